@@ -1,0 +1,101 @@
+package budget
+
+import "errors"
+
+// Cause is why a charge was refused, or why the breaker is open.
+type Cause string
+
+// The causes.
+const (
+	CausePeriod   Cause = "period"   // a period's budget
+	CauseLifetime Cause = "lifetime" // the lifetime budget
+	CauseTripped  Cause = "tripped"  // an admin's decision
+)
+
+// Breaker stops new charges while it is open. The zero Breaker is closed.
+type Breaker struct {
+	Cause  Cause `json:"cause,omitempty"`
+	Period int64 `json:"period,omitempty"` // for CausePeriod, the one period that it stops
+}
+
+// stops returns why the breaker refuses c, or "".
+func (b Breaker) stops(c Charge) Cause {
+	if b.Cause == CausePeriod && (len(c.Periods) == 0 || c.Periods[len(c.Periods)-1] != b.Period) {
+		return ""
+	}
+	return b.Cause
+}
+
+// State is the breaker as people see it.
+type State string
+
+// The states.
+const (
+	Closed  State = "closed"
+	Warning State = "warning"
+	Open    State = "open"
+)
+
+// Status is the breaker in one period.
+type Status struct {
+	State State
+	Cause Cause // of a warning or an open breaker
+	Past  int   // of a warning: 80 or 95, in per cent
+}
+
+// Status returns the breaker's state during the given period. Reserved spending
+// is expected, so only the lifetime budget and a period's unreserved remainder
+// raise a warning.
+func (l *Ledger) Status(period int64) Status {
+	if cause := l.account.Breaker.stops(Charge{Periods: []int64{period}}); cause != "" {
+		return Status{State: Open, Cause: cause}
+	}
+	var reserved, unplanned Cost
+	for _, h := range l.Holdings(period) {
+		own := l.reserved(h.Holder, period)
+		reserved, unplanned = reserved.Plus(own), unplanned.Plus(h.Spent.Minus(own))
+	}
+	share, cause := l.account.Lifetime.Total().share(l.account.Limit.Lifetime), CauseLifetime
+	if s := unplanned.share(l.account.Limit.Period.Minus(reserved)); s > share {
+		share, cause = s, CausePeriod
+	}
+	switch {
+	case share > 0.95:
+		return Status{Warning, cause, 95}
+	case share > 0.80:
+		return Status{Warning, cause, 80}
+	}
+	return Status{State: Closed}
+}
+
+// SpendOrOpen is [Ledger.Spend] for a running metric: if the charge does not
+// fit, the breaker opens.
+func (l *Ledger) SpendOrOpen(c Charge) error {
+	err := l.Spend(c)
+	if refusal, ok := errors.AsType[*Refusal](err); ok && !refusal.BreakerOpen {
+		l.account.Breaker = Breaker{Cause: refusal.Cause}
+		if refusal.Cause == CausePeriod {
+			l.account.Breaker.Period = c.Periods[len(c.Periods)-1]
+		}
+	}
+	return err
+}
+
+// Trip opens the breaker until [Ledger.Reset].
+func (l *Ledger) Trip() { l.account.Breaker = Breaker{Cause: CauseTripped} }
+
+// Tripped reports whether an admin has opened the breaker. That alone also ends
+// the scopes that are already paid for.
+func (l *Ledger) Tripped() bool { return l.account.Breaker.Cause == CauseTripped }
+
+// Reset closes the breaker. It gives no budget back.
+func (l *Ledger) Reset() { l.account.Breaker = Breaker{} }
+
+func (l *Ledger) stopped(cause Cause) *Refusal {
+	r := &Refusal{Cause: cause, BreakerOpen: true, Holders: l.LifetimeHoldings()}
+	if cause == CausePeriod {
+		r.Period = l.account.Breaker.Period
+		r.Holders = l.Holdings(r.Period)
+	}
+	return r
+}

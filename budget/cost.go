@@ -1,0 +1,121 @@
+package budget
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"math/big"
+	"strconv"
+)
+
+// Epsilon counts in steps of 1e-9.
+type Epsilon int64
+
+// Delta counts in steps of 1e-18.
+type Delta int64
+
+const (
+	epsilonSteps = 1e9
+	deltaSteps   = 1e18
+	maxEpsilon   = 1e9
+)
+
+// Float returns the nearest float64.
+func (e Epsilon) Float() float64 { return toFloat(int64(e), epsilonSteps) }
+
+// Float returns the nearest float64.
+func (d Delta) Float() float64 { return toFloat(int64(d), deltaSteps) }
+
+func (e Epsilon) String() string { return strconv.FormatFloat(e.Float(), 'f', -1, 64) }
+func (d Delta) String() string   { return strconv.FormatFloat(d.Float(), 'g', 4, 64) }
+
+// Cost is an amount of privacy loss, or of room for it. Sums saturate.
+type Cost struct {
+	Epsilon Epsilon `json:"epsilon"`
+	Delta   Delta   `json:"delta"`
+}
+
+// Unlimited is a limit that any cost fits.
+var Unlimited = Cost{math.MaxInt64, math.MaxInt64}
+
+// RoundUp returns the cost of (epsilon, delta). Each is read as the decimal
+// that it prints as, so three costs of 0.1 fit a limit of 0.3 exactly.
+func RoundUp(epsilon, delta float64) (Cost, error) { return round(epsilon, delta, true) }
+
+// RoundDown is [RoundUp] for a limit.
+func RoundDown(epsilon, delta float64) (Cost, error) { return round(epsilon, delta, false) }
+
+func round(epsilon, delta float64, up bool) (Cost, error) {
+	if !(epsilon >= 0 && epsilon <= maxEpsilon) {
+		return Cost{}, errors.New("epsilon must be from 0 to 1e9")
+	}
+	if !(delta >= 0 && delta < 1) {
+		return Cost{}, errors.New("delta must be at least 0 and below 1")
+	}
+	return Cost{Epsilon(toSteps(epsilon, epsilonSteps, up)), Delta(toSteps(delta, deltaSteps, up))}, nil
+}
+
+// Plus returns c and d together.
+func (c Cost) Plus(d Cost) Cost { return Cost{add(c.Epsilon, d.Epsilon), add(c.Delta, d.Delta)} }
+
+// Times returns n costs of c.
+func (c Cost) Times(n int64) Cost { return Cost{multiply(c.Epsilon, n), multiply(c.Delta, n)} }
+
+// Max returns the larger epsilon and the larger delta.
+func (c Cost) Max(d Cost) Cost { return Cost{max(c.Epsilon, d.Epsilon), max(c.Delta, d.Delta)} }
+
+func (c Cost) min(d Cost) Cost { return Cost{min(c.Epsilon, d.Epsilon), min(c.Delta, d.Delta)} }
+
+// Minus returns what is left of c after d, and never less than nothing.
+func (c Cost) Minus(d Cost) Cost {
+	return Cost{max(c.Epsilon-d.Epsilon, 0), max(c.Delta-d.Delta, 0)}
+}
+
+// Within reports whether c fits in limit.
+func (c Cost) Within(limit Cost) bool { return c.Epsilon <= limit.Epsilon && c.Delta <= limit.Delta }
+
+func (c Cost) String() string {
+	if c.Delta == 0 || c.Delta == Unlimited.Delta {
+		return fmt.Sprintf("epsilon %v", c.Epsilon)
+	}
+	return fmt.Sprintf("epsilon %v, delta %v", c.Epsilon, c.Delta)
+}
+
+// share returns the larger of the two parts of limit that c takes.
+func (c Cost) share(limit Cost) float64 {
+	ratio := func(a, b int64) float64 { return float64(a) / float64(max(b, 1)) }
+	return max(ratio(int64(c.Epsilon), int64(limit.Epsilon)), ratio(int64(c.Delta), int64(limit.Delta)))
+}
+
+func add[T ~int64](a, b T) T {
+	if a > math.MaxInt64-b {
+		return math.MaxInt64
+	}
+	return a + b
+}
+
+func multiply[T ~int64](a T, n int64) T {
+	if n > 0 && a > math.MaxInt64/T(n) {
+		return math.MaxInt64
+	}
+	return a * T(n)
+}
+
+// toSteps converts a finite x that is not negative.
+func toSteps(x float64, steps int64, up bool) int64 {
+	exact, _ := new(big.Rat).SetString(strconv.FormatFloat(x, 'g', -1, 64))
+	exact.Mul(exact, big.NewRat(steps, 1))
+	n := new(big.Int).Quo(exact.Num(), exact.Denom())
+	if up && !exact.IsInt() {
+		n.Add(n, big.NewInt(1))
+	}
+	if !n.IsInt64() {
+		return math.MaxInt64
+	}
+	return n.Int64()
+}
+
+func toFloat(n, steps int64) float64 {
+	f, _ := big.NewRat(n, steps).Float64()
+	return f
+}

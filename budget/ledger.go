@@ -1,0 +1,159 @@
+package budget
+
+import (
+	"maps"
+	"math"
+	"slices"
+)
+
+// Limit is a dataset's budget.
+type Limit struct {
+	Period   Cost `json:"period"`   // for each period; zero if the dataset has none
+	Lifetime Cost `json:"lifetime"` // may be Unlimited
+}
+
+// Spending is what each holder has been charged. A holder is whoever pays: one
+// version of a metric, or its runs over files.
+type Spending map[string]Cost
+
+// Total returns what all holders have been charged.
+func (s Spending) Total() Cost {
+	var total Cost
+	for _, c := range s {
+		total = total.Plus(c)
+	}
+	return total
+}
+
+// Reservation keeps Cost for one holder in each period that starts in [From, Until).
+type Reservation struct {
+	Cost  Cost  `json:"cost"`
+	From  int64 `json:"from"`
+	Until int64 `json:"until"`
+}
+
+// Forever is the Until of a reservation with no end.
+const Forever = math.MaxInt64
+
+// Account is the part of a ledger that belongs to no single period.
+type Account struct {
+	Limit        Limit                  `json:"limit"`
+	Lifetime     Spending               `json:"lifetime"`
+	Reservations map[string]Reservation `json:"reservations"`
+	Breaker      Breaker                `json:"breaker"`
+}
+
+// Charge is the payment for one scope.
+type Charge struct {
+	Holder   string
+	Lifetime Cost
+	Period   Cost    // for each of Periods
+	Periods  []int64 // in order; none if the dataset has no period
+}
+
+// Ledger is one dataset's accounts. It is not safe for concurrent use.
+type Ledger struct {
+	account Account
+	periods map[int64]Spending
+}
+
+// NewLedger returns a ledger with nothing spent.
+func NewLedger(limit Limit) *Ledger { return RestoreLedger(Account{Limit: limit}, nil) }
+
+// RestoreLedger rebuilds a ledger from its [Ledger.Account] and [Ledger.Period] values.
+func RestoreLedger(account Account, periods map[int64]Spending) *Ledger {
+	l := &Ledger{account: account.clone(), periods: make(map[int64]Spending, len(periods))}
+	for start, spent := range periods {
+		l.periods[start] = maps.Clone(spent)
+	}
+	return l
+}
+
+func (a Account) clone() Account {
+	lifetime, reservations := Spending{}, map[string]Reservation{}
+	maps.Copy(lifetime, a.Lifetime)
+	maps.Copy(reservations, a.Reservations)
+	a.Lifetime, a.Reservations = lifetime, reservations
+	return a
+}
+
+// Account returns a copy of the account.
+func (l *Ledger) Account() Account { return l.account.clone() }
+
+// Period returns a copy of one period's spending.
+func (l *Ledger) Period(start int64) Spending { return maps.Clone(l.periods[start]) }
+
+// Periods returns the periods that have been charged, in order.
+func (l *Ledger) Periods() []int64 { return slices.Sorted(maps.Keys(l.periods)) }
+
+// Check returns the [*Refusal] that [Ledger.Spend] would, and changes nothing.
+func (l *Ledger) Check(charges ...Charge) error {
+	var lifetime Cost
+	asked := map[int64]Spending{}
+	for _, c := range charges {
+		if cause := l.account.Breaker.stops(c); cause != "" {
+			return l.stopped(cause)
+		}
+		lifetime = lifetime.Plus(c.Lifetime)
+		c.addTo(asked)
+	}
+	if left := l.account.Limit.Lifetime.Minus(l.account.Lifetime.Total()); !lifetime.Within(left) {
+		return &Refusal{Cause: CauseLifetime, Need: lifetime, Left: left, Limit: l.account.Limit.Lifetime, Holders: l.LifetimeHoldings()}
+	}
+	for _, start := range slices.Sorted(maps.Keys(asked)) {
+		if err := l.checkPeriod(start, asked[start]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// checkPeriod lets holders draw on their own reservations first, and then on
+// what nobody has reserved.
+func (l *Ledger) checkPeriod(start int64, asked Spending) error {
+	limit, holdings := l.account.Limit.Period, l.Holdings(start)
+	var spent, held, own Cost
+	for _, h := range holdings {
+		spent, held = spent.Plus(h.Spent), held.Plus(h.Spent).Plus(h.Reserved)
+		own = own.Plus(h.Reserved.min(asked[h.Holder]))
+	}
+	// A lowered limit can leave more reserved than there is; the limit wins.
+	left := limit.Minus(held).Plus(own).min(limit.Minus(spent))
+	if need := asked.Total(); !need.Within(left) {
+		return &Refusal{Cause: CausePeriod, Period: start, Need: need, Left: left, Limit: limit, Holders: holdings}
+	}
+	return nil
+}
+
+// Spend makes all of the charges, or none and returns a [*Refusal]. A refusal
+// leaves the breaker alone.
+func (l *Ledger) Spend(charges ...Charge) error {
+	if err := l.Check(charges...); err != nil {
+		return err
+	}
+	for _, c := range charges {
+		l.account.Lifetime[c.Holder] = l.account.Lifetime[c.Holder].Plus(c.Lifetime)
+		c.addTo(l.periods)
+	}
+	return nil
+}
+
+func (c Charge) addTo(periods map[int64]Spending) {
+	for _, start := range c.Periods {
+		if periods[start] == nil {
+			periods[start] = Spending{}
+		}
+		periods[start][c.Holder] = periods[start][c.Holder].Plus(c.Period)
+	}
+}
+
+// SetLimit changes the budget, for past periods too. What was spent stays
+// spent. A higher budget closes a breaker that the old one opened.
+func (l *Ledger) SetLimit(limit Limit) {
+	old := l.account.Limit
+	raised := !limit.Period.Within(old.Period) || !limit.Lifetime.Within(old.Lifetime)
+	if raised && l.account.Breaker.Cause != CauseTripped {
+		l.Reset()
+	}
+	l.account.Limit = limit
+}

@@ -1,0 +1,62 @@
+package budget
+
+import (
+	"fmt"
+	"strings"
+	"time"
+)
+
+// Refusal says why a charge or a reservation does not fit, and who holds the rest.
+type Refusal struct {
+	Cause       Cause
+	BreakerOpen bool  // the breaker was open already; Need, Left and Limit are not set
+	Period      int64 // for CausePeriod
+	Need        Cost
+	Left        Cost
+	Limit       Cost
+	Holders     []Holding
+	Zone        *time.Location // for the message; nil means UTC
+}
+
+func (r *Refusal) Error() string {
+	budget := "the lifetime budget"
+	if r.Cause == CausePeriod {
+		start := time.Unix(r.Period, 0).UTC()
+		if r.Zone != nil {
+			start = start.In(r.Zone)
+		}
+		budget = "the budget of the period from " + start.Format(time.RFC3339)
+	}
+	switch {
+	case r.Cause == CauseTripped:
+		return "an admin has tripped the breaker; nothing is charged until it is reset"
+	case r.BreakerOpen:
+		return fmt.Sprintf("the breaker is open because %s ran out%s; raise the budget or reset the breaker", budget, r.holders())
+	}
+	need, left, limit, short := r.Need.Epsilon.String(), r.Left.Epsilon.String(), r.Limit.Epsilon.String(), "epsilon"
+	if r.Need.Epsilon <= r.Left.Epsilon {
+		need, left, limit, short = r.Need.Delta.String(), r.Left.Delta.String(), r.Limit.Delta.String(), "delta"
+	}
+	return fmt.Sprintf("%s has %s %s left of %s, and this needs %s%s; ask for less %s or raise the budget",
+		budget, short, left, limit, need, r.holders(), short)
+}
+
+func (r *Refusal) holders() string {
+	const most = 10
+	var parts []string
+	for _, h := range r.Holders[:min(len(r.Holders), most)] {
+		if h.Spent != (Cost{}) {
+			parts = append(parts, fmt.Sprintf("%s spent %v", h.Holder, h.Spent))
+		}
+		if h.Reserved != (Cost{}) {
+			parts = append(parts, fmt.Sprintf("%s has reserved %v", h.Holder, h.Reserved))
+		}
+	}
+	if len(r.Holders) > most {
+		parts = append(parts, fmt.Sprintf("and %d more", len(r.Holders)-most))
+	}
+	if len(parts) == 0 {
+		return ""
+	}
+	return " (" + strings.Join(parts, "; ") + ")"
+}

@@ -1,0 +1,98 @@
+package budget
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+)
+
+// Holding is one holder's part of a budget.
+type Holding struct {
+	Holder   string
+	Spent    Cost
+	Reserved Cost // and not yet spent
+}
+
+// Holdings returns who has spent or reserved anything in a period, largest first.
+func (l *Ledger) Holdings(start int64) []Holding {
+	spent := Spending{}
+	for holder, r := range l.account.Reservations {
+		if r.covers(start) {
+			spent[holder] = Cost{}
+		}
+	}
+	maps.Copy(spent, l.periods[start])
+	return holdings(spent, func(holder string) Cost { return l.reserved(holder, start) })
+}
+
+// LifetimeHoldings returns who has ever spent anything, largest first.
+func (l *Ledger) LifetimeHoldings() []Holding {
+	return holdings(l.account.Lifetime, func(string) Cost { return Cost{} })
+}
+
+func holdings(spent Spending, reserved func(holder string) Cost) []Holding {
+	out := make([]Holding, 0, len(spent))
+	for holder, c := range spent {
+		out = append(out, Holding{holder, c, reserved(holder).Minus(c)})
+	}
+	slices.SortFunc(out, func(a, b Holding) int {
+		return cmp.Or(cmp.Compare(b.Spent.Plus(b.Reserved).Epsilon, a.Spent.Plus(a.Reserved).Epsilon), cmp.Compare(a.Holder, b.Holder))
+	})
+	return out
+}
+
+func (r Reservation) covers(start int64) bool { return r.From <= start && start < r.Until }
+
+func (l *Ledger) reserved(holder string, start int64) Cost {
+	if r := l.account.Reservations[holder]; r.covers(start) {
+		return r.Cost
+	}
+	return Cost{}
+}
+
+// Reserve makes all the given changes to holders' reservations, or none and
+// returns a [*Refusal]. A zero Reservation removes one, which frees only what
+// is not yet charged. Changes that only shorten or remove are never refused.
+func (l *Ledger) Reserve(changes map[string]Reservation) error {
+	before := maps.Clone(l.account.Reservations)
+	var grown []string
+	for _, holder := range slices.Sorted(maps.Keys(changes)) {
+		r, old := changes[holder], before[holder]
+		switch {
+		case r.From >= r.Until:
+			delete(l.account.Reservations, holder)
+		case r.From >= old.From && r.Until <= old.Until && r.Cost.Within(old.Cost):
+			l.account.Reservations[holder] = r
+		default:
+			delete(l.account.Reservations, holder)
+			grown = append(grown, holder)
+		}
+	}
+	for _, holder := range grown {
+		if err := l.checkReservation(holder, changes[holder]); err != nil {
+			l.account.Reservations = before
+			return err
+		}
+		l.account.Reservations[holder] = changes[holder]
+	}
+	return nil
+}
+
+// checkReservation looks at the periods in which more can be held than in the
+// one before: the first, those already charged, and those where another starts.
+func (l *Ledger) checkReservation(holder string, r Reservation) error {
+	starts := append(l.Periods(), r.From)
+	for _, other := range l.account.Reservations {
+		starts = append(starts, other.From)
+	}
+	slices.Sort(starts)
+	for _, start := range starts {
+		if !r.covers(start) {
+			continue
+		}
+		if err := l.checkPeriod(start, Spending{holder: r.Cost.Minus(l.periods[start][holder])}); err != nil {
+			return err
+		}
+	}
+	return nil
+}

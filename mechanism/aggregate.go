@@ -1,0 +1,144 @@
+package mechanism
+
+import (
+	"maps"
+	"slices"
+)
+
+// Aggregate holds the cells of one window. It is not safe for concurrent use.
+//
+// A cell takes its noise once, before it is first checkpointed or released, and
+// later increments are added on top. No method returns a total without it.
+type Aggregate struct {
+	plan  *Plan
+	noise Noise
+
+	index      map[string]int
+	cells      []cell
+	totals     []int64 // Width for each cell
+	groupBytes int64
+
+	changed  []int
+	sweep    sweep
+	released bool
+}
+
+type cell struct {
+	group   string
+	people  int32 // exact, but capped at max(K, 1)
+	noised  bool
+	changed bool
+}
+
+// Cell is one group of a release.
+type Cell struct {
+	Group  string
+	Values []Estimate // one for each measure; nil for a declared group that is suppressed
+}
+
+// NewAggregate returns an empty window.
+func NewAggregate(plan *Plan, noise Noise) *Aggregate {
+	return &Aggregate{plan: plan, noise: noise, index: map[string]int{}}
+}
+
+// Add adds an increment, made by allowances with the plan's bounds, to a group.
+func (a *Aggregate) Add(group []byte, increment []int64) {
+	a.mustBeOpen()
+	i, ok := a.index[string(group)]
+	if !ok {
+		i = a.addCell(string(group))
+	}
+	c, totals := &a.cells[i], a.totalsOf(i)
+	if a.plan.accumulators[0].epsilon > 0 {
+		c.people = int32(min(int64(c.people)+increment[0], int64(a.floor())))
+		totals[0] += increment[0]
+	}
+	for j := 1; j < len(totals); j++ {
+		totals[j] += increment[j]
+	}
+	if !c.changed {
+		c.changed = true
+		a.changed = append(a.changed, i)
+	}
+}
+
+// Release returns the cells that may show, sorted by group, and destroys the
+// aggregate: any later use panics. If the plan's groups are declared, pass them,
+// and each is listed whether it shows or not.
+func (a *Aggregate) Release(declared []string) []Cell {
+	a.mustBeOpen()
+	groups := slices.Compact(slices.Sorted(slices.Values(declared)))
+	if !a.plan.params.Declared {
+		groups = slices.Sorted(maps.Keys(a.index))
+	}
+
+	var out []Cell
+	for _, group := range groups {
+		i, ok := a.index[group]
+		if !ok {
+			i = a.addCell(group)
+		}
+		if values := a.read(i); values != nil || a.plan.params.Declared {
+			out = append(out, Cell{group, values})
+		}
+	}
+	clear(a.totals)
+	*a = Aggregate{released: true}
+	return out
+}
+
+// read returns a cell's estimates, or nil if it must stay hidden. Draws are
+// slow, so none is made for a total that will never be read.
+func (a *Aggregate) read(i int) []Estimate {
+	c, totals, selects := a.cells[i], a.totalsOf(i), a.plan.params.Selects()
+	if selects && c.people < a.floor() {
+		return nil
+	}
+	if !c.noised {
+		a.addNoise(totals, 0, 1)
+	}
+	if selects && totals[0] < a.plan.threshold {
+		return nil
+	}
+	if !c.noised {
+		a.addNoise(totals, 1, len(totals))
+	}
+	return a.plan.estimates(totals)
+}
+
+func (a *Aggregate) addNoise(totals []int64, from, to int) {
+	for j := from; j < to; j++ {
+		if acc := a.plan.accumulators[j]; acc.epsilon > 0 {
+			totals[j] += a.noise(acc.sensitivity, acc.epsilon)
+		}
+	}
+}
+
+// Bytes returns roughly the memory that the aggregate holds.
+func (a *Aggregate) Bytes() int64 {
+	const perCell = 80 // the cell and its place in the index
+	return a.groupBytes + 8*int64(cap(a.totals)) + perCell*int64(len(a.cells))
+}
+
+// floor is the fewest people in a cell that is a candidate to show.
+func (a *Aggregate) floor() int32 { return int32(max(a.plan.params.K, 1)) }
+
+func (a *Aggregate) addCell(group string) int {
+	i := len(a.cells)
+	a.index[group] = i
+	a.cells = append(a.cells, cell{group: group})
+	a.totals = append(a.totals, make([]int64, a.plan.Width())...)
+	a.groupBytes += int64(len(group))
+	return i
+}
+
+func (a *Aggregate) totalsOf(i int) []int64 {
+	width := a.plan.Width()
+	return a.totals[i*width : (i+1)*width]
+}
+
+func (a *Aggregate) mustBeOpen() {
+	if a.released {
+		panic("mechanism: the aggregate was already released")
+	}
+}

@@ -1,0 +1,76 @@
+package mechanism
+
+import (
+	"encoding/binary"
+
+	"github.com/noisefloor-dp/noisefloor/internal/wire"
+)
+
+// sweep is the progress of one lap over the cells that existed when it began.
+type sweep struct{ at, end int }
+
+// Checkpoint gives new cells their noise and emits the cells that changed, in
+// parts that [Aggregate.Restore] reads back in order. It goes round in laps, and
+// reports the end of one, just as window.Allowances.Checkpoint does.
+//
+// The parts are secret: they name groups that may never show, and two of them
+// differ by exact increments. emit must not keep them.
+func (a *Aggregate) Checkpoint(emit func(part []byte)) (lapped bool) {
+	a.mustBeOpen()
+	if len(a.changed) == 0 {
+		return false
+	}
+	w := wire.Writer{Emit: emit}
+	for _, i := range a.changed {
+		a.write(&w, i)
+	}
+	if a.sweep.at == a.sweep.end {
+		a.sweep = sweep{end: len(a.cells)}
+	}
+	for stop := min(a.sweep.at+len(a.changed), a.sweep.end); a.sweep.at < stop; a.sweep.at++ {
+		if !a.cells[a.sweep.at].changed {
+			a.write(&w, a.sweep.at)
+		}
+	}
+	w.Flush()
+	for _, i := range a.changed {
+		a.cells[i].changed = false
+	}
+	a.changed = a.changed[:0]
+	return a.sweep.at == a.sweep.end
+}
+
+func (a *Aggregate) write(w *wire.Writer, i int) {
+	c, totals := &a.cells[i], a.totalsOf(i)
+	if !c.noised {
+		a.addNoise(totals, 0, len(totals))
+		c.noised = true
+	}
+	w.Buf = binary.AppendVarint(w.Buf, int64(len(c.group)))
+	w.Buf = append(w.Buf, c.group...)
+	w.Buf = binary.AppendVarint(w.Buf, int64(c.people))
+	for _, v := range totals {
+		w.Buf = binary.AppendVarint(w.Buf, v)
+	}
+	w.Cut()
+}
+
+// Restore reads one part of a checkpoint made with the same plan. Its cells
+// keep the noise that they have. After an error the aggregate must not be used.
+func (a *Aggregate) Restore(part []byte) error {
+	a.mustBeOpen()
+	r := wire.Reader{Buf: part}
+	for r.More() {
+		group := string(r.Bytes(r.Varint()))
+		i, ok := a.index[group]
+		if !ok {
+			i = a.addCell(group)
+		}
+		a.cells[i].people, a.cells[i].noised = int32(r.Varint()), true
+		totals := a.totalsOf(i)
+		for j := range totals {
+			totals[j] = r.Varint()
+		}
+	}
+	return r.Err
+}

@@ -1,0 +1,22 @@
+// Package mechanism adds bounded increments into noised accumulators and
+// decides which cells may show. It knows no person and does no I/O.
+//
+// # Why a scope is (epsilon, delta)-differentially private
+//
+// Take two inputs that differ by one person. Package window lets that person
+// touch at most MaxCells cells, and changes nobody else's increments.
+//
+// Cells that hold at least max(K, 1) people without the person are candidates
+// in both inputs. Over all of them the person moves accumulator i by at most
+// its sensitivity s_i, and it carries Laplace noise of scale s_i/epsilon_i,
+// where the epsilon_i add up to epsilon. That is epsilon-differentially private,
+// and the threshold, the means and the intervals only post-process it.
+//
+// A cell that reaches max(K, 1) only with the person is a candidate in one
+// input alone. It holds exactly max(K, 1) people, and the threshold lies so far
+// above that count that it shows with a chance of at most delta/MaxCells. So
+// with a chance of at least 1-delta no such cell shows.
+//
+// With K = 0 and declared groups every cell is always a candidate, so there is
+// no threshold and delta is 0.
+package mechanism

@@ -1,0 +1,152 @@
+package window
+
+import (
+	"iter"
+	"math"
+	"time"
+)
+
+// Span is the stretch of time from Start up to, but not including, End.
+type Span struct {
+	Start, End int64
+}
+
+// Contains reports whether t lies in s.
+func (s Span) Contains(t int64) bool { return s.Start <= t && t < s.End }
+
+// Grid lays windows of one size end to end, by the clocks of one zone. Weeks
+// start on Monday, and a day on which the clocks change is 23 or 25 hours long.
+type Grid struct {
+	Size Size           // must not be zero
+	Zone *time.Location // must not be nil
+}
+
+// firstMonday is 5 January 1970, in days since the Unix epoch.
+const firstMonday = 4
+
+// At returns the window that holds t.
+func (g Grid) At(t int64) Span {
+	if g.Size.seconds > 0 {
+		return Span{g.tickAtOrBefore(t), g.tickAfter(t)}
+	}
+	local := time.Unix(t, 0).In(g.Zone)
+	var n int64
+	if g.Size.days > 0 {
+		_, offset := local.Zone()
+		n = floorDiv(floorDiv(t+int64(offset), day)-firstMonday, g.Size.days)
+	} else {
+		n = floorDiv(int64(local.Year())*12+int64(local.Month())-1, g.Size.months)
+	}
+	s := Span{g.calendarStart(n), g.calendarStart(n + 1)}
+	if t >= s.End { // the clocks went back over midnight, but the new day had begun
+		s = Span{s.End, g.calendarStart(n + 2)}
+	}
+	return s
+}
+
+// Over yields the windows that share any time with s, in order.
+func (g Grid) Over(s Span) iter.Seq[Span] {
+	return func(yield func(Span) bool) {
+		for t := s.Start; t < s.End; {
+			w := g.At(t)
+			if !yield(w) {
+				return
+			}
+			t = w.End
+		}
+	}
+}
+
+// Count returns how many windows [Grid.Over] would yield, without visiting each.
+func (g Grid) Count(s Span) int64 {
+	var n int64
+	for t := s.Start; t < s.End; n++ {
+		t = g.At(t).End
+		if size := g.Size.seconds; size > 0 {
+			offset, steady := g.offsetAt(t)
+			if whole := (min(s.End, steady.End)-t)/size - 1; whole > 0 && floorMod(t+offset, size) == 0 {
+				n, t = n+whole, t+whole*size
+			}
+		}
+	}
+	return n
+}
+
+// calendarStart returns the first instant of the nth run of days or months.
+func (g Grid) calendarStart(n int64) int64 {
+	midnight := (n*g.Size.days + firstMonday) * day
+	if g.Size.months > 0 {
+		midnight = time.Date(0, time.Month(n*g.Size.months+1), 1, 0, 0, 0, 0, time.UTC).Unix()
+	}
+	// Midnight can be skipped or repeated, so look for the first instant at
+	// which the wall clock has reached it.
+	for t := midnight - day; ; {
+		offset, steady := g.offsetAt(t)
+		if start := max(t, midnight-offset); start < steady.End {
+			return start
+		}
+		t = steady.End
+	}
+}
+
+// A tick is an instant at which the wall clock shows a multiple of the size, or
+// jumps forward over one.
+
+func (g Grid) tickAtOrBefore(t int64) int64 {
+	for {
+		offset, steady := g.offsetAt(t)
+		if tick := t - floorMod(t+offset, g.Size.seconds); tick >= steady.Start {
+			return tick
+		}
+		if g.isTick(steady.Start) {
+			return steady.Start
+		}
+		t = steady.Start - 1
+	}
+}
+
+func (g Grid) tickAfter(t int64) int64 {
+	for {
+		offset, steady := g.offsetAt(t)
+		if tick := t - floorMod(t+offset, g.Size.seconds) + g.Size.seconds; tick < steady.End {
+			return tick
+		}
+		if t = steady.End; g.isTick(t) {
+			return t
+		}
+	}
+}
+
+func (g Grid) isTick(t int64) bool {
+	before, _ := g.offsetAt(t - 1)
+	after, _ := g.offsetAt(t)
+	size := g.Size.seconds
+	return floorMod(t+after, size) == 0 || floorDiv(t+after, size) > floorDiv(t-1+before, size)
+}
+
+// offsetAt returns the zone's offset at t, and a span around t in which it holds.
+func (g Grid) offsetAt(t int64) (offset int64, steady Span) {
+	local := time.Unix(t, 0).In(g.Zone)
+	_, seconds := local.Zone()
+	start, end := local.ZoneBounds()
+	steady = Span{math.MinInt64, math.MaxInt64}
+	if !start.IsZero() {
+		steady.Start = start.Unix()
+	}
+	if !end.IsZero() {
+		steady.End = end.Unix()
+	}
+	if steady.End <= t { // ZoneBounds ends a leap year one day early
+		steady.End += day
+	}
+	return int64(seconds), steady
+}
+
+func floorMod(a, b int64) int64 {
+	if a %= b; a < 0 {
+		return a + b
+	}
+	return a
+}
+
+func floorDiv(a, b int64) int64 { return (a - floorMod(a, b)) / b }

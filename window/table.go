@@ -1,0 +1,185 @@
+package window
+
+// table maps a person to their entries, one for each cell that they touched.
+//
+// A Go map of slices would take several times the memory and give the garbage
+// collector a pointer to follow for each person. Here a person is one record of
+// plain words, so a lookup reads one slot of the index and then one record.
+type table struct {
+	width    int // words in an entry; the first is the cell's name
+	maxCells int
+
+	index   []slot // open addressing; the length is a power of two
+	people  int
+	records int       // people, and the records that they moved out of
+	pages   [][]int64 // records, oldest first
+	words   int64     // capacity of all pages
+
+	tracking bool // whether changed is kept; not before the first checkpoint
+	changed  []ref
+}
+
+// A ref locates a record: its page, then its offset in the page.
+type ref uint64
+
+// A slot is empty, or holds ref+1 under the top bits of the person's token.
+type slot uint64
+
+const (
+	offsetBits = 20
+	refBits    = 36
+	refMask    = 1<<refBits - 1
+	firstPage  = 64 // words; pages double from here, so small scopes stay small
+	firstRoom  = 4  // entries in a new record
+)
+
+// A record is the person's token, a header and room for some entries.
+type record []int64
+
+const (
+	recordHead = 3
+
+	countBits   = 20 // the header holds the entries used, the room, then flags
+	countMask   = 1<<countBits - 1
+	flagChanged = 1 << (2 * countBits)
+	flagMoved   = flagChanged << 1
+	flagBlocked = flagChanged << 2
+)
+
+func (r record) person() Person { return Person{uint64(r[0]), uint64(r[1])} }
+func (r record) cells() int     { return int(r[2] & countMask) }
+func (r record) room() int      { return int(r[2] >> countBits & countMask) }
+func (r record) moved() bool    { return r[2]&flagMoved != 0 }
+func (r record) blocked() bool  { return r[2]&flagBlocked != 0 }
+func (r record) forget()        { r[2] &^= countMask }
+func (r record) block()         { r[2] = r[2]&^countMask | flagBlocked }
+
+func newTable(width, maxCells int) table {
+	return table{width: width, maxCells: maxCells, index: make([]slot, 8)}
+}
+
+func (t *table) record(at ref) record {
+	return t.pages[at>>offsetBits][at&(1<<offsetBits-1):]
+}
+
+func (t *table) entries(at ref) []int64 {
+	r := t.record(at)
+	return r[recordHead : recordHead+r.cells()*t.width]
+}
+
+// entry returns the person's entry for c, or nil. The newest is the likeliest.
+func (t *table) entry(at ref, c Cell) []int64 {
+	entries := t.entries(at)
+	for i := len(entries) - t.width; i >= 0; i -= t.width {
+		if Cell(entries[i]) == c {
+			return entries[i : i+t.width]
+		}
+	}
+	return nil
+}
+
+// addEntry gives the person a zeroed entry for c. The record may move.
+func (t *table) addEntry(at ref, c Cell) (ref, []int64) {
+	if old := t.record(at); old.cells() == old.room() {
+		p, entries := old.person(), t.entries(at)
+		at = t.allocate(p, min(2*old.room(), t.maxCells))
+		t.record(at)[2] |= int64(old.cells())
+		copy(t.entries(at), entries)
+		*t.probe(p) = newSlot(p, at)
+		old[2] |= flagMoved
+	}
+	t.record(at)[2]++
+	entries := t.entries(at)
+	entry := entries[len(entries)-t.width:]
+	clear(entry)
+	entry[0] = int64(c)
+	return at, entry
+}
+
+func (t *table) findOrAdd(p Person) ref {
+	s := t.probe(p)
+	if *s != 0 {
+		return s.ref()
+	}
+	at := t.allocate(p, min(firstRoom, t.maxCells))
+	*s = newSlot(p, at)
+	if t.people++; t.people > len(t.index)/8*5 {
+		t.growIndex()
+	}
+	return at
+}
+
+func newSlot(p Person, at ref) slot { return slot(p[0]&^refMask | uint64(at+1)) }
+func (s slot) ref() ref             { return ref(s&refMask) - 1 }
+
+// home is where the search for a token starts. It uses the bits that a slot
+// keeps, so the index can grow without reading any record.
+func (t *table) home(token uint64) int {
+	return int((token >> refBits) * uint64(len(t.index)) >> (64 - refBits))
+}
+
+// probe returns the person's slot, or the empty one where they belong.
+func (t *table) probe(p Person) *slot {
+	for i := t.home(p[0]); ; i = (i + 1) & (len(t.index) - 1) {
+		s := &t.index[i]
+		if *s == 0 || (uint64(*s)^p[0])>>refBits == 0 && t.record(s.ref()).person() == p {
+			return s
+		}
+	}
+}
+
+func (t *table) growIndex() {
+	old := t.index
+	t.index = make([]slot, 2*len(old))
+	for _, s := range old {
+		if s == 0 {
+			continue
+		}
+		i := t.home(uint64(s))
+		for t.index[i] != 0 {
+			i = (i + 1) & (len(t.index) - 1)
+		}
+		t.index[i] = s
+	}
+}
+
+func (t *table) allocate(p Person, room int) ref {
+	size := recordHead + room*t.width
+	last := len(t.pages) - 1
+	if last < 0 || len(t.pages[last])+size > cap(t.pages[last]) {
+		words := max(size, int(min(max(t.words, firstPage), 1<<offsetBits)))
+		t.pages = append(t.pages, make([]int64, 0, words))
+		t.words += int64(words)
+		last++
+	}
+	t.records++
+	offset := len(t.pages[last])
+	t.pages[last] = t.pages[last][:offset+size]
+	at := ref(last<<offsetBits | offset)
+	r := t.record(at)
+	r[0], r[1], r[2] = int64(p[0]), int64(p[1]), int64(room)<<countBits
+	return at
+}
+
+// next returns the record after at, in the order of allocation.
+func (t *table) next(at ref) ref {
+	r := t.record(at)
+	if size := recordHead + r.room()*t.width; size < len(r) {
+		return at + ref(size)
+	}
+	return (at>>offsetBits + 1) << offsetBits
+}
+
+func (t *table) markChanged(at ref) {
+	if !t.tracking {
+		return
+	}
+	if r := t.record(at); r[2]&flagChanged == 0 {
+		r[2] |= flagChanged
+		t.changed = append(t.changed, at)
+	}
+}
+
+func (t *table) bytes() int64 {
+	return 8 * (t.words + int64(len(t.index)) + int64(cap(t.changed)))
+}
