@@ -1,0 +1,157 @@
+// Package config reads and checks the configuration file. Every mistake comes
+// back as an [*Error] with the file, the line and the fix.
+package config
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// Config is the whole file, with its defaults filled in.
+type Config struct {
+	DataDir Path `json:"data_dir"`
+	Keys    struct {
+		Dir Path `json:"dir"` // empty for a folder under the user's own
+	} `json:"keys"`
+	Listen    string    `json:"listen"`
+	OpsListen string    `json:"ops_listen"`
+	Limits    Limits    `json:"limits"`
+	Sinks     Sinks     `json:"sinks"`
+	Datasets  []Dataset `json:"datasets"`
+	Metrics   []Metric  `json:"metrics"` // checked by package metric
+
+	file  string
+	lines map[string]int
+}
+
+// Limits is when input pauses and when releases expire.
+type Limits struct {
+	MaxState     Bytes     `json:"max_state"`
+	MinFreeDisk  Bytes     `json:"min_free_disk"`
+	KeepReleases *Duration `json:"keep_releases"`
+}
+
+const maxFile = 4 << 20
+
+// Load reads a configuration file.
+func Load(file string) (*Config, error) {
+	f, err := os.Open(file)
+	if err != nil {
+		return nil, Errorf("", "%v; name the configuration with -c, or write one with noisefloor init", err)
+	}
+	defer f.Close()
+	source, err := io.ReadAll(io.LimitReader(transform.NewReader(f, unicode.BOMOverride(transform.Nop)), maxFile+1))
+	if err != nil {
+		return nil, Errorf("", "%v", err)
+	}
+	if len(source) > maxFile {
+		return nil, &Error{File: file, Problem: "larger than 4 MiB; is this the configuration?"}
+	}
+	return Parse(file, source)
+}
+
+// Parse reads a configuration as if it were in the given file.
+func Parse(file string, source []byte) (*Config, error) {
+	c := &Config{file: file, lines: map[string]int{}}
+	if err := c.bind([]byte(strings.ReplaceAll(string(source), "\r\n", "\n"))); err != nil {
+		return nil, err
+	}
+	if err := c.settle(); err != nil {
+		return nil, c.Locate(err)
+	}
+	return c, nil
+}
+
+// Dataset returns the dataset of that name, or nil.
+func (c *Config) Dataset(name string) *Dataset {
+	for i := range c.Datasets {
+		if c.Datasets[i].Name == name {
+			return &c.Datasets[i]
+		}
+	}
+	return nil
+}
+
+// DatasetNames returns the datasets' names, in the file's order.
+func (c *Config) DatasetNames() []string {
+	var names []string
+	for _, d := range c.Datasets {
+		names = append(names, d.Name)
+	}
+	return names
+}
+
+// settle fills in defaults and checks what is left.
+func (c *Config) settle() *Error {
+	c.DataDir = cmp.Or(c.DataDir, Path(filepath.Join(filepath.Dir(c.file), "data")))
+	c.Listen = cmp.Or(c.Listen, "127.0.0.1:8750")
+	c.OpsListen = cmp.Or(c.OpsListen, "127.0.0.1:8751")
+	c.Limits.MaxState = cmp.Or(c.Limits.MaxState, 4<<30)
+	c.Limits.MinFreeDisk = cmp.Or(c.Limits.MinFreeDisk, 64<<20)
+	c.Limits.KeepReleases = c.Limits.KeepReleases.or(400 * 24 * time.Hour)
+
+	if len(c.Datasets) == 0 {
+		return Errorf("datasets", "add at least one, with its name, person, time and budget")
+	}
+	if c.Limits.KeepReleases.Duration < time.Hour {
+		return Errorf("limits.keep_releases", "must be 1h or more")
+	}
+	if err := cmp.Or(checkAddress("listen", c.Listen), checkAddress("ops_listen", c.OpsListen), c.Sinks.settle()); err != nil {
+		return err
+	}
+	for i := range c.Datasets {
+		if err := c.Datasets[i].settle(); err != nil {
+			return err.Under("datasets[%d]", i)
+		}
+		if slices.Index(c.DatasetNames(), c.Datasets[i].Name) < i {
+			return Errorf(fmt.Sprintf("datasets[%d].name", i), "another dataset has this name; rename one")
+		}
+	}
+	return nil
+}
+
+func checkAddress(path, address string) *Error {
+	_, port, err := net.SplitHostPort(address)
+	if err == nil {
+		_, err = net.LookupPort("tcp", port)
+	}
+	if err != nil {
+		return Errorf(path, "must be a host and a port, such as 127.0.0.1:8750")
+	}
+	return nil
+}
+
+var namePattern = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_.-]{0,63}$`)
+
+// CheckName checks the name of a dataset, a metric, a measure or a token. Names
+// end up in URLs and in Redis keys.
+func CheckName(path, name string) *Error {
+	if !namePattern.MatchString(name) {
+		return Errorf(path, "must be 1 to 64 letters, digits, dots, dashes or underscores, such as daily_sales")
+	}
+	return nil
+}
+
+func oneOf[T ~string](path string, value T, allowed ...T) *Error {
+	if slices.Contains(allowed, value) {
+		return nil
+	}
+	var names []string
+	for _, a := range allowed {
+		if a != "" {
+			names = append(names, string(a))
+		}
+	}
+	return Errorf(path, "%q is not known; %s", value, Suggest(string(value), names))
+}

@@ -1,0 +1,197 @@
+package config
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/noisefloor-dp/noisefloor/budget"
+	"github.com/noisefloor-dp/noisefloor/internal/decode"
+	"github.com/noisefloor-dp/noisefloor/window"
+)
+
+// Dataset is one stream of events, with its person field, field classes and budget.
+type Dataset struct {
+	Name       string           `json:"name"`
+	Person     string           `json:"person"`
+	Time       Time             `json:"time"`
+	K          *int             `json:"k"`
+	Grace      *Duration        `json:"grace"`
+	MaxFuture  *Duration        `json:"max_future"`
+	MaxCatchup *Duration        `json:"max_catchup"`
+	Budget     Budget           `json:"budget"`
+	Input      Input            `json:"input"`
+	Fields     map[string]Field `json:"fields"`
+	Kafka      *KafkaSource     `json:"kafka"`
+}
+
+// Time is where an event's time stands, and how it is written.
+type Time struct {
+	Field  []string `json:"field" short:"yes"` // one, or a date and a time of day
+	Zone   Zone     `json:"zone"`
+	Format string   `json:"format"`
+}
+
+// Budget is what may be spent in each period, or ever if there is no period.
+type Budget struct {
+	Period          Period   `json:"period"`
+	Epsilon         float64  `json:"epsilon"`
+	Delta           float64  `json:"delta"`
+	LifetimeEpsilon *float64 `json:"lifetime_epsilon"`
+}
+
+// Input is how files are written.
+type Input struct {
+	Format    string         `json:"format"`
+	Encoding  string         `json:"encoding"`
+	Delimiter string         `json:"delimiter"`
+	Decimal   decode.Decimal `json:"decimal"`
+}
+
+// Class is how freely a field may be used.
+type Class string
+
+// The classes.
+const (
+	Public       Class = "public"
+	Internal     Class = "internal"
+	Sensitive    Class = "sensitive"
+	Confidential Class = "confidential"
+)
+
+// Mask is what replaces a field's value at ingest.
+type Mask string
+
+// The masks.
+const (
+	MaskDrop   Mask = "drop"
+	MaskRedact Mask = "redact"
+	MaskToken  Mask = "token"
+)
+
+// The types that a field may declare.
+const (
+	TypeNumber = "number"
+	TypeString = "string"
+)
+
+// Field is the policy for one field.
+type Field struct {
+	Class Class  `json:"class" short:"yes"`
+	Type  string `json:"type"`
+	Mask  Mask   `json:"mask"`
+}
+
+// Periods returns the grid of budget periods, or false if there are none.
+func (d *Dataset) Periods() (window.Grid, bool) {
+	return window.Grid{Size: d.Budget.Period.Size, Zone: d.Time.Zone.Location}, !d.Budget.Period.IsZero()
+}
+
+// Limit returns the budget as the ledger counts it.
+func (b Budget) Limit() (budget.Limit, *Error) {
+	each, err := budget.RoundDown(b.Epsilon, b.Delta)
+	switch {
+	case !(b.Delta >= 0 && b.Delta < 1) || b.Delta > 0 && b.Delta < 1e-18:
+		return budget.Limit{}, Errorf("delta", "must be from 1e-18 to below 1, such as 1e-5; or 0 if no group is ever hidden")
+	case err != nil || each.Epsilon == 0:
+		return budget.Limit{}, Errorf("epsilon", "must be from 1e-9 to 1e9, as in budget: {period: 1d, epsilon: 4, delta: 1e-5}")
+	case b.Period.IsZero() && b.LifetimeEpsilon != nil:
+		return budget.Limit{}, Errorf("lifetime_epsilon", "with no period, epsilon is already the lifetime budget; remove this, or add a period")
+	case b.Period.IsZero():
+		return budget.Limit{Lifetime: each}, nil
+	case b.LifetimeEpsilon == nil:
+		return budget.Limit{Period: each, Lifetime: budget.Unlimited}, nil
+	}
+	ever, err := budget.RoundDown(*b.LifetimeEpsilon, 0)
+	if err != nil || ever.Epsilon == 0 {
+		return budget.Limit{}, Errorf("lifetime_epsilon", "must be from 1e-9 to 1e9")
+	}
+	return budget.Limit{Period: each, Lifetime: budget.Cost{Epsilon: ever.Epsilon, Delta: budget.Unlimited.Delta}}, nil
+}
+
+// Options returns the settings for reading the dataset's files.
+func (in Input) Options() decode.Options {
+	format := decode.Format(in.Format)
+	switch in.Format {
+	case "jsonl":
+		format = decode.JSON
+	case "avro": // only Kafka carries it, and there each message says what it is
+		format = decode.Detect
+	}
+	return decode.Options{Format: format, Encoding: in.Encoding, Delimiter: in.Delimiter, Decimal: in.Decimal}
+}
+
+func (d *Dataset) settle() *Error {
+	d.K = cmp.Or(d.K, new(5))
+	d.Grace = d.Grace.or(10 * time.Second)
+	d.MaxFuture = d.MaxFuture.or(5 * time.Minute)
+	d.MaxCatchup = d.MaxCatchup.or(24 * time.Hour)
+	d.Time.Zone.Location = cmp.Or(d.Time.Zone.Location, time.UTC)
+
+	if err := CheckName("name", d.Name); err != nil {
+		return err
+	}
+	switch {
+	case strings.TrimSpace(d.Person) == "":
+		return Errorf("person", "name the field that says whose event it is, such as person: user_id")
+	case len(d.Time.Field) == 0 || len(d.Time.Field) > 2 || slices.Contains(d.Time.Field, ""):
+		return Errorf("time.field", "name the field that holds the time, such as time: {field: ts}, or two: [date, clock]")
+	case *d.K < 0 || *d.K > 1e9:
+		return Errorf("k", "must be a number of people from 0 up, such as 5")
+	case d.MaxCatchup.Duration < time.Second:
+		return Errorf("max_catchup", "must be 1s or more")
+	case d.Input.Format == "avro" && (d.Kafka == nil || d.Kafka.SchemaRegistry == nil):
+		return Errorf("input.format", "Avro is read from Kafka; add kafka.schema_registry: {url: ...}")
+	}
+	if d.Time.Format != "" {
+		var err error
+		if d.Time.Format, err = decode.CheckTimeFormat(d.Time.Format); err != nil {
+			return Errorf("time.format", "%v", err)
+		}
+	}
+	if _, err := d.Budget.Limit(); err != nil {
+		return err.Under("budget")
+	}
+	return cmp.Or(d.Input.settle(), d.checkFields(), d.Kafka.check())
+}
+
+func (in *Input) settle() *Error {
+	if in.Delimiter == "tab" || in.Delimiter == `\t` {
+		in.Delimiter = "\t"
+	}
+	if in.Delimiter != decode.Whitespace && (utf8.RuneCountInString(in.Delimiter) > 1 || strings.ContainsAny(in.Delimiter, "\"\r\n")) {
+		return Errorf("input.delimiter", `must be one character, such as ";" or "\t", or whitespace`)
+	}
+	if _, err := decode.Encoding(in.Encoding); err != nil {
+		return Errorf("input.encoding", "%v", err)
+	}
+	if in.Decimal != decode.DecimalUnset && in.Decimal != decode.DecimalPoint && in.Decimal != decode.DecimalComma {
+		return Errorf("input.decimal", `must be "." or ","`)
+	}
+	return oneOf("input.format", in.Format, "", "csv", "json", "jsonl", "parquet", "avro")
+}
+
+func (d *Dataset) checkFields() *Error {
+	for _, name := range slices.Sorted(maps.Keys(d.Fields)) {
+		f := d.Fields[name]
+		err := cmp.Or(
+			oneOf("class", f.Class, Public, Internal, Sensitive, Confidential),
+			oneOf("type", f.Type, "", TypeNumber, TypeString),
+			oneOf("mask", f.Mask, "", MaskDrop, MaskRedact, MaskToken),
+		)
+		if err != nil {
+			return err.Under("fields.%s", name)
+		}
+		// Headers are matched loosely, so a second spelling could reach a column
+		// under a weaker class.
+		for other, g := range d.Fields {
+			if other != name && decode.SameColumn(name, other) && (f.Class != g.Class || f.Mask != g.Mask) {
+				return Errorf("fields."+name, "%q can name the same column; remove one, or give both the same class and mask", other)
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,33 @@
+package config
+
+// Metric is what an analyst registers, in the file or through the API.
+type Metric struct {
+	Name        string            `json:"name" example:"sales"`
+	Dataset     string            `json:"dataset" example:"shop"`
+	Description string            `json:"description,omitempty"`
+	Window      string            `json:"window" example:"1h" doc:"1s and up; 1d, 1w and 1mo follow the calendar in the dataset's zone"`
+	Where       string            `json:"where,omitempty" doc:"Only events for which this holds are used"`
+	Derive      map[string]string `json:"derive,omitempty" doc:"Named formulas, usable as fields"`
+	GroupBy     []string          `json:"group_by,omitempty"`
+	Groups      [][]Label         `json:"groups,omitempty" doc:"The only groups to report, if they are known in advance"`
+	Epsilon     float64           `json:"epsilon" example:"1" doc:"For each scope, at most 100"`
+	Delta       *float64          `json:"delta,omitempty" doc:"By default, the same share of the dataset's delta as of its epsilon"`
+	Per         string            `json:"per,omitempty" doc:"The scope: period or window"`
+	MaxCells    *int              `json:"max_cells,omitempty" doc:"The most cells that one person touches in a scope"`
+	Noise       string            `json:"noise,omitempty" doc:"laplace"`
+	Renoise     *float64          `json:"renoise,omitempty" doc:"Serving noise, as a share of the release's; 0.25 by default"`
+	Measures    []Measure         `json:"measures"`
+}
+
+// Measure is one number in a metric.
+type Measure struct {
+	Name      string   `json:"name" example:"buyers"`
+	Kind      string   `json:"kind" example:"people" doc:"people, count, sum or mean"`
+	Field     string   `json:"field,omitempty" doc:"sum, mean: what to add up"`
+	MaxEvents *int64   `json:"max_events,omitempty" doc:"count, mean: the events kept for each person in a cell"`
+	MinTotal  *float64 `json:"min_total,omitempty" doc:"sum: the least that a person's total in a cell counts as; 0 by default"`
+	MaxTotal  *float64 `json:"max_total,omitempty" doc:"sum: the most that a person's total in a cell counts as"`
+	Min       *float64 `json:"min,omitempty" doc:"mean: the least that one value counts as"`
+	Max       *float64 `json:"max,omitempty" doc:"mean: the most that one value counts as"`
+	Weight    *float64 `json:"weight,omitempty" doc:"Its part of epsilon, beside the other measures; 1 by default"`
+}

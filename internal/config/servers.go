@@ -1,0 +1,104 @@
+package config
+
+import (
+	"cmp"
+	"strings"
+	"time"
+)
+
+// Sinks is where releases go, besides the API.
+type Sinks struct {
+	Redis *Redis `json:"redis"`
+	Kafka *Kafka `json:"kafka"`
+	File  *File  `json:"file"`
+}
+
+// Redis is the cache of short-lived, re-noised results.
+type Redis struct {
+	URL      Secret    `json:"url"`
+	Password Secret    `json:"password"`
+	TLS      *TLS      `json:"tls"`
+	TTL      *Duration `json:"ttl"`
+}
+
+// File is a JSON Lines file that gets each released row.
+type File struct {
+	Path Path `json:"path" short:"yes"`
+}
+
+// Kafka is one topic, and how to reach it.
+type Kafka struct {
+	Brokers []string `json:"brokers"`
+	Topic   string   `json:"topic"`
+	TLS     *TLS     `json:"tls"`
+	SASL    *SASL    `json:"sasl"`
+}
+
+// SASL is a Kafka login.
+type SASL struct {
+	Mechanism string `json:"mechanism"`
+	Username  Secret `json:"username"`
+	Password  Secret `json:"password"`
+}
+
+// KafkaSource is a topic of events.
+type KafkaSource struct {
+	Kafka
+	SchemaRegistry *Registry `json:"schema_registry"`
+}
+
+// Registry is a Confluent schema registry.
+type Registry struct {
+	URL      string `json:"url" short:"yes"`
+	Username Secret `json:"username"`
+	Password Secret `json:"password"`
+	TLS      *TLS   `json:"tls"`
+}
+
+func (s *Sinks) settle() *Error {
+	if r := s.Redis; r != nil {
+		if r.TTL = r.TTL.or(30 * time.Second); r.TTL.Duration < time.Second {
+			return Errorf("sinks.redis.ttl", "must be 1s or more")
+		}
+		if r.URL.IsZero() {
+			return Errorf("sinks.redis.url", "give the server, such as redis://127.0.0.1:6379/0")
+		}
+	}
+	if s.File != nil && s.File.Path == "" {
+		return Errorf("sinks.file.path", "name the file, such as releases.jsonl")
+	}
+	if s.Kafka != nil {
+		if err := s.Kafka.check(); err != nil {
+			return err.Under("sinks.kafka")
+		}
+	}
+	return nil
+}
+
+func (k *Kafka) check() *Error {
+	switch {
+	case len(k.Brokers) == 0:
+		return Errorf("brokers", `list at least one, such as ["127.0.0.1:9092"]`)
+	case k.Topic == "":
+		return Errorf("topic", "name the topic")
+	case k.SASL == nil:
+		return nil
+	case k.SASL.Username.IsZero() || k.SASL.Password.IsZero():
+		return Errorf("sasl", "needs a username and a password")
+	}
+	k.SASL.Mechanism = cmp.Or(strings.ToLower(k.SASL.Mechanism), "plain")
+	return oneOf("sasl.mechanism", k.SASL.Mechanism, "plain", "scram-sha-256", "scram-sha-512")
+}
+
+func (k *KafkaSource) check() *Error {
+	if k == nil {
+		return nil
+	}
+	if r := k.SchemaRegistry; r != nil && !strings.HasPrefix(r.URL, "http://") && !strings.HasPrefix(r.URL, "https://") {
+		return Errorf("kafka.schema_registry.url", "must start with http:// or https://")
+	}
+	if err := k.Kafka.check(); err != nil {
+		return err.Under("kafka")
+	}
+	return nil
+}

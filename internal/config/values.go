@@ -1,0 +1,159 @@
+package config
+
+import (
+	"cmp"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+	_ "time/tzdata" // zones must work on a machine that has no database of them
+
+	"github.com/noisefloor-dp/noisefloor/window"
+)
+
+// Path is a file or folder. One that is relative starts at the configuration's folder.
+type Path string
+
+// Duration is a length of time, such as 500ms, 10s or 30d.
+type Duration struct{ time.Duration }
+
+// UnmarshalText reads Go's durations, and whole days.
+func (d *Duration) UnmarshalText(text []byte) (err error) {
+	s := string(text)
+	if days, err := strconv.ParseUint(strings.TrimSuffix(s, "d"), 10, 16); err == nil && strings.HasSuffix(s, "d") {
+		s = fmt.Sprint(days*24, "h")
+	}
+	if d.Duration, err = time.ParseDuration(s); err != nil || d.Duration < 0 {
+		return errors.New("must be a length of time with its unit, such as 0s, 500ms, 10s, 5m, 24h or 30d")
+	}
+	return nil
+}
+
+func (d *Duration) or(fallback time.Duration) *Duration { return cmp.Or(d, &Duration{fallback}) }
+
+// Period is the stretch of event time that a budget covers.
+type Period struct{ window.Size }
+
+// UnmarshalText reads a window size.
+func (p *Period) UnmarshalText(text []byte) (err error) {
+	p.Size, err = window.ParseSize(string(text))
+	return err
+}
+
+// Zone is a time zone, by its IANA name.
+type Zone struct{ *time.Location }
+
+// UnmarshalText loads the zone.
+func (z *Zone) UnmarshalText(text []byte) (err error) {
+	if z.Location, err = time.LoadLocation(string(text)); err != nil || z.Location == time.Local {
+		return fmt.Errorf("%q is not a known zone; use a name such as UTC or Europe/London", text)
+	}
+	return nil
+}
+
+// Bytes is an amount of memory or disk, such as 512MiB.
+type Bytes int64
+
+var bytesPattern = regexp.MustCompile(`^(\d{1,6}) ?([KMGT])i?B$`)
+
+// UnmarshalText reads a whole number of KiB, MiB, GiB or TiB.
+func (b *Bytes) UnmarshalText(text []byte) error {
+	m := bytesPattern.FindStringSubmatch(string(text))
+	if m == nil {
+		return errors.New("must be a size such as 512MiB or 4GiB")
+	}
+	n, err := strconv.ParseInt(m[1], 10, 64)
+	*b = Bytes(n << (10 * (1 + strings.Index("KMGT", m[2]))))
+	return err
+}
+
+// Label is one value of a declared group. In JSON it may be a number too.
+type Label string
+
+// UnmarshalJSON takes a string, or any other scalar as it was typed.
+func (l *Label) UnmarshalJSON(data []byte) error {
+	if data[0] == '"' || data[0] == '{' || data[0] == '[' || data[0] == 'n' {
+		return json.Unmarshal(data, (*string)(l))
+	}
+	*l = Label(data)
+	return nil
+}
+
+// Secret is text that may come from the environment or a file. It never prints.
+type Secret struct {
+	Value string `json:"value" short:"yes"` // may hold ${NAME}
+	Env   string `json:"env"`
+	File  Path   `json:"file"`
+}
+
+// Format hides the secret from every verb of package fmt.
+func (Secret) Format(f fmt.State, _ rune) { _, _ = fmt.Fprint(f, "[secret]") }
+
+// MarshalText hides the secret from encoders.
+func (Secret) MarshalText() ([]byte, error) { return []byte("[secret]"), nil }
+
+// IsZero reports whether the secret was left out.
+func (s Secret) IsZero() bool { return s == Secret{} }
+
+var variable = regexp.MustCompile(`\$\{\w+\}`)
+
+// Reveal returns the text. It is read only when needed, so a command that uses
+// no secret works without them.
+func (s Secret) Reveal() (text string, err error) {
+	if s.File != "" {
+		data, err := os.ReadFile(string(s.File))
+		return strings.TrimRight(string(data), "\r\n"), err
+	}
+	if s.Env != "" {
+		s.Value = "${" + s.Env + "}"
+	}
+	text = variable.ReplaceAllStringFunc(s.Value, func(ref string) string {
+		name := ref[2 : len(ref)-1]
+		value := os.Getenv(name)
+		if value == "" {
+			err = fmt.Errorf("the environment variable %s is not set; set it", name)
+		}
+		return value
+	})
+	return text, err
+}
+
+// TLS is how a client checks a server, and shows who it is.
+type TLS struct {
+	Enabled    *bool  `json:"enabled" short:"yes"` // true unless it says otherwise
+	CAFile     Path   `json:"ca_file"`
+	CertFile   Path   `json:"cert_file"`
+	KeyFile    Path   `json:"key_file"`
+	ServerName string `json:"server_name"`
+}
+
+// Client returns the settings for a client, or nil for no TLS.
+func (t *TLS) Client() (*tls.Config, error) {
+	if t == nil || t.Enabled != nil && !*t.Enabled {
+		return nil, nil
+	}
+	c := &tls.Config{MinVersion: tls.VersionTLS12, ServerName: t.ServerName}
+	if t.CAFile != "" {
+		pem, err := os.ReadFile(string(t.CAFile))
+		if err != nil {
+			return nil, err
+		}
+		if c.RootCAs = x509.NewCertPool(); !c.RootCAs.AppendCertsFromPEM(pem) {
+			return nil, fmt.Errorf("%s holds no PEM certificate", t.CAFile)
+		}
+	}
+	if t.CertFile != "" || t.KeyFile != "" {
+		cert, err := tls.LoadX509KeyPair(string(t.CertFile), string(t.KeyFile))
+		if err != nil {
+			return nil, fmt.Errorf("cert_file and key_file: %w", err)
+		}
+		c.Certificates = []tls.Certificate{cert}
+	}
+	return c, nil
+}

@@ -1,0 +1,213 @@
+package config
+
+import (
+	"encoding"
+	"errors"
+	"fmt"
+	"math"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/goccy/go-yaml"
+	"github.com/goccy/go-yaml/ast"
+	"github.com/goccy/go-yaml/parser"
+)
+
+// binder fills the configuration from a YAML tree, by its json tags.
+//
+// The library's own decoder turns k: 5.5 into 5 and the label 007 into 7, and
+// forgets lines. This one takes each scalar as it was typed and notes its line.
+// A scalar may stand for a list of one, or for the field tagged "short".
+type binder struct {
+	dir     string
+	lines   map[string]int
+	anchors map[string]ast.Node
+	budget  int // of nodes, since aliases can multiply them
+}
+
+func (c *Config) bind(source []byte) *Error {
+	file, err := parser.ParseBytes(source, 0)
+	if err != nil {
+		// Only the message: the library's full text quotes lines, which may hold secrets.
+		if e, ok := errors.AsType[yaml.Error](err); ok && e.GetToken() != nil {
+			return &Error{File: c.file, Line: e.GetToken().Position.Line, Problem: "not valid YAML: " + e.GetMessage() + "; check the indentation, brackets and quotes"}
+		}
+		return &Error{File: c.file, Problem: "not valid YAML"}
+	}
+	docs := slices.DeleteFunc(file.Docs, func(d *ast.DocumentNode) bool { return d.Body == nil || d.Body.Type() == ast.DirectiveType })
+	if len(docs) > 1 {
+		return &Error{File: c.file, Line: docs[1].Body.GetToken().Position.Line, Problem: "a second YAML document starts here; remove the --- above it"}
+	}
+	b := binder{dir: filepath.Dir(c.file), lines: c.lines, anchors: map[string]ast.Node{}, budget: 1 << 20}
+	for _, doc := range docs {
+		if err := b.bind("", doc.Body, reflect.ValueOf(c).Elem()); err != nil {
+			return c.Locate(err)
+		}
+	}
+	return nil
+}
+
+func (b *binder) bind(path string, node ast.Node, v reflect.Value) *Error {
+	if b.lines[path] == 0 {
+		b.lines[path] = node.GetToken().Position.Line
+	}
+	node, err := b.resolve(path, node)
+	if err != nil || node.Type() == ast.NullType {
+		return err
+	}
+	if v.Kind() == reflect.Pointer {
+		v.Set(reflect.New(v.Type().Elem()))
+		v = v.Elem()
+	}
+	_, isText := v.Addr().Interface().(encoding.TextUnmarshaler)
+	switch n := node.(type) {
+	case *ast.MappingNode:
+		if !isText && (v.Kind() == reflect.Struct || v.Kind() == reflect.Map) {
+			return b.bindMapping(path, n, v)
+		}
+	case *ast.SequenceNode:
+		if v.Kind() == reflect.Slice {
+			return b.bindList(path, n.Values, v)
+		}
+	case *ast.LiteralNode:
+		return b.bindScalar(path, n.Value, v)
+	case ast.ScalarNode:
+		return b.bindScalar(path, n, v)
+	}
+	return wrongShape(path, v, isText)
+}
+
+func (b *binder) resolve(path string, node ast.Node) (ast.Node, *Error) {
+	for {
+		if b.budget--; b.budget < 0 {
+			return nil, Errorf(path, "the aliases expand too far; write the settings out")
+		}
+		switch n := node.(type) {
+		case *ast.TagNode:
+			node = n.Value
+		case *ast.AnchorNode:
+			b.anchors[n.Name.GetToken().Value], node = n.Value, n.Value
+		case *ast.AliasNode:
+			if node = b.anchors[n.Value.GetToken().Value]; node == nil {
+				return nil, Errorf(path, "this alias has no anchor above it; add one, or quote the text")
+			}
+		default:
+			return node, nil
+		}
+	}
+}
+
+func (b *binder) bindList(path string, items []ast.Node, v reflect.Value) *Error {
+	v.Set(reflect.MakeSlice(v.Type(), len(items), len(items)))
+	for i, item := range items {
+		if err := b.bind(fmt.Sprintf("%s[%d]", path, i), item, v.Index(i)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (b *binder) bindMapping(path string, n *ast.MappingNode, v reflect.Value) *Error {
+	// Merged keys go first, so that the mapping's own override them.
+	for _, merged := range []bool{true, false} {
+		for _, pair := range n.Values {
+			var err *Error
+			switch {
+			case pair.Key.IsMergeKey() != merged:
+			case merged && b.budget < 1<<20-1<<16:
+				err = Errorf(path, "the merges go round in a circle, or are too many; write the settings out")
+			case merged:
+				err = b.bind(path, pair.Value, v)
+			default:
+				err = b.bindPair(path, pair, v)
+			}
+			if err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (b *binder) bindPair(parent string, pair *ast.MappingValueNode, v reflect.Value) *Error {
+	key := pair.Key.GetToken().Value
+	path := join(parent, key)
+	b.lines[path] = pair.Key.GetToken().Position.Line
+
+	if v.Kind() == reflect.Map {
+		if v.IsNil() {
+			v.Set(reflect.MakeMap(v.Type()))
+		}
+		item := reflect.New(v.Type().Elem()).Elem()
+		err := b.bind(path, pair.Value, item)
+		v.SetMapIndex(reflect.ValueOf(key), item)
+		return err
+	}
+	var known []string
+	for _, field := range reflect.VisibleFields(v.Type()) {
+		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+		if name == key && name != "" {
+			return b.bind(path, pair.Value, v.FieldByIndex(field.Index))
+		}
+		if name != "" {
+			known = append(known, name)
+		}
+	}
+	return Errorf(path, "unknown setting; %s", Suggest(key, known))
+}
+
+func (b *binder) bindScalar(path string, node ast.Node, v reflect.Value) *Error {
+	text := node.GetToken().Value
+	if u, ok := v.Addr().Interface().(encoding.TextUnmarshaler); ok {
+		if err := u.UnmarshalText([]byte(strings.TrimSpace(text))); err != nil {
+			return Errorf(path, "%v", err)
+		}
+		return nil
+	}
+	number, err := strconv.ParseFloat(strings.ReplaceAll(strings.TrimSpace(text), "_", ""), 64)
+	isNumber := err == nil && !math.IsNaN(number) && !math.IsInf(number, 0)
+	flag, isFlag := flags[strings.ToLower(text)]
+
+	switch kind := v.Kind(); {
+	case v.Type() == reflect.TypeFor[Path]() && text != "" && !filepath.IsAbs(text):
+		v.SetString(filepath.Join(b.dir, text))
+	case kind == reflect.String:
+		v.SetString(text)
+	case kind == reflect.Float64 && isNumber:
+		v.SetFloat(number)
+	case v.CanInt() && isNumber && number == math.Trunc(number) && math.Abs(number) < 1<<63:
+		v.SetInt(int64(number))
+	case kind == reflect.Bool && isFlag:
+		v.SetBool(flag)
+	case kind == reflect.Slice:
+		return b.bindList(path, []ast.Node{node}, v)
+	case kind == reflect.Struct && v.Type().Field(0).Tag.Get("short") != "":
+		return b.bind(path, node, v.Field(0))
+	default:
+		return wrongShape(path, v, false)
+	}
+	return nil
+}
+
+var flags = map[string]bool{"true": true, "yes": true, "on": true, "false": false, "no": false, "off": false}
+
+func wrongShape(path string, v reflect.Value, isText bool) *Error {
+	want := "one value, in quotes if it holds a colon or a bracket"
+	switch kind := v.Kind(); {
+	case isText:
+	case kind == reflect.Struct || kind == reflect.Map:
+		want = "settings, written as name: value"
+	case kind == reflect.Slice:
+		want = "a list, with a dash before each item or written as [a, b]"
+	case kind == reflect.Float64:
+		want = "a number, such as 0.5 or 1e-5"
+	case kind == reflect.Bool:
+		want = "true or false"
+	case v.CanInt():
+		want = "a whole number"
+	}
+	return Errorf(path, "must be %s", want)
+}

@@ -1,0 +1,124 @@
+package decode
+
+import (
+	"bytes"
+	"unicode/utf8"
+
+	"github.com/noisefloor-dp/noisefloor/internal/drop"
+)
+
+// spareCells is how many empty cells a row may have beyond the header's.
+const spareCells = 1 << 14
+
+// table is what a CSV file's header says about its rows.
+type table struct {
+	delimiter string
+	newline   byte
+	names     []string
+	named     int   // columns up to the last that has a name
+	columns   []int // of each path, or -1
+}
+
+// csvParser reads rows under a header.
+type csvParser struct {
+	*table
+	splitter
+}
+
+func (t *table) parser() *csvParser { return &csvParser{t, newSplitter(t.delimiter)} }
+
+// parse splits the first row of data and checks it against the header.
+func (p *csvParser) parse(data []byte) (length int, state rowState, reason drop.Reason) {
+	length, state = p.split(data, p.newline, len(p.names)+spareCells)
+	switch {
+	case state != rowWhole:
+		reason = drop.Malformed
+	case len(p.cells) < p.named || len(p.cells) > len(p.names) && p.filled() > len(p.names):
+		reason = drop.WrongColumns
+	}
+	return length, state, reason
+}
+
+func (p *csvParser) Project(record []byte, out []Value) drop.Reason {
+	if _, _, reason := p.parse(record); reason != drop.None {
+		return reason
+	}
+	for i, column := range p.columns {
+		out[i] = Value{}
+		if column >= 0 {
+			out[i] = p.value(column)
+		}
+		if !utf8.Valid(out[i].Text) {
+			return drop.BadEncoding
+		}
+	}
+	return drop.None
+}
+
+func (p *csvParser) Whole(record []byte) (Node, drop.Reason) {
+	if _, _, reason := p.parse(record); reason != drop.None {
+		return Node{}, reason
+	}
+	row := Node{Value: Value{Kind: Object}}
+	for column, name := range p.names[:p.named] {
+		row.Children = append(row.Children, Node{Name: name, Value: p.value(column)})
+	}
+	return row, drop.None
+}
+
+func (p *csvParser) value(column int) Value {
+	if text := p.cells[column].text(); len(text) > 0 {
+		return Value{Text, text}
+	}
+	return Value{}
+}
+
+// rowCutter finds where rows end.
+type rowCutter struct {
+	*scanner
+	rows  *csvParser
+	blank string // the characters of an empty row
+}
+
+func (r *rowCutter) cut(c *Chunk, data []byte) (int, error) {
+	return r.cutLines(c, data, func(line, from []byte, size int) int {
+		if bytes.IndexByte(line, '"') >= 0 {
+			if _, state, _ := r.rows.parse(line); state == rowOpen {
+				return r.cutLongRow(c, from, size)
+			}
+			if r.rows.filled() == 0 {
+				return size
+			}
+		}
+		if len(bytes.TrimLeft(line, r.blank)) > 0 {
+			c.Records = append(c.Records, Record{Data: line, Line: r.line})
+		}
+		return size
+	}), nil
+}
+
+// cutLongRow takes a row whose first line ends inside quotes. If the lines
+// after it do not make a proper row of it, that line alone is bad.
+func (r *rowCutter) cutLongRow(c *Chunk, data []byte, firstLine int) int {
+	final := r.eof || len(data) > MaxRecord
+	data = data[:min(len(data), MaxRecord+1)]
+	length, _, reason := r.rows.parse(data)
+	if length == len(data) && !final {
+		return 0
+	}
+	if reason != drop.None || length > MaxRecord {
+		c.Records = append(c.Records, Record{Line: r.line, Fault: drop.Malformed})
+		return firstLine
+	}
+
+	// Two stray quotes can make a proper row of the rows between them. Reading
+	// those as rows would let quoted text forge events, so they are reported.
+	c.Records = append(c.Records, Record{Data: data[:length], Line: r.line})
+	for inner := range bytes.SplitSeq(data[firstLine:length], []byte{r.newline}) {
+		r.line++
+		if _, _, reason := r.rows.parse(inner); reason == drop.None && r.rows.filled() > 1 {
+			c.Records = append(c.Records, Record{Line: r.line, Fault: drop.QuotedRows})
+		}
+	}
+	return min(length+1, len(data))
+}

@@ -1,0 +1,168 @@
+package decode
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/unicode/norm"
+)
+
+// headerLines is how far down the header may stand, under titles and notes.
+const headerLines = 100
+
+var delimiters = []string{",", ";", "\t", "|", Whitespace}
+
+// header is one way to read one line as the header.
+type header struct {
+	table
+	line, end int // its number from 0, and the offset just past it
+}
+
+func openCSV(sc *scanner, o Options) (*Stream, error) {
+	var h header
+	err := sc.step(&Chunk{buf: make([]byte, MaxRecord)}, func(_ *Chunk, data []byte) (used int, err error) {
+		h, err = findHeader(data, sc.newline, o)
+		return h.end, err
+	})
+	if err != nil {
+		return nil, err
+	}
+	sc.line += int64(h.line) + 1
+
+	s := &Stream{Format: CSV, Delimiter: h.delimiter, Decimal: o.Decimal, newParser: func() Parser { return h.parser() }}
+	if s.Decimal == DecimalUnset && h.delimiter == ";" {
+		s.Decimal = decimalLikelyComma
+	}
+	rows := &rowCutter{sc, h.parser(), " \t\r" + string(newSplitter(h.delimiter).delimiter)}
+	s.next = func(c *Chunk) error { return sc.next(c, rows.cut) }
+	return s, nil
+}
+
+// findHeader returns the first line that names all the required columns.
+func findHeader(data []byte, newline byte, o Options) (header, error) {
+	candidates := readHeaders(data, newline, o.Delimiter)
+	if len(o.Paths) == 0 {
+		return guessHeader(candidates)
+	}
+	var closest []string // the fewest required columns that any line lacks
+	for i, h := range candidates {
+		missing, err := h.find(o)
+		if len(missing) == 0 {
+			return h, err
+		}
+		if i == 0 || len(missing) < len(closest) {
+			closest = missing
+		}
+	}
+	if closest == nil {
+		closest = o.Paths[:o.Required]
+	}
+	// The line may be data and not a header, so none of it is quoted.
+	fix := "correct the name in the configuration, or set input.delimiter"
+	if start := data[:min(len(data), 4096)]; bytes.IndexByte(start, 0) >= 0 || !utf8.Valid(start[:endOfLine(start, 0, newline)]) {
+		fix = "the file is not UTF-8, so set input.encoding, such as windows-1252 or utf-16le"
+	}
+	return header{}, fmt.Errorf("no header in the first %d lines has the column %s; %s", headerLines, quoteAll(closest), fix)
+}
+
+func readHeaders(data []byte, newline byte, delimiter string) []header {
+	tried := delimiters
+	if delimiter != "" {
+		tried = []string{delimiter}
+	}
+	var out []header
+	for line, pos := 0, 0; line < headerLines && pos < len(data); line++ {
+		for _, d := range tried {
+			s := newSplitter(d)
+			length, state := s.split(data[pos:], newline, spareCells)
+			if state != rowWhole || s.filled() == 0 {
+				continue
+			}
+			h := header{
+				table: table{delimiter: d, newline: newline, named: s.filled()},
+				line:  line + bytes.Count(data[pos:pos+length], []byte{newline}),
+				end:   min(pos+length+1, len(data)),
+			}
+			for _, c := range s.cells {
+				h.names = append(h.names, string(c.text()))
+			}
+			out = append(out, h)
+		}
+		pos = endOfLine(data, pos, newline) + 1
+	}
+	return out
+}
+
+// find sets the column of each path, and returns the required ones that are absent.
+func (t *table) find(o Options) (missing []string, err error) {
+	for i, path := range o.Paths {
+		matches := func(name string) bool { return name == path }
+		if !slices.ContainsFunc(t.names, matches) {
+			matches = func(name string) bool { return SameColumn(name, path) }
+		}
+		column := slices.IndexFunc(t.names, matches)
+		if column < 0 && i < o.Required {
+			missing = append(missing, path)
+		}
+		if column >= 0 && slices.ContainsFunc(t.names[column+1:], matches) {
+			err = fmt.Errorf("the header has two columns named %q; rename one", path)
+		}
+		t.columns = append(t.columns, column)
+	}
+	return missing, err
+}
+
+// SameColumn reports whether two names differ only in case and stray spaces.
+func SameColumn(a, b string) bool {
+	tidy := func(s string) string { return norm.NFC.String(strings.Join(strings.Fields(s), " ")) }
+	return strings.EqualFold(tidy(a), tidy(b))
+}
+
+// guessHeader serves a first look at a file, when no column is known. It takes
+// the shape that most lines have, and the first line that fills it.
+func guessHeader(candidates []header) (header, error) {
+	type shape struct {
+		delimiter string
+		cells     int
+	}
+	lines := map[shape]int{}
+	var best shape
+	var bestScore int
+	for _, h := range candidates {
+		s := shape{h.delimiter, len(h.names)}
+		lines[s]++
+		score := 4 * lines[s]
+		if h.delimiter == Whitespace { // text with spaces is commoner than aligned columns
+			score = lines[s]
+		}
+		if h.named > 1 && score > bestScore {
+			best, bestScore = s, score
+		}
+	}
+	var found header
+	most := 0
+	for _, h := range candidates {
+		named := len(slices.DeleteFunc(slices.Clone(h.names), func(n string) bool { return n == "" }))
+		// A later line must be clearly fuller, or a nameless index column would
+		// make the first row of data the header.
+		if h.delimiter == best.delimiter && len(h.names) >= best.cells && named > 1 && (most == 0 || named > most+1) {
+			found, most = h, named
+		}
+	}
+	if most == 0 {
+		return header{}, errors.New("no header with two or more columns was found")
+	}
+	return found, nil
+}
+
+func quoteAll(names []string) string {
+	quoted := make([]string, len(names))
+	for i, name := range names {
+		quoted[i] = fmt.Sprintf("%q", name)
+	}
+	return strings.Join(quoted, " or ")
+}

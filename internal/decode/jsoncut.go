@@ -1,0 +1,129 @@
+package decode
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+
+	"github.com/noisefloor-dp/noisefloor/internal/drop"
+)
+
+func openJSON(sc *scanner, head []byte, o Options) *Stream {
+	s := &Stream{Format: JSON, Decimal: o.Decimal, newParser: func() Parser { return NewJSONParser(o.Paths) }}
+	s.next = func(c *Chunk) error { return sc.next(c, sc.cutJSONLines) }
+
+	firstLine, _, _ := bytes.Cut(head, []byte{sc.newline})
+	if startsArray(head) || string(bytes.TrimSpace(firstLine)) == "{" {
+		values := &valueCutter{scanner: sc}
+		s.next = values.next
+	}
+	return s
+}
+
+// startsArray reports whether head opens an array of objects.
+func startsArray(head []byte) bool {
+	rest, ok := bytes.CutPrefix(head, []byte("["))
+	rest = bytes.TrimSpace(rest)
+	return ok && (len(rest) == 0 || rest[0] == '{' || rest[0] == ']' || bytes.HasPrefix(rest, []byte("null")))
+}
+
+func (s *scanner) cutJSONLines(c *Chunk, data []byte) (int, error) {
+	return s.cutLines(c, data, func(line, _ []byte, size int) int {
+		if len(line) > 0 && line[0] == '{' || len(bytes.TrimSpace(line)) > 0 {
+			c.Records = append(c.Records, Record{Data: line, Line: s.line})
+		}
+		return size
+	}), nil
+}
+
+// valueCutter cuts out the elements of JSON arrays, and objects that are printed
+// over several lines. Such input has no safe place to resume after a broken
+// string or bracket, so that fails the whole read.
+type valueCutter struct {
+	*scanner
+	inArray bool
+
+	// The value under way:
+	begun            bool
+	scanned          int // bytes of it already looked at
+	firstLine        int64
+	depth            int
+	quoted, escaping bool
+}
+
+func (v *valueCutter) next(c *Chunk) error {
+	err := v.scanner.next(c, v.cut)
+	if err == io.EOF && (v.inArray || v.begun) { //nolint:errorlint // never wrapped
+		return v.broken("the JSON stops before its last bracket")
+	}
+	return err
+}
+
+func (v *valueCutter) broken(what string) error {
+	return fmt.Errorf("line %d: %s; mend it, or use JSON Lines, where a bad line affects no other", v.firstLine, what)
+}
+
+func (v *valueCutter) cut(c *Chunk, data []byte) (int, error) {
+	start := 0
+	for i := v.scanned; i < len(data); i++ {
+		b := data[i]
+		if b == v.newline {
+			if v.quoted {
+				return 0, v.broken("a string is not closed")
+			}
+			v.line++
+		}
+		if !v.begun {
+			if start = i; !v.begins(b) {
+				continue
+			}
+		}
+		if end, done := v.take(b); done {
+			record := Record{Data: data[start : i+end], Line: v.firstLine}
+			if v.skipping || len(record.Data) > MaxRecord {
+				record = Record{Line: v.firstLine, Fault: drop.TooLarge}
+			}
+			c.Records = append(c.Records, record)
+			v.begun, v.skipping = false, false
+			v.inArray = v.inArray && (end == 1 || b != ']')
+		}
+	}
+	if v.skipping = v.begun && (v.skipping || len(data)-start > MaxRecord); !v.begun || v.skipping || v.eof {
+		start = len(data)
+	}
+	v.scanned = len(data) - start
+	return start, nil
+}
+
+// begins takes a byte between values, and reports whether it starts one.
+func (v *valueCutter) begins(b byte) bool {
+	switch {
+	case b <= ' ' || b == ',':
+	case b == '[' && !v.inArray, b == ']' && v.inArray:
+		v.inArray, v.firstLine = !v.inArray, v.line
+	default:
+		v.begun, v.firstLine = true, v.line
+	}
+	return v.begun
+}
+
+// take takes a byte of a value. If that ends the value, end is 1 when the byte
+// belongs to it and 0 when it follows.
+func (v *valueCutter) take(b byte) (end int, done bool) {
+	switch {
+	case v.escaping:
+		v.escaping = false
+	case v.quoted:
+		v.quoted, v.escaping = b != '"', b == '\\'
+	case b == '"':
+		v.quoted = true
+	case b == '{' || b == '[':
+		v.depth++
+	case v.depth == 0:
+		return 0, b == ',' || b == ']' || b == v.newline
+	case b == '}' || b == ']':
+		v.depth--
+		return 1, v.depth == 0
+	}
+	return 0, false
+}

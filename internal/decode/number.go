@@ -1,0 +1,199 @@
+package decode
+
+import (
+	"bytes"
+	"math"
+	"regexp"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/noisefloor-dp/noisefloor/internal/drop"
+)
+
+// Decimal is the character that marks decimals in numbers written as text.
+type Decimal string
+
+// The decimal marks. Unset, a number is read only if it can mean one thing.
+const (
+	DecimalUnset Decimal = ""
+	DecimalPoint Decimal = "."
+	DecimalComma Decimal = ","
+
+	decimalLikelyComma Decimal = ";" // unset, in a file delimited by semicolons
+)
+
+var (
+	// 1.234 or 1,234: one mark, placed where a thousands separator could be.
+	eitherWay = regexp.MustCompile(`^[-+]?[1-9]\d{0,2}[.,]\d{3}$`)
+	// Groups of three, or of two before the last as in India.
+	grouped = regexp.MustCompile(`^[-+]?[1-9]\d{0,2}(,\d{2,3})*,\d{3}$`)
+)
+
+// Float reads a value as a finite number. It returns [drop.NoValue] for one
+// that is missing.
+func (v Value) Float(decimal Decimal) (float64, drop.Reason) {
+	switch v.Kind {
+	case Missing:
+		return 0, drop.NoValue
+	case Number:
+		return plainFloat(string(v.Text))
+	case Bool:
+		if v.Text[0] == 't' {
+			return 1, drop.None
+		}
+		return 0, drop.None
+	case Text:
+		if decimal == DecimalUnset || decimal == DecimalPoint || bytes.IndexByte(v.Text, '.') < 0 {
+			if f, reason := plainFloat(string(v.Text)); reason == drop.None {
+				return f, reason
+			}
+		}
+		if len(v.Text) <= 64 {
+			return writtenFloat(string(v.Text), decimal)
+		}
+	}
+	return 0, drop.BadNumber
+}
+
+// plainFloat is strconv.ParseFloat without NaN, infinities, hexadecimal and underscores.
+func plainFloat(s string) (float64, drop.Reason) {
+	for i := range len(s) {
+		if b := s[i]; b > '9' && b|0x20 != 'e' || b == ',' {
+			return 0, drop.BadNumber
+		}
+	}
+	f, err := strconv.ParseFloat(s, 64)
+	if err != nil || math.IsInf(f, 0) {
+		return 0, drop.BadNumber
+	}
+	return f, drop.None
+}
+
+// writtenFloat reads a number as people and spreadsheets write it, with
+// separators, a currency sign or brackets for a negative.
+func writtenFloat(s string, decimal Decimal) (float64, drop.Reason) {
+	if IsNull([]byte(strings.TrimSpace(s))) {
+		return 0, drop.NoValue
+	}
+	s = strings.TrimSpace(strings.Map(func(r rune) rune {
+		switch {
+		case unicode.Is(unicode.Sc, r):
+			return -1
+		case r == '−':
+			return '-'
+		case r == '\'' || r == '’' || unicode.IsSpace(r):
+			return ' '
+		}
+		return r
+	}, s))
+	if len(s) > 2 && s[0] == '(' && s[len(s)-1] == ')' {
+		s = "-" + strings.TrimSpace(s[1:len(s)-1])
+	}
+
+	mark, ok := decimalMark(s, decimal)
+	if !ok {
+		return 0, drop.AmbiguousNumber
+	}
+	whole, fraction, hasFraction := strings.Cut(s, string(mark))
+	if strings.ContainsAny(whole, "., ") {
+		if whole = strings.NewReplacer(".", ",", " ", ",").Replace(whole); !grouped.MatchString(whole) {
+			return 0, drop.BadNumber
+		}
+		whole = strings.ReplaceAll(whole, ",", "")
+	}
+	if hasFraction {
+		whole += "." + fraction
+	}
+	return plainFloat(whole)
+}
+
+// decimalMark settles which character marks the decimals of s.
+func decimalMark(s string, decimal Decimal) (mark Decimal, ok bool) {
+	last := strings.LastIndexAny(s, ".,")
+	switch {
+	case decimal == DecimalPoint || decimal == DecimalComma:
+		return decimal, true
+	case last < 0:
+		return DecimalPoint, true
+	}
+	mark, other := DecimalPoint, DecimalComma
+	if s[last] == ',' {
+		mark, other = other, mark
+	}
+	if strings.Count(s, string(mark)) > 1 {
+		return other, true
+	}
+	usual := DecimalPoint
+	if decimal == decimalLikelyComma {
+		usual = DecimalComma
+	}
+	return mark, mark == usual || !eitherWay.MatchString(s)
+}
+
+// IsNull reports whether text is empty, or is how a database or a statistics
+// program writes a missing number or id.
+func IsNull(text []byte) bool {
+	if len(text) > 4 {
+		return false
+	}
+	switch string(text) {
+	case "", "null", "NULL", "Null", "None", "NA", "N/A", "n/a", "#N/A", "<NA>", `\N`:
+		return true
+	}
+	return false
+}
+
+// AppendNumber appends the one spelling of a number.
+func AppendNumber(dst []byte, f float64) []byte {
+	if abs := math.Abs(f); abs >= 1e21 || abs != 0 && abs < 1e-9 {
+		return strconv.AppendFloat(dst, f, 'g', -1, 64)
+	}
+	return strconv.AppendFloat(dst, f+0, 'f', -1, 64) // adding 0 turns -0 into 0
+}
+
+// WholeNumber returns the digits of a whole number however it is written
+// (17850, 017850, 17850.0, 1.785e4), exactly and at any size.
+func WholeNumber(text []byte) (digits []byte, ok bool) {
+	end := 0
+	for end < len(text) && isDigit(text[end]) {
+		end++
+	}
+	if digits = text[:end]; end == 0 {
+		return nil, false
+	}
+	if end < len(text) {
+		if digits, ok = shiftPoint(digits, text[end:]); !ok {
+			return nil, false
+		}
+	}
+	for len(digits) > 1 && digits[0] == '0' {
+		digits = digits[1:]
+	}
+	return digits, true
+}
+
+// shiftPoint applies a fraction and an exponent to digits, if the result is whole.
+func shiftPoint(digits, tail []byte) ([]byte, bool) {
+	exponent := 0
+	if i := bytes.IndexAny(tail, "eE"); i >= 0 {
+		var err error
+		if exponent, err = strconv.Atoi(string(tail[i+1:])); err != nil || exponent < 0 || exponent > 40 {
+			return nil, false
+		}
+		tail = tail[:i]
+	}
+	if len(tail) > 0 && tail[0] != '.' && tail[0] != ',' {
+		return nil, false
+	}
+	fraction := bytes.TrimRight(tail[min(1, len(tail)):], "0")
+	if len(fraction) > exponent || len(bytes.Trim(fraction, "0123456789")) > 0 {
+		return nil, false
+	}
+	if exponent == 0 {
+		return digits, true
+	}
+	return append(append(bytes.Clone(digits), fraction...), bytes.Repeat([]byte("0"), exponent-len(fraction))...), true
+}
+
+func isDigit(b byte) bool { return b-'0' < 10 }

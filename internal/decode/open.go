@@ -1,0 +1,158 @@
+package decode
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+	"strings"
+
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zstd"
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/htmlindex"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// ErrTooLarge means that an input passed Options.MaxBytes.
+var ErrTooLarge = errors.New("the input is too large")
+
+// Stream is one open input.
+type Stream struct {
+	Format    Format
+	Delimiter string  // of a CSV file
+	Decimal   Decimal // how its numbers are written
+
+	next      func(*Chunk) error
+	newParser func() Parser
+	close     func()
+}
+
+// Next fills c with the next records, or returns [io.EOF]. Any other error
+// means that the rest of the input cannot be trusted.
+func (s *Stream) Next(c *Chunk) error { return s.next(c) }
+
+// NewParser returns a parser for the stream's records.
+func (s *Stream) NewParser() Parser { return s.newParser() }
+
+// Close frees the decompressor. It does not close the reader.
+func (s *Stream) Close() { s.close() }
+
+const peekSize = 64 << 10
+
+// Open reads as far as the first record. The name, which may be empty, is only
+// a hint at the format.
+func Open(r io.Reader, name string, o Options) (*Stream, error) {
+	in := bufio.NewReaderSize(r, peekSize)
+	magic, _ := in.Peek(4) // a failed read comes back with the next one
+	if o.Format == Parquet || string(magic) == "PAR1" {
+		return openParquet(r, in, o)
+	}
+	if string(magic) == "PK\x03\x04" {
+		return nil, errors.New("this is a zip archive or a spreadsheet; unpack it, or save it as CSV")
+	}
+	text, closeText, err := decompress(in, magic)
+	if err != nil {
+		return nil, err
+	}
+	s, err := openText(text, name, o)
+	if err != nil {
+		closeText()
+		return nil, err
+	}
+	s.close = closeText
+	return s, nil
+}
+
+func decompress(in io.Reader, magic []byte) (io.Reader, func(), error) {
+	switch {
+	case bytes.HasPrefix(magic, []byte{0x1f, 0x8b}):
+		z, err := gzip.NewReader(in)
+		return z, func() {}, err
+	case string(magic) == "\x28\xb5\x2f\xfd", len(magic) == 4 && magic[0]&0xf0 == 0x50 && string(magic[1:]) == "\x2a\x4d\x18":
+		z, err := zstd.NewReader(in, zstd.WithDecoderMaxWindow(128<<20))
+		if err != nil {
+			return nil, nil, err
+		}
+		return z, z.Close, nil
+	}
+	return in, func() {}, nil
+}
+
+func openText(r io.Reader, name string, o Options) (*Stream, error) {
+	if o.MaxBytes > 0 {
+		r = &limited{r, o.MaxBytes}
+	}
+	enc, err := Encoding(o.Encoding)
+	if err != nil {
+		return nil, err
+	}
+	in := bufio.NewReaderSize(r, peekSize)
+	// Plain UTF-8 with no byte-order mark skips the transformer and its copying.
+	if first, _ := in.Peek(1); enc != encoding.Nop || len(first) == 1 && first[0] >= 0xef {
+		in = bufio.NewReaderSize(transform.NewReader(in, unicode.BOMOverride(enc.NewDecoder())), peekSize)
+	}
+	head, err := in.Peek(peekSize)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return nil, err
+	}
+
+	sc := &scanner{r: in, line: 1, newline: '\n'}
+	if !bytes.Contains(head, []byte("\n")) && bytes.Contains(head, []byte("\r")) {
+		sc.newline = '\r'
+	}
+	head = bytes.TrimSpace(head)
+	if len(head) == 0 && err != nil || formatOf(o.Format, name, head) == JSON {
+		return openJSON(sc, head, o), nil
+	}
+	return openCSV(sc, o)
+}
+
+// Encoding looks up the name of a character encoding. UTF-8 passes through
+// untouched, so that a bad byte is reported and not replaced.
+func Encoding(name string) (encoding.Encoding, error) {
+	if name == "" {
+		return encoding.Nop, nil
+	}
+	enc, err := htmlindex.Get(strings.TrimSuffix(strings.ReplaceAll(strings.ToLower(name), "latin-", "latin"), "-sig"))
+	if err != nil {
+		return nil, fmt.Errorf("%q is not a known encoding; try utf-8, windows-1252, utf-16le, shift_jis or gb18030", name)
+	}
+	if enc == unicode.UTF8 {
+		return encoding.Nop, nil
+	}
+	return enc, nil
+}
+
+func formatOf(configured Format, name string, head []byte) Format {
+	if configured == CSV || configured == JSON {
+		return configured
+	}
+	name = strings.TrimSuffix(strings.TrimSuffix(strings.ToLower(name), ".gz"), ".zst")
+	switch filepath.Ext(name) {
+	case ".csv", ".tsv":
+		return CSV
+	case ".json", ".jsonl", ".ndjson":
+		return JSON
+	}
+	if bytes.HasPrefix(head, []byte("{")) || startsArray(head) {
+		return JSON
+	}
+	return CSV
+}
+
+type limited struct {
+	r    io.Reader
+	left int64
+}
+
+func (l *limited) Read(p []byte) (int, error) {
+	n, err := l.r.Read(p)
+	if l.left -= int64(n); l.left < 0 {
+		return 0, ErrTooLarge
+	}
+	return n, err
+}

@@ -1,0 +1,257 @@
+package decode
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"math/big"
+	"strconv"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/noisefloor-dp/noisefloor/internal/drop"
+)
+
+// maxPiped is how much Parquet is read into memory when it is not in a file.
+const maxPiped = 512 << 20
+
+// parquetFile reads only the columns that are asked for, and lays each row out
+// as a kind, a length and the text of each value.
+type parquetFile struct {
+	names   []string
+	columns []*parquetColumn // nil for a path that the file lacks
+	groups  []parquet.RowGroup
+	left    int64 // rows in the group under way
+	row     int64
+}
+
+type parquetColumn struct {
+	index  int
+	text   func(dst []byte, v parquet.Value) ([]byte, Kind)
+	reader parquet.ColumnChunkValueReader
+	buf    [256]parquet.Value
+	values []parquet.Value
+}
+
+func openParquet(raw io.Reader, buffered io.Reader, o Options) (s *Stream, err error) {
+	defer catchDamage(&err)
+	at, size, err := randomAccess(raw, buffered, o.MaxBytes)
+	if err != nil {
+		return nil, err
+	}
+	file, err := parquet.OpenFile(at, size, parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))
+	if err != nil {
+		return nil, fmt.Errorf("not a whole Parquet file: %w", err)
+	}
+
+	var t table
+	var leaves []parquet.LeafColumn
+	for _, path := range file.Schema().Columns() {
+		if leaf, _ := file.Schema().Lookup(path...); leaf.MaxRepetitionLevel == 0 {
+			t.names, leaves = append(t.names, strings.Join(path, ".")), append(leaves, leaf)
+		}
+	}
+	if len(o.Paths) == 0 {
+		o.Paths = t.names
+	}
+	missing, err := t.find(o)
+	if err != nil {
+		return nil, err
+	}
+	if len(missing) > 0 {
+		return nil, fmt.Errorf("there is no column %s; the file has %s", quoteAll(missing), strings.Join(t.names, ", "))
+	}
+
+	f := &parquetFile{names: o.Paths, groups: file.RowGroups(), columns: make([]*parquetColumn, len(o.Paths))}
+	for i, column := range t.columns {
+		if column >= 0 {
+			leaf := leaves[column]
+			f.columns[i] = &parquetColumn{index: leaf.ColumnIndex, text: textOf(leaf.Node.Type())}
+		}
+	}
+	return &Stream{Format: Parquet, Decimal: o.Decimal, next: f.next, newParser: func() Parser { return f }, close: f.closeGroup}, nil
+}
+
+// catchDamage turns the library's panics on a damaged file into an error.
+func catchDamage(err *error) {
+	if recover() != nil {
+		*err = errors.New("the Parquet file is damaged")
+	}
+}
+
+func randomAccess(raw, buffered io.Reader, limit int64) (io.ReaderAt, int64, error) {
+	if file, ok := raw.(interface {
+		io.ReaderAt
+		io.Seeker
+	}); ok {
+		if size, err := file.Seek(0, io.SeekEnd); err == nil {
+			return file, size, nil
+		}
+	}
+	if limit == 0 {
+		limit = maxPiped
+	}
+	data, err := io.ReadAll(&limited{buffered, limit})
+	if errors.Is(err, ErrTooLarge) {
+		err = fmt.Errorf("%w to read as Parquet from a pipe; name the file instead", err)
+	}
+	return bytes.NewReader(data), int64(len(data)), err
+}
+
+func (f *parquetFile) next(c *Chunk) (err error) {
+	defer catchDamage(&err)
+	c.Records, c.buf = c.Records[:0], c.buf[:0]
+	for len(c.buf) < chunkSize && f.openGroup() {
+		start := len(c.buf)
+		for _, column := range f.columns {
+			if c.buf, err = column.appendNext(c.buf); err != nil {
+				return fmt.Errorf("row %d: the Parquet file is damaged: %w", f.row+1, err)
+			}
+		}
+		f.left, f.row = f.left-1, f.row+1
+		// If buf has moved, earlier records still point into the old memory.
+		record := Record{Data: c.buf[start:], Line: f.row}
+		if len(record.Data) > MaxRecord {
+			record.Fault = drop.TooLarge
+		}
+		c.Records = append(c.Records, record)
+	}
+	if len(c.Records) == 0 {
+		return io.EOF
+	}
+	return nil
+}
+
+// openGroup reports whether a row is left, and moves to the group that has it.
+func (f *parquetFile) openGroup() bool {
+	for f.left <= 0 && len(f.groups) > 0 {
+		f.closeGroup()
+		for _, column := range f.columns {
+			if column != nil {
+				column.reader = parquet.NewColumnChunkValueReader(f.groups[0].ColumnChunks()[column.index])
+			}
+		}
+		f.left, f.groups = f.groups[0].NumRows(), f.groups[1:]
+	}
+	return f.left > 0
+}
+
+func (f *parquetFile) closeGroup() {
+	for _, column := range f.columns {
+		if column != nil && column.reader != nil {
+			_ = column.reader.Close() // it only frees buffers
+			column.reader, column.values = nil, nil
+		}
+	}
+}
+
+const valueHead = 5 // a kind and a 32-bit length
+
+func (c *parquetColumn) appendNext(dst []byte) ([]byte, error) {
+	head := len(dst)
+	dst = append(dst, make([]byte, valueHead)...)
+	if c == nil {
+		return dst, nil
+	}
+	for len(c.values) == 0 {
+		n, err := c.reader.ReadValues(c.buf[:])
+		if n == 0 && err != nil {
+			return nil, errors.New(err.Error()) // an early io.EOF must not pass for the end of input
+		}
+		c.values = c.buf[:n]
+	}
+	if v := c.values[0]; !v.IsNull() {
+		var kind Kind
+		dst, kind = c.text(dst, v)
+		dst[head] = byte(kind)
+		binary.LittleEndian.PutUint32(dst[head+1:], uint32(len(dst)-head-valueHead))
+	}
+	c.values = c.values[1:]
+	return dst, nil
+}
+
+func (f *parquetFile) Project(record []byte, out []Value) drop.Reason {
+	for i := range out {
+		end := valueHead + int(binary.LittleEndian.Uint32(record[1:]))
+		out[i], record = Value{Kind(record[0]), record[valueHead:end]}, record[end:]
+		if !utf8.Valid(out[i].Text) { // binary ids are read in hexadecimal
+			out[i].Text = fmt.Appendf(nil, "0x%x", out[i].Text)
+		}
+	}
+	return drop.None
+}
+
+func (f *parquetFile) Whole(record []byte) (Node, drop.Reason) {
+	values := make([]Value, len(f.names))
+	reason := f.Project(record, values)
+	row := Node{Value: Value{Kind: Object}}
+	for i, v := range values {
+		row.Children = append(row.Children, Node{Name: f.names[i], Value: v})
+	}
+	return row, reason
+}
+
+// textOf returns the function that writes values of one type as text.
+func textOf(t parquet.Type) func([]byte, parquet.Value) ([]byte, Kind) {
+	var logical format.LogicalTypeValue
+	if t.LogicalType() != nil {
+		logical = t.LogicalType().Value
+	}
+	return func(dst []byte, v parquet.Value) ([]byte, Kind) {
+		switch l := logical.(type) {
+		case *format.TimestampType:
+			return appendTimestamp(dst, v.Int64(), l.Unit.Value.Duration(), l.IsAdjustedToUTC), Text
+		case *format.DateType:
+			return appendDate(dst, wholeOf(v)), Text
+		case *format.TimeType:
+			return appendTimeOfDay(dst, wholeOf(v), l.Unit.Value.Duration()), Text
+		case *format.UUIDType:
+			return appendUUID(dst, v.ByteArray()), Text
+		case *format.DecimalType:
+			if v.Kind() == parquet.Int32 || v.Kind() == parquet.Int64 {
+				return appendDecimal(dst, big.NewInt(wholeOf(v)), int(l.Scale)), Number
+			}
+			return appendDecimal(dst, signedBytes(v.ByteArray()), int(l.Scale)), Number
+		case *format.IntType:
+			if !l.IsSigned && v.Kind() == parquet.Int32 {
+				return strconv.AppendUint(dst, uint64(v.Uint32()), 10), Number
+			} else if !l.IsSigned {
+				return strconv.AppendUint(dst, v.Uint64(), 10), Number
+			}
+		}
+		return appendPhysical(dst, v)
+	}
+}
+
+func appendPhysical(dst []byte, v parquet.Value) ([]byte, Kind) {
+	switch v.Kind() {
+	case parquet.Boolean:
+		return strconv.AppendBool(dst, v.Boolean()), Bool
+	case parquet.Int32, parquet.Int64:
+		return strconv.AppendInt(dst, wholeOf(v), 10), Number
+	case parquet.Float:
+		return appendFloat(dst, float64(v.Float()), 32)
+	case parquet.Double:
+		return appendFloat(dst, v.Double(), 64)
+	case parquet.Int96: // Spark's timestamps: nanoseconds in the day, then a Julian day
+		const unixEpoch = 2440588
+		i := v.Int96()
+		seconds := (int64(i[2])-unixEpoch)*day + (int64(i[1])<<32|int64(i[0]))/int64(time.Second)
+		return appendTimestamp(dst, seconds, time.Second, true), Text
+	default:
+		return append(dst, v.ByteArray()...), Text
+	}
+}
+
+func wholeOf(v parquet.Value) int64 {
+	if v.Kind() == parquet.Int32 {
+		return int64(v.Int32())
+	}
+	return v.Int64()
+}

@@ -1,0 +1,217 @@
+package decode
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+)
+
+// unmistakable are the other forms that need no time.format.
+var unmistakable = func() (formats []string) {
+	dates := []string{"%d %b %Y", "%d-%b-%Y", "%b %d, %Y", "%b %d %Y", "%a, %d %b %Y", "%a %b %d %Y", "%a, %b %d, %Y"}
+	for _, date := range dates {
+		formats = append(formats, date, date+" %X", date+", %X")
+	}
+	return append(formats, "%Y%m%dT%H%M%S%z", "%Y%m%dT%H%M%S", "%Y%m%d %X", "%d/%b/%Y:%X")
+}()
+
+var shorthands = strings.NewReplacer("%%", "%%", "%F", "%Y-%m-%d", "%T", "%H:%M:%S", "%R", "%H:%M", "%D", "%m/%d/%y", "%-", "%")
+
+// CheckTimeFormat checks a strptime format, and returns it in the form that
+// [NewTimeReader] takes.
+func CheckTimeFormat(format string) (string, error) {
+	format = shorthands.Replace(format)
+	var seen []byte
+	for i := 0; i < len(format); i++ {
+		if format[i] != '%' {
+			continue
+		}
+		if i++; i == len(format) || !strings.Contains("YymbBdejHIMSfpzZaAXs%", format[i:i+1]) {
+			return "", fmt.Errorf("%q is not understood; use %%Y %%y %%m %%b %%d %%j %%H %%I %%M %%S %%f %%p %%z %%a or %%s", format[i-1:min(i+1, len(format))])
+		}
+		seen = append(seen, format[i])
+	}
+	has := func(letters string) bool { return bytes.ContainsAny(seen, letters) }
+	if !has("s") && (!has("Yy") || !has("mbBj")) {
+		return "", errors.New(`it needs a year and a month, in strptime's letters, such as "%d/%m/%Y %H:%M"`)
+	}
+	return format, nil
+}
+
+func (r *TimeReader) readFormat(text []byte, format string) (int64, bool) {
+	s, c := cursor{text: text}, civil{month: 1, day: 1}
+	for i := 0; i < len(format) && !s.failed; i++ {
+		switch {
+		case format[i] == ' ':
+			s.spaces()
+		case format[i] != '%':
+			s.expect(format[i])
+		case format[i+1] == 's':
+			t := s.number(1, 11)
+			return int64(t), s.done()
+		default:
+			i++
+			s.directive(format[i], &c)
+		}
+	}
+	if !s.done() {
+		return 0, false
+	}
+	return r.resolve(c)
+}
+
+// cursor reads the parts of a time. After a failure it reads nothing more.
+type cursor struct {
+	text   []byte
+	pos    int
+	failed bool
+}
+
+func (s *cursor) directive(letter byte, c *civil) {
+	switch letter {
+	case 'Y':
+		c.year = s.number(4, 4)
+	case 'y':
+		if c.year = 2000 + s.number(2, 2); c.year > 2068 {
+			c.year -= 100
+		}
+	case 'm':
+		c.month = s.number(1, 2)
+	case 'b', 'B':
+		c.month = 1 + s.name(12, func(i int) string { return time.Month(i + 1).String() })
+	case 'a', 'A':
+		s.name(7, func(i int) string { return time.Weekday(i).String() })
+	case 'd', 'e':
+		s.spaces()
+		c.day = s.number(1, 2)
+	case 'j':
+		year, month, d := time.Date(c.year, 1, s.number(1, 3), 0, 0, 0, 0, time.UTC).Date()
+		c.month, c.day, s.failed = int(month), d, s.failed || year != c.year
+	case 'H', 'I':
+		c.hour = s.number(1, 2)
+	case 'M':
+		c.minute = s.number(1, 2)
+	case 'S':
+		c.second = s.number(1, 2)
+	case 'f':
+		s.number(1, 12)
+	case 'p':
+		s.failed = !s.meridiem(c) || s.failed
+	case 'z', 'Z':
+		s.zone(c)
+	case 'X':
+		if s.clock(c); !s.done() {
+			s.spaces()
+			s.zone(c)
+		}
+	default:
+		s.expect(letter)
+	}
+}
+
+func (s *cursor) done() bool { return !s.failed && s.pos == len(s.text) }
+
+func (s *cursor) accept(b byte) bool {
+	if s.pos < len(s.text) && s.text[s.pos] == b {
+		s.pos++
+		return true
+	}
+	return false
+}
+
+func (s *cursor) expect(b byte) { s.failed = !s.accept(b) || s.failed }
+
+func (s *cursor) word(w string) bool {
+	if end := s.pos + len(w); end <= len(s.text) && strings.EqualFold(string(s.text[s.pos:end]), w) {
+		s.pos = end
+		return true
+	}
+	return false
+}
+
+func (s *cursor) spaces() bool {
+	start := s.pos
+	for more := true; more; {
+		more = s.accept(' ') || s.pos < len(s.text) && s.text[s.pos] > 127 && (s.word("\u00a0") || s.word("\u202f"))
+	}
+	return s.pos > start
+}
+
+func (s *cursor) number(fewest, most int) (n int) {
+	start := s.pos
+	for end := min(start+most, len(s.text)); s.pos < end && isDigit(s.text[s.pos]); s.pos++ {
+		n = n*10 + int(s.text[s.pos]-'0')
+	}
+	s.failed = s.failed || s.pos-start < fewest
+	return n
+}
+
+// name reads an English name, whole or cut to three letters, and returns its index.
+func (s *cursor) name(count int, names func(int) string) int {
+	for i := range count {
+		if s.word(names(i)) || s.word(names(i)[:3]) {
+			return i
+		}
+	}
+	s.failed = true
+	return 0
+}
+
+// clock reads 9:05, 09:05:30, 09:05:30.123 or 9:05 PM.
+func (s *cursor) clock(c *civil) {
+	c.hour = s.number(1, 2)
+	s.expect(':')
+	c.minute = s.number(2, 2)
+	if s.accept(':') {
+		if c.second = s.number(2, 2); s.accept('.') || s.accept(',') {
+			s.number(1, 12)
+		}
+	}
+	if s.pos+1 < len(s.text) {
+		s.spaces()
+		s.meridiem(c)
+	}
+}
+
+func (s *cursor) meridiem(c *civil) bool {
+	pm := s.word("pm")
+	if !pm && !s.word("am") {
+		return false
+	}
+	s.failed = s.failed || c.hour > 12
+	if c.hour %= 12; pm {
+		c.hour += 12
+	}
+	return true
+}
+
+// zone reads Z, UTC, GMT, +05, +0530 or +05:30. A name such as CST is refused,
+// since several zones use it, unless an offset comes before it.
+func (s *cursor) zone(c *civil) {
+	c.zoned = true
+	if s.accept('Z') || s.accept('z') {
+		return
+	}
+	named := s.word("UTC") || s.word("GMT")
+	sign := 1
+	if s.accept('-') {
+		sign = -1
+	} else if !s.accept('+') {
+		s.failed = s.failed || !named
+		return
+	}
+	hours, minutes := s.number(1, 2), 0
+	if s.accept(':') || s.pos < len(s.text) && isDigit(s.text[s.pos]) {
+		minutes = s.number(2, 2)
+	}
+	c.offset, s.failed = sign*(hours*3600+minutes*60), s.failed || hours > 23 || minutes > 59
+
+	// Go, Java and JavaScript print the zone's name after its offset.
+	rest := s.text[s.pos:]
+	bare := len(bytes.Trim(rest, " ABCDEFGHIJKLMNOPQRSTUVWXYZ")) == 0
+	if bare || bytes.HasPrefix(rest, []byte("[")) || bytes.HasPrefix(rest, []byte(" (")) {
+		s.pos = len(s.text)
+	}
+}

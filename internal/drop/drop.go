@@ -1,0 +1,136 @@
+// Package drop names the reasons for which an event is not used, and counts
+// them. The counts are exact, so they are for operators alone. They hold field
+// names and line numbers, and never a value.
+package drop
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+)
+
+// Reason is why an event was dropped. The zero Reason means that it was not.
+type Reason uint8
+
+// The reasons. Those up to Future follow from the event and the clock alone.
+const (
+	None Reason = iota
+	TooLarge
+	TooDeep
+	Malformed
+	WrongColumns
+	UnknownSchema
+	BadEncoding
+	NoPerson
+	NoTime
+	BadTime
+	AmbiguousTime
+	Future
+	OutOfRange
+	BadNumber
+	AmbiguousNumber
+	BadValue
+	NoValue
+	Late
+	Stopped
+	QuotedRows
+)
+
+var words = [...]struct{ code, explanation string }{
+	TooLarge:        {"too_large", "larger than 1 MiB"},
+	TooDeep:         {"too_deep", "nested more than 64 levels deep"},
+	Malformed:       {"malformed", "not a well-formed record"},
+	WrongColumns:    {"wrong_columns", "not the same number of columns as the header"},
+	UnknownSchema:   {"unknown_schema", "written with a schema that the registry does not have"},
+	BadEncoding:     {"bad_encoding", "not UTF-8; set input.encoding, such as windows-1252"},
+	NoPerson:        {"no_person", "no person"},
+	NoTime:          {"no_time", "no time"},
+	BadTime:         {"bad_time", "a time that cannot be read; set or check time.format"},
+	AmbiguousTime:   {"ambiguous_time", `a date whose day and month could be either way round; set time.format, such as "%d/%m/%Y" or "%m/%d/%Y %H:%M"`},
+	Future:          {"future", "a time more than max_future ahead of the clock"},
+	OutOfRange:      {"out_of_range", "a time outside --from and --to"},
+	BadNumber:       {"bad_number", "not a finite number"},
+	AmbiguousNumber: {"ambiguous_number", `a number whose separator could mark decimals or thousands; set input.decimal to "." or ","`},
+	BadValue:        {"bad_value", "a value of the wrong shape, or a label that is too long"},
+	NoValue:         {"no_value", "no value where the filter or a group needs one"},
+	Late:            {"late", "its window had closed, or was before the metric began"},
+	Stopped:         {"stopped", "the breaker was tripped"},
+	QuotedRows:      {"quoted_rows", "inside the quotes of an earlier row, and read as its text; look there for a stray quote"},
+}
+
+// Code is the reason's name in replies and in Prometheus.
+func (r Reason) Code() string { return words[r].code }
+
+// String explains the reason, with the fix where there is one.
+func (r Reason) String() string { return words[r].explanation }
+
+// Unreadable reports whether r means that the bytes were no event at all.
+func (r Reason) Unreadable() bool { return r >= TooLarge && r <= UnknownSchema }
+
+// Key is one kind of drop.
+type Key struct {
+	Reason Reason
+	Field  string // the field at fault, if there is one
+	Metric string // set if only this metric lost the event
+}
+
+// Place is where an event stood. Line counts from 1, and is a row number or an
+// offset in a source that has no lines.
+type Place struct {
+	Source string
+	Line   int64
+}
+
+// Count is how often one kind of drop happened, and where it first did.
+type Count struct {
+	Key
+	Events int64
+	First  []Place
+}
+
+const placesKept = 5
+
+// Tally counts drops. The zero Tally is empty.
+type Tally struct {
+	counts map[Key]*Count
+}
+
+// Add counts one event.
+func (t *Tally) Add(key Key, at Place) { t.add(key, 1, at) }
+
+// AddMany counts events whose places are not known.
+func (t *Tally) AddMany(key Key, events int64) {
+	if events > 0 {
+		t.add(key, events)
+	}
+}
+
+func (t *Tally) add(key Key, events int64, places ...Place) {
+	c := t.counts[key]
+	if c == nil {
+		if t.counts == nil {
+			t.counts = map[Key]*Count{}
+		}
+		c = &Count{Key: key}
+		t.counts[key] = c
+	}
+	c.Events += events
+	c.First = append(c.First, places[:min(len(places), placesKept-len(c.First))]...)
+}
+
+// Merge adds the counts of other.
+func (t *Tally) Merge(other *Tally) {
+	for key, c := range other.counts {
+		t.add(key, c.Events, c.First...)
+	}
+}
+
+// Reset empties the tally.
+func (t *Tally) Reset() { clear(t.counts) }
+
+// Counts returns the counts in a fixed order.
+func (t *Tally) Counts() []*Count {
+	return slices.SortedFunc(maps.Values(t.counts), func(a, b *Count) int {
+		return cmp.Or(cmp.Compare(a.Metric, b.Metric), cmp.Compare(a.Reason, b.Reason), cmp.Compare(a.Field, b.Field))
+	})
+}

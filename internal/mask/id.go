@@ -1,0 +1,61 @@
+package mask
+
+import (
+	"bytes"
+	"unicode"
+
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/noisefloor-dp/noisefloor/internal/decode"
+)
+
+// CanonicalID returns the one spelling of an id, or nil if the value is none.
+// A person with two spellings would have two allowances.
+//
+// Spaces around an id do not count, nor does the way that a whole number is
+// written, nor the case of an e-mail address or a UUID.
+func CanonicalID(v decode.Value) []byte {
+	if v.Kind != decode.Text && v.Kind != decode.Number {
+		return nil
+	}
+	id := v.Text
+	var all byte
+	email := false
+	for _, b := range id {
+		all |= b
+		email = email || b == '@'
+	}
+	if id = bytes.TrimSpace(id); all > unicode.MaxASCII {
+		id = norm.NFC.Bytes(bytes.TrimFunc(id, func(r rune) bool { return unicode.IsSpace(r) || unicode.Is(unicode.Cf, r) }))
+	}
+	switch {
+	case decode.IsNull(id) || len(id) == 3 && bytes.EqualFold(id, []byte("nan")):
+		return nil
+	case email || isUUID(id):
+		return bytes.ToLower(id)
+	case id[0] == '-':
+		if digits, ok := wholeNumber(id[1:], v.Kind); ok {
+			return append([]byte{'-'}, digits...)
+		}
+	default:
+		if digits, ok := wholeNumber(id, v.Kind); ok {
+			return digits
+		}
+	}
+	return id
+}
+
+// wholeNumber leaves alone text such as 12e34, which is likelier to be
+// hexadecimal than a number. A program that writes an exponent adds a point or a sign.
+func wholeNumber(id []byte, kind decode.Kind) ([]byte, bool) {
+	digits, ok := decode.WholeNumber(id)
+	if ok && kind == decode.Text && !bytes.Equal(digits, id) {
+		ok = !bytes.ContainsAny(id, "eE") || bytes.ContainsAny(id, ".,+")
+	}
+	return digits, ok
+}
+
+func isUUID(id []byte) bool {
+	return len(id) == 36 && id[8] == '-' && id[13] == '-' && id[18] == '-' && id[23] == '-' &&
+		len(bytes.Trim(id, "0123456789abcdefABCDEF-")) == 0
+}
