@@ -61,6 +61,18 @@ func (c Cost) Plus(d Cost) Cost { return Cost{add(c.Epsilon, d.Epsilon), add(c.D
 // Times returns n costs of c.
 func (c Cost) Times(n int64) Cost { return Cost{multiply(c.Epsilon, n), multiply(c.Delta, n)} }
 
+// Part returns a share, from 0 to 1, of a limit, rounded down. A part of what is
+// unlimited is unlimited.
+func (c Cost) Part(share float64) Cost {
+	part := func(n int64) int64 {
+		if n == math.MaxInt64 {
+			return n
+		}
+		return toSteps(min(max(share, 0), 1), n, false)
+	}
+	return Cost{Epsilon(part(int64(c.Epsilon))), Delta(part(int64(c.Delta)))}
+}
+
 // Max returns the larger epsilon and the larger delta.
 func (c Cost) Max(d Cost) Cost { return Cost{max(c.Epsilon, d.Epsilon), max(c.Delta, d.Delta)} }
 

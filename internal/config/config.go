@@ -35,11 +35,14 @@ type Config struct {
 	lines map[string]int
 }
 
-// Limits is when input pauses and when releases expire.
+// Limits is when input pauses, when releases expire and what an analyst may ask for.
 type Limits struct {
 	MaxState     Bytes     `json:"max_state"`
 	MinFreeDisk  Bytes     `json:"min_free_disk"`
 	KeepReleases *Duration `json:"keep_releases"`
+
+	MaxCells          int `json:"max_cells"` // in an analyst's metric
+	MetricsPerAnalyst int `json:"metrics_per_analyst"`
 }
 
 const maxFile = 4 << 20
@@ -99,6 +102,8 @@ func (c *Config) settle() *Error {
 	c.OpsListen = cmp.Or(c.OpsListen, "127.0.0.1:8751")
 	c.Limits.MaxState = cmp.Or(c.Limits.MaxState, 4<<30)
 	c.Limits.MinFreeDisk = cmp.Or(c.Limits.MinFreeDisk, 64<<20)
+	c.Limits.MaxCells = cmp.Or(c.Limits.MaxCells, 1000)
+	c.Limits.MetricsPerAnalyst = cmp.Or(c.Limits.MetricsPerAnalyst, 50)
 	c.Limits.KeepReleases = c.Limits.KeepReleases.or(400 * 24 * time.Hour)
 
 	if len(c.Datasets) == 0 {

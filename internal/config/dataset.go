@@ -22,6 +22,7 @@ type Dataset struct {
 	Grace      *Duration        `json:"grace"`
 	MaxFuture  *Duration        `json:"max_future"`
 	MaxCatchup *Duration        `json:"max_catchup"`
+	MaxLabel   int              `json:"max_label"` // in bytes
 	Budget     Budget           `json:"budget"`
 	Input      Input            `json:"input"`
 	Fields     map[string]Field `json:"fields"`
@@ -129,6 +130,7 @@ func (d *Dataset) settle() *Error {
 	d.Grace = d.Grace.or(10 * time.Second)
 	d.MaxFuture = d.MaxFuture.or(5 * time.Minute)
 	d.MaxCatchup = d.MaxCatchup.or(24 * time.Hour)
+	d.MaxLabel = cmp.Or(d.MaxLabel, 1024)
 	d.Time.Zone.Location = cmp.Or(d.Time.Zone.Location, time.UTC)
 
 	if err := CheckName("name", d.Name); err != nil {
@@ -141,6 +143,8 @@ func (d *Dataset) settle() *Error {
 		return Errorf("time.field", "name the field that holds the time, such as time: {field: ts}, or two: [date, clock]")
 	case *d.K < 0 || *d.K > 1e9:
 		return Errorf("k", "must be a number of people from 0 up, such as 5")
+	case d.MaxLabel < 1 || d.MaxLabel > 4096:
+		return Errorf("max_label", "must be from 1 to 4096 bytes")
 	case d.MaxCatchup.Duration < time.Second:
 		return Errorf("max_catchup", "must be 1s or more")
 	case d.Input.Format == "avro" && (d.Kafka == nil || d.Kafka.SchemaRegistry == nil):

@@ -1,0 +1,169 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/noisefloor-dp/noisefloor/internal/keyring"
+	"github.com/noisefloor-dp/noisefloor/internal/store"
+	"github.com/noisefloor-dp/noisefloor/internal/wire"
+)
+
+const (
+	scopeKeyPrefix = "scopes-"
+	allowancesPart = "allowances"
+)
+
+// keyPurpose names the data key that the scopes ending in one hour share.
+func (s *scope) keyPurpose() string { return scopeKeyPrefix + strconv.FormatInt((s.End-1)/3600, 10) }
+
+// journal numbers the stored parts of one table of allowances or one aggregate.
+// Parts from first to next are stored, and the lap under way began at lap.
+type journal struct {
+	first, lap, next uint64
+}
+
+func partKey(prefix string, n uint64) string { return fmt.Sprintf("%s%016x", prefix, n) }
+
+func (j *journal) write(b *store.Batch, prefix string, key *keyring.Key, checkpoint func(emit func([]byte)) (lapped bool)) {
+	lapped := checkpoint(func(part []byte) {
+		b.Seal(partKey(prefix, j.next), part, key)
+		j.next++
+	})
+	if lapped {
+		j.erase(b, prefix, j.lap)
+		j.lap = j.next
+	}
+}
+
+func (j *journal) erase(b *store.Batch, prefix string, upTo uint64) {
+	for ; j.first < upTo; j.first++ {
+		b.Delete(partKey(prefix, j.first))
+	}
+}
+
+func (v *version) allowancesPrefix(s *scope) string {
+	return stateKey + v.id() + "/" + store.TimeKey(s.Start) + "/" + allowancesPart + "/"
+}
+
+func (v *version) windowPrefix(w *openWindow) string {
+	return stateKey + v.id() + "/" + store.TimeKey(w.scope.Start) + "/" + store.TimeKey(w.Start) + "/"
+}
+
+// checkpoint adds all that has changed to a batch: allowances, accumulators,
+// source positions and receipts. It returns the data keys still in use.
+func (e *Engine) checkpoint(b *store.Batch) (keysInUse map[string]bool) {
+	keysInUse = map[string]bool{}
+	for _, d := range e.datasets {
+		for _, v := range d.live {
+			b.Fail(e.checkpointVersion(b, v, keysInUse))
+		}
+		if d.positionMoved {
+			b.Put(positionKey+d.Name, d.position)
+			d.positionMoved = false
+		}
+	}
+	for key, r := range e.receipts {
+		b.Put(key, r.body)
+	}
+	return keysInUse
+}
+
+func (e *Engine) checkpointVersion(b *store.Batch, v *version, keysInUse map[string]bool) error {
+	keys := make(map[*scope]*keyring.Key, len(v.job.scopes))
+	for _, s := range v.job.scopes {
+		key, err := e.store.Ring().Key(s.keyPurpose())
+		if err != nil {
+			return err
+		}
+		keys[s], keysInUse[s.keyPurpose()] = key, true
+		if v.changed {
+			s.write(b, v.allowancesPrefix(s), key, s.allowances.Checkpoint)
+		}
+	}
+	if v.changed {
+		for _, w := range v.job.windows {
+			w.write(b, v.windowPrefix(w), keys[w.scope], w.aggregate.Checkpoint)
+		}
+	}
+	v.changed = false
+	return nil
+}
+
+// eraseWindow deletes the stored accumulators of a window, if it has any.
+func (v *version) eraseWindow(b *store.Batch, start int64) {
+	if w := v.job.windows[start]; w != nil {
+		w.erase(b, v.windowPrefix(w), w.next)
+	}
+}
+
+// endScope destroys a scope's allowances, with any window that they still bound.
+func (v *version) endScope(b *store.Batch, start int64) {
+	s := v.job.scopes[start]
+	if s == nil {
+		return
+	}
+	for _, w := range v.job.windows {
+		if w.scope == s {
+			v.eraseWindow(b, w.Start)
+			v.job.forgetWindow(w.Start)
+		}
+	}
+	s.erase(b, v.allowancesPrefix(s), s.next)
+	delete(v.job.scopes, start)
+}
+
+// destroy ends every open scope. What was paid for them is gone, and any later
+// window pays again.
+func (v *version) destroy(b *store.Batch) {
+	b.DeleteRange(store.Prefix(stateKey + v.id() + "/"))
+	if v.PaidUntil = 0; v.job != nil {
+		v.job = newJob(v.job.metric, v.job.noise)
+	}
+}
+
+// restore reads back the open scopes of every live metric.
+func (e *Engine) restore() error {
+	for _, d := range e.datasets {
+		for _, v := range d.live {
+			err := e.store.Scan(store.Prefix(stateKey+v.id()+"/"), func(key string, sealed []byte) error {
+				part, err := e.store.Unseal(key, sealed)
+				if err != nil {
+					return err
+				}
+				return v.restorePart(strings.Split(key, "/")[3:], part)
+			})
+			if errors.Is(err, keyring.ErrLost) || errors.Is(err, wire.ErrDamaged) {
+				return &store.NeedsRecovery{Why: fmt.Sprintf("the open windows of %s cannot be read: %v", v.name(), err)}
+			}
+			if err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// restorePart takes the scope, the window and the number from a part's key.
+func (v *version) restorePart(key []string, part []byte) error {
+	start, startErr := store.ParseTimeKey(key[0])
+	n, numberErr := strconv.ParseUint(key[2], 16, 64)
+	s := v.job.scopeAt(start)
+	j, restore, found := &s.journal, s.allowances.Restore, s.Start
+	if key[1] != allowancesPart {
+		start, startErr = store.ParseTimeKey(key[1])
+		w := v.job.windowAt(start)
+		j, restore, found = &w.journal, w.aggregate.Restore, w.Start
+	}
+	if j.next == 0 {
+		j.first, j.next = n, n
+	}
+	// A gap would refill allowances. A moved start means that the zone's rules changed.
+	if startErr != nil || numberErr != nil || n != j.next || found != start {
+		return wire.ErrDamaged
+	}
+	j.next, j.lap = n+1, n+1
+	return restore(part)
+}

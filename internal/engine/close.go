@@ -1,0 +1,169 @@
+package engine
+
+import (
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/noisefloor-dp/noisefloor/budget"
+	"github.com/noisefloor-dp/noisefloor/internal/store"
+	"github.com/noisefloor-dp/noisefloor/sink"
+	"github.com/noisefloor-dp/noisefloor/window"
+)
+
+// ErrHeld means that closing waits for an operator.
+var ErrHeld = errors.New("more than max_catchup has passed since windows were last closed, so closing waits; " +
+	"check the clock, stop the service and run `noisefloor recover`")
+
+const (
+	windowsPerBatch = 1000
+	// A longer run of lost windows is marked by one row that spans them.
+	mostLostRows = 10_000
+)
+
+// NextDue returns when a dataset's next window is due to close, if it has any.
+func (e *Engine) NextDue(dataset string) (time.Time, bool) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	d := e.datasets[dataset]
+	v, span := d.nextToClose()
+	return d.dueAt(span), v != nil
+}
+
+func (d *dataset) dueAt(s window.Span) time.Time { return time.Unix(s.End, 0).Add(d.Grace.Duration) }
+
+// nextToClose returns the open window that ends first.
+func (d *dataset) nextToClose() (first *version, span window.Span) {
+	for _, v := range d.live {
+		if s := v.job.metric.Windows.At(v.Closed); first == nil || s.End < span.End {
+			first, span = v, s
+		}
+	}
+	return first, span
+}
+
+// Tick notes that the clock is running. It returns [ErrHeld] if it has jumped,
+// or the service was down, for so long that catching up could drain the budget.
+func (e *Engine) Tick(dataset string) error {
+	d, now := e.datasets[dataset], e.Now()
+	catchup := int64(d.MaxCatchup.Seconds())
+
+	e.mu.Lock()
+	v, span := d.nextToClose()
+	d.held = v != nil && !d.dueAt(span).After(now) && now.Unix()-d.alive > catchup
+	if !d.held {
+		d.alive = now.Unix()
+	}
+	held, stale := d.held, max(d.alive-d.aliveSaved, d.aliveSaved-d.alive) > catchup/100
+	e.mu.Unlock()
+
+	switch {
+	case held:
+		return ErrHeld
+	case stale:
+		return e.commit(func(b *store.Batch) error {
+			d.saveAlive(b, now.Unix())
+			return nil
+		})
+	}
+	return nil
+}
+
+func (d *dataset) saveAlive(b *store.Batch, t int64) {
+	d.alive, d.aliveSaved = t, t
+	b.Put(aliveKey+d.Name, t)
+}
+
+// CloseDue releases every window of a dataset that was due at the given time.
+// Its source must have been read as far as it reached then.
+func (e *Engine) CloseDue(dataset string, at time.Time) error {
+	if err := e.Tick(dataset); err != nil {
+		return err
+	}
+	d := e.datasets[dataset]
+	for more := true; more; {
+		err := e.commit(func(b *store.Batch) error {
+			more = e.closeSome(b, d, at)
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (e *Engine) closeSome(b *store.Batch, d *dataset, at time.Time) (more bool) {
+	var closed []*version
+	var charges []budget.Charge
+	for n := 0; ; n++ {
+		v, span := d.nextToClose()
+		if more = v != nil && !d.dueAt(span).After(at); !more || n == windowsPerBatch {
+			break
+		}
+		if lost := (window.Span{Start: span.Start, End: min(v.From, v.Until, at.Add(-d.Grace.Duration).Unix())}); v.job.metric.Windows.Count(lost) > mostLostRows {
+			span.End = v.job.metric.Windows.At(lost.End).Start
+		}
+
+		r, paid := e.closeWindow(b, d, v, span)
+		e.releases.Append(b, r, v.job.metric.Fingerprint, e.Now())
+		v.Closed, charges = span.End, append(charges, paid...)
+		if v.ended() {
+			e.end(b, v)
+		} else if !slices.Contains(closed, v) {
+			closed = append(closed, v)
+		}
+	}
+	for _, v := range closed {
+		v.saveProgress(b)
+		d.shrink(b, v)
+	}
+	if len(closed)+len(charges) > 0 {
+		d.save(b, charges...)
+	}
+	return more
+}
+
+// closeWindow pays for a window's scope if it is the first of it, makes the
+// release, and destroys what the window held.
+func (e *Engine) closeWindow(b *store.Batch, d *dataset, v *version, span window.Span) (_ sink.Release, paid []budget.Charge) {
+	m := v.job.metric
+	if span.End <= v.From {
+		return blankRelease(m, span, sink.Lost), nil
+	}
+
+	scope := m.Scopes.At(span.Start)
+	if v.PaidUntil != scope.End {
+		charge := m.Charge(v.holder(), scope, v.From)
+		if err := e.pay(d, v, charge); err != nil {
+			// The scope's other open windows were bounded by the same table, so they go with it.
+			v.endScope(b, scope.Start)
+			v.WholeFrom = max(v.WholeFrom, min(scope.End, e.Now().Unix()+1))
+			return blankRelease(m, span, sink.Exhausted), nil
+		}
+		v.PaidUntil, paid = scope.End, []budget.Charge{charge}
+	}
+
+	v.eraseWindow(b, span.Start)
+	r := v.job.release(span)
+	r.Partial = span.Start < max(v.From, v.WholeFrom)
+	if v.Definition.Renoise != nil { // it may have changed since the metric was compiled
+		r.Renoise = *v.Definition.Renoise
+	}
+	if span.End == scope.End {
+		v.endScope(b, scope.Start)
+	}
+	return r, paid
+}
+
+func (e *Engine) pay(d *dataset, v *version, charge budget.Charge) error {
+	// An analyst who has used their share stops alone; the breaker is for the dataset.
+	if err := e.checkLifetimeShare(d, v); err != nil {
+		return err
+	}
+	err := d.ledger.SpendOrOpen(charge)
+	if refusal, ok := errors.AsType[*budget.Refusal](err); ok && !refusal.BreakerOpen {
+		e.Log.Error("the breaker has opened", "metric", v.name(), "why", d.explain(err))
+	}
+	return err
+}

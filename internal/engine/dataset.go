@@ -1,0 +1,157 @@
+package engine
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"sync/atomic"
+
+	"github.com/noisefloor-dp/noisefloor/budget"
+	"github.com/noisefloor-dp/noisefloor/internal/config"
+	"github.com/noisefloor-dp/noisefloor/internal/ingest"
+	"github.com/noisefloor-dp/noisefloor/internal/mask"
+	"github.com/noisefloor-dp/noisefloor/internal/metric"
+	"github.com/noisefloor-dp/noisefloor/internal/store"
+)
+
+// ErrNotFound means that there is no such dataset or metric.
+var ErrNotFound = errors.New("not found")
+
+type dataset struct {
+	*config.Dataset
+	ledger     *budget.Ledger
+	configured budget.Limit // the file's budget, which an admin may since have raised
+	tokeniser  mask.Tokeniser
+
+	live   []*version
+	router atomic.Pointer[ingest.Router]
+
+	alive, aliveSaved int64 // when the closing clock last ran
+	held              bool  // closing waits for recover
+
+	position      json.RawMessage // how far its source has been read
+	positionMoved bool
+}
+
+type accountRecord struct {
+	Identity   identity       `json:"identity"`
+	Configured budget.Limit   `json:"configured"`
+	Account    budget.Account `json:"account"`
+}
+
+// identity is what gives a ledger its meaning: whose events, in which period.
+type identity struct {
+	Person string `json:"person"`
+	Time   string `json:"time"`
+	Period string `json:"period"`
+}
+
+func identityOf(d *config.Dataset) identity {
+	t := fmt.Sprintf("{field: %s, zone: %s", strings.Join(d.Time.Field, " and "), d.Time.Zone)
+	if d.Time.Format != "" {
+		t += fmt.Sprintf(", format: %q", d.Time.Format)
+	}
+	return identity{d.Person, t + "}", cmp.Or(d.Budget.Period.String(), "none")}
+}
+
+func (was identity) changed(now identity) *config.Error {
+	path, value := "person", was.Person
+	switch {
+	case was == now:
+		return nil
+	case was.Time != now.Time:
+		path, value = "time", was.Time
+	case was.Period != now.Period:
+		path, value = "budget.period", was.Period
+	}
+	return config.Errorf(path, "cannot change once the dataset has been charged; put back %s, or start a dataset with a new name", value)
+}
+
+func (e *Engine) loadDataset(index int, r records) error {
+	c := &e.config.Datasets[index]
+	limit, _ := c.Budget.Limit() // checked with the configuration
+	d := &dataset{Dataset: c, configured: limit, tokeniser: e.Tokeniser(e.store.TokenKey(), c.Name)}
+	e.datasets[c.Name] = d
+
+	record := accountRecord{identityOf(c), limit, budget.Account{Limit: limit}}
+	_, accountErr := r.get(accountKey+c.Name, &record)
+	_, aliveErr := r.get(aliveKey+c.Name, &d.alive)
+	_, positionErr := r.get(positionKey+c.Name, &d.position)
+	periods, periodsErr := loadPeriods(r, c.Name)
+	if err := errors.Join(accountErr, aliveErr, positionErr, periodsErr); err != nil {
+		return err
+	}
+	if err := record.Identity.changed(identityOf(c)); err != nil {
+		if len(record.Account.Lifetime) > 0 {
+			return e.config.Locate(err.Under("datasets[%d]", index))
+		}
+		record.Account.Reservations = nil // they were for other periods
+	}
+	d.ledger, d.aliveSaved = budget.RestoreLedger(record.Account, periods), d.alive
+	if record.Configured != limit {
+		d.ledger.SetLimit(limit)
+	}
+	return nil
+}
+
+func loadPeriods(r records, dataset string) (map[int64]budget.Spending, error) {
+	prefix := periodKey + dataset + "/"
+	keys, err := r.keys(prefix)
+	periods := map[int64]budget.Spending{}
+	for _, key := range keys {
+		var spent budget.Spending
+		start, keyErr := store.ParseTimeKey(key[len(prefix):])
+		_, getErr := r.get(key, &spent)
+		periods[start], err = spent, errors.Join(err, keyErr, getErr)
+	}
+	return periods, err
+}
+
+func (e *Engine) dataset(name string) (*dataset, error) {
+	if d := e.datasets[name]; d != nil {
+		return d, nil
+	}
+	return nil, fmt.Errorf("dataset %q: %w", name, ErrNotFound)
+}
+
+// save writes the account, and the periods that the given charges touched.
+func (d *dataset) save(b *store.Batch, charges ...budget.Charge) {
+	b.Put(accountKey+d.Name, accountRecord{identityOf(d.Dataset), d.configured, d.ledger.Account()})
+	saved := map[int64]bool{}
+	for _, c := range charges {
+		for _, start := range c.Periods {
+			if !saved[start] {
+				saved[start] = true
+				b.Put(periodKey+d.Name+"/"+store.TimeKey(start), d.ledger.Period(start))
+			}
+		}
+	}
+}
+
+// periodAt returns the start of the period that holds t, or 0 if there are none.
+func (d *dataset) periodAt(t int64) int64 {
+	if periods, periodic := d.Periods(); periodic {
+		return periods.At(t).Start
+	}
+	return 0
+}
+
+// explain gives a refusal the dataset's name and zone.
+func (d *dataset) explain(err error) error {
+	if refusal, ok := errors.AsType[*budget.Refusal](err); ok {
+		refusal.Zone = d.Time.Zone.Location
+		return fmt.Errorf("dataset %s: %w", d.Name, err)
+	}
+	return err
+}
+
+// reroute makes new events go to the metrics that are live now.
+func (e *Engine) reroute(d *dataset) {
+	var metrics []*metric.Metric
+	for _, v := range d.live {
+		metrics = append(metrics, v.job.metric)
+	}
+	d.router.Store(ingest.NewRouter(d.Dataset, metrics, d.tokeniser, e.Now))
+}

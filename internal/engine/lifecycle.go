@@ -1,0 +1,58 @@
+package engine
+
+import (
+	"fmt"
+
+	"github.com/noisefloor-dp/noisefloor/internal/store"
+)
+
+// Delete ends a metric. It frees only what is not yet charged, and its releases
+// stay readable.
+func (e *Engine) Delete(name string, by Owner) error {
+	return e.change(name, by, e.end)
+}
+
+func (e *Engine) change(name string, by Owner, each func(*store.Batch, *version)) error {
+	return e.commit(func(b *store.Batch) error {
+		current := e.current(name)
+		if len(current) == 0 {
+			return fmt.Errorf("metric %q: %w", name, ErrNotFound)
+		}
+		if err := e.mayChange(current, nil, by); err != nil {
+			return err
+		}
+		for _, v := range current {
+			each(b, v)
+		}
+		return nil
+	})
+}
+
+// Suspend stops a metric and frees its memory, but keeps its reservation. Its
+// windows are marked lost, at no charge, until [Engine.Resume].
+func (e *Engine) Suspend(name string, by Owner) error {
+	return e.change(name, by, func(b *store.Batch, v *version) {
+		if v.From != forever {
+			v.destroy(b)
+			v.WholeFrom, v.From = max(v.WholeFrom, v.From), forever
+			v.saveProgress(b)
+		}
+	})
+}
+
+// Resume starts a suspended metric again. Its allowances are gone, so it pays
+// again; if this period cannot afford that, it waits for the next.
+func (e *Engine) Resume(name string, by Owner) error {
+	return e.change(name, by, func(b *store.Batch, v *version) {
+		if v.From != forever || v.job == nil {
+			return
+		}
+		d, m, now := e.datasets[v.Definition.Dataset], v.job.metric, e.Now().Unix()
+		v.From = max(now, v.WholeFrom-1, v.Closed)
+		if scope := m.Scopes.At(v.From); m.PerPeriod && d.ledger.Check(m.Charge(v.holder(), scope, v.From)) != nil {
+			v.From = scope.End
+		}
+		v.WholeFrom = max(v.WholeFrom, now+1)
+		v.saveProgress(b)
+	})
+}

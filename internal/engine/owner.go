@@ -1,0 +1,130 @@
+package engine
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/noisefloor-dp/noisefloor/budget"
+	"github.com/noisefloor-dp/noisefloor/internal/config"
+	"github.com/noisefloor-dp/noisefloor/internal/metric"
+)
+
+// Errors about who asks.
+var (
+	ErrNotOwner  = errors.New("the metric belongs to someone else; choose another name, or ask an admin")
+	ErrOverShare = errors.New("over the analyst's limit")
+)
+
+// Owner is who registers or changes a metric.
+type Owner struct {
+	Name          string  `json:"name,omitempty"`
+	Configuration bool    `json:"configuration,omitempty"` // the file, which has no name
+	Analyst       bool    `json:"analyst,omitempty"`       // may change only their own metrics
+	Share         float64 `json:"share,omitempty"`         // of each budget; 0 is whatever is free
+}
+
+func (o Owner) String() string {
+	if o.Configuration {
+		return "configuration"
+	}
+	return o.Name
+}
+
+// succeededBy keeps an analyst's metric theirs when an admin changes it.
+func (o Owner) succeededBy(by Owner) Owner {
+	if o.Analyst && !by.Analyst {
+		return o
+	}
+	return by
+}
+
+// mayChange checks a change to a metric; m is its new definition, if it gets one.
+func (e *Engine) mayChange(current []*version, m *metric.Metric, by Owner) error {
+	for _, v := range current {
+		if by.Analyst && v.Owner.Name != by.Name {
+			return ErrNotOwner
+		}
+		if m != nil && v.Definition.Dataset != m.Dataset.Name {
+			return config.Errorf("name", "a metric of another dataset has this name; choose another, or delete that one first")
+		}
+	}
+	if !by.Analyst || m == nil {
+		return nil
+	}
+	limits := e.config.Limits
+	if m.MaxCells > limits.MaxCells {
+		return config.Errorf("max_cells", "the operator allows at most %d", limits.MaxCells)
+	}
+	owned := 0
+	for name := range e.versions {
+		if name != m.Name() && slices.ContainsFunc(e.current(name), func(v *version) bool { return v.Owner.Name == by.Name }) {
+			owned++
+		}
+	}
+	if owned >= limits.MetricsPerAnalyst {
+		return fmt.Errorf("%w of %d metrics; delete one first", ErrOverShare, limits.MetricsPerAnalyst)
+	}
+	return nil
+}
+
+// heldBy adds up what an owner's versions have spent, deleted ones too, and what
+// they have reserved, leaving out the reservations of those being replaced.
+func (e *Engine) heldBy(owner string, holdings []budget.Holding, replaced []*version) (total budget.Cost) {
+	owners := e.owners()
+	for _, h := range holdings {
+		if owners[h.Holder].Name != owner {
+			continue
+		}
+		if total = total.Plus(h.Spent); !slices.ContainsFunc(replaced, func(v *version) bool { return v.holder() == h.Holder }) {
+			total = total.Plus(h.Reserved)
+		}
+	}
+	return total
+}
+
+// owners returns the owner of each of the ledger's holders.
+func (e *Engine) owners() map[string]Owner {
+	owners := map[string]Owner{}
+	for _, versions := range e.versions {
+		for _, v := range versions {
+			owners[v.holder()] = v.Owner
+		}
+	}
+	return owners
+}
+
+// checkShare holds a new version's owner to their share, in its first period,
+// in the next, and over the lifetime.
+func (e *Engine) checkShare(d *dataset, next *version, replaced []*version) error {
+	if next.Owner.Share == 0 {
+		return nil
+	}
+	err := e.checkLifetimeShare(d, next)
+	if periods, periodic := d.Periods(); periodic {
+		first := periods.At(next.From)
+		for _, start := range []int64{first.Start, first.End} {
+			held := e.heldBy(next.Owner.Name, d.ledger.Holdings(start), replaced)
+			err = cmp.Or(err, overShare(next.Owner, "each period's", held, next.PeriodCost, d.ledger.Account().Limit.Period))
+		}
+	}
+	return err
+}
+
+func (e *Engine) checkLifetimeShare(d *dataset, v *version) error {
+	if v.Owner.Share == 0 {
+		return nil
+	}
+	held := e.heldBy(v.Owner.Name, d.ledger.LifetimeHoldings(), nil)
+	return overShare(v.Owner, "the lifetime", held, v.job.metric.Price.Inside, d.ledger.Account().Limit.Lifetime)
+}
+
+func overShare(o Owner, which string, held, need, limit budget.Cost) error {
+	allowed := limit.Part(o.Share)
+	if held.Plus(need).Within(allowed) {
+		return nil
+	}
+	return fmt.Errorf("%w: %s may use %v of %s budget and has %v left, but this needs %v; ask for less, or for a larger share",
+		ErrOverShare, o.Name, allowed, which, allowed.Minus(held), need)
+}

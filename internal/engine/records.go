@@ -1,0 +1,55 @@
+package engine
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/noisefloor-dp/noisefloor/internal/store"
+)
+
+// The engine's keys. None names a person or a group. docs/storage.md describes them.
+const (
+	accountKey  = store.HeadPrefix + "account/"  // {dataset}
+	periodKey   = store.HeadPrefix + "period/"   // {dataset}/{start}
+	versionKey  = store.HeadPrefix + "metric/"   // {name}/{version}
+	progressKey = store.HeadPrefix + "progress/" // {name}/{version}
+	stateKey    = "state/"                       // {name}/{version}/{scope}/{window or "allowances"}/{part}
+	aliveKey    = "alive/"                       // {dataset}
+	positionKey = "position/"                    // {dataset}
+	receiptKey  = "receipt/"                     // {day}/{token}
+)
+
+// records reads the store's plain records, overlaid during recovery with the
+// newer ones from the ledger head.
+type records struct {
+	store *store.Store
+	newer map[string]json.RawMessage
+}
+
+// get leaves value alone if there is no such record.
+func (r records) get(key string, value any) (found bool, err error) {
+	data := []byte(r.newer[key])
+	if data == nil {
+		if data, err = r.store.Get(key); err != nil || data == nil {
+			return false, err
+		}
+	}
+	if err := json.Unmarshal(data, value); err != nil {
+		return false, fmt.Errorf("the record %s is damaged: %w", key, err)
+	}
+	return true, nil
+}
+
+// keys returns the keys under a prefix, in order.
+func (r records) keys(prefix string) ([]string, error) {
+	keys := slices.DeleteFunc(slices.Collect(maps.Keys(r.newer)), func(key string) bool { return !strings.HasPrefix(key, prefix) })
+	err := r.store.Scan(store.Prefix(prefix), func(key string, _ []byte) error {
+		keys = append(keys, key)
+		return nil
+	})
+	slices.Sort(keys)
+	return slices.Compact(keys), err
+}

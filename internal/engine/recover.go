@@ -1,0 +1,108 @@
+package engine
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/noisefloor-dp/noisefloor/internal/config"
+	"github.com/noisefloor-dp/noisefloor/internal/store"
+)
+
+// Recover mends a store that refuses to start, and lets closing go on after a
+// long gap. It returns what it did, a line at a time.
+//
+// Damage gives nothing back: the ledger becomes the head's, which has every
+// charge that anyone has seen. The open scopes are destroyed, since their
+// allowances may be stale, and their windows are marked lost.
+//
+// After a gap with no damage, the windows that are due catch up and are paid
+// for. With skipGap they are marked lost instead, at no charge.
+func Recover(s *store.Store, damage store.Damage, c *config.Config, o Options, skipGap bool) (done []string, err error) {
+	e, err := load(s, c, o, damage.Missing)
+	if err != nil {
+		return nil, err
+	}
+	if damage.Why == "" {
+		err := e.restore()
+		if needs, ok := errors.AsType[*store.NeedsRecovery](err); ok {
+			damage.Why = needs.Why
+		} else if err != nil {
+			return nil, err
+		}
+	}
+	stale, err := load(s, c, o, nil)
+	if err != nil {
+		return nil, err
+	}
+
+	err = e.commit(func(b *store.Batch) error {
+		if damage.Why != "" {
+			done = append(done, "Found: "+damage.Why+".")
+			done = append(done, e.mend(b, damage.Missing, stale)...)
+		}
+		for _, name := range c.DatasetNames() {
+			done = append(done, e.acceptGap(b, e.datasets[name], skipGap && damage.Why == "")...)
+		}
+		return nil
+	})
+	return done, err
+}
+
+func (e *Engine) mend(b *store.Batch, missing map[string]json.RawMessage, stale *Engine) (done []string) {
+	for key, value := range missing {
+		b.Put(key, value)
+	}
+	for _, name := range e.config.DatasetNames() {
+		gap := e.datasets[name].ledger.Account().Lifetime.Total().Minus(stale.datasets[name].ledger.Account().Lifetime.Total())
+		if gap.Epsilon > 0 {
+			done = append(done, fmt.Sprintf("Charged %v to %s, which the store had not recorded.", gap, name))
+		}
+	}
+
+	b.DeleteRange(store.Prefix(stateKey))
+	e.dormant = false
+	for name := range e.versions {
+		for _, v := range e.current(name) {
+			// The windows that the store has no release for are closed again, as
+			// lost. From keeps them from ever taking an event or being released.
+			reached := v.Closed
+			if old := stale.versions[name]; v.Number <= len(old) {
+				v.Closed = old[v.Number-1].Closed
+			}
+			done = append(done, e.lose(b, v, reached)...)
+		}
+	}
+	return done
+}
+
+// lose gives up a version's windows as far as the one under way.
+func (e *Engine) lose(b *store.Batch, v *version, atLeast int64) []string {
+	v.destroy(b)
+	through := e.Now().Unix()
+	if v.job != nil {
+		through = v.job.metric.Windows.At(through).End
+	}
+	v.From = max(v.From, atLeast, through)
+	v.saveProgress(b)
+	return []string{fmt.Sprintf("The open windows of %s, up to %s, are lost. Later ones pay again.",
+		v.name(), time.Unix(max(atLeast, through), 0).UTC().Format(time.RFC3339))}
+}
+
+func (e *Engine) acceptGap(b *store.Batch, d *dataset, skip bool) (done []string) {
+	gap := e.Now().Sub(time.Unix(d.alive, 0)).Round(time.Second)
+	if len(d.live) == 0 || gap <= d.MaxCatchup.Duration {
+		return nil
+	}
+	if d.alive != 0 {
+		done = []string{fmt.Sprintf("Accepted a gap of %v in %s. Its due windows close when the service starts.", gap, d.Name)}
+	}
+	d.saveAlive(b, e.Now().Unix())
+	for _, v := range d.live {
+		if skip {
+			done = append(done, e.lose(b, v, v.Closed)...)
+		}
+	}
+	return done
+}

@@ -1,0 +1,152 @@
+package engine
+
+import (
+	"github.com/noisefloor-dp/noisefloor/budget"
+	"github.com/noisefloor-dp/noisefloor/internal/metric"
+	"github.com/noisefloor-dp/noisefloor/internal/store"
+)
+
+// Register starts a metric, or a new version of one. It reports false if that
+// definition was registered already. If the budget refuses it, the error wraps
+// a [*budget.Refusal] and nothing changes.
+func (e *Engine) Register(m *metric.Metric, by Owner) (isNew bool, err error) {
+	cost := m.PeriodCost(e.Now())
+	err = e.commit(func(b *store.Batch) error {
+		isNew, err = e.register(b, m, by, cost)
+		return err
+	})
+	return isNew, err
+}
+
+// CheckRegister returns the error that [Engine.Register] would, and changes nothing.
+func (e *Engine) CheckRegister(m *metric.Metric, by Owner) error {
+	cost := m.PeriodCost(e.Now())
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	d, current := e.datasets[m.Dataset.Name], e.current(m.Name())
+	if err := e.mayChange(current, m, by); err != nil || sameAsNewest(current, m) {
+		return err
+	}
+	next, running := e.successor(current, m, by, cost)
+	return e.admit(d, budget.RestoreLedger(d.ledger.Account(), d.periods()), next, running, current)
+}
+
+func (d *dataset) periods() map[int64]budget.Spending {
+	periods := map[int64]budget.Spending{}
+	for _, start := range d.ledger.Periods() {
+		periods[start] = d.ledger.Period(start)
+	}
+	return periods
+}
+
+func (e *Engine) register(b *store.Batch, m *metric.Metric, by Owner, cost budget.Cost) (isNew bool, err error) {
+	d, current := e.datasets[m.Dataset.Name], e.current(m.Name())
+	if err := e.mayChange(current, m, by); err != nil {
+		return false, err
+	}
+	if sameAsNewest(current, m) { // only its description or serving noise can differ
+		newest := current[len(current)-1]
+		if newest.Definition = m.Definition; by.Configuration {
+			newest.Owner = by
+		}
+		newest.save(b)
+		return false, nil
+	}
+
+	next, running := e.successor(current, m, by, cost)
+	if err := e.admit(d, d.ledger, next, running, current); err != nil {
+		return false, err
+	}
+	for _, v := range current {
+		if v != running {
+			e.end(b, v)
+			continue
+		}
+		v.Until = next.From
+		v.saveProgress(b)
+		v.trim(b)
+	}
+	if len(d.live) == 0 { // a long gap with no metric is no reason to hold this one
+		d.saveAlive(b, e.Now().Unix())
+	}
+	e.versions[m.Name()], d.live = append(e.versions[m.Name()], next), append(d.live, next)
+	next.save(b)
+	d.save(b)
+	e.reroute(d)
+	return true, nil
+}
+
+func sameAsNewest(current []*version, m *metric.Metric) bool {
+	if len(current) == 0 {
+		return false
+	}
+	newest := current[len(current)-1]
+	return newest.job != nil && newest.job.metric.Fingerprint == m.Fingerprint && newest.Terms == m.Terms
+}
+
+// successor lays out a new version. If one is running, that one goes on to the
+// next period, or to the end of its window then under way, and is returned too.
+func (e *Engine) successor(current []*version, m *metric.Metric, by Owner, cost budget.Cost) (next, running *version) {
+	d, now := e.datasets[m.Dataset.Name], e.Now()
+	next = &version{job: newJob(m, e.Noise)}
+	next.registration = registration{len(e.versions[m.Name()]) + 1, m.Definition, m.Terms, now.UTC(), by, cost, identityOf(d.Dataset)}
+
+	// The clock may have been set back, but what was closed stays closed.
+	t := now.Unix()
+	for _, v := range e.versions[m.Name()] {
+		if v.Closed > v.Registered.Unix() && v.Closed > v.WholeFrom {
+			t = max(t, v.Closed)
+		}
+	}
+	for _, v := range current {
+		if v.job != nil && v.From <= t {
+			running = v
+		}
+	}
+	if len(current) > 0 && !by.Configuration {
+		next.Owner = current[len(current)-1].Owner.succeededBy(by)
+	}
+
+	next.From, next.WholeFrom = max(m.Windows.At(t).Start, d.periodAt(t)), t+1
+	if running != nil {
+		if periods, periodic := d.Periods(); periodic {
+			t = periods.At(t).End - 1
+		}
+		next.From = running.job.metric.Windows.At(t).End
+		next.WholeFrom = next.From
+	}
+	next.Closed, next.Until = m.Windows.At(next.From).Start, forever
+	return next, running
+}
+
+// admit reserves a new version's cost in a ledger, or changes nothing.
+func (e *Engine) admit(d *dataset, ledger *budget.Ledger, next, running *version, current []*version) error {
+	if err := e.checkShare(d, next, current); err != nil {
+		return err
+	}
+	// This asks the breaker and the lifetime budget; the reservation asks the periods.
+	first := next.job.metric.Charge(next.holder(), next.job.metric.Scopes.At(next.From), next.From)
+	first.Period = budget.Cost{}
+	if err := ledger.Check(first); err != nil {
+		return d.explain(err)
+	}
+	changes := map[string]budget.Reservation{next.holder(): d.reservation(next)}
+	for _, v := range current {
+		changes[v.holder()] = budget.Reservation{}
+		if v == running {
+			r := ledger.Account().Reservations[v.holder()]
+			r.Until = min(r.Until, next.From)
+			changes[v.holder()] = r
+		}
+	}
+	return d.explain(ledger.Reserve(changes))
+}
+
+// trim drops what early events have already opened past a version's end.
+func (v *version) trim(b *store.Batch) {
+	for start := range v.job.scopes {
+		if start >= v.Until {
+			v.endScope(b, start)
+		}
+	}
+}

@@ -1,0 +1,148 @@
+package engine
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/noisefloor-dp/noisefloor/budget"
+	"github.com/noisefloor-dp/noisefloor/internal/report"
+)
+
+// periodsShown is how many charged periods a budget report lists.
+const periodsShown = 400
+
+// Budget reports a dataset's ledger.
+func (e *Engine) Budget(name string) (report.Budget, error) {
+	d, err := e.dataset(name)
+	if err != nil {
+		return report.Budget{}, err
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	now, account, owners := e.Now(), d.ledger.Account(), e.owners()
+	status, spent := d.ledger.Status(d.periodAt(now.Unix())), account.Lifetime.Total()
+	r := report.Budget{
+		Dataset: name, Zone: d.Time.Zone.String(),
+		Breaker: string(status.State), BreakerCause: string(status.Cause), WarningPast: status.Past,
+		LifetimeEpsilonSpent: spent.Epsilon.Float(), LifetimeDeltaSpent: min(spent.Delta.Float(), 1),
+		Holders: holdings(d.ledger.LifetimeHoldings(), owners),
+	}
+	limit := account.Limit.Lifetime
+	if limit.Epsilon != budget.Unlimited.Epsilon {
+		r.LifetimeEpsilon, r.LifetimeEpsilonLeft = new(limit.Epsilon.Float()), new(limit.Minus(spent).Epsilon.Float())
+	}
+	if limit.Delta != budget.Unlimited.Delta {
+		r.LifetimeDelta = new(limit.Delta.Float())
+	}
+	d.forecast(&r, now)
+
+	if periods, periodic := d.Periods(); periodic {
+		r.Period = d.periodReport(periods.At(now.Unix()).Start, periods.At(now.Unix()).End, owners)
+		starts := d.ledger.Periods()
+		for _, start := range starts[max(0, len(starts)-periodsShown):] {
+			total := d.ledger.Period(start).Total()
+			r.Periods = append(r.Periods, report.Charge{Start: *at(start), EpsilonSpent: total.Epsilon.Float(), DeltaSpent: total.Delta.Float()})
+		}
+	}
+	return r, nil
+}
+
+// forecast draws a straight line from what the live metrics spend.
+func (d *dataset) forecast(r *report.Budget, now time.Time) {
+	var epsilonRate, deltaRate float64 // for each second
+	for _, v := range d.live {
+		if v.Until == forever && v.From != forever {
+			m := v.job.metric
+			scope := m.Scopes.At(now.Unix())
+			epsilonRate += m.Price.Inside.Epsilon.Float() / float64(scope.End-scope.Start)
+			deltaRate += m.Price.Inside.Delta.Float() / float64(scope.End-scope.Start)
+		}
+	}
+	if r.EpsilonPerDay = epsilonRate * day; r.LifetimeEpsilonLeft == nil || epsilonRate == 0 {
+		return
+	}
+	seconds := *r.LifetimeEpsilonLeft / epsilonRate
+	if r.LifetimeDelta != nil && deltaRate > 0 {
+		seconds = min(seconds, max(0, *r.LifetimeDelta-r.LifetimeDeltaSpent)/deltaRate)
+	}
+	if r.BreakerCause == string(budget.CauseLifetime) && r.Breaker == string(budget.Open) {
+		seconds = 0
+	}
+	if seconds < 200*365*day {
+		r.ExhaustsAt = at(now.Unix() + int64(seconds))
+	}
+}
+
+func (d *dataset) periodReport(start, end int64, owners map[string]Owner) *report.Period {
+	limit, held := d.ledger.Account().Limit.Period, d.ledger.Holdings(start)
+	var spent, reserved budget.Cost
+	for _, h := range held {
+		spent, reserved = spent.Plus(h.Spent), reserved.Plus(h.Reserved)
+	}
+	free := limit.Minus(spent).Minus(reserved)
+	return &report.Period{
+		Length: d.Budget.Period.String(), Start: *at(start), End: *at(end),
+		Epsilon: limit.Epsilon.Float(), EpsilonSpent: spent.Epsilon.Float(), EpsilonReserved: reserved.Epsilon.Float(), EpsilonFree: free.Epsilon.Float(),
+		Delta: limit.Delta.Float(), DeltaSpent: spent.Delta.Float(), DeltaFree: free.Delta.Float(),
+		Holders: holdings(held, owners),
+	}
+}
+
+func holdings(held []budget.Holding, owners map[string]Owner) []report.Holding {
+	out := make([]report.Holding, len(held))
+	for i, h := range held {
+		out[i] = report.Holding{
+			Holder: h.Holder, Owner: owners[h.Holder].String(),
+			EpsilonSpent: h.Spent.Epsilon.Float(), DeltaSpent: h.Spent.Delta.Float(), EpsilonReserved: h.Reserved.Epsilon.Float(),
+		}
+	}
+	return out
+}
+
+// MetricNames returns the metrics that are registered, in order.
+func (e *Engine) MetricNames() []string {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(e.versions)), func(name string) bool { return len(e.current(name)) == 0 })
+}
+
+// Metric reports a registered metric.
+func (e *Engine) Metric(name string) (report.Metric, error) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if len(e.current(name)) == 0 {
+		return report.Metric{}, fmt.Errorf("metric %q: %w", name, ErrNotFound)
+	}
+	all := e.versions[name]
+	r := report.Metric{Version: e.versionReport(all[len(all)-1])}
+	for _, v := range slices.Backward(all[:len(all)-1]) {
+		if v.Definition.Dataset == r.Dataset {
+			r.Earlier = append(r.Earlier, e.versionReport(v))
+		}
+	}
+	return r, nil
+}
+
+func (e *Engine) versionReport(v *version) report.Version {
+	r := report.Version{Metric: v.Definition, Number: v.Number, Owner: v.Owner.String(), State: report.Ended, Registered: v.Registered}
+	if v.Until != forever {
+		r.Until = at(v.Until)
+	}
+	if v.job == nil {
+		return r
+	}
+	switch r.State = report.Running; {
+	case v.From == forever:
+		r.State = report.Suspended
+	case v.From > e.Now().Unix():
+		r.State = report.Pending
+	}
+	m := v.job.metric
+	r.OpenFrom, r.NextDue = at(v.Closed), new(e.datasets[m.Dataset.Name].dueAt(m.Windows.At(v.Closed)).UTC())
+	r.Plan = new(m.Explain(v.PeriodCost))
+	return r
+}
+
+func at(t int64) *time.Time { return new(time.Unix(t, 0).UTC()) }

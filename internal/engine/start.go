@@ -1,0 +1,91 @@
+package engine
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/noisefloor-dp/noisefloor/budget"
+	"github.com/noisefloor-dp/noisefloor/internal/metric"
+	"github.com/noisefloor-dp/noisefloor/internal/store"
+)
+
+// Start brings the registered metrics into line with the configuration file's.
+// It registers all of them or, if the budget refuses one, returns that error,
+// after which the engine must not be used.
+func (e *Engine) Start(configured []*metric.Metric) error {
+	costs := make([]budget.Cost, len(configured))
+	for i, m := range configured {
+		costs[i] = m.PeriodCost(e.Now())
+	}
+	err := e.commit(func(b *store.Batch) error {
+		inFile := func(name string) bool {
+			return slices.ContainsFunc(configured, func(m *metric.Metric) bool { return m.Name() == name })
+		}
+		renewals := e.retire(b, inFile)
+		// A changed metric gives up its reservation first, which may be what lets a new one fit.
+		for _, registered := range []bool{true, false} {
+			for i, m := range configured {
+				if len(e.current(m.Name())) > 0 != registered {
+					continue
+				}
+				if _, err := e.register(b, m, Owner{Configuration: true}, costs[i]); err != nil {
+					return fmt.Errorf("metric %s: %w", m.Name(), err)
+				}
+			}
+		}
+		for _, v := range renewals {
+			e.renew(b, v)
+		}
+		for _, d := range e.datasets {
+			d.save(b)
+		}
+		return nil
+	})
+	if err != nil {
+		e.fail(err)
+	}
+	return err
+}
+
+// retire ends the versions that the configuration has dropped or no longer
+// allows. It returns those from the API that need a new version to go on.
+func (e *Engine) retire(b *store.Batch, inFile func(name string) bool) (renewals []*version) {
+	for _, name := range slices.Sorted(maps.Keys(e.versions)) {
+		current := e.current(name)
+		if len(current) == 0 {
+			continue
+		}
+		newest := current[len(current)-1]
+		dropped := newest.Owner.Configuration && !inFile(name)
+		if d := e.datasets[newest.Definition.Dataset]; d != nil && !dropped && !inFile(name) && (newest.unfit != nil || newest.Terms.K != *d.K) {
+			renewals = append(renewals, newest)
+		}
+		for _, v := range current {
+			if v.unfit != nil {
+				e.Log.Warn("a metric's open windows are discarded", "metric", name, "why", v.unfit)
+			}
+			if v.unfit != nil || dropped {
+				e.end(b, v)
+			}
+		}
+	}
+	e.dormant = false
+	return renewals
+}
+
+// renew registers a metric again under its dataset's new settings, or ends it.
+func (e *Engine) renew(b *store.Batch, old *version) {
+	var err error
+	if m, mistake := metric.CompileIn(e.config, old.Definition); mistake != nil {
+		err = mistake
+	} else {
+		_, err = e.register(b, m, old.Owner, m.PeriodCost(e.Now()))
+	}
+	if err != nil {
+		e.Log.Error("a metric has ended, because the configuration no longer allows it", "metric", old.name(), "why", err)
+		for _, v := range e.current(old.name()) {
+			e.end(b, v)
+		}
+	}
+}

@@ -1,0 +1,68 @@
+// Package ingest is the one door that events come through. It turns records
+// into batches that hold person tokens, times, and only what each metric may
+// use of the masked fields. Every source goes through it.
+package ingest
+
+import (
+	"github.com/noisefloor-dp/noisefloor/internal/drop"
+	"github.com/noisefloor-dp/noisefloor/internal/metric"
+	"github.com/noisefloor-dp/noisefloor/window"
+)
+
+// Batch is a run of events, in the order in which they came.
+type Batch struct {
+	Records    int64 // read, whether used or not
+	Events     []Event
+	Selections []Selection // one for each of the router's metrics
+	Drops      drop.Tally
+
+	groups []group
+	keys   []byte
+	seen   []bool // for each path, whether any record had it
+}
+
+// Event is what every metric knows of an event.
+type Event struct {
+	Person window.Person
+	Time   int64
+}
+
+// Selection is the events of a batch that one metric takes.
+type Selection struct {
+	Metric *metric.Metric
+	Rows   []Row
+	Values []int64 // for each row, one for each of the metric's Values
+	Passed int64   // events that its filter or its groups left out
+}
+
+// Row is an event's place in its batch, and its group's.
+type Row struct {
+	Event, Group int32
+}
+
+type group struct {
+	digest     uint64
+	start, end int
+}
+
+// Key returns the canonical key of a row's group.
+func (b *Batch) Key(r Row) []byte {
+	g := &b.groups[r.Group]
+	return b.keys[g.start:g.end]
+}
+
+// Cell names a row's group in the window that starts at the given time. The
+// digest is keyed, so two groups share a name only by a chance of 2^-64.
+func (b *Batch) Cell(r Row, start int64) window.Cell {
+	return window.Cell(b.groups[r.Group].digest + uint64(start))
+}
+
+// Reset empties the batch and keeps its memory.
+func (b *Batch) Reset() {
+	b.Records, b.Events, b.groups, b.keys = 0, b.Events[:0], b.groups[:0], b.keys[:0]
+	b.Drops.Reset()
+	for i := range b.Selections {
+		s := &b.Selections[i]
+		s.Rows, s.Values, s.Passed = s.Rows[:0], s.Values[:0], 0
+	}
+}

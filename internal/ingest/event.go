@@ -1,0 +1,101 @@
+package ingest
+
+import (
+	"bytes"
+	"math"
+	"strings"
+
+	"github.com/noisefloor-dp/noisefloor/internal/decode"
+	"github.com/noisefloor-dp/noisefloor/internal/drop"
+	"github.com/noisefloor-dp/noisefloor/internal/metric"
+)
+
+// event gives one metric's formulas the masked fields of one record, and notes
+// the first that cannot be read as they ask.
+type event struct {
+	values  []decode.Value
+	decimal decode.Decimal
+	slots   []int
+	number  []byte
+
+	fault drop.Reason
+	field int    // at fault, or -1
+	name  string // of the term at fault, if field is -1
+}
+
+// fail keeps the first fault, but any other outranks a missing value, which a
+// measure forgives.
+func (e *event) fail(reason drop.Reason, field int) {
+	if e.fault == drop.None || e.fault == drop.NoValue {
+		e.fault, e.field = reason, field
+	}
+}
+
+func (e *event) failNamed(reason drop.Reason, name string) {
+	if e.fault == drop.None {
+		e.fault, e.field, e.name = reason, -1, name
+	}
+}
+
+func (e *event) faultField(rt *route) string {
+	if e.field < 0 {
+		return e.name
+	}
+	return rt.Fields[e.field]
+}
+
+func (e *event) Has(field int) bool {
+	v := e.values[e.slots[field]]
+	return v.Kind != decode.Missing && (v.Kind != decode.Text || len(bytes.TrimSpace(v.Text)) > 0)
+}
+
+func (e *event) Number(field int) float64 {
+	f, reason := e.values[e.slots[field]].Float(e.decimal)
+	if reason != drop.None {
+		e.fail(reason, field)
+		return math.NaN()
+	}
+	return f
+}
+
+func (e *event) Text(field int) string {
+	var buf [64]byte
+	text, ok := metric.AppendLabel(buf[:0], e.text(field))
+	if !ok {
+		e.fail(drop.BadValue, field)
+	}
+	return string(text)
+}
+
+// text returns a field as text. A JSON number has one spelling, so 200 and
+// 200.0 are one group. The result holds until the next call.
+func (e *event) text(field int) []byte {
+	v := &e.values[e.slots[field]]
+	switch v.Kind {
+	case decode.Object, decode.Array:
+		e.fail(drop.BadValue, field)
+	case decode.Number:
+		if digits, ok := decode.WholeNumber(v.Text); ok {
+			return digits
+		}
+		if v.Text[0] == '-' && len(v.Text) > 15 && !bytes.ContainsAny(v.Text, ".eE") {
+			return v.Text // too long for a float64 to keep
+		}
+		e.number = decode.AppendNumber(e.number[:0], e.Number(field))
+		return e.number
+	}
+	return v.Text
+}
+
+func (e *event) Flag(field int) bool {
+	switch strings.ToLower(e.Text(field)) {
+	case "true", "t", "yes", "y", "1":
+		return true
+	case "false", "f", "no", "n", "0":
+	case "":
+		e.fail(drop.NoValue, field)
+	default:
+		e.fail(drop.BadValue, field)
+	}
+	return false
+}

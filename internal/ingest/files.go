@@ -1,0 +1,160 @@
+package ingest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/noisefloor-dp/noisefloor/internal/decode"
+	"github.com/noisefloor-dp/noisefloor/internal/drop"
+)
+
+// Files is the input of a run.
+type Files struct {
+	Names    []string // "-" is Stdin
+	Stdin    io.Reader
+	Progress func(n int) // if set, it is told of each n bytes read
+}
+
+// Summary is what became of the rows of some files. It is for the operator alone.
+type Summary struct {
+	Records, Events int64
+	Drops           drop.Tally
+
+	usable []int64 // for each metric
+	seen   []bool  // for each path
+}
+
+// ReadFiles routes files through the stages, in order. It fails if a read does,
+// if a column is missing, or if the rows give a metric nothing to work on. The
+// summary is valid even then.
+func (r *Router) ReadFiles(ctx context.Context, files Files, stages ...Stage) (*Summary, error) {
+	s := &Summary{usable: make([]int64, len(r.routes)), seen: make([]bool, len(r.paths))}
+	stages = append([]Stage{s.add}, stages...)
+	for _, name := range files.Names {
+		err := files.With(name, func(in io.Reader) error {
+			options := r.Options()
+			options.Required = len(options.Paths)
+			stream, err := decode.Open(in, name, options)
+			if err != nil {
+				return err
+			}
+			defer stream.Close()
+			if stream.Format != decode.JSON { // the header has vouched for every column
+				s.seen = slices.Repeat([]bool{true}, len(s.seen))
+			}
+			return r.Pump(ctx, sourceName(name), stream, stages)
+		})
+		if err != nil {
+			return s, err
+		}
+	}
+	return s, r.check(s)
+}
+
+// With opens one of the files for the length of a call, and names it in any error.
+func (f Files) With(name string, use func(io.Reader) error) error {
+	in := f.Stdin
+	if name != "-" {
+		file, err := os.Open(name)
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		if info, err := file.Stat(); err == nil && info.IsDir() {
+			return fmt.Errorf("%s is a folder; name its files, as in %s", name, filepath.Join(name, "*"))
+		}
+		if in = file; f.Progress != nil {
+			in = watchedFile{file, f.Progress}
+		}
+	} else if f.Progress != nil {
+		in = io.TeeReader(in, progressWriter(f.Progress))
+	}
+	err := use(in)
+	if errors.Is(err, io.ErrUnexpectedEOF) {
+		return fmt.Errorf("%s: the file is cut short; copy it again", sourceName(name))
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", sourceName(name), err)
+	}
+	return nil
+}
+
+func sourceName(name string) string {
+	if name == "-" {
+		return "standard input"
+	}
+	return name
+}
+
+type progressWriter func(int)
+
+func (w progressWriter) Write(p []byte) (int, error) {
+	w(len(p))
+	return len(p), nil
+}
+
+// watchedFile reports progress and can still seek, which Parquet needs.
+type watchedFile struct {
+	*os.File
+	progress func(int)
+}
+
+func (f watchedFile) Read(p []byte) (int, error) {
+	defer f.progress(len(p))
+	return f.File.Read(p)
+}
+
+func (f watchedFile) ReadAt(p []byte, offset int64) (int, error) {
+	defer f.progress(len(p))
+	return f.File.ReadAt(p, offset)
+}
+
+func (s *Summary) add(b *Batch) {
+	s.Records += b.Records
+	s.Events += int64(len(b.Events))
+	s.Drops.Merge(&b.Drops)
+	for i, selection := range b.Selections {
+		s.usable[i] += int64(len(selection.Rows)) + selection.Passed
+	}
+	for i, seen := range b.seen {
+		s.seen[i] = s.seen[i] || seen
+	}
+}
+
+func (r *Router) check(s *Summary) error {
+	var absent []string
+	for i, path := range r.paths {
+		if !s.seen[i] {
+			absent = append(absent, fmt.Sprintf("%q", path))
+		}
+	}
+	switch {
+	case s.Records == 0:
+		return errors.New("no row is usable: the input has none")
+	case len(absent) > 0 && (len(absent) < len(r.paths) || !s.unreadable()):
+		return fmt.Errorf("no row has the field %s; correct its name in the configuration", strings.Join(absent, " or "))
+	case s.Events == 0:
+		return errors.New("no row is usable; the reasons are above")
+	}
+	// Such numbers are a habit of the whole file, and leaving them out would
+	// spend budget on a wrong total.
+	for _, c := range s.Drops.Counts() {
+		if c.Reason == drop.AmbiguousNumber {
+			return fmt.Errorf("%s:%d: %s holds %v", c.First[0].Source, c.First[0].Line, c.Field, c.Reason)
+		}
+	}
+	if i := slices.Index(s.usable, 0); i >= 0 {
+		return fmt.Errorf("no row is usable for the metric %s; the reasons are above", r.routes[i].Name())
+	}
+	return nil
+}
+
+func (s *Summary) unreadable() bool {
+	return slices.ContainsFunc(s.Drops.Counts(), func(c *drop.Count) bool { return c.Reason.Unreadable() || c.Reason == drop.BadEncoding })
+}

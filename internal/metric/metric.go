@@ -1,0 +1,233 @@
+// Package metric checks a metric's definition against its dataset, and compiles
+// it into windows, a calibrated plan, a price and what to read from each event.
+package metric
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/noisefloor-dp/noisefloor/budget"
+	"github.com/noisefloor-dp/noisefloor/internal/config"
+	"github.com/noisefloor-dp/noisefloor/mechanism"
+	"github.com/noisefloor-dp/noisefloor/window"
+)
+
+// Metric is a compiled definition. It never changes.
+type Metric struct {
+	Definition config.Metric
+	Dataset    *config.Dataset
+	Terms      Terms
+	// Fingerprint is the same for two definitions that release the same thing.
+	Fingerprint string
+
+	Windows   window.Grid
+	Scopes    window.Grid // the periods if PerPeriod, else Windows
+	PerPeriod bool
+	MaxCells  int
+	Plan      *mechanism.Plan
+	Price     budget.Price
+
+	Selector
+}
+
+// Terms is what a metric takes from its dataset's settings. A registered metric
+// keeps its terms, since its open scopes were paid for under them.
+type Terms struct {
+	K     int     `json:"k"`
+	Delta float64 `json:"delta"`
+}
+
+// Limits on a definition.
+const (
+	maxMeasures = 64
+	maxGroupBy  = 16
+	maxGroups   = 100_000
+)
+
+// Compile checks and compiles a definition under the dataset's present terms.
+func Compile(def config.Metric, dataset *config.Dataset) (*Metric, *config.Error) {
+	return compile(def, dataset, nil)
+}
+
+// Recompile compiles a registered definition under the terms that it has.
+func Recompile(def config.Metric, dataset *config.Dataset, terms Terms) (*Metric, *config.Error) {
+	return compile(def, dataset, &terms)
+}
+
+// CompileIn compiles a definition for the dataset that it names.
+func CompileIn(c *config.Config, def config.Metric) (*Metric, *config.Error) {
+	dataset := c.Dataset(def.Dataset)
+	if dataset == nil {
+		return nil, config.Errorf("dataset", "there is no dataset %q; %s", def.Dataset, config.Suggest(def.Dataset, c.DatasetNames()))
+	}
+	return Compile(def, dataset)
+}
+
+// CompileAll compiles the metrics of a configuration file.
+func CompileAll(c *config.Config) ([]*Metric, error) {
+	var metrics []*Metric
+	for i, def := range c.Metrics {
+		m, err := CompileIn(c, def)
+		if err == nil && slices.ContainsFunc(metrics, func(m *Metric) bool { return m.Name() == def.Name }) {
+			err = config.Errorf("name", "another metric has this name; rename one")
+		}
+		if err != nil {
+			return nil, c.Locate(err.Under("metrics[%d]", i))
+		}
+		metrics = append(metrics, m)
+	}
+	return metrics, nil
+}
+
+// Name returns the metric's name.
+func (m *Metric) Name() string { return m.Definition.Name }
+
+// Renoise returns the serving noise, as a share of the release's.
+func (m *Metric) Renoise() float64 { return *cmp.Or(m.Definition.Renoise, new(0.25)) }
+
+func compile(def config.Metric, dataset *config.Dataset, terms *Terms) (*Metric, *config.Error) {
+	m := &Metric{Definition: def, Dataset: dataset}
+	if err := config.CheckName("name", def.Name); err != nil {
+		return nil, err
+	}
+	switch {
+	case def.Noise != "" && def.Noise != "laplace":
+		return nil, config.Errorf("noise", "must be laplace")
+	case !(m.Renoise() >= 0 && m.Renoise() <= 10):
+		return nil, config.Errorf("renoise", "must be from 0 to 10; the default is 0.25, and 0 gives steady answers")
+	case len(def.Description) > 2000:
+		return nil, config.Errorf("description", "must be at most 2000 characters")
+	}
+	if err := m.layOut(); err != nil {
+		return nil, err
+	}
+	measures, err := checkMeasures(def.Measures)
+	if err != nil {
+		return nil, err
+	}
+	if m.Selector, err = newSelector(def, dataset); err != nil {
+		return nil, err
+	}
+	if err := m.calibrate(measures, terms); err != nil {
+		return nil, err
+	}
+	m.Fingerprint = m.fingerprint(measures)
+	return m, nil
+}
+
+// layOut settles the windows and the scopes.
+func (m *Metric) layOut() *config.Error {
+	size, err := window.ParseSize(m.Definition.Window)
+	if err != nil {
+		return config.Errorf("window", "%v", err)
+	}
+	m.Windows = window.Grid{Size: size, Zone: m.Dataset.Time.Zone.Location}
+	periods, periodic := m.Dataset.Periods()
+	tiles := size.Tiles(periods.Size)
+
+	switch per := m.Definition.Per; {
+	case per != "" && per != "period" && per != "window":
+		return config.Errorf("per", "must be period or window")
+	case per == "period" && !periodic:
+		return config.Errorf("per", "the dataset's budget has no period; write per: window, or give the budget one")
+	case per == "period" && !tiles:
+		return config.Errorf("per", "windows of %v do not tile the period of %v; write per: window, or choose a window that divides it", size, periods.Size)
+	}
+	m.Scopes = m.Windows
+	if m.PerPeriod = tiles && m.Definition.Per != "window"; m.PerPeriod {
+		m.Scopes = periods
+	}
+	return nil
+}
+
+func (m *Metric) calibrate(measures []mechanism.Measure, terms *Terms) *config.Error {
+	def := m.Definition
+	oneGroup := len(def.GroupBy) == 0 || len(m.Declared) == 1
+	if def.MaxCells == nil && (!oneGroup || m.Scopes != m.Windows) {
+		return config.Errorf("max_cells", "say how many cells (one group in one window) a person may touch in each %s, such as max_cells: 3; noise grows with it", m.ScopeName())
+	}
+	m.MaxCells = *cmp.Or(def.MaxCells, new(1))
+
+	params := mechanism.Params{Epsilon: def.Epsilon, K: *m.Dataset.K, MaxCells: m.MaxCells, Declared: m.Declared != nil, Measures: measures}
+	if terms != nil {
+		params.K, params.Delta = terms.K, terms.Delta
+	} else if params.Selects() && def.Epsilon > 0 && def.Epsilon <= mechanism.MaxEpsilon {
+		var err *config.Error
+		if params.Delta, err = m.delta(); err != nil {
+			return err
+		}
+	}
+	m.Terms = Terms{params.K, params.Delta}
+
+	var err error
+	if m.Plan, err = mechanism.Calibrate(params); err != nil {
+		return paramError(err, def)
+	}
+	if m.Price, err = budget.NewPrice(params.Epsilon, params.Delta); err != nil {
+		return config.Errorf("epsilon", "%v", err)
+	}
+	return nil
+}
+
+// ScopeName returns "period" or "window".
+func (m *Metric) ScopeName() string {
+	if m.PerPeriod {
+		return "period"
+	}
+	return "window"
+}
+
+func (m *Metric) delta() (float64, *config.Error) {
+	limit, err := m.Dataset.Budget.Limit()
+	if err != nil {
+		return 0, err
+	}
+	room := cmp.Or(limit.Period, limit.Lifetime)
+	if m.Definition.Delta != nil && room.Delta > 0 {
+		return *m.Definition.Delta, nil
+	}
+	delta := budget.FairDelta(m.Definition.Epsilon, room, m.CrossesPeriods())
+	if delta == 0 {
+		return 0, config.Errorf("delta", "hiding small groups needs some delta, and the budget of %s has too little to share; give it more, such as delta: 1e-5", m.Dataset.Name)
+	}
+	return delta, nil
+}
+
+func paramError(err error, def config.Metric) *config.Error {
+	e, ok := errors.AsType[*mechanism.ParamError](err)
+	if !ok {
+		return config.Errorf("", "%v", err)
+	}
+	out := config.Errorf(e.Name, "%s", e.Problem)
+	if e.Measure < 0 {
+		return out
+	}
+	if e.Name == "max" && def.Measures[e.Measure].Kind == string(mechanism.Sum) {
+		out.Path = "max_total"
+	}
+	return out.Under("measures[%d]", e.Measure)
+}
+
+// fingerprint covers what decides a release, with defaults written out. It
+// leaves out a delta that follows from the budget, so that raising the budget
+// does not make an old release look like another metric's.
+func (m *Metric) fingerprint(measures []mechanism.Measure) string {
+	def := m.Definition
+	parts := []any{def.Dataset, m.Windows.Size.String(), m.PerPeriod, def.Where, def.Epsilon, def.Delta, m.MaxCells, m.Terms.K}
+	parts = append(parts, append([]string{}, def.GroupBy...), m.Declared)
+	for _, name := range sortedKeys(def.Derive) {
+		parts = append(parts, name, def.Derive[name])
+	}
+	for i, x := range measures {
+		parts = append(parts, def.Measures[i].Name, def.Measures[i].Field, x.Kind, x.MaxEvents, x.Min, x.Max, cmp.Or(x.Weight, 1))
+	}
+	for _, name := range m.Fields {
+		parts = append(parts, name, m.Dataset.Fields[name].Type, m.Dataset.Fields[name].Mask)
+	}
+	text, _ := json.Marshal(parts) // calibration has refused every number that JSON cannot hold
+	return fmt.Sprintf("%.16x", sha256.Sum256(text))
+}

@@ -1,0 +1,87 @@
+package metric
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+
+	"github.com/noisefloor-dp/noisefloor/budget"
+	"github.com/noisefloor-dp/noisefloor/internal/config"
+	"github.com/noisefloor-dp/noisefloor/internal/laplace"
+	"github.com/noisefloor-dp/noisefloor/internal/report"
+	"github.com/noisefloor-dp/noisefloor/mechanism"
+)
+
+// meanEvents is the size of cell for which a mean's error is quoted.
+const meanEvents = 1000
+
+// Explain says what the metric costs and how noisy it is, given its [Metric.PeriodCost].
+func (m *Metric) Explain(periodCost budget.Cost) report.Plan {
+	p := report.Plan{
+		Metric: m.Name(), Dataset: m.Dataset.Name, Window: m.Windows.Size.String(), Per: m.ScopeName(), MaxCells: m.MaxCells, K: m.Terms.K,
+		Epsilon: m.Price.Inside.Epsilon.Float(), Delta: m.Terms.Delta,
+		EpsilonPerPeriod: periodCost.Epsilon.Float(), DeltaPerPeriod: periodCost.Delta.Float(),
+		Threshold: m.Plan.Threshold(),
+	}
+	p.Words = []string{m.costWords(periodCost), m.capWords(), "Every cell shows, however few people are in it, because k is 0 and the groups are known."}
+	if p.Threshold > 0 {
+		p.Reliable = p.Threshold + int64(max(0, math.Ceil(m.Plan.PeopleScale()*math.Log(0.5/laplace.Alpha)-0.5)))
+		p.Words[2] = fmt.Sprintf("The threshold is %d people: a group of that size shows about half the time, and one of %d shows 95 times in 100.", p.Threshold, p.Reliable)
+		if p.K > 0 {
+			p.Words[2] += fmt.Sprintf(" One below k = %d never does.", p.K)
+		}
+	}
+	for i, measure := range m.Definition.Measures {
+		noise, words := explainMeasure(measure, m.Plan.Scale(i))
+		p.Measures, p.Words = append(p.Measures, noise), append(p.Words, words)
+	}
+	return p
+}
+
+func (m *Metric) costWords(periodCost budget.Cost) string {
+	words := fmt.Sprintf("It costs %v for each %s of %v", m.Price.Inside, m.ScopeName(), m.Scopes.Size)
+	period, b := m.Dataset.Budget.Period, m.Dataset.Budget
+	switch {
+	case period.IsZero():
+		limit, _ := b.Limit()
+		return words + fmt.Sprintf(", empty or not. The whole lifetime budget of epsilon %v pays for %d such windows.",
+			b.Epsilon, limit.Lifetime.Epsilon/m.Price.Inside.Epsilon)
+	case m.CrossesPeriods():
+		words += ". A window that crosses periods charges each of them twice that"
+	}
+	if !m.PerPeriod {
+		words += fmt.Sprintf(", which is up to epsilon %v in a period of %v", periodCost.Epsilon, period)
+	}
+	return words + fmt.Sprintf(", out of a budget of %v.", b.Epsilon)
+}
+
+func (m *Metric) capWords() string {
+	if m.MaxCells == 1 {
+		return fmt.Sprintf("Each person counts in 1 cell (one group in one window) in each %s: the first that they touch.", m.ScopeName())
+	}
+	return fmt.Sprintf("Each person counts in at most %d cells (one group in one window) in each %s: the first that they touch.", m.MaxCells, m.ScopeName())
+}
+
+func explainMeasure(measure config.Measure, scale float64) (report.Noise, string) {
+	n := report.Noise{Name: measure.Name, Kind: measure.Kind, Scale: significant(scale, 6), Margin: laplace.WholeMargin(scale, 0)}
+	var note string
+	switch mechanism.Kind(measure.Kind) {
+	case mechanism.Count:
+		note = fmt.Sprintf(" It counts up to %d events for each person in a cell.", *measure.MaxEvents)
+	case mechanism.Sum:
+		n.Margin = significant(laplace.Margin(scale, 0), 4)
+		note = fmt.Sprintf(" A person's total in a cell counts as %s to %s.", plain(valueOf(measure.MinTotal)), plain(*measure.MaxTotal))
+	case mechanism.Mean:
+		n.Margin = significant(laplace.Margin(scale, scale)/meanEvents, 3) // at its worst, with the mean at a bound
+		note = fmt.Sprintf(" That is for a cell of %d events; ten times the events give a tenth of it.", meanEvents)
+	default:
+	}
+	return n, fmt.Sprintf("%s is within ±%s, 95 times in 100 (noise scale %s).%s", n.Name, plain(n.Margin), plain(n.Scale), note)
+}
+
+func significant(x float64, digits int) float64 {
+	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(x, 'g', digits, 64), 64)
+	return rounded
+}
+
+func plain(x float64) string { return strconv.FormatFloat(x, 'f', -1, 64) }

@@ -1,0 +1,157 @@
+package metric
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/noisefloor-dp/noisefloor/internal/config"
+	"github.com/noisefloor-dp/noisefloor/internal/decode"
+	"github.com/noisefloor-dp/noisefloor/internal/formula"
+)
+
+// Selector is what a metric takes from an event. It can name only fields whose
+// class allows that.
+type Selector struct {
+	Fields   []string                 // a formula's field numbers index this
+	Where    func(formula.Event) bool // nil keeps every event
+	Labels   []Term                   // one for each of group_by
+	Values   []Term                   // one for each sum and mean
+	Declared []string                 // sorted keys of the only groups; nil if events decide them
+}
+
+// Term is a label or a value: a field, or a derived name.
+type Term struct {
+	Name    string
+	Measure int // of a value
+	Field   int // of a label that is a field's text as it stands; else -1
+	formula.Formula
+}
+
+func newSelector(def config.Metric, dataset *config.Dataset) (Selector, *config.Error) {
+	var s Selector
+	names := formula.Names{Derived: def.Derive, Field: func(name string) (int, formula.Type, error) {
+		t, err := usable(dataset, name)
+		if err == nil && !slices.Contains(s.Fields, name) {
+			s.Fields = append(s.Fields, name)
+		}
+		return slices.Index(s.Fields, name), t, err
+	}}
+	term := func(name string, want formula.Type) (Term, error) {
+		f, err := formula.Compile("field("+strconv.Quote(name)+")", want, names)
+		t := Term{Name: name, Field: -1, Formula: f}
+		if _, derived := def.Derive[name]; !derived && f.Type == formula.Text {
+			t.Field = slices.Index(s.Fields, name)
+		}
+		return t, err
+	}
+
+	if len(def.Derive) > maxMeasures {
+		return s, config.Errorf("derive", "there can be at most %d", maxMeasures)
+	}
+	for _, name := range sortedKeys(def.Derive) {
+		if _, err := term(name, formula.Unknown); err != nil {
+			return s, config.Errorf("derive."+name, "%v", err)
+		}
+	}
+	s.Fields = nil // keep only those that are used
+
+	if strings.TrimSpace(def.Where) != "" {
+		f, err := formula.Compile(def.Where, formula.Flag, names)
+		if err != nil {
+			return s, config.Errorf("where", "%v", err)
+		}
+		s.Where = f.Flag
+	}
+	for i, name := range def.GroupBy {
+		t, err := term(name, formula.Unknown)
+		if slices.Index(def.GroupBy, name) < i || i >= maxGroupBy {
+			err = fmt.Errorf("list each field once, and at most %d", maxGroupBy)
+		}
+		if err != nil {
+			return s, config.Errorf(fmt.Sprintf("group_by[%d]", i), "%v", err)
+		}
+		s.Labels = append(s.Labels, t)
+	}
+	for i, measure := range def.Measures {
+		if measure.Field == "" {
+			continue
+		}
+		t, err := term(measure.Field, formula.Number)
+		if err != nil {
+			return s, config.Errorf(fmt.Sprintf("measures[%d].field", i), "%v", err)
+		}
+		t.Measure = i
+		s.Values = append(s.Values, t)
+	}
+	err := s.declare(def.Groups)
+	return s, err
+}
+
+// usable applies the field classes. It returns the field's declared type.
+func usable(d *config.Dataset, name string) (formula.Type, error) {
+	f, listed := d.Fields[name]
+	switch {
+	case decode.SameColumn(name, d.Person):
+		return 0, fmt.Errorf("%q is the person field, which no metric may read; count people with kind: people", name)
+	case !listed:
+		hint := config.Suggest(name, sortedKeys(d.Fields))
+		if !strings.HasPrefix(hint, "did you mean") {
+			hint = "then the operator has approved it"
+		}
+		return 0, fmt.Errorf("the field %q has no class; add the line `%s: {class: public}` under the fields of dataset %s (%s)", name, name, d.Name, hint)
+	case f.Class == config.Confidential:
+		return 0, fmt.Errorf("the field %q is confidential, so no metric may use it; choose another", name)
+	case f.Mask == config.MaskDrop:
+		return 0, fmt.Errorf("the field %q is dropped at ingest; choose another, or change its mask", name)
+	case f.Class == config.Sensitive && f.Mask == "":
+		return 0, fmt.Errorf("the field %q is sensitive, so a metric may use only its masked value; give it a mask, such as mask: token", name)
+	case f.Mask != "" || f.Type == config.TypeString:
+		return formula.Text, nil
+	case f.Type == config.TypeNumber:
+		return formula.Number, nil
+	}
+	return formula.Unknown, nil
+}
+
+// declare turns the listed groups into keys. A metric with no group_by has one
+// group, which is known in advance too.
+func (s *Selector) declare(groups [][]config.Label) *config.Error {
+	switch {
+	case len(groups) > 0 && len(s.Labels) == 0:
+		return config.Errorf("groups", "needs group_by, to say which fields the labels belong to")
+	case len(groups) > maxGroups:
+		return config.Errorf("groups", "there can be at most %d", maxGroups)
+	case len(s.Labels) == 0:
+		s.Declared = []string{""}
+	}
+	for i, group := range groups {
+		path := fmt.Sprintf("groups[%d]", i)
+		if len(group) != len(s.Labels) {
+			return config.Errorf(path, "needs one label for each of the %d in group_by", len(s.Labels))
+		}
+		var key []byte
+		for j, label := range group {
+			if j > 0 {
+				key = append(key, Separator)
+			}
+			text := []byte(label)
+			if s.Labels[j].Type == formula.Number {
+				f, reason := decode.Value{Kind: decode.Number, Text: text}.Float(decode.DecimalPoint)
+				if reason != 0 {
+					return config.Errorf(path, "%s is a number, so its label must be one", s.Labels[j].Name)
+				}
+				text = decode.AppendNumber(nil, f)
+			}
+			var ok bool
+			if key, ok = AppendLabel(key, text); !ok {
+				return config.Errorf(path, "a label cannot hold a NUL character")
+			}
+		}
+		s.Declared = append(s.Declared, string(key))
+	}
+	slices.Sort(s.Declared)
+	s.Declared = slices.Compact(s.Declared)
+	return nil
+}

@@ -1,0 +1,92 @@
+package release
+
+import (
+	"encoding/json"
+	"strconv"
+	"time"
+
+	"github.com/noisefloor-dp/noisefloor/internal/store"
+	"github.com/noisefloor-dp/noisefloor/sink"
+)
+
+// Limits on one step of a follower or of expiry.
+const (
+	stepReleases = 500
+	stepCells    = 20_000
+	stepExpired  = 20_000
+)
+
+// After returns the next few releases after the given number, in the order in
+// which they were made, and the number to go on from. It passes over those made
+// before since.
+func (l *Log) After(number uint64, since time.Time) (releases []sink.Release, last uint64, err error) {
+	published, _ := l.Newest()
+	last, cells := max(number, published), 0
+	err = l.entries(number+1, published+1, func(n uint64, e entry) error {
+		if e.Made < since.Unix() {
+			return nil
+		}
+		sealed, err := l.store.Get(e.Key)
+		if err != nil || sealed == nil { // it has just expired
+			return err
+		}
+		r, err := l.decode(e.Key, sealed)
+		releases, cells = append(releases, r.Release), cells+len(r.Cells)
+		if err == nil && (len(releases) == stepReleases || cells >= stepCells) {
+			last = n
+			return store.Stop
+		}
+		return err
+	})
+	return releases, last, err
+}
+
+func (l *Log) entries(from, to uint64, each func(n uint64, e entry) error) error {
+	return l.store.Scan(store.Range{From: byNumber + numberKey(from), To: byNumber + numberKey(to)}, func(key string, value []byte) error {
+		var e entry
+		if err := json.Unmarshal(value, &e); err != nil {
+			return err
+		}
+		n, err := strconv.ParseUint(key[len(byNumber):], 16, 64)
+		if err != nil {
+			return err
+		}
+		return each(n, e)
+	})
+}
+
+// Cursor returns the number of the last release that a sink has been given.
+func (l *Log) Cursor(name string) (number uint64, err error) {
+	err = l.get(cursors+name, &number)
+	return number, err
+}
+
+// SetCursor records that a sink has been given every release up to a number.
+func (l *Log) SetCursor(name string, number uint64) error {
+	b := l.store.NewBatch()
+	b.Put(cursors+name, number)
+	return l.store.Commit(b)
+}
+
+// Expire deletes the releases made before a time.
+func (l *Log) Expire(before time.Time) error {
+	for {
+		published, _ := l.Newest()
+		b, expired := l.store.NewBatch(), 0
+		err := l.entries(0, published+1, func(n uint64, e entry) error {
+			if e.Made >= before.Unix() || expired == stepExpired {
+				return store.Stop
+			}
+			b.Delete(e.Key)
+			b.Delete(byNumber + numberKey(n))
+			expired++
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+		if err := l.store.Commit(b); err != nil || expired < stepExpired {
+			return err
+		}
+	}
+}

@@ -1,0 +1,60 @@
+// Package report is what the API and the commands say about budgets, metrics
+// and plans. All of it follows from parameters and statuses, never from events.
+package report
+
+import "time"
+
+// Budget is one dataset's ledger.
+type Budget struct {
+	Dataset string `json:"dataset"`
+	Zone    string `json:"zone"`
+
+	Breaker      string `json:"breaker" enum:"closed,warning,open"`
+	BreakerCause string `json:"breaker_cause,omitempty" enum:"period,lifetime,tripped"`
+	WarningPast  int    `json:"warning_past,omitempty" doc:"80 or 95, in per cent"`
+
+	LifetimeEpsilon      *float64  `json:"lifetime_epsilon,omitempty" doc:"The limit, if there is one"`
+	LifetimeDelta        *float64  `json:"lifetime_delta,omitempty"`
+	LifetimeEpsilonSpent float64   `json:"lifetime_epsilon_spent"`
+	LifetimeDeltaSpent   float64   `json:"lifetime_delta_spent"`
+	LifetimeEpsilonLeft  *float64  `json:"lifetime_epsilon_left,omitempty"`
+	Holders              []Holding `json:"holders" doc:"Who has spent the lifetime totals"`
+
+	EpsilonPerDay float64    `json:"epsilon_per_day" doc:"What the running metrics add to the lifetime total"`
+	ExhaustsAt    *time.Time `json:"exhausts_at,omitempty" doc:"When the lifetime budget runs out at that rate"`
+
+	Period  *Period  `json:"period,omitempty" doc:"The period under way"`
+	Periods []Charge `json:"periods,omitempty" doc:"The latest periods that have been charged, oldest first"`
+}
+
+// Period is the budget of the period under way.
+type Period struct {
+	Length string    `json:"length"`
+	Start  time.Time `json:"start"`
+	End    time.Time `json:"end"`
+
+	Epsilon         float64   `json:"epsilon"`
+	EpsilonSpent    float64   `json:"epsilon_spent"`
+	EpsilonReserved float64   `json:"epsilon_reserved" doc:"And not yet spent"`
+	EpsilonFree     float64   `json:"epsilon_free"`
+	Delta           float64   `json:"delta"`
+	DeltaSpent      float64   `json:"delta_spent"`
+	DeltaFree       float64   `json:"delta_free"`
+	Holders         []Holding `json:"holders"`
+}
+
+// Holding is one holder's part of a budget.
+type Holding struct {
+	Holder          string  `json:"holder" doc:"A version of a metric, or its runs over files"`
+	Owner           string  `json:"owner,omitempty"`
+	EpsilonSpent    float64 `json:"epsilon_spent"`
+	DeltaSpent      float64 `json:"delta_spent"`
+	EpsilonReserved float64 `json:"epsilon_reserved,omitempty"`
+}
+
+// Charge is what one period has been charged.
+type Charge struct {
+	Start        time.Time `json:"start"`
+	EpsilonSpent float64   `json:"epsilon_spent"`
+	DeltaSpent   float64   `json:"delta_spent"`
+}

@@ -1,0 +1,30 @@
+package report
+
+// Plan is what a metric costs and how noisy it is, from its parameters alone.
+type Plan struct {
+	Metric   string `json:"metric"`
+	Dataset  string `json:"dataset"`
+	Window   string `json:"window"`
+	Per      string `json:"per" enum:"period,window"`
+	MaxCells int    `json:"max_cells"`
+	K        int    `json:"k"`
+
+	Epsilon          float64 `json:"epsilon" doc:"For each scope"`
+	Delta            float64 `json:"delta"`
+	EpsilonPerPeriod float64 `json:"epsilon_per_period,omitempty" doc:"What it reserves, in the longest period"`
+	DeltaPerPeriod   float64 `json:"delta_per_period,omitempty"`
+
+	Threshold int64 `json:"threshold" doc:"The noisy people count that a cell must reach; 0 if every cell shows"`
+	Reliable  int64 `json:"reliable" doc:"The people at which a cell shows 95 times in 100"`
+
+	Measures []Noise  `json:"measures"`
+	Words    []string `json:"words" doc:"The same, in plain sentences"`
+}
+
+// Noise is the error to expect on one measure.
+type Noise struct {
+	Name   string  `json:"name"`
+	Kind   string  `json:"kind"`
+	Scale  float64 `json:"scale" doc:"Of the Laplace noise; for a mean, of its sum"`
+	Margin float64 `json:"margin" doc:"Half the 95% interval; for a mean, over 1,000 events"`
+}

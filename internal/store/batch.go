@@ -1,0 +1,108 @@
+package store
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+
+	"github.com/cockroachdb/pebble/v2"
+
+	"github.com/noisefloor-dp/noisefloor/internal/keyring"
+)
+
+// HeadPrefix starts the key of every record that the ledger head copies.
+const HeadPrefix = "head/"
+
+// Batch is changes that are committed together or not at all. An error in
+// building it comes back from [Store.Commit].
+type Batch struct {
+	store  *Store
+	batch  *pebble.Batch
+	head   map[string]json.RawMessage
+	sealed []byte
+	err    error
+}
+
+// NewBatch returns an empty batch.
+func (s *Store) NewBatch() *Batch {
+	return &Batch{store: s, batch: s.db.NewBatch(), head: map[string]json.RawMessage{}}
+}
+
+// Fail makes the commit fail, if err is not nil.
+func (b *Batch) Fail(err error) { b.err = cmp.Or(b.err, err) }
+
+// Put writes a record as JSON, in the clear. If its key starts with
+// [HeadPrefix] the head copies it, and recovery brings it back.
+func (b *Batch) Put(key string, value any) {
+	data, err := json.Marshal(value)
+	b.Fail(err)
+	b.Fail(b.batch.Set([]byte(key), data, nil))
+	if inHead(key) {
+		b.head[key] = data
+	}
+}
+
+// Seal writes a record encrypted under k, or if k is nil under a key that lasts
+// as long as the store.
+func (b *Batch) Seal(key string, value []byte, k *keyring.Key) {
+	b.sealed = cmp.Or(k, b.store.lasting).Seal(b.sealed[:0], []byte(key), value)
+	b.Fail(b.batch.Set([]byte(key), b.sealed, nil))
+}
+
+// Delete removes a record that the head does not copy.
+func (b *Batch) Delete(key string) { b.Fail(b.batch.Delete([]byte(key), nil)) }
+
+// DeleteRange removes records that the head does not copy.
+func (b *Batch) DeleteRange(r Range) { b.Fail(b.batch.DeleteRange([]byte(r.From), []byte(r.To), nil)) }
+
+// Commit returns once the batch and the head are on disk. After a failure the
+// store takes no further commit, since memory may no longer match the disk.
+//
+// Readers can see a batch before its commit returns, so whatever must not be
+// read that early needs a mark of its own.
+func (s *Store) Commit(b *Batch) error {
+	s.committing.Lock()
+	defer s.committing.Unlock()
+	if s.broken != nil || b.batch.Empty() && b.err == nil {
+		return s.broken
+	}
+	s.meta.Commits++
+	b.Put(metaKey, s.meta)
+
+	err := b.err
+	if err == nil {
+		err = guarded(func() error { return b.batch.Commit(pebble.Sync) })
+	}
+	if err == nil {
+		err = s.head.advance(s.meta.Commits, b.head)
+	}
+	if err != nil {
+		s.broken = fmt.Errorf("writing to the store failed: %w; free some disk or mend it, then start again", err)
+		return s.broken
+	}
+	return b.batch.Close()
+}
+
+// fatal carries one of Pebble's fatal errors up to [guarded].
+type fatal struct{ error }
+
+// logger silences Pebble. Its Fatalf must not return, or a write to a full
+// disk reports success.
+type logger struct{}
+
+func (logger) Infof(string, ...any)              {}
+func (logger) Errorf(string, ...any)             {}
+func (logger) Fatalf(format string, args ...any) { panic(fatal{fmt.Errorf(format, args...)}) }
+
+func guarded(call func() error) (err error) {
+	defer func() {
+		switch p := recover().(type) {
+		case nil:
+		case error: // a fatal, or Pebble's own panic when it cannot switch logs
+			err = p
+		default:
+			panic(p)
+		}
+	}()
+	return call()
+}

@@ -1,0 +1,251 @@
+package store
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"strings"
+
+	"github.com/cockroachdb/pebble/v2"
+	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/noisefloor-dp/noisefloor/internal/disk"
+	"github.com/noisefloor-dp/noisefloor/internal/keyring"
+)
+
+// formatVersion is the layout that docs/storage.md describes.
+const formatVersion = 1
+
+const (
+	metaKey = "meta"
+	idFile  = "store.id"
+)
+
+type meta struct {
+	Format   int    `json:"format"`
+	Commits  uint64 `json:"commits"`
+	StoreKey string `json:"store_key"`
+	TokenKey string `json:"token_key"`
+}
+
+// Options says where a store is.
+type Options struct {
+	Dir     string
+	KeysDir string         // if empty, a folder for this store under the user's own
+	FS      vfs.FS         // if nil, the real one
+	Sealer  keyring.Sealer // if nil, AES-GCM
+}
+
+// Open opens a store, or makes one. An error may be [ErrLocked] or a [*NeedsRecovery].
+func Open(o Options) (*Store, error) {
+	s, _, err := open(o, false)
+	return s, err
+}
+
+// Damage is what [OpenDamaged] found.
+type Damage struct {
+	Why string // empty if the store is sound
+	// Missing is the head's records that the store lacks. The first commit must
+	// put them back; until then the head is left as it was.
+	Missing map[string]json.RawMessage
+}
+
+// OpenDamaged opens a store that [Open] refuses, and makes any keys that are lost.
+func OpenDamaged(o Options) (*Store, Damage, error) { return open(o, true) }
+
+func open(o Options, mend bool) (_ *Store, damage Damage, err error) {
+	s := &Store{fs: cmp.Or[vfs.FS](o.FS, vfs.Default), dir: o.Dir}
+	defer func() {
+		if err != nil {
+			err = errors.Join(err, s.Close())
+		}
+	}()
+	id, keysDir, err := s.claim(o)
+	if err != nil {
+		return nil, damage, err
+	}
+	if s.head, err = readHead(s.fs, keysDir); err != nil {
+		return nil, damage, err
+	}
+	if damage.Why, err = s.openPebble(mend); err != nil {
+		return nil, damage, err
+	}
+	empty := s.meta.Commits == 0
+	if !empty && s.head.Store != "" && s.head.Store != id {
+		return nil, damage, fmt.Errorf("the keys in %s belong to another store than %s; give each data_dir its own keys.dir", keysDir, o.Dir)
+	}
+
+	damage.Why = cmp.Or(damage.Why, s.compareHead(keysDir))
+	fresh := empty && damage.Why == ""
+	if o.Sealer == nil {
+		o.Sealer = keyring.AESGCM
+	}
+	lost, err := s.openKeys(keysDir, o.Sealer, fresh, mend)
+	if err != nil {
+		return nil, damage, err
+	}
+	if damage.Why = cmp.Or(lost, damage.Why); damage.Why != "" && !mend {
+		return nil, damage, &NeedsRecovery{damage.Why}
+	}
+
+	if s.head.Store != "" && s.head.Store != id { // the data folder was lost, and takes its name back
+		id = s.head.Store
+		if err := disk.Write(s.fs, s.fs.PathJoin(s.dir, idFile), []byte(id+"\n")); err != nil {
+			return nil, damage, err
+		}
+	}
+	if damage.Missing, err = s.adopt(id); err != nil {
+		return nil, damage, err
+	}
+	if damage.Why == "" {
+		// A crash may have come between a commit and its head. Catch up before
+		// anything of that commit is published.
+		err = s.head.rewrite()
+	}
+	return s, damage, err
+}
+
+// claim locks the store and its keys, and returns its id and their folder.
+func (s *Store) claim(o Options) (id, keysDir string, err error) {
+	if err := s.lock(s.dir); err != nil {
+		return "", "", err
+	}
+	path := s.fs.PathJoin(s.dir, idFile)
+	data, err := disk.Read(s.fs, path)
+	if errors.Is(err, fs.ErrNotExist) {
+		data = []byte(strings.ToLower(rand.Text()) + "\n")
+		err = disk.Write(s.fs, path, data)
+	}
+	if err != nil {
+		return "", "", err
+	}
+	id, keysDir = string(bytes.TrimSpace(data)), o.KeysDir
+	if keysDir == "" {
+		home, err := os.UserConfigDir()
+		if err != nil {
+			return "", "", fmt.Errorf("%w; set keys.dir in the configuration", err)
+		}
+		keysDir = s.fs.PathJoin(home, "noisefloor", "keys", id)
+	}
+	if s.fs.PathJoin(keysDir) == s.fs.PathJoin(s.dir) {
+		return "", "", errors.New("keys.dir is the same as data_dir; keep the keys apart, so that a copy of the data does not hold them")
+	}
+	return id, keysDir, s.lock(keysDir)
+}
+
+func (s *Store) lock(dir string) error {
+	if err := disk.MakeDir(s.fs, dir); err != nil {
+		return err
+	}
+	lock, err := disk.Lock(s.fs, s.fs.PathJoin(dir, "lock"))
+	if _, isPath := errors.AsType[*fs.PathError](err); isPath {
+		return err
+	}
+	if err != nil {
+		return fmt.Errorf("%w in %s", ErrLocked, dir)
+	}
+	s.locks = append(s.locks, lock)
+	return nil
+}
+
+// openPebble opens the database and reads its meta record. To mend one that is
+// past reading, it moves it aside and starts another.
+func (s *Store) openPebble(mend bool) (damage string, err error) {
+	dir := s.fs.PathJoin(s.dir, "pebble")
+	open := func() error {
+		options := &pebble.Options{FS: s.fs, Logger: logger{}, FormatMajorVersion: pebble.FormatVirtualSSTables, MemTableSize: 16 << 20}
+		options.EventListener = &pebble.EventListener{DataCorruption: func(pebble.DataCorruptionInfo) {}}         // the read fails anyway
+		options.ApplyCompressionSettings(func() pebble.DBCompressionSettings { return pebble.DBCompressionNone }) // sealed bytes do not shrink
+		if s.db, err = pebble.Open(dir, options); err != nil {
+			return err
+		}
+		data, err := s.Get(metaKey)
+		if err != nil || data == nil {
+			return err
+		}
+		return json.Unmarshal(data, &s.meta)
+	}
+	if err = guarded(open); pebble.IsCorruptionError(err) {
+		if damage = "the store's files are damaged"; !mend {
+			return "", &NeedsRecovery{damage}
+		}
+		if s.db != nil {
+			_ = guarded(s.db.Close) // it is being given up
+		}
+		if err = s.fs.Rename(dir, dir+".damaged-"+rand.Text()[:6]); err == nil {
+			err = guarded(open)
+		}
+	}
+	if err == nil && s.meta.Format > formatVersion {
+		err = fmt.Errorf("the store has format %d and this program reads up to %d; use a newer noisefloor", s.meta.Format, formatVersion)
+	}
+	return damage, err
+}
+
+func (s *Store) compareHead(keysDir string) (damage string) {
+	switch {
+	case s.head.Commits > s.meta.Commits:
+		return fmt.Sprintf("the store in %s is behind the ledger head in %s, at commit %d of %d, as after a restored backup or a damaged log",
+			s.dir, keysDir, s.meta.Commits, s.head.Commits)
+	case s.head.damaged:
+		return fmt.Sprintf("the ledger head in %s is damaged", keysDir)
+	case s.head.Store == "" && s.meta.Commits > 0:
+		return fmt.Sprintf("the ledger head is missing from %s", keysDir)
+	}
+	return ""
+}
+
+// openKeys finds the keys that the store names. It makes keys only for an empty
+// store, or to mend one.
+func (s *Store) openKeys(dir string, sealer keyring.Sealer, fresh, mend bool) (lost string, err error) {
+	s.ring, err = keyring.Open(s.fs, dir, sealer, fresh)
+	if errors.Is(err, keyring.ErrLost) {
+		if lost = err.Error(); !mend {
+			return lost, nil
+		}
+		s.ring, err = keyring.Open(s.fs, dir, sealer, true)
+	}
+	if err != nil {
+		return "", err
+	}
+	s.lasting, s.tokens = s.ring.Find(s.meta.StoreKey), s.ring.Find(s.meta.TokenKey)
+	if s.lasting != nil && s.tokens != nil {
+		return lost, nil
+	}
+	if s.meta.Commits > 0 {
+		lost = cmp.Or(lost, fmt.Sprintf("%v: one in %s is missing, or does not match the master key", keyring.ErrLost, dir))
+	}
+	if !fresh && !mend {
+		return lost, nil
+	}
+	if s.lasting, err = s.ring.Key("store"); err != nil {
+		return "", err
+	}
+	if s.tokens, err = s.ring.Key("tokens"); err != nil {
+		return "", err
+	}
+	s.meta.Format, s.meta.StoreKey, s.meta.TokenKey = formatVersion, s.lasting.ID(), s.tokens.ID()
+	return lost, nil
+}
+
+// adopt fills the head, in memory, from the store, and returns the records that
+// the head had newer.
+func (s *Store) adopt(id string) (missing map[string]json.RawMessage, err error) {
+	missing = map[string]json.RawMessage{}
+	for key, value := range s.head.Records {
+		if s.head.changedAt[key] > s.meta.Commits {
+			missing[key] = value
+		}
+	}
+	s.meta.Commits = max(s.meta.Commits, s.head.Commits)
+	s.head.headLine = headLine{Store: id, Commits: s.meta.Commits, Records: map[string]json.RawMessage{}}
+	return missing, s.Scan(Prefix(HeadPrefix), func(key string, value []byte) error {
+		s.head.Records[key] = bytes.Clone(value)
+		return nil
+	})
+}

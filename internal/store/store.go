@@ -1,0 +1,142 @@
+// Package store keeps records in Pebble, commits them in synced batches, and
+// refuses to open if it has fallen behind the ledger head.
+//
+// The order of a commit is: sync the batch, sync the head, and only then let
+// the caller publish. So whatever anyone has seen is in the head, which lives
+// with the keys, apart from the data.
+package store
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+	"sync"
+
+	"github.com/cockroachdb/pebble/v2"
+	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/noisefloor-dp/noisefloor/internal/keyring"
+)
+
+// ErrLocked means that another process has the store open.
+var ErrLocked = errors.New("another noisefloor process holds the store")
+
+// NeedsRecovery is why a store cannot be trusted as it is.
+type NeedsRecovery struct{ Why string }
+
+func (e *NeedsRecovery) Error() string {
+	return e.Why + ". If data_dir or keys.dir is wrong, correct it. Otherwise run `noisefloor recover`, which charges what is missing and marks the open windows lost"
+}
+
+// Store is an open store. It is safe for concurrent use.
+type Store struct {
+	fs    vfs.FS
+	dir   string
+	db    *pebble.DB
+	locks []io.Closer
+	ring  *keyring.Ring
+
+	lasting *keyring.Key // seals what outlives a scope
+	tokens  *keyring.Key
+
+	committing sync.Mutex
+	meta       meta
+	head       *head
+	broken     error
+}
+
+// Ring returns the store's keys.
+func (s *Store) Ring() *keyring.Ring { return s.ring }
+
+// TokenKey returns the secret behind all tokens.
+func (s *Store) TokenKey() []byte { return s.tokens.Secret() }
+
+// FreeDisk returns the bytes that the store could still write, if that is known.
+func (s *Store) FreeDisk() (uint64, bool) {
+	usage, err := s.fs.GetDiskUsage(s.dir)
+	return usage.AvailBytes, err == nil
+}
+
+// Get returns a plain record, or nil.
+func (s *Store) Get(key string) ([]byte, error) {
+	value, closer, err := s.db.Get([]byte(key))
+	if errors.Is(err, pebble.ErrNotFound) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	defer closer.Close()
+	return append([]byte{}, value...), nil
+}
+
+// Unseal opens a sealed record. It returns [keyring.ErrLost] if it cannot.
+func (s *Store) Unseal(key string, sealed []byte) ([]byte, error) {
+	return s.ring.Unseal([]byte(key), sealed)
+}
+
+// Range is the keys from From up to, but not including, To.
+type Range struct {
+	From, To  string
+	Backwards bool
+}
+
+// Prefix is the keys that start with p. Keys are ASCII.
+func Prefix(p string) Range { return Range{From: p, To: p + "\xff"} }
+
+// Stop ends a [Store.Scan] early, with no error.
+var Stop = errors.New("stop") //nolint:revive,staticcheck // named like fs.SkipAll
+
+// Scan calls each for the records in a range, in order. It must not keep value.
+func (s *Store) Scan(r Range, each func(key string, value []byte) error) (err error) {
+	if r.From >= r.To {
+		return nil
+	}
+	it, err := s.db.NewIter(&pebble.IterOptions{LowerBound: []byte(r.From), UpperBound: []byte(r.To)})
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, it.Close()) }()
+	first, next := it.First, it.Next
+	if r.Backwards {
+		first, next = it.Last, it.Prev
+	}
+	for ok := first(); ok && err == nil; ok = next() {
+		var value []byte
+		if value, err = it.ValueAndErr(); err == nil {
+			err = each(string(it.Key()), value)
+		}
+	}
+	if errors.Is(err, Stop) {
+		return nil
+	}
+	return err
+}
+
+// Close closes the store.
+func (s *Store) Close() (err error) {
+	s.committing.Lock()
+	defer s.committing.Unlock()
+	// After a failed write Pebble may hold its own locks for ever.
+	if s.db != nil && s.broken == nil {
+		err = guarded(s.db.Close)
+	}
+	if s.head != nil {
+		err = errors.Join(err, s.head.close())
+	}
+	for _, lock := range s.locks {
+		err = errors.Join(err, lock.Close())
+	}
+	s.broken, s.head, s.locks = errors.New("the store is closed"), nil, nil
+	return err
+}
+
+// TimeKey writes a Unix time so that keys sort in the order of time.
+func TimeKey(t int64) string { return fmt.Sprintf("%016x", uint64(t)^1<<63) }
+
+// ParseTimeKey reads what [TimeKey] wrote.
+func ParseTimeKey(key string) (int64, error) {
+	n, err := strconv.ParseUint(key, 16, 64)
+	return int64(n ^ 1<<63), err
+}

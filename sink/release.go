@@ -1,0 +1,103 @@
+// Package sink holds released rows and their serving noise. All that it handles
+// is already differentially private; it can reach no event, allowance or
+// accumulator. Its subpackages write releases to Redis, Kafka and files.
+package sink
+
+import "time"
+
+// Status says whether a row has values, and if not, why.
+type Status string
+
+// The statuses.
+const (
+	Released   Status = "released"
+	Suppressed Status = "suppressed" // too few people, or none: the two look the same
+	Exhausted  Status = "exhausted"  // the budget could not pay for the window
+	Lost       Status = "lost"       // the window's state was lost, or its metric suspended
+)
+
+// Release is the noised, filtered cells of one window. It is made once and
+// stored, and every answer about the window comes from it.
+type Release struct {
+	Metric  string    `json:"metric"`
+	Dataset string    `json:"dataset"`
+	Start   time.Time `json:"start"`
+	End     time.Time `json:"end"`
+	Status  Status    `json:"status"`            // Released if any cell has values
+	Partial bool      `json:"partial,omitempty"` // the metric did not see the whole window
+
+	GroupBy  []string  `json:"group_by,omitempty"`
+	Measures []Measure `json:"measures,omitempty"`
+	Renoise  float64   `json:"renoise,omitempty"` // serving noise, as a share of each Scale
+	Cells    []Cell    `json:"cells,omitempty"`
+}
+
+// Measure describes one number in each cell.
+type Measure struct {
+	Name   string      `json:"name"`
+	Whole  bool        `json:"whole,omitempty"`  // a count of people or events
+	Within *[2]float64 `json:"within,omitempty"` // the bounds of a mean
+}
+
+// Cell is one group of a release.
+type Cell struct {
+	Labels    []string   `json:"l,omitempty"` // one for each of GroupBy
+	Estimates []Estimate `json:"e,omitempty"` // one for each of Measures; none if suppressed
+}
+
+// Estimate is a released number, its 95% interval and the Laplace scale of its noise.
+type Estimate struct {
+	Value float64 `json:"v"`
+	Low   float64 `json:"l"`
+	High  float64 `json:"h"`
+	Scale float64 `json:"s"`
+}
+
+// Row is one cell as readers see it, in every output.
+type Row struct {
+	Metric  string            `json:"metric"`
+	Start   time.Time         `json:"start"`
+	End     time.Time         `json:"end"`
+	Status  Status            `json:"status" enum:"released,suppressed,exhausted,lost"`
+	Partial bool              `json:"partial,omitempty"`
+	Group   map[string]string `json:"group,omitempty"`
+	Values  map[string]Value  `json:"values,omitempty"`
+}
+
+// Value is a number with the 95% interval of its noise.
+type Value struct {
+	Value float64 `json:"value"`
+	Low   float64 `json:"low"`
+	High  float64 `json:"high"`
+}
+
+// Rows returns the release as it was made. A window in which no group is listed
+// has one row, with no group.
+func (r Release) Rows() []Row {
+	return r.rows(func(_ Measure, e Estimate) Value { return Value{e.Value, e.Low, e.High} })
+}
+
+func (r Release) rows(value func(Measure, Estimate) Value) []Row {
+	blank := Row{Metric: r.Metric, Start: r.Start.UTC(), End: r.End.UTC(), Status: r.Status, Partial: r.Partial}
+	if len(r.Cells) == 0 {
+		return []Row{blank}
+	}
+	rows := make([]Row, len(r.Cells))
+	for i, cell := range r.Cells {
+		row := blank
+		if len(cell.Labels) > 0 {
+			row.Group = make(map[string]string, len(cell.Labels))
+		}
+		for j, label := range cell.Labels {
+			row.Group[r.GroupBy[j]] = label
+		}
+		if row.Status = Suppressed; len(cell.Estimates) > 0 {
+			row.Status, row.Values = Released, make(map[string]Value, len(cell.Estimates))
+		}
+		for j, e := range cell.Estimates {
+			row.Values[r.Measures[j].Name] = value(r.Measures[j], e)
+		}
+		rows[i] = row
+	}
+	return rows
+}
