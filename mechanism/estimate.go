@@ -21,7 +21,7 @@ func (p *Plan) estimates(totals []int64) []Estimate {
 	for i, l := range p.measures {
 		value, scale := float64(totals[l.first])/l.units, p.Scale(i)
 		switch p.params.Measures[i].Kind {
-		case People, Count:
+		case People, Count, Capped:
 			margin := laplace.WholeMargin(scale, 0)
 			out[i] = Estimate{value, value - margin, value + margin, scale}
 		case Sum:

@@ -19,6 +19,7 @@ const (
 	Count  Kind = "count"
 	Sum    Kind = "sum"
 	Mean   Kind = "mean"
+	Capped Kind = "capped" // the people who have reached one of their bounds
 )
 
 // Measure is one number that each cell reports.
@@ -80,8 +81,8 @@ func (p Params) validate() error {
 
 func (m Measure) problem() (name, problem string) {
 	switch {
-	case m.Kind != People && m.Kind != Count && m.Kind != Sum && m.Kind != Mean:
-		return "kind", "must be people, count, sum or mean"
+	case m.Kind != People && m.Kind != Count && m.Kind != Sum && m.Kind != Mean && m.Kind != Capped:
+		return "kind", "must be people, count, sum, mean or capped"
 	case !(m.Weight >= 0 && m.Weight <= 1e6):
 		return "weight", "must be above 0 and at most 1000000"
 	case (m.Kind == Count || m.Kind == Mean) && (m.MaxEvents < 1 || m.MaxEvents > window.MaxContribution):

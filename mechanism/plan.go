@@ -108,6 +108,9 @@ func fixPoint(m Measure, maxCells int, epsilon float64) (l layout, problem strin
 	if m.Kind == Count {
 		return layout{units: 1, bounds: window.Measure{Kind: window.Count, MaxEvents: m.MaxEvents}}, ""
 	}
+	if m.Kind == Capped {
+		return layout{units: 1, bounds: window.Measure{Kind: window.Capped}}, ""
+	}
 	kind := window.Sum
 	if m.Kind == Mean {
 		kind = window.Mean

@@ -25,6 +25,7 @@ const NoValue = math.MinInt64
 // is ever evicted, because that would let one person affect another.
 type Allowances struct {
 	bounds Bounds
+	capped []int // where each Capped stands in an increment
 	people table
 	sweep  sweep
 }
@@ -37,7 +38,13 @@ func NewAllowances(b Bounds) (*Allowances, error) {
 	b.Measures = slices.Clone(b.Measures)
 	// An entry is shaped like an increment, with the cell's name in place of the
 	// people count and each Sum's raw total in place of the clamped one.
-	return &Allowances{bounds: b, people: newTable(len(b.Sensitivities()), b.MaxCells)}, nil
+	a := &Allowances{bounds: b, people: newTable(len(b.Sensitivities()), b.MaxCells)}
+	for i, m := range b.Measures {
+		if m.Kind == Capped {
+			a.capped = append(a.capped, len(Bounds{Measures: b.Measures[:i]}.Sensitivities()))
+		}
+	}
+	return a, nil
 }
 
 // Add takes one event, with one value for each Sum and Mean in the bounds. It
@@ -58,6 +65,22 @@ func (a *Allowances) Add(p Person, c Cell, values, increment []int64) bool {
 	if first {
 		increment[0] = 1
 	}
+	changed, cut := a.bound(entry, first, values, increment)
+	if len(a.capped) > 0 && (cut || first && a.bounds.MaxCells > 1 && a.people.record(ref).cells() == a.bounds.MaxCells) {
+		for _, i := range a.capped {
+			increment[i], entry[i] = 1-entry[i], 1
+			changed = changed || increment[i] != 0
+		}
+	}
+	if changed {
+		a.people.markChanged(ref)
+	}
+	return changed
+}
+
+// bound adds an event to a person's entry for a cell, and writes the increments
+// of the counts, sums and means. It reports whether a bound cut anything off.
+func (a *Allowances) bound(entry []int64, first bool, values, increment []int64) (changed, cut bool) {
 	changed, i := first, 1
 	for _, m := range a.bounds.Measures {
 		switch m.Kind {
@@ -65,8 +88,9 @@ func (a *Allowances) Add(p Person, c Cell, values, increment []int64) bool {
 			if entry[i] < m.MaxEvents {
 				entry[i]++
 				increment[i], changed = 1, true
+			} else {
+				cut = true
 			}
-			i++
 		case Sum:
 			// The increments telescope to the clamped total.
 			var before int64
@@ -77,20 +101,22 @@ func (a *Allowances) Add(p Person, c Cell, values, increment []int64) bool {
 				entry[i], changed = saturatingAdd(entry[i], v), true
 			}
 			increment[i] = m.clamp(entry[i]) - before
-			values, i = values[1:], i+1
+			values, cut = values[1:], cut || m.clamp(entry[i]) != entry[i]
 		case Mean:
 			if v := values[0]; v != NoValue && entry[i+1] < m.MaxEvents {
-				increment[i], increment[i+1], changed = m.clamp(v)-m.Centre(), 1, true
+				increment[i], increment[i+1] = m.clamp(v)-m.Centre(), 1
 				entry[i] += increment[i]
 				entry[i+1]++
+				changed, cut = true, cut || m.clamp(v) != v
+			} else if v != NoValue {
+				cut = true
 			}
-			values, i = values[1:], i+2
+			values, i = values[1:], i+1
+		case Capped:
 		}
+		i++
 	}
-	if changed {
-		a.people.markChanged(ref)
-	}
-	return changed
+	return changed, cut
 }
 
 // Remove takes a person out of the scope and blocks them until it ends, so that
@@ -116,7 +142,7 @@ func (a *Allowances) undo(entry []int64) []int64 {
 	increment := []int64{-1}
 	for _, m := range a.bounds.Measures {
 		switch i := len(increment); m.Kind {
-		case Count:
+		case Count, Capped:
 			increment = append(increment, -entry[i])
 		case Sum:
 			increment = append(increment, -m.clamp(entry[i]))

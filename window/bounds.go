@@ -14,6 +14,9 @@ const (
 	Count Kind = iota + 1 // a person's first MaxEvents events
 	Sum                   // a person's total, clamped to [Min, Max]
 	Mean                  // a person's first MaxEvents values, each clamped to [Min, Max]
+	// Capped adds 1 for a person when another measure first cuts them short in
+	// the cell, or when the cell is the last of several that they may touch.
+	Capped
 )
 
 // Limits on [Bounds]. With at most MaxContribution from each, a billion people
@@ -39,7 +42,7 @@ func (m Measure) Centre() int64 { return m.Min + (m.Max-m.Min)/2 }
 // Bounds limits what one person adds within a scope.
 //
 // An increment has one integer for each of a cell's accumulators: the people
-// count first, then one for each Count or Sum and two for each Mean (its
+// count first, then one for each Count, Sum or Capped and two for each Mean (its
 // centred sum, then its count), in the order of Measures.
 type Bounds struct {
 	MaxCells int
@@ -61,8 +64,10 @@ func (b Bounds) Validate() error {
 
 func (m Measure) validate() error {
 	switch {
-	case m.Kind < Count || m.Kind > Mean:
+	case m.Kind < Count || m.Kind > Capped:
 		return errors.New("unknown kind")
+	case m.Kind == Capped:
+		return nil
 	case m.Kind != Sum && (m.MaxEvents < 1 || m.MaxEvents > MaxContribution):
 		return fmt.Errorf("MaxEvents must be from 1 to %d", int64(MaxContribution))
 	case m.Kind == Count:
@@ -85,6 +90,8 @@ func (b Bounds) Sensitivities() []int64 {
 		switch m.Kind {
 		case Count:
 			most = append(most, m.MaxEvents)
+		case Capped:
+			most = append(most, 1)
 		case Sum:
 			// An absent person adds 0, so this is a magnitude and not Max-Min.
 			most = append(most, max(-m.Min, m.Max))

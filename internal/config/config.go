@@ -4,6 +4,7 @@ package config
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -11,7 +12,6 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strings"
 	"time"
 
 	"golang.org/x/text/encoding/unicode"
@@ -24,15 +24,17 @@ type Config struct {
 	Keys    struct {
 		Dir Path `json:"dir"` // empty for a folder under the user's own
 	} `json:"keys"`
-	Listen    string    `json:"listen"`
-	OpsListen string    `json:"ops_listen"`
-	Limits    Limits    `json:"limits"`
-	Sinks     Sinks     `json:"sinks"`
-	Datasets  []Dataset `json:"datasets"`
-	Metrics   []Metric  `json:"metrics"` // checked by package metric
+	Listen      string       `json:"listen"`
+	OpsListen   string       `json:"ops_listen"`
+	TLS         *Certificate `json:"tls"`
+	BehindProxy bool         `json:"behind_proxy"` // a proxy in front provides TLS
+	Alerts      Alerts       `json:"alerts"`
+	Limits      Limits       `json:"limits"`
+	Sinks       Sinks        `json:"sinks"`
+	Datasets    []Dataset    `json:"datasets"`
+	Metrics     []Metric     `json:"metrics"` // checked by package metric
 
-	file  string
-	lines map[string]int
+	origin
 }
 
 // Limits is when input pauses, when releases expire and what an analyst may ask for.
@@ -43,6 +45,7 @@ type Limits struct {
 
 	MaxCells          int `json:"max_cells"` // in an analyst's metric
 	MetricsPerAnalyst int `json:"metrics_per_analyst"`
+	RequestsPerSecond int `json:"requests_per_second"` // for each token
 }
 
 const maxFile = 4 << 20
@@ -54,26 +57,40 @@ func Load(file string) (*Config, error) {
 		return nil, Errorf("", "%v; name the configuration with -c, or write one with noisefloor init", err)
 	}
 	defer f.Close()
-	source, err := io.ReadAll(io.LimitReader(transform.NewReader(f, unicode.BOMOverride(transform.Nop)), maxFile+1))
+	source, err := ReadSource(f)
 	if err != nil {
-		return nil, Errorf("", "%v", err)
-	}
-	if len(source) > maxFile {
-		return nil, &Error{File: file, Problem: "larger than 4 MiB; is this the configuration?"}
+		return nil, &Error{File: file, Problem: err.Error()}
 	}
 	return Parse(file, source)
 }
 
+// ReadSource reads the text of a configuration or of a metric.
+func ReadSource(r io.Reader) ([]byte, error) {
+	source, err := io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), maxFile+1))
+	if len(source) > maxFile {
+		return nil, errors.New("larger than 4 MiB; is this the right file?")
+	}
+	return source, err
+}
+
 // Parse reads a configuration as if it were in the given file.
 func Parse(file string, source []byte) (*Config, error) {
-	c := &Config{file: file, lines: map[string]int{}}
-	if err := c.bind([]byte(strings.ReplaceAll(string(source), "\r\n", "\n"))); err != nil {
+	c := &Config{origin: origin{file, map[string]int{}}}
+	if err := c.bind(source, c); err != nil {
 		return nil, err
 	}
 	if err := c.settle(); err != nil {
 		return nil, c.Locate(err)
 	}
 	return c, nil
+}
+
+// ParseMetric reads one metric's definition, in YAML or JSON.
+func ParseMetric(file string, source []byte) (m Metric, err error) {
+	if mistake := (origin{file, map[string]int{}}).bind(source, &m); mistake != nil {
+		return m, mistake
+	}
+	return m, nil
 }
 
 // Dataset returns the dataset of that name, or nil.
@@ -104,6 +121,9 @@ func (c *Config) settle() *Error {
 	c.Limits.MinFreeDisk = cmp.Or(c.Limits.MinFreeDisk, 64<<20)
 	c.Limits.MaxCells = cmp.Or(c.Limits.MaxCells, 1000)
 	c.Limits.MetricsPerAnalyst = cmp.Or(c.Limits.MetricsPerAnalyst, 50)
+	c.Limits.RequestsPerSecond = cmp.Or(c.Limits.RequestsPerSecond, 2000)
+	c.Alerts.Forecast = c.Alerts.Forecast.or(24 * time.Hour)
+	c.Alerts.Overdue = c.Alerts.Overdue.or(time.Minute)
 	c.Limits.KeepReleases = c.Limits.KeepReleases.or(400 * 24 * time.Hour)
 
 	if len(c.Datasets) == 0 {
@@ -111,6 +131,12 @@ func (c *Config) settle() *Error {
 	}
 	if c.Limits.KeepReleases.Duration < time.Hour {
 		return Errorf("limits.keep_releases", "must be 1h or more")
+	}
+	if min(c.Limits.MaxCells, c.Limits.MetricsPerAnalyst, c.Limits.RequestsPerSecond) < 0 {
+		return Errorf("limits", "max_cells, metrics_per_analyst and requests_per_second must be 1 or more")
+	}
+	if c.TLS != nil && (c.TLS.CertFile == "" || c.TLS.KeyFile == "") {
+		return Errorf("tls", "needs cert_file and key_file")
 	}
 	if err := cmp.Or(checkAddress("listen", c.Listen), checkAddress("ops_listen", c.OpsListen), c.Sinks.settle()); err != nil {
 		return err

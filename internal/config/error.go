@@ -34,9 +34,15 @@ func (e *Error) Under(format string, args ...any) *Error {
 	return &Error{Path: join(fmt.Sprintf(format, args...), e.Path), Problem: e.Problem}
 }
 
+// origin is the file that settings came from, and the line of each.
+type origin struct {
+	file  string
+	lines map[string]int
+}
+
 // Locate returns e with its file and line. A setting that is absent takes the
 // line of its parent.
-func (c *Config) Locate(e *Error) *Error {
+func (c origin) Locate(e *Error) *Error {
 	path := e.Path
 	for c.lines[path] == 0 && path != "" {
 		path = path[:max(strings.LastIndexAny(path, ".["), 0)]

@@ -22,7 +22,7 @@ type Metric struct {
 // Measure is one number in a metric.
 type Measure struct {
 	Name      string   `json:"name" example:"buyers"`
-	Kind      string   `json:"kind" example:"people" doc:"people, count, sum or mean"`
+	Kind      string   `json:"kind" example:"people" doc:"people, count, sum, mean, or capped for the people who reached a bound"`
 	Field     string   `json:"field,omitempty" doc:"sum, mean: what to add up"`
 	MaxEvents *int64   `json:"max_events,omitempty" doc:"count, mean: the events kept for each person in a cell"`
 	MinTotal  *float64 `json:"min_total,omitempty" doc:"sum: the least that a person's total in a cell counts as; 0 by default"`

@@ -6,6 +6,20 @@ import (
 	"time"
 )
 
+// Certificate is what the API serves TLS with.
+type Certificate struct {
+	CertFile Path `json:"cert_file"`
+	KeyFile  Path `json:"key_file"`
+}
+
+// Alerts is where on-call hears of trouble, and when.
+type Alerts struct {
+	Webhook      Secret    `json:"webhook"`      // takes a body that Slack accepts
+	Alertmanager Secret    `json:"alertmanager"` // the base URL
+	Forecast     *Duration `json:"forecast"`     // how near exhaustion must be
+	Overdue      *Duration `json:"overdue"`      // how late a release, or how long a sink's failure, must be
+}
+
 // Sinks is where releases go, besides the API.
 type Sinks struct {
 	Redis *Redis `json:"redis"`

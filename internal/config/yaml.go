@@ -1,6 +1,7 @@
 package config
 
 import (
+	"bytes"
 	"encoding"
 	"errors"
 	"fmt"
@@ -28,8 +29,8 @@ type binder struct {
 	budget  int // of nodes, since aliases can multiply them
 }
 
-func (c *Config) bind(source []byte) *Error {
-	file, err := parser.ParseBytes(source, 0)
+func (c origin) bind(source []byte, into any) *Error {
+	file, err := parser.ParseBytes(bytes.ReplaceAll(source, []byte("\r\n"), []byte("\n")), 0)
 	if err != nil {
 		// Only the message: the library's full text quotes lines, which may hold secrets.
 		if e, ok := errors.AsType[yaml.Error](err); ok && e.GetToken() != nil {
@@ -43,7 +44,7 @@ func (c *Config) bind(source []byte) *Error {
 	}
 	b := binder{dir: filepath.Dir(c.file), lines: c.lines, anchors: map[string]ast.Node{}, budget: 1 << 20}
 	for _, doc := range docs {
-		if err := b.bind("", doc.Body, reflect.ValueOf(c).Elem()); err != nil {
+		if err := b.bind("", doc.Body, reflect.ValueOf(into).Elem()); err != nil {
 			return c.Locate(err)
 		}
 	}

@@ -43,7 +43,7 @@ func (o Owner) succeededBy(by Owner) Owner {
 // mayChange checks a change to a metric; m is its new definition, if it gets one.
 func (e *Engine) mayChange(current []*version, m *metric.Metric, by Owner) error {
 	for _, v := range current {
-		if by.Analyst && v.Owner.Name != by.Name {
+		if by.Analyst && (!v.Owner.Analyst || v.Owner.Name != by.Name) {
 			return ErrNotOwner
 		}
 		if m != nil && v.Definition.Dataset != m.Dataset.Name {

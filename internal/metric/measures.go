@@ -15,6 +15,7 @@ var kinds = map[mechanism.Kind]struct {
 	example    string
 }{
 	mechanism.People: {example: "{name: buyers, kind: people}"},
+	mechanism.Capped: {example: "{name: at_cap, kind: capped}"},
 	mechanism.Count:  {needs: []string{"max_events"}, example: "{name: views, kind: count, max_events: 20}"},
 	mechanism.Sum: {
 		needs: []string{"field", "max_total"}, may: []string{"min_total"},

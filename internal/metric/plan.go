@@ -74,7 +74,9 @@ func explainMeasure(measure config.Measure, scale float64) (report.Noise, string
 	case mechanism.Mean:
 		n.Margin = significant(laplace.Margin(scale, scale)/meanEvents, 3) // at its worst, with the mean at a bound
 		note = fmt.Sprintf(" That is for a cell of %d events; ten times the events give a tenth of it.", meanEvents)
-	default:
+	case mechanism.Capped:
+		note = " It counts the people who reached a bound; where it is large, the other numbers run low."
+	case mechanism.People:
 	}
 	return n, fmt.Sprintf("%s is within ±%s, 95 times in 100 (noise scale %s).%s", n.Name, plain(n.Margin), plain(n.Scale), note)
 }

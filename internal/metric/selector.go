@@ -115,6 +115,23 @@ func usable(d *config.Dataset, name string) (formula.Type, error) {
 	return formula.Unknown, nil
 }
 
+// Field is a field that metrics may use.
+type Field struct {
+	Name string `json:"name"`
+	Type string `json:"type,omitempty" enum:"number,string"`
+}
+
+// UsableFields returns the fields whose class lets a metric use them.
+func UsableFields(d *config.Dataset) []Field {
+	fields := []Field{}
+	for _, name := range sortedKeys(d.Fields) {
+		if t, err := usable(d, name); err == nil {
+			fields = append(fields, Field{name, map[formula.Type]string{formula.Number: config.TypeNumber, formula.Text: config.TypeString}[t]})
+		}
+	}
+	return fields
+}
+
 // declare turns the listed groups into keys. A metric with no group_by has one
 // group, which is known in advance too.
 func (s *Selector) declare(groups [][]config.Label) *config.Error {

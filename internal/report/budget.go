@@ -2,7 +2,11 @@
 // and plans. All of it follows from parameters and statuses, never from events.
 package report
 
-import "time"
+import (
+	"fmt"
+	"strings"
+	"time"
+)
 
 // Budget is one dataset's ledger.
 type Budget struct {
@@ -57,4 +61,16 @@ type Charge struct {
 	Start        time.Time `json:"start"`
 	EpsilonSpent float64   `json:"epsilon_spent"`
 	DeltaSpent   float64   `json:"delta_spent"`
+}
+
+// Left says what is free to spend.
+func (b Budget) Left() string {
+	var parts []string
+	if p := b.Period; p != nil {
+		parts = append(parts, fmt.Sprintf("epsilon %v of %v free in this period", p.EpsilonFree, p.Epsilon))
+	}
+	if b.LifetimeEpsilon != nil {
+		parts = append(parts, fmt.Sprintf("epsilon %v of %v left for its lifetime", *b.LifetimeEpsilonLeft, *b.LifetimeEpsilon))
+	}
+	return fmt.Sprintf("%s has %s.", b.Dataset, strings.Join(parts, ", and "))
 }

@@ -32,3 +32,14 @@ type Version struct {
 	Until      *time.Time `json:"until,omitempty" doc:"Where its last window ends"`
 	Plan       *Plan      `json:"plan,omitempty"`
 }
+
+// Due returns when the first open window of any of the metric's versions is due to close.
+func (m Metric) Due() time.Time {
+	var due time.Time
+	for _, v := range append([]Version{m.Version}, m.Earlier...) {
+		if v.NextDue != nil && (due.IsZero() || v.NextDue.Before(due)) {
+			due = *v.NextDue
+		}
+	}
+	return due
+}

@@ -21,6 +21,14 @@ type Plan struct {
 	Words    []string `json:"words" doc:"The same, in plain sentences"`
 }
 
+// Quote is a plan, and whether the budget has room for it now.
+type Quote struct {
+	Plan
+	Fits    bool   `json:"fits"`
+	Left    string `json:"left" doc:"What the budget has free, in words"`
+	Refusal string `json:"refusal,omitempty" doc:"Why it does not fit"`
+}
+
 // Noise is the error to expect on one measure.
 type Noise struct {
 	Name   string  `json:"name"`

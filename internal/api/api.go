@@ -1,0 +1,134 @@
+// Package api is the HTTP interface. Every route states the roles that may use
+// it, and every error is a problem document.
+package api
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"reflect"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humago"
+
+	"github.com/noisefloor-dp/noisefloor/budget"
+	"github.com/noisefloor-dp/noisefloor/internal/auth"
+	"github.com/noisefloor-dp/noisefloor/internal/config"
+	"github.com/noisefloor-dp/noisefloor/internal/engine"
+	"github.com/noisefloor-dp/noisefloor/internal/ops"
+	"github.com/noisefloor-dp/noisefloor/internal/results"
+)
+
+type server struct {
+	api     huma.API
+	engine  *engine.Engine
+	tokens  *auth.Tokens
+	monitor *ops.Monitor
+	limiter limiter
+}
+
+// Register adds the API's routes to mux.
+func Register(mux *http.ServeMux, e *engine.Engine, tokens *auth.Tokens, monitor *ops.Monitor) {
+	settings := huma.DefaultConfig("Noisefloor", "1")
+	settings.Info.Description = "Differentially private statistics over streams of personal events."
+	// The library's docs page loads scripts from elsewhere, and its hook adds a field to every reply.
+	settings.DocsPath, settings.SchemasPath, settings.CreateHooks = "", "", nil
+	settings.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}}
+	settings.Components.Schemas = huma.NewMapRegistry("#/components/schemas/", schemaName)
+	settings.Components.Schemas.RegisterTypeAlias(reflect.TypeFor[config.Label](), reflect.TypeFor[anyScalar]())
+
+	s := &server{api: humago.New(mux, settings), engine: e, tokens: tokens, monitor: monitor}
+	s.limiter.perSecond = e.Config().Limits.RequestsPerSecond
+	s.api.UseMiddleware(s.guard)
+	s.healthRoutes()
+	s.datasetRoutes()
+	s.eventRoutes()
+	s.metricRoutes()
+	s.resultRoutes()
+	s.tokenRoutes()
+	mux.HandleFunc("/v1/", func(w http.ResponseWriter, r *http.Request) {
+		s.refuse(humago.NewContext(&huma.Operation{}, r, w), huma.Error404NotFound("there is no such route and method; /openapi.json lists them"))
+	})
+}
+
+func schemaName(t reflect.Type, hint string) string {
+	if t == reflect.TypeFor[config.Metric]() {
+		return "Definition"
+	}
+	return huma.DefaultSchemaNamer(t, hint)
+}
+
+type anyScalar struct{}
+
+func (anyScalar) Schema(huma.Registry) *huma.Schema {
+	return &huma.Schema{OneOf: []*huma.Schema{{Type: "string"}, {Type: "number"}, {Type: "boolean"}}}
+}
+
+// reply is a response with a JSON body.
+type reply[T any] struct{ Body T }
+
+// route adds an operation whose errors are turned into problem documents.
+func route[In, Out any](s *server, op huma.Operation, handle func(context.Context, *In) (*Out, error)) {
+	huma.Register(s.api, op, func(ctx context.Context, in *In) (*Out, error) {
+		out, err := handle(ctx, in)
+		if err != nil {
+			return nil, s.problem(err)
+		}
+		return out, nil
+	})
+}
+
+// operation describes a route. With no roles it needs no token.
+func operation(id, method, path, summary string, roles ...auth.Role) huma.Operation {
+	op := huma.Operation{OperationID: id, Method: method, Path: path, Summary: summary}
+	if roles != nil {
+		op.Security, op.Extensions = []map[string][]string{{"token": {}}}, map[string]any{rolesKey: roles}
+	}
+	return op
+}
+
+func (s *server) problem(err error) huma.StatusError {
+	if known, ok := errors.AsType[huma.StatusError](err); ok {
+		return known
+	}
+	if e, ok := errors.AsType[*config.Error](err); ok {
+		return huma.Error422UnprocessableEntity(e.Error(), &huma.ErrorDetail{Location: "body." + e.Path, Message: e.Problem})
+	}
+	if e, ok := errors.AsType[*results.BadQuery](err); ok {
+		return huma.Error400BadRequest(e.Error(), &huma.ErrorDetail{Location: "query." + e.Parameter, Message: e.Problem})
+	}
+	_, refused := errors.AsType[*budget.Refusal](err)
+	switch {
+	case refused, errors.Is(err, engine.ErrOverShare):
+		return huma.Error409Conflict(err.Error())
+	case errors.Is(err, engine.ErrNotFound):
+		return huma.Error404NotFound(err.Error())
+	case errors.Is(err, engine.ErrNotOwner):
+		return huma.Error403Forbidden(err.Error())
+	case errors.Is(err, engine.ErrKeyReused):
+		return huma.Error422UnprocessableEntity(err.Error())
+	}
+	s.engine.Log.Error("a request failed", "error", err)
+	return huma.Error500InternalServerError("the request failed; the service's log says why")
+}
+
+// refuse answers with a problem document, outside a typed handler.
+func (s *server) refuse(ctx huma.Context, err error) {
+	problem := s.problem(err)
+	_ = huma.WriteErr(s.api, ctx, problem.GetStatus(), problem.Error()) // the client has gone
+}
+
+func (s *server) healthRoutes() {
+	type status struct {
+		Status string `json:"status"`
+	}
+	route(s, operation("health", http.MethodGet, "/healthz", "Whether the process is up"), func(context.Context, *struct{}) (*reply[status], error) {
+		return &reply[status]{status{"ok"}}, nil
+	})
+	route(s, operation("ready", http.MethodGet, "/readyz", "Whether windows can be closed"), func(context.Context, *struct{}) (*reply[status], error) {
+		if s.engine.Failed().Err() != nil || s.engine.Held() {
+			return nil, huma.Error503ServiceUnavailable("not ready; the service's log says why")
+		}
+		return &reply[status]{status{"ready"}}, nil
+	})
+}

@@ -1,0 +1,162 @@
+package api
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"mime"
+	"net/http"
+	"reflect"
+	"strings"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humago"
+
+	"github.com/noisefloor-dp/noisefloor/internal/auth"
+	"github.com/noisefloor-dp/noisefloor/internal/decode"
+	"github.com/noisefloor-dp/noisefloor/internal/drop"
+	"github.com/noisefloor-dp/noisefloor/internal/ingest"
+)
+
+const (
+	postEvents = "post-events"
+	maxRequest = 32 << 20
+)
+
+// Receipt is the reply to a request of events. It follows from the request
+// alone: it never tells what bounding, a filter or a closed window left out,
+// since that would depend on other events.
+type Receipt struct {
+	Received int64     `json:"received"`
+	Accepted int64     `json:"accepted" doc:"Events with a person and a time, now on disk"`
+	Dropped  []Dropped `json:"dropped,omitempty"`
+}
+
+// Dropped is the events of a request that were unusable for one reason.
+type Dropped struct {
+	Reason string  `json:"reason"`
+	Why    string  `json:"why"`
+	Events int64   `json:"events"`
+	Lines  []int64 `json:"lines" doc:"The first few"`
+}
+
+func (s *server) eventRoutes() {
+	op := operation(postEvents, http.MethodPost, "/v1/datasets/{name}/events", "Send events", auth.Admin, auth.Ingest)
+	text := &huma.Schema{Type: "string"}
+	op.Description = "Up to 32 MiB, plain or compressed with gzip or zstd. A 200 means that the events are on disk."
+	op.Parameters = []*huma.Param{
+		{Name: "name", In: "path", Required: true, Schema: text},
+		{Name: "Idempotency-Key", In: "header", Schema: text, Description: "A request sent again with the same key, within a day, counts once"},
+	}
+	op.RequestBody = &huma.RequestBody{Required: true, Content: map[string]*huma.MediaType{
+		"application/x-ndjson": {Schema: text},
+		"application/json":     {Schema: &huma.Schema{Type: "array", Items: &huma.Schema{Type: "object"}}},
+		"text/csv":             {Schema: text},
+	}}
+	schema := s.api.OpenAPI().Components.Schemas.Schema(reflect.TypeFor[Receipt](), true, "")
+	op.Responses = map[string]*huma.Response{"200": {Description: "OK", Content: map[string]*huma.MediaType{"application/json": {Schema: schema}}}}
+	s.api.OpenAPI().AddOperation(&op)
+
+	// The body is streamed, so this is not a typed handler.
+	s.api.Adapter().Handle(&op, s.api.Middlewares().Handler(func(ctx huma.Context) {
+		receipt, err := s.takeEvents(ctx)
+		if err != nil {
+			s.refuse(ctx, err)
+			return
+		}
+		ctx.SetHeader("Content-Type", "application/json")
+		_ = json.NewEncoder(ctx.BodyWriter()).Encode(receipt) // the client has gone
+	}))
+}
+
+func (s *server) takeEvents(ctx huma.Context) (*Receipt, error) {
+	name := ctx.Param("name")
+	if err := maySee(ctx.Context(), name); err != nil {
+		return nil, err
+	}
+	router, err := s.engine.Router(name)
+	if err != nil {
+		return nil, err
+	}
+	if s.monitor.Shortage() != nil {
+		ctx.SetHeader("Retry-After", "5")
+		return nil, huma.Error503ServiceUnavailable("input is paused; send the request again later")
+	}
+
+	r, w := humago.Unwrap(ctx)
+	_ = ctx.SetReadDeadline(time.Now().Add(5 * time.Minute)) // a server that cannot has its own
+	hash := sha256.New()
+	batch, err := readEvents(r, io.TeeReader(http.MaxBytesReader(w, r.Body, maxRequest), hash), router)
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge || errors.Is(err, decode.ErrTooLarge) {
+		return nil, huma.NewError(http.StatusRequestEntityTooLarge, "the request is over 32 MiB, so none of it was taken; send it in parts")
+	}
+	if err != nil {
+		return nil, huma.Error400BadRequest("nothing was taken: " + err.Error())
+	}
+
+	receipt, err := receiptFor(batch)
+	repeated := false
+	if err == nil {
+		repeated, err = s.engine.Accept(name, batch, ctx.Header("Idempotency-Key"), hash.Sum(nil))
+	}
+	if !repeated && (err == nil || receipt == nil) {
+		s.monitor.Count(name, batch)
+	}
+	return receipt, err
+}
+
+func readEvents(r *http.Request, body io.Reader, router *ingest.Router) (*ingest.Batch, error) {
+	if r.ContentLength > maxRequest {
+		return nil, decode.ErrTooLarge
+	}
+	options := router.Options()
+	options.MaxBytes = maxRequest
+	// What the request says of itself outranks how the dataset's files are written.
+	media, parameters, _ := mime.ParseMediaType(r.Header.Get("Content-Type"))
+	switch {
+	case strings.Contains(media, "json"):
+		options.Format, options.Encoding = decode.JSON, ""
+	case media == "text/csv" || media == "text/tab-separated-values":
+		options.Format = decode.CSV
+	case options.Format == decode.Parquet:
+		options.Format = decode.Detect
+	}
+	if charset := parameters["charset"]; charset != "" {
+		options.Encoding = charset
+	}
+	stream, err := decode.Open(body, "", options)
+	if err != nil {
+		return nil, err
+	}
+	defer stream.Close()
+	return router.Collect("request", stream)
+}
+
+// receiptFor sums up a batch, or refuses one that holds nothing like an event.
+func receiptFor(b *ingest.Batch) (*Receipt, error) {
+	receipt := &Receipt{Received: b.Records, Accepted: int64(len(b.Events))}
+	var unreadable int64
+	for _, c := range b.Drops.Counts() {
+		if c.Metric != "" {
+			continue
+		}
+		dropped := Dropped{Reason: c.Reason.Code(), Why: c.Reason.String(), Events: c.Events}
+		for _, place := range c.First {
+			dropped.Lines = append(dropped.Lines, place.Line)
+		}
+		if receipt.Dropped = append(receipt.Dropped, dropped); c.Reason.Unreadable() {
+			unreadable += c.Events
+		}
+	}
+	if b.Records == 0 || unreadable < b.Records {
+		return receipt, nil
+	}
+	first, status := receipt.Dropped[0], http.StatusBadRequest
+	if first.Reason == drop.TooLarge.Code() {
+		status = http.StatusRequestEntityTooLarge
+	}
+	return nil, huma.NewError(status, fmt.Sprintf("no event could be read; line %d is %s. Send JSON Lines, a JSON array or CSV", first.Lines[0], first.Why))
+}

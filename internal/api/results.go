@@ -1,0 +1,69 @@
+package api
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"reflect"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/noisefloor-dp/noisefloor/internal/engine"
+	"github.com/noisefloor-dp/noisefloor/internal/results"
+)
+
+// document is a response that is already written out.
+type document struct {
+	ContentType string `header:"Content-Type"`
+	Next        string `header:"Next-Cursor" doc:"Pass this as cursor to get the following page"`
+	Body        []byte
+}
+
+func (s *server) resultRoutes() {
+	op := operation("get-results", http.MethodGet, "/v1/metrics/{name}/results", "Read released rows, with fresh serving noise", readers...)
+	page := s.api.OpenAPI().Components.Schemas.Schema(reflect.TypeFor[results.Page](), true, "")
+	op.Responses = map[string]*huma.Response{"200": {Description: "OK", Content: map[string]*huma.MediaType{
+		"application/json": {Schema: page}, "text/csv": {Schema: &huma.Schema{Type: "string"}},
+	}}}
+	route(s, op, s.getResults)
+
+	op = operation("get-gauges", http.MethodGet, "/v1/gauges", "Read the latest released values as Prometheus gauges", readers...)
+	op.Responses = map[string]*huma.Response{"200": {Description: "OK", Content: map[string]*huma.MediaType{"text/plain": {Schema: &huma.Schema{Type: "string"}}}}}
+	route(s, op, func(ctx context.Context, _ *struct{}) (*document, error) {
+		var body bytes.Buffer
+		err := results.WriteGauges(&body, s.engine.Releases(), s.engine.MetricNames(), grantOf(ctx).Sees)
+		return &document{ContentType: "text/plain; version=0.0.4; charset=utf-8", Body: body.Bytes()}, err
+	})
+}
+
+func (s *server) getResults(ctx context.Context, q *results.Query) (*document, error) {
+	page, err := results.Read(s.engine.Releases(), *q, grantOf(ctx).Sees)
+	if err == nil && len(page.Rows) == 0 {
+		err = s.whyNoRows(ctx, q.Name)
+	}
+	if err != nil {
+		return nil, err
+	}
+	var body bytes.Buffer
+	err = page.Write(&body, q.Format)
+	return &document{results.ContentType(q.Format), page.Next, body.Bytes()}, err
+}
+
+// whyNoRows returns nil if the metric is one that the reader may see. A metric
+// that was deleted, or only ever run over files, is known by its releases.
+func (s *server) whyNoRows(ctx context.Context, name string) error {
+	_, err := s.getMetric(ctx, &named{name})
+	if !errors.Is(err, engine.ErrNotFound) {
+		return err
+	}
+	latest, ok, err := s.engine.Releases().Latest(name)
+	if err != nil {
+		return err
+	}
+	if !ok {
+		return fmt.Errorf("metric %q: %w", name, engine.ErrNotFound)
+	}
+	return maySee(ctx, latest.Dataset)
+}

@@ -1,0 +1,140 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"strconv"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/noisefloor-dp/noisefloor/internal/api"
+	"github.com/noisefloor-dp/noisefloor/internal/engine"
+	"github.com/noisefloor-dp/noisefloor/internal/report"
+	"github.com/noisefloor-dp/noisefloor/internal/rows"
+	"github.com/noisefloor-dp/noisefloor/internal/store"
+)
+
+func budgetCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "budget -c FILE",
+		Short: "Show the ledger",
+		Long:  "Budget shows what each dataset has spent and reserved. While serve holds the store, it asks the API,\nwith the token in NOISEFLOOR_TOKEN or NOISEFLOOR_ADMIN_TOKEN.",
+		Args:  cobra.NoArgs,
+	}
+	p, format := projectFlag(cmd), formatFlag(cmd, "text", "jsonl")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if err := p.load(); err != nil {
+			return err
+		}
+		budgets, err := p.budgets(cmd.Context())
+		if err != nil {
+			return err
+		}
+		if format.value == "jsonl" {
+			return printJSONL(cmd.OutOrStdout(), budgets)
+		}
+		for i, b := range budgets {
+			if i > 0 {
+				fmt.Fprintln(cmd.OutOrStdout())
+			}
+			err = errors.Join(err, printBudget(cmd.OutOrStdout(), b))
+		}
+		return err
+	}
+	return cmd
+}
+
+// budgets reads the ledgers from the store, or from the service that holds it.
+func (p *project) budgets(ctx context.Context) (budgets []report.Budget, err error) {
+	locked := p.withEngine(func(e *engine.Engine) error {
+		for _, name := range p.config.DatasetNames() {
+			b, err := e.Budget(name)
+			if err != nil {
+				return err
+			}
+			budgets = append(budgets, b)
+		}
+		return nil
+	})
+	if !errors.Is(locked, store.ErrLocked) {
+		return budgets, locked
+	}
+
+	var visible api.Datasets
+	c, err := newClient(p.config, "")
+	if err == nil {
+		err = c.call(ctx, http.MethodGet, "/v1/datasets", nil, &visible)
+	}
+	budgets = make([]report.Budget, len(visible.Datasets))
+	for i, d := range visible.Datasets {
+		err = errors.Join(err, c.call(ctx, http.MethodGet, "/v1/datasets/"+d.Name+"/budget", nil, &budgets[i]))
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%w, and its API could not be asked: %s", locked, err.Error())
+	}
+	return budgets, nil
+}
+
+func printBudget(w io.Writer, b report.Budget) error {
+	zone, err := time.LoadLocation(b.Zone)
+	if err != nil {
+		return err
+	}
+	at := func(t time.Time) string { return t.In(zone).Format("2006-01-02 15:04:05 MST") }
+
+	fmt.Fprintf(w, "%s: %s\n", b.Dataset, breakerWords(b))
+	limit := "with no lifetime limit"
+	if b.LifetimeEpsilon != nil {
+		limit = fmt.Sprintf("of %s, so %s is left", plain(*b.LifetimeEpsilon), plain(*b.LifetimeEpsilonLeft))
+	}
+	fmt.Fprintf(w, "Lifetime: epsilon %s spent %s; delta %.4g spent.\n", plain(b.LifetimeEpsilonSpent), limit, b.LifetimeDeltaSpent)
+	if b.ExhaustsAt != nil {
+		fmt.Fprintf(w, "At the running metrics' rate it runs out at %s.\n", at(*b.ExhaustsAt))
+	}
+	err = printHoldings(w, b.Holders)
+	if p := b.Period; p != nil {
+		fmt.Fprintf(w, "\nThis period (%s from %s): epsilon %s spent, %s reserved and %s free, of %s.\n",
+			p.Length, at(p.Start), plain(p.EpsilonSpent), plain(p.EpsilonReserved), plain(p.EpsilonFree), plain(p.Epsilon))
+		err = errors.Join(err, printHoldings(w, p.Holders))
+	}
+	if len(b.Periods) == 0 {
+		return err
+	}
+
+	const shown = 31
+	fmt.Fprintln(w, "\nThe latest periods charged:")
+	lines := [][]string{{"  start", "epsilon", "delta"}}
+	for _, c := range b.Periods[max(0, len(b.Periods)-shown):] {
+		lines = append(lines, []string{"  " + at(c.Start), plain(c.EpsilonSpent), fmt.Sprintf("%.4g", c.DeltaSpent)})
+	}
+	return errors.Join(err, rows.WriteGrid(w, lines))
+}
+
+func breakerWords(b report.Budget) string {
+	switch {
+	case b.BreakerCause == "tripped":
+		return "breaker open, tripped by an admin"
+	case b.Breaker == "open":
+		return fmt.Sprintf("breaker open, because the %s budget ran out", b.BreakerCause)
+	case b.Breaker == "warning":
+		return fmt.Sprintf("breaker warning, past %d%% of the %s budget", b.WarningPast, b.BreakerCause)
+	}
+	return "breaker closed"
+}
+
+func printHoldings(w io.Writer, holdings []report.Holding) error {
+	if len(holdings) == 0 {
+		return nil
+	}
+	lines := [][]string{{"  holder", "epsilon spent", "reserved", "delta spent", "owner"}}
+	for _, h := range holdings {
+		lines = append(lines, []string{"  " + h.Holder, plain(h.EpsilonSpent), plain(h.EpsilonReserved), fmt.Sprintf("%.4g", h.DeltaSpent), h.Owner})
+	}
+	return rows.WriteGrid(w, lines)
+}
+
+func plain(x float64) string { return strconv.FormatFloat(x, 'f', -1, 64) }

@@ -1,0 +1,102 @@
+package cli
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/tls"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/noisefloor-dp/noisefloor/internal/config"
+)
+
+// client calls a running service.
+type client struct {
+	base, token string
+	http        http.Client
+}
+
+// newClient returns a client for the service at url, or else for the one that c describes.
+func newClient(c *config.Config, url string) (*client, error) {
+	out := &client{base: strings.TrimRight(url, "/"), token: cmp.Or(os.Getenv("NOISEFLOOR_TOKEN"), os.Getenv("NOISEFLOOR_ADMIN_TOKEN"))}
+	if out.http.Timeout = 30 * time.Second; out.token == "" {
+		return nil, usagef("set NOISEFLOOR_TOKEN or NOISEFLOOR_ADMIN_TOKEN to a token for the API")
+	}
+	if url != "" {
+		return out, nil
+	}
+	host, port, _ := net.SplitHostPort(c.Listen) // checked with the configuration
+	if ip := net.ParseIP(host); host == "" || ip != nil && ip.IsUnspecified() {
+		host = "127.0.0.1"
+	}
+	if out.base = "http://" + net.JoinHostPort(host, port); c.TLS == nil {
+		return out, nil
+	}
+	// The service's own certificate is the one to trust, whatever address reaches it.
+	secure, err := (&config.TLS{CAFile: c.TLS.CertFile}).Client()
+	if err != nil {
+		return nil, err
+	}
+	if pair, err := tls.LoadX509KeyPair(string(c.TLS.CertFile), string(c.TLS.KeyFile)); err == nil && len(pair.Leaf.DNSNames) > 0 {
+		secure.ServerName = strings.Replace(pair.Leaf.DNSNames[0], "*", "any", 1)
+	}
+	out.base, out.http.Transport = "https://"+net.JoinHostPort(host, port), &http.Transport{TLSClientConfig: secure}
+	return out, nil
+}
+
+// call sends in as JSON and reads the reply into out. Either may be nil.
+func (c *client) call(ctx context.Context, method, path string, in, out any) error {
+	var body bytes.Buffer
+	if in != nil {
+		if err := json.NewEncoder(&body).Encode(in); err != nil {
+			return err
+		}
+	}
+	request, err := http.NewRequestWithContext(ctx, method, c.base+path, &body)
+	if err != nil {
+		return usagef("%v; write the service's address like http://127.0.0.1:8750", err)
+	}
+	request.Header.Set("Authorization", "Bearer "+c.token)
+	request.Header.Set("Content-Type", "application/json")
+	response, err := c.http.Do(request)
+	if err != nil {
+		return fmt.Errorf("%w; is noisefloor serve running there?", err)
+	}
+	defer response.Body.Close()
+	if response.StatusCode >= http.StatusMultipleChoices {
+		return problemOf(response)
+	}
+	if out == nil {
+		return nil
+	}
+	return json.NewDecoder(response.Body).Decode(out)
+}
+
+func problemOf(response *http.Response) error {
+	var problem huma.ErrorModel
+	if json.NewDecoder(response.Body).Decode(&problem) != nil || problem.Detail == "" {
+		return errors.New("the service answered " + response.Status)
+	}
+	e := &exitError{exitFailed, problem.Detail}
+	for _, detail := range problem.Errors {
+		if !strings.Contains(problem.Detail, detail.Message) {
+			e.message += fmt.Sprintf("\n  %s: %s", strings.TrimPrefix(detail.Location, "body."), detail.Message)
+		}
+	}
+	switch response.StatusCode {
+	case http.StatusConflict:
+		e.code = exitRefused
+	case http.StatusBadRequest, http.StatusUnprocessableEntity:
+		e.code = exitUsage
+	}
+	return e
+}

@@ -1,0 +1,96 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/noisefloor-dp/noisefloor/internal/config"
+	"github.com/noisefloor-dp/noisefloor/internal/decode"
+	"github.com/noisefloor-dp/noisefloor/internal/ingest"
+	"github.com/noisefloor-dp/noisefloor/internal/starter"
+)
+
+func initCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "init FILE",
+		Short:   "Draft a configuration from a sample of events",
+		Example: "  noisefloor init orders.csv > noisefloor.yaml",
+		Args:    cobra.ExactArgs(1),
+	}
+	var hints starter.Hints
+	flags := cmd.Flags()
+	output := flags.StringP("output", "o", "", "write to this new `file`, and not to standard output")
+	zone := flags.String("zone", "UTC", "the `zone` of calendar days, such as Europe/London")
+	flags.StringVar(&hints.Person, "person", "", "the `field` that says whose event it is")
+	flags.StringVar(&hints.Time, "time", "", "the `field` that holds the time")
+	flags.StringVar(&hints.TimeFormat, "time-format", "", "how times are written, a `format` such as \"%d/%m/%Y %H:%M\"")
+	flags.StringVar(&hints.Encoding, "encoding", "", "the file's `encoding`, if it is not UTF-8")
+
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if err := checkHints(&hints, *zone); err != nil {
+			return err
+		}
+		var draft *starter.Draft
+		err := ingest.Files{Stdin: cmd.InOrStdin()}.With(args[0], func(r io.Reader) (err error) {
+			draft, err = starter.Write(r, args[0], hints)
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		if *output == "" {
+			_, err = io.WriteString(cmd.OutOrStdout(), draft.YAML)
+		} else {
+			err = writeNew(*output, draft.YAML)
+		}
+		if err == nil {
+			printNextSteps(cmd.ErrOrStderr(), draft, *output, args[0])
+		}
+		return err
+	}
+	return cmd
+}
+
+func checkHints(h *starter.Hints, zoneName string) (err error) {
+	var zone config.Zone
+	if err := zone.UnmarshalText([]byte(zoneName)); err != nil {
+		return usagef("--zone: %v", err)
+	}
+	if _, err := decode.Encoding(h.Encoding); err != nil {
+		return usagef("--encoding: %v", err)
+	}
+	if h.Zone = zone.Location; h.TimeFormat != "" {
+		if h.TimeFormat, err = decode.CheckTimeFormat(h.TimeFormat); err != nil {
+			return usagef("--time-format: %v", err)
+		}
+	}
+	return nil
+}
+
+func writeNew(path, text string) error {
+	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
+	if errors.Is(err, fs.ErrExist) {
+		return usagef("%s exists already; remove it, or choose another name", path)
+	}
+	if err != nil {
+		return err
+	}
+	_, err = f.WriteString(text)
+	return errors.Join(err, f.Close())
+}
+
+func printNextSteps(w io.Writer, d *starter.Draft, output, sample string) {
+	file := cmp.Or(output, "noisefloor.yaml")
+	fmt.Fprintf(w, "Check the configuration, and with it saved as %s:\n", file)
+	fmt.Fprintf(w, "  noisefloor plan -c %s %s\n", file, sample)
+	fmt.Fprintf(w, "  noisefloor run -c %s --from %s --to %s %s\n", file, d.From, d.To, sample)
+	if !d.Whole {
+		fmt.Fprintln(w, "That range covers the rows that were sampled; the rest of the file may need a wider one.")
+	}
+}

@@ -1,0 +1,107 @@
+package cli
+
+import (
+	"crypto/rand"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/schollz/progressbar/v3"
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/noisefloor-dp/noisefloor/internal/drop"
+	"github.com/noisefloor-dp/noisefloor/internal/ingest"
+	"github.com/noisefloor-dp/noisefloor/internal/mask"
+	"github.com/noisefloor-dp/noisefloor/internal/metric"
+	"github.com/noisefloor-dp/noisefloor/internal/ops"
+	"github.com/noisefloor-dp/noisefloor/internal/rows"
+)
+
+// throwawayRouter returns a router whose tokens mean nothing afterwards, for
+// looking at files without the store.
+func throwawayRouter(metrics []*metric.Metric) *ingest.Router {
+	dataset := metrics[0].Dataset
+	return ingest.NewRouter(dataset, metrics, mask.NewTokeniser([]byte(rand.Text()), dataset.Name), time.Now)
+}
+
+// readFiles routes files through the stages, and tells the operator what was dropped.
+func readFiles(cmd *cobra.Command, router *ingest.Router, names []string, stages ...ingest.Stage) error {
+	seen := map[string]bool{}
+	for _, name := range names {
+		if seen[filepath.Clean(name)] {
+			return usagef("%s is named twice, which would count its events twice", name)
+		}
+		seen[filepath.Clean(name)] = true
+	}
+	files, done := ingest.Files{Names: names, Stdin: cmd.InOrStdin()}, func() {}
+	if term.IsTerminal(int(os.Stderr.Fd())) {
+		files.Progress, done = progressBar(names)
+	}
+	summary, err := router.ReadFiles(cmd.Context(), files, stages...)
+	done()
+	if summary.Records > 0 {
+		printSummary(cmd.ErrOrStderr(), summary)
+	}
+	return err
+}
+
+// progressBar returns a bar that stays hidden unless the reading takes a while.
+func progressBar(names []string) (advance func(int), done func()) {
+	var total int64
+	for _, name := range names {
+		info, err := os.Stat(name)
+		if err != nil || !info.Mode().IsRegular() {
+			total = -1 // a spinner
+			break
+		}
+		total += info.Size()
+	}
+	var bar *progressbar.ProgressBar
+	var read int64
+	start := time.Now()
+	advance = func(n int) {
+		if read += int64(n); bar == nil && time.Since(start) > 300*time.Millisecond {
+			bar = progressbar.NewOptions64(total, progressbar.OptionSetWriter(os.Stderr), progressbar.OptionSetDescription("Reading"),
+				progressbar.OptionShowBytes(true), progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish())
+		}
+		if bar != nil && (total < 0 || read < total) {
+			_ = bar.Set64(read) // a bar that cannot be drawn does no harm
+		}
+	}
+	return advance, func() {
+		if bar != nil {
+			_ = bar.Finish()
+		}
+	}
+}
+
+func printSummary(w io.Writer, s *ingest.Summary) {
+	fmt.Fprintf(w, "Read %s: %d usable, %d dropped.\n", plural(s.Records, "row"), s.Events, s.Records-s.Events)
+	for _, c := range s.Drops.Counts() {
+		line := fmt.Sprintf("  %d dropped", c.Events)
+		if c.Reason == drop.QuotedRows {
+			line = fmt.Sprintf("  %d not read as rows", c.Events)
+		}
+		if c.Metric != "" {
+			line += " from " + c.Metric
+		}
+		if c.Field != "" {
+			line += fmt.Sprintf(", field %q", c.Field)
+		}
+		line += fmt.Sprintf(": %v (%s", c.Reason, ops.Places(c.First))
+		if c.Events > int64(len(c.First)) {
+			line += ", ..."
+		}
+		fmt.Fprintln(w, rows.Printable(line+")"))
+	}
+}
+
+func plural(n int64, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}

@@ -1,0 +1,141 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/goccy/go-yaml"
+	"github.com/spf13/cobra"
+
+	"github.com/noisefloor-dp/noisefloor/internal/api"
+	"github.com/noisefloor-dp/noisefloor/internal/config"
+	"github.com/noisefloor-dp/noisefloor/internal/ingest"
+	"github.com/noisefloor-dp/noisefloor/internal/report"
+	"github.com/noisefloor-dp/noisefloor/internal/rows"
+)
+
+func metricCommand() *cobra.Command {
+	group := &cobra.Command{
+		Use:   "metric",
+		Short: "Add, list, show and remove metrics in a running service",
+		Long:  "These commands call the API, with the token in NOISEFLOOR_TOKEN or NOISEFLOOR_ADMIN_TOKEN.\nThey find it through --url, NOISEFLOOR_URL or the configuration.",
+		Args:  cobra.NoArgs,
+		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+	p := projectFlag(group)
+	address := group.PersistentFlags().String("url", "", "the service's base `URL`")
+	add := func(use, short string, args int, run func(*cobra.Command, *client, string) error) *cobra.Command {
+		cmd := &cobra.Command{Use: use, Short: short, Args: cobra.ExactArgs(args), RunE: func(cmd *cobra.Command, args []string) (err error) {
+			base := cmp.Or(*address, os.Getenv("NOISEFLOOR_URL"))
+			if base == "" {
+				if p.config, err = config.Load(p.file); err != nil {
+					return err
+				}
+			}
+			c, err := newClient(p.config, base)
+			if err != nil {
+				return err
+			}
+			return run(cmd, c, strings.Join(args, ""))
+		}}
+		group.AddCommand(cmd)
+		return cmd
+	}
+	add("add FILE", "Register the metric in a YAML or JSON file, or - for standard input", 1, addMetric).
+		Flags().Bool("plan", false, "only say what it would cost")
+	add("list", "List the registered metrics", 0, listMetrics)
+	add("show NAME", "Show a metric, its plan and its versions", 1, showMetric)
+	add("rm NAME", "End a metric; its results stay readable", 1, act(http.MethodDelete, "", "Removed"))
+	add("suspend NAME", "Stop a metric and free its memory; its windows are marked lost", 1, act(http.MethodPost, "/suspend", "Suspended"))
+	add("resume NAME", "Start a suspended metric again", 1, act(http.MethodPost, "/resume", "Resumed"))
+	return group
+}
+
+func act(method, suffix, done string) func(*cobra.Command, *client, string) error {
+	return func(cmd *cobra.Command, c *client, name string) error {
+		err := c.call(cmd.Context(), method, "/v1/metrics/"+url.PathEscape(name)+suffix, nil, nil)
+		if err == nil {
+			fmt.Fprintln(cmd.OutOrStdout(), done, name+".")
+		}
+		return err
+	}
+}
+
+func addMetric(cmd *cobra.Command, c *client, file string) error {
+	var source []byte
+	err := ingest.Files{Stdin: cmd.InOrStdin()}.With(file, func(r io.Reader) (err error) {
+		source, err = config.ReadSource(r)
+		return err
+	})
+	if err != nil {
+		return usagef("%v", err)
+	}
+	def, err := config.ParseMetric(file, source)
+	if err != nil {
+		return err
+	}
+
+	w := cmd.OutOrStdout()
+	if planOnly, _ := cmd.Flags().GetBool("plan"); planOnly {
+		var quote report.Quote
+		if err := c.call(cmd.Context(), http.MethodPost, "/v1/plan", def, &quote); err != nil {
+			return err
+		}
+		printPlan(w, planned{Plan: quote.Plan})
+		if fmt.Fprintln(w, quote.Left); !quote.Fits {
+			return &exitError{exitRefused, quote.Refusal}
+		}
+		return nil
+	}
+	var m report.Metric
+	if err := c.call(cmd.Context(), http.MethodPost, "/v1/metrics", def, &m); err != nil {
+		return err
+	}
+	printPlan(w, planned{Plan: *m.Plan})
+	fmt.Fprintf(w, "Version %d is %s. Its next release is due at %s.\n", m.Number, m.State, m.NextDue.Format(time.RFC3339))
+	return nil
+}
+
+func listMetrics(cmd *cobra.Command, c *client, _ string) error {
+	var list api.Metrics
+	if err := c.call(cmd.Context(), http.MethodGet, "/v1/metrics", nil, &list); err != nil {
+		return err
+	}
+	lines := [][]string{{"name", "dataset", "window", "epsilon", "version", "state", "owner", "description"}}
+	for _, m := range list.Metrics {
+		lines = append(lines, []string{m.Name, m.Dataset, m.Window, plain(m.Epsilon) + " per " + m.Plan.Per, strconv.Itoa(m.Number), m.State, m.Owner, m.Description})
+	}
+	return rows.WriteGrid(cmd.OutOrStdout(), lines)
+}
+
+func showMetric(cmd *cobra.Command, c *client, name string) error {
+	var m report.Metric
+	if err := c.call(cmd.Context(), http.MethodGet, "/v1/metrics/"+url.PathEscape(name), nil, &m); err != nil {
+		return err
+	}
+	definition, err := yaml.Marshal(m.Metric)
+	if err != nil {
+		return err
+	}
+	w := cmd.OutOrStdout()
+	for line := range strings.SplitSeq(string(definition), "\n") {
+		fmt.Fprintln(w, rows.Printable(line))
+	}
+	printPlan(w, planned{Plan: *m.Plan})
+	lines := [][]string{{"version", "state", "owner", "registered", "until"}}
+	for _, v := range append([]report.Version{m.Version}, m.Earlier...) {
+		line := []string{strconv.Itoa(v.Number), v.State, v.Owner, v.Registered.Format(time.RFC3339)}
+		if v.Until != nil {
+			line = append(line, v.Until.Format(time.RFC3339))
+		}
+		lines = append(lines, line)
+	}
+	return rows.WriteGrid(w, lines)
+}

@@ -1,0 +1,177 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/noisefloor-dp/noisefloor/budget"
+	"github.com/noisefloor-dp/noisefloor/internal/decode"
+	"github.com/noisefloor-dp/noisefloor/internal/drop"
+	"github.com/noisefloor-dp/noisefloor/internal/engine"
+	"github.com/noisefloor-dp/noisefloor/internal/metric"
+	"github.com/noisefloor-dp/noisefloor/internal/rows"
+	"github.com/noisefloor-dp/noisefloor/internal/store"
+	"github.com/noisefloor-dp/noisefloor/sink"
+	"github.com/noisefloor-dp/noisefloor/window"
+)
+
+type runFlags struct {
+	*project
+	*selection
+	from, to      string
+	again, dryRun bool
+	format        *choice
+}
+
+func runCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "run -c FILE --from T --to T FILES...",
+		Short: "Release metrics from files, or - for standard input",
+		Long: "Run reads files, charges the budget and prints the releases. It commits all or nothing.\n" +
+			"Windows that a definition has already released are printed from the store, at no cost.",
+		Example: "  noisefloor run -c shop.yaml --from 2026-03-01 --to 2026-04-01 orders/*.csv",
+	}
+	f := runFlags{project: projectFlag(cmd), selection: selectionFlags(cmd), format: formatFlag(cmd, "table", "jsonl", "csv")}
+	cmd.Flags().StringVar(&f.from, "from", "", "the start of the range: a date or `time`, in the dataset's zone")
+	cmd.Flags().StringVar(&f.to, "to", "", "the end of the range, a `time` that is not included")
+	cmd.Flags().BoolVar(&f.again, "again", false, "pay for new releases of windows that already have one")
+	cmd.Flags().BoolVar(&f.dryRun, "dry-run", false, "read everything and report dropped rows, but charge and release nothing")
+	cmd.RunE = f.run
+	return cmd
+}
+
+func (f *runFlags) run(cmd *cobra.Command, files []string) error {
+	if err := f.load(); err != nil {
+		return err
+	}
+	metrics, err := f.choose(f.project, true)
+	if err != nil {
+		return err
+	}
+	if len(files) == 0 {
+		return usagef("name the files to read, or - for standard input")
+	}
+	span, err := f.span(metrics)
+	if err != nil {
+		return err
+	}
+	if f.dryRun {
+		err := readFiles(cmd, throwawayRouter(metrics).Within(span), files)
+		fmt.Fprintln(cmd.ErrOrStderr(), "This was a dry run: nothing was charged or released.")
+		return err
+	}
+
+	err = f.withEngine(func(e *engine.Engine) error {
+		run, err := e.NewRun(metrics, span, f.again)
+		if err != nil {
+			return err
+		}
+		if run.Cost() != (budget.Cost{}) {
+			router, stages := run.Intake()
+			if err := readFiles(cmd, router, files, stages...); err != nil {
+				return fmt.Errorf("%w\nNothing was charged.", err) //nolint:revive,staticcheck // a sentence for the user
+			}
+		}
+		results, err := run.Commit()
+		if err != nil {
+			return err
+		}
+		printNotes(cmd.ErrOrStderr(), metrics, results, run.Cost())
+		return printResults(cmd.OutOrStdout(), f.format.value, metrics, results)
+	})
+	if errors.Is(err, store.ErrLocked) {
+		return fmt.Errorf("%w; a run needs the ledger to itself, so stop noisefloor serve or wait for the other run", err)
+	}
+	return err
+}
+
+func (f *runFlags) span(metrics []*metric.Metric) (window.Span, error) {
+	if f.dryRun && f.from == "" && f.to == "" {
+		return window.Span{Start: math.MinInt64, End: math.MaxInt64}, nil
+	}
+	reader := decode.NewTimeReader(metrics[0].Windows.Zone, "")
+	read := func(flag, text string) (int64, error) {
+		if _, err := time.Parse("2006-01", text); err == nil {
+			text += "-01"
+		}
+		t, reason := reader.Read([]byte(text))
+		if reason != drop.None {
+			return 0, usagef("%s needs a date or a time, such as 2026-03-01 or 2026-03-01T09:00:00Z. The range cannot come from the events, since that would reveal the first and the last", flag)
+		}
+		return t, nil
+	}
+	from, err := read("--from", f.from)
+	if err != nil {
+		return window.Span{}, err
+	}
+	to, err := read("--to", f.to)
+	if err != nil {
+		return window.Span{}, err
+	}
+	span := window.Span{Start: from, End: to}
+	return span, engine.CheckRange(metrics, span)
+}
+
+func resultsOf(m *metric.Metric, results []engine.Result) []engine.Result {
+	return slices.DeleteFunc(slices.Clone(results), func(r engine.Result) bool { return r.Metric != m.Name() })
+}
+
+func printNotes(w io.Writer, metrics []*metric.Metric, results []engine.Result, cost budget.Cost) {
+	if cost != (budget.Cost{}) {
+		fmt.Fprintf(w, "Charged %v in all to the lifetime of %s.\n", cost, metrics[0].Dataset.Name)
+	}
+	for _, m := range metrics {
+		var stored, shown int64
+		for _, r := range resultsOf(m, results) {
+			if r.Stored {
+				stored++
+			}
+			if r.Status == sink.Released {
+				shown++
+			}
+		}
+		if stored > 0 {
+			fmt.Fprintf(w, "%s: %s had been released already. This is the stored release, and the input was not used for it; --again pays for a new one.\n",
+				m.Name(), plural(stored, "window"))
+		}
+		if shown == 0 {
+			fmt.Fprintf(w, "%s: no group reached the threshold of %d people. A higher epsilon or delta, a lower max_cells, fewer measures or more weight on people would lower it; longer windows or fewer groups would put more people in each cell.\n",
+				m.Name(), m.Plan.Threshold())
+		}
+	}
+}
+
+func printResults(w io.Writer, format string, metrics []*metric.Metric, results []engine.Result) error {
+	gather := func(results []engine.Result) (columns rows.Columns, all []sink.Row) {
+		for _, r := range results {
+			columns.Add(r.Release)
+			all = append(all, r.Rows()...)
+		}
+		return columns, all
+	}
+	switch format {
+	case "jsonl":
+		_, all := gather(results)
+		return rows.WriteJSONL(w, all)
+	case "csv":
+		columns, all := gather(results)
+		return rows.WriteCSV(w, columns, all)
+	}
+	for i, m := range metrics {
+		if i > 0 {
+			fmt.Fprintln(w)
+		}
+		fmt.Fprintf(w, "%s: windows of %v in %v; ± is the 95%% interval of the noise\n", m.Name(), m.Windows.Size, m.Windows.Zone)
+		columns, all := gather(resultsOf(m, results))
+		if err := rows.WriteTable(w, columns, all, m.Windows.Zone); err != nil {
+			return err
+		}
+	}
+	return nil
+}

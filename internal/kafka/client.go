@@ -1,0 +1,52 @@
+// Package kafka reads a dataset's topic. Its positions are kept in the engine's
+// checkpoint and not in a consumer group, so they move with the state that they
+// describe.
+package kafka
+
+import (
+	"errors"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/sasl"
+	"github.com/twmb/franz-go/pkg/sasl/plain"
+	"github.com/twmb/franz-go/pkg/sasl/scram"
+
+	"github.com/noisefloor-dp/noisefloor/internal/config"
+)
+
+// ClientOptions returns how to reach a cluster. An error's path is under the kafka block.
+func ClientOptions(c *config.Kafka) ([]kgo.Opt, *config.Error) {
+	options := []kgo.Opt{kgo.SeedBrokers(c.Brokers...), kgo.ClientID("noisefloor"), kgo.DisableClientMetrics()}
+	tls, err := c.TLS.Client()
+	if err != nil {
+		return nil, config.Errorf("tls", "%v", err)
+	}
+	if tls != nil {
+		options = append(options, kgo.DialTLSConfig(tls))
+	}
+	if c.SASL != nil {
+		mechanism, err := login(c.SASL)
+		if err != nil {
+			return nil, config.Errorf("sasl", "%v", err)
+		}
+		options = append(options, kgo.SASL(mechanism))
+	}
+	if err := kgo.ValidateOpts(options...); err != nil {
+		return nil, config.Errorf("brokers", "%v", err)
+	}
+	return options, nil
+}
+
+func login(c *config.SASL) (sasl.Mechanism, error) {
+	user, userErr := c.Username.Reveal()
+	password, passwordErr := c.Password.Reveal()
+	err := errors.Join(userErr, passwordErr)
+	switch c.Mechanism {
+	case "scram-sha-256":
+		return scram.Auth{User: user, Pass: password}.AsSha256Mechanism(), err
+	case "scram-sha-512":
+		return scram.Auth{User: user, Pass: password}.AsSha512Mechanism(), err
+	default:
+		return plain.Auth{User: user, Pass: password}.AsMechanism(), err
+	}
+}

@@ -1,0 +1,91 @@
+package kafka
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+// position is a place in each partition of one topic.
+type position struct {
+	// Topic holds the topic's id, since one that is deleted and made again keeps
+	// its name and starts its offsets afresh.
+	Topic   string          `json:"topic"`
+	Offsets map[int32]int64 `json:"offsets"`
+}
+
+// covers reports whether p knows the topic and every partition of other.
+func (p position) covers(other position) bool {
+	for partition := range other.Offsets {
+		if _, ok := p.Offsets[partition]; !ok {
+			return false
+		}
+	}
+	return p.Topic == other.Topic
+}
+
+// lag returns how many offsets lie between p and end.
+func (p position) lag(end position) (total int64) {
+	for partition, offset := range end.Offsets {
+		total += max(0, offset-p.Offsets[partition])
+	}
+	return total
+}
+
+// What to ask the brokers for.
+const (
+	highWatermark = -1
+	logStart      = -2
+)
+
+// look asks the brokers where a topic's partitions start or end. It never uses
+// cached metadata, which could miss a partition added a moment ago.
+func look(ctx context.Context, client *kgo.Client, topic string, which int64) (position, error) {
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+
+	ask := kmsg.NewPtrMetadataRequest()
+	ask.Topics = []kmsg.MetadataRequestTopic{{Topic: &topic}}
+	metadata, err := ask.RequestWith(ctx, client)
+	if err != nil {
+		return position{}, err
+	}
+	if len(metadata.Topics) != 1 {
+		return position{}, errors.New("the broker did not describe the topic")
+	}
+	if err := kerr.ErrorForCode(metadata.Topics[0].ErrorCode); err != nil {
+		return position{}, fmt.Errorf("topic %s: %w", topic, err)
+	}
+
+	wanted := kmsg.ListOffsetsRequestTopic{Topic: topic}
+	for _, p := range metadata.Topics[0].Partitions {
+		partition := kmsg.NewListOffsetsRequestTopicPartition()
+		partition.Partition, partition.Timestamp = p.Partition, which
+		wanted.Partitions = append(wanted.Partitions, partition)
+	}
+	list := kmsg.NewPtrListOffsetsRequest()
+	list.Topics = []kmsg.ListOffsetsRequestTopic{wanted}
+	listed, err := list.RequestWith(ctx, client)
+	if err != nil {
+		return position{}, err
+	}
+
+	found := position{fmt.Sprintf("%s/%x", topic, metadata.Topics[0].TopicID), map[int32]int64{}}
+	for _, t := range listed.Topics {
+		for _, p := range t.Partitions {
+			if err := kerr.ErrorForCode(p.ErrorCode); err != nil {
+				return position{}, fmt.Errorf("partition %d: %w", p.Partition, err)
+			}
+			found.Offsets[p.Partition] = p.Offset
+		}
+	}
+	if len(found.Offsets) != len(wanted.Partitions) {
+		return position{}, errors.New("the brokers did not answer for every partition")
+	}
+	return found, nil
+}

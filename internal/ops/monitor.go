@@ -1,0 +1,181 @@
+// Package ops is what operators alone may see of a running service: exact
+// counts, lag and failures, in the log and for Prometheus. None of it holds a
+// field's value, and none of it reaches the API.
+package ops
+
+import (
+	"fmt"
+	"log/slog"
+	"maps"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/noisefloor-dp/noisefloor/internal/drop"
+	"github.com/noisefloor-dp/noisefloor/internal/engine"
+	"github.com/noisefloor-dp/noisefloor/internal/ingest"
+)
+
+// Monitor gathers what the parts of the service report. It is safe for concurrent use.
+type Monitor struct {
+	engine *engine.Engine
+	log    *slog.Logger
+
+	mu       sync.Mutex
+	inputs   map[string]*input
+	sinks    map[string]Health
+	shortage error
+}
+
+// Health is whether a sink or a source works.
+type Health struct {
+	Err   error
+	Since time.Time // when it began to fail
+}
+
+// Intake is how many records a dataset has read, and how many of them no metric could use.
+type Intake struct{ Records, Dropped int64 }
+
+type input struct {
+	Intake
+	drops, unlogged drop.Tally
+	source          *Health // nil without Kafka
+	lag, lost       int64
+}
+
+// NewMonitor returns a monitor that logs where the engine does.
+func NewMonitor(e *engine.Engine) *Monitor {
+	m := &Monitor{engine: e, log: e.Log, inputs: map[string]*input{}, sinks: map[string]Health{}}
+	for _, name := range e.Config().DatasetNames() {
+		m.inputs[name] = &input{}
+	}
+	return m
+}
+
+// Count takes note of a batch that the engine has been given.
+func (m *Monitor) Count(dataset string, b *ingest.Batch) {
+	// An event that each metric lost is as good as dropped.
+	lostBy, everywhere := map[string]int64{}, int64(0)
+	for _, c := range b.Drops.Counts() {
+		lostBy[c.Metric] += c.Events
+	}
+	for i, s := range b.Selections {
+		if lost := lostBy[s.Metric.Name()]; i == 0 || lost < everywhere {
+			everywhere = lost
+		}
+	}
+
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	in := m.inputs[dataset]
+	in.Records, in.Dropped = in.Records+b.Records, in.Dropped+min(lostBy[""]+everywhere, b.Records)
+	in.drops.Merge(&b.Drops)
+	in.unlogged.Merge(&b.Drops)
+}
+
+// LogDrops logs the drops since it was last called, a line for each reason.
+func (m *Monitor) LogDrops() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for name, in := range m.inputs {
+		for _, c := range in.unlogged.Counts() {
+			attrs := []any{"dataset", name, "events", c.Events, "reason", c.Reason.Code(), "why", c.Reason.String()}
+			for _, pair := range [][2]string{{"field", c.Field}, {"metric", c.Metric}, {"first", Places(c.First)}} {
+				if pair[1] != "" {
+					attrs = append(attrs, pair[0], pair[1])
+				}
+			}
+			m.log.Warn("events dropped", attrs...)
+		}
+		in.unlogged.Reset()
+	}
+}
+
+// Places lists where drops happened, as source:line.
+func Places(places []drop.Place) string {
+	texts := make([]string, len(places))
+	for i, p := range places {
+		if texts[i] = fmt.Sprintf("%s:%d", p.Source, p.Line); i > 0 && p.Source == places[i-1].Source {
+			texts[i] = fmt.Sprintf("line %d", p.Line)
+		}
+	}
+	return strings.Join(texts, ", ")
+}
+
+// SinkState records the outcome of a write, and logs any change.
+func (m *Monitor) SinkState(name string, err error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.sinks[name] = m.next(m.sinks[name], err, "sink", name)
+}
+
+// SourceState records whether a dataset's topic can be read, and logs any change.
+func (m *Monitor) SourceState(dataset string, err error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	in := m.inputs[dataset]
+	if in.source == nil {
+		in.source = &Health{}
+	}
+	*in.source = m.next(*in.source, err, "source", dataset)
+}
+
+func (m *Monitor) next(was Health, err error, kind, name string) Health {
+	switch {
+	case err == nil && was.Err != nil:
+		m.log.Info("a "+kind+" works again", kind, name)
+	case err != nil && was.Err == nil:
+		m.log.Error("a "+kind+" is failing, and will be tried again", kind, name, "error", err)
+		was.Since = m.engine.Now()
+	}
+	return Health{err, was.Since}
+}
+
+// SourceLag records how many offsets a dataset's topic is ahead.
+func (m *Monitor) SourceLag(dataset string, lag int64) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.inputs[dataset].lag = lag
+}
+
+// OffsetsLost reports offsets that are gone from a dataset's topic.
+func (m *Monitor) OffsetsLost(dataset string, offsets int64, message string, attrs ...any) {
+	m.log.Error(message, append([]any{"dataset", dataset}, attrs...)...)
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.inputs[dataset].lost += max(offsets, 1)
+}
+
+// CheckRoom asks the engine whether memory or disk is short.
+func (m *Monitor) CheckRoom() {
+	err := m.engine.Shortage()
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if err != nil && m.shortage == nil {
+		m.log.Error("input is paused", "why", err)
+	} else if err == nil && m.shortage != nil {
+		m.log.Info("input goes on")
+	}
+	m.shortage = err
+}
+
+// Shortage returns why input is paused, as of the last [Monitor.CheckRoom].
+func (m *Monitor) Shortage() error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.shortage
+}
+
+// Sinks returns the health of each sink that has been tried.
+func (m *Monitor) Sinks() map[string]Health {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return maps.Clone(m.sinks)
+}
+
+// Intake returns a dataset's counts since the service started.
+func (m *Monitor) Intake(dataset string) Intake {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.inputs[dataset].Intake
+}

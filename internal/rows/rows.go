@@ -1,0 +1,155 @@
+// Package rows writes released rows as JSON Lines, CSV and tables, so that a
+// label stays text wherever it ends up.
+package rows
+
+import (
+	"bufio"
+	"encoding/csv"
+	"encoding/json"
+	"io"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/noisefloor-dp/noisefloor/sink"
+)
+
+// Columns is the groups and measures of some releases, in the order first met.
+type Columns struct {
+	Groups, Measures []string
+}
+
+// Add takes in a release's columns.
+func (c *Columns) Add(r sink.Release) {
+	for _, name := range r.GroupBy {
+		if !slices.Contains(c.Groups, name) {
+			c.Groups = append(c.Groups, name)
+		}
+	}
+	for _, m := range r.Measures {
+		if !slices.Contains(c.Measures, m.Name) {
+			c.Measures = append(c.Measures, m.Name)
+		}
+	}
+}
+
+// Header returns the names of a flat row's cells. One that is taken, as by a
+// group called status, gets a prefix.
+func (c Columns) Header() []string {
+	header := []string{"metric", "start", "end", "status", "partial"}
+	add := func(prefix, name string) {
+		for slices.Contains(header, name) {
+			name = prefix + name
+		}
+		header = append(header, name)
+	}
+	for _, name := range c.Groups {
+		add("group_", name)
+	}
+	for _, name := range c.Measures {
+		for _, suffix := range []string{"", "_low", "_high"} {
+			add("value_", name+suffix)
+		}
+	}
+	return header
+}
+
+// Flat returns a row's cells: strings, a bool, numbers, and nil for what it lacks.
+func (c Columns) Flat(row sink.Row) []any {
+	cells := []any{row.Metric, row.Start.Format(time.RFC3339), row.End.Format(time.RFC3339), string(row.Status), row.Partial}
+	for _, name := range c.Groups {
+		if label, ok := row.Group[name]; ok {
+			cells = append(cells, label)
+		} else {
+			cells = append(cells, nil)
+		}
+	}
+	for _, name := range c.Measures {
+		if v, ok := row.Values[name]; ok {
+			cells = append(cells, v.Value, v.Low, v.High)
+		} else {
+			cells = append(cells, nil, nil, nil)
+		}
+	}
+	return cells
+}
+
+// WriteCSV writes a header and a line for each row.
+func WriteCSV(w io.Writer, c Columns, rows []sink.Row) error {
+	out := csv.NewWriter(w)
+	line := c.Header()
+	for i := range line {
+		line[i] = inert(line[i])
+	}
+	_ = out.Write(line) // Error reports any failure
+	for _, row := range rows {
+		for i, cell := range c.Flat(row) {
+			switch cell := cell.(type) {
+			case string:
+				line[i] = inert(cell)
+			case float64:
+				line[i] = number(cell)
+			case bool:
+				line[i] = strconv.FormatBool(cell)
+			default:
+				line[i] = ""
+			}
+		}
+		_ = out.Write(line)
+	}
+	out.Flush()
+	return out.Error()
+}
+
+var negativeNumber = regexp.MustCompile(`^-\d+(\.\d+)?$`)
+
+// inert keeps a spreadsheet from running text as a formula, and a terminal from obeying it.
+func inert(text string) string {
+	if text != "" && strings.ContainsRune("=+-@", rune(text[0])) && !negativeNumber.MatchString(text) {
+		text = "'" + text
+	}
+	return Printable(text)
+}
+
+// Printable spells out the characters that a terminal would act on.
+func Printable(text string) string {
+	if !strings.ContainsFunc(text, acts) {
+		return text
+	}
+	var b strings.Builder
+	for _, r := range text {
+		if acts(r) {
+			b.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
+		} else {
+			b.WriteRune(r)
+		}
+	}
+	return b.String()
+}
+
+func acts(r rune) bool { return unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) }
+
+// WriteJSONL writes a line for each row.
+func WriteJSONL(w io.Writer, rows []sink.Row) error {
+	out := bufio.NewWriter(w)
+	for _, row := range rows {
+		line, err := json.Marshal(row)
+		if err != nil {
+			return err
+		}
+		for _, r := range string(line) { // JSON leaves some control characters as they are
+			if r > '~' && acts(r) {
+				_, _ = out.WriteString(`\u` + strconv.FormatInt(int64(0x10000+r), 16)[1:])
+			} else {
+				_, _ = out.WriteRune(r)
+			}
+		}
+		_ = out.WriteByte('\n') // Flush reports any failure
+	}
+	return out.Flush()
+}
+
+func number(x float64) string { return strconv.FormatFloat(x, 'f', -1, 64) }

@@ -1,0 +1,78 @@
+package rows
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/noisefloor-dp/noisefloor/sink"
+)
+
+// WriteTable writes rows for a person to read, with times in the given zone.
+func WriteTable(w io.Writer, c Columns, rows []sink.Row, zone *time.Location) error {
+	layout := time.DateOnly
+	if slices.ContainsFunc(rows, func(r sink.Row) bool { return !midnight(r.Start.In(zone)) || !midnight(r.End.In(zone)) }) {
+		layout = "2006-01-02 15:04:05 MST"
+	}
+	lines := [][]string{slices.Concat([]string{"start"}, c.Groups, []string{"status"}, c.Measures)}
+	for _, row := range rows {
+		line := []string{row.Start.In(zone).Format(layout)}
+		for _, name := range c.Groups {
+			if label, ok := row.Group[name]; ok {
+				line = append(line, cmp.Or(label, "(empty)"))
+			} else {
+				line = append(line, "-")
+			}
+		}
+		if line = append(line, string(row.Status)); row.Partial {
+			line[len(line)-1] += ", partial"
+		}
+		for _, name := range c.Measures {
+			if v, ok := row.Values[name]; ok {
+				line = append(line, withMargin(v))
+			}
+		}
+		lines = append(lines, line)
+	}
+	return WriteGrid(w, lines)
+}
+
+// WriteGrid writes text in aligned columns. The first line is the header.
+func WriteGrid(w io.Writer, lines [][]string) error {
+	var text strings.Builder
+	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	for _, line := range lines {
+		cells := make([]string, max(len(lines[0]), len(line)))
+		for i, cell := range line {
+			cells[i] = Printable(cell)
+		}
+		fmt.Fprintln(table, strings.Join(cells, "\t"))
+	}
+	err := table.Flush()
+	for line := range strings.Lines(text.String()) {
+		if err == nil {
+			_, err = io.WriteString(w, strings.TrimRight(line, " \n")+"\n")
+		}
+	}
+	return err
+}
+
+func midnight(t time.Time) bool { return t.Hour()+t.Minute()+t.Second() == 0 }
+
+func withMargin(v sink.Value) string {
+	below, above := v.Value-v.Low, v.High-v.Value
+	if math.Abs(above-below) > 0.1*(above+below) {
+		return fmt.Sprintf("%s (%s to %s)", number(v.Value), number(v.Low), number(v.High))
+	}
+	margin := math.Round(max(above, below))
+	if margin < 100 {
+		margin, _ = strconv.ParseFloat(strconv.FormatFloat(max(above, below), 'g', 3, 64), 64)
+	}
+	return number(v.Value) + " ±" + number(margin)
+}

@@ -1,0 +1,182 @@
+// Package service runs the engine live: the API, the sources, the clock that
+// closes windows, and the sinks.
+package service
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/http"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/noisefloor-dp/noisefloor/internal/api"
+	"github.com/noisefloor-dp/noisefloor/internal/auth"
+	"github.com/noisefloor-dp/noisefloor/internal/config"
+	"github.com/noisefloor-dp/noisefloor/internal/engine"
+	"github.com/noisefloor-dp/noisefloor/internal/kafka"
+	"github.com/noisefloor-dp/noisefloor/internal/metric"
+	"github.com/noisefloor-dp/noisefloor/internal/ops"
+	"github.com/noisefloor-dp/noisefloor/internal/store"
+	"github.com/noisefloor-dp/noisefloor/internal/wait"
+)
+
+const (
+	checkpointEvery = time.Second
+	logDropsEvery   = 10 * time.Second
+	expireEvery     = time.Hour
+	shutdownWait    = 3 * time.Second
+)
+
+// Options is what a service needs besides its configuration.
+type Options struct {
+	AdminToken string
+	Engine     engine.Options
+	Store      store.Options // its folders are taken from the configuration
+	// Ready is called with the base URLs once requests can be made.
+	Ready func(apiURL, opsURL string)
+}
+
+type service struct {
+	config  *config.Config
+	store   *store.Store
+	engine  *engine.Engine
+	monitor *ops.Monitor
+	sources map[string]*kafka.Source
+
+	tasks    []func(context.Context) // run until their context ends
+	draining []func(context.Context) // run after the last commit
+	closing  []func()
+}
+
+// Run serves until ctx ends or the store fails. It then finishes the requests
+// under way and takes a last checkpoint.
+func Run(ctx context.Context, c *config.Config, o Options) (err error) {
+	metrics, err := metric.CompileAll(c)
+	if err != nil {
+		return err
+	}
+	s := &service{config: c, sources: map[string]*kafka.Source{}}
+	o.Store.Dir, o.Store.KeysDir = string(c.DataDir), string(c.Keys.Dir)
+	if s.store, err = store.Open(o.Store); err != nil {
+		return err
+	}
+	defer func() {
+		for _, end := range s.closing {
+			end()
+		}
+		err = errors.Join(err, s.store.Close())
+	}()
+	if s.engine, err = engine.Open(s.store, c, o.Engine); err != nil {
+		return err
+	}
+	s.monitor = ops.NewMonitor(s.engine)
+
+	front, back, err := s.prepare(o.AdminToken)
+	if err != nil {
+		return err
+	}
+	// Only now, so that a start that fails for another reason reserves nothing.
+	if err := s.engine.Start(metrics); err != nil {
+		return err
+	}
+	s.engine.Log.Info("serving", "api", front.url, "metrics", back.url+"/metrics")
+	return s.run(ctx, front, back, o.Ready)
+}
+
+// prepare builds every part, and starts none.
+func (s *service) prepare(adminToken string) (front, back *server, err error) {
+	tokens, err := auth.Open(s.store, adminToken, s.engine.Now)
+	if err != nil {
+		return nil, nil, err
+	}
+	if adminToken == "" && !slices.ContainsFunc(tokens.List(), func(g auth.Grant) bool { return g.Role == auth.Admin }) {
+		return nil, nil, config.Errorf("", "nobody could use the API; set NOISEFLOOR_ADMIN_TOKEN to a long random secret, such as the output of `openssl rand -hex 32`")
+	}
+	if mistake := cmp.Or(s.prepareSources(), s.prepareSinks()); mistake != nil {
+		return nil, nil, s.config.Locate(mistake)
+	}
+
+	mux := http.NewServeMux()
+	api.Register(mux, s.engine, tokens, s.monitor)
+	if front, err = s.listen("listen", s.config.Listen, mux); err != nil {
+		return nil, nil, err
+	}
+	back, err = s.listen("ops_listen", s.config.OpsListen, s.monitor.Handler())
+	return front, back, err
+}
+
+func (s *service) prepareSources() *config.Error {
+	for i := range s.config.Datasets {
+		d := &s.config.Datasets[i]
+		if d.Kafka != nil {
+			source, err := kafka.NewSource(d, s.engine, s.monitor)
+			if err != nil {
+				return err.Under("datasets[%d].kafka", i)
+			}
+			s.sources[d.Name], s.tasks = source, append(s.tasks, source.Run)
+		}
+		s.tasks = append(s.tasks, func(ctx context.Context) { s.closeWindows(ctx, d.Name) })
+	}
+	return nil
+}
+
+func (s *service) run(ctx context.Context, front, back *server, ready func(apiURL, opsURL string)) error {
+	// A failed commit shows in s.engine.Failed, so these need not report it.
+	s.every(checkpointEvery, func() { _ = s.engine.Sync() })
+	s.every(checkpointEvery/4, s.monitor.CheckRoom)
+	s.every(logDropsEvery, s.monitor.LogDrops)
+	s.every(expireEvery, func() {
+		if err := s.engine.Expire(); err != nil {
+			s.engine.Log.Error("old releases could not be expired", "error", err)
+		}
+	})
+	s.monitor.CheckRoom()
+
+	running, stop := context.WithCancelCause(context.WithoutCancel(ctx))
+	defer stop(nil)
+	var tasks sync.WaitGroup
+	for _, task := range s.tasks {
+		tasks.Go(func() { task(running) })
+	}
+	for _, server := range []*server{front, back} {
+		tasks.Go(func() { stop(server.serve()) })
+	}
+	if ready != nil {
+		ready(front.url, back.url)
+	}
+
+	var failure error
+	select {
+	case <-ctx.Done():
+	case <-s.engine.Failed().Done():
+	case <-running.Done():
+		failure = context.Cause(running)
+	}
+	front.shutDown(ctx)
+	back.shutDown(ctx)
+	stop(nil)
+	tasks.Wait()
+	s.monitor.LogDrops()
+	if err := errors.Join(failure, s.engine.Sync()); err != nil {
+		return err
+	}
+
+	last, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownWait)
+	defer cancel()
+	for _, drain := range s.draining {
+		drain(last)
+	}
+	s.engine.Log.Info("stopped")
+	return nil
+}
+
+// every adds a task that calls do at the start and then at intervals.
+func (s *service) every(interval time.Duration, do func()) {
+	s.tasks = append(s.tasks, func(ctx context.Context) {
+		for do(); wait.For(ctx, interval); {
+			do()
+		}
+	})
+}

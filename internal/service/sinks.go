@@ -1,0 +1,89 @@
+package service
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	goredis "github.com/redis/go-redis/v9"
+	"github.com/redis/go-redis/v9/logging"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/noisefloor-dp/noisefloor/internal/config"
+	"github.com/noisefloor-dp/noisefloor/internal/deliver"
+	"github.com/noisefloor-dp/noisefloor/internal/kafka"
+	filesink "github.com/noisefloor-dp/noisefloor/sink/file"
+	kafkasink "github.com/noisefloor-dp/noisefloor/sink/kafka"
+	redissink "github.com/noisefloor-dp/noisefloor/sink/redis"
+)
+
+// The client's own log would repeat, at every try, what the monitor says once.
+func init() { logging.Disable() }
+
+func (s *service) prepareSinks() *config.Error {
+	sinks := s.config.Sinks
+	if sinks.File != nil {
+		s.follow("file", filesink.New(string(sinks.File.Path)))
+	}
+	if sinks.Kafka != nil {
+		options, mistake := kafka.ClientOptions(sinks.Kafka)
+		if mistake != nil {
+			return mistake.Under("sinks.kafka")
+		}
+		// Unless a write can be cancelled, a silent broker holds it for ever.
+		client, err := kgo.NewClient(append(options, kgo.AllowAutoTopicCreation(), kgo.AllowIdempotentProduceCancellation())...)
+		if err != nil {
+			return config.Errorf("sinks.kafka", "%v", err)
+		}
+		s.closing = append(s.closing, client.Close)
+		s.follow("kafka", kafkasink.New(client, sinks.Kafka.Topic))
+	}
+	if sinks.Redis != nil {
+		if err := s.keepRedis(sinks.Redis); err != nil {
+			return config.Errorf("sinks.redis", "%v", err)
+		}
+	}
+	return nil
+}
+
+func (s *service) follow(name string, w deliver.Writer) {
+	log, report := s.engine.Releases(), func(err error) { s.monitor.SinkState(name, err) }
+	s.tasks = append(s.tasks, func(ctx context.Context) { deliver.Follow(ctx, log, name, w, report) })
+	s.draining = append(s.draining, func(ctx context.Context) { report(deliver.Drain(ctx, log, name, w)) })
+}
+
+func (s *service) keepRedis(c *config.Redis) error {
+	options, err := redisOptions(c)
+	if err != nil {
+		return err
+	}
+	client := goredis.NewClient(options)
+	keeper := &deliver.Keeper{
+		Log: s.engine.Releases(), Cache: redissink.New(client, c.TTL.Duration), TTL: c.TTL.Duration,
+		Metrics: s.engine.MetricNames, Now: s.engine.Now,
+		Report: func(err error) { s.monitor.SinkState("redis", err) },
+	}
+	before, _ := keeper.Log.Newest()
+	s.tasks = append(s.tasks, func(ctx context.Context) {
+		context.AfterFunc(ctx, func() { _ = client.Close() }) // this ends a write that a hung server holds
+		keeper.Run(ctx, before)
+	})
+	return nil
+}
+
+func redisOptions(c *config.Redis) (*goredis.Options, error) {
+	url, urlErr := c.URL.Reveal()
+	password, passwordErr := c.Password.Reveal()
+	tls, tlsErr := c.TLS.Client()
+	if err := errors.Join(urlErr, passwordErr, tlsErr); err != nil {
+		return nil, err
+	}
+	options, err := goredis.ParseURL(url)
+	if err != nil { // its message would quote the password
+		return nil, errors.New("the url must be like redis://127.0.0.1:6379/0, or rediss://... for TLS")
+	}
+	options.Password, options.TLSConfig = cmp.Or(password, options.Password), cmp.Or(tls, options.TLSConfig)
+	options.ContextTimeoutEnabled = true // or it ignores deadlines
+	options.MaxRetries = -1              // the keeper tries again, with new noise
+	return options, nil
+}

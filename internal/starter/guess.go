@@ -1,0 +1,208 @@
+package starter
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"net/netip"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/noisefloor-dp/noisefloor/internal/decode"
+	"github.com/noisefloor-dp/noisefloor/internal/drop"
+)
+
+// Words that columns' names are matched against.
+const (
+	personWords   = "user customer cust person client member account visitor patient subscriber buyer shopper player student employee rider passenger guest uid distinct anonymous kunde"
+	weakerPerson  = "email mail username login device session cookie msisdn phone card"
+	idWords       = "id uid uuid key no number code ref"
+	timeWords     = "time timestamp ts date datetime at when created day datum epoch"
+	personalWords = "email mail name firstname lastname surname username phone mobile tel ip address street postcode zip card iban ssn passport birth dob birthday lat lon lng latitude longitude password token secret"
+	amountWords   = "amount revenue total value price cost spend fare duration quantity qty"
+)
+
+func (s *sample) column(flag, path string) (*column, error) {
+	if c := s.find(path); c != nil {
+		return c, nil
+	}
+	return nil, fmt.Errorf("%s: the sample has no field %q; it has %s", flag, path, s.names())
+}
+
+func (s *sample) names() string {
+	var names []string
+	for _, c := range s.columns {
+		names = append(names, fmt.Sprintf("%q", c.path))
+	}
+	return strings.Join(names, ", ")
+}
+
+// best returns the first column with the highest score above 0.
+func (s *sample) best(score func(*column) int) (found *column) {
+	most := 0
+	for _, c := range s.columns {
+		if n := score(c); n > most {
+			found, most = c, n
+		}
+	}
+	return found
+}
+
+func points(holds bool, n int) int {
+	if holds {
+		return n
+	}
+	return 0
+}
+
+func (s *sample) guessPerson(given string) (*column, error) {
+	if given != "" {
+		return s.column("--person", given)
+	}
+	found := s.best(func(c *column) int {
+		score := max(points(c.named(personWords), 4), points(c.named(weakerPerson), 3))
+		isID := c.named(idWords) || strings.HasSuffix(strings.ToLower(c.path), "id")
+		if score == 4 && !isID && len(wordPattern.FindAllString(c.path, -1)) > 1 && !c.named(weakerPerson) {
+			return 1 // such as user_agent
+		}
+		return score + points(score > 0 && isID && !c.named("session"), 2)
+	})
+	if found == nil {
+		return nil, fmt.Errorf("no field looks like a person's id; name one with --person. The sample has %s", s.names())
+	}
+	return found, nil
+}
+
+// timing is how a sample's times are written, and the range that they cover.
+type timing struct {
+	fields []string
+	format string
+	times  []int64 // of each row; 0 where it cannot be read
+}
+
+func (s *sample) guessTime(person *column, h Hints) (timing, error) {
+	candidates := slices.DeleteFunc(slices.Clone(s.columns), func(c *column) bool { return c == person || c.named("birth dob birthday") })
+	if h.Time != "" {
+		c, err := s.column("--time", h.Time)
+		if err != nil {
+			return timing{}, err
+		}
+		candidates = []*column{c}
+	}
+	slices.SortStableFunc(candidates, func(a, b *column) int { return points(b.named(timeWords), 1) - points(a.named(timeWords), 1) })
+
+	clock := s.best(func(c *column) int { return points(c.mostly(isClock), 1) })
+	for _, c := range candidates {
+		// A bare number is taken for a time only if its name says so.
+		if h.Time == "" && !c.named(timeWords) && c.mostly(s.isNumber) {
+			continue
+		}
+		for _, columns := range [][]*column{{c, clock}, {c}} {
+			if slices.Contains(columns, nil) {
+				continue
+			}
+			if t, err := s.readTimes(columns, h); err != nil || t.times != nil {
+				return t, err
+			}
+		}
+	}
+	return timing{}, fmt.Errorf("no field reads as a time; name one with --time, and its form with --time-format. The sample has %s", s.names())
+}
+
+func isClock(v decode.Value) bool {
+	_, reason := decode.NewTimeReader(time.UTC, "").Read(append([]byte("2000-01-01 "), v.Text...))
+	return reason == drop.None && bytes.ContainsRune(v.Text, ':')
+}
+
+func (s *sample) isNumber(v decode.Value) bool {
+	_, reason := v.Float(s.stream.Decimal)
+	return v.Kind != decode.Bool && (reason == drop.None || reason == drop.AmbiguousNumber)
+}
+
+// readTimes finds the one format that reads the columns. Its times are nil if none does.
+func (s *sample) readTimes(columns []*column, h Hints) (timing, error) {
+	formats := []string{h.TimeFormat}
+	if h.TimeFormat == "" {
+		for _, order := range []string{"%d/%m/%Y", "%m/%d/%Y", "%d/%m/%y", "%m/%d/%y"} {
+			for _, date := range []string{order, strings.ReplaceAll(order, "/", "-"), strings.ReplaceAll(order, "/", ".")} {
+				formats = append(formats, date, date+" %X")
+			}
+		}
+	}
+	var fits []timing
+	var fewest int
+	for _, format := range formats {
+		t, failed := s.tryFormat(columns, format, h.zone())
+		switch {
+		case t.times == nil:
+		case format == h.TimeFormat:
+			return t, nil
+		case fits == nil || failed < fewest:
+			fits, fewest = []timing{t}, failed
+		case failed == fewest:
+			fits = append(fits, t)
+		}
+	}
+	if len(fits) > 1 {
+		return timing{}, fmt.Errorf("in %q the day and the month could be either way round; say which with --time-format %q or --time-format %q (time.format in the configuration)",
+			columns[0].path, fits[0].format, fits[1].format)
+	}
+	return append(fits, timing{})[0], nil
+}
+
+func (s *sample) tryFormat(columns []*column, format string, zone *time.Location) (t timing, failed int) {
+	reader, times := decode.NewTimeReader(zone, format), make([]int64, s.rows)
+	for row := range times {
+		text := columns[0].values[row].Text
+		if len(text) == 0 {
+			continue
+		}
+		if len(columns) == 2 {
+			text = slices.Concat(text, []byte(" "), columns[1].values[row].Text)
+		}
+		at, reason := reader.Read(text)
+		if reason == drop.None {
+			times[row] = at
+		} else if failed++; failed*20 > columns[0].filled {
+			return t, failed
+		}
+	}
+	for _, c := range columns {
+		t.fields = append(t.fields, c.path)
+	}
+	t.format, t.times = format, times
+	return t, failed
+}
+
+func (h Hints) zone() *time.Location { return cmp.Or(h.Zone, time.UTC) }
+
+// kind is what a column seems to hold.
+type kind int
+
+const (
+	personal kind = iota
+	identifier
+	number
+	category
+	freeText
+)
+
+func (s *sample) kindOf(c *column) kind {
+	switch {
+	case c.named(personalWords) && !c.named("event product item page category"), c.mostly(isAddress):
+		return personal
+	case c.mostly(s.isNumber) && (c.named(amountWords) || !c.named("id uid key no code ref")):
+		return number
+	case c.named(idWords) && c.distinct() > 50:
+		return identifier
+	case c.distinct() <= max(min(300, c.filled/10), 3):
+		return category
+	}
+	return freeText
+}
+
+func isAddress(v decode.Value) bool {
+	_, err := netip.ParseAddr(string(v.Text))
+	return err == nil || bytes.ContainsRune(v.Text, '@')
+}

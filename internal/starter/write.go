@@ -1,0 +1,200 @@
+package starter
+
+import (
+	"fmt"
+	"io"
+	"maps"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/noisefloor-dp/noisefloor/internal/decode"
+	"github.com/noisefloor-dp/noisefloor/internal/drop"
+	"github.com/noisefloor-dp/noisefloor/internal/mask"
+	"github.com/noisefloor-dp/noisefloor/internal/tune"
+)
+
+// Hints settle what a sample cannot. Each may be left empty.
+type Hints struct {
+	Person, Time, TimeFormat, Encoding string
+	Zone                               *time.Location
+}
+
+// Draft is a first configuration.
+type Draft struct {
+	YAML     string
+	From, To string // whole days that cover the sample
+	Whole    bool   // the sample was the whole file
+}
+
+// Write drafts a configuration for the events in r. The name is the file's.
+func Write(r io.Reader, name string, h Hints) (*Draft, error) {
+	stream, err := decode.Open(r, name, decode.Options{Encoding: h.Encoding})
+	if err != nil {
+		return nil, err
+	}
+	defer stream.Close()
+	s, err := readSample(stream)
+	if err != nil {
+		return nil, err
+	}
+	w := writer{sample: s, hints: h, dataset: datasetName(name)}
+	if w.person, err = s.guessPerson(h.Person); err != nil {
+		return nil, err
+	}
+	if w.timing, err = s.guessTime(w.person, h); err != nil {
+		return nil, err
+	}
+	w.writeDataset()
+	w.writeMetrics()
+
+	times := slices.DeleteFunc(slices.Clone(w.times), func(t int64) bool { return t == 0 })
+	return &Draft{YAML: w.String(), From: w.day(slices.Min(times), 0), To: w.day(slices.Max(times), 1), Whole: s.whole}, nil
+}
+
+type writer struct {
+	strings.Builder
+	*sample
+	timing
+	hints   Hints
+	dataset string
+	person  *column
+
+	amount, group *column
+}
+
+func (w *writer) line(format string, args ...any) { fmt.Fprintf(w, format+"\n", args...) }
+
+func (w *writer) day(t int64, later int) string {
+	return time.Unix(t, 0).In(w.hints.zone()).AddDate(0, 0, later).Format(time.DateOnly)
+}
+
+func (w *writer) writeDataset() {
+	w.line("# A first configuration, drafted from %d rows. Check each line before you spend any budget.", w.rows)
+	w.line("data_dir: data")
+	w.line("\ndatasets:\n  - name: %s", w.dataset)
+	w.line("    # The privacy unit. It, the time and the period cannot change once the dataset is charged.")
+	w.line("    person: %s", quote(w.person.path))
+	field := quote(w.fields[0])
+	if len(w.fields) == 2 {
+		field = "[" + field + ", " + quote(w.fields[1]) + "]"
+	}
+	w.line("    time:\n      field: %s", field)
+	w.line("      zone: %s  # for calendar days, and for times written with no zone", w.hints.zone())
+	if w.format != "" {
+		w.line("      format: %q", w.format)
+	}
+	w.line("    k: 5  # no group of fewer people ever shows")
+	w.line("    # All the metrics of one day share this. A lower epsilon means more privacy and more noise.")
+	w.line("    budget: {period: 1d, epsilon: 4, delta: 1e-5}")
+	w.writeFields()
+	w.writeInput()
+}
+
+func (w *writer) writeFields() {
+	policies := map[kind]string{
+		personal:   "{class: sensitive, mask: token}  # looks personal",
+		identifier: "{class: sensitive, mask: token}  # looks like an id",
+		number:     "{class: internal, type: number}",
+		category:   "{class: public}",
+		freeText:   "{class: sensitive}  # many different values; make it public if none is personal",
+	}
+	w.line("    # Metrics may use public and internal fields, and sensitive ones through a mask.")
+	w.line("    fields:")
+	for _, c := range w.columns {
+		if c == w.person || slices.Contains(w.fields, c.path) || w.find(c.path) != c {
+			continue
+		}
+		k := w.kindOf(c)
+		w.line("      %s: %s", quote(c.path), policies[k])
+		if k == number && c.named(amountWords) && (w.amount == nil || w.amount.named("quantity qty")) {
+			w.amount = c
+		}
+		if k == category && c.distinct() > 1 && (w.group == nil || c.distinct() < w.group.distinct()) {
+			w.group = c
+		}
+	}
+}
+
+func (w *writer) writeInput() {
+	var settings []string
+	if w.hints.Encoding != "" {
+		settings = append(settings, "encoding: "+quote(w.hints.Encoding))
+	}
+	ambiguous := func(v decode.Value) bool {
+		_, reason := v.Float(w.stream.Decimal)
+		return reason == drop.AmbiguousNumber
+	}
+	if w.amount != nil && slices.ContainsFunc(w.amount.values, ambiguous) {
+		w.line("    # Numbers such as 1.234 or 1,234 in %s can be read two ways. Check which mark is the decimal one.", quote(w.amount.path))
+		mark := "."
+		if !w.amount.mostly(func(v decode.Value) bool { _, reason := v.Float(decode.DecimalPoint); return reason == drop.None }) {
+			mark = ","
+		}
+		settings = append(settings, fmt.Sprintf("decimal: %q", mark))
+	}
+	if settings != nil {
+		w.line("    input: {%s}", strings.Join(settings, ", "))
+	}
+}
+
+func (w *writer) writeMetrics() {
+	events, totals := map[string]float64{}, map[string]float64{}
+	for row, t := range w.times {
+		id := mask.CanonicalID(w.person.values[row])
+		if t == 0 || id == nil {
+			continue
+		}
+		key := w.day(t, 0) + string(id)
+		if events[key]++; w.amount != nil {
+			value, _ := w.amount.values[row].Float(w.stream.Decimal) // 0 if it cannot be read
+			totals[key] += value
+		}
+	}
+	bound := func(m map[string]float64) string {
+		return strconv.FormatFloat(max(1, tune.RoundUp(tune.Quantile(slices.Collect(maps.Values(m)), 0.95))), 'f', -1, 64)
+	}
+
+	w.line("\n# The bounds below cover 95%% of the sample's people, rounded up. Reading bounds off real")
+	w.line("# data is outside the privacy promise, so prefer ones that you know in advance.")
+	w.line("metrics:")
+	w.line("  - name: daily\n    dataset: %s\n    window: 1d\n    epsilon: 2\n    measures:", w.dataset)
+	w.line("      - {name: people, kind: people}")
+	w.line("      - {name: events, kind: count, max_events: %s}  # for each person in a day", bound(events))
+	if w.amount != nil && len(bound(totals)) <= 9 {
+		w.line("      - {name: total, kind: sum, field: %s, min_total: 0, max_total: %s}", quote(w.amount.path), bound(totals))
+	}
+	if w.group != nil {
+		w.line("\n  - name: daily_by_%s\n    dataset: %s\n    window: 1d", slug(w.group.path), w.dataset)
+		w.line("    group_by: [%s]\n    max_cells: 1  # the groups that one person counts in, each day", quote(w.group.path))
+		w.line("    epsilon: 1\n    measures:\n      - {name: people, kind: people}")
+	}
+}
+
+var (
+	plainWord = regexp.MustCompile(`^[A-Za-z_][\w.]*$`)
+	notInName = regexp.MustCompile(`[^a-z0-9]+`)
+)
+
+func quote(s string) string {
+	if plainWord.MatchString(s) && !slices.Contains([]string{"null", "true", "false"}, strings.ToLower(s)) {
+		return s
+	}
+	return strconv.Quote(s)
+}
+
+func slug(s string) string {
+	s = strings.Trim(notInName.ReplaceAllString(strings.ToLower(s), "_"), "_")
+	return s[:min(len(s), 40)]
+}
+
+func datasetName(file string) string {
+	base, _, _ := strings.Cut(filepath.Base(file), ".")
+	if name := slug(base); quote(name) == name {
+		return name
+	}
+	return "events"
+}
