@@ -1,8 +1,8 @@
 package mechanism
 
 import (
-	"maps"
 	"slices"
+	"strings"
 )
 
 // Aggregate holds the cells of one window. It is not safe for concurrent use.
@@ -67,20 +67,23 @@ func (a *Aggregate) Add(group []byte, increment []int64) {
 // and each is listed whether it shows or not.
 func (a *Aggregate) Release(declared []string) []Cell {
 	a.mustBeOpen()
-	groups := slices.Compact(slices.Sorted(slices.Values(declared)))
-	if !a.plan.params.Declared {
-		groups = slices.Sorted(maps.Keys(a.index))
-	}
-
 	var out []Cell
-	for _, group := range groups {
-		i, ok := a.index[group]
-		if !ok {
-			i = a.addCell(group)
+	if a.plan.params.Declared {
+		for _, group := range slices.Compact(slices.Sorted(slices.Values(declared))) {
+			i, ok := a.index[group]
+			if !ok {
+				i = a.addCell(group)
+			}
+			out = append(out, Cell{group, a.read(i)})
 		}
-		if values := a.read(i); values != nil || a.plan.params.Declared {
-			out = append(out, Cell{group, values})
+	} else {
+		for i, c := range a.cells {
+			if values := a.read(i); values != nil {
+				out = append(out, Cell{c.group, values})
+			}
 		}
+		// The order in which groups arrived would tell who came first.
+		slices.SortFunc(out, func(a, b Cell) int { return strings.Compare(a.Group, b.Group) })
 	}
 	clear(a.totals)
 	*a = Aggregate{released: true}

@@ -8,7 +8,7 @@ import (
 
 // Person is the token of one person. Its bits must look random, as the output
 // of a keyed hash does.
-type Person [2]uint64
+type Person struct{ Hi, Lo uint64 }
 
 // Cell names one group in one window. Within a scope, different cells must have
 // different names.
@@ -118,6 +118,11 @@ func (a *Allowances) bound(entry []int64, first bool, values, increment []int64)
 	}
 	return changed, cut
 }
+
+// Prefetch loads some people's entries into the processor's cache, and changes
+// nothing. In a large table nearly all of the time of Add is spent waiting for
+// memory; asking for a hundred people at once lets those waits overlap.
+func (a *Allowances) Prefetch(people []Person) { a.people.prefetch(people) }
 
 // Remove takes a person out of the scope and blocks them until it ends, so that
 // their allowance is never refilled. The result yields, for each cell that they

@@ -59,8 +59,8 @@ func (a *Allowances) write(w *wire.Writer, at ref) {
 	if r.blocked() {
 		cells = blockedCells
 	}
-	w.Buf = binary.LittleEndian.AppendUint64(w.Buf, r.person()[0])
-	w.Buf = binary.LittleEndian.AppendUint64(w.Buf, r.person()[1])
+	w.Buf = binary.LittleEndian.AppendUint64(w.Buf, r.person().Hi)
+	w.Buf = binary.LittleEndian.AppendUint64(w.Buf, r.person().Lo)
 	w.Buf = binary.AppendVarint(w.Buf, cells)
 	for entry := range slices.Chunk(a.people.entries(at), a.people.width) {
 		w.Buf = binary.LittleEndian.AppendUint64(w.Buf, uint64(entry[0]))

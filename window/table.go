@@ -1,5 +1,7 @@
 package window
 
+import "github.com/noisefloor-dp/noisefloor/internal/bigslice"
+
 // table maps a person to their entries, one for each cell that they touched.
 //
 // A Go map of slices would take several times the memory and give the garbage
@@ -17,6 +19,9 @@ type table struct {
 
 	tracking bool // whether changed is kept; not before the first checkpoint
 	changed  []ref
+
+	ahead   []record // see prefetch
+	fetched int64
 }
 
 // A ref locates a record: its page, then its offset in the page.
@@ -109,7 +114,7 @@ func (t *table) findOrAdd(p Person) ref {
 	return at
 }
 
-func newSlot(p Person, at ref) slot { return slot(p[0]&^refMask | uint64(at+1)) }
+func newSlot(p Person, at ref) slot { return slot(p.Hi&^refMask | uint64(at+1)) }
 func (s slot) ref() ref             { return ref(s&refMask) - 1 }
 
 // home is where the search for a token starts. It uses the bits that a slot
@@ -120,17 +125,41 @@ func (t *table) home(token uint64) int {
 
 // probe returns the person's slot, or the empty one where they belong.
 func (t *table) probe(p Person) *slot {
-	for i := t.home(p[0]); ; i = (i + 1) & (len(t.index) - 1) {
+	for i := t.home(p.Hi); ; i = (i + 1) & (len(t.index) - 1) {
 		s := &t.index[i]
-		if *s == 0 || (uint64(*s)^p[0])>>refBits == 0 && t.record(s.ref()).person() == p {
+		if *s == 0 || (uint64(*s)^p.Hi)>>refBits == 0 && t.record(s.ref()).person() == p {
 			return s
 		}
 	}
 }
 
+// prefetch reads each person's slot, and then both ends of their record. The
+// loops that wait for memory have no branch, so their loads overlap. Go has no
+// instruction for this, so it adds up what it reads to keep the loads alive.
+func (t *table) prefetch(people []Person) {
+	var sum int64
+	for _, p := range people {
+		sum += int64(t.index[t.home(p.Hi)])
+	}
+	t.ahead = t.ahead[:0]
+	for _, p := range people {
+		for i := t.home(p.Hi); t.index[i] != 0; i = (i + 1) & (len(t.index) - 1) {
+			if s := t.index[i]; (uint64(s)^p.Hi)>>refBits == 0 {
+				t.ahead = append(t.ahead, t.record(s.ref()))
+				break
+			}
+		}
+	}
+	last := recordHead + min(firstRoom, t.maxCells)*t.width - 1
+	for _, r := range t.ahead {
+		sum += r[0] + r[last]
+	}
+	t.fetched = sum
+}
+
 func (t *table) growIndex() {
 	old := t.index
-	t.index = make([]slot, 2*len(old))
+	t.index = bigslice.Make[slot](2*len(old), 2*len(old))
 	for _, s := range old {
 		if s == 0 {
 			continue
@@ -148,7 +177,7 @@ func (t *table) allocate(p Person, room int) ref {
 	last := len(t.pages) - 1
 	if last < 0 || len(t.pages[last])+size > cap(t.pages[last]) {
 		words := max(size, int(min(max(t.words, firstPage), 1<<offsetBits)))
-		t.pages = append(t.pages, make([]int64, 0, words))
+		t.pages = append(t.pages, bigslice.Make[int64](0, words))
 		t.words += int64(words)
 		last++
 	}
@@ -157,7 +186,7 @@ func (t *table) allocate(p Person, room int) ref {
 	t.pages[last] = t.pages[last][:offset+size]
 	at := ref(last<<offsetBits | offset)
 	r := t.record(at)
-	r[0], r[1], r[2] = int64(p[0]), int64(p[1]), int64(room)<<countBits
+	r[0], r[1], r[2] = int64(p.Hi), int64(p.Lo), int64(room)<<countBits
 	return at
 }
 

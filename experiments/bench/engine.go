@@ -136,6 +136,6 @@ func spread(text []byte) uint64 {
 	return (x ^ x>>32) * 0x9e3779b97f4a7c15
 }
 
-func (noTokens) Person(id []byte) window.Person { return window.Person{spread(id), 0} }
+func (noTokens) Person(id []byte) window.Person { return window.Person{Hi: spread(id)} }
 func (noTokens) Group(key []byte) uint64        { return spread(key) }
 func (noTokens) Value(text []byte) [2]uint64    { return [2]uint64{spread(text), 0} }

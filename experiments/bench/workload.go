@@ -35,7 +35,7 @@ func (w workload) next(dst []byte, at time.Time) []byte {
 
 // appendEvent appends one line of 92 bytes.
 func appendEvent(dst []byte, person, page uint64, at time.Time, ms int) []byte {
-	return fmt.Appendf(dst, `{"user":"u%08d","ts":"%s","page":"/page/%04d","ms":%d,"device":"ios"}`+"\n", person, at.UTC().Format(time.RFC3339), page, ms)
+	return fmt.Appendf(dst, `{"user":"u%08d","ts":"%s","page":"/page/%04d","ms":%d,"device":"tv"}`+"\n", person, at.UTC().Format(time.RFC3339), page, ms)
 }
 
 // generate writes a file of events spread over one day, unless it is there already.

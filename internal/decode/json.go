@@ -2,123 +2,141 @@ package decode
 
 import (
 	"bytes"
-	"errors"
-	"io"
 	"slices"
 	"unicode/utf8"
-
-	"github.com/go-faster/jx"
 
 	"github.com/noisefloor-dp/noisefloor/internal/drop"
 )
 
 // jsonParser reads one JSON object. Where a key is repeated, the last one wins.
+// One walk serves both a projection and a whole decode, so the two cannot differ.
 type jsonParser struct {
-	root pathNode
-	d    jx.Decoder
+	root    pathNode
+	out     []Value
+	tooDeep bool
 }
 
 // NewJSONParser returns a parser for single JSON objects.
 func NewJSONParser(paths []string) Parser { return &jsonParser{root: newPathTree(paths)} }
 
-var errMalformed = errors.New("malformed")
-
 func (p *jsonParser) Project(record []byte, out []Value) drop.Reason {
 	clear(out)
-	if reason := p.begin(record); reason != drop.None {
-		return reason
-	}
-	return p.end(p.project(&p.root, out))
+	p.out = out
+	return p.parse(record, &p.root, nil)
 }
 
 func (p *jsonParser) Whole(record []byte) (Node, drop.Reason) {
-	if reason := p.begin(record); reason != drop.None {
-		return Node{}, reason
-	}
-	node, err := p.whole()
-	return node, p.end(err)
+	whole := Node{Value: Value{Kind: Object}}
+	reason := p.parse(record, nil, &whole)
+	return whole, reason
 }
 
-func (p *jsonParser) begin(record []byte) drop.Reason {
-	switch {
-	case len(record) > MaxRecord && len(bytes.TrimSpace(record)) > MaxRecord:
+func (p *jsonParser) parse(b []byte, wanted *pathNode, whole *Node) drop.Reason {
+	if len(b) > MaxRecord && len(bytes.TrimSpace(b)) > MaxRecord {
 		return drop.TooLarge
-	case !utf8.Valid(record): // jx does not check
+	}
+	if !utf8.Valid(b) {
 		return drop.BadEncoding
-	case tooDeep(record):
+	}
+	p.tooDeep = false
+	if i := skipSpace(b, 0); byteAt(b, i) == '{' {
+		if i = p.container(b, i, 1, wanted, whole); i != bad && skipSpace(b, i) == len(b) {
+			return drop.None
+		}
+	}
+	if p.tooDeep {
 		return drop.TooDeep
 	}
-	if p.d.ResetBytes(record); p.d.Next() != jx.Object {
-		return drop.Malformed
-	}
-	return drop.None
+	return drop.Malformed
 }
 
-func (p *jsonParser) end(err error) drop.Reason {
-	if err != nil || !errors.Is(p.d.Skip(), io.EOF) {
-		return drop.Malformed
+// container walks the object or array at i, and returns the position past it.
+// It projects the paths under wanted, and adds every member to whole. Either may be nil.
+func (p *jsonParser) container(b []byte, i, depth int, wanted *pathNode, whole *Node) int {
+	if depth > MaxDepth {
+		p.tooDeep = true
+		return bad
 	}
-	return drop.None
-}
-
-func (p *jsonParser) project(at *pathNode, out []Value) error {
-	return p.d.ObjBytes(func(d *jx.Decoder, key []byte) error {
-		child := at.child(key)
-		if child == nil {
-			return d.Skip()
+	closer := b[i] + 2 // of both { and [
+	if i = skipSpace(b, i+1); byteAt(b, i) == closer {
+		return i + 1
+	}
+	for nth := 0; ; nth++ {
+		var key []byte
+		var path *pathNode
+		if known := wanted.expected(nth, b[i:]); known != nil {
+			path, i = known.path, skipSpace(b, i+known.length)
+		} else if closer == '}' {
+			start := i
+			if key, i = scanKey(b, i); i == bad {
+				return bad
+			}
+			path, i = wanted.learn(nth, key, b[start:i]), skipSpace(b, i)
 		}
-		child.forget(out)
-		if len(child.children) > 0 && d.Next() == jx.Object {
-			child.set(out, Value{Kind: Object})
-			return p.project(child, out)
+		var member *Node
+		if whole != nil {
+			whole.Children = append(whole.Children, Node{Name: string(key)})
+			member = &whole.Children[len(whole.Children)-1]
 		}
-		v, err := p.value()
-		child.set(out, v)
-		return err
-	})
-}
+		if i = p.value(b, i, depth, path, member); i == bad {
+			return bad
+		}
 
-func (p *jsonParser) value() (Value, error) {
-	switch p.d.Next() {
-	case jx.String:
-		text, err := p.d.StrBytes()
-		return Value{Text, text}, err
-	case jx.Number:
-		text, err := p.d.Raw()
-		return Value{Number, bytes.TrimSpace(text)}, err
-	case jx.Bool:
-		text, err := p.d.Raw()
-		return Value{Bool, bytes.TrimSpace(text)}, err
-	case jx.Null:
-		return Value{}, p.d.Null()
-	case jx.Object:
-		return Value{Kind: Object}, p.d.Skip()
-	case jx.Array:
-		return Value{Kind: Array}, p.d.Skip()
-	default:
-		return Value{}, errMalformed
+		switch i = skipSpace(b, i); byteAt(b, i) {
+		case ',':
+			i = skipSpace(b, i+1)
+		case closer:
+			if whole != nil && closer == '}' {
+				whole.Children = lastOfEachName(whole.Children)
+			}
+			return i + 1
+		default:
+			return bad
+		}
 	}
 }
 
-func (p *jsonParser) whole() (n Node, err error) {
-	add := func(name string) error {
-		child, err := p.whole()
-		child.Name = name
-		n.Children = append(n.Children, child)
-		return err
+func (p *jsonParser) value(b []byte, i, depth int, path *pathNode, member *Node) (end int) {
+	if path != nil {
+		path.forget(p.out)
 	}
-	switch p.d.Next() {
-	case jx.Object:
-		n.Kind = Object
-		err = p.d.Obj(func(_ *jx.Decoder, key string) error { return add(key) })
-		n.Children = lastOfEachName(n.Children)
-	case jx.Array:
-		n.Kind = Array
-		err = p.d.Arr(func(*jx.Decoder) error { return add("") })
+	kind, escaped := Number, false
+	switch byteAt(b, i) {
+	case '"':
+		kind = Text
+		end, escaped = scanString(b, i+1)
+	case '{':
+		kind, end = Object, p.container(b, i, depth+1, path, member)
+	case '[':
+		kind, end = Array, p.container(b, i, depth+1, nil, member)
+	case 't':
+		kind, end = Bool, scanWord(b, i, "true")
+	case 'f':
+		kind, end = Bool, scanWord(b, i, "false")
+	case 'n':
+		kind, end = Missing, scanWord(b, i, "null")
 	default:
-		n.Value, err = p.value()
+		end = scanNumber(b, i)
 	}
-	return n, err
+	if end == bad || path == nil && member == nil {
+		return end
+	}
+
+	var text []byte
+	switch {
+	case escaped:
+		text = unescape(b[i:end])
+	case kind == Text:
+		text = b[i+1 : end-1]
+	case kind == Number || kind == Bool:
+		text = b[i:end]
+	}
+	if path != nil {
+		path.set(p.out, kind, text)
+	} else {
+		member.Value = Value{kind, text}
+	}
+	return end
 }
 
 func lastOfEachName(nodes []Node) []Node {
@@ -130,17 +148,4 @@ func lastOfEachName(nodes []Node) []Node {
 		left[n.Name]--
 		return left[n.Name] > 0
 	})
-}
-
-func tooDeep(record []byte) bool {
-	if len(record) <= 2*MaxDepth || bytes.Count(record, []byte("{"))+bytes.Count(record, []byte("[")) <= MaxDepth {
-		return false
-	}
-	var v valueCutter
-	for _, b := range record {
-		if v.take(b); v.depth > MaxDepth {
-			return true
-		}
-	}
-	return false
 }

@@ -9,7 +9,7 @@ import (
 )
 
 // chunkSize lets a chunk stay in a core's cache from reading to parsing.
-const chunkSize = 256 << 10
+const chunkSize = 512 << 10
 
 // scanner reads text a chunk at a time, and leaves the cutting to a cutFunc.
 type scanner struct {

@@ -20,6 +20,10 @@ type TimeReader struct {
 	midnight   int64 // of date, as if in UTC
 	offset     int64 // of the zone
 	offsetFrom int64 // the wall-clock day for which offset holds, or noDay
+
+	// So is the last time itself, since a busy stream repeats it.
+	lastText []byte
+	lastTime int64
 }
 
 const (
@@ -45,6 +49,17 @@ var dayOrMonthFirst = regexp.MustCompile(`^\d{1,2}[-/.]\d{1,2}[-/.]\d{2,4}\b`)
 // Read reads one time. With a format it still takes the forms that start with a
 // four-digit year, since those can mean only one thing.
 func (r *TimeReader) Read(text []byte) (int64, drop.Reason) {
+	if len(text) > 0 && bytes.Equal(text, r.lastText) {
+		return r.lastTime, drop.None
+	}
+	t, reason := r.read(text)
+	if reason == drop.None {
+		r.lastText, r.lastTime = append(r.lastText[:0], text...), t
+	}
+	return t, reason
+}
+
+func (r *TimeReader) read(text []byte) (int64, drop.Reason) {
 	if text = bytes.TrimSpace(text); IsNull(text) {
 		return 0, drop.NoTime
 	}

@@ -20,6 +20,7 @@ type job struct {
 
 	last      *openWindow // events come mostly in order, so this is likely the next one's too
 	increment []int64
+	ahead     []window.Person
 }
 
 type scope struct {
@@ -57,11 +58,24 @@ func (j *job) add(b *ingest.Batch, s *ingest.Selection, open window.Span) (outsi
 			j.last = j.windowAt(event.Time)
 		}
 		w := j.last
+		if i%lookAhead == 0 && w.scope != nil {
+			j.prefetch(b, s.Rows[i:min(i+lookAhead, len(s.Rows))])
+		}
 		if w.aggregate != nil && w.scope.allowances.Add(event.Person, b.Cell(row, w.Start), s.Values[i*width:(i+1)*width], j.increment) {
 			w.aggregate.Add(b.Key(row), j.increment)
 		}
 	}
 	return outside
+}
+
+const lookAhead = 256
+
+func (j *job) prefetch(b *ingest.Batch, rows []ingest.Row) {
+	j.ahead = j.ahead[:0]
+	for _, row := range rows {
+		j.ahead = append(j.ahead, b.Events[row.Event].Person)
+	}
+	j.last.scope.allowances.Prefetch(j.ahead)
 }
 
 func (j *job) windowAt(t int64) *openWindow {

@@ -42,8 +42,8 @@ func (w *Worker) Route(source string, records []decode.Record, b *Batch) {
 		if record.Fault != drop.QuotedRows {
 			b.Records++
 		}
-		if why := w.admit(record, latest, b); why.Reason != drop.None {
-			b.Drops.Add(why, drop.Place{Source: source, Line: record.Line})
+		if reason, field := w.admit(record, latest, b); reason != drop.None {
+			b.Drops.Add(drop.Key{Reason: reason, Field: field}, drop.Place{Source: source, Line: record.Line})
 			continue
 		}
 		for g := range w.groupOf {
@@ -60,13 +60,13 @@ func (w *Worker) Route(source string, records []decode.Record, b *Batch) {
 }
 
 // admit parses and masks a record, and adds it to the batch's events.
-func (w *Worker) admit(record *decode.Record, latest int64, b *Batch) drop.Key {
+func (w *Worker) admit(record *decode.Record, latest int64, b *Batch) (_ drop.Reason, field string) {
 	values, reason := w.event.values, record.Fault
 	if reason == drop.None {
 		reason = w.parser.Project(record.Data, values)
 	}
 	if reason != drop.None {
-		return drop.Key{Reason: reason}
+		return reason, ""
 	}
 	for i := range values {
 		b.seen[i] = b.seen[i] || values[i].Kind != decode.Missing
@@ -74,7 +74,7 @@ func (w *Worker) admit(record *decode.Record, latest int64, b *Batch) drop.Key {
 
 	id := mask.CanonicalID(values[0])
 	if id == nil {
-		return drop.Key{Reason: drop.NoPerson, Field: w.paths[0]}
+		return drop.NoPerson, w.paths[0]
 	}
 	t, reason := w.time(values[1:w.firstUsed])
 	switch {
@@ -85,7 +85,7 @@ func (w *Worker) admit(record *decode.Record, latest int64, b *Batch) drop.Key {
 		reason = drop.Future
 	}
 	if reason != drop.None {
-		return drop.Key{Reason: reason, Field: w.paths[1]}
+		return reason, w.paths[1]
 	}
 
 	b.Events = append(b.Events, Event{w.tokeniser.Person(id), t})
@@ -94,7 +94,7 @@ func (w *Worker) admit(record *decode.Record, latest int64, b *Batch) drop.Key {
 			values[i] = mask.Apply(w.masks[i], values[i], w.tokeniser)
 		}
 	}
-	return drop.Key{}
+	return drop.None, ""
 }
 
 func (w *Worker) time(parts []decode.Value) (int64, drop.Reason) {

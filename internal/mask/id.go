@@ -19,19 +19,16 @@ func CanonicalID(v decode.Value) []byte {
 		return nil
 	}
 	id := v.Text
-	var all byte
-	email := false
-	for _, b := range id {
-		all |= b
-		email = email || b == '@'
+	if isPlain(id) {
+		return id
 	}
-	if id = bytes.TrimSpace(id); all > unicode.MaxASCII {
+	if id = bytes.TrimSpace(id); bytes.ContainsFunc(id, func(r rune) bool { return r > unicode.MaxASCII }) {
 		id = norm.NFC.Bytes(bytes.TrimFunc(id, func(r rune) bool { return unicode.IsSpace(r) || unicode.Is(unicode.Cf, r) }))
 	}
 	switch {
 	case decode.IsNull(id) || len(id) == 3 && bytes.EqualFold(id, []byte("nan")):
 		return nil
-	case email || isUUID(id):
+	case bytes.IndexByte(id, '@') >= 0 || isUUID(id):
 		return bytes.ToLower(id)
 	case id[0] == '-':
 		if digits, ok := wholeNumber(id[1:], v.Kind); ok {
@@ -43,6 +40,26 @@ func CanonicalID(v decode.Value) []byte {
 		}
 	}
 	return id
+}
+
+// isPlain is a quick test for the commonest ids that are canonical as they are:
+// digits with no leading zero, and lower-case words that cannot be numbers.
+func isPlain(id []byte) bool {
+	if len(id) == 0 {
+		return false
+	}
+	low, high := byte('0'), byte('9')
+	if id[0] >= 'a' && len(id) > 4 { // a shorter one could be null
+		low, high = '!', '~'
+	} else if id[0] == '0' {
+		return false
+	}
+	for _, b := range id {
+		if b < low || b > high || b-'A' < 26 {
+			return false
+		}
+	}
+	return true
 }
 
 // wholeNumber leaves alone text such as 12e34, which is likelier to be

@@ -42,7 +42,7 @@ func NewTokeniser(secret []byte, dataset string) Tokeniser {
 
 func (k *sipKeys) Person(id []byte) window.Person {
 	a, b := siphash.Hash128(k.person[0], k.person[1], id)
-	return window.Person{a, b}
+	return window.Person{Hi: a, Lo: b}
 }
 
 func (k *sipKeys) Group(key []byte) uint64 { return siphash.Hash(k.group[0], k.group[1], key) }

@@ -1,0 +1,136 @@
+package decode
+
+import (
+	"encoding/binary"
+	"encoding/json"
+	"math/bits"
+)
+
+// The scanners below each take the position of a token in b and return the one
+// just past it, or bad.
+//
+// They are written out because parsing is most of the cost of an event, and the
+// fastest library takes twice as long. A fuzz test holds them to
+// encoding/json's reading of every input.
+const bad = -1
+
+func skipSpace(b []byte, i int) int {
+	for i < len(b) && b[i] <= ' ' && (b[i] == ' ' || b[i] == '\t' || b[i] == '\r' || b[i] == '\n') {
+		i++
+	}
+	return i
+}
+
+// byteAt returns 0 past the end, which starts no token.
+func byteAt(b []byte, i int) byte {
+	if uint(i) < uint(len(b)) {
+		return b[i]
+	}
+	return 0
+}
+
+// scanKey takes a key and its colon.
+func scanKey(b []byte, i int) (key []byte, end int) {
+	if byteAt(b, i) != '"' {
+		return nil, bad
+	}
+	end, escaped := scanString(b, i+1)
+	if end == bad {
+		return nil, bad
+	}
+	if key = b[i+1 : end-1]; escaped {
+		key = unescape(b[i:end])
+	}
+	if end = skipSpace(b, end); byteAt(b, end) != ':' {
+		return nil, bad
+	}
+	return key, end + 1
+}
+
+// scanString starts just after the opening quote, and also reports whether the
+// string has an escape.
+func scanString(b []byte, i int) (end int, escaped bool) {
+	const ones, highs = 0x0101010101010101, 0x8080808080808080
+	for {
+		// Eight bytes at a time, find the first quote, backslash or control character.
+		for ; i+8 <= len(b); i += 8 {
+			w := binary.LittleEndian.Uint64(b[i:])
+			if found := (((w ^ ones*'"') - ones) | ((w ^ ones*'\\') - ones) | (w - ones*' ')) &^ w & highs; found != 0 {
+				i += bits.TrailingZeros64(found) / 8
+				break
+			}
+		}
+		switch c := byteAt(b, i); {
+		case c == '"':
+			return i + 1, escaped
+		case c < ' ':
+			return bad, false
+		case c == '\\':
+			if i, escaped = scanEscape(b, i+1), true; i == bad {
+				return bad, false
+			}
+		default:
+			i++
+		}
+	}
+}
+
+func scanEscape(b []byte, i int) int {
+	switch byteAt(b, i) {
+	case '"', '\\', '/', 'b', 'f', 'n', 'r', 't':
+		return i + 1
+	case 'u':
+		for j := i + 1; j < i+5; j++ {
+			if c := byteAt(b, j); !isDigit(c) && (c|0x20)-'a' >= 6 {
+				return bad
+			}
+		}
+		return i + 5
+	}
+	return bad
+}
+
+// unescape takes a string that scanString has passed, with its quotes.
+func unescape(quoted []byte) []byte {
+	var s string
+	_ = json.Unmarshal(quoted, &s) // it is valid
+	return []byte(s)
+}
+
+func scanNumber(b []byte, i int) int {
+	if byteAt(b, i) == '-' {
+		i++
+	}
+	if byteAt(b, i) == '0' {
+		i++
+	} else {
+		i = scanDigits(b, i)
+	}
+	if byteAt(b, i) == '.' {
+		i = scanDigits(b, i+1)
+	}
+	if byteAt(b, i)|0x20 == 'e' {
+		if i++; byteAt(b, i) == '+' || byteAt(b, i) == '-' {
+			i++
+		}
+		i = scanDigits(b, i)
+	}
+	return i
+}
+
+func scanDigits(b []byte, i int) int {
+	if !isDigit(byteAt(b, i)) {
+		return bad
+	}
+	for isDigit(byteAt(b, i)) {
+		i++
+	}
+	return i
+}
+
+func scanWord(b []byte, i int, word string) int {
+	if end := i + len(word); end <= len(b) && string(b[i:end]) == word {
+		return end
+	}
+	return bad
+}
