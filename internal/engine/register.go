@@ -12,7 +12,7 @@ import (
 func (e *Engine) Register(m *metric.Metric, by Owner) (isNew bool, err error) {
 	cost := m.PeriodCost(e.Now())
 	err = e.commit(func(b *store.Batch) error {
-		isNew, err = e.register(b, m, by, cost)
+		isNew, err = e.register(b, m, by, cost, 0)
 		return err
 	})
 	return isNew, err
@@ -27,7 +27,7 @@ func (e *Engine) CheckRegister(m *metric.Metric, by Owner) error {
 	if err := e.mayChange(current, m, by); err != nil || sameAsNewest(current, m) {
 		return err
 	}
-	next, running := e.successor(current, m, by, cost)
+	next, running := e.successor(current, m, by, cost, 0)
 	return e.admit(d, budget.RestoreLedger(d.ledger.Account(), d.periods()), next, running, current)
 }
 
@@ -39,7 +39,8 @@ func (d *dataset) periods() map[int64]budget.Spending {
 	return periods
 }
 
-func (e *Engine) register(b *store.Batch, m *metric.Metric, by Owner, cost budget.Cost) (isNew bool, err error) {
+// register starts a version now, or at notBefore if that is later.
+func (e *Engine) register(b *store.Batch, m *metric.Metric, by Owner, cost budget.Cost, notBefore int64) (isNew bool, err error) {
 	d, current := e.datasets[m.Dataset.Name], e.current(m.Name())
 	if err := e.mayChange(current, m, by); err != nil {
 		return false, err
@@ -53,7 +54,7 @@ func (e *Engine) register(b *store.Batch, m *metric.Metric, by Owner, cost budge
 		return false, nil
 	}
 
-	next, running := e.successor(current, m, by, cost)
+	next, running := e.successor(current, m, by, cost, notBefore)
 	if err := e.admit(d, d.ledger, next, running, current); err != nil {
 		return false, err
 	}
@@ -86,7 +87,7 @@ func sameAsNewest(current []*version, m *metric.Metric) bool {
 
 // successor lays out a new version. If one is running, that one goes on to the
 // next period, or to the end of its window then under way, and is returned too.
-func (e *Engine) successor(current []*version, m *metric.Metric, by Owner, cost budget.Cost) (next, running *version) {
+func (e *Engine) successor(current []*version, m *metric.Metric, by Owner, cost budget.Cost, notBefore int64) (next, running *version) {
 	d, now := e.datasets[m.Dataset.Name], e.Now()
 	next = &version{job: newJob(m, e.Noise)}
 	next.registration = registration{len(e.versions[m.Name()]) + 1, m.Definition, m.Terms, now.UTC(), by, cost, identityOf(d.Dataset)}
@@ -108,6 +109,9 @@ func (e *Engine) successor(current []*version, m *metric.Metric, by Owner, cost 
 	}
 
 	next.From, next.WholeFrom = max(m.Windows.At(t).Start, d.periodAt(t)), t+1
+	if notBefore > t {
+		next.From, next.WholeFrom = notBefore, notBefore
+	}
 	if running != nil {
 		if periods, periodic := d.Periods(); periodic {
 			t = periods.At(t).End - 1

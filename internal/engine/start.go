@@ -22,14 +22,14 @@ func (e *Engine) Start(configured []*metric.Metric) error {
 		inFile := func(name string) bool {
 			return slices.ContainsFunc(configured, func(m *metric.Metric) bool { return m.Name() == name })
 		}
-		renewals := e.retire(b, inFile)
+		renewals, cutShort := e.retire(b, inFile)
 		// A changed metric gives up its reservation first, which may be what lets a new one fit.
 		for _, registered := range []bool{true, false} {
 			for i, m := range configured {
 				if len(e.current(m.Name())) > 0 != registered {
 					continue
 				}
-				if _, err := e.register(b, m, Owner{Configuration: true}, costs[i]); err != nil {
+				if err := e.replace(b, m, Owner{Configuration: true}, costs[i], cutShort[m.Name()]); err != nil {
 					return fmt.Errorf("metric %s: %w", m.Name(), err)
 				}
 			}
@@ -49,8 +49,10 @@ func (e *Engine) Start(configured []*metric.Metric) error {
 }
 
 // retire ends the versions that the configuration has dropped or no longer
-// allows. It returns those from the API that need a new version to go on.
-func (e *Engine) retire(b *store.Batch, inFile func(name string) bool) (renewals []*version) {
+// allows. It returns those from the API that need a new version to go on, and
+// the names of all that were not allowed.
+func (e *Engine) retire(b *store.Batch, inFile func(name string) bool) (renewals []*version, cutShort map[string]bool) {
+	cutShort = map[string]bool{}
 	for _, name := range slices.Sorted(maps.Keys(e.versions)) {
 		current := e.current(name)
 		if len(current) == 0 {
@@ -64,6 +66,7 @@ func (e *Engine) retire(b *store.Batch, inFile func(name string) bool) (renewals
 		for _, v := range current {
 			if v.unfit != nil {
 				e.Log.Warn("a metric's open windows are discarded", "metric", name, "why", v.unfit)
+				cutShort[name] = true
 			}
 			if v.unfit != nil || dropped {
 				e.end(b, v)
@@ -71,7 +74,18 @@ func (e *Engine) retire(b *store.Batch, inFile func(name string) bool) (renewals
 		}
 	}
 	e.dormant = false
-	return renewals
+	return renewals, cutShort
+}
+
+// replace registers a metric. One that a stricter policy has cut short pays
+// again, and if this period cannot afford that, it may wait for the next: an
+// operator must be able to tighten the policy at any time.
+func (e *Engine) replace(b *store.Batch, m *metric.Metric, by Owner, cost budget.Cost, mayWait bool) error {
+	_, err := e.register(b, m, by, cost, 0)
+	if periods, periodic := m.Dataset.Periods(); err != nil && mayWait && periodic {
+		_, err = e.register(b, m, by, cost, periods.At(e.Now().Unix()).End)
+	}
+	return err
 }
 
 // renew registers a metric again under its dataset's new settings, or ends it.
@@ -80,7 +94,7 @@ func (e *Engine) renew(b *store.Batch, old *version) {
 	if m, mistake := metric.CompileIn(e.config, old.Definition); mistake != nil {
 		err = mistake
 	} else {
-		_, err = e.register(b, m, old.Owner, m.PeriodCost(e.Now()))
+		err = e.replace(b, m, old.Owner, m.PeriodCost(e.Now()), true)
 	}
 	if err != nil {
 		e.Log.Error("a metric has ended, because the configuration no longer allows it", "metric", old.name(), "why", err)

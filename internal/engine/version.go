@@ -134,10 +134,15 @@ func (e *Engine) revive(v *version) error {
 		return errors.New("its dataset is no longer configured")
 	case v.Identity != identityOf(d.Dataset):
 		return errors.New("its dataset's person, time or period has changed")
+	case v.Terms.K < *d.K: // its cells count their people only up to the old k
+		return errors.New("its dataset's k has been raised")
 	}
 	m, err := metric.Recompile(v.Definition, d.Dataset, v.Terms)
 	if err != nil {
 		return err
+	}
+	if m.Terms != v.Terms { // its open windows hold labels as the old masks left them
+		return errors.New("the mask of a field that it reads has changed")
 	}
 	v.job = newJob(m, e.Noise)
 	d.live = append(d.live, v)

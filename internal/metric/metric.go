@@ -39,6 +39,7 @@ type Metric struct {
 type Terms struct {
 	K     int     `json:"k"`
 	Delta float64 `json:"delta"`
+	Masks string  `json:"masks,omitempty"` // of the fields that it reads
 }
 
 // Limits on a definition.
@@ -161,7 +162,12 @@ func (m *Metric) calibrate(measures []mechanism.Measure, terms *Terms) *config.E
 			return err
 		}
 	}
-	m.Terms = Terms{params.K, params.Delta}
+	m.Terms = Terms{K: params.K, Delta: params.Delta}
+	for _, name := range m.Fields {
+		if mask := m.Dataset.Fields[name].Mask; mask != "" {
+			m.Terms.Masks += fmt.Sprintf("%q:%s ", name, mask)
+		}
+	}
 
 	var err error
 	if m.Plan, err = mechanism.Calibrate(params); err != nil {

@@ -1,0 +1,118 @@
+package engine_test
+
+import (
+	"testing"
+
+	"github.com/noisefloor-dp/noisefloor/internal/engine"
+	. "github.com/noisefloor-dp/noisefloor/internal/testkit"
+)
+
+const tenths = "name: hourly, window: 1h, epsilon: 0.1, measures: [{name: people, kind: people}]"
+
+func TestTheFourthTenthOpensTheBreaker(t *testing.T) {
+	r := started(t, Shop("k: 0, budget: {epsilon: 0.3}", tenths))
+	r.advance("11h1m")
+	Equal(t, "the breaker", r.budget().Breaker, "closed")
+	r.advance("12h1m")
+	Equal(t, "the breaker", r.budget().Breaker, "warning")
+
+	r.send(Event("ann", At("12h1m"), "/"))
+	r.advance("13h1m")
+	r.restart()
+	r.shows("09:00 people=0 partial; 10:00 people=0; 11:00 people=0; 12:00 exhausted")
+	r.hasSpent(0.3)
+	Equal(t, "the breaker", r.budget().Breaker, "open")
+	Equal(t, "parts left of the exhausted window", len(r.records("state/")), 0)
+	Contains(t, r.register(with(tenths, "hourly", "other"), admin), "breaker is open", "hourly v1 spent epsilon 0.3")
+
+	Check(t, r.Reset("shop"))
+	r.advance("14h1m")
+	Equal(t, "the breaker after a reset with no budget", r.budget().Breaker, "open")
+
+	Contains(t, r.Raise("shop", engine.Raise{Epsilon: new(0.2)}), "can only raise")
+	Check(t, r.Raise("shop", engine.Raise{Epsilon: new(1.0)}))
+	r.restart()
+	r.advance("15h1m")
+	Equal(t, "after the raise", Brief(r.rows("hourly")[4:]), "13:00 exhausted; 14:00 people=0")
+	r.hasSpent(0.4)
+}
+
+func TestAPeriodsBreakerClosesWithTheNextPeriod(t *testing.T) {
+	r := started(t, Shop("k: 0, budget: {period: 1d, epsilon: 100}", Hourly))
+	r.advance("10h1m")
+	Check(t, r.Trip("shop"))
+	Check(t, r.Reset("shop"))
+	r.advance("11h1m") // the table that was paid for is gone, and the period cannot afford another
+	Equal(t, "the breaker", r.budget().Breaker, "open")
+
+	r.advance("24h1m")
+	Equal(t, "the breaker", r.budget().Breaker, "closed")
+	r.advance("25h1m")
+	rows := r.rows("hourly")
+	Equal(t, "around midnight", Brief(rows[len(rows)-2:]), "23:00 exhausted; 00:00 people=0 views=0")
+}
+
+func TestAScopeThatIsPaidForOutlastsAnOpenBreaker(t *testing.T) {
+	r := started(t, Shop("k: 0, budget: {period: 1d, epsilon: 200, lifetime_epsilon: 100.1}", Hourly, with(tenths, "hourly", "other")+", per: window"))
+	r.advance("11h1m")
+	Equal(t, "the breaker", r.budget().Breaker, "open")
+	r.send(Event("ann", At("11h1m"), "/"))
+	r.advance("12h1m")
+	Equal(t, "the paid scope", Brief(r.rows("hourly")[2:]), "11:00 people=1 views=1")
+}
+
+// A new table gives everyone a new allowance, so it must be paid for.
+func TestWhateverLosesTheAllowancesPaysAgain(t *testing.T) {
+	for name, lose := range map[string]func(*rig){
+		"a trip":       func(r *rig) { Check(r.t, r.Trip("shop")); Check(r.t, r.Reset("shop")) },
+		"a suspension": func(r *rig) { Check(r.t, r.Suspend("hourly", admin)); Check(r.t, r.Resume("hourly", admin)) },
+		"a deletion":   func(r *rig) { Check(r.t, r.Delete("hourly", admin)); Check(r.t, r.register(Hourly, admin)) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := started(t, Shop(Roomy, with(Hourly, "max_cells: 2", "max_cells: 1")))
+			r.send(Event("ann", At("9h"), "/"))
+			r.advance("10h1m")
+			r.send(Event("bob", At("10h1m"), "/"))
+			lose(r)
+			r.send(Event("ann", At("10h1m"), "/"))
+			r.advance("11h1m")
+			r.shows("09:00 people=1 views=1 partial; 10:00 people=1 views=1 partial")
+			r.hasSpent(200)
+		})
+	}
+}
+
+func TestATrippedBreakerTakesNoEventAndChargesNothing(t *testing.T) {
+	r := started(t, Shop(Roomy, Hourly))
+	r.send(Event("ann", At("9h"), "/"))
+	Check(t, r.Trip("shop"))
+	r.restart()
+	Equal(t, "dropped", r.send(Event("bob", At("9h"), "/")).Drops.Counts()[0].Reason.Code(), "stopped")
+	Equal(t, "parts", len(r.records("state/")), 0)
+	r.advance("10h1m")
+	r.shows("09:00 exhausted")
+	r.hasSpent(0)
+}
+
+func TestAWindowLongerThanThePeriodChargesEachPeriodDouble(t *testing.T) {
+	r := started(t, Shop("k: 5, max_catchup: 9d, budget: {period: 1d, epsilon: 4, delta: 1e-5}",
+		"name: weekly, window: 1w, epsilon: 1, delta: 1e-6, measures: [{name: people, kind: people}]"))
+	r.advance("169h")
+	b := r.budget()
+	Equal(t, "the lifetime", []float64{b.LifetimeEpsilonSpent, b.LifetimeDeltaSpent}, []float64{1, 1e-6})
+	Equal(t, "periods charged", len(b.Periods), 7)
+	for _, p := range b.Periods {
+		if p.EpsilonSpent != 2 || p.DeltaSpent < 3.718281e-6 || p.DeltaSpent > 3.718282e-6 {
+			t.Errorf("a period was charged %+v, not (2, (1 + e) delta)", p)
+		}
+	}
+}
+
+func TestTheForecastFollowsTheRunningMetrics(t *testing.T) {
+	r := started(t, Shop("k: 0, budget: {epsilon: 1}", tenths))
+	Equal(t, "when the budget runs out", r.budget().ExhaustsAt, At("19h"))
+	Check(t, r.Suspend("hourly", admin))
+	if at := r.budget().ExhaustsAt; at != nil {
+		t.Errorf("with nothing running the budget runs out at %v", at)
+	}
+}

@@ -1,0 +1,159 @@
+package engine_test
+
+import (
+	"errors"
+	"testing"
+
+	"github.com/noisefloor-dp/noisefloor/budget"
+	"github.com/noisefloor-dp/noisefloor/internal/engine"
+	. "github.com/noisefloor-dp/noisefloor/internal/testkit"
+)
+
+const tight = "k: 0, budget: {period: 1d, epsilon: 150, delta: 0.01}"
+
+func TestARegistrationThatDoesNotFitSaysWhoHoldsTheRest(t *testing.T) {
+	r := started(t, Shop(tight, Hourly))
+	other := with(Hourly, "hourly", "other")
+	for _, err := range []error{r.CheckRegister(r.compile(other), admin), r.register(other, admin)} {
+		if _, refused := errors.AsType[*budget.Refusal](err); !refused {
+			t.Fatalf("got %v", err)
+		}
+		Contains(t, err, "epsilon 50 left of 150", "needs 100", "hourly v1 has reserved epsilon 100")
+	}
+	Equal(t, "the breaker", r.budget().Breaker, "closed")
+	Equal(t, "the metrics", r.MetricNames(), []string{"hourly"})
+	Check(t, r.register(with(other, "epsilon: 100", "epsilon: 50"), admin))
+}
+
+func TestAReservationCoversTheLongestPeriod(t *testing.T) {
+	r := started(t, with(Shop("k: 0, budget: {period: 1d, epsilon: 2.4}"), "{field: ts}", "{field: ts, zone: Europe/London}"))
+	Contains(t, r.register(tenths+", per: window", admin), "needs 2.5")
+}
+
+func TestDeletingFreesOnlyWhatIsNotCharged(t *testing.T) {
+	r := started(t, Shop(tight))
+	Check(t, r.register(Hourly, admin))
+	Check(t, r.Delete("hourly", admin))
+	Equal(t, "free before a charge", r.budget().Period.EpsilonFree, 150)
+
+	Check(t, r.register(Hourly, admin))
+	r.advance("10h1m")
+	Check(t, r.Delete("hourly", admin))
+	r.restart()
+	Equal(t, "free after a charge", r.budget().Period.EpsilonFree, 50)
+	Contains(t, r.register(Hourly, admin), "hourly v2 spent epsilon 100")
+	r.shows("09:00 people=0 views=0 partial")
+
+	r.clock.Set("24h")
+	Check(t, r.register(Hourly, admin))
+}
+
+func TestANewVersionTakesOverAtTheNextPeriod(t *testing.T) {
+	r := started(t, Shop(tight))
+	Check(t, r.register(Hourly, admin))
+	Equal(t, "the same definition is new", Must(r.Register(r.compile(Hourly+", description: Visits"), admin)), false)
+	Check(t, r.register(with(Hourly, "max_events: 3", "max_events: 1"), admin))
+	m := Must(r.Metric("hourly"))
+	Equal(t, "the versions", []any{m.Number, m.State, m.Earlier[0].State, m.Earlier[0].Description}, []any{2, "pending", "running", "Visits"})
+
+	r.advance("23h58m")
+	r.restart()
+	for range 3 {
+		r.send(Event("ann", At("23h58m"), "/"), Event("ann", At("24h1m"), "/"))
+	}
+	r.advance("25h1m")
+	Equal(t, "around midnight", Brief(r.rows("hourly")[14:]), "23:00 people=1 views=3; 00:00 people=1 views=1")
+	Equal(t, "the old version", Must(r.Metric("hourly")).Earlier[0].State, "ended")
+	r.hasSpent(200)
+}
+
+func TestTheFilesMetricsFollowTheFile(t *testing.T) {
+	r := started(t, Shop(Roomy, Hourly))
+	Check(t, r.register(with(Hourly, "hourly", "from_api"), admin))
+	r.yaml = Shop(Roomy, with(Hourly, "hourly", "renamed"))
+	r.restart()
+	Equal(t, "the metrics", r.MetricNames(), []string{"from_api", "renamed"})
+
+	r.yaml = Shop(tight, with(Hourly, "hourly", "renamed"), Hourly)
+	Contains(t, r.start(), "metric hourly", "needs 100")
+}
+
+func TestAMetricEndsWhenItsFieldIsNoLongerAllowed(t *testing.T) {
+	r := started(t, Shop(Roomy))
+	Check(t, r.register(Hourly+", group_by: [page]", admin))
+	r.send(Crowd("a", 20, At("9h"), "/"))
+	r.yaml = with(r.yaml, "page: public", "page: confidential")
+	r.restart()
+	r.advance("10h1m")
+	r.shows("")
+	Equal(t, "parts", len(r.records("state/")), 0)
+}
+
+func TestARaisedKHoldsFromTheRestart(t *testing.T) {
+	r := started(t, Shop(with(Roomy, "k: 0", "k: 5"), Hourly))
+	r.send(Crowd("a", 10, At("9h"), "/"))
+	r.yaml = with(r.yaml, "k: 5", "k: 50")
+	r.restart()
+	r.send(Crowd("a", 10, At("9h"), "/"))
+	r.advance("10h1m")
+	r.shows("09:00 suppressed partial")
+}
+
+func TestAStricterPolicyWaitsForTheNextPeriodIfThisOneIsSpent(t *testing.T) {
+	r := started(t, Shop(tight, Hourly))
+	r.advance("10h1m")
+	r.yaml = with(r.yaml, "k: 0", "k: 5")
+	r.restart()
+	r.restart()
+	Equal(t, "the state", Must(r.Metric("hourly")).State, "pending")
+	r.advance("24h1m")
+	r.send(Crowd("a", 10, At("24h1m"), "/"))
+	r.advance("25h1m")
+	r.shows("09:00 people=0 views=0 partial; 00:00 people=10 views=10")
+}
+
+func TestAMaskAddedToAFieldHoldsForItsOpenWindows(t *testing.T) {
+	r := started(t, Shop(Roomy, Hourly+", group_by: [page]"))
+	r.send(Crowd("a", 20, At("9h"), "/clinic"))
+	r.yaml = with(r.yaml, "page: public", "page: {class: sensitive, mask: redact}")
+	r.restart()
+	r.send(Crowd("b", 30, At("9h"), "/clinic"))
+	r.advance("10h1m")
+	r.shows("09:00 [redacted] people=30 views=30 partial")
+}
+
+func TestWhoseEventsAndWhichPeriodCannotChangeOnceCharged(t *testing.T) {
+	for _, change := range [][3]string{
+		{"person: user", "person: device", "datasets[0].person"},
+		{"{field: ts}", "{field: ts, zone: Asia/Tokyo}", "datasets[0].time"},
+		{"period: 1d", "period: 1h", "datasets[0].budget.period"},
+	} {
+		r := started(t, Shop(Roomy, Hourly))
+		r.yaml = with(r.yaml, change[0], change[1])
+		r.restart() // nothing is charged yet
+		r.advance("10h1m")
+		r.yaml = Shop(Roomy, Hourly)
+		Contains(t, r.start(), "noisefloor.yaml:6: "+change[2], "cannot change once")
+	}
+}
+
+func TestAnAnalystChangesOnlyTheirOwnMetricsWithinTheirLimits(t *testing.T) {
+	r := started(t, "limits: {max_cells: 2, metrics_per_analyst: 2}\n"+Shop(Roomy, with(Hourly, "hourly", "configured")))
+	ann, bob := engine.Owner{Name: "ann", Analyst: true, Share: 0.15}, engine.Owner{Name: "bob", Analyst: true}
+	small := with(Hourly, "epsilon: 100", "epsilon: 1")
+	Check(t, r.register(Hourly, ann))
+	for _, err := range []error{r.Delete("hourly", bob), r.Suspend("hourly", bob), r.register(small, bob), r.Delete("configured", ann)} {
+		if !errors.Is(err, engine.ErrNotOwner) {
+			t.Errorf("got %v", err)
+		}
+	}
+	Contains(t, r.register(with(Hourly, "hourly", "second"), ann), "ann may use epsilon 150", "epsilon 50")
+	Contains(t, r.register(with(small, "hourly", "wide", "max_cells: 2", "max_cells: 3"), ann), "at most 2")
+	Check(t, r.register(with(small, "hourly", "second"), ann))
+	Contains(t, r.register(with(small, "hourly", "third"), ann), "of 2 metrics")
+
+	r.advance("10h1m")
+	Check(t, r.Delete("hourly", ann))
+	Contains(t, r.register(with(Hourly, "hourly", "again"), ann), "ann may use") // what she spent still counts
+	Check(t, r.Delete("second", admin))
+}

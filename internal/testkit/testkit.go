@@ -1,0 +1,93 @@
+// Package testkit is what the tests of several packages share: a clock, made-up
+// events, real servers on loopback and a running service. No program imports it.
+package testkit
+
+import (
+	"fmt"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+)
+
+// Must returns a value, and panics if there was an error in getting it.
+func Must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+// Check ends the test if there is an error.
+func Check(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// Equal fails the test unless got prints as want does.
+func Equal(t testing.TB, what string, got, want any) {
+	t.Helper()
+	if fmt.Sprint(got) != fmt.Sprint(want) {
+		t.Errorf("%s:\n got %v\nwant %v", what, got, want)
+	}
+}
+
+// Contains fails the test unless got, as it prints, holds each of the parts.
+func Contains(t testing.TB, got any, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if text := fmt.Sprint(got); !strings.Contains(text, part) {
+			t.Errorf("%q is missing from:\n%s", part, text)
+		}
+	}
+}
+
+// Eventually waits for another goroutine or process to make something true. Its
+// deadline only ends a test that would otherwise hang.
+func Eventually(t testing.TB, what string, holds func() bool) {
+	t.Helper()
+	again, deadline := time.Tick(10*time.Millisecond), time.After(90*time.Second)
+	for !holds() {
+		select {
+		case <-again:
+		case <-deadline:
+			t.Fatal("gave up waiting for", what)
+		}
+	}
+}
+
+// Day is the Monday on which most tests take place.
+var Day = time.Date(2026, 3, 2, 0, 0, 0, 0, time.UTC)
+
+// At returns the time that lies a duration, such as "9h30m", into [Day].
+func At(duration string) time.Time { return Day.Add(Must(time.ParseDuration(duration))) }
+
+// Clock moves only when it is told to. It starts at the beginning of [Day].
+type Clock struct{ sinceDay atomic.Int64 }
+
+// Now returns the clock's time.
+func (c *Clock) Now() time.Time { return Day.Add(time.Duration(c.sinceDay.Load())) }
+
+// Set moves the clock to [At] the duration.
+func (c *Clock) Set(duration string) { c.sinceDay.Store(int64(At(duration).Sub(Day))) }
+
+// Buffer gathers text from several goroutines.
+type Buffer struct {
+	mu   sync.Mutex
+	text strings.Builder
+}
+
+func (b *Buffer) Write(p []byte) (int, error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.text.Write(p)
+}
+
+func (b *Buffer) String() string {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.text.String()
+}
