@@ -49,7 +49,7 @@ func NewAllowances(b Bounds) (*Allowances, error) {
 
 // Add takes one event, with one value for each Sum and Mean in the bounds. It
 // writes what the event may add to its cell into increment, and reports whether
-// that is anything.
+// the event counted. If it did not, increment must not be used.
 func (a *Allowances) Add(p Person, c Cell, values, increment []int64) bool {
 	ref := a.people.findOrAdd(p)
 	entry := a.people.entry(ref, c)
