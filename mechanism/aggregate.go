@@ -1,6 +1,7 @@
 package mechanism
 
 import (
+	"math"
 	"slices"
 	"strings"
 )
@@ -25,10 +26,15 @@ type Aggregate struct {
 
 type cell struct {
 	group   string
-	people  int32 // exact, but capped at max(K, 1)
+	people  int32 // exact, or enough
 	noised  bool
 	changed bool
 }
+
+// enough is the people count of a cell that is known only to have reached
+// max(K, 1), which is all that a checkpoint tells. Removals leave it alone: if
+// taking out one person could hide a crowd, that would show where they had been.
+const enough = math.MaxInt32
 
 // Cell is one group of a release.
 type Cell struct {
@@ -50,7 +56,9 @@ func (a *Aggregate) Add(group []byte, increment []int64) {
 	}
 	c, totals := &a.cells[i], a.totalsOf(i)
 	if a.plan.accumulators[0].epsilon > 0 {
-		c.people = int32(min(int64(c.people)+increment[0], int64(a.floor())))
+		if c.people != enough {
+			c.people = int32(min(int64(c.people)+increment[0], enough))
+		}
 		totals[0] += increment[0]
 	}
 	for j := 1; j < len(totals); j++ {

@@ -48,7 +48,7 @@ func (a *Aggregate) write(w *wire.Writer, i int) {
 	}
 	w.Buf = binary.AppendVarint(w.Buf, int64(len(c.group)))
 	w.Buf = append(w.Buf, c.group...)
-	w.Buf = binary.AppendVarint(w.Buf, int64(c.people))
+	w.Buf = binary.AppendVarint(w.Buf, int64(min(c.people, a.floor())))
 	for _, v := range totals {
 		w.Buf = binary.AppendVarint(w.Buf, v)
 	}
@@ -66,7 +66,14 @@ func (a *Aggregate) Restore(part []byte) error {
 		if !ok {
 			i = a.addCell(group)
 		}
-		a.cells[i].people, a.cells[i].noised = int32(r.Varint()), true
+		people := r.Varint()
+		switch floor := int64(a.floor()); {
+		case people < 0 || people > floor:
+			return wire.ErrDamaged
+		case people == floor:
+			people = enough
+		}
+		a.cells[i].people, a.cells[i].noised = int32(people), true
 		totals := a.totalsOf(i)
 		for j := range totals {
 			totals[j] = r.Varint()

@@ -64,6 +64,13 @@ func (p *Plan) mean(measure int, sum, count float64) Estimate {
 	}
 	e := Estimate{centre + value, centre + low, centre + high, (high - low) / 2 / laplace.Margin(1, 0)}.rounded()
 	m := p.params.Measures[measure]
+	// An interval that reaches a bound must hold it, whichever way it was rounded.
+	if low == lowest {
+		e.Low = m.Min
+	}
+	if high == highest {
+		e.High = m.Max
+	}
 	within := func(x float64) float64 { return min(max(x, m.Min), m.Max) }
 	return Estimate{within(e.Value), within(e.Low), within(e.High), e.Scale}
 }

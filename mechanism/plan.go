@@ -49,7 +49,8 @@ func Calibrate(params Params) (*Plan, error) {
 
 	peopleWeight, totalWeight := params.weights()
 	// Each share is shaded down so that rounding cannot lift their sum over epsilon.
-	share := func(weight float64) float64 { return params.Epsilon * weight / totalWeight * (1 - 0x1p-45) }
+	// The division comes first because a product with a tiny weight loses its digits.
+	share := func(weight float64) float64 { return weight / totalWeight * params.Epsilon * (1 - 0x1p-45) }
 	epsilons := []float64{share(peopleWeight)}
 	for i, m := range params.Measures {
 		if m.Kind == People { // the same count, with the same draw, that the threshold reads

@@ -1,0 +1,100 @@
+package mechanism_test
+
+import (
+	"math"
+	"strconv"
+	"testing"
+
+	"github.com/noisefloor-dp/noisefloor/mechanism"
+)
+
+// releaseCopies releases n cells that differ only in their noise.
+func releaseCopies(plan *mechanism.Plan, noise mechanism.Noise, n int, totals ...int64) []mechanism.Cell {
+	a, groups := mechanism.NewAggregate(plan, noise), make([]string, n)
+	for i := range groups {
+		groups[i] = strconv.Itoa(i)
+		a.Add([]byte(groups[i]), totals)
+	}
+	return a.Release(groups)
+}
+
+// By Chernoff bounds each of the twelve checks fails by luck with a chance below
+// 3e-8, so the test does with less than 4e-7.
+func TestRealNoiseHasTheScaleThatEpsilonDemands(t *testing.T) {
+	const cells, crowd = 4000, 1_000_000
+	params := hiding(0.2, people, count(7), sum(-30, 10), mean(10, 20, 3))
+	params.MaxCells = 2
+	plan := calibrate(t, params)
+	released := releaseCopies(plan, mechanism.Laplace, cells, crowd, 3*crowd, plan.Units(2, 12_345.5), 0, crowd)
+	if len(released) != cells {
+		t.Fatalf("%d cells of %d show", len(released), cells)
+	}
+
+	// Each measure has epsilon 0.05. The mean gives half to its centred sum.
+	for i, want := range []struct{ truth, scale float64 }{
+		{crowd, 2 / 0.05}, {3 * crowd, 2 * 7 / 0.05}, {12_345.5, 2 * 30 / 0.05}, {15, 2 * 3 * 5 / 0.025 / crowd},
+	} {
+		var bias, spread, covered float64
+		for _, cell := range released {
+			e := cell.Values[i]
+			if math.Abs(e.Scale/want.scale-1) > 0.02 {
+				t.Fatalf("%s: the stated scale is %v, want %v", params.Measures[i].Kind, e.Scale, want.scale)
+			}
+			bias += (e.Value - want.truth) / want.scale / cells
+			spread += math.Abs(e.Value-want.truth) / want.scale / cells
+			if e.Low <= want.truth && want.truth <= e.High {
+				covered += 1.0 / cells
+			}
+		}
+		if math.Abs(bias) > 0.14 || math.Abs(spread-1) > 0.1 || math.Abs(covered-0.95) > 0.023 {
+			t.Errorf("%s: bias %.3f and spread %.3f of the scale; %.3f covered", params.Measures[i].Kind, bias, spread, covered)
+		}
+	}
+}
+
+// Rounding in the wrong direction shows only when the scale is small. By
+// Hoeffding's bound the test fails by luck with a chance below 2e-7.
+func TestSmallDrawsAreRoundedToTheNearestWholeNumber(t *testing.T) {
+	const draws = 10_000
+	seen := map[int64]float64{}
+	for range draws {
+		seen[mechanism.Laplace(2, 2)] += 1.0 / draws
+	}
+	one := (math.Exp(-0.5) - math.Exp(-1.5)) / 2
+	for n, want := range map[int64]float64{-1: one, 0: 1 - math.Exp(-0.5), 1: one} {
+		if math.Abs(seen[n]-want) > 0.03 {
+			t.Errorf("%d makes up %.3f of the draws, want %.3f", n, seen[n], want)
+		}
+	}
+}
+
+// The test fails by luck with a chance of 2^-63.
+func TestTheLargestScaleStillHidesTheLowestBit(t *testing.T) {
+	var odd int64
+	for range 64 {
+		odd += mechanism.Laplace(1<<39, 1) & 1
+	}
+	if odd == 0 || odd == 64 {
+		t.Errorf("%d of 64 draws are odd", odd)
+	}
+}
+
+func TestLaplacePanicsRatherThanDrawUnsafeNoise(t *testing.T) {
+	for _, d := range []draw{{1<<39 + 1, 1}, {0, 1}, {1, 0}, {1, math.NaN()}, {1, math.Inf(1)}} {
+		func() {
+			defer func() { _ = recover() }()
+			t.Errorf("%+v drew %d", d, mechanism.Laplace(d.sensitivity, d.epsilon))
+		}()
+	}
+}
+
+// Google's own selection keeps such groups once delta over the cells nears
+// 1e-16. The test fails by luck with a chance below 1e-16.
+func TestATinyDeltaKeepsNoGroupOfOne(t *testing.T) {
+	for _, delta := range []float64{1e-16, 1e-18, math.SmallestNonzeroFloat64} {
+		plan := calibrate(t, mechanism.Params{Epsilon: 1, Delta: delta, MaxCells: 1000, Measures: []mechanism.Measure{people}})
+		if shown := releaseCopies(plan, mechanism.Laplace, 500, 1); len(shown) > 0 {
+			t.Errorf("at delta %g, %d groups of one show", delta, len(shown))
+		}
+	}
+}
