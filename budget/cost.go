@@ -64,6 +64,9 @@ func (c Cost) Times(n int64) Cost { return Cost{multiply(c.Epsilon, n), multiply
 // Part returns a share, from 0 to 1, of a limit, rounded down. A part of what is
 // unlimited is unlimited.
 func (c Cost) Part(share float64) Cost {
+	if math.IsNaN(share) {
+		share = 0
+	}
 	part := func(n int64) int64 {
 		if n == math.MaxInt64 {
 			return n
