@@ -35,7 +35,15 @@ func (r Release) Renoised() []Row {
 		at := func(offset float64) float64 {
 			return min(max(laplace.Round(e.Value+noise+offset*widening, e.Scale), lowest), highest)
 		}
-		return Value{at(0), at(e.Low - e.Value), at(e.High - e.Value)}
+		v := Value{at(0), at(e.Low - e.Value), at(e.High - e.Value)}
+		// An end that a bound cut off really lies beyond it, so noise must not pull it in.
+		if e.Low <= lowest {
+			v.Low = lowest
+		}
+		if e.High >= highest {
+			v.High = highest
+		}
+		return v
 	})
 }
 
