@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
@@ -43,7 +44,7 @@ func (s *server) guard(ctx huma.Context, next func(huma.Context)) {
 	case !known || !strings.EqualFold(scheme, "Bearer"):
 		ctx.SetHeader("WWW-Authenticate", "Bearer")
 		s.refuse(ctx, huma.Error401Unauthorized("send a token that has not expired or been revoked, as Authorization: Bearer TOKEN"))
-	case !s.limiter.allow(grant.ID):
+	case !s.limiter.allow(grant.ID, s.engine.Now()):
 		ctx.SetHeader("Retry-After", "1")
 		s.refuse(ctx, huma.Error429TooManyRequests(fmt.Sprintf("this token may make %d requests a second; slow down", s.limiter.perSecond)))
 	case !slices.Contains(roles, grant.Role):
@@ -83,10 +84,10 @@ type limiter struct {
 	buckets   sync.Map
 }
 
-func (l *limiter) allow(id string) bool {
+func (l *limiter) allow(id string, now time.Time) bool {
 	bucket, ok := l.buckets.Load(id)
 	if !ok {
 		bucket, _ = l.buckets.LoadOrStore(id, rate.NewLimiter(rate.Limit(l.perSecond), 5*l.perSecond))
 	}
-	return bucket.(*rate.Limiter).Allow()
+	return bucket.(*rate.Limiter).AllowN(now, 1)
 }

@@ -1,0 +1,105 @@
+package main
+
+import (
+	"cmp"
+	"encoding/csv"
+	"encoding/json"
+	"math"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+
+	. "github.com/noisefloor-dp/noisefloor/internal/testkit"
+	"github.com/noisefloor-dp/noisefloor/sink"
+)
+
+// realData returns public files that are not part of the project.
+func realData(t *testing.T, pattern string) []string {
+	files := Must(filepath.Glob(filepath.Join(cmp.Or(os.Getenv("NOISEFLOOR_TEST_DATA"), "../../../shared/data"), pattern)))
+	if len(files) == 0 {
+		t.Skipf("set NOISEFLOOR_TEST_DATA to a folder that holds %s", pattern)
+	}
+	return files
+}
+
+func runExample(t *testing.T, example string, args ...string) (rows []sink.Row) {
+	file := WriteFile(t, t.TempDir(), example, "keys: {dir: keys}\n"+string(Must(os.ReadFile("../../examples/"+example))))
+	out, err := exec.Command("noisefloor", append([]string{"run", "-c", file, "--format", "jsonl"}, args...)...).Output()
+	Check(t, err)
+	for line := range strings.Lines(string(out)) {
+		var row sink.Row
+		Check(t, json.Unmarshal([]byte(line), &row))
+		rows = append(rows, row)
+	}
+	return rows
+}
+
+// spending is what each customer spent in each cell, worked out with none of
+// the program's code.
+type spending map[string]map[string]float64
+
+func (s spending) add(cell, customer string, amount float64) {
+	if s[cell] == nil {
+		s[cell] = map[string]float64{}
+	}
+	s[cell][customer] += amount
+}
+
+// agrees checks a row against the bounded truth. Noise passes 7.5 times its 95%
+// margin once in 5 billion draws, and these tests look at fewer than 200.
+func (s spending) agrees(t *testing.T, row sink.Row, cell string, most float64) {
+	var revenue float64
+	for _, total := range s[cell] {
+		revenue += min(max(total, 0), most)
+	}
+	for name, truth := range map[string]float64{"buyers": float64(len(s[cell])), "revenue": revenue} {
+		if v := row.Values[name]; math.Abs(v.Value-truth) > 7.5*(v.High-v.Value+0.5) {
+			t.Errorf("%s: %s is %+v, and the truth %.2f", cell, name, v, truth)
+		}
+	}
+}
+
+func TestCDNOWAgreesWithAnIndependentCalculation(t *testing.T) {
+	file, truth := realData(t, "CDNOW_master.txt")[0], spending{}
+	for line := range strings.Lines(string(Must(os.ReadFile(file)))) {
+		if f := strings.Fields(line); f[0] != "customer_id" {
+			truth.add(f[1][:6], f[0], Must(strconv.ParseFloat(f[3], 64)))
+		}
+	}
+	rows := runExample(t, "cdnow.yaml", "--from", "1997-01-01", "--to", "1998-07-01", file)
+	Equal(t, "months", len(rows), 18)
+	for _, row := range rows {
+		truth.agrees(t, row, row.Start.Format("200601"), 500)
+	}
+}
+
+func TestOnlineRetailAgreesWithAnIndependentCalculation(t *testing.T) {
+	files, truth, firstCountry := realData(t, "online-retail/*.csv"), spending{}, map[string]string{}
+	for _, file := range files {
+		for _, f := range Must(csv.NewReader(strings.NewReader(string(Must(os.ReadFile(file))))).ReadAll())[1:] {
+			quantity, day, price, customer, country := Must(strconv.ParseFloat(f[3], 64)), f[4][:10], Must(strconv.ParseFloat(f[5], 64)), f[6], f[7]
+			if customer == "" || quantity <= 0 {
+				continue
+			}
+			if firstCountry[day+customer] = cmp.Or(firstCountry[day+customer], country); firstCountry[day+customer] == country {
+				truth.add(day+" "+country, customer, quantity*price)
+			}
+		}
+	}
+	shown := map[string]bool{}
+	for _, row := range runExample(t, "online-retail.yaml", append([]string{"--from", "2010-12-01", "--to", "2010-12-24"}, files...)...) {
+		if cell := row.Start.Format("2006-01-02 ") + row.Group["Country"]; row.Status == sink.Released {
+			truth.agrees(t, row, cell, 1500)
+			shown[cell] = true
+		}
+	}
+	for cell, customers := range truth {
+		// The threshold is 14 at a scale of 2/3, so luck hides 30 people once in 10^10.
+		if len(customers) < 5 && shown[cell] || len(customers) >= 30 && !shown[cell] {
+			t.Errorf("%s has %d customers, and shown is %v", cell, len(customers), shown[cell])
+		}
+	}
+}

@@ -1,0 +1,129 @@
+package main
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"os/exec"
+	"regexp"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"testing"
+	"time"
+
+	. "github.com/noisefloor-dp/noisefloor/internal/testkit"
+	"github.com/noisefloor-dp/noisefloor/sink"
+)
+
+// process is the program, running.
+type process struct {
+	*exec.Cmd
+	output Buffer
+	url    chan string
+}
+
+func launch(args ...string) *process {
+	p := &process{Cmd: exec.Command("noisefloor", args...), url: make(chan string, 1)}
+	read, write, err := os.Pipe()
+	p.Env, p.Stdout, p.Stderr = append(os.Environ(), "NOISEFLOOR_ADMIN_TOKEN="+AdminToken), Must(write, err), write
+	Must(0, p.Start())
+	Must(0, write.Close())
+	go func() {
+		defer read.Close()
+		defer close(p.url)
+		for lines := bufio.NewScanner(io.TeeReader(read, &p.output)); lines.Scan(); {
+			if url := regexp.MustCompile(`http://[\d.:]+`).FindString(lines.Text()); url != "" && len(p.url) == 0 {
+				p.url <- url
+			}
+		}
+	}()
+	return p
+}
+
+// awaitURL returns the API's address, or "" if the process ends first.
+func (p *process) awaitURL() string { return <-p.url }
+
+func serve(t *testing.T, dir, configuration string) (*process, Client) {
+	t.Helper()
+	p := launch("serve", "-c", WriteFile(t, dir, "noisefloor.yaml", configuration))
+	t.Cleanup(func() { Kill(p.Cmd) })
+	c := Client{T: t, URL: p.awaitURL(), Token: AdminToken}
+	if c.URL == "" {
+		t.Fatalf("serve ended: %s", &p.output)
+	}
+	return p, c
+}
+
+// One allowance and one charge cover ten years of windows, which stay open for
+// as long as the grace is long. Each count has noise less than once in 10^10.
+func TestKillDashNineLosesNothingAndRepeatsNothing(t *testing.T) {
+	dir := t.TempDir()
+	configuration := func(grace string) string {
+		return Shop("k: 0, grace: "+grace+", budget: {period: 10y, epsilon: 100}",
+			"name: live, window: 1s, epsilon: 100, max_cells: 1, renoise: 0, measures: [{name: views, kind: count, max_events: 2}]")
+	}
+	var at time.Time
+	var acknowledged atomic.Int64
+	send := func(c Client) bool {
+		n := fmt.Sprint(acknowledged.Load())
+		reply, err := c.Try("POST /v1/datasets/shop/events", Event("regular", at, "/")+Crowd(n+"-", 10, at, "/"), "Idempotency-Key", n)
+		return err == nil && reply.Status == http.StatusOK && acknowledged.Add(1) > 0
+	}
+	for round := range int64(4) {
+		p, c := serve(t, dir, configuration("1h"))
+		if round == 0 {
+			at = time.Now()
+		}
+		var sender sync.WaitGroup
+		sender.Go(func() {
+			for send(c) { //nolint:revive // until the kill cuts a request off
+			}
+		})
+		Eventually(t, "some requests", func() bool { return acknowledged.Load() > 20*(round+1) })
+		Kill(p.Cmd)
+		sender.Wait()
+	}
+	p, c := serve(t, dir, configuration("1h"))
+	Equal(t, "the retry of the last request worked", send(c), true)
+	Kill(p.Cmd)
+
+	var before []sink.Row
+	for range 2 {
+		p, c = serve(t, dir, configuration("0s"))
+		rows := c.AwaitRows("live", max(len(before)+1, int(at.Unix()-c.AwaitRows("live", 1)[0].Start.Unix())+1))
+		Equal(t, "the rows from before the kill", rows[:len(before)], before)
+		var views float64
+		for i, row := range rows {
+			views += row.Values["views"].Value
+			Equal(t, "a window's start", row.Start, rows[0].Start.Add(time.Duration(i)*time.Second))
+		}
+		Equal(t, "views", views, 10*acknowledged.Load()+2)
+		Equal(t, "the epsilon spent", c.Budget().LifetimeEpsilonSpent, 100)
+		Kill(p.Cmd)
+		before = rows
+	}
+}
+
+func TestSIGTERMStopsCleanly(t *testing.T) {
+	p, c := serve(t, t.TempDir(), Shop(Roomy, Hourly))
+	c.Send(Event("ann", time.Now(), "/"))
+	Check(t, p.Process.Signal(syscall.SIGTERM))
+	Check(t, p.Wait())
+	Eventually(t, "the last line", func() bool { return strings.Contains(p.output.String(), "msg=stopped") })
+}
+
+func TestTheDemoHidesASmallGroupAndDrainsItsBudget(t *testing.T) {
+	t.Setenv("TMPDIR", t.TempDir())
+	p := launch("demo", "--listen", "127.0.0.1:0")
+	defer Kill(p.Cmd)
+	for _, pattern := range []string{`Germany +released +\d+ ±`, `Iceland +suppressed`, `(?s)epsilon 59\d of 600 left.*epsilon 59\d of 600 left`} {
+		Eventually(t, pattern, func() bool { return regexp.MustCompile(pattern).MatchString(p.output.String()) })
+	}
+	Check(t, p.Process.Signal(os.Interrupt))
+	Check(t, p.Wait())
+	Equal(t, "files left behind", Must(os.ReadDir(os.TempDir())), []os.DirEntry{})
+}

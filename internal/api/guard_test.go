@@ -1,0 +1,127 @@
+package api_test
+
+import (
+	"fmt"
+	"maps"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	. "github.com/noisefloor-dp/noisefloor/internal/testkit"
+)
+
+// routes is who may use each route.
+var routes = map[string]string{
+	"GET /healthz":                           "nobody ingest viewer analyst admin",
+	"GET /readyz":                            "nobody ingest viewer analyst admin",
+	"GET /v1/whoami":                         "ingest viewer analyst admin",
+	"POST /v1/datasets/{name}/events":        "ingest admin",
+	"GET /v1/datasets":                       "viewer analyst admin",
+	"GET /v1/datasets/{name}/budget":         "viewer analyst admin",
+	"GET /v1/metrics":                        "viewer analyst admin",
+	"GET /v1/metrics/{name}":                 "viewer analyst admin",
+	"GET /v1/metrics/{name}/results":         "viewer analyst admin",
+	"GET /v1/gauges":                         "viewer analyst admin",
+	"POST /v1/plan":                          "analyst admin",
+	"POST /v1/metrics":                       "analyst admin",
+	"DELETE /v1/metrics/{name}":              "analyst admin",
+	"POST /v1/metrics/{name}/suspend":        "analyst admin",
+	"POST /v1/metrics/{name}/resume":         "analyst admin",
+	"POST /v1/datasets/{name}/breaker/trip":  "admin",
+	"POST /v1/datasets/{name}/breaker/reset": "admin",
+	"POST /v1/datasets/{name}/budget/raise":  "admin",
+	"POST /v1/tokens":                        "admin",
+	"GET /v1/tokens":                         "admin",
+	"DELETE /v1/tokens/{name}":               "admin",
+}
+
+// twoDatasets has the shop, and another that a token can be limited to.
+var twoDatasets = strings.Replace(Shop(Roomy), "datasets:\n", "datasets:\n  - {name: other, person: p, time: {field: t}, budget: {epsilon: 1}}\n", 1)
+
+// try makes a request that works for whoever may make it.
+func try(s *Service, c Client, route string) Reply {
+	s.Want(http.StatusOK, "POST /v1/datasets/shop/breaker/reset", "")
+	s.Want(http.StatusOK, "POST /v1/datasets/shop/budget/raise", "{}")
+	if reply := Must(s.As(`{"name":"same","role":"analyst"}`).Try("POST /v1/metrics", visits)); reply.Status > http.StatusCreated {
+		s.T.Fatal(reply)
+	}
+	s.As(`{"name":"spare","role":"viewer"}`)
+	body := map[string]string{"plan": visits, "metrics": visits, "raise": `{"epsilon":1000}`, "tokens": `{"name":"x","role":"viewer","datasets":["shop"]}`, "events": Event("a", At("9h"), "/")}
+	named := strings.NewReplacer("datasets/{name}", "datasets/shop", "metrics/{name}", "metrics/visits", "tokens/{name}", "tokens/spare")
+	return Must(c.Try(named.Replace(route), body[filepath.Base(route)]))
+}
+
+func TestEveryRouteWithEveryRoleAndWithNone(t *testing.T) {
+	s := Serve(t, twoDatasets)
+	nobody := Client{T: t, URL: s.URL}
+	var published []string
+	for path, methods := range Decode[struct{ Paths map[string]map[string]any }](nobody.Want(http.StatusOK, "GET /openapi.json", "")).Paths {
+		for method := range methods {
+			published = append(published, strings.ToUpper(method)+" "+path)
+		}
+	}
+	Equal(t, "the routes", slices.Sorted(slices.Values(published)), slices.Sorted(maps.Keys(routes)))
+
+	for role := range strings.FieldsSeq("nobody ingest viewer analyst admin") {
+		c, refusal := nobody, http.StatusUnauthorized
+		if role != "nobody" {
+			c, refusal = s.As(fmt.Sprintf(`{"name":"same","role":%q}`, role)), http.StatusForbidden
+		}
+		for route, allowed := range routes {
+			reply := try(s, c, route)
+			if may := strings.Contains(allowed, role); may && reply.Status/100 != 2 || !may && reply.Status != refusal {
+				t.Errorf("%s as %s: %v", route, role, reply)
+			}
+		}
+	}
+}
+
+func TestATokenReachesOnlyItsDatasets(t *testing.T) {
+	s := Serve(t, twoDatasets)
+	s.As(`{"name":"same","role":"analyst"}`).Want(http.StatusCreated, "POST /v1/metrics", visits)
+	s.Clock.Set("10h1m")
+	s.AwaitRows("visits", 2)
+	outsider := s.As(`{"name":"outsider","role":"admin","datasets":["other"]}`)
+	for _, route := range slices.Sorted(maps.Keys(routes)) {
+		reply := try(s, outsider, route)
+		isAboutShop := strings.Contains(route, "{name}") || strings.HasPrefix(route, "POST")
+		if isAboutShop && reply.Status/100 != 4 || reply.Status == http.StatusOK && (strings.Contains(reply.Body, "shop") || strings.Contains(reply.Body, "visits")) {
+			t.Errorf("%s: %v", route, reply)
+		}
+	}
+	outsider.As(`{"name":"heir","role":"viewer"}`).Want(http.StatusForbidden, "GET /v1/datasets/shop/budget", "")
+}
+
+func TestTokensAreHashedAndExpireAndCanBeRevoked(t *testing.T) {
+	s := Serve(t, Shop(Roomy))
+	brief, revoked, kept := s.As(`{"name":"a","role":"viewer","expires_in":"1h"}`), s.As(`{"name":"b","role":"viewer"}`), s.As(`{"name":"c","role":"viewer"}`)
+	brief.Want(http.StatusOK, "GET /v1/metrics", "")
+	s.Want(http.StatusNoContent, "DELETE /v1/tokens/b", "")
+	s.Clock.Set("10h")
+	Check(t, s.Start(Shop(Roomy)))
+	for status, clients := range map[int][]Client{http.StatusUnauthorized: {brief, revoked}, http.StatusOK: {kept}} {
+		for _, c := range clients {
+			c.URL = s.URL
+			c.Want(status, "GET /v1/metrics", "")
+		}
+	}
+	head := string(Must(os.ReadFile(filepath.Join(s.Dir, "keys/ledger.head"))))
+	if !strings.Contains(head, `"name":"c"`) || strings.Contains(head, kept.Token) {
+		t.Errorf("the stored tokens are %s", head)
+	}
+}
+
+func TestATokenThatAsksTooOftenIsSlowedAlone(t *testing.T) {
+	s := Serve(t, "limits: {requests_per_second: 2}\n"+Shop(Roomy))
+	busy := s.As(`{"name":"busy","role":"viewer"}`)
+	for range 10 {
+		busy.Want(http.StatusOK, "GET /v1/metrics", "")
+	}
+	Equal(t, "Retry-After", busy.Want(http.StatusTooManyRequests, "GET /v1/metrics", "").Header.Get("Retry-After"), "1")
+	s.Want(http.StatusOK, "GET /v1/metrics", "")
+	s.Clock.Set("9h")
+	busy.Want(http.StatusOK, "GET /v1/metrics", "")
+}
