@@ -127,7 +127,9 @@ func (p *messageParser) read(schema avro.Schema, depth int) (n Node) {
 		b := make([]byte, min(s.Size(), MaxRecord))
 		p.r.Read(b)
 		p.left -= len(b) / 8
-		n.Value = bytesValue(b, s.Logical())
+		if n.Value = bytesValue(b, s.Logical()); s.Prop("logicalType") == "uuid" {
+			n.Text = appendUUID(nil, b)
+		}
 	case *avro.PrimitiveSchema:
 		n.Value = p.primitive(s)
 	}

@@ -7,9 +7,6 @@ import (
 	"github.com/noisefloor-dp/noisefloor/internal/drop"
 )
 
-// spareCells is how many empty cells a row may have beyond the header's.
-const spareCells = 1 << 14
-
 // table is what a CSV file's header says about its rows.
 type table struct {
 	delimiter string
@@ -25,11 +22,11 @@ type csvParser struct {
 	splitter
 }
 
-func (t *table) parser() *csvParser { return &csvParser{t, newSplitter(t.delimiter)} }
+func (t *table) parser() *csvParser { return &csvParser{t, newSplitter(t.delimiter, len(t.names))} }
 
 // parse splits the first row of data and checks it against the header.
 func (p *csvParser) parse(data []byte) (length int, state rowState, reason drop.Reason) {
-	length, state = p.split(data, p.newline, len(p.names)+spareCells)
+	length, state = p.split(data, p.newline)
 	switch {
 	case state != rowWhole:
 		reason = drop.Malformed

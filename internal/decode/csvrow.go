@@ -8,8 +8,12 @@ import "bytes"
 // takes the rows that follow into the bad one.
 type splitter struct {
 	delimiter []byte // nil for runs of spaces and tabs
+	width     int    // the header's cells
 	cells     []cell
 }
+
+// spareCells is how many empty cells a row may have beyond the header's.
+const spareCells = 1 << 14
 
 type cell struct {
 	raw    []byte
@@ -24,11 +28,11 @@ const (
 	rowBroken          // text follows a closing quote
 )
 
-func newSplitter(delimiter string) splitter {
+func newSplitter(delimiter string, width int) splitter {
 	if delimiter == Whitespace {
-		return splitter{}
+		return splitter{width: width}
 	}
-	return splitter{delimiter: []byte(delimiter)}
+	return splitter{delimiter: []byte(delimiter), width: width}
 }
 
 // text returns the cell without its quotes or the spaces around it.
@@ -40,11 +44,11 @@ func (c cell) text() []byte {
 }
 
 // split fills s.cells from the first row of data, and returns the row's length.
-// A row ends at a newline outside quotes. It gives up after most cells.
-func (s *splitter) split(data []byte, newline byte, most int) (length int, state rowState) {
+// A row ends at a newline outside quotes.
+func (s *splitter) split(data []byte, newline byte) (length int, state rowState) {
 	s.cells = s.cells[:0]
 	pos, lineEnd := 0, endOfLine(data, 0, newline)
-	for len(s.cells) < most {
+	for len(s.cells) < s.width+spareCells {
 		pos = s.skipSpaces(data, pos, lineEnd)
 		if pos == lineEnd || data[pos] != '"' {
 			n := s.cellLength(data[pos:lineEnd])
@@ -59,6 +63,9 @@ func (s *splitter) split(data []byte, newline byte, most int) (length int, state
 			}
 			s.cells = append(s.cells, cell{data[pos+1 : end], true})
 			if end > lineEnd {
+				if len(s.cells) > s.width { // or each line of a file could be followed to its end
+					return lineEnd, rowBroken
+				}
 				lineEnd = endOfLine(data, end, newline)
 			}
 			pos = s.skipSpaces(data, end+1, lineEnd)

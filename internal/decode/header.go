@@ -11,8 +11,10 @@ import (
 	"golang.org/x/text/unicode/norm"
 )
 
-// headerLines is how far down the header may stand, under titles and notes.
-const headerLines = 100
+const (
+	headerLines = 100  // how far down the header may stand, under titles and notes
+	headerCells = 1000 // how far along it a name may hold a line break
+)
 
 var delimiters = []string{",", ";", "\t", "|", Whitespace}
 
@@ -37,9 +39,26 @@ func openCSV(sc *scanner, o Options) (*Stream, error) {
 	if s.Decimal == DecimalUnset && h.delimiter == ";" {
 		s.Decimal = decimalLikelyComma
 	}
-	rows := &rowCutter{sc, h.parser(), " \t\r" + string(newSplitter(h.delimiter).delimiter)}
+	parser := h.parser()
+	rows := &rowCutter{sc, parser, " \t\r" + string(parser.splitter.delimiter)}
 	s.next = func(c *Chunk) error { return sc.next(c, rows.cut) }
 	return s, nil
+}
+
+// csvNewline returns how the first line ends. Later lines have no say, since a
+// cell may hold either character.
+func csvNewline(head []byte) byte {
+	quoted := false
+	for i, b := range head {
+		if quoted = quoted != (b == '"'); quoted || b != '\r' && b != '\n' {
+			continue
+		}
+		if !bytes.HasPrefix(bytes.TrimLeft(head[i:], "\r"), []byte("\n")) {
+			return '\r'
+		}
+		break
+	}
+	return '\n'
 }
 
 // findHeader returns the first line that names all the required columns.
@@ -65,6 +84,8 @@ func findHeader(data []byte, newline byte, o Options) (header, error) {
 	fix := "correct the name in the configuration, or set input.delimiter"
 	if start := data[:min(len(data), 4096)]; bytes.IndexByte(start, 0) >= 0 || !utf8.Valid(start[:endOfLine(start, 0, newline)]) {
 		fix = "the file is not UTF-8, so set input.encoding, such as windows-1252 or utf-16le"
+	} else if bytes.Contains(start, []byte("\n{")) {
+		fix = "if this is JSON Lines with a bad first line, remove that line or set input.format: jsonl"
 	}
 	return header{}, fmt.Errorf("no header in the first %d lines has the column %s; %s", headerLines, quoteAll(closest), fix)
 }
@@ -77,8 +98,8 @@ func readHeaders(data []byte, newline byte, delimiter string) []header {
 	var out []header
 	for line, pos := 0, 0; line < headerLines && pos < len(data); line++ {
 		for _, d := range tried {
-			s := newSplitter(d)
-			length, state := s.split(data[pos:], newline, spareCells)
+			s := newSplitter(d, headerCells)
+			length, state := s.split(data[pos:], newline)
 			if state != rowWhole || s.filled() == 0 {
 				continue
 			}

@@ -11,9 +11,11 @@ import (
 // jsonParser reads one JSON object. Where a key is repeated, the last one wins.
 // One walk serves both a projection and a whole decode, so the two cannot differ.
 type jsonParser struct {
-	root    pathNode
-	out     []Value
-	tooDeep bool
+	root     pathNode
+	out      []Value
+	records  uint64
+	tooDeep  bool
+	repeated bool // a key with paths below it came twice
 }
 
 // NewJSONParser returns a parser for single JSON objects.
@@ -21,8 +23,14 @@ func NewJSONParser(paths []string) Parser { return &jsonParser{root: newPathTree
 
 func (p *jsonParser) Project(record []byte, out []Value) drop.Reason {
 	clear(out)
-	p.out = out
-	return p.parse(record, &p.root, nil)
+	p.out, p.records, p.repeated = out, p.records+1, false
+	reason := p.parse(record, &p.root, nil)
+	if p.repeated && reason == drop.None { // undo what the earlier key gave
+		clear(out)
+		whole, _ := p.Whole(record)
+		p.root.take(whole, out)
+	}
+	return reason
 }
 
 func (p *jsonParser) Whole(record []byte) (Node, drop.Reason) {
@@ -97,8 +105,8 @@ func (p *jsonParser) container(b []byte, i, depth int, wanted *pathNode, whole *
 }
 
 func (p *jsonParser) value(b []byte, i, depth int, path *pathNode, member *Node) (end int) {
-	if path != nil {
-		path.forget(p.out)
+	if path != nil && len(path.children) > 0 {
+		p.repeated, path.metIn = p.repeated || path.metIn == p.records, p.records
 	}
 	kind, escaped := Number, false
 	switch byteAt(b, i) {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"io"
+	"regexp"
 
 	"github.com/noisefloor-dp/noisefloor/internal/drop"
 )
@@ -20,12 +21,18 @@ func openJSON(sc *scanner, head []byte, o Options) *Stream {
 	return s
 }
 
-// startsArray reports whether head opens an array of objects.
-func startsArray(head []byte) bool {
-	rest, ok := bytes.CutPrefix(head, []byte("["))
-	rest = bytes.TrimSpace(rest)
-	return ok && (len(rest) == 0 || rest[0] == '{' || rest[0] == ']' || bytes.HasPrefix(rest, []byte("null")))
+// jsonNewline returns what ends a line. No string can hold a bare line feed, so
+// no value has a say in this.
+func jsonNewline(head []byte) byte {
+	if bytes.IndexByte(head, '\n') < 0 && bytes.IndexByte(head, '\r') >= 0 {
+		return '\r'
+	}
+	return '\n'
 }
+
+// startsArray reports whether text opens an array of objects, perhaps after a
+// few elements that are none. A line such as [INFO] started does not.
+var startsArray = regexp.MustCompile(`^\[\s*($|\]|null|(([\w.+-]+|"([^"\\]|\\.)*"|\[[^\[\]]*\])\s*,\s*)*\{)`).Match
 
 func (s *scanner) cutJSONLines(c *Chunk, data []byte) (int, error) {
 	return s.cutLines(c, data, func(line, _ []byte, size int) int {

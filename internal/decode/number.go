@@ -71,15 +71,15 @@ func plainFloat(s string) (float64, drop.Reason) {
 }
 
 // writtenFloat reads a number as people and spreadsheets write it, with
-// separators, a currency sign or brackets for a negative.
+// separators, a currency sign, and brackets or a trailing minus for a negative.
 func writtenFloat(s string, decimal Decimal) (float64, drop.Reason) {
 	if IsNull([]byte(strings.TrimSpace(s))) {
 		return 0, drop.NoValue
 	}
-	s = strings.TrimSpace(strings.Map(func(r rune) rune {
+	s = withSignFirst(strings.Map(func(r rune) rune {
 		switch {
-		case unicode.Is(unicode.Sc, r):
-			return -1
+		case r >= '！' && r <= '～': // the full-width forms of ASCII
+			return r - '！' + '!'
 		case r == '−':
 			return '-'
 		case r == '\'' || r == '’' || unicode.IsSpace(r):
@@ -87,9 +87,6 @@ func writtenFloat(s string, decimal Decimal) (float64, drop.Reason) {
 		}
 		return r
 	}, s))
-	if len(s) > 2 && s[0] == '(' && s[len(s)-1] == ')' {
-		s = "-" + strings.TrimSpace(s[1:len(s)-1])
-	}
 
 	mark, ok := decimalMark(s, decimal)
 	if !ok {
@@ -106,6 +103,24 @@ func writtenFloat(s string, decimal Decimal) (float64, drop.Reason) {
 		whole += "." + fraction
 	}
 	return plainFloat(whole)
+}
+
+// withSignFirst takes away currency signs, and writes a negative with a leading
+// minus. A currency sign between digits stays, so that 1€50 is not read as 150.
+func withSignFirst(s string) string {
+	bare := func(s string) string {
+		return strings.TrimFunc(s, func(r rune) bool { return r == ' ' || unicode.Is(unicode.Sc, r) })
+	}
+	switch s = bare(s); {
+	case len(s) < 2:
+	case s[0] == '(' && s[len(s)-1] == ')':
+		return "-" + bare(s[1:len(s)-1])
+	case s[0] == '-' || s[0] == '+':
+		return s[:1] + bare(s[1:])
+	case s[len(s)-1] == '-' && s[len(s)-2] != ',' && s[len(s)-2] != '.': // 5,- is five exactly
+		return "-" + bare(s[:len(s)-1])
+	}
+	return s
 }
 
 // decimalMark settles which character marks the decimals of s.

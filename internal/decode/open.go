@@ -43,6 +43,15 @@ func (s *Stream) Close() { s.close() }
 
 const peekSize = 64 << 10
 
+// unsupported is the advice for other kinds of file, by their first four bytes.
+var unsupported = map[string]string{
+	"PK\x03\x04":       "this is a zip archive or a spreadsheet; unpack it, or save it as CSV",
+	"\xd0\xcf\x11\xe0": "this is a spreadsheet; save it as CSV",
+	"\xfd7zX":          "this is compressed with xz; unpack it, or use gzip or zstd",
+	"BZh9":             "this is compressed with bzip2; unpack it, or use gzip or zstd",
+	"Obj\x01":          "this is an Avro file, and Avro is read only from Kafka; convert it to Parquet or JSON Lines",
+}
+
 // Open reads as far as the first record. The name, which may be empty, is only
 // a hint at the format.
 func Open(r io.Reader, name string, o Options) (*Stream, error) {
@@ -51,8 +60,8 @@ func Open(r io.Reader, name string, o Options) (*Stream, error) {
 	if o.Format == Parquet || string(magic) == "PAR1" {
 		return openParquet(r, in, o)
 	}
-	if string(magic) == "PK\x03\x04" {
-		return nil, errors.New("this is a zip archive or a spreadsheet; unpack it, or save it as CSV")
+	if advice, ok := unsupported[string(magic)]; ok {
+		return nil, errors.New(advice)
 	}
 	text, closeText, err := decompress(in, magic)
 	if err != nil {
@@ -99,15 +108,16 @@ func openText(r io.Reader, name string, o Options) (*Stream, error) {
 	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
 	}
+	if bytes.HasPrefix(head, []byte("PAR1\x15")) {
+		return nil, errors.New("this is a Parquet file that was compressed again; unpack it")
+	}
 
-	sc := &scanner{r: in, line: 1, newline: '\n'}
-	if !bytes.Contains(head, []byte("\n")) && bytes.Contains(head, []byte("\r")) {
-		sc.newline = '\r'
+	sc, start := &scanner{r: in, line: 1}, bytes.TrimSpace(head)
+	if empty := len(start) == 0 && len(head) < peekSize; empty || formatOf(o.Format, name, start) == JSON {
+		sc.newline = jsonNewline(head)
+		return openJSON(sc, start, o), nil
 	}
-	head = bytes.TrimSpace(head)
-	if len(head) == 0 && err != nil || formatOf(o.Format, name, head) == JSON {
-		return openJSON(sc, head, o), nil
-	}
+	sc.newline = csvNewline(head)
 	return openCSV(sc, o)
 }
 

@@ -2,10 +2,12 @@ package decode
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"math/big"
 	"strconv"
 	"strings"
@@ -29,6 +31,7 @@ type parquetFile struct {
 	groups  []parquet.RowGroup
 	left    int64 // rows in the group under way
 	row     int64
+	room    int64 // bytes that may yet be laid out, since a small file can hold a billion rows
 }
 
 type parquetColumn struct {
@@ -69,6 +72,7 @@ func openParquet(raw io.Reader, buffered io.Reader, o Options) (s *Stream, err e
 	}
 
 	f := &parquetFile{names: o.Paths, groups: file.RowGroups(), columns: make([]*parquetColumn, len(o.Paths))}
+	f.room = cmp.Or(o.MaxBytes, math.MaxInt64)
 	for i, column := range t.columns {
 		if column >= 0 {
 			leaf := leaves[column]
@@ -121,6 +125,9 @@ func (f *parquetFile) next(c *Chunk) (err error) {
 			record.Fault = drop.TooLarge
 		}
 		c.Records = append(c.Records, record)
+	}
+	if f.room -= int64(len(c.buf)); f.room < 0 {
+		return ErrTooLarge
 	}
 	if len(c.Records) == 0 {
 		return io.EOF

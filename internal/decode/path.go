@@ -7,8 +7,8 @@ import "encoding/binary"
 type pathNode struct {
 	key      string
 	slots    []int // of the paths that end here
-	below    []int // of the paths that go on from here
 	children []pathNode
+	metIn    uint64 // the number of the last record that had this key
 
 	// The events of a stream tend to have the same keys in the same order. These
 	// are the last ones met here. They only save work: a key is taken from here
@@ -76,9 +76,7 @@ func (n *pathNode) insert(path string, slot, level int) {
 		if path[i] != '.' {
 			continue
 		}
-		parent := n.childOrNew(path[:i])
-		parent.below = append(parent.below, slot)
-		parent.insert(path[i+1:], slot, level+1)
+		n.childOrNew(path[:i]).insert(path[i+1:], slot, level+1)
 		if level >= dottedLevels {
 			return
 		}
@@ -105,13 +103,6 @@ func (n *pathNode) child(key []byte) *pathNode {
 func (n *pathNode) set(out []Value, kind Kind, text []byte) {
 	for _, slot := range n.slots {
 		out[slot].Kind, out[slot].Text = kind, text
-	}
-}
-
-// forget undoes what an earlier key of the same name gave.
-func (n *pathNode) forget(out []Value) {
-	for _, slot := range n.below {
-		out[slot] = Value{}
 	}
 }
 

@@ -42,7 +42,8 @@ func (s *scanner) step(c *Chunk, cut cutFunc) error {
 	if size := len(s.rest) + chunkSize; cap(c.buf) < size {
 		c.buf = make([]byte, size+size/16)
 	}
-	data := append(c.buf[:0], s.rest...)
+	data := c.buf[:len(s.rest)]
+	copy(data, s.rest)
 	for !s.eof && len(data) < cap(data) {
 		// Not io.ReadFull: it would hide a decompressor's ErrUnexpectedEOF.
 		n, err := s.r.Read(data[len(data):cap(data)])
@@ -68,6 +69,10 @@ func (s *scanner) cutLine(data []byte) (line []byte, used int) {
 	return nil, 0
 }
 
+func tooLong(record []byte) bool {
+	return len(record) > MaxRecord && len(bytes.TrimSuffix(record, []byte("\r"))) > MaxRecord
+}
+
 // cutLines calls each for the lines of data, and passes over any that is too
 // long without holding it. each gets the line and all that follows from its
 // start, and returns the bytes that it has used, or 0 to wait for more.
@@ -76,9 +81,9 @@ func (s *scanner) cutLines(c *Chunk, data []byte, each func(line, from []byte, s
 	for pos < len(data) {
 		line, used := s.cutLine(data[pos:])
 		switch {
-		case used == 0 && !s.skipping && len(data)-pos <= MaxRecord+1:
+		case used == 0 && !s.skipping && len(data)-pos <= MaxRecord+1: // the 1 is a carriage return
 			return pos
-		case used == 0 || s.skipping || len(line) > MaxRecord+1: // the 1 is a carriage return
+		case used == 0 || s.skipping || tooLong(line):
 			if !s.skipping {
 				c.Records = append(c.Records, Record{Line: s.line, Fault: drop.TooLarge})
 			}

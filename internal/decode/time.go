@@ -5,6 +5,7 @@ import (
 	"math"
 	"regexp"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/noisefloor-dp/noisefloor/internal/drop"
@@ -14,6 +15,9 @@ import (
 type TimeReader struct {
 	zone   *time.Location
 	format string
+	// The format puts the day between the year and the month, so that a time
+	// which starts with its year is in doubt too.
+	yearDayMonth bool
 
 	// Events of one day come together, so the last day's arithmetic is kept.
 	date       [3]int
@@ -34,7 +38,8 @@ const (
 // NewTimeReader returns a reader that takes a time with no zone to be in the
 // given one. The format is empty or has passed [CheckTimeFormat].
 func NewTimeReader(zone *time.Location, format string) *TimeReader {
-	return &TimeReader{zone: zone, format: format, offsetFrom: noDay}
+	y, d, m := strings.Index(format, "%Y"), strings.Index(format, "%d"), strings.Index(format, "%m")
+	return &TimeReader{zone: zone, format: format, yearDayMonth: 0 <= y && y < d && d < m, offsetFrom: noDay}
 }
 
 // civil is a time as it was written.
@@ -42,6 +47,7 @@ type civil struct {
 	year, month, day, hour, minute, second int
 	zoned                                  bool
 	offset                                 int
+	meridiem                               byte // 'a' or 'p' on a twelve-hour clock
 }
 
 var dayOrMonthFirst = regexp.MustCompile(`^\d{1,2}[-/.]\d{1,2}[-/.]\d{2,4}\b`)
@@ -71,7 +77,7 @@ func (r *TimeReader) read(text []byte) (int64, drop.Reason) {
 			return t, drop.None
 		}
 	}
-	if c, ok := readYearFirst(text); ok {
+	if c, ok := readYearFirst(text); ok && !r.yearDayMonth {
 		if t, ok := r.resolve(c); ok {
 			return t, drop.None
 		}
@@ -115,10 +121,11 @@ func readYearFirst(text []byte) (c civil, ok bool) {
 }
 
 // readDigits reads 19970101, 19970101093000, and Unix times. Their unit follows
-// from their size, which leaves no doubt for the years 1973 to 5138.
+// from their size, which leaves no doubt for the years 1977 to 2286.
 func (r *TimeReader) readDigits(text []byte) (int64, bool) {
 	digits, whole := WholeNumber(text)
-	if n := len(digits); whole && (n == 8 || n == 12 || n == 14) {
+	// Until 2001, a time in milliseconds had twelve digits too.
+	if n := len(digits); whole && (n == 8 || n == 14 || n == 12 && (string(digits[:2]) == "19" || string(digits[:2]) == "20")) {
 		return r.readFormat(digits, "%Y%m%d%H%M%S"[:n-2])
 	}
 	n, err := strconv.ParseInt(string(digits), 10, 64)
@@ -135,10 +142,30 @@ func (r *TimeReader) readDigits(text []byte) (int64, bool) {
 	return n, n >= 1e8
 }
 
+// readSerial reads a spreadsheet's count of days, in which 45364.5 is noon on
+// 13 March 2024.
+func (r *TimeReader) readSerial(text []byte) (int64, bool) {
+	const unixEpoch = 25569
+	days, reason := plainFloat(string(bytes.Replace(text, []byte(","), []byte("."), 1)))
+	if reason != drop.None || days < 61 || days > 1e6 { // Excel is a day out before March 1900
+		return 0, false
+	}
+	t := time.Unix(int64(math.Round((days-unixEpoch)*day)), 0).UTC()
+	return r.resolve(civil{year: t.Year(), month: int(t.Month()), day: t.Day(), hour: t.Hour(), minute: t.Minute(), second: t.Second()})
+}
+
 // resolve checks a time and places it. A wall-clock time that happens twice is
 // the first. One that the clocks skip is read by the offset before the change,
 // so 01:30 in a skipped hour becomes 02:30.
 func (r *TimeReader) resolve(c civil) (int64, bool) {
+	if c.meridiem != 0 {
+		if c.hour > 12 {
+			return 0, false
+		}
+		if c.hour %= 12; c.meridiem == 'p' {
+			c.hour += 12
+		}
+	}
 	if c.hour == 24 && c.minute+c.second > 0 || c.hour > 24 || c.minute > 59 || c.second > 60 {
 		return 0, false
 	}

@@ -14,22 +14,34 @@ var unmistakable = func() (formats []string) {
 	for _, date := range dates {
 		formats = append(formats, date, date+" %X", date+", %X")
 	}
-	return append(formats, "%Y%m%dT%H%M%S%z", "%Y%m%dT%H%M%S", "%Y%m%d %X", "%d/%b/%Y:%X")
+	return append(formats, "%Y%m%dT%H%M%S%z", "%Y%m%dT%H%M%S", "%Y%m%dT%H%M%S.%f%z", "%Y%m%dT%H%M%S.%f", "%Y%m%dT%X", "%Y%m%d %X",
+		"%d/%b/%Y:%X", "%a %b %d %H:%M:%S %Y", "%a %b %d %H:%M:%S %z %Y")
 }()
+
+// SerialDays is the time format of a spreadsheet's day numbers.
+const SerialDays = "excel"
+
+const directives = "YymbBdejHIMSfpzZaAXs%"
 
 var shorthands = strings.NewReplacer("%%", "%%", "%F", "%Y-%m-%d", "%T", "%H:%M:%S", "%R", "%H:%M", "%D", "%m/%d/%y", "%-", "%")
 
 // CheckTimeFormat checks a strptime format, and returns it in the form that
 // [NewTimeReader] takes.
 func CheckTimeFormat(format string) (string, error) {
+	if format == SerialDays {
+		return format, nil
+	}
 	format = shorthands.Replace(format)
 	var seen []byte
 	for i := 0; i < len(format); i++ {
 		if format[i] != '%' {
 			continue
 		}
-		if i++; i == len(format) || !strings.Contains("YymbBdejHIMSfpzZaAXs%", format[i:i+1]) {
+		if i++; i == len(format) || strings.IndexByte(directives, format[i]) < 0 {
 			return "", fmt.Errorf("%q is not understood; use %%Y %%y %%m %%b %%d %%j %%H %%I %%M %%S %%f %%p %%z %%a or %%s", format[i-1:min(i+1, len(format))])
+		}
+		if format[i] != '%' && bytes.IndexByte(seen, format[i]) >= 0 {
+			return "", fmt.Errorf("%%%c is there twice; %%m is the month and %%M is the minute", format[i])
 		}
 		seen = append(seen, format[i])
 	}
@@ -37,11 +49,21 @@ func CheckTimeFormat(format string) (string, error) {
 	if !has("s") && (!has("Yy") || !has("mbBj")) {
 		return "", errors.New(`it needs a year and a month, in strptime's letters, such as "%d/%m/%Y %H:%M"`)
 	}
+	if has("s") && has("Yy") {
+		return "", errors.New("%s is a whole Unix time; write %S for the seconds")
+	}
+	if has("I") && !has("p") {
+		return "", errors.New("%I needs %p for AM or PM; write %H for a 24-hour clock")
+	}
 	return format, nil
 }
 
 func (r *TimeReader) readFormat(text []byte, format string) (int64, bool) {
+	if format == SerialDays {
+		return r.readSerial(text)
+	}
 	s, c := cursor{text: text}, civil{month: 1, day: 1}
+	unix, dayOfYear := -1, -1
 	for i := 0; i < len(format) && !s.failed; i++ {
 		switch {
 		case format[i] == ' ':
@@ -49,15 +71,22 @@ func (r *TimeReader) readFormat(text []byte, format string) (int64, bool) {
 		case format[i] != '%':
 			s.expect(format[i])
 		case format[i+1] == 's':
-			t := s.number(1, 11)
-			return int64(t), s.done()
+			unix, i = s.number(1, 11), i+1
+		case format[i+1] == 'j': // the year may be still to come
+			dayOfYear, i = s.number(1, 3), i+1
 		default:
 			i++
 			s.directive(format[i], &c)
 		}
 	}
-	if !s.done() {
-		return 0, false
+	if !s.done() || unix >= 0 {
+		return int64(unix), s.done()
+	}
+	if dayOfYear >= 0 {
+		date := time.Date(c.year, 1, dayOfYear, 0, 0, 0, 0, time.UTC)
+		if c.month, c.day = int(date.Month()), date.Day(); date.Year() != c.year {
+			return 0, false
+		}
 	}
 	return r.resolve(c)
 }
@@ -81,14 +110,14 @@ func (s *cursor) directive(letter byte, c *civil) {
 		c.month = s.number(1, 2)
 	case 'b', 'B':
 		c.month = 1 + s.name(12, func(i int) string { return time.Month(i + 1).String() })
+		if c.month == 9 {
+			s.accept('t') // Sept, in British English
+		}
 	case 'a', 'A':
 		s.name(7, func(i int) string { return time.Weekday(i).String() })
 	case 'd', 'e':
 		s.spaces()
 		c.day = s.number(1, 2)
-	case 'j':
-		year, month, d := time.Date(c.year, 1, s.number(1, 3), 0, 0, 0, 0, time.UTC).Date()
-		c.month, c.day, s.failed = int(month), d, s.failed || year != c.year
 	case 'H', 'I':
 		c.hour = s.number(1, 2)
 	case 'M':
@@ -176,15 +205,12 @@ func (s *cursor) clock(c *civil) {
 }
 
 func (s *cursor) meridiem(c *civil) bool {
-	pm := s.word("pm")
-	if !pm && !s.word("am") {
-		return false
+	if s.word("pm") {
+		c.meridiem = 'p'
+	} else if s.word("am") {
+		c.meridiem = 'a'
 	}
-	s.failed = s.failed || c.hour > 12
-	if c.hour %= 12; pm {
-		c.hour += 12
-	}
-	return true
+	return c.meridiem != 0
 }
 
 // zone reads Z, UTC, GMT, +05, +0530 or +05:30. A name such as CST is refused,

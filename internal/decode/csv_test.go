@@ -1,0 +1,159 @@
+package decode
+
+import (
+	"encoding/csv"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"unicode/utf8"
+)
+
+func TestCSVAsPeopleSaveItReadsLikeTheCleanFile(t *testing.T) {
+	for name, c := range map[string]struct {
+		input         string
+		first, second int
+	}{
+		"commas":              {"id,city\n1,Köln\n2,Rome\n", 2, 3},
+		"semicolons":          {"id;city;price\n1;Köln;2,5\n2;Rome;3,5\n", 2, 3},
+		"tabs":                {"id\tnote\tcity\n1\t\tKöln\n2\ta, b\tRome\n", 2, 3},
+		"bars":                {"id|city\n1|Köln\n2|Rome\n", 2, 3},
+		"aligned spaces":      {"  id   city\n   1   Köln \n   2\t\"Rome\"\n", 2, 3},
+		"byte-order mark":     {"\ufeffid,city\n1,Köln\n2,Rome\n", 2, 3},
+		"CRLF":                {"id,city\r\n1,Köln\r\n2,\"Rome\"\r\n", 2, 3},
+		"CRLF doubled":        {"id,city\r\r\n1,Köln\r\r\n2,Rome\r\r\n", 2, 3},
+		"CR":                  {"id,city\r1,Köln\r2,Rome\r", 2, 3},
+		"CR, and LF in cells": {"id,\"a\nb\",city\r1,\"c\nd\",Köln\r2,,Rome\r", 2, 3},
+		"no last newline":     {"id,city\n1,Köln\n2,Rome", 2, 3},
+		"titles":              {"sep=,\nOrders, March\n5\" disks\n\nid,city\n1,Köln\n2,Rome\n", 6, 7},
+		"empty rows":          {"id,city\n\n1,Köln\n,\n \n\"\",\"\"\n2,Rome\n\n", 3, 7},
+		"spare columns":       {",id,city,,\n,1,Köln\n,2,Rome,,,,\n", 2, 3},
+		"header's case":       {" ID ,\u00a0City\n1,Köln\n2,Rome\n", 2, 3},
+		"quotes and spaces":   {"\"id\", \"city\"\n\"1\" , \" Köln\"\n 2 ,Rome \n", 2, 3},
+		"a cell over lines":   {"id,note,city\n1,\"a\n\n\"\"b\"\"\",Köln\n2,,Rome\n", 2, 5},
+		"the exact name wins": {"ID,id,city\n8,1,Köln\n9,2,Rome\n", 2, 3},
+	} {
+		t.Run(name, func(t *testing.T) {
+			wantRecords(t, c.input, require("id", "city"), fmt.Sprint(c.first, ": 1|Köln"), fmt.Sprint(c.second, ": 2|Rome"))
+		})
+	}
+}
+
+func TestTheConfiguredDelimiterIsUsed(t *testing.T) {
+	o := require("id", "city")
+	o.Delimiter = "¦"
+	wantRecords(t, "id¦city\n1¦a,b\n", o, "2: 1|a,b")
+}
+
+func TestAColumnThatIsNotRequiredMayBeAbsent(t *testing.T) {
+	wantRecords(t, "id,city\n1,\n", Options{Paths: []string{"id", "city", "price"}, Required: 1}, "2: 1|∅|∅")
+}
+
+func TestABadRowIsDroppedAlone(t *testing.T) {
+	for row, want := range map[string]string{
+		`2,a`:           "wrong_columns",
+		`2,a,b,c`:       "wrong_columns",
+		`2,"a,b`:        "malformed",
+		`2,"a"x,b`:      "malformed",
+		"2,caf\xe9,b":   "bad_encoding",
+		"2,a,caf\xe9":   "2|a", // the bad byte is in a column that is not read
+		`2,5" disk,b`:   `2|5" disk`,
+		`2,"a ""b""",c`: `2|a "b"`,
+	} {
+		wantRecords(t, "id,city,note\n1,x,y\n"+row+"\n3,x,y\n4,\"x\",y\n", require("id", "city"), "2: 1|x", "3: "+want, "4: 3|x", "5: 4|x")
+	}
+}
+
+func TestRowsBetweenTwoStrayQuotesAreReported(t *testing.T) {
+	wantRecords(t, "id,note\n1,\"a\n2,b\n3,c\"\n4,d\n", require("id"), "2: 1", "3: quoted_rows", "4: quoted_rows", "5: 4")
+}
+
+func TestAnOpenQuoteIsFollowedNoFurtherThanTheHeaderIsWide(t *testing.T) {
+	const line = "x\",\"\n"
+	s := newSplitter(",", 3)
+	if length, state := s.split([]byte(strings.Repeat(line, 1000)), '\n'); state != rowBroken || length > 4*len(line) {
+		t.Errorf("read %d bytes, to state %d", length, state)
+	}
+}
+
+func TestACSVRowMayBeOneMebibyte(t *testing.T) {
+	for _, newline := range []string{"\n", "\r\n"} {
+		row := func(size int) string { return "1," + strings.Repeat("x", size-2) + newline }
+		input := "id,note" + newline + row(MaxRecord) + row(MaxRecord+1) + row(3*MaxRecord) + "2,y"
+		wantRecords(t, input, require("id"), "2: 1", "3: too_large", "4: too_large", "5: 2")
+	}
+}
+
+func TestCSVRowsSurviveTheEndsOfChunks(t *testing.T) {
+	var input strings.Builder
+	var want []string
+	input.WriteString("id,note\r\n")
+	for i := 0; input.Len() < 5*chunkSize; i++ {
+		note := "a\r\n" + strings.Repeat("é", i%1000) + "z"
+		fmt.Fprintf(&input, "%d,\"%s\"\r\n", i, note)
+		want = append(want, fmt.Sprintf("%d: %d|%s", 2+2*i, i, note))
+	}
+	wantRecords(t, input.String(), require("id", "note"), want...)
+}
+
+func TestAHeaderThatWillNotDoSaysWhy(t *testing.T) {
+	for input, want := range map[string]string{
+		"id,town\n1,x\n":         `has the column "city"; correct the name`,
+		"id,city,city\n":         `two columns named "city"`,
+		"i\x00d\x00,\x00c\x00":   "set input.encoding",
+		"// March\n{\"id\":1}\n": "set input.format: jsonl",
+
+		strings.Repeat("title\n", headerLines) + "id,city\n": "in the first 100 lines",
+	} {
+		wantFailure(t, input, require("id", "city"), want)
+	}
+}
+
+func TestAFileWithNoHeaderIsNotQuoted(t *testing.T) {
+	_, err := read(strings.NewReader("ann@example.com,Köln\n"), "", require("id", "city"))
+	if err == nil || strings.Contains(err.Error(), "ann") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func FuzzCSVReadsWhatEncodingCSVWrites(f *testing.F) {
+	f.Add("a", "b", uint8(0))
+	f.Add("say \"hi\"\n1,2", " \"", uint8(1))
+	f.Add("\r", "a\tb;c", uint8(2))
+	f.Fuzz(func(t *testing.T, a, b string, delimiter uint8) {
+		if !utf8.ValidString(a) || !utf8.ValidString(b) || len(a+b) > MaxRecord/4 {
+			t.Skip()
+		}
+		var input strings.Builder
+		w := csv.NewWriter(&input)
+		w.Comma = rune(",;\t|"[delimiter%4])
+		if err := w.WriteAll([][]string{{"id", "a", "b"}, {"1", a, b}, {"2", "x", "y"}}); err != nil {
+			t.Fatal(err)
+		}
+		cell := func(s string) string {
+			if s = strings.TrimSpace(s); s == "" {
+				return "∅"
+			}
+			return s
+		}
+		want := []string{"2: 1|" + cell(a) + "|" + cell(b), fmt.Sprint(3+strings.Count(a+b, "\n"), ": 2|x|y")}
+		got, err := read(strings.NewReader(input.String()), "", require("id", "a", "b"))
+		got = slices.DeleteFunc(got, func(s string) bool { return !slices.Contains(want, s) && strings.HasSuffix(s, ": quoted_rows") })
+		if err != nil || !slices.Equal(got, want) {
+			t.Errorf("got %q, %v; want %q", got, err, want)
+		}
+	})
+}
+
+func FuzzAGoodCSVRowIsReadOrReportedWhateverSurroundsIt(f *testing.F) {
+	f.Add("1,\"a", "b\"")
+	f.Add("\"", "\",\"")
+	f.Add("\xff\r,,,", "\x00")
+	f.Fuzz(func(t *testing.T, before, after string) {
+		got, err := read(strings.NewReader("id,note\n"+before+"\ngood,row\n"+after), "", require("id", "note"))
+		line := 3 + strings.Count(before, "\n")
+		if err != nil || !slices.Contains(got, fmt.Sprint(line, ": good|row")) && !slices.Contains(got, fmt.Sprint(line, ": quoted_rows")) {
+			t.Errorf("line %d is lost from %q, %v", line, got, err)
+		}
+	})
+}
