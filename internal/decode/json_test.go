@@ -45,6 +45,7 @@ func TestABadLineIsDroppedAlone(t *testing.T) {
 func TestABrokenArrayFailsTheReadAndNamesTheLine(t *testing.T) {
 	wantFailure(t, "[\n{\"id\":1},\n{\"id\":\"a},\n{\"id\":3}]", require("id"), "line 3: a string is not closed")
 	wantFailure(t, "[\n{\"id\":1},\n{\"id\":2,\n{\"id\":3}]", require("id"), "line 3: the JSON stops")
+	wantFailure(t, `[{"id":"a},{"id":2},{"id":"b\"c"}]`, require("id"), "line 1: a string is not closed")
 	wantFailure(t, `[{"id":1},`, require("id"), "the JSON stops")
 }
 

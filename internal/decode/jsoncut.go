@@ -56,6 +56,7 @@ type valueCutter struct {
 	firstLine        int64
 	depth            int
 	quoted, escaping bool
+	closed           bool // the last byte ended a string
 }
 
 func (v *valueCutter) next(c *Chunk) error {
@@ -85,6 +86,12 @@ func (v *valueCutter) cut(c *Chunk, data []byte) (int, error) {
 				continue
 			}
 		}
+		// After a stray quote, keys pass for the gaps between strings. A second one
+		// would put that right, and hide that the events between them were lost.
+		if v.closed && (b == '\\' || b|0x20 >= 'a' && b|0x20 <= 'z') {
+			return 0, v.broken("a string is not closed, or holds a bare quote")
+		}
+		v.closed = v.quoted && !v.escaping && b == '"'
 		if end, done := v.take(b); done {
 			record := Record{Data: data[start : i+end], Line: v.firstLine}
 			if v.skipping || len(record.Data) > MaxRecord {
