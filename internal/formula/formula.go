@@ -14,6 +14,7 @@ import (
 	"github.com/expr-lang/expr/ast"
 	"github.com/expr-lang/expr/file"
 	"github.com/expr-lang/expr/parser"
+	"golang.org/x/text/unicode/norm"
 )
 
 // Type is what an expression gives.
@@ -115,7 +116,8 @@ func (c *compiler) build(node ast.Node, want Type) (Formula, error) {
 	case *ast.FloatNode:
 		return number(func(Event) float64 { return n.Value }), nil
 	case *ast.StringNode:
-		return text(func(Event) string { return n.Value }), nil
+		composed := norm.NFC.String(n.Value) // as fields are
+		return text(func(Event) string { return composed }), nil
 	case *ast.BoolNode:
 		return flag(func(Event) bool { return n.Value }), nil
 	case *ast.UnaryNode:
@@ -202,15 +204,38 @@ func (c *compiler) own(node ast.Node) Type {
 		return t
 	}
 	// Errors are left for when the node is compiled in earnest.
-	name, isName := nameOf(node)
-	if _, isDerived := c.derived(name); isName && !isDerived {
-		_, t, _ = c.Field(name)
+	if name, ok := nameOf(node); ok {
+		t = c.ownOfName(name)
+	} else if n, ok := node.(*ast.ConditionalNode); ok {
+		t = c.common(Unknown, n.Exp1, n.Exp2)
+	} else if n, ok := node.(*ast.BinaryNode); ok && n.Operator == "??" {
+		t = c.common(Unknown, n.Left, n.Right)
 	} else {
 		f, _ := c.compile(node, Unknown)
 		t = f.Type
 	}
 	c.types[node] = t
 	return t
+}
+
+// ownOfName looks through a derived name, so that another name for a field of
+// no declared type still takes its type from how it is used.
+func (c *compiler) ownOfName(name string) Type {
+	source, ok := c.derived(name)
+	if !ok {
+		_, t, _ := c.Field(name)
+		return t
+	}
+	if c.nodes++; c.nodes > maxNodes {
+		return Unknown
+	}
+	node, err := parse(source)
+	if err != nil {
+		return Unknown
+	}
+	c.within = append(c.within, name)
+	defer func() { c.within = c.within[:len(c.within)-1] }()
+	return c.own(node)
 }
 
 func number(f func(Event) float64) Formula { return Formula{Type: Number, Number: f} }

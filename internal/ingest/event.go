@@ -15,6 +15,7 @@ import (
 type event struct {
 	values  []decode.Value
 	decimal decode.Decimal
+	numeric []bool // for each value, whether its field is declared a number
 	slots   []int
 	number  []byte
 
@@ -45,8 +46,14 @@ func (e *event) faultField(rt *route) string {
 }
 
 func (e *event) Has(field int) bool {
-	v := e.values[e.slots[field]]
-	return v.Kind != decode.Missing && (v.Kind != decode.Text || len(bytes.TrimSpace(v.Text)) > 0)
+	slot := e.slots[field]
+	v := e.values[slot]
+	if v.Kind != decode.Text {
+		return v.Kind != decode.Missing
+	}
+	// NA is a missing number, but as text it may be Namibia.
+	text := bytes.TrimSpace(v.Text)
+	return len(text) > 0 && (!e.numeric[slot] || !decode.IsNull(text))
 }
 
 func (e *event) Number(field int) float64 {

@@ -106,13 +106,15 @@ type watchedFile struct {
 }
 
 func (f watchedFile) Read(p []byte) (int, error) {
-	defer f.progress(len(p))
-	return f.File.Read(p)
+	n, err := f.File.Read(p)
+	f.progress(n)
+	return n, err
 }
 
 func (f watchedFile) ReadAt(p []byte, offset int64) (int, error) {
-	defer f.progress(len(p))
-	return f.File.ReadAt(p, offset)
+	n, err := f.File.ReadAt(p, offset)
+	f.progress(n)
+	return n, err
 }
 
 func (s *Summary) add(b *Batch) {

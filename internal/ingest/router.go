@@ -24,6 +24,7 @@ type Router struct {
 	paths     []string // the person, the time, then the metrics' fields
 	firstUsed int      // index of the first of those fields
 	masks     []config.Mask
+	numeric   []bool
 	routes    []route
 	groupings int
 }
@@ -41,14 +42,16 @@ func NewRouter(dataset *config.Dataset, metrics []*metric.Metric, tokeniser mask
 	r := &Router{dataset: dataset, tokeniser: tokeniser, now: now, within: window.Span{Start: math.MinInt64, End: math.MaxInt64}}
 	r.paths = append([]string{dataset.Person}, dataset.Time.Field...)
 	r.firstUsed = len(r.paths)
-	r.masks = make([]config.Mask, r.firstUsed)
+	r.masks, r.numeric = make([]config.Mask, r.firstUsed), make([]bool, r.firstUsed)
 
 	var groupings []string
 	for _, m := range metrics {
 		rt := route{Metric: m}
 		for _, name := range m.Fields {
 			if !slices.Contains(r.paths[r.firstUsed:], name) {
-				r.paths, r.masks = append(r.paths, name), append(r.masks, dataset.Fields[name].Mask)
+				field := dataset.Fields[name]
+				r.paths, r.masks = append(r.paths, name), append(r.masks, field.Mask)
+				r.numeric = append(r.numeric, field.Type == config.TypeNumber)
 			}
 			rt.slots = append(rt.slots, r.firstUsed+slices.Index(r.paths[r.firstUsed:], name))
 		}

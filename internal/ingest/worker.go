@@ -29,7 +29,7 @@ func (r *Router) NewWorker(parser decode.Parser, decimal decode.Decimal) *Worker
 		Router:  r,
 		parser:  parser,
 		times:   decode.NewTimeReader(r.dataset.Time.Zone.Location, r.dataset.Time.Format),
-		event:   event{values: make([]decode.Value, len(r.paths)), decimal: decimal},
+		event:   event{values: make([]decode.Value, len(r.paths)), decimal: decimal, numeric: r.numeric},
 		groupOf: make([]int32, r.groupings),
 	}
 }
@@ -157,7 +157,8 @@ func (w *Worker) addGroup(rt *route, b *Batch) bool {
 		if i > 0 {
 			key = append(key, metric.Separator)
 		}
-		term, start, ok := &rt.Labels[i], len(key), false
+		term, start := &rt.Labels[i], len(key)
+		var ok bool
 		if key, ok = metric.AppendLabel(key, w.label(term)); !ok || len(key)-start > w.dataset.MaxLabel {
 			e.failNamed(drop.BadValue, term.Name)
 		}

@@ -108,7 +108,7 @@ var negativeNumber = regexp.MustCompile(`^-\d+(\.\d+)?$`)
 
 // inert keeps a spreadsheet from running text as a formula, and a terminal from obeying it.
 func inert(text string) string {
-	if text != "" && strings.ContainsRune("=+-@", rune(text[0])) && !negativeNumber.MatchString(text) {
+	if strings.IndexAny(text, "=+-@＝＋－＠") == 0 && !negativeNumber.MatchString(text) {
 		text = "'" + text
 	}
 	return Printable(text)
@@ -116,6 +116,7 @@ func inert(text string) string {
 
 // Printable spells out the characters that a terminal would act on.
 func Printable(text string) string {
+	text = strings.ToValidUTF8(text, "\ufffd") // a lone byte can be a control character too
 	if !strings.ContainsFunc(text, acts) {
 		return text
 	}
