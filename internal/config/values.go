@@ -17,7 +17,8 @@ import (
 	"github.com/noisefloor-dp/noisefloor/window"
 )
 
-// Path is a file or folder. One that is relative starts at the configuration's folder.
+// Path is a file or folder. One that is relative starts at the configuration's
+// folder, and ~/ is the user's own.
 type Path string
 
 // Duration is a length of time, such as 500ms, 10s or 30d.
@@ -111,17 +112,21 @@ func (s Secret) Reveal() (text string, err error) {
 		return strings.TrimRight(string(data), "\r\n"), err
 	}
 	if s.Env != "" {
-		s.Value = "${" + s.Env + "}"
+		return getenv(s.Env)
 	}
 	text = variable.ReplaceAllStringFunc(s.Value, func(ref string) string {
-		name := ref[2 : len(ref)-1]
-		value := os.Getenv(name)
-		if value == "" {
-			err = fmt.Errorf("the environment variable %s is not set; set it", name)
-		}
+		value, unset := getenv(ref[2 : len(ref)-1])
+		err = cmp.Or(err, unset)
 		return value
 	})
 	return text, err
+}
+
+func getenv(name string) (string, error) {
+	if value := os.Getenv(name); value != "" {
+		return value, nil
+	}
+	return "", fmt.Errorf("the environment variable %s is not set; set it", name)
 }
 
 // TLS is how a client checks a server, and shows who it is.

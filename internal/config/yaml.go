@@ -1,20 +1,23 @@
 package config
 
 import (
-	"bytes"
 	"encoding"
 	"errors"
 	"fmt"
 	"math"
+	"os"
 	"path/filepath"
 	"reflect"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
 	"github.com/goccy/go-yaml/parser"
+	"github.com/goccy/go-yaml/token"
 )
 
 // binder fills the configuration from a YAML tree, by its json tags.
@@ -30,11 +33,18 @@ type binder struct {
 }
 
 func (c origin) bind(source []byte, into any) *Error {
-	file, err := parser.ParseBytes(bytes.ReplaceAll(source, []byte("\r\n"), []byte("\n")), 0)
+	text := strings.ReplaceAll(string(source), "\r\n", "\n")
+	lines := strings.Split(text, "\n")
+	if i := slices.IndexFunc(lines, func(line string) bool { return !utf8.ValidString(line) }); i >= 0 {
+		return &Error{File: c.file, Line: i + 1, Problem: "this line is not UTF-8; save the file as UTF-8"}
+	}
+	file, err := parser.ParseBytes([]byte(text+"\n"), 0) // the parser loses a tag that ends the file
 	if err != nil {
 		// Only the message: the library's full text quotes lines, which may hold secrets.
 		if e, ok := errors.AsType[yaml.Error](err); ok && e.GetToken() != nil {
-			return &Error{File: c.file, Line: e.GetToken().Position.Line, Problem: "not valid YAML: " + e.GetMessage() + "; check the indentation, brackets and quotes"}
+			line := e.GetToken().Position.Line
+			message, _, _ := strings.Cut(e.GetMessage(), ": ") // what follows is text from the file
+			return &Error{File: c.file, Line: line, Problem: "not valid YAML: " + message + "; " + syntaxFix(lines[min(max(line, 1), len(lines))-1])}
 		}
 		return &Error{File: c.file, Problem: "not valid YAML"}
 	}
@@ -49,6 +59,21 @@ func (c origin) bind(source []byte, into any) *Error {
 		}
 	}
 	return nil
+}
+
+var startsWithMark = regexp.MustCompile(`: +[!&*|>@%]\w`)
+
+// syntaxFix names the causes that are hard to see in an editor.
+func syntaxFix(line string) string {
+	switch {
+	case strings.HasPrefix(strings.TrimLeft(line, " "), "\t"):
+		return "indent with spaces, not tabs"
+	case strings.ContainsRune(line, '\u00a0'):
+		return "the line has a no-break space; type an ordinary one"
+	case startsWithMark.MatchString(line):
+		return "put quotes around a value that starts with one of ! & * | > @ %"
+	}
+	return "check the indentation, brackets and quotes"
 }
 
 func (b *binder) bind(path string, node ast.Node, v reflect.Value) *Error {
@@ -88,6 +113,10 @@ func (b *binder) resolve(path string, node ast.Node) (ast.Node, *Error) {
 		}
 		switch n := node.(type) {
 		case *ast.TagNode:
+			// To YAML, where: !returned is a tag on nothing, which would keep every event.
+			if !strings.HasPrefix(n.GetToken().Value, "!!") {
+				return nil, Errorf(path, "a value that starts with ! needs quotes around it")
+			}
 			node = n.Value
 		case *ast.AnchorNode:
 			b.anchors[n.Name.GetToken().Value], node = n.Value, n.Value
@@ -122,6 +151,9 @@ func (b *binder) bindMapping(path string, n *ast.MappingNode, v reflect.Value) *
 				err = Errorf(path, "the merges go round in a circle, or are too many; write the settings out")
 			case merged:
 				err = b.bind(path, pair.Value, v)
+			case n.IsFlowStyle && pair.Value.Type() == ast.NullType && !hasColon(pair):
+				// It is not named, since it may be the end of a secret.
+				err = Errorf(path, "an entry in the braces has no value; write name: value with the space, and quote a value that holds a comma")
 			default:
 				err = b.bindPair(path, pair, v)
 			}
@@ -131,6 +163,11 @@ func (b *binder) bindMapping(path string, n *ast.MappingNode, v reflect.Value) *
 		}
 	}
 	return nil
+}
+
+func hasColon(pair *ast.MappingValueNode) bool {
+	next := pair.Key.GetToken().Next
+	return next != nil && next.Type == token.MappingValueType
 }
 
 func (b *binder) bindPair(parent string, pair *ast.MappingValueNode, v reflect.Value) *Error {
@@ -151,6 +188,7 @@ func (b *binder) bindPair(parent string, pair *ast.MappingValueNode, v reflect.V
 	for _, field := range reflect.VisibleFields(v.Type()) {
 		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
 		if name == key && name != "" {
+			v.FieldByIndex(field.Index).SetZero() // it replaces a merged setting whole
 			return b.bind(path, pair.Value, v.FieldByIndex(field.Index))
 		}
 		if name != "" {
@@ -173,6 +211,12 @@ func (b *binder) bindScalar(path string, node ast.Node, v reflect.Value) *Error 
 	flag, isFlag := flags[strings.ToLower(text)]
 
 	switch kind := v.Kind(); {
+	case v.Type() == reflect.TypeFor[Path]() && strings.HasPrefix(text, "~/"):
+		home, err := os.UserHomeDir()
+		if err != nil {
+			return Errorf(path, "%v; write the path in full", err)
+		}
+		v.SetString(filepath.Join(home, text[2:]))
 	case v.Type() == reflect.TypeFor[Path]() && text != "" && !filepath.IsAbs(text):
 		v.SetString(filepath.Join(b.dir, text))
 	case kind == reflect.String:
