@@ -19,6 +19,7 @@ const (
 	weakerPerson  = "email mail username login device session cookie msisdn phone card"
 	idWords       = "id uid uuid key no number code ref"
 	timeWords     = "time timestamp ts date datetime at when created day datum epoch"
+	clockWords    = "time clock hour zeit uhrzeit heure hora"
 	personalWords = "email mail name firstname lastname surname username phone mobile tel ip address street postcode zip card iban ssn passport birth dob birthday lat lon lng latitude longitude password token secret"
 	amountWords   = "amount revenue total value price cost spend fare duration quantity qty"
 )
@@ -92,7 +93,7 @@ func (s *sample) guessTime(person *column, h Hints) (timing, error) {
 	}
 	slices.SortStableFunc(candidates, func(a, b *column) int { return points(b.named(timeWords), 1) - points(a.named(timeWords), 1) })
 
-	clock := s.best(func(c *column) int { return points(c.mostly(isClock), 1) })
+	clock := s.best(func(c *column) int { return points(c.named(clockWords) && c.mostly(isClock), 1) })
 	for _, c := range candidates {
 		// A bare number is taken for a time only if its name says so.
 		if h.Time == "" && !c.named(timeWords) && c.mostly(s.isNumber) {
@@ -115,6 +116,14 @@ func isClock(v decode.Value) bool {
 	return reason == drop.None && bytes.ContainsRune(v.Text, ':')
 }
 
+// isSerialDay reports whether a value could be a spreadsheet's number for a day
+// from 1990 to 2049.
+func isSerialDay(v decode.Value) bool {
+	t, reason := decode.NewTimeReader(time.UTC, decode.SerialDays).Read(v.Text)
+	year := time.Unix(t, 0).UTC().Year()
+	return reason == drop.None && year >= 1990 && year < 2050
+}
+
 func (s *sample) isNumber(v decode.Value) bool {
 	_, reason := v.Float(s.stream.Decimal)
 	return v.Kind != decode.Bool && (reason == drop.None || reason == drop.AmbiguousNumber)
@@ -126,8 +135,12 @@ func (s *sample) readTimes(columns []*column, h Hints) (timing, error) {
 	if h.TimeFormat == "" {
 		for _, order := range []string{"%d/%m/%Y", "%m/%d/%Y", "%d/%m/%y", "%m/%d/%y"} {
 			for _, date := range []string{order, strings.ReplaceAll(order, "/", "-"), strings.ReplaceAll(order, "/", ".")} {
-				formats = append(formats, date, date+" %X")
+				formats = append(formats, date, date+" %X", date+", %X")
 			}
+		}
+		formats = append(formats, "%d-%b-%y", "%d-%b-%y %X")
+		if columns[0].mostly(isSerialDay) {
+			formats = append(formats, decode.SerialDays)
 		}
 	}
 	var fits []timing
@@ -162,11 +175,16 @@ func (s *sample) tryFormat(columns []*column, format string, zone *time.Location
 			text = slices.Concat(text, []byte(" "), columns[1].values[row].Text)
 		}
 		at, reason := reader.Read(text)
-		if reason == drop.None {
-			times[row] = at
-		} else if failed++; failed*20 > columns[0].filled {
-			return t, failed
+		if reason != drop.None {
+			if failed++; failed*20 > columns[0].filled {
+				return t, failed
+			}
+		} else if year := time.Unix(at, 0).UTC().Year(); year > 1970 && year < 2100 {
+			times[row] = at // others stand in for no date, and would stretch the range to pay for
 		}
+	}
+	if slices.Max(times) == 0 {
+		return t, failed
 	}
 	for _, c := range columns {
 		t.fields = append(t.fields, c.path)
@@ -190,7 +208,8 @@ const (
 
 func (s *sample) kindOf(c *column) kind {
 	switch {
-	case c.named(personalWords) && !c.named("event product item page category"), c.mostly(isAddress):
+	case c.named(personalWords) && !c.named("event product item page category"), c.mostly(isAddress),
+		c.named(personWords) && c.named(idWords):
 		return personal
 	case c.mostly(s.isNumber) && (c.named(amountWords) || !c.named("id uid key no code ref")):
 		return number

@@ -116,7 +116,7 @@ func (c *column) distinct() int {
 	seen := map[string]bool{}
 	for _, v := range c.values {
 		if v.Kind != decode.Missing {
-			seen[string(v.Text)] = true
+			seen[strings.TrimSpace(string(v.Text))] = true
 		}
 	}
 	return len(seen)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"math"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -41,7 +42,7 @@ func Write(r io.Reader, name string, h Hints) (*Draft, error) {
 	if err != nil {
 		return nil, err
 	}
-	w := writer{sample: s, hints: h, dataset: datasetName(name)}
+	w := writer{sample: s, hints: h, dataset: datasetName(name), decimal: stream.Decimal}
 	if w.person, err = s.guessPerson(h.Person); err != nil {
 		return nil, err
 	}
@@ -63,7 +64,9 @@ type writer struct {
 	dataset string
 	person  *column
 
+	numbers       []*column
 	amount, group *column
+	decimal       decode.Decimal
 }
 
 func (w *writer) line(format string, args ...any) { fmt.Fprintf(w, format+"\n", args...) }
@@ -105,11 +108,14 @@ func (w *writer) writeFields() {
 	w.line("    # Metrics may use public and internal fields, and sensitive ones through a mask.")
 	w.line("    fields:")
 	for _, c := range w.columns {
-		if c == w.person || slices.Contains(w.fields, c.path) || w.find(c.path) != c {
+		if decode.SameColumn(c.path, w.person.path) || slices.Contains(w.fields, c.path) || w.find(c.path) != c {
 			continue
 		}
 		k := w.kindOf(c)
 		w.line("      %s: %s", quote(c.path), policies[k])
+		if k == number {
+			w.numbers = append(w.numbers, c)
+		}
 		if k == number && c.named(amountWords) && (w.amount == nil || w.amount.named("quantity qty")) {
 			w.amount = c
 		}
@@ -124,22 +130,33 @@ func (w *writer) writeInput() {
 	if w.hints.Encoding != "" {
 		settings = append(settings, "encoding: "+quote(w.hints.Encoding))
 	}
-	ambiguous := func(v decode.Value) bool {
-		_, reason := v.Float(w.stream.Decimal)
-		return reason == drop.AmbiguousNumber
-	}
-	if w.amount != nil && slices.ContainsFunc(w.amount.values, ambiguous) {
-		w.line("    # Numbers such as 1.234 or 1,234 in %s can be read two ways. Check which mark is the decimal one.", quote(w.amount.path))
-		mark := "."
-		if !w.amount.mostly(func(v decode.Value) bool { _, reason := v.Float(decode.DecimalPoint); return reason == drop.None }) {
-			mark = ","
+	if w.refused(w.decimal, drop.AmbiguousNumber) > 0 {
+		w.line("    # Numbers such as 1.234 or 1,234 can be read two ways. Check which mark is the decimal one.")
+		point, comma := w.refused(decode.DecimalPoint, drop.BadNumber), w.refused(decode.DecimalComma, drop.BadNumber)
+		if w.decimal = decode.DecimalPoint; comma < point || comma == point && w.stream.Delimiter == ";" {
+			w.decimal = decode.DecimalComma
 		}
-		settings = append(settings, fmt.Sprintf("decimal: %q", mark))
+		settings = append(settings, fmt.Sprintf("decimal: %q", w.decimal))
 	}
 	if settings != nil {
 		w.line("    input: {%s}", strings.Join(settings, ", "))
 	}
 }
+
+// refused counts the numbers that a decimal mark leaves unread for one reason.
+func (w *writer) refused(mark decode.Decimal, why drop.Reason) (n int) {
+	for _, c := range w.numbers {
+		for _, v := range c.values {
+			if _, reason := v.Float(mark); reason == why {
+				n++
+			}
+		}
+	}
+	return n
+}
+
+// maxTotal is the largest bound that is drafted, well within what a sum can hold.
+const maxTotal = 1e9
 
 func (w *writer) writeMetrics() {
 	events, totals := map[string]float64{}, map[string]float64{}
@@ -150,12 +167,12 @@ func (w *writer) writeMetrics() {
 		}
 		key := w.day(t, 0) + string(id)
 		if events[key]++; w.amount != nil {
-			value, _ := w.amount.values[row].Float(w.stream.Decimal) // 0 if it cannot be read
+			value, _ := w.amount.values[row].Float(w.decimal) // 0 if it cannot be read
 			totals[key] += value
 		}
 	}
-	bound := func(m map[string]float64) string {
-		return strconv.FormatFloat(max(1, tune.RoundUp(tune.Quantile(slices.Collect(maps.Values(m)), 0.95))), 'f', -1, 64)
+	bound := func(m map[string]float64) float64 {
+		return math.Ceil(max(1, tune.RoundUp(tune.Quantile(slices.Collect(maps.Values(m)), 0.95))))
 	}
 
 	w.line("\n# The bounds below cover 95%% of the sample's people, rounded up. Reading bounds off real")
@@ -163,9 +180,9 @@ func (w *writer) writeMetrics() {
 	w.line("metrics:")
 	w.line("  - name: daily\n    dataset: %s\n    window: 1d\n    epsilon: 2\n    measures:", w.dataset)
 	w.line("      - {name: people, kind: people}")
-	w.line("      - {name: events, kind: count, max_events: %s}  # for each person in a day", bound(events))
-	if w.amount != nil && len(bound(totals)) <= 9 {
-		w.line("      - {name: total, kind: sum, field: %s, min_total: 0, max_total: %s}", quote(w.amount.path), bound(totals))
+	w.line("      - {name: events, kind: count, max_events: %.0f}  # for each person in a day", bound(events))
+	if w.amount != nil && bound(totals) < maxTotal {
+		w.line("      - {name: total, kind: sum, field: %s, min_total: 0, max_total: %.0f}", quote(w.amount.path), bound(totals))
 	}
 	if w.group != nil {
 		w.line("\n  - name: daily_by_%s\n    dataset: %s\n    window: 1d", slug(w.group.path), w.dataset)
