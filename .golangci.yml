@@ -38,6 +38,10 @@ linters:
     rules:
       - linters: [errcheck]
         source: "^\\s*defer .*(Close|RemoveAll)\\("
+      # Tests dot-import the test kit.
+      - linters: [revive]
+        path: _test\.go$
+        text: dot-imports
 
 formatters:
   enable: [gofmt, goimports]

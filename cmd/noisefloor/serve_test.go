@@ -80,7 +80,8 @@ func TestKillDashNineLosesNothingAndRepeatsNothing(t *testing.T) {
 		}
 		var sender sync.WaitGroup
 		sender.Go(func() {
-			for send(c) { //nolint:revive // until the kill cuts a request off
+			for alive := true; alive; {
+				alive = send(c)
 			}
 		})
 		Eventually(t, "some requests", func() bool { return acknowledged.Load() > 20*(round+1) })

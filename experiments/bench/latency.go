@@ -30,7 +30,7 @@ const (
 func (b *bench) latency() error {
 	if _, err := exec.LookPath("redis-server"); err != nil {
 		fmt.Println("redis-server is not on PATH, so latency is left out.")
-		return nil //nolint:nilerr // the other parts stand without it
+		return nil
 	}
 	address := freeAddress()
 	_, port, _ := net.SplitHostPort(address)
