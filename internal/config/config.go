@@ -123,7 +123,7 @@ func (c *Config) settle() *Error {
 	c.Limits.MetricsPerAnalyst = cmp.Or(c.Limits.MetricsPerAnalyst, 50)
 	c.Limits.RequestsPerSecond = cmp.Or(c.Limits.RequestsPerSecond, 2000)
 	c.Alerts.Forecast = c.Alerts.Forecast.or(24 * time.Hour)
-	c.Alerts.Overdue = c.Alerts.Overdue.or(time.Minute)
+	c.Alerts.Overdue = c.Alerts.Overdue.or(30 * time.Second)
 	c.Limits.KeepReleases = c.Limits.KeepReleases.or(400 * 24 * time.Hour)
 
 	if len(c.Datasets) == 0 {

@@ -30,7 +30,8 @@ func TestAMistakeComesWithItsFileItsLineAndTheFix(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	cases := append(strings.Split(string(fixture), "\n== ")[1:], // and those that would not show in a fixture:
+	cases := strings.Split(string(fixture), "\n== ")[1:]
+	cases = append(cases, // and those that would not show in a fixture:
 		"2: this line is not UTF-8; save the file as UTF-8\n#\nlisten: Espa\xf1a",
 		"1: not valid YAML: unexpected key name; the line has a no-break space\nlisten:\u00a0a\nkeys:\n  dir: k")
 	for _, c := range cases {

@@ -17,7 +17,7 @@ type Alerts struct {
 	Webhook      Secret    `json:"webhook"`      // takes a body that Slack accepts
 	Alertmanager Secret    `json:"alertmanager"` // the base URL
 	Forecast     *Duration `json:"forecast"`     // how near exhaustion must be
-	Overdue      *Duration `json:"overdue"`      // how late a release, or how long a sink's failure, must be
+	Overdue      *Duration `json:"overdue"`      // how late a release must be
 }
 
 // Sinks is where releases go, besides the API.

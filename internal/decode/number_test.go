@@ -22,8 +22,8 @@ func TestANumberIsReadOnlyIfItCanMeanOneThing(t *testing.T) {
 			"1_000": "bad_number", "12%": "bad_number", "1€50": "bad_number", "5,-": "bad_number", "1,2,3": "bad_number",
 			"1 2": "bad_number", "-": "bad_number", "(-5)": "bad_number", "#DIV/0!": "bad_number", "2024-03-13": "bad_number",
 		},
-		DecimalPoint:       {"1,234": "1234", "1.234": "1.234", "12,5": "bad_number"},
-		DecimalComma:       {"1,234": "1.234", "1.234": "1234", "12.5": "bad_number"},
+		DecimalPoint:       {"1,234": "1234", "1.234": "1.234", "12,5": "bad_number", "1.234,5": "bad_number"},
+		DecimalComma:       {"1,234": "1.234", "1.234": "1234", "12.5": "bad_number", "1,234.5": "bad_number"},
 		decimalLikelyComma: {"1,234": "1.234", "1.234": "ambiguous_number", "12.5": "12.5", "1.234,5": "1234.5"},
 	} {
 		for text, want := range cases {
