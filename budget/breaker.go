@@ -43,13 +43,18 @@ type Status struct {
 	Past  int   // of a warning: 80 or 95, in per cent
 }
 
-// Status returns the breaker's state during the given period. Reserved spending
-// is expected, so only the lifetime budget and a period's unreserved remainder
-// raise a warning.
+// Status returns the breaker's state during the given period.
 func (l *Ledger) Status(period int64) Status {
 	if cause := l.account.Breaker.stops(Charge{Periods: []int64{period}}); cause != "" {
 		return Status{State: Open, Cause: cause}
 	}
+	return l.Warning(period)
+}
+
+// Warning is [Ledger.Status] as if the breaker were not open. Reserved spending
+// is expected, so only the lifetime budget and a period's unreserved remainder
+// raise one.
+func (l *Ledger) Warning(period int64) Status {
 	var reserved, unplanned Cost
 	for _, h := range l.Holdings(period) {
 		own := l.reserved(h.Holder, period)

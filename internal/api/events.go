@@ -18,6 +18,7 @@ import (
 	"github.com/noisefloor-dp/noisefloor/internal/auth"
 	"github.com/noisefloor-dp/noisefloor/internal/decode"
 	"github.com/noisefloor-dp/noisefloor/internal/drop"
+	"github.com/noisefloor-dp/noisefloor/internal/engine"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest"
 )
 
@@ -100,12 +101,25 @@ func (s *server) takeEvents(ctx huma.Context) (*Receipt, error) {
 	receipt, err := receiptFor(batch)
 	repeated := false
 	if err == nil {
-		repeated, err = s.engine.Accept(name, batch, ctx.Header("Idempotency-Key"), hash.Sum(nil))
+		repeated, err = s.engine.Accept(name, batch, idempotencyKey(ctx), hash.Sum(nil))
+	}
+	if errors.Is(err, engine.ErrTripped) {
+		ctx.SetHeader("Retry-After", "30")
+		return nil, huma.Error503ServiceUnavailable(err.Error())
 	}
 	if !repeated && (err == nil || receipt == nil) {
 		s.monitor.Count(name, batch)
 	}
 	return receipt, err
+}
+
+// idempotencyKey is the sender's own, so that one producer's keys neither
+// swallow nor reveal another's.
+func idempotencyKey(ctx huma.Context) string {
+	if key := ctx.Header("Idempotency-Key"); key != "" {
+		return fmt.Sprintf("%q %s", grantOf(ctx.Context()).Name, key)
+	}
+	return ""
 }
 
 func readEvents(r *http.Request, body io.Reader, router *ingest.Router) (*ingest.Batch, error) {

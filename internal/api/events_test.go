@@ -63,7 +63,8 @@ func TestARetryWithItsKeyCountsOnce(t *testing.T) {
 		s.Want(http.StatusOK, postEvents, Event("ann", At("9h"), "/"), "Idempotency-Key", "1")
 	}
 	s.Want(http.StatusUnprocessableEntity, postEvents, Event("bob", At("9h"), "/"), "Idempotency-Key", "1")
-	Equal(t, "the rows", nineOClock(s), "09:00 people=1 views=1")
+	s.As(`{"name":"other","role":"ingest"}`).Want(http.StatusOK, postEvents, Event("cy", At("9h"), "/"), "Idempotency-Key", "1")
+	Equal(t, "the rows", nineOClock(s), "09:00 people=2 views=2")
 }
 
 func TestARequestPastALimitIsRefusedWhole(t *testing.T) {

@@ -37,6 +37,7 @@ func TestAMistakeIsAProblemDocumentThatNamesTheFieldAndTheFix(t *testing.T) {
 	s := Serve(t, Shop(Roomy))
 	for _, mistake := range [][4]string{
 		{`"1h"`, `"an hour"`, "body.window", "such as 30s"},
+		{`"1h"`, `"100y"`, "body.window", "more than 10000 periods"},
 		{`"shop"`, `"shops"`, "body.dataset", "GET /v1/datasets"},
 		{`:3,`, `:101,`, "body.epsilon", "at most 100"},
 		{`:3,`, `:"three",`, "body.epsilon", "expected number"},

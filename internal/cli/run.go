@@ -127,10 +127,13 @@ func printNotes(w io.Writer, metrics []*metric.Metric, results []engine.Result, 
 		fmt.Fprintf(w, "Charged %v in all to the lifetime of %s.\n", cost, metrics[0].Dataset.Name)
 	}
 	for _, m := range metrics {
-		var stored, shown int64
+		var stored, shown, early int64
 		for _, r := range resultsOf(m, results) {
 			if r.Stored {
 				stored++
+			}
+			if r.Partial && !r.Stored {
+				early++
 			}
 			if r.Status == sink.Released {
 				shown++
@@ -139,6 +142,9 @@ func printNotes(w io.Writer, metrics []*metric.Metric, results []engine.Result, 
 		if stored > 0 {
 			fmt.Fprintf(w, "%s: %s had been released already. This is the stored release, and the input was not used for it; --again pays for a new one.\n",
 				m.Name(), plural(stored, "window"))
+		}
+		if early > 0 {
+			fmt.Fprintf(w, "%s: %s had not ended, and so are marked partial. Releasing them again later, with --again, is paid for again.\n", m.Name(), plural(early, "window"))
 		}
 		if shown == 0 {
 			fmt.Fprintf(w, "%s: no group reached the threshold of %d people. A higher epsilon or delta, a lower max_cells, fewer measures or more weight on people would lower it; longer windows or fewer groups would put more people in each cell.\n",

@@ -1,9 +1,12 @@
 package engine_test
 
 import (
+	"fmt"
 	"testing"
+	"time"
 
 	"github.com/noisefloor-dp/noisefloor/internal/engine"
+	"github.com/noisefloor-dp/noisefloor/internal/report"
 	. "github.com/noisefloor-dp/noisefloor/internal/testkit"
 )
 
@@ -87,7 +90,11 @@ func TestATrippedBreakerTakesNoEventAndChargesNothing(t *testing.T) {
 	r.send(Event("ann", At("9h"), "/"))
 	Check(t, r.Trip("shop"))
 	r.restart()
-	Equal(t, "dropped", r.send(Event("bob", At("9h"), "/")).Drops.Counts()[0].Reason.Code(), "stopped")
+	fromKafka := r.batch(Event("bob", At("9h"), "/"))
+	r.Add("shop", fromKafka, nil)
+	Equal(t, "dropped", fromKafka.Drops.Counts()[0].Reason.Code(), "stopped")
+	_, err := r.Accept("shop", fromKafka, "key", nil)
+	Equal(t, "a request", err, engine.ErrTripped)
 	Equal(t, "parts", len(r.records("state/")), 0)
 	r.advance("10h1m")
 	r.shows("09:00 exhausted")
@@ -104,6 +111,21 @@ func TestAWindowLongerThanThePeriodChargesEachPeriodDouble(t *testing.T) {
 	for _, p := range b.Periods {
 		if p.EpsilonSpent != 2 || p.DeltaSpent < 3.718281e-6 || p.DeltaSpent > 3.718282e-6 {
 			t.Errorf("a period was charged %+v, not (2, (1 + e) delta)", p)
+		}
+	}
+}
+
+func TestTheHistoryOfSpendingStaysShortAndKeepsItsEnds(t *testing.T) {
+	r := started(t, Shop("k: 0, budget: {epsilon: 100}", with(tenths, "1h", "1m")))
+	for minute := 1; minute <= 300; minute++ {
+		r.advance(fmt.Sprint("9h", minute, "m10s"))
+	}
+	r.restart()
+	history := r.budget().History
+	Equal(t, "the history", []any{len(history), history[0], history[99]}, []any{100, report.Spent{At: At("9h")}, report.Spent{At: At("14h0m10s"), Epsilon: 30}})
+	for i, spent := range history[1:] {
+		if gap := spent.At.Sub(history[i].At); gap > 6*time.Minute {
+			t.Errorf("there is a gap of %v before %v", gap, spent.At)
 		}
 	}
 }

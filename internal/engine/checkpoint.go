@@ -60,6 +60,7 @@ func (e *Engine) checkpoint(b *store.Batch) (keysInUse map[string]bool) {
 		for _, v := range d.live {
 			b.Fail(e.checkpointVersion(b, v, keysInUse))
 		}
+		d.noteSpending(b, e.Now())
 		if d.positionMoved {
 			b.Put(positionKey+d.Name, d.position)
 			d.positionMoved = false

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"time"
@@ -106,8 +107,8 @@ func (e *Engine) closeSome(b *store.Batch, d *dataset, at time.Time) (more bool)
 		}
 
 		r, paid := e.closeWindow(b, d, v, span)
-		e.releases.Append(b, r, v.job.metric.Fingerprint, e.Now())
-		v.Closed, charges = span.End, append(charges, paid...)
+		e.releases.Append(b, r, v.job.metric.Fingerprint)
+		v.Closed, v.HasClosed, charges = span.End, true, append(charges, paid...)
 		if v.ended() {
 			e.end(b, v)
 		} else if !slices.Contains(closed, v) {
@@ -158,7 +159,7 @@ func (e *Engine) closeWindow(b *store.Batch, d *dataset, v *version, span window
 
 func (e *Engine) pay(d *dataset, v *version, charge budget.Charge) error {
 	// An analyst who has used their share stops alone; the breaker is for the dataset.
-	if err := e.checkLifetimeShare(d, v); err != nil {
+	if err := cmp.Or(e.checkLifetimeShare(d, v), e.checkUnreserved(d, v, charge)); err != nil {
 		return err
 	}
 	err := d.ledger.SpendOrOpen(charge)

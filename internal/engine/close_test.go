@@ -39,6 +39,8 @@ func TestAWindowStaysClosedWhenTheClockGoesBack(t *testing.T) {
 	r.send(Event("ann", At("9h30m"), "/"))
 	r.advance("10h2m")
 
+	Check(t, r.Suspend("hourly", admin))
+	Check(t, r.Resume("hourly", admin))
 	r.clock.Set("9h30m")
 	Check(t, r.Delete("hourly", admin))
 	Check(t, r.register(Hourly, admin))

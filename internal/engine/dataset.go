@@ -13,6 +13,7 @@ import (
 	"github.com/noisefloor-dp/noisefloor/internal/ingest"
 	"github.com/noisefloor-dp/noisefloor/internal/mask"
 	"github.com/noisefloor-dp/noisefloor/internal/metric"
+	"github.com/noisefloor-dp/noisefloor/internal/report"
 	"github.com/noisefloor-dp/noisefloor/internal/store"
 )
 
@@ -24,6 +25,7 @@ type dataset struct {
 	ledger     *budget.Ledger
 	configured budget.Limit // the file's budget, which an admin may since have raised
 	tokeniser  mask.Tokeniser
+	history    []report.Spent
 
 	live   []*version
 	router atomic.Pointer[ingest.Router]
@@ -79,8 +81,9 @@ func (e *Engine) loadDataset(index int, r records) error {
 	_, accountErr := r.get(accountKey+c.Name, &record)
 	_, aliveErr := r.get(aliveKey+c.Name, &d.alive)
 	_, positionErr := r.get(positionKey+c.Name, &d.position)
+	_, historyErr := r.get(historyKey+c.Name, &d.history)
 	periods, periodsErr := loadPeriods(r, c.Name)
-	if err := errors.Join(accountErr, aliveErr, positionErr, periodsErr); err != nil {
+	if err := errors.Join(accountErr, aliveErr, positionErr, historyErr, periodsErr); err != nil {
 		return err
 	}
 	if err := record.Identity.changed(identityOf(c)); err != nil {
@@ -147,11 +150,13 @@ func (d *dataset) explain(err error) error {
 	return err
 }
 
-// reroute makes new events go to the metrics that are live now.
+// reroute makes new events go to the metrics that are live now, and not suspended.
 func (e *Engine) reroute(d *dataset) {
 	var metrics []*metric.Metric
 	for _, v := range d.live {
-		metrics = append(metrics, v.job.metric)
+		if v.From != forever {
+			metrics = append(metrics, v.job.metric)
+		}
 	}
 	d.router.Store(ingest.NewRouter(d.Dataset, metrics, d.tokeniser, e.Now))
 }

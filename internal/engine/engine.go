@@ -82,7 +82,7 @@ func load(s *store.Store, c *config.Config, o Options, newer map[string]json.Raw
 	e.failed, e.fail = context.WithCancelCause(context.Background())
 
 	var err error
-	if e.releases, err = release.Open(s); err != nil {
+	if e.releases, err = release.Open(s, o.Now); err != nil {
 		return nil, err
 	}
 	records := records{s, newer}

@@ -13,8 +13,11 @@ import (
 	"github.com/noisefloor-dp/noisefloor/internal/store"
 )
 
-// ErrKeyReused means that an idempotency key came again with other events.
-var ErrKeyReused = errors.New("this Idempotency-Key was already used with a different body; use a new key for each request")
+// Why a request of events is not taken.
+var (
+	ErrKeyReused = errors.New("this Idempotency-Key was already used with a different body; use a new key for each request")
+	ErrTripped   = errors.New("an admin has tripped the breaker; send the events again once it is reset")
+)
 
 // Router returns the router for a dataset's live metrics. Take it anew for each batch.
 func (e *Engine) Router(dataset string) (*ingest.Router, error) {
@@ -82,7 +85,9 @@ func (e *Engine) Accept(dataset string, b *ingest.Batch, key string, bodyHash []
 	}
 	e.mu.Lock()
 	d := e.datasets[dataset]
-	if key != "" {
+	if d.ledger.Tripped() {
+		err = ErrTripped
+	} else if key != "" {
 		repeated, err = e.checkReceipt(d, key, bodyHash)
 	}
 	if !repeated && err == nil {
@@ -128,12 +133,14 @@ func (e *Engine) forgetReceipts(cut uint64) {
 // Expire deletes old receipts and releases. Ledger totals never expire.
 func (e *Engine) Expire() error {
 	now := e.Now()
+	if e.Held() { // a clock that has jumped must not sweep away the history
+		return nil
+	}
 	err := e.commit(func(b *store.Batch) error {
 		b.DeleteRange(store.Range{From: receiptKey, To: receiptsOf(now.Unix()/day - 1)})
 		return nil
 	})
-	// A clock that has jumped must not sweep away the history.
-	if err != nil || e.Held() {
+	if err != nil {
 		return err
 	}
 	return e.releases.Expire(now.Add(-e.config.Limits.KeepReleases.Duration))

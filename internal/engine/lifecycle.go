@@ -34,8 +34,9 @@ func (e *Engine) Suspend(name string, by Owner) error {
 	return e.change(name, by, func(b *store.Batch, v *version) {
 		if v.From != forever {
 			v.destroy(b)
-			v.WholeFrom, v.From = max(v.WholeFrom, v.From), forever
+			v.ResumeFrom, v.From = v.From, forever
 			v.saveProgress(b)
+			e.reroute(e.datasets[v.Definition.Dataset])
 		}
 	})
 }
@@ -48,11 +49,12 @@ func (e *Engine) Resume(name string, by Owner) error {
 			return
 		}
 		d, m, now := e.datasets[v.Definition.Dataset], v.job.metric, e.Now().Unix()
-		v.From = max(now, v.WholeFrom-1, v.Closed)
+		v.From = max(now, v.ResumeFrom, v.Closed)
 		if scope := m.Scopes.At(v.From); m.PerPeriod && d.ledger.Check(m.Charge(v.holder(), scope, v.From)) != nil {
 			v.From = scope.End
 		}
 		v.WholeFrom = max(v.WholeFrom, now+1)
 		v.saveProgress(b)
+		e.reroute(d)
 	})
 }

@@ -95,8 +95,8 @@ func (e *Engine) owners() map[string]Owner {
 	return owners
 }
 
-// checkShare holds a new version's owner to their share, in its first period,
-// in the next, and over the lifetime.
+// checkShare holds a new version's owner to their share, over the lifetime and in
+// each period where they can hold more than in the one before.
 func (e *Engine) checkShare(d *dataset, next *version, replaced []*version) error {
 	if next.Owner.Share == 0 {
 		return nil
@@ -104,12 +104,38 @@ func (e *Engine) checkShare(d *dataset, next *version, replaced []*version) erro
 	err := e.checkLifetimeShare(d, next)
 	if periods, periodic := d.Periods(); periodic {
 		first := periods.At(next.From)
-		for _, start := range []int64{first.Start, first.End} {
+		starts := []int64{first.Start, first.End}
+		for _, r := range d.ledger.Account().Reservations {
+			starts = append(starts, max(r.From, first.Start))
+		}
+		for _, start := range starts {
 			held := e.heldBy(next.Owner.Name, d.ledger.Holdings(start), replaced)
 			err = cmp.Or(err, overShare(next.Owner, "each period's", held, next.PeriodCost, d.ledger.Account().Limit.Period))
 		}
 	}
 	return err
+}
+
+// checkUnreserved checks an analyst's charge that goes past its reservation, as
+// when a metric pays again after it was suspended.
+func (e *Engine) checkUnreserved(d *dataset, v *version, charge budget.Charge) error {
+	for _, start := range charge.Periods {
+		spent := d.ledger.Period(start)[v.holder()]
+		over := spent.Plus(charge.Period).Minus(spent.Max(v.PeriodCost))
+		if !v.Owner.Analyst || over == (budget.Cost{}) {
+			continue
+		}
+		if err := d.ledger.Check(charge); err != nil {
+			return err
+		}
+		if v.Owner.Share > 0 {
+			held := e.heldBy(v.Owner.Name, d.ledger.Holdings(start), nil)
+			if err := overShare(v.Owner, "each period's", held, over, d.ledger.Account().Limit.Period); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 func (e *Engine) checkLifetimeShare(d *dataset, v *version) error {

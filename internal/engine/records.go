@@ -18,6 +18,7 @@ const (
 	progressKey = store.HeadPrefix + "progress/" // {name}/{version}
 	stateKey    = "state/"                       // {name}/{version}/{scope}/{window or "allowances"}/{part}
 	aliveKey    = "alive/"                       // {dataset}
+	historyKey  = "history/"                     // {dataset}
 	positionKey = "position/"                    // {dataset}
 	receiptKey  = "receipt/"                     // {day}/{token}
 )

@@ -84,7 +84,7 @@ func (e *Engine) lose(b *store.Batch, v *version, atLeast int64) []string {
 	if v.job != nil {
 		through = v.job.metric.Windows.At(through).End
 	}
-	v.From = max(v.From, atLeast, through)
+	v.From, v.ResumeFrom = max(v.From, atLeast, through), max(v.ResumeFrom, atLeast, through)
 	v.saveProgress(b)
 	return []string{fmt.Sprintf("The open windows of %s, up to %s, are lost. Later ones pay again.",
 		v.name(), time.Unix(max(atLeast, through), 0).UTC().Format(time.RFC3339))}

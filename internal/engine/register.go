@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"slices"
+
 	"github.com/noisefloor-dp/noisefloor/budget"
 	"github.com/noisefloor-dp/noisefloor/internal/metric"
 	"github.com/noisefloor-dp/noisefloor/internal/store"
@@ -27,6 +29,7 @@ func (e *Engine) CheckRegister(m *metric.Metric, by Owner) error {
 	if err := e.mayChange(current, m, by); err != nil || sameAsNewest(current, m) {
 		return err
 	}
+	current = e.replaceable(current)
 	next, running := e.successor(current, m, by, cost, 0)
 	return e.admit(d, budget.RestoreLedger(d.ledger.Account(), d.periods()), next, running, current)
 }
@@ -54,6 +57,7 @@ func (e *Engine) register(b *store.Batch, m *metric.Metric, by Owner, cost budge
 		return false, nil
 	}
 
+	current = e.replaceable(current)
 	next, running := e.successor(current, m, by, cost, notBefore)
 	if err := e.admit(d, d.ledger, next, running, current); err != nil {
 		return false, err
@@ -77,6 +81,12 @@ func (e *Engine) register(b *store.Batch, m *metric.Metric, by Owner, cost budge
 	return true, nil
 }
 
+// replaceable leaves out a version that has handed over already, and has only
+// its last windows to close.
+func (e *Engine) replaceable(current []*version) []*version {
+	return slices.DeleteFunc(current, func(v *version) bool { return v.Until <= e.Now().Unix() })
+}
+
 func sameAsNewest(current []*version, m *metric.Metric) bool {
 	if len(current) == 0 {
 		return false
@@ -95,7 +105,7 @@ func (e *Engine) successor(current []*version, m *metric.Metric, by Owner, cost 
 	// The clock may have been set back, but what was closed stays closed.
 	t := now.Unix()
 	for _, v := range e.versions[m.Name()] {
-		if v.Closed > v.Registered.Unix() && v.Closed > v.WholeFrom {
+		if v.HasClosed {
 			t = max(t, v.Closed)
 		}
 	}

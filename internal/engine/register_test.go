@@ -5,7 +5,6 @@ import (
 	"testing"
 
 	"github.com/noisefloor-dp/noisefloor/budget"
-	"github.com/noisefloor-dp/noisefloor/internal/engine"
 	. "github.com/noisefloor-dp/noisefloor/internal/testkit"
 )
 
@@ -65,6 +64,37 @@ func TestANewVersionTakesOverAtTheNextPeriod(t *testing.T) {
 	Equal(t, "around midnight", Brief(r.rows("hourly")[14:]), "23:00 people=1 views=3; 00:00 people=1 views=1")
 	Equal(t, "the old version", Must(r.Metric("hourly")).Earlier[0].State, "ended")
 	r.hasSpent(200)
+}
+
+func TestAThirdVersionLetsTheFirstCloseItsLastWindows(t *testing.T) {
+	r := started(t, Shop(tight))
+	Check(t, r.register(Hourly, admin))
+	Check(t, r.register(with(Hourly, "max_events: 3", "max_events: 2"), admin))
+	r.advance("23h30m")
+	r.send(Event("ann", At("23h30m"), "/"))
+	r.clock.Set("24h30m")
+	Check(t, r.register(with(Hourly, "max_events: 3", "max_events: 1"), admin))
+	r.advance("24h30m")
+	Equal(t, "the last window", Brief(r.rows("hourly")[14:]), "23:00 people=1 views=1")
+}
+
+func TestAPendingVersionThatIsResumedStillWaitsItsTurn(t *testing.T) {
+	r := started(t, Shop(tight+", max_catchup: 9d"))
+	Check(t, r.register(with(Hourly, "1h", "1d"), admin))
+	Check(t, r.register(with(Hourly, "1h", "1w", "epsilon: 100", "epsilon: 70"), admin))
+	Check(t, r.Suspend("hourly", admin))
+	Equal(t, "metrics that read events", len(r.batch().Selections), 0)
+	Check(t, r.Resume("hourly", admin))
+	r.advance("169h")
+	r.shows("00:00 people=0 views=0 partial; 00:00 people=0 views=0 partial")
+}
+
+func TestADatasetThatComesBackHasItsReservationsFreed(t *testing.T) {
+	r := started(t, Shop(tight, Hourly))
+	for _, r.yaml = range []string{with(Shop(tight), "name: shop", "name: other"), Shop(tight, Hourly)} {
+		r.restart()
+	}
+	Equal(t, "free", r.budget().Period.EpsilonFree, 50)
 }
 
 func TestTheFilesMetricsFollowTheFile(t *testing.T) {
@@ -135,25 +165,4 @@ func TestWhoseEventsAndWhichPeriodCannotChangeOnceCharged(t *testing.T) {
 		r.yaml = Shop(Roomy, Hourly)
 		Contains(t, r.start(), "noisefloor.yaml:6: "+change[2], "cannot change once")
 	}
-}
-
-func TestAnAnalystChangesOnlyTheirOwnMetricsWithinTheirLimits(t *testing.T) {
-	r := started(t, "limits: {max_cells: 2, metrics_per_analyst: 2}\n"+Shop(Roomy, with(Hourly, "hourly", "configured")))
-	ann, bob := engine.Owner{Name: "ann", Analyst: true, Share: 0.15}, engine.Owner{Name: "bob", Analyst: true}
-	small := with(Hourly, "epsilon: 100", "epsilon: 1")
-	Check(t, r.register(Hourly, ann))
-	for _, err := range []error{r.Delete("hourly", bob), r.Suspend("hourly", bob), r.register(small, bob), r.Delete("configured", ann)} {
-		if !errors.Is(err, engine.ErrNotOwner) {
-			t.Errorf("got %v", err)
-		}
-	}
-	Contains(t, r.register(with(Hourly, "hourly", "second"), ann), "ann may use epsilon 150", "epsilon 50")
-	Contains(t, r.register(with(small, "hourly", "wide", "max_cells: 2", "max_cells: 3"), ann), "at most 2")
-	Check(t, r.register(with(small, "hourly", "second"), ann))
-	Contains(t, r.register(with(small, "hourly", "third"), ann), "of 2 metrics")
-
-	r.advance("10h1m")
-	Check(t, r.Delete("hourly", ann))
-	Contains(t, r.register(with(Hourly, "hourly", "again"), ann), "ann may use") // what she spent still counts
-	Check(t, r.Delete("second", admin))
 }

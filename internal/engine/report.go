@@ -3,6 +3,7 @@ package engine
 import (
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"time"
 
@@ -23,11 +24,12 @@ func (e *Engine) Budget(name string) (report.Budget, error) {
 	defer e.mu.Unlock()
 	now, account, owners := e.Now(), d.ledger.Account(), e.owners()
 	status, spent := d.ledger.Status(d.periodAt(now.Unix())), account.Lifetime.Total()
+	warning := d.ledger.Warning(d.periodAt(now.Unix()))
 	r := report.Budget{
 		Dataset: name, Zone: d.Time.Zone.String(),
-		Breaker: string(status.State), BreakerCause: string(status.Cause), WarningPast: status.Past,
+		Breaker: string(status.State), BreakerCause: string(status.Cause), WarningPast: warning.Past, WarningCause: string(warning.Cause),
 		LifetimeEpsilonSpent: spent.Epsilon.Float(), LifetimeDeltaSpent: min(spent.Delta.Float(), 1),
-		Holders: holdings(d.ledger.LifetimeHoldings(), owners),
+		Holders: holdings(d.ledger.LifetimeHoldings(), owners), History: slices.Clone(d.history),
 	}
 	limit := account.Limit.Lifetime
 	if limit.Epsilon != budget.Unlimited.Epsilon {
@@ -71,7 +73,7 @@ func (d *dataset) forecast(r *report.Budget, now time.Time) {
 		seconds = 0
 	}
 	if seconds < 200*365*day {
-		r.ExhaustsAt = at(now.Unix() + int64(seconds))
+		r.ExhaustsAt = at(now.Unix() + int64(math.Round(seconds)))
 	}
 }
 

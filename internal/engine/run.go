@@ -144,6 +144,7 @@ func (r *Run) Commit() ([]Result, error) {
 			release, stored := part.stored[w.Start]
 			if !stored {
 				release = part.release(w)
+				release.Partial = w.End > r.engine.Now().Unix()
 			}
 			results = append(results, Result{release, stored})
 		}
@@ -161,7 +162,7 @@ func (r *Run) Commit() ([]Result, error) {
 		}
 		for _, result := range results {
 			if !result.Stored {
-				r.engine.releases.Append(b, result.Release, fingerprints[result.Metric], r.engine.Now())
+				r.engine.releases.Append(b, result.Release, fingerprints[result.Metric])
 			}
 		}
 		r.dataset.save(b, r.charges...)

@@ -68,6 +68,13 @@ func TestARunCannotSpendWhatIsReserved(t *testing.T) {
 	Contains(t, err, "hourly v1 has reserved")
 }
 
+func TestARunsWindowsThatHaveNotEndedArePartialAndNotTheLatest(t *testing.T) {
+	r := newRig(t, Shop(Roomy))
+	Contains(t, Must(r.run(halfDays, "1032h", false, Event("ann", At("997h"), "/"))), "00:00 people=0; 12:00 people=1 partial; 00:00 people=0 partial")
+	latest, _, _ := r.Releases().Latest("hourly")
+	Equal(t, "the latest", latest.Start, At("996h"))
+}
+
 func TestARangeThatSplitsAScopeIsRefused(t *testing.T) {
 	r := started(t, Shop(Roomy))
 	err := engine.CheckRange([]*metric.Metric{r.compile(halfDays)}, window.Span{Start: At("12h").Unix(), End: At("36h").Unix()})

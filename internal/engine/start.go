@@ -73,6 +73,14 @@ func (e *Engine) retire(b *store.Batch, inFile func(name string) bool) (renewals
 			}
 		}
 	}
+	// One that ended while its dataset was not configured could not free its reservation.
+	for _, versions := range e.versions {
+		for _, v := range versions {
+			if d := e.datasets[v.Definition.Dataset]; d != nil && v.ended() {
+				d.shrink(b, v)
+			}
+		}
+	}
 	e.dormant = false
 	return renewals, cutShort
 }

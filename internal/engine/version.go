@@ -42,6 +42,9 @@ type progress struct {
 	Until     int64 `json:"until"`      // where its last window ends
 	WholeFrom int64 `json:"whole_from"` // windows that start earlier are partial
 	PaidUntil int64 `json:"paid_until"` // the end of the scope whose table of allowances is paid for
+
+	HasClosed  bool  `json:"has_closed,omitempty"`  // whether it has closed any window
+	ResumeFrom int64 `json:"resume_from,omitempty"` // its From before it was suspended, which made that forever
 }
 
 func (v *version) name() string { return v.Definition.Name }
@@ -95,8 +98,8 @@ func (e *Engine) end(b *store.Batch, v *version) {
 	}
 }
 
-// current returns a metric's versions that have not ended: at most the running
-// one, and one that waits to take over.
+// current returns a metric's versions that have not ended: the running one, one
+// that waits to take over, and any that still has windows to close.
 func (e *Engine) current(name string) []*version {
 	return slices.DeleteFunc(slices.Clone(e.versions[name]), (*version).ended)
 }

@@ -47,6 +47,7 @@ const (
 	maxMeasures = 64
 	maxGroupBy  = 16
 	maxGroups   = 100_000
+	maxPeriods  = 10_000 // in a window, each of which it charges
 )
 
 // Compile checks and compiles a definition under the dataset's present terms.
@@ -137,6 +138,8 @@ func (m *Metric) layOut() *config.Error {
 		return config.Errorf("per", "the dataset's budget has no period; write per: window, or give the budget one")
 	case per == "period" && !tiles:
 		return config.Errorf("per", "windows of %v do not tile the period of %v; write per: window, or choose a window that divides it", size, periods.Size)
+	case periodic && periods.Count(m.Windows.At(0)) > maxPeriods:
+		return config.Errorf("window", "it would charge more than %d periods of %v; choose a shorter one", maxPeriods, periods.Size)
 	}
 	m.Scopes = m.Windows
 	if m.PerPeriod = tiles && m.Definition.Per != "window"; m.PerPeriod {

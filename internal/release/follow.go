@@ -95,8 +95,8 @@ func (l *Log) Expire(before time.Time) error {
 // LastMade returns when a metric's last window was stored, in Unix seconds, or 0.
 func (l *Log) LastMade(metric string) int64 {
 	var e entry
-	keys := store.Prefix(byWindow + metric + "/")
-	keys.Backwards = true
+	prefix := byWindow + metric + "/"
+	keys := store.Range{From: prefix, To: prefix + store.TimeKey(l.now().Unix()), Backwards: true}
 	// This is for a gauge, where 0 serves for a store that cannot be read.
 	_ = l.store.Scan(keys, func(key string, _ []byte) error {
 		return cmp.Or(l.get(byNumber+key[len(key)-16:], &e), store.Stop)

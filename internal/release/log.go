@@ -38,6 +38,7 @@ type entry struct {
 // Log is all the stored releases.
 type Log struct {
 	store *store.Store
+	now   func() time.Time
 	last  uint64 // guarded by the caller of Append
 
 	mu sync.Mutex
@@ -47,8 +48,8 @@ type Log struct {
 }
 
 // Open returns the log in a store.
-func Open(s *store.Store) (*Log, error) {
-	l := &Log{store: s, news: make(chan struct{})}
+func Open(s *store.Store, now func() time.Time) (*Log, error) {
+	l := &Log{store: s, now: now, news: make(chan struct{})}
 	err := l.get(lastKey, &l.last)
 	l.published = l.last
 	return l, err
@@ -66,13 +67,13 @@ func numberKey(n uint64) string { return fmt.Sprintf("%016x", n) }
 
 // Append adds a release to a batch. Nothing reads it before [Log.Publish]. Only
 // one batch may be under way at a time.
-func (l *Log) Append(b *store.Batch, r sink.Release, fingerprint string, now time.Time) {
+func (l *Log) Append(b *store.Batch, r sink.Release, fingerprint string) {
 	l.last++
 	key := byWindow + strings.Join([]string{r.Metric, store.TimeKey(r.Start.Unix()), store.TimeKey(r.End.Unix()), numberKey(l.last)}, "/")
 	data, err := json.Marshal(record{fingerprint, r})
 	b.Fail(err)
 	b.Seal(key, data, nil)
-	b.Put(byNumber+numberKey(l.last), entry{key, now.Unix()})
+	b.Put(byNumber+numberKey(l.last), entry{key, l.now().Unix()})
 	b.Put(lastKey, l.last)
 }
 
@@ -129,9 +130,10 @@ func (l *Log) Paid(metric, fingerprint string, from, to int64) (map[int64]sink.R
 	})
 }
 
-// Latest returns the release of a metric's last window, if it has any.
+// Latest returns the release of a metric's last window, if it has any. A run can
+// release windows that have yet to start, and those do not count.
 func (l *Log) Latest(metric string) (latest sink.Release, ok bool, err error) {
-	err = l.scan(metric, math.MinInt64, math.MaxInt64, true, func(r record) bool {
+	err = l.scan(metric, math.MinInt64, l.now().Unix(), true, func(r record) bool {
 		latest, ok = r.Release, true
 		return false
 	})

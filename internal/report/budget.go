@@ -15,7 +15,8 @@ type Budget struct {
 
 	Breaker      string `json:"breaker" enum:"closed,warning,open"`
 	BreakerCause string `json:"breaker_cause,omitempty" enum:"period,lifetime,tripped"`
-	WarningPast  int    `json:"warning_past,omitempty" doc:"80 or 95, in per cent"`
+	WarningPast  int    `json:"warning_past,omitempty" doc:"80 or 95, in per cent; it stays while the breaker is open"`
+	WarningCause string `json:"warning_cause,omitempty" enum:"period,lifetime"`
 
 	LifetimeEpsilon      *float64  `json:"lifetime_epsilon,omitempty" doc:"The limit, if there is one"`
 	LifetimeDelta        *float64  `json:"lifetime_delta,omitempty"`
@@ -26,9 +27,16 @@ type Budget struct {
 
 	EpsilonPerDay float64    `json:"epsilon_per_day" doc:"What the running metrics add to the lifetime total"`
 	ExhaustsAt    *time.Time `json:"exhausts_at,omitempty" doc:"When the lifetime budget runs out at that rate"`
+	History       []Spent    `json:"history,omitempty" doc:"The lifetime total at some moments, oldest first"`
 
 	Period  *Period  `json:"period,omitempty" doc:"The period under way"`
 	Periods []Charge `json:"periods,omitempty" doc:"The latest periods that have been charged, oldest first"`
+}
+
+// Spent is the lifetime total at one moment.
+type Spent struct {
+	At      time.Time `json:"at"`
+	Epsilon float64   `json:"epsilon"`
 }
 
 // Period is the budget of the period under way.
