@@ -9,7 +9,6 @@ import (
 	"maps"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/noisefloor-dp/noisefloor/internal/drop"
 	"github.com/noisefloor-dp/noisefloor/internal/engine"
@@ -23,14 +22,8 @@ type Monitor struct {
 
 	mu       sync.Mutex
 	inputs   map[string]*input
-	sinks    map[string]Health
+	sinks    map[string]error // of each one's last write
 	shortage error
-}
-
-// Health is whether a sink or a source works.
-type Health struct {
-	Err   error
-	Since time.Time // when it began to fail
 }
 
 // Intake is how many records a dataset has read, and how many of them no metric could use.
@@ -39,13 +32,14 @@ type Intake struct{ Records, Dropped int64 }
 type input struct {
 	Intake
 	drops, unlogged drop.Tally
-	source          *Health // nil without Kafka
+	sourceErr       error
+	hasSource       bool
 	lag, lost       int64
 }
 
 // NewMonitor returns a monitor that logs where the engine does.
 func NewMonitor(e *engine.Engine) *Monitor {
-	m := &Monitor{engine: e, log: e.Log, inputs: map[string]*input{}, sinks: map[string]Health{}}
+	m := &Monitor{engine: e, log: e.Log, inputs: map[string]*input{}, sinks: map[string]error{}}
 	for _, name := range e.Config().DatasetNames() {
 		m.inputs[name] = &input{}
 	}
@@ -106,7 +100,8 @@ func Places(places []drop.Place) string {
 func (m *Monitor) SinkState(name string, err error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.sinks[name] = m.next(m.sinks[name], err, "sink", name)
+	m.logChange(m.sinks[name], err, "sink", name)
+	m.sinks[name] = err
 }
 
 // SourceState records whether a dataset's topic can be read, and logs any change.
@@ -114,21 +109,17 @@ func (m *Monitor) SourceState(dataset string, err error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	in := m.inputs[dataset]
-	if in.source == nil {
-		in.source = &Health{}
-	}
-	*in.source = m.next(*in.source, err, "source", dataset)
+	m.logChange(in.sourceErr, err, "source", dataset)
+	in.sourceErr, in.hasSource = err, true
 }
 
-func (m *Monitor) next(was Health, err error, kind, name string) Health {
+func (m *Monitor) logChange(was, err error, kind, name string) {
 	switch {
-	case err == nil && was.Err != nil:
+	case err == nil && was != nil:
 		m.log.Info("a "+kind+" works again", kind, name)
-	case err != nil && was.Err == nil:
+	case err != nil && was == nil:
 		m.log.Error("a "+kind+" is failing, and will be tried again", kind, name, "error", err)
-		was.Since = m.engine.Now()
 	}
-	return Health{err, was.Since}
 }
 
 // SourceLag records how many offsets a dataset's topic is ahead.
@@ -166,8 +157,8 @@ func (m *Monitor) Shortage() error {
 	return m.shortage
 }
 
-// Sinks returns the health of each sink that has been tried.
-func (m *Monitor) Sinks() map[string]Health {
+// Sinks returns the outcome of the last write to each sink that has been tried.
+func (m *Monitor) Sinks() map[string]error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return maps.Clone(m.sinks)

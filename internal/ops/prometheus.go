@@ -66,8 +66,8 @@ func (c collector) Collect(ch chan<- prometheus.Metric) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	e.gauge("input_paused", "1 while memory or disk is short.", flag(c.shortage != nil))
-	for name, health := range c.sinks {
-		e.gauge("sink_up", "1 if the sink's last write worked.", flag(health.Err == nil), "sink", name)
+	for name, err := range c.sinks {
+		e.gauge("sink_up", "1 if the sink's last write worked.", flag(err == nil), "sink", name)
 	}
 	for name, in := range c.inputs {
 		e.input(name, in)
@@ -106,8 +106,8 @@ func (e emitter) input(dataset string, in *input) {
 	for key, events := range byReason {
 		e.counter("events_dropped_total", "Events dropped, by reason; metric is empty if all lost them.", float64(events), "dataset", dataset, "reason", key[0], "metric", key[1])
 	}
-	if in.source != nil {
-		e.gauge("kafka_up", "1 if the topic could be read when last tried.", flag(in.source.Err == nil), "dataset", dataset)
+	if in.hasSource {
+		e.gauge("kafka_up", "1 if the topic could be read when last tried.", flag(in.sourceErr == nil), "dataset", dataset)
 		e.gauge("kafka_lag_offsets", "Offsets not yet read.", float64(in.lag), "dataset", dataset)
 		e.counter("kafka_lost_offsets_total", "Offsets that were gone before they could be read.", float64(in.lost), "dataset", dataset)
 	}

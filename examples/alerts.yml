@@ -1,0 +1,60 @@
+# Prometheus alert rules for the metrics on Noisefloor's ops_listen port. They
+# match the built-in alerts, so use one or the other for all but the last two.
+groups:
+  - name: noisefloor
+    rules:
+      - alert: NoisefloorBudgetPast80
+        expr: noisefloor_budget_warning_ratio >= 0.8
+        labels: {severity: warning}
+        annotations: {summary: "{{ $labels.dataset }} has spent over 80% of a budget."}
+
+      - alert: NoisefloorBudgetPast95
+        expr: noisefloor_budget_warning_ratio >= 0.95
+        labels: {severity: warning}
+        annotations: {summary: "{{ $labels.dataset }} has spent over 95% of a budget."}
+
+      - alert: NoisefloorBudgetExhaustionForecast
+        expr: noisefloor_budget_exhaustion_timestamp_seconds - time() < 24 * 3600
+        labels: {severity: warning}
+        annotations: {summary: "The lifetime budget of {{ $labels.dataset }} runs out within a day."}
+
+      - alert: NoisefloorBreakerOpen
+        expr: noisefloor_breaker_open == 1
+        labels: {severity: critical}
+        annotations: {summary: "The breaker of {{ $labels.dataset }} is open."}
+
+      - alert: NoisefloorReleaseOverdue
+        # Against the time of the scrape, since short windows close between scrapes.
+        expr: timestamp(noisefloor_next_release_timestamp_seconds) - noisefloor_next_release_timestamp_seconds > 30
+        labels: {severity: critical}
+        annotations: {summary: "A release of {{ $labels.metric }} is overdue."}
+
+      - alert: NoisefloorSinkFailing
+        expr: noisefloor_sink_up == 0
+        for: 1m
+        labels: {severity: warning}
+        annotations: {summary: "The {{ $labels.sink }} sink is failing."}
+
+      - alert: NoisefloorEventsDropped
+        expr: rate(noisefloor_events_unused_total[5m]) > rate(noisefloor_events_total[5m]) / 2
+        labels: {severity: warning}
+        annotations: {summary: "Most events of {{ $labels.dataset }} are being dropped."}
+
+      - alert: NoisefloorInputPaused
+        expr: noisefloor_input_paused == 1
+        labels: {severity: critical}
+        annotations: {summary: Input is paused because memory or disk is short.}
+
+      - alert: NoisefloorOffsetsLost
+        # Offsets are most often found missing at a start, before the first scrape.
+        expr: >-
+          increase(noisefloor_kafka_lost_offsets_total[1h]) > 0
+          or (noisefloor_kafka_lost_offsets_total > 0 and on (instance) time() - process_start_time_seconds < 3600)
+        labels: {severity: critical}
+        annotations: {summary: "Events of {{ $labels.dataset }} were deleted from Kafka before they were read."}
+
+      - alert: NoisefloorDown
+        expr: up{job="noisefloor"} == 0
+        for: 1m
+        labels: {severity: critical}
+        annotations: {summary: Noisefloor does not answer.}

@@ -1,0 +1,110 @@
+package alert
+
+import (
+	"fmt"
+	"math"
+	"time"
+
+	"github.com/noisefloor-dp/noisefloor/budget"
+	"github.com/noisefloor-dp/noisefloor/internal/ops"
+	"github.com/noisefloor-dp/noisefloor/internal/report"
+)
+
+const (
+	warning  = "warning"
+	critical = "critical"
+
+	// A sink gets this long to come back, since it loses nothing meanwhile.
+	sinkPatience = 10 * time.Second
+	// Drops are judged over this stretch, and only if it has this many records.
+	dropsStretch = time.Minute
+	dropsRecords = 20
+)
+
+// condition is trouble that holds now. It fires once it has lasted.
+type condition struct {
+	alert
+	lasts time.Duration
+}
+
+func trouble(name, severity string, labels map[string]string, lasts time.Duration, format string, args ...any) condition {
+	return condition{alert{Name: "Noisefloor" + name, Severity: severity, Labels: labels, Summary: fmt.Sprintf(format, args...)}, lasts}
+}
+
+func (w *Watcher) conditions(now time.Time) (found []condition) {
+	c := w.engine.Config()
+	for _, name := range c.DatasetNames() {
+		if b, err := w.engine.Budget(name); err == nil {
+			found = append(found, budgetConditions(b, now.Add(c.Alerts.Forecast.Duration))...)
+		}
+		found = append(found, w.dropConditions(name, now)...)
+	}
+	for _, name := range w.engine.MetricNames() {
+		if m, err := w.engine.Metric(name); err == nil && m.Due().Before(now) {
+			found = append(found, trouble("ReleaseOverdue", critical, map[string]string{"dataset": m.Dataset, "metric": name}, c.Alerts.Overdue.Duration,
+				"A release of %s is overdue. Its source may be down or behind, or closing may wait for recover; the log says which.", name))
+		}
+	}
+	sinks := w.monitor.Sinks()
+	for name, configured := range map[string]bool{"redis": c.Sinks.Redis != nil, "kafka": c.Sinks.Kafka != nil, "file": c.Sinks.File != nil} {
+		if err, tried := sinks[name]; configured && (!tried || err != nil) {
+			found = append(found, trouble("SinkFailing", warning, map[string]string{"sink": name}, sinkPatience,
+				"The %s sink is failing. Windows still close, and it catches up when it is back.", name))
+		}
+	}
+	if err := w.monitor.Shortage(); err != nil {
+		found = append(found, trouble("InputPaused", critical, nil, 0, "Input is paused: %v.", err))
+	}
+	return found
+}
+
+func budgetConditions(b report.Budget, horizon time.Time) (found []condition) {
+	labels := map[string]string{"dataset": b.Dataset}
+	which := map[string]string{string(budget.CauseLifetime): "lifetime budget", string(budget.CausePeriod): "unreserved budget for this period"}
+	for _, past := range []int{80, 95} {
+		if b.WarningPast >= past {
+			found = append(found, trouble(fmt.Sprint("BudgetPast", past), warning, labels, 0, "%s has spent over %d%% of its %s.", b.Dataset, past, which[b.WarningCause]))
+		}
+	}
+	if b.ExhaustsAt != nil && !b.ExhaustsAt.After(horizon) {
+		found = append(found, trouble("BudgetExhaustionForecast", warning, labels, 0,
+			"The lifetime budget of %s is forecast to run out at %s. Raise it, or delete a metric.", b.Dataset, b.ExhaustsAt.Format(time.RFC3339)))
+	}
+	if b.Breaker == string(budget.Open) {
+		why := fmt.Sprintf("its %s budget ran out, so windows are marked exhausted. Raise the budget", b.BreakerCause)
+		if b.BreakerCause == string(budget.CauseTripped) {
+			why = "an admin tripped it. Events are dropped until it is reset"
+		}
+		found = append(found, trouble("BreakerOpen", critical, labels, 0, "The breaker of %s is open: %s.", b.Dataset, why))
+	}
+	return found
+}
+
+type intakeAt struct {
+	ops.Intake
+	at time.Time
+}
+
+func (w *Watcher) dropConditions(dataset string, now time.Time) []condition {
+	samples, latest := w.intake[dataset], w.monitor.Intake(dataset)
+	if len(samples) == 0 || now.Before(samples[0].at) {
+		samples = []intakeAt{{at: now}}
+	}
+	if now.Sub(samples[len(samples)-1].at) >= time.Second {
+		samples = append(samples, intakeAt{latest, now})
+	}
+	whole := now.Sub(samples[0].at) >= dropsStretch
+	for len(samples) > 1 && now.Sub(samples[1].at) >= dropsStretch {
+		samples = samples[1:]
+	}
+	w.intake[dataset] = samples
+
+	c := trouble("EventsDropped", warning, map[string]string{"dataset": dataset}, 0, "Most events of %s are being dropped. The log gives the reasons.", dataset)
+	switch records, dropped := latest.Records-samples[0].Records, latest.Dropped-samples[0].Dropped; {
+	case records < dropsRecords && !whole: // too soon after the start to say
+		c.lasts = math.MaxInt64
+	case records < dropsRecords || 2*dropped <= records:
+		return nil
+	}
+	return []condition{c}
+}
