@@ -17,6 +17,7 @@ test:
 lint:
 	go vet ./...
 	golangci-lint run
+	tsc -p internal/dashboard/jsconfig.json
 
 bench: build
 	go build -o bin/ ./experiments/bench ./experiments/plaindp

@@ -73,7 +73,7 @@ func budgetConditions(b report.Budget, horizon time.Time) (found []condition) {
 	if b.Breaker == string(budget.Open) {
 		why := fmt.Sprintf("its %s budget ran out, so windows are marked exhausted. Raise the budget", b.BreakerCause)
 		if b.BreakerCause == string(budget.CauseTripped) {
-			why = "an admin tripped it. Events are dropped until it is reset"
+			why = "an admin tripped it. It takes no events until it is reset"
 		}
 		found = append(found, trouble("BreakerOpen", critical, labels, 0, "The breaker of %s is open: %s.", b.Dataset, why))
 	}

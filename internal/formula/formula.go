@@ -57,6 +57,7 @@ type Names struct {
 const (
 	maxSource = 4096
 	maxNodes  = 5000 // with every derived name written out
+	stepCost  = 8    // in nodes, of each step of a pattern
 )
 
 type compiler struct {

@@ -51,7 +51,7 @@ func evaluate(source string, derived map[string]string) (any, error) {
 }
 
 func TestFormulasGiveTheirValues(t *testing.T) {
-	derived := map[string]string{"revenue": "quantity * price", "country": "upper(country)", "q": "quantity", "l": "limit"}
+	derived := map[string]string{"revenue": "quantity * price", "country": "upper(country)", "q": "quantity", "l": "limit", "long": strconv.Quote(strings.Repeat("x", 4000))}
 	for source, want := range map[string]any{
 		`quantity * price - 1`: 24.0, `-quantity / 4 + +1`: -1.5, `quantity % 4 + 2 ** 3 + 2 ^ 2`: 14.0, `quantity + limit`: 19.0,
 		`floor(price) + ceil(price) + round(price) + int(-price) + abs(-1)`: 7.0, `min(quantity, 3) * max(price, 1)`: 7.5, `len(city)`: 4.0,
@@ -66,6 +66,8 @@ func TestFormulasGiveTheirValues(t *testing.T) {
 
 		`empty == nil`: true, `empty != nil && empty > 0`: false, `empty ?? 5`: 5.0, `empty ?? city`: "Köln", `paid ? 1 : empty`: 1.0,
 		`(empty ?? quantity) > limit`: true, `(paid ? quantity : limit) + limit`: 19.0,
+
+		`len(long + long + long)`: 4097.0,
 
 		`revenue > 20`: true, `country`: "FR", `q > 5`: true, `q > l`: true, `q + l`: 19.0, `q == "10"`: true,
 	} {
@@ -93,6 +95,7 @@ func TestAFormulaThatCannotBeUsedSaysWhy(t *testing.T) {
 		`paid > true`:                      "no order",
 		`city in "Köln"`:                   "needs a list",
 		`city matches country`:             "needs a pattern in quotes",
+		`city matches "[ab]{1000}c"`:       "patterns are too large",
 		`city matches "("`:                 "missing closing )",
 		`(quantity * 2) ?? 0`:              "only a field can be missing",
 		`now()`:                            "there is no function now",

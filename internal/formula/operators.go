@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"regexp"
+	"regexp/syntax"
 	"strings"
 
 	"github.com/expr-lang/expr/ast"
@@ -90,7 +91,7 @@ func joinText(a, b string) string {
 	if len(a) > maxSource {
 		return a
 	}
-	return a + b
+	return a + b[:min(len(b), maxSource+1-len(a))]
 }
 
 func (c *compiler) compare(n *ast.BinaryNode) (Formula, error) {
@@ -164,8 +165,18 @@ func (c *compiler) matches(n *ast.BinaryNode) (Formula, error) {
 	if err != nil {
 		return Formula{}, err
 	}
+	// Matching takes the pattern's size times the text's. An analyst who could make
+	// one event slow could see it in the time that a release takes.
+	parsed, _ := syntax.Parse(pattern.Value, syntax.Perl) // it has just compiled
+	program, _ := syntax.Compile(parsed.Simplify())
+	if c.nodes += stepCost * len(program.Inst); c.nodes > maxNodes {
+		return Formula{}, errors.New("the patterns are too large; simplify them")
+	}
 	f, err := c.compile(n.Left, Text)
-	return flag(func(e Event) bool { return re.MatchString(f.Text(e)) }), err
+	return flag(func(e Event) bool {
+		text := f.Text(e)
+		return re.MatchString(text[:min(len(text), maxSource)])
+	}), err
 }
 
 func (c *compiler) has(node ast.Node) (func(Event) bool, error) {

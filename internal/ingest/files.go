@@ -144,10 +144,10 @@ func (r *Router) check(s *Summary) error {
 	case s.Events == 0:
 		return errors.New("no row is usable; the reasons are above")
 	}
-	// Such numbers are a habit of the whole file, and leaving them out would
-	// spend budget on a wrong total.
+	// One such number is a bad row. More are a habit of the whole file, and
+	// leaving them out would spend budget on a wrong total.
 	for _, c := range s.Drops.Counts() {
-		if c.Reason == drop.AmbiguousNumber {
+		if c.Reason == drop.AmbiguousNumber && c.Events > 1 {
 			return fmt.Errorf("%s:%d: %s holds %v", c.First[0].Source, c.First[0].Line, c.Field, c.Reason)
 		}
 	}

@@ -71,8 +71,8 @@ func TestInputThatWouldWasteBudgetFailsTheRun(t *testing.T) {
 		`{"id":1,`:                        "no row is usable; the reasons are above",
 		"id,ts,price\n1,03/04/2024,1\n":   "no row is usable; the reasons are above",
 		"id,ts,price\n1,20260301,free\n":  "no row is usable for the metric m0",
-		"id,ts,price\n1,20260301,1\n1,20260301,\"1,234\"\n": "orders:3: price holds a number whose separator could mark decimals or thousands; set input.decimal",
-		"\x1f\x8b\x08\x00\x00\x00\x00\x00\x00\x03\x4b":      "orders: the file is cut short",
+		"id,ts,price\n1,20260301,1\n1,20260301,\"1,234\"\n2,20260301,\"2,500\"\n": "orders:3: price holds a number whose separator could mark decimals or thousands; set input.decimal",
+		"\x1f\x8b\x08\x00\x00\x00\x00\x00\x00\x03\x4b":                            "orders: the file is cut short",
 	} {
 		_, err := r.ReadFiles(t.Context(), Files{Names: []string{file(t, "orders", content)}})
 		if err == nil || !strings.Contains(err.Error(), want) {

@@ -67,7 +67,7 @@ func explainMeasure(measure config.Measure, scale float64) (report.Noise, string
 	var note string
 	switch mechanism.Kind(measure.Kind) {
 	case mechanism.Count:
-		note = fmt.Sprintf(" It counts up to %d events for each person in a cell.", *measure.MaxEvents)
+		note = fmt.Sprintf(" A person's events in a cell count as at most %d.", *measure.MaxEvents)
 	case mechanism.Sum:
 		n.Margin = significant(laplace.Margin(scale, 0), 4)
 		note = fmt.Sprintf(" A person's total in a cell counts as %s to %s.", plain(valueOf(measure.MinTotal)), plain(*measure.MaxTotal))

@@ -42,7 +42,7 @@ func onlyUses(t *testing.T, uses map[string][]string, packages string, banned fu
 
 func TestWhatAnswersReadersCanReachNoEventAllowanceOrAccumulator(t *testing.T) {
 	deps := list(t, "Deps")
-	const readers = "sink sink/redis sink/kafka sink/file internal/results internal/rows internal/deliver"
+	const readers = "sink sink/redis sink/kafka sink/file internal/results internal/rows internal/deliver internal/dashboard"
 	harmless := strings.Fields(readers + " internal/laplace internal/wait")
 	onlyUses(t, deps, readers, func(used string) bool {
 		_, ours := deps[used]

@@ -11,9 +11,11 @@ import (
 	"sync"
 	"time"
 
+	"github.com/noisefloor-dp/noisefloor/internal/alert"
 	"github.com/noisefloor-dp/noisefloor/internal/api"
 	"github.com/noisefloor-dp/noisefloor/internal/auth"
 	"github.com/noisefloor-dp/noisefloor/internal/config"
+	"github.com/noisefloor-dp/noisefloor/internal/dashboard"
 	"github.com/noisefloor-dp/noisefloor/internal/engine"
 	"github.com/noisefloor-dp/noisefloor/internal/kafka"
 	"github.com/noisefloor-dp/noisefloor/internal/metric"
@@ -94,12 +96,13 @@ func (s *service) prepare(adminToken string) (front, back *server, err error) {
 	if adminToken == "" && !slices.ContainsFunc(tokens.List(), func(g auth.Grant) bool { return g.Role == auth.Admin }) {
 		return nil, nil, config.Errorf("", "nobody could use the API; set NOISEFLOOR_ADMIN_TOKEN to a long random secret, such as the output of `openssl rand -hex 32`")
 	}
-	if mistake := cmp.Or(s.prepareSources(), s.prepareSinks()); mistake != nil {
+	if mistake := cmp.Or(s.prepareSources(), s.prepareSinks(), s.prepareAlerts()); mistake != nil {
 		return nil, nil, s.config.Locate(mistake)
 	}
 
 	mux := http.NewServeMux()
 	api.Register(mux, s.engine, tokens, s.monitor)
+	dashboard.Register(mux)
 	if front, err = s.listen("listen", s.config.Listen, mux); err != nil {
 		return nil, nil, err
 	}
@@ -120,6 +123,14 @@ func (s *service) prepareSources() *config.Error {
 		s.tasks = append(s.tasks, func(ctx context.Context) { s.closeWindows(ctx, d.Name) })
 	}
 	return nil
+}
+
+func (s *service) prepareAlerts() *config.Error {
+	watcher, err := alert.NewWatcher(s.engine, s.store, s.monitor)
+	if err == nil {
+		s.tasks = append(s.tasks, watcher.Run)
+	}
+	return err
 }
 
 func (s *service) run(ctx context.Context, front, back *server, ready func(apiURL, opsURL string)) error {

@@ -1,0 +1,81 @@
+// The parts of the API's replies that the page reads. /openapi.json has them in full.
+
+type Status = "released" | "suppressed" | "exhausted" | "lost";
+
+interface Value { value: number; low: number; high: number }
+
+interface Row {
+  start: string;
+  end: string;
+  status: Status;
+  partial?: boolean;
+  group?: Record<string, string>;
+  values?: Record<string, Value>;
+}
+
+interface Measure { name: string; kind: string; [setting: string]: string | number | undefined }
+
+interface Definition {
+  name: string;
+  dataset: string;
+  description?: string;
+  window: string;
+  where?: string;
+  derive?: Record<string, string>;
+  group_by?: string[];
+  groups?: string[][];
+  epsilon: number;
+  per?: string;
+  max_cells?: number;
+  measures: Measure[];
+}
+
+interface Plan {
+  per: string;
+  epsilon: number;
+  epsilon_per_period?: number;
+  threshold: number;
+  reliable: number;
+  measures: { name: string; kind: string; margin: number }[];
+  words: string[];
+}
+
+interface Quote extends Plan { fits: boolean; left: string; refusal?: string }
+
+interface Version extends Definition {
+  version: number;
+  owner: string;
+  state: "running" | "pending" | "suspended" | "ended";
+  registered: string;
+  open_from?: string;
+  next_release?: string;
+  until?: string;
+  plan?: Plan;
+}
+
+interface Metric extends Version { plan: Plan; earlier?: Version[] }
+
+interface Dataset { name: string; period?: string; fields: { name: string; type?: string }[] }
+
+interface Holding { holder: string; owner?: string; epsilon_spent: number; epsilon_reserved?: number }
+
+interface Budget {
+  dataset: string;
+  breaker: "closed" | "warning" | "open";
+  breaker_cause?: string;
+  warning_past?: number;
+  lifetime_epsilon?: number;
+  lifetime_epsilon_spent: number;
+  lifetime_epsilon_left?: number;
+  lifetime_delta_spent: number;
+  holders: Holding[];
+  epsilon_per_day: number;
+  exhausts_at?: string;
+  history?: { at: string; epsilon: number }[];
+  period?: { length: string; end: string; epsilon: number; epsilon_spent: number; epsilon_reserved: number; epsilon_free: number; holders: Holding[] };
+}
+
+interface Grant { name: string; role: "admin" | "analyst" | "viewer" | "ingest" }
+
+/** What a page is given. Its signal is aborted when the user leaves it. */
+interface Page { main: HTMLElement; me: Grant; signal: AbortSignal }

@@ -1,0 +1,140 @@
+// Each dataset's ledger: who holds it, how fast it burns, and the breaker.
+import { call, explain, keepUpToDate, listDatasets, now } from "./api.js";
+import { badge, fill, h, labelled, number, seconds, table, tile, when } from "./dom.js";
+import { colour, Plot } from "./plot.js";
+
+/** @param {Page} page */
+export async function budgetPage(page) {
+  const views = (await listDatasets()).map((dataset) => new BudgetView(page, dataset));
+  if (page.signal.aborted) return;
+  page.main.append(h("div", { class: "stack" }, views.map((view) => view.element)));
+  keepUpToDate(page.signal, async () => {
+    await Promise.all(views.map(async (view) => view.show(await call(`GET datasets/${view.dataset.name}/budget`))));
+  });
+}
+
+class BudgetView {
+  heading = h("div");
+  shares = h("div", { class: "card" });
+  forecast = h("p", { class: "muted" });
+  holders = h("div", { class: "columns" });
+  problem = h("p", { class: "problem", role: "alert" });
+
+  /**
+   * @param {Page} page
+   * @param {Dataset} dataset
+   */
+  constructor({ me, signal }, dataset) {
+    this.dataset = dataset;
+    this.plot = new Plot(h("div", { class: "plot short", role: "img", "aria-label": "Burn-down of the lifetime budget" }), signal);
+    this.element = h("section", { class: "stack" },
+      h("header", { class: "heading" }, this.heading),
+      h("div", { class: "columns" }, this.shares, h("div", { class: "card" }, h("h2", {}, "Burn-down"), this.forecast, this.plot.box)),
+      this.holders,
+      me.role === "admin" && this.#controls());
+  }
+
+  #controls() {
+    /**
+     * @param {string} path
+     * @param {object} [body]
+     */
+    const post = async (path, body) => {
+      this.problem.textContent = await call(`POST datasets/${this.dataset.name}/${path}`, body).then((budget) => { this.show(budget); return ""; }, explain);
+    };
+    /** @param {string} name */
+    const amount = (name) => h("input", { name, type: "number", min: 0, step: "any", placeholder: "unchanged" });
+    const form = h("form", { class: "row" },
+      labelled(this.dataset.period ? "Epsilon for each period" : "Lifetime epsilon", amount("epsilon")),
+      labelled("Delta", amount("delta")),
+      this.dataset.period && labelled("Lifetime epsilon", amount("lifetime_epsilon")),
+      h("button", {}, "Raise the budget"));
+    form.addEventListener("submit", (event) => {
+      event.preventDefault();
+      post("budget/raise", Object.fromEntries([...new FormData(form)].filter(([, value]) => value).map(([name, value]) => [name, Number(value)])));
+    });
+    return h("div", { class: "card" }, h("h2", {}, "Admin"),
+      h("p", { class: "muted" }, "A higher budget weakens the promise to the people in the data. A reset gives no budget back."),
+      h("div", { class: "row toolbar" }, form,
+        h("button", { click: () => post("breaker/reset") }, "Reset the breaker"),
+        h("button", { class: "danger", click: () => confirm("Trip the breaker? Every open window is destroyed, and events are refused until a reset.") && post("breaker/trip") }, "Trip the breaker")),
+      this.problem);
+  }
+
+  /** @param {Budget} b */
+  show(b) {
+    const { period, lifetime_epsilon: limit, lifetime_epsilon_spent: spent, lifetime_epsilon_left: left = 0 } = b;
+    fill(this.heading, h("h1", {}, b.dataset, " ", badge(b.breaker, `breaker ${b.breaker}`)), h("p", { role: "status" }, breakerWords(b)));
+    fill(this.shares,
+      period && [h("h2", {}, "This period", h("small", {}, ` until ${when(period.end)}`)),
+        ...meter({ spent: period.epsilon_spent, reserved: period.epsilon_reserved, free: period.epsilon_free })],
+      h("h2", {}, "Lifetime", h("small", {}, ` delta spent: ${b.lifetime_delta_spent.toPrecision(2)}`)),
+      limit === undefined ? h("div", { class: "tiles" }, tile("epsilon spent", number(spent)), tile("limit", "none")) : meter({ spent, free: left }));
+    this.forecast.textContent = (limit === undefined ? "Epsilon spent. " : "Epsilon left. ") + (b.exhausts_at
+      ? left > 0 && b.breaker !== "open" ? `At this rate it runs out at ${when(b.exhausts_at)}.` : "It cannot pay for more."
+      : `The running metrics spend ${number(b.epsilon_per_day)} a day.`);
+    fill(this.holders, holdings(b, "Metric", (holding) => holding.holder), holdings(b, "Owner", (holding) => holding.owner || "runs over files"));
+    this.#burnDown(b);
+  }
+
+  /** @param {Budget} b */
+  #burnDown(b) {
+    /** @param {number} spent */
+    const level = (spent) => b.lifetime_epsilon === undefined ? spent : Math.max(0, b.lifetime_epsilon - spent);
+    const points = (b.history ?? []).map(({ at, epsilon }) => [seconds(at), level(epsilon)]);
+    const present = Math.max(now, (points.at(-1)?.[0] ?? 0) + 1);
+    points.push([present, level(b.lifetime_epsilon_spent)]);
+    const ahead = Math.max(1, b.exhausts_at ? seconds(b.exhausts_at) - present : Math.max(3600, present - points[0][0]));
+    const stroke = () => colour("accent");
+    this.plot.show("", {
+      scales: { y: { range: (_, __, max) => [0, max * 1.05 || 1] } },
+      cursor: { show: false },
+      series: [{}, { stroke, width: 2, fill: () => `${stroke()}22`, points: { show: false } }, { stroke, width: 2, dash: [6, 6], points: { show: false } }],
+    }, [
+      [...points.map(([at]) => at), present + ahead],
+      [...points.map(([, epsilon]) => epsilon), null],
+      [...points.slice(1).map(() => null), level(b.lifetime_epsilon_spent), level(b.lifetime_epsilon_spent + b.epsilon_per_day * ahead / 86400)],
+    ]);
+  }
+}
+
+/** @param {Budget} b */
+function breakerWords({ breaker, breaker_cause: cause, warning_past: past }) {
+  const which = cause === "lifetime" ? "the lifetime budget" : "this period's unreserved budget";
+  if (cause === "tripped") return "An admin has tripped the breaker. Nothing is released until it is reset.";
+  if (breaker === "open") return `A metric's charge did not fit ${which}, so its windows are marked exhausted.`;
+  return breaker === "warning" ? `Over ${past}% of ${which} is spent.` : "Spending is below the warning levels.";
+}
+
+/** @param {Record<string, number>} parts */
+function meter(parts) {
+  const entries = Object.entries(parts);
+  return [
+    h("div", { class: "tiles" }, entries.map(([name, epsilon]) => tile(`epsilon ${name}`, number(epsilon)))),
+    h("div", { class: "meter" }, entries.map(([name, epsilon]) => {
+      const part = h("i", { class: `is-${name}`, title: name });
+      part.style.flexGrow = String(epsilon * 1e9);
+      return part;
+    })),
+  ];
+}
+
+/**
+ * @param {Budget} b
+ * @param {string} what
+ * @param {(holding: Holding) => string} nameOf
+ */
+function holdings(b, what, nameOf) {
+  /** @type {Map<string, number[]>} spent and reserved in this period, and spent ever */
+  const totals = new Map();
+  /**
+   * @param {Holding} holding
+   * @param {number[]} amounts
+   */
+  const add = (holding, amounts) => totals.set(nameOf(holding), amounts.map((x, i) => x + (totals.get(nameOf(holding))?.[i] ?? 0)));
+  b.period?.holders.forEach((holding) => add(holding, [holding.epsilon_spent, holding.epsilon_reserved ?? 0, 0]));
+  b.holders.forEach((holding) => add(holding, [0, 0, holding.epsilon_spent]));
+  const first = b.period ? 0 : 2;
+  return h("div", { class: "card" }, h("h2", {}, `By ${what.toLowerCase()}`), totals.size === 0 ? h("p", { class: "muted" }, "Nothing is spent or reserved yet.")
+    : table("Epsilon", [what, ...["Spent this period", "Reserved", "Spent ever"].slice(first)], [...totals].map(([name, amounts]) => [name, ...amounts.slice(first).map(number)]), 1));
+}

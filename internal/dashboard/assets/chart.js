@@ -1,0 +1,133 @@
+// A metric's chart: a line and a noise band for each of its largest groups, over
+// a background that shows each window's status.
+import { fill, h, when } from "./dom.js";
+import { colour, Plot } from "./plot.js";
+
+/** @typedef {import("./history.js").Frame} Frame */
+
+const linesShown = 6;
+
+export const statuses = {
+  suppressed: "Too few people to show, or none",
+  pending: "The window has not closed yet",
+  partial: "The metric saw only part of the window",
+  exhausted: "The budget could not pay for the window",
+  lost: "The metric was suspended, or its state was lost",
+};
+
+export class Chart {
+  box = h("div", { class: "plot", tabindex: 0, role: "group", "aria-label": "Chart. The left and right arrow keys choose a window." });
+  message = h("p", { class: "explanation" });
+  element = h("figure", { class: "chart" }, this.box, this.message);
+  /** @type {(string | undefined)[]} the group that has each colour */
+  lines = Array(linesShown).fill(undefined);
+  /** @type {Frame[]} */
+  #frames = [];
+  #backdrop = h("div", { class: "backdrop" });
+  /** @type {Frame | undefined} the window under the pointer */
+  chosen;
+
+  /**
+   * @param {AbortSignal} signal
+   * @param {() => void} onChoose
+   */
+  constructor(signal, onChoose) {
+    this.plot = new Plot(this.box, signal);
+    this.onChoose = onChoose;
+    this.box.addEventListener("keydown", (event) => this.#step(event));
+    this.box.addEventListener("blur", () => this.plot.chart?.setCursor({ left: -10, top: -10 }));
+  }
+
+  /** @param {KeyboardEvent} event */
+  #step(event) {
+    const step = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
+    const at = this.#frames.findIndex((frame) => frame.start === this.chosen?.start);
+    const frame = step && this.#frames[(at < 0 ? this.#frames.length - 1 : at) + step];
+    if (!frame) return;
+    event.preventDefault();
+    this.plot.chart?.setCursor({ left: this.plot.chart.valToPos((frame.start + frame.end) / 2, "x"), top: 0 });
+  }
+
+  /**
+   * @param {Frame[]} frames
+   * @param {string} measure
+   * @param {string} explanation what to say if there is nothing to draw
+   */
+  show(frames, measure, explanation) {
+    this.#frames = frames;
+    this.#chooseLines(measure);
+    const columns = this.lines.flatMap((group = "") => /** @type {const} */ (["high", "low", "value"]).map(
+      (part) => frames.map((frame) => frame.rows.get(group)?.values?.[measure]?.[part] ?? null)));
+    this.message.hidden = columns.some((column) => column.some((value) => value !== null));
+    this.message.textContent = explanation;
+    this.plot.show("", this.#options(), [frames.map((frame) => (frame.start + frame.end) / 2), ...columns]);
+  }
+
+  /**
+   * A group keeps its colour for as long as it stays among the largest.
+   * @param {string} measure
+   */
+  #chooseLines(measure) {
+    /** @type {Map<string, number>} */
+    const totals = new Map();
+    for (const [group, row] of this.#frames.flatMap((frame) => [...frame.rows])) {
+      if (row.values?.[measure]) totals.set(group, (totals.get(group) ?? 0) + Math.abs(row.values[measure].value));
+    }
+    const largest = [...totals].sort((a, b) => b[1] - a[1]).slice(0, linesShown).map(([group]) => group);
+    const newcomers = largest.filter((group) => !this.lines.includes(group));
+    this.lines = this.lines.map((group) => group !== undefined && largest.includes(group) ? group : newcomers.shift());
+  }
+
+  /** @returns {Omit<uPlot.Options, "width" | "height">} */
+  #options() {
+    const edge = { width: 0, points: { show: false } };
+    return {
+      scales: {
+        x: { range: () => [this.#frames[0]?.start ?? null, this.#frames.at(-1)?.end ?? null] },
+        y: { range: (_, min, max) => min === null ? [null, null] : [Math.min(0, min) - 0.04 * (max - min || 1), Math.max(1e-9, max) * 1.06] },
+      },
+      series: [{}, ...this.lines.flatMap((_, i) => {
+        const stroke = () => colour(`series-${i}`);
+        return [edge, edge, { stroke, width: 2, points: { size: 5, fill: stroke, filter: lonePoints } }];
+      })],
+      bands: this.lines.map((_, i) => ({ series: [3 * i + 1, 3 * i + 2], fill: () => `${colour(`series-${i}`)}33` })),
+      hooks: {
+        draw: [(chart) => this.#drawStatuses(chart)],
+        setCursor: [(chart) => {
+          this.chosen = this.#frames[chart.cursor.idx ?? -1];
+          this.onChoose();
+        }],
+      },
+    };
+  }
+
+  /** @param {uPlot} chart */
+  #drawStatuses(chart) {
+    /** @type {{start: number, end: number, status: keyof typeof statuses}[]} */
+    const runs = [];
+    for (const frame of this.#frames) {
+      const status = frame.status === "released" ? frame.partial && "partial" : frame.status;
+      const last = runs.at(-1);
+      if (last?.status === status && last.end === frame.start) last.end = frame.end;
+      else if (status) runs.push({ start: frame.start, end: frame.end, status });
+    }
+    chart.under.append(this.#backdrop);
+    fill(this.#backdrop, runs.map(({ start, end, status }) => {
+      const area = h("div", { class: `status is-${status}`, role: "img", "aria-label": `${status} from ${when(start)} to ${when(end)}` });
+      area.style.left = `${chart.valToPos(start, "x")}px`;
+      area.style.width = `${chart.valToPos(end, "x") - chart.valToPos(start, "x")}px`;
+      return area;
+    }));
+  }
+}
+
+/**
+ * When points are too dense to draw, those with no neighbour still are, since no line reaches them.
+ * @param {uPlot} chart
+ * @param {number} series
+ * @param {boolean} roomForAll
+ */
+function lonePoints(chart, series, roomForAll) {
+  const values = /** @type {(number | null)[]} */ (chart.data[series]);
+  return roomForAll ? null : [...values.keys()].filter((i) => values[i] !== null && (values[i - 1] ?? values[i + 1] ?? null) === null);
+}

@@ -1,0 +1,188 @@
+// The registration form, with the plan beside it.
+import { call, explain, listDatasets, Problem } from "./api.js";
+import { badge, fill, h, labelled, number, select, tile } from "./dom.js";
+import { measuresEditor } from "./measures.js";
+
+/**
+ * @param {Page} page
+ * @param {string} name of a metric to make a new version of, or ""
+ */
+export async function formPage({ main, signal }, name) {
+  const datasets = await listDatasets();
+  const definition = name ? definitionOf(await call(`GET metrics/${name}`)) : await suggestion(datasets[0]);
+  if (!signal.aborted) main.append(new Form(definition, datasets, name !== "").element);
+}
+
+/**
+ * Keeps every setting of a metric, those that the form does not show too.
+ * @param {Metric} metric
+ * @returns {Definition}
+ */
+const definitionOf = ({ version, owner, state, registered, open_from, next_release, until, plan, earlier, ...definition }) => definition;
+
+/**
+ * @param {Dataset} dataset
+ * @returns {Promise<Definition>}
+ */
+async function suggestion({ name }) {
+  /** @type {Budget} */
+  const budget = await call(`GET datasets/${name}/budget`);
+  const epsilon = Math.min(1, budget.period?.epsilon_free || 1, budget.lifetime_epsilon_left || 1);
+  return { name: "", dataset: name, window: "1m", epsilon, max_cells: budget.period ? 3 : 1, measures: [{ name: "people", kind: "people" }] };
+}
+
+class Form {
+  plan = h("div", { class: "stack", "aria-live": "polite" });
+  groups = h("fieldset", { class: "choices", name: "group_by" });
+  submit = h("button", { class: "primary", disabled: true }, "Register");
+  #asked = 0;
+
+  /**
+   * @param {Definition} definition which the controls change in place
+   * @param {Dataset[]} datasets
+   * @param {boolean} exists
+   */
+  constructor(definition, datasets, exists) {
+    this.definition = definition;
+    this.datasets = datasets;
+    const numberFields = () => [...Object.keys(definition.derive ?? {}), ...this.#fields().filter(({ type }) => type !== "string")
+      .sort((a, b) => Number(!a.type) - Number(!b.type)).map(({ name }) => name)];
+    const dataset = this.#bind("dataset", select(datasets.map(({ name }) => [name]), definition.dataset, { disabled: exists }));
+    dataset.addEventListener("input", () => delete definition.group_by);
+    /**
+     * @param {string} title
+     * @param {import("./dom.js").Child[]} children
+     */
+    const step = (title, ...children) => h("section", { class: "card stack" }, h("h2", {}, title), children);
+
+    this.element = h("form", { class: "with-plan", novalidate: true, input: () => this.#changed(), submit: (event) => this.#register(event) },
+      h("div", { class: "stack" },
+        h("header", { class: "heading" }, h("div", {}, h("h1", {}, exists ? `A new version of ${definition.name}` : "New metric"),
+          h("p", { class: "muted" }, exists ? "It takes over at the next period." : "Nothing is spent until you register it."))),
+        step("What do you want to know?",
+          h("div", { class: "row" }, labelled("Name", this.#text("name", { placeholder: "visitors", readonly: exists })), labelled("Dataset", dataset)),
+          labelled("Description", this.#text("description")),
+          measuresEditor(definition.measures, numberFields),
+          h("small", {}, "Each person counts only up to these limits. Higher limits keep more data, and add more noise.")),
+        step("How should it be split?",
+          labelled("One result every", this.#text("window", { list: "windows" }), "Such as 10s, 5m, 1h, 1d, 1w or 1mo. Longer windows hold more people, so more groups show."),
+          h("datalist", { id: "windows" }, ["10s", "1m", "5m", "1h", "1d", "1w", "1mo"].map((value) => h("option", { value }))),
+          this.groups,
+          labelled("Only events where", this.#text("where", { class: "code" }), 'Optional, such as amount > 0 and country != "FR"')),
+        step("How much budget?",
+          h("div", { class: "row top" },
+            labelled("Epsilon", this.#text("epsilon", { type: "number", step: "any", min: 0 }), "More gives less noise, and leaves less for others."),
+            labelled("Results that one person counts in", this.#text("max_cells", { type: "number", min: 1 }), "Each group in each window is one. Noise grows with this.")),
+          this.#advanced())),
+      h("aside", { class: "card stack plan" }, h("h2", {}, "The plan"), this.plan, this.submit));
+    this.#changed();
+  }
+
+  #advanced() {
+    const { derive = {}, groups = [] } = this.definition;
+    /** @param {string} text */
+    const lines = (text) => text.split("\n").filter((line) => line.trim());
+    /** @param {string[]} initial */
+    const area = (initial) => h("textarea", { class: "code", rows: 2 }, initial.join("\n"));
+    return h("details", {}, h("summary", {}, "More settings"), h("div", { class: "stack" },
+      labelled("Pay", this.#bind("per", select([["", "Once a period, where windows fit it"], ["period", "Once a period"], ["window", "For each window"]], this.definition.per))),
+      labelled("Derived fields", this.#bind("derive", area(Object.entries(derive).map((pair) => pair.join(" = "))),
+        (text) => Object.fromEntries(lines(text).map((line) => [line.split("=")[0].trim(), line.slice(line.indexOf("=") + 1).trim()]))), "One on each line, such as revenue = quantity * price"),
+      labelled("Only these groups", this.#bind("groups", area(groups.map((labels) => labels.join(" | "))),
+        (text) => lines(text).map((line) => line.split("|"))), "One on each line, with | between its labels. Each is listed even when it is suppressed.")));
+  }
+
+  #fields() {
+    return this.datasets.find(({ name }) => name === this.definition.dataset)?.fields ?? [];
+  }
+
+  /**
+   * Makes a control set one setting, or leave it out while the control is empty.
+   * @template {HTMLInputElement | HTMLSelectElement | HTMLTextAreaElement} Control
+   * @param {keyof Definition} setting
+   * @param {Control} control
+   * @param {(text: string) => unknown} read
+   */
+  #bind(setting, control, read = control.type === "number" ? Number : String) {
+    control.name = setting;
+    control.addEventListener("input", () => Object.assign(this.definition, { [setting]: control.value.trim() ? read(control.value.trim()) : undefined }));
+    return control;
+  }
+
+  /**
+   * @param {"name" | "description" | "window" | "where" | "epsilon" | "max_cells"} setting
+   * @param {Parameters<typeof h>[1]} attributes
+   */
+  #text(setting, attributes = {}) {
+    return this.#bind(setting, h("input", { value: this.definition[setting], autocomplete: "off", ...attributes }));
+  }
+
+  #showGroups() {
+    const { definition } = this;
+    const names = [...new Set([...Object.keys(definition.derive ?? {}), ...this.#fields().map(({ name }) => name), ...definition.group_by ?? []])];
+    if (this.groups.dataset.shown === (this.groups.dataset.shown = JSON.stringify([definition.dataset, names]))) return;
+    this.groups.replaceChildren(h("legend", {}, "Group by"), ...names.map((name) => {
+      const box = h("input", { type: "checkbox", value: name, checked: definition.group_by?.includes(name) });
+      box.addEventListener("input", () => definition.group_by = [...(definition.group_by ?? []).filter((other) => other !== name), ...box.checked ? [name] : []]);
+      return h("label", {}, box, name);
+    }));
+  }
+
+  async #changed() {
+    this.#showGroups();
+    this.submit.disabled = true; // nobody pays for a plan that they have not seen
+    const asked = ++this.#asked;
+    await new Promise((resolve) => setTimeout(resolve, 200));
+    if (asked !== this.#asked) return;
+    const quote = await call("POST plan", { ...this.definition, name: this.definition.name || "unnamed" }).catch((error) => error);
+    if (asked !== this.#asked) return;
+    if (quote instanceof Error) this.#showProblem(quote);
+    else this.#showPlan(quote);
+  }
+
+  /** @param {Quote} quote */
+  #showPlan(quote) {
+    this.#mark("");
+    this.submit.disabled = !quote.fits;
+    fill(this.plan,
+      h("div", { class: "tiles" },
+        quote.epsilon_per_period ? tile("epsilon each period", number(quote.epsilon_per_period)) : tile("epsilon each window", number(quote.epsilon)),
+        tile("people for a group to show", quote.threshold ? number(quote.reliable) : "any"),
+        quote.measures.map(({ name, margin }) => tile(`error on ${name}`, `±${number(margin)}`))),
+      h("ul", {}, quote.words.map((line) => h("li", {}, line))),
+      h("p", {}, quote.fits ? badge("closed", "fits") : badge("open", "refused"), " ", quote.refusal ?? quote.left));
+  }
+
+  /** @param {unknown} error */
+  #showProblem(error) {
+    const [detail] = error instanceof Problem ? error.errors : [];
+    const setting = detail?.location.replace(/^body\.?/, "") ?? "";
+    this.#mark(setting, detail?.message);
+    fill(this.plan, h("p", { class: "problem" }, detail ? `${setting}${setting && ": "}${detail.message}` : explain(error)));
+  }
+
+  /**
+   * Puts a message under the control of a setting, and takes away any other.
+   * @param {string} setting
+   */
+  #mark(setting, message = "") {
+    this.element.querySelector("#mistake")?.remove();
+    for (const control of this.element.querySelectorAll("[name]")) {
+      const wrong = [setting, setting.split(/[.[]/)[0]].includes(control.getAttribute("name") ?? "");
+      control.setAttribute("aria-invalid", String(wrong));
+      if (wrong) control.after(h("small", { id: "mistake", class: "problem" }, message));
+    }
+  }
+
+  /** @param {Event} event */
+  async #register(event) {
+    event.preventDefault();
+    try {
+      await call("POST metrics", { ...this.definition, name: this.definition.name ?? "" });
+      location.hash = `#/metrics/${this.definition.name}`;
+    } catch (error) {
+      this.#showProblem(error);
+      /** @type {HTMLElement | null} */ (this.element.querySelector("[aria-invalid=true]"))?.focus();
+    }
+  }
+}

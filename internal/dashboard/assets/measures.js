@@ -1,0 +1,70 @@
+// The part of the form that lists what a metric measures.
+import { fill, h, labelled, select } from "./dom.js";
+
+/** @type {Record<string, {words: string, name: string, settings: Record<string, [string, number?]>}>} each setting's words, and its first value */
+const kinds = {
+  people: { words: "How many people", name: "people", settings: {} },
+  count: { words: "How many events", name: "events", settings: { max_events: ["Most per person", 5] } },
+  sum: { words: "Total of a field", name: "total", settings: { field: ["Field"], min_total: ["Least per person", 0], max_total: ["Most per person", 100] } },
+  mean: { words: "Average of a field", name: "average", settings: { field: ["Field"], min: ["Lowest value", 0], max: ["Highest value", 100], max_events: ["Events per person", 5] } },
+  capped: { words: "People who hit a limit", name: "at_limit", settings: {} },
+};
+
+/**
+ * Returns an editor that changes measures in place.
+ * @param {Measure[]} measures
+ * @param {() => string[]} numberFields
+ */
+export function measuresEditor(measures, numberFields) {
+  const list = h("div", { class: "stack" });
+
+  /**
+   * @param {string} kind
+   * @returns {Measure}
+   */
+  function fresh(kind) {
+    let { name } = kinds[kind];
+    for (let n = 2; measures.some((other) => other.name === name); n++) name = kinds[kind].name + n;
+    return { name, kind, ...Object.fromEntries(Object.entries(kinds[kind].settings).map(([setting, [, value]]) => [setting, value ?? numberFields()[0]])) };
+  }
+
+  /**
+   * @param {number} focus the measure whose first control gets the focus
+   * @param {() => unknown} change
+   */
+  function reshape(focus, change) {
+    change();
+    draw();
+    list.children[focus]?.querySelector("select")?.focus();
+    list.dispatchEvent(new Event("input", { bubbles: true }));
+  }
+
+  /**
+   * @param {Measure} measure
+   * @param {number} i
+   */
+  function row(measure, i) {
+    /** @param {string} setting */
+    const control = (setting) => {
+      const isText = setting === "name" || setting === "field";
+      const input = h("input", { name: `measures[${i}].${setting}`, value: measure[setting], type: isText ? "text" : "number", step: "any", list: setting === "field" && "number-fields" });
+      input.addEventListener("input", () => measure[setting] = isText ? input.value : input.value === "" ? undefined : input.valueAsNumber);
+      return input;
+    };
+    const kind = select(Object.entries(kinds).map(([value, { words }]) => [value, words]), measure.kind, {
+      name: `measures[${i}].kind`,
+      change: () => reshape(i, () => { measure.name = ""; measures[i] = fresh(kind.value); }),
+    });
+    return h("div", { class: "row measure" }, labelled("Measure", kind),
+      Object.entries(kinds[measure.kind].settings).map(([setting, [words]]) => labelled(words, control(setting))),
+      labelled("Called", control("name")),
+      measures.length > 1 && h("button", { type: "button", class: "quiet", click: () => reshape(0, () => measures.splice(i, 1)) }, "Remove"));
+  }
+
+  const draw = () => list.replaceChildren(...measures.map(row));
+  const suggestions = h("datalist", { id: "number-fields" });
+  list.addEventListener("focusin", () => fill(suggestions, numberFields().map((value) => h("option", { value }))));
+  draw();
+  return h("div", { class: "stack" }, list, suggestions,
+    h("div", {}, h("button", { type: "button", click: () => reshape(measures.length, () => measures.push(fresh("count"))) }, "Add a measure")));
+}

@@ -1,0 +1,119 @@
+// The list of metrics, beside the one that is chosen.
+import { explain, keepUpToDate, listMetrics, pages, request } from "./api.js";
+import { badge, fill, h, labelled, select, table, when } from "./dom.js";
+import { History, lengthOf, ranges } from "./history.js";
+import { chartKey, Panel } from "./panel.js";
+
+/**
+ * @param {Page} page
+ * @param {string} name
+ */
+export function metricsPage(page, name) {
+  const list = h("nav", { class: "metric-list", "aria-label": "Metrics" });
+  const content = h("section", { class: "stack" });
+  page.main.append(h("div", { class: "with-list" }, list, content));
+  /** @type {MetricView | undefined} */
+  let view;
+  keepUpToDate(page.signal, async () => {
+    const metrics = await listMetrics();
+    const metric = metrics.find((m) => m.name === (name ||= m.name));
+    fill(list, metrics.map((m) => h("a", { href: `#/metrics/${m.name}`, "aria-current": m === metric && "true" },
+      h("strong", {}, m.name), h("small", {}, `${m.dataset} · ${m.window}${m.state === "running" ? "" : ` · ${m.state}`}`))));
+    if (!metric) {
+      view = undefined;
+      return fill(content, h("div", { class: "card empty" },
+        h("h1", {}, name ? `There is no metric ${name}` : "No metrics yet"),
+        page.me.role === "viewer" ? h("p", {}, "An analyst can register one.") : h("a", { class: "button primary", href: "#/new" }, "Register one")));
+    }
+    if (view?.panel.metric.version !== metric.version) content.replaceChildren(...(view = new MetricView(page, metric)).parts);
+    await view.update(metric);
+  });
+}
+
+class MetricView {
+  heading = h("header", { class: "heading" });
+  about = h("div");
+  problem = h("p", { class: "problem", role: "alert" });
+
+  /**
+   * @param {Page} page
+   * @param {Metric} metric
+   */
+  constructor({ me, signal }, metric) {
+    this.me = me;
+    const panel = this.panel = new Panel(metric, signal);
+    this.parts = [
+      this.heading, this.problem,
+      h("div", { class: "card" }, this.#toolbar(), panel.chart.element, chartKey(), panel.note),
+      h("div", { class: "card" }, h("h2", {}, "Top groups"), panel.groups),
+      h("details", { class: "card" }, h("summary", {}, "Cost, noise and versions"), this.about),
+    ];
+  }
+
+  /** @param {() => Promise<unknown>} action */
+  async #attempt(action) {
+    this.problem.textContent = await action().then(() => "", explain);
+  }
+
+  #toolbar() {
+    const { panel } = this;
+    const measure = select(panel.metric.measures.map(({ name }) => [name]), panel.measure);
+    const presets = ranges.filter(([length]) => length >= lengthOf(panel.metric.window)).map(([length, words]) => [String(length), `Last ${words}`]);
+    const range = select([...presets, ["custom", "Between…"]], "last" in panel.history.range ? String(panel.history.range.last) : "");
+    const [from, to] = [h("input", { type: "datetime-local" }), h("input", { type: "datetime-local" })];
+    const between = h("div", { class: "row", hidden: true }, labelled("From", from), labelled("To", to));
+    /** @param {Event} event */
+    const change = (event) => {
+      between.hidden = range.value !== "custom";
+      const custom = { from: Date.parse(from.value) / 1000, to: Date.parse(to.value) / 1000 };
+      if (event.target === measure) panel.measure = measure.value;
+      else if (between.hidden) panel.history = new History({ last: Number(range.value) });
+      else if (custom.from < custom.to) panel.history = new History(custom);
+      this.#attempt(() => panel.update());
+    };
+    return h("div", { class: "row toolbar", change }, labelled("Measure", measure), labelled("Time range", range), between,
+      h("button", { click: () => this.#attempt(() => this.#download()) }, "Download CSV"));
+  }
+
+  async #download() {
+    const { metric, history } = this.panel;
+    const { from, to } = history.span(metric);
+    const parts = [];
+    let header = "";
+    for await (const response of pages(metric.name, { from: String(from), to: String(to), format: "csv", limit: "100000" })) {
+      const text = await response.text();
+      parts.push(header && text.startsWith(header) ? text.slice(header.length) : text);
+      header = text.slice(0, text.indexOf("\n") + 1);
+    }
+    const href = URL.createObjectURL(new Blob(parts, { type: "text/csv" }));
+    h("a", { href, download: `${metric.name}.csv` }).click();
+    URL.revokeObjectURL(href);
+  }
+
+  /** @param {Metric} metric */
+  async update(metric) {
+    const { name, state } = metric;
+    const mine = this.me.role === "admin" || this.me.role === "analyst" && this.me.name === metric.owner;
+    const verb = state === "suspended" ? "resume" : "suspend";
+    /**
+     * @param {string} route
+     * @param {string | false} question
+     */
+    const act = (route, question) => () => (!question || confirm(question)) && this.#attempt(() => request(route));
+    fill(this.heading,
+      h("div", {},
+        h("h1", {}, name, " ", badge(state)),
+        metric.description && h("p", {}, metric.description),
+        h("p", { class: "muted" }, `${metric.dataset} · windows of ${metric.window} · epsilon ${metric.epsilon} per ${metric.plan.per} · version ${metric.version} · ${metric.owner}`)),
+      mine && h("div", { class: "row" },
+        h("a", { class: "button", href: `#/new/${name}` }, "Edit"),
+        h("button", { click: act(`POST metrics/${name}/${verb}`, verb === "suspend" && `Suspend ${name}? Its open windows are lost, and it pays again when it resumes.`) },
+          verb === "suspend" ? "Suspend" : "Resume"),
+        h("button", { class: "danger", click: act(`DELETE metrics/${name}`, `Delete ${name}? What it has spent is not given back.`) }, "Delete")));
+    fill(this.about,
+      h("ul", {}, metric.plan.words.map((line) => h("li", {}, line))),
+      table("Versions", ["Version", "State", "Owner", "Registered", "Until"],
+        [metric, ...metric.earlier ?? []].map((v) => [String(v.version), badge(v.state), v.owner, when(v.registered), v.until && when(v.until)])));
+    await this.panel.update(metric);
+  }
+}

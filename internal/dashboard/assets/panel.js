@@ -1,0 +1,108 @@
+// A metric's chart with the table of its top groups, which is also its legend.
+import { Chart, statuses } from "./chart.js";
+import { fill, h, number, seconds, table, when } from "./dom.js";
+import { groupsFetched, History, lengthOf, usualRange, versionAtWork } from "./history.js";
+
+/** @typedef {import("./history.js").Frame} Frame */
+
+export class Panel {
+  groups = h("div", { class: "groups" });
+  note = h("p", { class: "muted" });
+
+  /**
+   * @param {Metric} metric
+   * @param {AbortSignal} signal
+   * @param {number} mostGroups in the table
+   */
+  constructor(metric, signal, mostGroups = groupsFetched) {
+    this.metric = metric;
+    this.signal = signal;
+    this.mostGroups = mostGroups;
+    this.measure = metric.measures[0].name;
+    this.history = new History(usualRange(metric));
+    this.chart = new Chart(signal, () => this.#showGroups());
+  }
+
+  /** @param {Metric} metric as it now stands */
+  async update(metric = this.metric) {
+    this.metric = metric;
+    await this.history.update(metric);
+    if (this.signal.aborted) return;
+    const frames = [...this.history.frames];
+    const start = Math.max(seconds(versionAtWork(metric).open_from ?? ""), frames.at(-1)?.end ?? 0);
+    if ("last" in this.history.range) {
+      frames.push({ start, end: start + lengthOf(versionAtWork(metric).window), status: "pending", partial: false, rows: new Map() });
+    }
+    this.chart.show(frames, this.measure, this.#explanation());
+    this.note.textContent = this.history.cutShort ? "The range has too many windows to draw, so this is its end. The CSV has them all." : "";
+    this.#showGroups();
+  }
+
+  // This follows from statuses and parameters alone, so no events and too few read the same.
+  #explanation() {
+    const { threshold, reliable } = this.metric.plan;
+    switch (this.history.frames.at(-1)?.status) {
+      case "suppressed":
+        return `No group has reached the threshold of ${threshold} people in a window. About ${reliable} are needed to show reliably. Longer windows, fewer groups or more epsilon would help.`;
+      case "exhausted":
+        return "The budget could not pay for these windows. An admin can raise it, or reset the breaker.";
+      case "lost":
+        return "These windows have no results: the metric was suspended, or their state was lost.";
+      case "released":
+        return "These windows are from a version that did not have this measure.";
+      default:
+        return "last" in this.history.range
+          ? `Waiting for the first window to close, at ${when(versionAtWork(this.metric).next_release ?? "")}.`
+          : "No window in this range has been released.";
+    }
+  }
+
+  #showGroups() {
+    const frame = this.chart.chosen ?? this.history.frames.at(-1);
+    if (!frame) return fill(this.groups);
+    const caption = `${when(frame.start)} to ${when(frame.end)}${frame.partial ? " (partial)" : ""}`;
+    const measures = this.metric.measures.map(({ name }) => name);
+    /** @param {Row} row */
+    const size = (row) => row.values?.[this.measure]?.value ?? -Number.MAX_VALUE;
+    /** @type {import("./dom.js").Child[][]} */
+    const rows = [...frame.rows].sort((a, b) => size(b[1]) - size(a[1])).slice(0, this.mostGroups).map(([group, row]) =>
+      [this.#label(group, row), ...measures.map((name) => row.values ? estimate(row.values[name]) : status("suppressed"))]);
+    // A line needs its name even in a window where its group did not show.
+    for (const group of this.chart.lines) {
+      if (group !== undefined && !frame.rows.has(group)) {
+        const why = frame.status !== "released" ? frame.status : frame.rows.size < groupsFetched && "suppressed";
+        rows.push([this.#label(group, { group: JSON.parse(group) }), ...measures.map(() => why ? status(why) : "not among the largest")]);
+      }
+    }
+    if (rows.length === 0 && frame.status !== "released") rows.push(["–", ...measures.map(() => status(/** @type {"lost"} */ (frame.status)))]);
+    fill(this.groups, table(caption, [this.metric.group_by?.join(" · ") ?? "", ...measures], rows, 1));
+  }
+
+  /**
+   * @param {string} group
+   * @param {Pick<Row, "group">} row
+   */
+  #label(group, { group: labels = {} }) {
+    const order = this.metric.group_by ?? [];
+    const words = Object.keys(labels).sort((a, b) => order.indexOf(a) - order.indexOf(b)).map((field) => labels[field] || "(empty)");
+    return h("span", { class: "label" }, h("i", { class: `dot series-${this.chart.lines.indexOf(group)}` }), h("bdi", {}, words.join(" · ") || "Everyone"));
+  }
+}
+
+/** @param {Value | undefined} v */
+function estimate(v) {
+  if (!v) return "–";
+  const [below, above] = [v.value - v.low, v.high - v.value];
+  const even = Math.abs(above - below) <= 0.1 * (above + below);
+  return h("span", {}, number(v.value), h("small", {}, even ? ` ±${number(Math.max(above, below))}` : ` ${number(v.low)} to ${number(v.high)}`));
+}
+
+/** @param {keyof typeof statuses} name */
+const status = (name) => h("span", { class: "key", title: statuses[name] }, h("i", { class: `status is-${name}` }), name);
+
+/** Returns the key to a chart's marks. */
+export function chartKey() {
+  return h("div", { class: "keys" },
+    h("span", { class: "key", title: "The true value, after bounding, is in the band 95 times in 100" }, h("i", { class: "status is-band" }), "95% noise band"),
+    /** @type {(keyof typeof statuses)[]} */ (Object.keys(statuses)).map(status));
+}
