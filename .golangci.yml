@@ -30,7 +30,7 @@ linters:
     misspell:
       locale: UK
       # The names of HTTP, CSS and the interface are American.
-      ignore-rules: [authorization, unauthorized, color, center, generalize, anonymize]
+      ignore-rules: [authorization, unauthorized, color, center, generalize, anonymize, dialogs, normalize, behavior]
     nolintlint:
       require-explanation: true
       require-specific: true

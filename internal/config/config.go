@@ -30,6 +30,7 @@ type Config struct {
 	BehindProxy bool         `json:"behind_proxy"` // a proxy in front provides TLS
 	Alerts      Alerts       `json:"alerts"`
 	Limits      Limits       `json:"limits"`
+	Discovery   Discovery    `json:"discovery"`
 	Sinks       Sinks        `json:"sinks"`
 	Datasets    []Dataset    `json:"datasets"`
 	Metrics     []Metric     `json:"metrics"` // checked by package metric
@@ -138,7 +139,7 @@ func (c *Config) settle() *Error {
 	if c.TLS != nil && (c.TLS.CertFile == "" || c.TLS.KeyFile == "") {
 		return Errorf("tls", "needs cert_file and key_file")
 	}
-	if err := cmp.Or(checkAddress("listen", c.Listen), checkAddress("ops_listen", c.OpsListen), c.Sinks.settle()); err != nil {
+	if err := cmp.Or(checkAddress("listen", c.Listen), checkAddress("ops_listen", c.OpsListen), c.Sinks.settle(), c.Discovery.settle()); err != nil {
 		return err
 	}
 	for i := range c.Datasets {
