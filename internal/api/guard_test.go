@@ -39,7 +39,7 @@ var routes = map[string]string{
 }
 
 // twoDatasets has the shop, and another that a token can be limited to.
-var twoDatasets = strings.Replace(Shop(Roomy), "datasets:\n", "datasets:\n  - {name: other, person: p, time: {field: t}, budget: {epsilon: 1}}\n", 1)
+var twoDatasets = strings.Replace(Shop(Roomy), "datasets:\n", "datasets:\n  - {name: other, person: p, time: {field: t}, budget: {epsilon: 1, delta: 1e-6}}\n", 1)
 
 // try makes a request that works for whoever may make it.
 func try(s *Service, c Client, route string) Reply {
@@ -124,4 +124,20 @@ func TestATokenThatAsksTooOftenIsSlowedAlone(t *testing.T) {
 	s.Want(http.StatusOK, "GET /v1/metrics", "")
 	s.Clock.Set("9h")
 	busy.Want(http.StatusOK, "GET /v1/metrics", "")
+}
+
+func TestATokenIssuesNoneThatOutlivesIt(t *testing.T) {
+	s := Serve(t, twoDatasets)
+	heir := s.As(`{"name":"a","role":"admin","expires_in":"1h"}`).As(`{"name":"b","role":"admin","expires_in":"3650d"}`)
+	heir.Want(http.StatusOK, "GET /v1/whoami", "")
+	s.Clock.Set("10h")
+	heir.Want(http.StatusUnauthorized, "GET /v1/whoami", "")
+}
+
+func TestAnAnalystCannotTakeOverANameFromAnotherDataset(t *testing.T) {
+	s := Serve(t, twoDatasets)
+	s.Want(http.StatusCreated, "POST /v1/metrics", visits)
+	s.Want(http.StatusNoContent, "DELETE /v1/metrics/visits", "")
+	const other = `{"name":"visits","dataset":"other","window":"1d","epsilon":1,"measures":[{"name":"n","kind":"people"}]}`
+	Contains(t, s.As(`{"name":"b","role":"analyst"}`).Want(http.StatusUnprocessableEntity, "POST /v1/metrics", other).Body, "has had this name")
 }

@@ -21,7 +21,7 @@ type TokenRequest struct {
 	Role      auth.Role `json:"role" enum:"admin,analyst,viewer,ingest"`
 	Datasets  []string  `json:"datasets,omitempty" minItems:"1" doc:"By default, all that the asking token reaches"`
 	Share     float64   `json:"share,omitempty" exclusiveMinimum:"0" maximum:"1" doc:"Holds an analyst to this part of each budget"`
-	ExpiresIn string    `json:"expires_in,omitempty" example:"30d" doc:"90d by default"`
+	ExpiresIn string    `json:"expires_in,omitempty" example:"30d" doc:"90d by default, and never past the asking token's end"`
 }
 
 // NewToken is a token, which is shown this once.
@@ -61,6 +61,9 @@ func (s *server) issueToken(ctx context.Context, in *struct{ Body TokenRequest }
 	}
 	grant := auth.Grant{Name: ask.Name, Role: ask.Role, Datasets: ask.Datasets, Share: ask.Share}
 	grant.Expires = new(s.engine.Now().Add(life.Duration).UTC().Truncate(time.Millisecond))
+	if issuer.Expires != nil && issuer.Expires.Before(*grant.Expires) {
+		grant.Expires = issuer.Expires
+	}
 	if grant.Datasets == nil {
 		grant.Datasets = issuer.Datasets
 	}

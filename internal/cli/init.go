@@ -90,7 +90,8 @@ func printNextSteps(w io.Writer, d *starter.Draft, output, sample string) {
 	fmt.Fprintf(w, "Check the configuration, and with it saved as %s:\n", file)
 	fmt.Fprintf(w, "  noisefloor plan -c %s %s\n", file, sample)
 	fmt.Fprintf(w, "  noisefloor run -c %s --from %s --to %s %s\n", file, d.From, d.To, sample)
+	fmt.Fprintln(w, "That range is read off the data, so its ends can be one person's first or last day. For results that\nothers will see, choose a range that you know in advance.")
 	if !d.Whole {
-		fmt.Fprintln(w, "That range covers the rows that were sampled; the rest of the file may need a wider one.")
+		fmt.Fprintln(w, "It covers the rows that were sampled; the rest of the file may need a wider one.")
 	}
 }

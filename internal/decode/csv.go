@@ -2,6 +2,8 @@ package decode
 
 import (
 	"bytes"
+	"cmp"
+	"fmt"
 	"unicode/utf8"
 
 	"github.com/noisefloor-dp/noisefloor/internal/drop"
@@ -70,15 +72,20 @@ func (p *csvParser) value(column int) Value {
 	return Value{}
 }
 
+// longestRow is how far a row is followed to find its end. One over MaxRecord is
+// dropped, but whole, or the text in its quotes could forge events.
+const longestRow = 16 << 20
+
 // rowCutter finds where rows end.
 type rowCutter struct {
 	*scanner
 	rows  *csvParser
 	blank string // the characters of an empty row
+	open  int64  // the line of a quote whose end is out of reach
 }
 
 func (r *rowCutter) cut(c *Chunk, data []byte) (int, error) {
-	return r.cutLines(c, data, func(line, from []byte, size int) int {
+	used := r.cutLines(c, data, func(line, from []byte, size int) int {
 		if bytes.IndexByte(line, '"') >= 0 {
 			if _, state, _ := r.rows.parse(line); state == rowOpen {
 				return r.cutLongRow(c, from, size)
@@ -88,29 +95,42 @@ func (r *rowCutter) cut(c *Chunk, data []byte) (int, error) {
 			}
 		}
 		if len(bytes.TrimLeft(line, r.blank)) > 0 {
-			c.Records = append(c.Records, Record{Data: line, Line: r.line})
+			r.add(c, line)
 		}
 		return size
-	}), nil
+	})
+	if r.open > 0 || r.skippedQuote {
+		return 0, fmt.Errorf("line %d: a row with a quote does not end within 16 MiB, so the rows after it cannot be told from its text; close the quote, or remove the row", cmp.Or(r.open, r.line))
+	}
+	return used, nil
+}
+
+func (r *rowCutter) add(c *Chunk, row []byte) {
+	record := Record{Data: row, Line: r.line}
+	if longer(row, MaxRecord) {
+		record = Record{Line: r.line, Fault: drop.TooLarge}
+	}
+	c.Records = append(c.Records, record)
 }
 
 // cutLongRow takes a row whose first line ends inside quotes. If the lines
 // after it do not make a proper row of it, that line alone is bad.
 func (r *rowCutter) cutLongRow(c *Chunk, data []byte, firstLine int) int {
-	final := r.eof || len(data) > MaxRecord
-	data = data[:min(len(data), MaxRecord+1)]
 	length, _, reason := r.rows.parse(data)
-	if length == len(data) && !final {
+	if length == len(data) && !r.eof {
+		if length > longestRow {
+			r.open = r.line
+		}
 		return 0
 	}
-	if reason != drop.None || length > MaxRecord {
+	if reason != drop.None {
 		c.Records = append(c.Records, Record{Line: r.line, Fault: drop.Malformed})
 		return firstLine
 	}
 
 	// Two stray quotes can make a proper row of the rows between them. Reading
 	// those as rows would let quoted text forge events, so they are reported.
-	c.Records = append(c.Records, Record{Data: data[:length], Line: r.line})
+	r.add(c, data[:length])
 	for inner := range bytes.SplitSeq(data[firstLine:length], []byte{r.newline}) {
 		r.line++
 		if _, _, reason := r.rows.parse(inner); reason == drop.None && r.rows.filled() > 1 {

@@ -157,3 +157,13 @@ func FuzzAGoodCSVRowIsReadOrReportedWhateverSurroundsIt(f *testing.F) {
 		}
 	})
 }
+
+func TestTheTextOfAHugeCellForgesNoRows(t *testing.T) {
+	padding := strings.Repeat("x", 2*MaxRecord)
+	for _, cell := range []string{padding + "\n7,a\n8", "\n7,a\n" + padding} {
+		wantRecords(t, "id,note\n1,\""+cell+"\"\n2,b\n", require("id"), "2: too_large", "3: quoted_rows", "5: 2")
+	}
+	for _, cell := range []string{strings.Repeat(padding, 9) + "\n7,a\n8", strings.Repeat("\n"+padding, 9)} {
+		wantFailure(t, "id,note\n1,\""+cell+"\"\n2,b\n", require("id"), "line 2: a row with a quote does not end")
+	}
+}

@@ -40,7 +40,7 @@ func openCSV(sc *scanner, o Options) (*Stream, error) {
 		s.Decimal = decimalLikelyComma
 	}
 	parser := h.parser()
-	rows := &rowCutter{sc, parser, " \t\r" + string(parser.splitter.delimiter)}
+	rows := &rowCutter{scanner: sc, rows: parser, blank: " \t\r" + string(parser.splitter.delimiter)}
 	s.next = func(c *Chunk) error { return sc.next(c, rows.cut) }
 	return s, nil
 }

@@ -44,7 +44,7 @@ func TestABadLineIsDroppedAlone(t *testing.T) {
 
 func TestABrokenArrayFailsTheReadAndNamesTheLine(t *testing.T) {
 	wantFailure(t, "[\n{\"id\":1},\n{\"id\":\"a},\n{\"id\":3}]", require("id"), "line 3: a string is not closed")
-	wantFailure(t, "[\n{\"id\":1},\n{\"id\":2,\n{\"id\":3}]", require("id"), "line 3: the JSON stops")
+	wantFailure(t, "[\n{\"id\":1},\n{\"id\":2,\n{\"id\":3}]", require("id"), "line 3: a bracket is missing")
 	wantFailure(t, `[{"id":"a},{"id":2},{"id":"b\"c"}]`, require("id"), "line 1: a string is not closed")
 	wantFailure(t, `[{"id":1},`, require("id"), "the JSON stops")
 }
@@ -113,4 +113,11 @@ func TestJSONEventsSurviveTheEndsOfChunks(t *testing.T) {
 	for shift := range 5 { // so that a chunk ends at each place in an escape
 		wantRecords(t, "["+strings.Repeat(" ", shift)+strings.Join(events, ",\n")+"]", require("id"), want...)
 	}
+}
+
+func TestOneBadJSONEventNeverSwallowsOthers(t *testing.T) {
+	wantFailure(t, `[{"id":1,{"id":2},{"id":3}}]`, require("id"), "a bracket is missing")
+	wantFailure(t, `[{"id":[1},{"id":2},{"id":3]}]`, require("id"), "a bracket is missing")
+	wantRecords(t, "{\n{\"id\":2}\n{\"id\":3}}\n", require("id"), "1: malformed", "2: 2", "3: malformed")
+	wantRecords(t, "{\"id\":1,\r\"x\":\""+strings.Repeat("x", peekSize)+"\"}\n{\"id\":2}\n", require("id"), "1: 1", "2: 2")
 }

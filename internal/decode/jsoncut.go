@@ -13,8 +13,8 @@ func openJSON(sc *scanner, head []byte, o Options) *Stream {
 	s := &Stream{Format: JSON, Decimal: o.Decimal, newParser: func() Parser { return NewJSONParser(o.Paths) }}
 	s.next = func(c *Chunk) error { return sc.next(c, sc.cutJSONLines) }
 
-	firstLine, _, _ := bytes.Cut(head, []byte{sc.newline})
-	if startsArray(head) || string(bytes.TrimSpace(firstLine)) == "{" {
+	firstLine, rest, _ := bytes.Cut(head, []byte{sc.newline})
+	if startsArray(head) || string(bytes.TrimSpace(firstLine)) == "{" && !bytes.HasPrefix(bytes.TrimSpace(rest), []byte("{")) {
 		values := &valueCutter{scanner: sc}
 		s.next = values.next
 	}
@@ -22,9 +22,9 @@ func openJSON(sc *scanner, head []byte, o Options) *Stream {
 }
 
 // jsonNewline returns what ends a line. No string can hold a bare line feed, so
-// no value has a say in this.
+// no value has a say in this, and no record holds two objects side by side.
 func jsonNewline(head []byte) byte {
-	if bytes.IndexByte(head, '\n') < 0 && bytes.IndexByte(head, '\r') >= 0 {
+	if bytes.IndexByte(head, '\n') < 0 && bytes.IndexByte(head, '\r') >= 0 && (len(head) < peekSize || bytes.Contains(head, []byte("}\r{"))) {
 		return '\r'
 	}
 	return '\n'
@@ -56,7 +56,9 @@ type valueCutter struct {
 	firstLine        int64
 	depth            int
 	quoted, escaping bool
-	closed           bool // the last byte ended a string
+	closed           bool   // the last byte ended a string
+	objects          uint64 // a bit for each open bracket, innermost lowest; set for a brace
+	last             byte   // outside strings, and not a space
 }
 
 func (v *valueCutter) next(c *Chunk) error {
@@ -91,6 +93,10 @@ func (v *valueCutter) cut(c *Chunk, data []byte) (int, error) {
 		if v.closed && (b == '\\' || b|0x20 >= 'a' && b|0x20 <= 'z') {
 			return 0, v.broken("a string is not closed, or holds a bare quote")
 		}
+		// So would a missing bracket and a spare one.
+		if !v.quoted && b > ' ' && !v.fits(b) {
+			return 0, v.broken("a bracket is missing, or of the wrong kind")
+		}
 		v.closed = v.quoted && !v.escaping && b == '"'
 		if end, done := v.take(b); done {
 			record := Record{Data: data[start : i+end], Line: v.firstLine}
@@ -119,6 +125,23 @@ func (v *valueCutter) begins(b byte) bool {
 		v.begun, v.firstLine = true, v.line
 	}
 	return v.begun
+}
+
+// fits follows the brackets, and reports whether a byte can stand where it does.
+func (v *valueCutter) fits(b byte) bool {
+	inObject, last := v.objects&1 == 1, v.last
+	switch v.last = b; {
+	case v.depth > MaxDepth || v.depth == MaxDepth && (b == '{' || b == '['): // the parser refuses it
+	case b == '{':
+		v.objects = v.objects<<1 | 1
+		return !inObject || last == ':'
+	case b == '[':
+		v.objects <<= 1
+	case v.depth > 0 && (b == '}' || b == ']'):
+		v.objects >>= 1
+		return inObject == (b == '}')
+	}
+	return true
 }
 
 // take takes a byte of a value. If that ends the value, end is 1 when the byte

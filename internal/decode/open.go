@@ -112,12 +112,12 @@ func openText(r io.Reader, name string, o Options) (*Stream, error) {
 		return nil, errors.New("this is a Parquet file that was compressed again; unpack it")
 	}
 
-	sc, start := &scanner{r: in, line: 1}, bytes.TrimSpace(head)
+	sc, start := &scanner{r: in, line: 1, longest: MaxRecord}, bytes.TrimSpace(head)
 	if empty := len(start) == 0 && len(head) < peekSize; empty || formatOf(o.Format, name, start) == JSON {
 		sc.newline = jsonNewline(head)
 		return openJSON(sc, start, o), nil
 	}
-	sc.newline = csvNewline(head)
+	sc.newline, sc.longest = csvNewline(head), longestRow
 	return openCSV(sc, o)
 }
 

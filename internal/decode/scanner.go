@@ -20,6 +20,9 @@ type scanner struct {
 	eof     bool
 
 	skipping bool // in a line that is too long
+	longest  int  // the longest line that is held whole
+	// A quote in a line that is not held could open a cell, whose text would then pass for rows.
+	skippedQuote bool
 }
 
 // A cutFunc adds the whole records at the front of data to c, and returns how
@@ -69,8 +72,8 @@ func (s *scanner) cutLine(data []byte) (line []byte, used int) {
 	return nil, 0
 }
 
-func tooLong(record []byte) bool {
-	return len(record) > MaxRecord && len(bytes.TrimSuffix(record, []byte("\r"))) > MaxRecord
+func longer(record []byte, limit int) bool {
+	return len(record) > limit && len(bytes.TrimSuffix(record, []byte("\r"))) > limit
 }
 
 // cutLines calls each for the lines of data, and passes over any that is too
@@ -81,13 +84,16 @@ func (s *scanner) cutLines(c *Chunk, data []byte, each func(line, from []byte, s
 	for pos < len(data) {
 		line, used := s.cutLine(data[pos:])
 		switch {
-		case used == 0 && !s.skipping && len(data)-pos <= MaxRecord+1: // the 1 is a carriage return
+		case used == 0 && !s.skipping && len(data)-pos <= s.longest+1: // the 1 is a carriage return
 			return pos
-		case used == 0 || s.skipping || tooLong(line):
+		case used == 0 || s.skipping || longer(line, s.longest):
 			if !s.skipping {
 				c.Records = append(c.Records, Record{Line: s.line, Fault: drop.TooLarge})
 			}
 			if s.skipping = used == 0; s.skipping {
+				line = data[pos:]
+			}
+			if s.skippedQuote = s.skippedQuote || bytes.IndexByte(line, '"') >= 0; s.skipping {
 				return len(data)
 			}
 		default:

@@ -54,7 +54,10 @@ func (e *Engine) Resume(name string, by Owner) error {
 			v.From = scope.End
 		}
 		v.WholeFrom = max(v.WholeFrom, now+1)
-		v.saveProgress(b)
+		if by.Analyst { // their share may have changed since
+			v.Owner = by
+		}
+		v.save(b)
 		e.reroute(d)
 	})
 }

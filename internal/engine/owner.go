@@ -53,13 +53,17 @@ func (e *Engine) mayChange(current []*version, m *metric.Metric, by Owner) error
 	if !by.Analyst || m == nil {
 		return nil
 	}
+	// Its readers, and its keys in Redis, would pass to the newcomer.
+	if slices.ContainsFunc(e.versions[m.Name()], func(v *version) bool { return v.Definition.Dataset != m.Dataset.Name }) {
+		return config.Errorf("name", "a metric of another dataset has had this name; choose another")
+	}
 	limits := e.config.Limits
 	if m.MaxCells > limits.MaxCells {
 		return config.Errorf("max_cells", "the operator allows at most %d", limits.MaxCells)
 	}
-	owned := 0
+	owned, theirs := 0, func(v *version) bool { return v.Owner.Name == by.Name && v.Definition.Dataset == m.Dataset.Name }
 	for name := range e.versions {
-		if name != m.Name() && slices.ContainsFunc(e.current(name), func(v *version) bool { return v.Owner.Name == by.Name }) {
+		if name != m.Name() && slices.ContainsFunc(e.current(name), theirs) {
 			owned++
 		}
 	}

@@ -56,3 +56,14 @@ func TestAShareCountsVersionsThatHaveYetToTakeOver(t *testing.T) {
 	Check(t, r.register(Hourly, ann))
 	Contains(t, r.register(with(Hourly, "hourly", "second"), ann), "ann may use epsilon 150")
 }
+
+func TestResumingTakesTheAnalystsPresentShare(t *testing.T) {
+	r, ann := started(t, Shop(Roomy)), engine.Owner{Name: "ann", Analyst: true}
+	Check(t, r.register(Hourly, ann))
+	ann.Share = 0.1
+	for hour := 10; hour < 14; hour++ {
+		r.advance(fmt.Sprint(hour, "h1m"))
+		Check(t, errors.Join(r.Suspend("hourly", ann), r.Resume("hourly", ann)))
+	}
+	r.hasSpent(100)
+}

@@ -106,12 +106,15 @@ func WriteCSV(w io.Writer, c Columns, rows []sink.Row) error {
 
 var negativeNumber = regexp.MustCompile(`^-\d+(\.\d+)?$`)
 
+// Where lists are written with semicolons, a spreadsheet starts a cell after each.
+var afterSemicolon = regexp.MustCompile(`;[ "]*[-=+@＝＋－＠]`)
+
 // inert keeps a spreadsheet from running text as a formula, and a terminal from obeying it.
 func inert(text string) string {
 	if strings.IndexAny(text, "=+-@＝＋－＠") == 0 && !negativeNumber.MatchString(text) {
 		text = "'" + text
 	}
-	return Printable(text)
+	return Printable(afterSemicolon.ReplaceAllStringFunc(text, func(start string) string { return ";'" + start[1:] }))
 }
 
 // Printable spells out the characters that a terminal would act on.

@@ -71,7 +71,7 @@ func TestATableShowsTimesInItsZone(t *testing.T) {
 
 func TestALabelStaysTextInASpreadsheet(t *testing.T) {
 	for label, want := range map[string]string{
-		"=1+1": "'=1+1", "+1": "'+1", "-1+1": "'-1+1", "@SUM(A1)": "'@SUM(A1)", "＝1+1": "'＝1+1", "\t=1+1": `\t=1+1`,
+		"=1+1": "'=1+1", "x;=1;y": "x;'=1;y", "+1": "'+1", "-1+1": "'-1+1", "@SUM(A1)": "'@SUM(A1)", "＝1+1": "'＝1+1", "\t=1+1": `\t=1+1`,
 		"-1.5": "-1.5", "a=b": "a=b", `say "hi"`: `say "hi"`,
 	} {
 		lines, err := csv.NewReader(strings.NewReader(written(t, "csv", row(label)))).ReadAll()

@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"github.com/noisefloor-dp/noisefloor/internal/decode"
@@ -63,6 +64,9 @@ func readSample(stream *decode.Stream) (*sample, error) {
 	if s.rows == 0 {
 		return nil, errors.New("no row could be read; noisefloor reads CSV with a header, JSON Lines, JSON arrays and Parquet")
 	}
+	if stream.Format == decode.CSV && slices.ContainsFunc(s.columns, (*column).namedByValue) {
+		return nil, errors.New("the first row looks like an event, and not a header; add a line above it that names the columns")
+	}
 	s.columns = slices.DeleteFunc(s.columns, func(c *column) bool { return c.filled == 0 })
 	for _, c := range s.columns {
 		c.values = append(c.values, make([]decode.Value, s.rows-len(c.values))...)
@@ -97,6 +101,17 @@ func (s *sample) find(path string) *column {
 		}
 	}
 	return nil
+}
+
+// namedByValue reports whether a column's name is a time or an address, like its
+// values. Such a name is somebody's data, and must not be printed.
+func (c *column) namedByValue() bool {
+	times := decode.NewTimeReader(time.UTC, "")
+	isValue := func(v decode.Value) bool {
+		_, reason := times.Read(v.Text)
+		return reason == drop.None || reason == drop.AmbiguousTime || isAddress(v)
+	}
+	return isValue(decode.Value{Text: []byte(c.path)}) && c.mostly(isValue)
 }
 
 // mostly reports whether at least 95% of a column's values pass a test.

@@ -119,3 +119,10 @@ func TestASampleThatLeavesADoubtAsksForTheFlag(t *testing.T) {
 		}
 	}
 }
+
+func TestAFirstRowOfDataIsNeverPrinted(t *testing.T) {
+	_, err := Write(strings.NewReader(table("", "user_<n>,2024-03-<day>,ann<n>@example.com")), "events.csv", Hints{})
+	if err == nil || !strings.Contains(err.Error(), "not a header") {
+		t.Errorf("got %v", err)
+	}
+}
