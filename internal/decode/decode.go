@@ -87,4 +87,5 @@ type Options struct {
 
 	Paths    []string // columns, or dotted paths
 	Required int      // how many of Paths, from the first, a header must have
+	Whole    bool     // Parser.Whole must give every field, and not only Paths; implied if there are none
 }

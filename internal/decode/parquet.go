@@ -24,10 +24,14 @@ import (
 const maxPiped = 512 << 20
 
 // parquetFile reads only the columns that are asked for, and lays each row out
-// as a kind, a length and the text of each value.
+// as a kind, a length and the text of each value. The whole row follows, if it
+// is wanted.
 type parquetFile struct {
+	file    *parquet.File
 	names   []string
 	columns []*parquetColumn // nil for a path that the file lacks
+	whole   *parquetField    // nil unless whole rows are read
+	open    []*parquetColumn // all that are read, for either purpose
 	groups  []parquet.RowGroup
 	left    int64 // rows in the group under way
 	row     int64
@@ -42,7 +46,23 @@ type parquetColumn struct {
 	values []parquet.Value
 }
 
+func newParquetColumn(index int, t parquet.Type) *parquetColumn {
+	return &parquetColumn{index: index, text: textOf(t)}
+}
+
 func openParquet(raw io.Reader, buffered io.Reader, o Options) (s *Stream, err error) {
+	defer catchDamage(&err)
+	f, err := newParquetFile(raw, buffered, o)
+	if err != nil {
+		return nil, err
+	}
+	if o.Whole || len(o.Paths) == 0 {
+		f.readWhole()
+	}
+	return &Stream{Format: Parquet, Decimal: o.Decimal, next: f.next, newParser: func() Parser { return f }, close: f.closeGroup}, nil
+}
+
+func newParquetFile(raw io.Reader, buffered io.Reader, o Options) (f *parquetFile, err error) {
 	defer catchDamage(&err)
 	at, size, err := randomAccess(raw, buffered, o.MaxBytes)
 	if err != nil {
@@ -60,9 +80,6 @@ func openParquet(raw io.Reader, buffered io.Reader, o Options) (s *Stream, err e
 			t.names, leaves = append(t.names, strings.Join(path, ".")), append(leaves, leaf)
 		}
 	}
-	if len(o.Paths) == 0 {
-		o.Paths = t.names
-	}
 	missing, err := t.find(o)
 	if err != nil {
 		return nil, err
@@ -71,15 +88,23 @@ func openParquet(raw io.Reader, buffered io.Reader, o Options) (s *Stream, err e
 		return nil, fmt.Errorf("there is no column %s; the file has %s", quoteAll(missing), strings.Join(t.names, ", "))
 	}
 
-	f := &parquetFile{names: o.Paths, groups: file.RowGroups(), columns: make([]*parquetColumn, len(o.Paths))}
+	f = &parquetFile{file: file, names: o.Paths, groups: file.RowGroups(), columns: make([]*parquetColumn, len(o.Paths))}
 	f.room = cmp.Or(o.MaxBytes, math.MaxInt64)
 	for i, column := range t.columns {
 		if column >= 0 {
-			leaf := leaves[column]
-			f.columns[i] = &parquetColumn{index: leaf.ColumnIndex, text: textOf(leaf.Node.Type())}
+			f.columns[i] = newParquetColumn(leaves[column].ColumnIndex, leaves[column].Node.Type())
+			f.open = append(f.open, f.columns[i])
 		}
 	}
-	return &Stream{Format: Parquet, Decimal: o.Decimal, next: f.next, newParser: func() Parser { return f }, close: f.closeGroup}, nil
+	return f, nil
+}
+
+// readWhole has every column read, and returns the schema.
+func (f *parquetFile) readWhole() *parquetNode {
+	schema, _ := newParquetNode(f.file.Root(), f.file.Metadata().Schema)
+	f.whole = schema.record(place{depth: 1})
+	f.open = append(f.open, f.whole.columns...)
+	return schema
 }
 
 // catchDamage turns the library's panics on a damaged file into an error.
@@ -113,21 +138,24 @@ func (f *parquetFile) next(c *Chunk) (err error) {
 	c.Records, c.buf = c.Records[:0], c.buf[:0]
 	for len(c.buf) < chunkSize && f.openGroup() {
 		start := len(c.buf)
-		for _, column := range f.columns {
-			if c.buf, err = column.appendNext(c.buf); err != nil {
-				return fmt.Errorf("row %d: the Parquet file is damaged: %w", f.row+1, err)
-			}
+		var fault drop.Reason
+		if c.buf, err = f.appendPaths(c.buf); len(c.buf)-start > MaxRecord {
+			fault = drop.TooLarge
+		}
+		if err == nil && f.whole != nil {
+			layout := rowLayout{buf: c.buf, start: len(c.buf), room: &f.room, fault: fault}
+			err = f.walk(&layout)
+			c.buf, fault = layout.buf, layout.fault
+		}
+		if err != nil {
+			return err
 		}
 		f.left, f.row = f.left-1, f.row+1
 		// If buf has moved, earlier records still point into the old memory.
-		record := Record{Data: c.buf[start:], Line: f.row}
-		if len(record.Data) > MaxRecord {
-			record.Fault = drop.TooLarge
-		}
-		c.Records = append(c.Records, record)
+		c.Records = append(c.Records, Record{Data: c.buf[start:], Line: f.row, Fault: fault})
 	}
-	if f.room -= int64(len(c.buf)); f.room < 0 {
-		return ErrTooLarge
+	if err := spend(&f.room, len(c.buf)); err != nil {
+		return err
 	}
 	if len(c.Records) == 0 {
 		return io.EOF
@@ -135,14 +163,41 @@ func (f *parquetFile) next(c *Chunk) (err error) {
 	return nil
 }
 
+func spend(room *int64, bytes int) error {
+	if *room -= int64(bytes); *room < 0 {
+		return ErrTooLarge
+	}
+	return nil
+}
+
+func (f *parquetFile) appendPaths(dst []byte) ([]byte, error) {
+	for _, c := range f.columns {
+		if c == nil {
+			dst = append(dst, make([]byte, valueHead)...)
+			continue
+		}
+		if len(c.values) == 0 {
+			if err := c.fill(); err != nil {
+				return nil, f.damaged(err)
+			}
+		}
+		dst = c.appendValue(dst, &c.values[0])
+		c.values = c.values[1:]
+	}
+	return dst, nil
+}
+
+// damaged does not wrap its cause: an early io.EOF must not pass for the end of input.
+func (f *parquetFile) damaged(cause error) error {
+	return fmt.Errorf("row %d: the Parquet file is damaged: %s", f.row+1, cause.Error())
+}
+
 // openGroup reports whether a row is left, and moves to the group that has it.
 func (f *parquetFile) openGroup() bool {
 	for f.left <= 0 && len(f.groups) > 0 {
 		f.closeGroup()
-		for _, column := range f.columns {
-			if column != nil {
-				column.reader = parquet.NewColumnChunkValueReader(f.groups[0].ColumnChunks()[column.index])
-			}
+		for _, column := range f.open {
+			column.reader = parquet.NewColumnChunkValueReader(f.groups[0].ColumnChunks()[column.index])
 		}
 		f.left, f.groups = f.groups[0].NumRows(), f.groups[1:]
 	}
@@ -150,8 +205,8 @@ func (f *parquetFile) openGroup() bool {
 }
 
 func (f *parquetFile) closeGroup() {
-	for _, column := range f.columns {
-		if column != nil && column.reader != nil {
+	for _, column := range f.open {
+		if column.reader != nil {
 			_ = column.reader.Close() // it only frees buffers
 			column.reader, column.values = nil, nil
 		}
@@ -160,48 +215,68 @@ func (f *parquetFile) closeGroup() {
 
 const valueHead = 5 // a kind and a 32-bit length
 
-func (c *parquetColumn) appendNext(dst []byte) ([]byte, error) {
-	head := len(dst)
-	dst = append(dst, make([]byte, valueHead)...)
-	if c == nil {
-		return dst, nil
-	}
+// fill makes sure of a next value. The bytes of earlier ones may be gone after it.
+func (c *parquetColumn) fill() error {
 	for len(c.values) == 0 {
 		n, err := c.reader.ReadValues(c.buf[:])
 		if n == 0 && err != nil {
-			return nil, errors.New(err.Error()) // an early io.EOF must not pass for the end of input
+			return err
 		}
 		c.values = c.buf[:n]
 	}
-	if v := c.values[0]; !v.IsNull() {
+	return nil
+}
+
+func (c *parquetColumn) appendValue(dst []byte, v *parquet.Value) []byte {
+	head := len(dst)
+	dst = append(dst, make([]byte, valueHead)...)
+	if !v.IsNull() {
 		var kind Kind
-		dst, kind = c.text(dst, v)
+		dst, kind = c.text(dst, *v)
 		dst[head] = byte(kind)
 		binary.LittleEndian.PutUint32(dst[head+1:], uint32(len(dst)-head-valueHead))
 	}
-	c.values = c.values[1:]
-	return dst, nil
+	return dst
+}
+
+func cutValue(record []byte) (v Value, rest []byte) {
+	end := valueHead + int(binary.LittleEndian.Uint32(record[1:]))
+	return Value{Kind(record[0]), record[valueHead:end]}, record[end:]
+}
+
+// readable puts binary ids in hexadecimal.
+func readable(text []byte) []byte {
+	if utf8.Valid(text) {
+		return text
+	}
+	return fmt.Appendf(nil, "0x%x", text)
 }
 
 func (f *parquetFile) Project(record []byte, out []Value) drop.Reason {
 	for i := range out {
-		end := valueHead + int(binary.LittleEndian.Uint32(record[1:]))
-		out[i], record = Value{Kind(record[0]), record[valueHead:end]}, record[end:]
-		if !utf8.Valid(out[i].Text) { // binary ids are read in hexadecimal
-			out[i].Text = fmt.Appendf(nil, "0x%x", out[i].Text)
+		if out[i], record = cutValue(record); !utf8.Valid(out[i].Text) { // spares most values a call
+			out[i].Text = readable(out[i].Text)
 		}
 	}
 	return drop.None
 }
 
 func (f *parquetFile) Whole(record []byte) (Node, drop.Reason) {
-	values := make([]Value, len(f.names))
-	reason := f.Project(record, values)
 	row := Node{Value: Value{Kind: Object}}
-	for i, v := range values {
-		row.Children = append(row.Children, Node{Name: f.names[i], Value: v})
+	for _, name := range f.names {
+		var v Value
+		if v, record = cutValue(record); f.whole == nil {
+			row.Children = append(row.Children, Node{Name: name, Value: Value{v.Kind, readable(v.Text)}})
+		}
 	}
-	return row, reason
+	if f.whole == nil {
+		return row, drop.None
+	}
+	if record[0] == markFault {
+		return Node{}, drop.Reason(record[1])
+	}
+	row, _ = f.whole.cutNode(record)
+	return row, drop.None
 }
 
 // textOf returns the function that writes values of one type as text.
