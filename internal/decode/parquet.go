@@ -9,6 +9,7 @@ import (
 	"io"
 	"math"
 	"math/big"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -28,6 +29,7 @@ const maxPiped = 512 << 20
 // is wanted.
 type parquetFile struct {
 	file    *parquet.File
+	flat    []string // the paths that can be projected
 	names   []string
 	columns []*parquetColumn // nil for a path that the file lacks
 	whole   *parquetField    // nil unless whole rows are read
@@ -88,7 +90,7 @@ func newParquetFile(raw io.Reader, buffered io.Reader, o Options) (f *parquetFil
 		return nil, fmt.Errorf("there is no column %s; the file has %s", quoteAll(missing), strings.Join(t.names, ", "))
 	}
 
-	f = &parquetFile{file: file, names: o.Paths, groups: file.RowGroups(), columns: make([]*parquetColumn, len(o.Paths))}
+	f = &parquetFile{file: file, flat: t.names, names: o.Paths, groups: file.RowGroups(), columns: make([]*parquetColumn, len(o.Paths))}
 	f.room = cmp.Or(o.MaxBytes, math.MaxInt64)
 	for i, column := range t.columns {
 		if column >= 0 {
@@ -105,6 +107,12 @@ func (f *parquetFile) readWhole() *parquetNode {
 	f.whole = schema.record(place{depth: 1})
 	f.open = append(f.open, f.whole.columns...)
 	return schema
+}
+
+// CanProject reports whether a path to a value, found in a whole record, would do
+// for Options.Paths. One that leads into a Parquet map would not.
+func (s *Stream) CanProject(path string) bool {
+	return s.Format != Parquet || slices.Contains(s.newParser().(*parquetFile).flat, path)
 }
 
 // catchDamage turns the library's panics on a damaged file into an error.

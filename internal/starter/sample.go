@@ -83,7 +83,7 @@ func (s *sample) add(prefix string, object decode.Node) {
 			continue
 		case field.Kind == decode.Array || field.Name == "":
 			continue
-		case s.byPath[path] == nil && len(s.columns) < maxColumns:
+		case s.byPath[path] == nil && len(s.columns) < maxColumns && s.stream.CanProject(path):
 			s.byPath[path] = &column{path: path}
 			s.columns = append(s.columns, s.byPath[path])
 		}
