@@ -80,6 +80,9 @@ func (a Account) clone() Account {
 // Account returns a copy of the account.
 func (l *Ledger) Account() Account { return l.account.clone() }
 
+// Limit returns the budget.
+func (l *Ledger) Limit() Limit { return l.account.Limit }
+
 // Period returns a copy of one period's spending.
 func (l *Ledger) Period(start int64) Spending { return maps.Clone(l.periods[start]) }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/noisefloor-dp/noisefloor/internal/decode"
 	"github.com/noisefloor-dp/noisefloor/internal/engine"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest"
+	"github.com/noisefloor-dp/noisefloor/internal/keyring"
 	"github.com/noisefloor-dp/noisefloor/internal/mask"
 	"github.com/noisefloor-dp/noisefloor/internal/metric"
 	"github.com/noisefloor-dp/noisefloor/internal/store"
@@ -36,10 +37,10 @@ func startLive(file string, noop bool) (*live, error) {
 		return nil, err
 	}
 	l := &live{now: dayStart.Add(24*time.Hour - time.Second)}
-	where, options := store.Options{Dir: string(c.DataDir), KeysDir: string(c.Keys.Dir)}, engine.Options{Now: func() time.Time { return l.now }}
+	where, options := engine.StoreOptions(c), engine.Options{Now: func() time.Time { return l.now }}
 	if noop {
 		where.Sealer = func([]byte) (cipher.AEAD, error) { return noSealing{}, nil }
-		options.Tokeniser = func([]byte, string) mask.Tokeniser { return noTokens{} }
+		options.Tokeniser = func(keyring.Secret, string) mask.Tokeniser { return noTokens{} }
 	}
 	if l.store, err = store.Open(where); err != nil {
 		return nil, err
@@ -110,7 +111,7 @@ func (b *bench) checkpoint() error {
 
 // visit gives a page one event from each of some people.
 func (l *live) visit(from, to, step int, page uint64) {
-	worker, batch := l.router.NewWorker(decode.NewJSONParser(l.router.Options().Paths), ""), l.router.NewBatch()
+	worker, batch := l.router.NewWorker(decode.NewJSONParser(l.router.Options().Paths), decode.JSON, ""), l.router.NewBatch()
 	for person := from; person < to; person += step {
 		worker.Route("", []decode.Record{{Data: appendEvent(nil, uint64(person), page, dayStart, 100)}}, batch)
 		if len(batch.Events) == 4096 || person+step >= to {

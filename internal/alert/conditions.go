@@ -1,6 +1,7 @@
 package alert
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"time"
@@ -45,9 +46,8 @@ func (w *Watcher) conditions(now time.Time) (found []condition) {
 				"A release of %s is overdue. Its source may be down or behind, or closing may wait for recover; the log says which.", name))
 		}
 	}
-	sinks := w.monitor.Sinks()
-	for name, configured := range map[string]bool{"redis": c.Sinks.Redis != nil, "kafka": c.Sinks.Kafka != nil, "file": c.Sinks.File != nil} {
-		if err, tried := sinks[name]; configured && (!tried || err != nil) {
+	for name, err := range w.sinks() {
+		if err != nil {
 			found = append(found, trouble("SinkFailing", warning, map[string]string{"sink": name}, sinkPatience,
 				"The %s sink is failing. Windows still close, and it catches up when it is back.", name))
 		}
@@ -55,7 +55,23 @@ func (w *Watcher) conditions(now time.Time) (found []condition) {
 	if err := w.monitor.Shortage(); err != nil {
 		found = append(found, trouble("InputPaused", critical, nil, 0, "Input is paused: %v.", err))
 	}
-	return found
+	return append(found, w.securityConditions()...)
+}
+
+var errUntried = errors.New("not yet tried")
+
+// sinks returns how the last write to each sink went.
+func (w *Watcher) sinks() map[string]error {
+	c, sinks := w.engine.Config().Sinks, w.monitor.Sinks()
+	for name, configured := range map[string]bool{"redis": c.Redis != nil, "kafka": c.Kafka != nil, "file": c.File != nil} {
+		if _, tried := sinks[name]; configured && !tried {
+			sinks[name] = errUntried
+		}
+	}
+	for _, r := range w.receivers { // an alert about alerts could reach nobody
+		delete(sinks, r.name)
+	}
+	return sinks
 }
 
 func budgetConditions(b report.Budget, horizon time.Time) (found []condition) {

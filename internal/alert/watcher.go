@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/noisefloor-dp/noisefloor/internal/auth"
 	"github.com/noisefloor-dp/noisefloor/internal/config"
 	"github.com/noisefloor-dp/noisefloor/internal/engine"
 	"github.com/noisefloor-dp/noisefloor/internal/ops"
@@ -50,6 +51,7 @@ type Watcher struct {
 	engine    *engine.Engine
 	store     *store.Store
 	monitor   *ops.Monitor
+	tokens    *auth.Tokens
 	receivers []*receiver
 
 	pending map[string]time.Time // when each condition was first seen
@@ -60,8 +62,8 @@ type Watcher struct {
 }
 
 // NewWatcher loads the alerts that were firing, and those not yet delivered.
-func NewWatcher(e *engine.Engine, s *store.Store, monitor *ops.Monitor) (*Watcher, *config.Error) {
-	w := &Watcher{engine: e, store: s, monitor: monitor, intake: map[string][]intakeAt{}}
+func NewWatcher(e *engine.Engine, s *store.Store, monitor *ops.Monitor, tokens *auth.Tokens) (*Watcher, *config.Error) {
+	w := &Watcher{engine: e, store: s, monitor: monitor, tokens: tokens, intake: map[string][]intakeAt{}}
 	var mistake *config.Error
 	if w.receivers, mistake = newReceivers(e.Config().Alerts); mistake != nil {
 		return nil, mistake
@@ -82,6 +84,7 @@ func NewWatcher(e *engine.Engine, s *store.Store, monitor *ops.Monitor) (*Watche
 		}
 	}
 	w.Queued = queued
+	w.rememberDrift()
 	return w, nil
 }
 

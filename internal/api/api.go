@@ -7,6 +7,7 @@ import (
 	"errors"
 	"net/http"
 	"reflect"
+	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
@@ -15,16 +16,19 @@ import (
 	"github.com/noisefloor-dp/noisefloor/internal/auth"
 	"github.com/noisefloor-dp/noisefloor/internal/config"
 	"github.com/noisefloor-dp/noisefloor/internal/engine"
+	"github.com/noisefloor-dp/noisefloor/internal/keyring"
 	"github.com/noisefloor-dp/noisefloor/internal/ops"
 	"github.com/noisefloor-dp/noisefloor/internal/results"
+	"github.com/noisefloor-dp/noisefloor/internal/vault"
 )
 
 type server struct {
-	api     huma.API
-	engine  *engine.Engine
-	tokens  *auth.Tokens
-	monitor *ops.Monitor
-	limiter limiter
+	api      huma.API
+	engine   *engine.Engine
+	tokens   *auth.Tokens
+	monitor  *ops.Monitor
+	limiter  limiter
+	unmasked unmasked
 }
 
 // Register adds the API's routes to mux.
@@ -39,13 +43,17 @@ func Register(mux *http.ServeMux, e *engine.Engine, tokens *auth.Tokens, monitor
 
 	s := &server{api: humago.New(mux, settings), engine: e, tokens: tokens, monitor: monitor}
 	s.limiter.perSecond = e.Config().Limits.RequestsPerSecond
-	s.api.UseMiddleware(s.guard)
+	s.unmasked.times = map[string][]time.Time{}
+	s.api.UseMiddleware(s.record, s.guard)
 	s.healthRoutes()
 	s.datasetRoutes()
 	s.eventRoutes()
 	s.metricRoutes()
 	s.resultRoutes()
 	s.tokenRoutes()
+	s.unmaskRoutes()
+	s.keyRoutes()
+	s.auditRoutes()
 	mux.HandleFunc("/v1/", func(w http.ResponseWriter, r *http.Request) {
 		s.refuse(humago.NewContext(&huma.Operation{}, r, w), huma.Error404NotFound("there is no such route and method; /openapi.json lists them"))
 	})
@@ -99,9 +107,11 @@ func (s *server) problem(err error) huma.StatusError {
 	}
 	_, refused := errors.AsType[*budget.Refusal](err)
 	switch {
-	case refused, errors.Is(err, engine.ErrOverShare):
+	case refused, errors.Is(err, engine.ErrOverShare), errors.Is(err, keyring.ErrInUse):
 		return huma.Error409Conflict(err.Error())
-	case errors.Is(err, engine.ErrNotFound):
+	case errors.Is(err, vault.ErrUnavailable):
+		return huma.Error503ServiceUnavailable(err.Error())
+	case errors.Is(err, engine.ErrNotFound), errors.Is(err, keyring.ErrNoVersion):
 		return huma.Error404NotFound(err.Error())
 	case errors.Is(err, engine.ErrNotOwner):
 		return huma.Error403Forbidden(err.Error())
@@ -119,16 +129,16 @@ func (s *server) refuse(ctx huma.Context, err error) {
 }
 
 func (s *server) healthRoutes() {
-	type status struct {
+	type health struct {
 		Status string `json:"status"`
 	}
-	route(s, operation("health", http.MethodGet, "/healthz", "Whether the process is up"), func(context.Context, *struct{}) (*reply[status], error) {
-		return &reply[status]{status{"ok"}}, nil
+	route(s, operation("health", http.MethodGet, "/healthz", "Whether the process is up"), func(context.Context, *struct{}) (*reply[health], error) {
+		return &reply[health]{health{"ok"}}, nil
 	})
-	route(s, operation("ready", http.MethodGet, "/readyz", "Whether windows can be closed"), func(context.Context, *struct{}) (*reply[status], error) {
+	route(s, operation("ready", http.MethodGet, "/readyz", "Whether windows can be closed"), func(context.Context, *struct{}) (*reply[health], error) {
 		if s.engine.Failed().Err() != nil || s.engine.Held() {
 			return nil, huma.Error503ServiceUnavailable("not ready; the service's log says why")
 		}
-		return &reply[status]{status{"ready"}}, nil
+		return &reply[health]{health{"ready"}}, nil
 	})
 }

@@ -31,7 +31,7 @@ func (s *server) datasetRoutes() {
 	route(s, operation("list-datasets", http.MethodGet, "/v1/datasets", "List datasets and their usable fields", readers...), s.listDatasets)
 	route(s, operation("get-budget", http.MethodGet, "/v1/datasets/{name}/budget", "Read the ledger and the breaker", readers...),
 		func(ctx context.Context, in *named) (*reply[report.Budget], error) {
-			return s.budgetAfter(ctx, in.Name, func(string) error { return nil })
+			return s.budgetAfter(ctx, in.Name, func(_, _ string) error { return nil })
 		})
 	route(s, operation("trip-breaker", http.MethodPost, "/v1/datasets/{name}/breaker/trip", "Open the breaker, and end every open scope", admins...),
 		func(ctx context.Context, in *named) (*reply[report.Budget], error) {
@@ -47,7 +47,7 @@ func (s *server) datasetRoutes() {
 			Body engine.Raise
 		},
 		) (*reply[report.Budget], error) {
-			return s.budgetAfter(ctx, in.Name, func(name string) error { return s.engine.Raise(name, in.Body) })
+			return s.budgetAfter(ctx, in.Name, func(name, by string) error { return s.engine.Raise(name, by, in.Body) })
 		})
 }
 
@@ -61,11 +61,11 @@ func (s *server) listDatasets(ctx context.Context, _ *struct{}) (*reply[Datasets
 	return &reply[Datasets]{out}, nil
 }
 
-func (s *server) budgetAfter(ctx context.Context, dataset string, action func(dataset string) error) (*reply[report.Budget], error) {
+func (s *server) budgetAfter(ctx context.Context, dataset string, action func(dataset, by string) error) (*reply[report.Budget], error) {
 	if err := maySee(ctx, dataset); err != nil {
 		return nil, err
 	}
-	if err := action(dataset); err != nil {
+	if err := action(dataset, grantOf(ctx).Name); err != nil {
 		return nil, err
 	}
 	b, err := s.engine.Budget(dataset)

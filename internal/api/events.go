@@ -1,6 +1,7 @@
 package api
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
@@ -61,7 +62,7 @@ func (s *server) eventRoutes() {
 	op.Responses = map[string]*huma.Response{"200": {Description: "OK", Content: map[string]*huma.MediaType{"application/json": {Schema: schema}}}}
 	s.api.OpenAPI().AddOperation(&op)
 
-	// The body is streamed, so this is not a typed handler.
+	// The body is not JSON, so this is not a typed handler.
 	s.api.Adapter().Handle(&op, s.api.Middlewares().Handler(func(ctx huma.Context) {
 		receipt, err := s.takeEvents(ctx)
 		if err != nil {
@@ -78,8 +79,7 @@ func (s *server) takeEvents(ctx huma.Context) (*Receipt, error) {
 	if err := maySee(ctx.Context(), name); err != nil {
 		return nil, err
 	}
-	router, err := s.engine.Router(name)
-	if err != nil {
+	if _, err := s.engine.Router(name); err != nil {
 		return nil, err
 	}
 	if s.monitor.Shortage() != nil {
@@ -89,8 +89,12 @@ func (s *server) takeEvents(ctx huma.Context) (*Receipt, error) {
 
 	r, w := humago.Unwrap(ctx)
 	_ = ctx.SetReadDeadline(time.Now().Add(5 * time.Minute)) // a server that cannot has its own
-	hash := sha256.New()
-	batch, err := readEvents(r, io.TeeReader(http.MaxBytesReader(w, r.Body, maxRequest), hash), router)
+	var batch *ingest.Batch
+	body, err := readBody(r, w)
+	if err == nil { // the policy is taken only now, since a body can be slow to come
+		router, _ := s.engine.Router(name)
+		batch, err = readEvents(r, bytes.NewReader(body), router)
+	}
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge || errors.Is(err, decode.ErrTooLarge) {
 		return nil, huma.NewError(http.StatusRequestEntityTooLarge, "the request is over 32 MiB, so none of it was taken; send it in parts")
 	}
@@ -101,7 +105,12 @@ func (s *server) takeEvents(ctx huma.Context) (*Receipt, error) {
 	receipt, err := receiptFor(batch)
 	repeated := false
 	if err == nil {
-		repeated, err = s.engine.Accept(name, batch, idempotencyKey(ctx), hash.Sum(nil))
+		var hash [sha256.Size]byte
+		key := idempotencyKey(ctx)
+		if key != "" {
+			hash = sha256.Sum256(body)
+		}
+		repeated, err = s.engine.Accept(name, batch, key, hash[:])
 	}
 	if errors.Is(err, engine.ErrTripped) {
 		ctx.SetHeader("Retry-After", "30")
@@ -122,10 +131,16 @@ func idempotencyKey(ctx huma.Context) string {
 	return ""
 }
 
-func readEvents(r *http.Request, body io.Reader, router *ingest.Router) (*ingest.Batch, error) {
+func readBody(r *http.Request, w http.ResponseWriter) ([]byte, error) {
 	if r.ContentLength > maxRequest {
 		return nil, decode.ErrTooLarge
 	}
+	body := bytes.NewBuffer(make([]byte, 0, min(max(r.ContentLength, 0), 1<<20)+bytes.MinRead))
+	_, err := body.ReadFrom(http.MaxBytesReader(w, r.Body, maxRequest))
+	return body.Bytes(), err
+}
+
+func readEvents(r *http.Request, body io.Reader, router *ingest.Router) (*ingest.Batch, error) {
 	options := router.Options()
 	options.MaxBytes = maxRequest
 	// What the request says of itself outranks how the dataset's files are written.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"net/netip"
 	"slices"
 	"strings"
 	"sync"
@@ -40,10 +41,17 @@ func (s *server) guard(ctx huma.Context, next func(huma.Context)) {
 	}
 	scheme, token, _ := strings.Cut(ctx.Header("Authorization"), " ")
 	grant, known := s.tokens.Check(strings.TrimSpace(token))
+	if known {
+		recordOf(ctx.Context()).Principal = grant.Name
+	}
 	switch {
 	case !known || !strings.EqualFold(scheme, "Bearer"):
 		ctx.SetHeader("WWW-Authenticate", "Bearer")
 		s.refuse(ctx, huma.Error401Unauthorized("send a token that has not expired or been revoked, as Authorization: Bearer TOKEN"))
+	case grant.Suspended != "":
+		s.refuse(ctx, huma.Error403Forbidden("this token is suspended, for "+grant.Suspended+"; ask an admin for a new one"))
+	case !grant.Allows(s.callerOf(ctx)):
+		s.refuse(ctx, s.outsideItsAddresses(ctx, grant))
 	case !s.limiter.allow(grant.ID, s.engine.Now()):
 		ctx.SetHeader("Retry-After", "1")
 		s.refuse(ctx, huma.Error429TooManyRequests(fmt.Sprintf("this token may make %d requests a second; slow down", s.limiter.perSecond)))
@@ -55,6 +63,22 @@ func (s *server) guard(ctx huma.Context, next func(huma.Context)) {
 		}
 		next(huma.WithValue(ctx, grantKey{}, grant))
 	}
+}
+
+// callerOf returns the address that a request comes from. Behind a proxy that is
+// the one that the proxy added; any before it are the caller's own words.
+func (s *server) callerOf(ctx huma.Context) netip.Addr {
+	r, _ := humago.Unwrap(ctx)
+	text := r.RemoteAddr
+	if s.engine.Config().BehindProxy {
+		forwarded := strings.Join(r.Header.Values("X-Forwarded-For"), ",")
+		text = strings.TrimSpace(forwarded[strings.LastIndexByte(forwarded, ',')+1:])
+	}
+	if withPort, err := netip.ParseAddrPort(text); err == nil {
+		return withPort.Addr()
+	}
+	address, _ := netip.ParseAddr(text) // no network holds the zero address
+	return address
 }
 
 func grantOf(ctx context.Context) auth.Grant {
@@ -72,7 +96,7 @@ func ownerOf(ctx context.Context) engine.Owner {
 
 // maySee refuses a dataset that the request's token does not reach.
 func maySee(ctx context.Context, dataset string) error {
-	if !grantOf(ctx).Sees(dataset) {
+	if recordOf(ctx).Dataset = dataset; !grantOf(ctx).Sees(dataset) {
 		return huma.Error403Forbidden("this token is limited to other datasets; ask an admin for one that reaches this")
 	}
 	return nil

@@ -33,13 +33,20 @@ var routes = map[string]string{
 	"POST /v1/datasets/{name}/breaker/trip":  "admin",
 	"POST /v1/datasets/{name}/breaker/reset": "admin",
 	"POST /v1/datasets/{name}/budget/raise":  "admin",
+	"POST /v1/datasets/{name}/unmask":        "viewer analyst admin",
+	"GET /v1/datasets/{name}/public-key":     "ingest admin",
+	"GET /v1/keys":                           "admin",
+	"POST /v1/keys/rotate":                   "admin",
+	"POST /v1/keys/retire":                   "admin",
+	"GET /v1/audit":                          "admin",
+	"GET /v1/audit/verify":                   "admin",
 	"POST /v1/tokens":                        "admin",
 	"GET /v1/tokens":                         "admin",
 	"DELETE /v1/tokens/{name}":               "admin",
 }
 
 // twoDatasets has the shop, and another that a token can be limited to.
-var twoDatasets = strings.Replace(Shop(Roomy), "datasets:\n", "datasets:\n  - {name: other, person: p, time: {field: t}, budget: {epsilon: 1, delta: 1e-6}}\n", 1)
+var twoDatasets = strings.Replace(strings.Replace(Shop(Roomy), "email: confidential", "email: {class: confidential, mask: fpe}", 1), "datasets:\n", "datasets:\n  - {name: other, person: p, time: {field: t}, budget: {epsilon: 1, delta: 1e-6}}\n", 1)
 
 // try makes a request that works for whoever may make it.
 func try(s *Service, c Client, route string) Reply {
@@ -49,7 +56,11 @@ func try(s *Service, c Client, route string) Reply {
 		s.T.Fatal(reply)
 	}
 	s.As(`{"name":"spare","role":"viewer"}`)
-	body := map[string]string{"plan": visits, "metrics": visits, "raise": `{"epsilon":1000}`, "tokens": `{"name":"x","role":"viewer","datasets":["shop"]}`, "events": Event("a", At("9h"), "/")}
+	body := map[string]string{"plan": visits, "metrics": visits, "raise": `{"epsilon":1000}`, "tokens": `{"name":"x","role":"viewer","datasets":["shop"]}`, "unmask": `{"field":"email","values":["abcdef"]}`, "events": Event("a", At("9h"), "/")}
+	if strings.HasSuffix(route, "retire") {
+		s.Want(http.StatusOK, "POST /v1/keys/rotate", "")
+		s.AwaitRewrap()
+	}
 	named := strings.NewReplacer("datasets/{name}", "datasets/shop", "metrics/{name}", "metrics/visits", "tokens/{name}", "tokens/spare")
 	return Must(c.Try(named.Replace(route), body[filepath.Base(route)]))
 }
@@ -68,7 +79,7 @@ func TestEveryRouteWithEveryRoleAndWithNone(t *testing.T) {
 	for role := range strings.FieldsSeq("nobody ingest viewer analyst admin") {
 		c, refusal := nobody, http.StatusUnauthorized
 		if role != "nobody" {
-			c, refusal = s.As(fmt.Sprintf(`{"name":"same","role":%q}`, role)), http.StatusForbidden
+			c, refusal = s.As(fmt.Sprintf(`{"name":"same","role":%q,"clearance":"confidential","allowed_addresses":["127.0.0.1"]}`, role)), http.StatusForbidden
 		}
 		for route, allowed := range routes {
 			reply := try(s, c, route)

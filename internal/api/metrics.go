@@ -48,6 +48,7 @@ func (s *server) metricRoutes() {
 }
 
 func (s *server) compile(ctx context.Context, def config.Metric) (*metric.Metric, error) {
+	recordOf(ctx).Target = def.Name
 	if err := maySee(ctx, def.Dataset); err != nil {
 		return nil, err
 	}
@@ -59,6 +60,7 @@ func (s *server) compile(ctx context.Context, def config.Metric) (*metric.Metric
 	if mistake != nil {
 		return nil, mistake
 	}
+	recordOf(ctx).Fields = m.Fields
 	return m, nil
 }
 

@@ -2,6 +2,7 @@ package api
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
+	"github.com/noisefloor-dp/noisefloor/internal/audit"
 	"github.com/noisefloor-dp/noisefloor/internal/engine"
 	"github.com/noisefloor-dp/noisefloor/internal/results"
 )
@@ -33,6 +35,7 @@ func (s *server) resultRoutes() {
 	op.Responses = map[string]*huma.Response{"200": {Description: "OK", Content: map[string]*huma.MediaType{"text/plain": {Schema: &huma.Schema{Type: "string"}}}}}
 	route(s, op, func(ctx context.Context, _ *struct{}) (*document, error) {
 		var body bytes.Buffer
+		s.engine.Audit().Tally(audit.Record{Principal: grantOf(ctx).Name, Action: "results.read", Detail: "gauges"})
 		err := results.WriteGauges(&body, s.engine.Releases(), s.engine.MetricNames(), grantOf(ctx).Sees)
 		return &document{ContentType: "text/plain; version=0.0.4; charset=utf-8", Body: body.Bytes()}, err
 	})
@@ -46,6 +49,7 @@ func (s *server) getResults(ctx context.Context, q *results.Query) (*document, e
 	if err != nil {
 		return nil, err
 	}
+	s.engine.Audit().Tally(s.engine.Read(q.Name, cmp.Or(page.Dataset, recordOf(ctx).Dataset), grantOf(ctx).Name))
 	var body bytes.Buffer
 	err = page.Write(&body, q.Format)
 	return &document{results.ContentType(q.Format), page.Next, body.Bytes()}, err

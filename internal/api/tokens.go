@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"net/netip"
 	"slices"
 	"time"
 
@@ -22,6 +23,9 @@ type TokenRequest struct {
 	Datasets  []string  `json:"datasets,omitempty" minItems:"1" doc:"By default, all that the asking token reaches"`
 	Share     float64   `json:"share,omitempty" exclusiveMinimum:"0" maximum:"1" doc:"Holds an analyst to this part of each budget"`
 	ExpiresIn string    `json:"expires_in,omitempty" example:"30d" doc:"90d by default, and never past the asking token's end"`
+
+	Clearance config.Class `json:"clearance,omitempty" enum:"public,internal,sensitive,confidential" doc:"The highest class that it may unmask; this needs allowed_addresses"`
+	Addresses []string     `json:"allowed_addresses,omitempty" minItems:"1" maxItems:"100" doc:"The only addresses or networks from which it may be used"`
 }
 
 // NewToken is a token, which is shown this once.
@@ -75,12 +79,33 @@ func (s *server) issueToken(ctx context.Context, in *struct{ Body TokenRequest }
 			return nil, config.Errorf(fmt.Sprintf("datasets[%d]", i), "there is no dataset %q; GET /v1/datasets lists them", name)
 		}
 	}
-	token, grant, err := s.tokens.Issue(grant)
+	if err := ask.clear(&grant); err != nil {
+		return nil, err
+	}
+	token, grant, err := s.tokens.Issue(grant, issuer.Name)
 	return &reply[NewToken]{NewToken{token, grant}}, err
 }
 
+// clear gives a grant its clearance and its networks.
+func (ask TokenRequest) clear(grant *auth.Grant) error {
+	if grant.Clearance = ask.Clearance; ask.Clearance != "" && ask.Addresses == nil {
+		return config.Errorf("allowed_addresses", `a token that can unmask must be tied to its networks, such as ["10.1.2.0/24"]`)
+	}
+	for i, text := range ask.Addresses {
+		network, err := netip.ParsePrefix(text)
+		if address, notOne := netip.ParseAddr(text); notOne == nil {
+			network, err = address.Unmap().Prefix(address.Unmap().BitLen())
+		}
+		if err != nil {
+			return config.Errorf(fmt.Sprintf("allowed_addresses[%d]", i), "must be an address or a network, such as 10.1.2.3 or 10.1.2.0/24")
+		}
+		grant.Addresses = append(grant.Addresses, network.Masked().String())
+	}
+	return nil
+}
+
 func (s *server) revokeToken(ctx context.Context, in *named) (*struct{}, error) {
-	n, err := s.tokens.Revoke(func(g auth.Grant) bool { return (g.ID == in.Name || g.Name == in.Name) && grantOf(ctx).Covers(g) })
+	n, err := s.tokens.Revoke(grantOf(ctx).Name, func(g auth.Grant) bool { return (g.ID == in.Name || g.Name == in.Name) && grantOf(ctx).Covers(g) })
 	if err == nil && n == 0 {
 		err = fmt.Errorf("token %q: %w", in.Name, engine.ErrNotFound)
 	}

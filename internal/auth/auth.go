@@ -7,11 +7,15 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
+	"fmt"
+	"net/netip"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
+	"github.com/noisefloor-dp/noisefloor/internal/audit"
+	"github.com/noisefloor-dp/noisefloor/internal/config"
 	"github.com/noisefloor-dp/noisefloor/internal/store"
 )
 
@@ -35,6 +39,10 @@ type Grant struct {
 	Datasets []string   `json:"datasets,omitempty" doc:"All, if left out"`
 	Share    float64    `json:"share,omitempty" doc:"Of each budget, for an analyst"`
 	Expires  *time.Time `json:"expires_at,omitempty"`
+
+	Clearance config.Class `json:"clearance,omitempty" doc:"The highest class that it may unmask"`
+	Addresses []string     `json:"allowed_addresses,omitempty" doc:"The only networks from which it may be used"`
+	Suspended string       `json:"suspended,omitempty" doc:"Why it no longer works"`
 }
 
 // Sees reports whether the grant reaches a dataset.
@@ -45,6 +53,14 @@ func (g Grant) Sees(dataset string) bool {
 // Covers reports whether the grant reaches every dataset that other does.
 func (g Grant) Covers(other Grant) bool {
 	return g.Datasets == nil || other.Datasets != nil && !slices.ContainsFunc(other.Datasets, func(d string) bool { return !g.Sees(d) })
+}
+
+// Allows reports whether the grant may be used from an address.
+func (g Grant) Allows(from netip.Addr) bool {
+	return g.Addresses == nil || slices.ContainsFunc(g.Addresses, func(network string) bool {
+		prefix, err := netip.ParsePrefix(network)
+		return err == nil && prefix.Contains(from.Unmap().WithZone(""))
+	})
 }
 
 // The ledger head copies these records, so a restored backup cannot bring a
@@ -60,6 +76,7 @@ type record struct {
 // Tokens is every token of a store. It is safe for concurrent use.
 type Tokens struct {
 	store *store.Store
+	audit *audit.Log
 	now   func() time.Time
 	first string // the hash of the token from the environment
 
@@ -69,8 +86,8 @@ type Tokens struct {
 
 // Open loads the stored tokens. If first is not empty it is an admin's token
 // too, for as long as the process runs.
-func Open(s *store.Store, first string, now func() time.Time) (*Tokens, error) {
-	t := &Tokens{store: s, now: now, byHash: map[string]record{}}
+func Open(s *store.Store, log *audit.Log, first string, now func() time.Time) (*Tokens, error) {
+	t := &Tokens{store: s, audit: log, now: now, byHash: map[string]record{}}
 	if first != "" {
 		t.first = hash(first)
 	}
@@ -105,31 +122,43 @@ func (t *Tokens) Check(token string) (Grant, bool) {
 }
 
 // Issue makes a token, which cannot be had again. The grant must have an expiry.
-func (t *Tokens) Issue(g Grant) (token string, issued Grant, err error) {
+func (t *Tokens) Issue(g Grant, by string) (token string, issued Grant, err error) {
 	token, g.ID = "nf_"+strings.ToLower(rand.Text()+rand.Text()), strings.ToLower(rand.Text()[:12])
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return token, g, t.save(record{Grant: g, Hash: hash(token)})
+	return token, g, t.save("token.issue", by, record{Grant: g, Hash: hash(token)})
 }
 
 // Revoke ends the live tokens that match, and returns how many there were.
-func (t *Tokens) Revoke(matches func(Grant) bool) (int, error) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	var revoked []record
-	for _, r := range t.byHash {
-		if t.live(r) && matches(r.Grant) {
-			r.Revoked = true
-			revoked = append(revoked, r)
-		}
-	}
-	return len(revoked), t.save(revoked...)
+func (t *Tokens) Revoke(by string, matches func(Grant) bool) (int, error) {
+	return t.change("token.revoke", by, matches, func(r *record) { r.Revoked = true })
 }
 
-func (t *Tokens) save(records ...record) error {
+// Suspend stops a token for good. It stays listed, with the reason, until it is revoked.
+func (t *Tokens) Suspend(id, why string) error {
+	_, err := t.change("token.suspend", audit.System, func(g Grant) bool { return g.ID == id && g.Suspended == "" }, func(r *record) { r.Suspended = why })
+	return err
+}
+
+func (t *Tokens) change(action, by string, matches func(Grant) bool, change func(*record)) (int, error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	var changed []record
+	for _, r := range t.byHash {
+		if t.live(r) && matches(r.Grant) {
+			change(&r)
+			changed = append(changed, r)
+		}
+	}
+	return len(changed), t.save(action, by, changed...)
+}
+
+func (t *Tokens) save(action, by string, records ...record) error {
 	b := t.store.NewBatch()
 	for _, r := range records {
 		b.Put(tokenKey+r.ID, r)
+		detail := strings.Fields(fmt.Sprint("id ", r.ID, " ", r.Role, " ", r.Clearance, " ", r.Suspended))
+		t.audit.Add(b, audit.Record{Principal: by, Action: action, Target: r.Name, Detail: strings.Join(detail, " ")})
 	}
 	if err := t.store.Commit(b); err != nil {
 		return err

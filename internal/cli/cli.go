@@ -39,7 +39,8 @@ func Main(args []string) int {
 		SilenceUsage:  true,
 	}
 	cobra.EnableCommandSorting = false
-	root.AddCommand(demoCommand(), initCommand(), planCommand(), runCommand(), serveCommand(), budgetCommand(), metricCommand(), recoverCommand(), &cobra.Command{
+	root.AddCommand(demoCommand(), initCommand(), planCommand(), runCommand(), serveCommand(), budgetCommand(), metricCommand())
+	root.AddCommand(maskCommand(), sendCommand(), keysCommand(), auditCommand(), recoverCommand(), &cobra.Command{
 		Use: "version", Short: "Print the version", Args: cobra.NoArgs,
 		Run: func(cmd *cobra.Command, _ []string) { fmt.Fprintln(cmd.OutOrStdout(), "noisefloor version", version()) },
 	})
@@ -59,6 +60,15 @@ func Main(args []string) int {
 		fmt.Fprintln(os.Stderr, rows.Printable(strings.ReplaceAll(strings.TrimSuffix(line, "\n"), "\t", "  ")))
 	}
 	return exitCode(err)
+}
+
+// groupCommand returns a command that only holds others.
+func groupCommand(name, short string) *cobra.Command {
+	return &cobra.Command{
+		Use: name, Short: short, Args: cobra.NoArgs,
+		Long: short + ".\nWhile serve holds the store these go through its API, with the token in NOISEFLOOR_TOKEN or NOISEFLOOR_ADMIN_TOKEN.",
+		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
 }
 
 // exitError is an error that knows its exit code.

@@ -94,7 +94,9 @@ func problemOf(response *http.Response) error {
 	}
 	switch response.StatusCode {
 	case http.StatusConflict:
-		e.code = exitRefused
+		if !strings.HasPrefix(response.Request.URL.Path, "/v1/keys") { // that is no matter of budget
+			e.code = exitRefused
+		}
 	case http.StatusBadRequest, http.StatusUnprocessableEntity:
 		e.code = exitUsage
 	}

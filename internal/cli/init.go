@@ -44,10 +44,14 @@ func initCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		write := func(w io.Writer) error {
+			_, err := io.WriteString(w, draft.YAML)
+			return err
+		}
 		if *output == "" {
-			_, err = io.WriteString(cmd.OutOrStdout(), draft.YAML)
+			err = write(cmd.OutOrStdout())
 		} else {
-			err = writeNew(*output, draft.YAML)
+			err = writeNew(*output, write)
 		}
 		if err == nil {
 			printNextSteps(cmd.ErrOrStderr(), draft, *output, args[0])
@@ -73,7 +77,8 @@ func checkHints(h *starter.Hints, zoneName string) (err error) {
 	return nil
 }
 
-func writeNew(path, text string) error {
+// writeNew makes a file, and removes it again unless it is whole.
+func writeNew(path string, write func(io.Writer) error) error {
 	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
 	if errors.Is(err, fs.ErrExist) {
 		return usagef("%s exists already; remove it, or choose another name", path)
@@ -81,8 +86,10 @@ func writeNew(path, text string) error {
 	if err != nil {
 		return err
 	}
-	_, err = f.WriteString(text)
-	return errors.Join(err, f.Close())
+	if err := errors.Join(write(f), f.Close()); err != nil {
+		return errors.Join(err, os.Remove(path))
+	}
+	return nil
 }
 
 func printNextSteps(w io.Writer, d *starter.Draft, output, sample string) {

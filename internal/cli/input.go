@@ -22,9 +22,8 @@ import (
 
 // throwawayRouter returns a router whose tokens mean nothing afterwards, for
 // looking at files without the store.
-func throwawayRouter(metrics []*metric.Metric) *ingest.Router {
-	dataset := metrics[0].Dataset
-	return ingest.NewRouter(dataset, metrics, mask.NewTokeniser([]byte(rand.Text()), dataset.Name), time.Now)
+func (p *project) throwawayRouter(metrics []*metric.Metric) *ingest.Router {
+	return ingest.NewRouter(mask.NewPolicy(metrics[0].Dataset, []byte(rand.Text()), p.config.Discovery.Finder()), metrics, time.Now)
 }
 
 // readFiles routes files through the stages, and tells the operator what was dropped.
@@ -80,7 +79,11 @@ func progressBar(names []string) (advance func(int), done func()) {
 
 func printSummary(w io.Writer, s *ingest.Summary) {
 	fmt.Fprintf(w, "Read %s: %d usable, %d dropped.\n", plural(s.Records, "row"), s.Events, s.Records-s.Events)
-	for _, c := range s.Drops.Counts() {
+	printDrops(w, &s.Drops)
+}
+
+func printDrops(w io.Writer, drops *drop.Tally) {
+	for _, c := range drops.Counts() {
 		line := fmt.Sprintf("  %d dropped", c.Events)
 		if c.Reason == drop.QuotedRows {
 			line = fmt.Sprintf("  %d not read as rows", c.Events)

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"os"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -47,7 +46,7 @@ func planCommand() *cobra.Command {
 			plans[i].Plan, costs[m.Dataset.Name] = m.Explain(cost), costs[m.Dataset.Name].Plus(cmp.Or(cost, m.Price.Inside))
 		}
 		if len(files) > 0 {
-			if err := study(cmd, metrics, files, plans); err != nil {
+			if err := p.study(cmd, metrics, files, plans); err != nil {
 				return err
 			}
 		}
@@ -63,14 +62,14 @@ func planCommand() *cobra.Command {
 	return cmd
 }
 
-func study(cmd *cobra.Command, metrics []*metric.Metric, files []string, plans []planned) error {
+func (p *project) study(cmd *cobra.Command, metrics []*metric.Metric, files []string, plans []planned) error {
 	var studies []*tune.Study
 	var stages []ingest.Stage
 	for i, m := range metrics {
 		s := tune.NewStudy(m)
 		studies, stages = append(studies, s), append(stages, func(b *ingest.Batch) { s.Add(b, &b.Selections[i]) })
 	}
-	if err := readFiles(cmd, throwawayRouter(metrics), files, stages...); err != nil {
+	if err := readFiles(cmd, p.throwawayRouter(metrics), files, stages...); err != nil {
 		return err
 	}
 	for i, s := range studies {
@@ -99,7 +98,7 @@ func (p *project) printRoom(cmd *cobra.Command, costs map[string]budget.Cost) {
 			fmt.Fprintln(w, roomWords(d, cost))
 		}
 	}
-	if entries, _ := os.ReadDir(string(p.config.DataDir)); len(entries) == 0 {
+	if !p.hasStore() {
 		fmt.Fprintln(w, "Nothing has been spent yet, so the whole budget is left.")
 		return
 	}

@@ -1,13 +1,19 @@
 package cli
 
 import (
+	"cmp"
+	"context"
 	"errors"
+	"fmt"
+	"os"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/noisefloor-dp/noisefloor/internal/config"
 	"github.com/noisefloor-dp/noisefloor/internal/engine"
+	"github.com/noisefloor-dp/noisefloor/internal/keyring"
 	"github.com/noisefloor-dp/noisefloor/internal/metric"
 	"github.com/noisefloor-dp/noisefloor/internal/store"
 )
@@ -33,13 +39,33 @@ func (p *project) load() (err error) {
 	return err
 }
 
-func (p *project) storeOptions() store.Options {
-	return store.Options{Dir: string(p.config.DataDir), KeysDir: string(p.config.Keys.Dir)}
+// loadDataset reads the file, and returns a dataset, or with no name its only one.
+func (p *project) loadDataset(name string) (*config.Dataset, error) {
+	if err := p.load(); err != nil {
+		return nil, err
+	}
+	names := p.config.DatasetNames()
+	if name == "" && len(names) > 1 {
+		return nil, usagef("%s has several datasets; choose one with --dataset: %s", p.file, strings.Join(names, ", "))
+	}
+	if d := p.config.Dataset(cmp.Or(name, names[0])); d != nil {
+		return d, nil
+	}
+	return nil, usagef("--dataset: %s has no dataset %q; %s", p.file, name, config.Suggest(name, names))
+}
+
+func datasetFlag(cmd *cobra.Command) *string {
+	return cmd.Flags().String("dataset", "", "the `dataset`, if there are several")
+}
+
+func (p *project) hasStore() bool {
+	entries, _ := os.ReadDir(string(p.config.DataDir)) // a folder that cannot be read holds none
+	return len(entries) > 0
 }
 
 // withEngine holds the store for the length of a call.
 func (p *project) withEngine(use func(*engine.Engine) error) (err error) {
-	s, err := store.Open(p.storeOptions())
+	s, err := store.Open(engine.StoreOptions(p.config))
 	if err != nil {
 		return err
 	}
@@ -48,7 +74,35 @@ func (p *project) withEngine(use func(*engine.Engine) error) (err error) {
 	if err != nil {
 		return err
 	}
-	return use(e)
+	return cmp.Or(use(e), e.Audit().Flush(true))
+}
+
+// ask calls local with the engine or, while serve holds the store, makes a
+// request whose reply is read into out.
+func (p *project) ask(ctx context.Context, method, path string, in, out any, local func(*engine.Engine) error) error {
+	if p.config == nil {
+		if err := p.load(); err != nil {
+			return err
+		}
+	}
+	locked := p.withEngine(local)
+	if !errors.Is(locked, store.ErrLocked) {
+		return locked
+	}
+	c, err := newClient(p.config, os.Getenv("NOISEFLOOR_URL"))
+	if err != nil {
+		return fmt.Errorf("%w, so this goes through its API: %w", locked, err)
+	}
+	return c.call(ctx, method, path, in, out)
+}
+
+// keys returns the store's keys, and the secret behind its tokens, whether or
+// not serve holds it. If there is no store it makes one.
+func (p *project) keys() (*keyring.Ring, keyring.Secret, error) {
+	if err := p.withEngine((*engine.Engine).Checkpoint); err != nil && !errors.Is(err, store.ErrLocked) {
+		return nil, nil, err
+	}
+	return store.Peek(engine.StoreOptions(p.config))
 }
 
 // selection is the flags that choose among a project's metrics.

@@ -62,7 +62,7 @@ func (f *runFlags) run(cmd *cobra.Command, files []string) error {
 		return err
 	}
 	if f.dryRun {
-		err := readFiles(cmd, throwawayRouter(metrics).Within(span), files)
+		err := readFiles(cmd, f.throwawayRouter(metrics).Within(span), files)
 		fmt.Fprintln(cmd.ErrOrStderr(), "This was a dry run: nothing was charged or released.")
 		return err
 	}

@@ -9,8 +9,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/noisefloor-dp/noisefloor/internal/config"
 	"github.com/noisefloor-dp/noisefloor/internal/demo"
 	"github.com/noisefloor-dp/noisefloor/internal/engine"
+	"github.com/noisefloor-dp/noisefloor/internal/logs"
 	"github.com/noisefloor-dp/noisefloor/internal/service"
 	"github.com/noisefloor-dp/noisefloor/internal/store"
 )
@@ -19,7 +21,7 @@ func serveCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "serve -c FILE",
 		Short: "Run the service",
-		Long:  "Serve takes events over HTTP and from Kafka, closes windows by the clock, and serves the results.\nNOISEFLOOR_ADMIN_TOKEN sets the first bearer token. SIGTERM stops it cleanly.",
+		Long:  "Serve takes events over HTTP and from Kafka, closes windows by the clock, and serves the results.\nNOISEFLOOR_ADMIN_TOKEN sets the first bearer token. SIGTERM stops it cleanly.\nA change to fields, exports or discovery in the file takes effect within a second or two.",
 		Args:  cobra.NoArgs,
 	}
 	p := projectFlag(cmd)
@@ -27,14 +29,24 @@ func serveCommand() *cobra.Command {
 		if err := p.load(); err != nil {
 			return err
 		}
+		slog.SetDefault(logs.New(cmd.ErrOrStderr(), p.config)) // for what libraries log
 		ctx, stop := untilSignal(cmd.Context())
 		defer stop()
 		return service.Run(ctx, p.config, service.Options{
 			AdminToken: strings.TrimSpace(os.Getenv("NOISEFLOOR_ADMIN_TOKEN")),
-			Engine:     engine.Options{Log: slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))},
+			Log:        cmd.ErrOrStderr(),
+			Reload:     reread(p.file),
 		})
 	}
 	return cmd
+}
+
+// reread returns what reads a configuration again, or nil if it came from a pipe.
+func reread(file string) func() ([]byte, error) {
+	if info, err := os.Stat(file); err != nil || !info.Mode().IsRegular() {
+		return nil
+	}
+	return func() ([]byte, error) { return config.Read(file) }
 }
 
 func demoCommand() *cobra.Command {
@@ -67,7 +79,7 @@ func recoverCommand() *cobra.Command {
 		if err := p.load(); err != nil {
 			return err
 		}
-		s, damage, err := store.OpenDamaged(p.storeOptions())
+		s, damage, err := store.OpenDamaged(engine.StoreOptions(p.config))
 		if errors.Is(err, store.ErrLocked) {
 			return fmt.Errorf("%w; stop it first", err)
 		}

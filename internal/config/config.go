@@ -20,10 +20,10 @@ import (
 
 // Config is the whole file, with its defaults filled in.
 type Config struct {
-	DataDir Path `json:"data_dir"`
-	Keys    struct {
-		Dir Path `json:"dir"` // empty for a folder under the user's own
-	} `json:"keys"`
+	DataDir     Path         `json:"data_dir"`
+	Keys        Keys         `json:"keys"`
+	Audit       Audit        `json:"audit"`
+	LogLevel    string       `json:"log_level"`
 	Listen      string       `json:"listen"`
 	OpsListen   string       `json:"ops_listen"`
 	TLS         *Certificate `json:"tls"`
@@ -47,12 +47,22 @@ type Limits struct {
 	MaxCells          int `json:"max_cells"` // in an analyst's metric
 	MetricsPerAnalyst int `json:"metrics_per_analyst"`
 	RequestsPerSecond int `json:"requests_per_second"` // for each token
+	UnmaskPerMinute   int `json:"unmask_per_minute"`   // values, past which a token is suspended
 }
 
 const maxFile = 4 << 20
 
 // Load reads a configuration file.
 func Load(file string) (*Config, error) {
+	source, err := Read(file)
+	if err != nil {
+		return nil, err
+	}
+	return Parse(file, source)
+}
+
+// Read returns the text of a configuration file.
+func Read(file string) ([]byte, error) {
 	f, err := os.Open(file)
 	if err != nil {
 		return nil, Errorf("", "%v; name the configuration with -c, or write one with noisefloor init", err)
@@ -62,7 +72,7 @@ func Load(file string) (*Config, error) {
 	if err != nil {
 		return nil, &Error{File: file, Problem: err.Error()}
 	}
-	return Parse(file, source)
+	return source, nil
 }
 
 // ReadSource reads the text of a configuration or of a metric.
@@ -76,7 +86,7 @@ func ReadSource(r io.Reader) ([]byte, error) {
 
 // Parse reads a configuration as if it were in the given file.
 func Parse(file string, source []byte) (*Config, error) {
-	c := &Config{origin: origin{file, map[string]int{}}}
+	c := &Config{origin: origin{file: file, lines: map[string]int{}, addresses: addressesIn(source)}}
 	if err := c.bind(source, c); err != nil {
 		return nil, err
 	}
@@ -88,7 +98,7 @@ func Parse(file string, source []byte) (*Config, error) {
 
 // ParseMetric reads one metric's definition, in YAML or JSON.
 func ParseMetric(file string, source []byte) (m Metric, err error) {
-	if mistake := (origin{file, map[string]int{}}).bind(source, &m); mistake != nil {
+	if mistake := (origin{file: file, lines: map[string]int{}}).bind(source, &m); mistake != nil {
 		return m, mistake
 	}
 	return m, nil
@@ -123,6 +133,7 @@ func (c *Config) settle() *Error {
 	c.Limits.MaxCells = cmp.Or(c.Limits.MaxCells, 1000)
 	c.Limits.MetricsPerAnalyst = cmp.Or(c.Limits.MetricsPerAnalyst, 50)
 	c.Limits.RequestsPerSecond = cmp.Or(c.Limits.RequestsPerSecond, 2000)
+	c.Limits.UnmaskPerMinute = cmp.Or(c.Limits.UnmaskPerMinute, 100)
 	c.Alerts.Forecast = c.Alerts.Forecast.or(24 * time.Hour)
 	c.Alerts.Overdue = c.Alerts.Overdue.or(30 * time.Second)
 	c.Limits.KeepReleases = c.Limits.KeepReleases.or(400 * 24 * time.Hour)
@@ -133,13 +144,16 @@ func (c *Config) settle() *Error {
 	if c.Limits.KeepReleases.Duration < time.Hour {
 		return Errorf("limits.keep_releases", "must be 1h or more")
 	}
-	if min(c.Limits.MaxCells, c.Limits.MetricsPerAnalyst, c.Limits.RequestsPerSecond) < 0 {
-		return Errorf("limits", "max_cells, metrics_per_analyst and requests_per_second must be 1 or more")
+	if min(c.Limits.MaxCells, c.Limits.MetricsPerAnalyst, c.Limits.RequestsPerSecond, c.Limits.UnmaskPerMinute) < 0 {
+		return Errorf("limits", "max_cells, metrics_per_analyst, requests_per_second and unmask_per_minute must be 1 or more")
 	}
 	if c.TLS != nil && (c.TLS.CertFile == "" || c.TLS.KeyFile == "") {
 		return Errorf("tls", "needs cert_file and key_file")
 	}
 	if err := cmp.Or(checkAddress("listen", c.Listen), checkAddress("ops_listen", c.OpsListen), c.Sinks.settle(), c.Discovery.settle()); err != nil {
+		return err
+	}
+	if err := cmp.Or(c.Keys.check(), c.Audit.settle(), oneOf("log_level", c.LogLevel, "", "debug", "info", "warn", "error")); err != nil {
 		return err
 	}
 	for i := range c.Datasets {

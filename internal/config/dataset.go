@@ -2,7 +2,6 @@ package config
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -27,6 +26,7 @@ type Dataset struct {
 	Input      Input            `json:"input"`
 	Fields     map[string]Field `json:"fields"`
 	Kafka      *KafkaSource     `json:"kafka"`
+	Exports    []Export         `json:"exports"`
 }
 
 // Time is where an event's time stands, and how it is written.
@@ -50,40 +50,6 @@ type Input struct {
 	Encoding  string         `json:"encoding"`
 	Delimiter string         `json:"delimiter"`
 	Decimal   decode.Decimal `json:"decimal"`
-}
-
-// Class is how freely a field may be used.
-type Class string
-
-// The classes.
-const (
-	Public       Class = "public"
-	Internal     Class = "internal"
-	Sensitive    Class = "sensitive"
-	Confidential Class = "confidential"
-)
-
-// Mask is what replaces a field's value at ingest.
-type Mask string
-
-// The masks.
-const (
-	MaskDrop   Mask = "drop"
-	MaskRedact Mask = "redact"
-	MaskToken  Mask = "token"
-)
-
-// The types that a field may declare.
-const (
-	TypeNumber = "number"
-	TypeString = "string"
-)
-
-// Field is the policy for one field.
-type Field struct {
-	Class Class  `json:"class" short:"yes"`
-	Type  string `json:"type"`
-	Mask  Mask   `json:"mask"`
 }
 
 // Periods returns the grid of budget periods, or false if there are none.
@@ -159,7 +125,7 @@ func (d *Dataset) settle() *Error {
 	if _, err := d.Budget.Limit(); err != nil {
 		return err.Under("budget")
 	}
-	return cmp.Or(d.Input.settle(), d.checkFields(), d.Kafka.check())
+	return cmp.Or(d.Input.settle(), d.checkFields(), d.Kafka.check(), d.settleExports())
 }
 
 func (in *Input) settle() *Error {
@@ -176,26 +142,4 @@ func (in *Input) settle() *Error {
 		return Errorf("input.decimal", `must be "." or ","`)
 	}
 	return oneOf("input.format", in.Format, "", "csv", "json", "jsonl", "parquet", "avro")
-}
-
-func (d *Dataset) checkFields() *Error {
-	for _, name := range slices.Sorted(maps.Keys(d.Fields)) {
-		f := d.Fields[name]
-		err := cmp.Or(
-			oneOf("class", f.Class, Public, Internal, Sensitive, Confidential),
-			oneOf("type", f.Type, "", TypeNumber, TypeString),
-			oneOf("mask", f.Mask, "", MaskDrop, MaskRedact, MaskToken),
-		)
-		if err != nil {
-			return err.Under("fields.%s", name)
-		}
-		// Headers are matched loosely, so a second spelling could reach a column
-		// under a weaker class.
-		for other, g := range d.Fields {
-			if other != name && decode.SameColumn(name, other) && (f.Class != g.Class || f.Mask != g.Mask) {
-				return Errorf("fields."+name, "%q can name the same column; remove one, or give both the same class and mask", other)
-			}
-		}
-	}
-	return nil
 }

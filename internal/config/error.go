@@ -2,6 +2,8 @@ package config
 
 import (
 	"fmt"
+	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -36,9 +38,20 @@ func (e *Error) Under(format string, args ...any) *Error {
 
 // origin is the file that settings came from, and the line of each.
 type origin struct {
-	file  string
-	lines map[string]int
+	file      string
+	lines     map[string]int
+	addresses []string
 }
+
+// File returns the file that the settings came from.
+func (c origin) File() string { return c.file }
+
+var addressLike = regexp.MustCompile(`\d+(\.\d+){3}|[[:xdigit:]]*(:[[:xdigit:]]*){2,}`)
+
+func addressesIn(source []byte) []string { return addressLike.FindAllString(string(source), 1000) }
+
+// Mentions reports whether an IP address is written in the file.
+func (c origin) Mentions(address string) bool { return slices.Contains(c.addresses, address) }
 
 // Locate returns e with its file and line. A setting that is absent takes the
 // line of its parent.

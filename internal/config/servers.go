@@ -59,6 +59,8 @@ type SASL struct {
 type KafkaSource struct {
 	Kafka
 	SchemaRegistry *Registry `json:"schema_registry"`
+	Encrypted      bool      `json:"encrypted"`  // messages in the clear are dropped
+	KeySecret      Secret    `json:"key_secret"` // with which send hashes record keys
 }
 
 // Registry is a Confluent schema registry.

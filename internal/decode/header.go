@@ -26,8 +26,10 @@ type header struct {
 
 func openCSV(sc *scanner, o Options) (*Stream, error) {
 	var h header
+	var crlf bool
 	err := sc.step(&Chunk{buf: make([]byte, MaxRecord)}, func(_ *Chunk, data []byte) (used int, err error) {
 		h, err = findHeader(data, sc.newline, o)
+		crlf = bytes.HasSuffix(data[:h.end], []byte("\r\n"))
 		return h.end, err
 	})
 	if err != nil {
@@ -36,6 +38,7 @@ func openCSV(sc *scanner, o Options) (*Stream, error) {
 	sc.line += int64(h.line) + 1
 
 	s := &Stream{Format: CSV, Delimiter: h.delimiter, Decimal: o.Decimal, newParser: func() Parser { return h.parser() }}
+	s.Layout = Layout{Header: h.names[:h.named], CRLF: crlf}
 	if s.Decimal == DecimalUnset && h.delimiter == ";" {
 		s.Decimal = decimalLikelyComma
 	}
@@ -138,9 +141,11 @@ func (t *table) find(o Options) (missing []string, err error) {
 }
 
 // SameColumn reports whether two names differ only in case and stray spaces.
-func SameColumn(a, b string) bool {
-	tidy := func(s string) string { return norm.NFC.String(strings.Join(strings.Fields(s), " ")) }
-	return strings.EqualFold(tidy(a), tidy(b))
+func SameColumn(a, b string) bool { return ColumnKey(a) == ColumnKey(b) }
+
+// ColumnKey returns what all the spellings of a column's name share.
+func ColumnKey(name string) string {
+	return strings.ToLower(strings.ToUpper(norm.NFC.String(strings.Join(strings.Fields(name), " "))))
 }
 
 // guessHeader serves a first look at a file, when no column is known. It takes

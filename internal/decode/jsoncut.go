@@ -16,7 +16,7 @@ func openJSON(sc *scanner, head []byte, o Options) *Stream {
 	firstLine, rest, _ := bytes.Cut(head, []byte{sc.newline})
 	if startsArray(head) || string(bytes.TrimSpace(firstLine)) == "{" && !bytes.HasPrefix(bytes.TrimSpace(rest), []byte("{")) {
 		values := &valueCutter{scanner: sc}
-		s.next = values.next
+		s.next, s.Layout.Array = values.next, startsArray(head)
 	}
 	return s
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/klauspost/compress/gzip"
@@ -25,10 +26,18 @@ type Stream struct {
 	Format    Format
 	Delimiter string  // of a CSV file
 	Decimal   Decimal // how its numbers are written
+	Layout    Layout
 
 	next      func(*Chunk) error
 	newParser func() Parser
 	close     func()
+}
+
+// Layout is what it takes to write a file like the one that was read.
+type Layout struct {
+	Header    []string // of a CSV file
+	Array     bool     // the JSON is one array
+	CRLF, BOM bool
 }
 
 // Next fills c with the next records, or returns [io.EOF]. Any other error
@@ -76,6 +85,19 @@ func Open(r io.Reader, name string, o Options) (*Stream, error) {
 	return s, nil
 }
 
+// IsParquet reports whether an input is Parquet, and returns the reader to go on with.
+func IsParquet(r io.Reader) (io.Reader, bool) {
+	magic := make([]byte, 4)
+	if file, ok := r.(io.ReaderAt); ok {
+		if _, err := file.ReadAt(magic, 0); err == nil {
+			return r, string(magic) == "PAR1"
+		}
+	}
+	in := bufio.NewReader(r)
+	magic, _ = in.Peek(4) // a failed read comes back with the next one
+	return in, string(magic) == "PAR1"
+}
+
 func decompress(in io.Reader, magic []byte) (io.Reader, func(), error) {
 	switch {
 	case bytes.HasPrefix(magic, []byte{0x1f, 0x8b}):
@@ -101,7 +123,9 @@ func openText(r io.Reader, name string, o Options) (*Stream, error) {
 	}
 	in := bufio.NewReaderSize(r, peekSize)
 	// Plain UTF-8 with no byte-order mark skips the transformer and its copying.
-	if first, _ := in.Peek(1); enc != encoding.Nop || len(first) == 1 && first[0] >= 0xef {
+	first, _ := in.Peek(2)
+	bom := slices.Contains([]string{"\xef\xbb", "\xff\xfe", "\xfe\xff"}, string(first))
+	if enc != encoding.Nop || bom {
 		in = bufio.NewReaderSize(transform.NewReader(in, unicode.BOMOverride(enc.NewDecoder())), peekSize)
 	}
 	head, err := in.Peek(peekSize)
@@ -118,7 +142,11 @@ func openText(r io.Reader, name string, o Options) (*Stream, error) {
 		return openJSON(sc, start, o), nil
 	}
 	sc.newline, sc.longest = csvNewline(head), longestRow
-	return openCSV(sc, o)
+	s, err := openCSV(sc, o)
+	if err == nil {
+		s.Layout.BOM = bom
+	}
+	return s, err
 }
 
 // Encoding looks up the name of a character encoding. UTF-8 passes through

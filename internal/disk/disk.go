@@ -5,6 +5,7 @@ package disk
 import (
 	"errors"
 	"io"
+	"path/filepath"
 	"syscall"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
@@ -31,9 +32,9 @@ func Write(fs vfs.FS, path string, data []byte) error {
 
 // Replace is [Write], but leaves the file open to be appended to.
 func Replace(fs vfs.FS, path string, data []byte) (vfs.File, error) {
-	// One name for every unfinished file, so that the next write clears away
-	// any key that a crash left there.
-	temporary := fs.PathJoin(fs.PathDir(path), "writing.tmp")
+	// One name for every unfinished file of a kind, so that the next write clears
+	// away any key that a crash left there. Writers of one kind must take turns.
+	temporary := fs.PathJoin(fs.PathDir(path), "writing"+filepath.Ext(path)+".tmp")
 	f, err := fs.Create(temporary, vfs.WriteCategoryUnspecified)
 	if err != nil {
 		return nil, err

@@ -19,6 +19,7 @@ const (
 	TooDeep
 	Malformed
 	WrongColumns
+	NotDecrypted
 	UnknownSchema
 	BadEncoding
 	NoPerson
@@ -41,6 +42,7 @@ var words = [...]struct{ code, explanation string }{
 	TooDeep:         {"too_deep", "nested more than 64 levels deep"},
 	Malformed:       {"malformed", "not a well-formed record"},
 	WrongColumns:    {"wrong_columns", "not the same number of columns as the header"},
+	NotDecrypted:    {"not_decrypted", "not encrypted to this dataset's public key"},
 	UnknownSchema:   {"unknown_schema", "written with a schema that the registry does not have"},
 	BadEncoding:     {"bad_encoding", "not UTF-8; set input.encoding, such as windows-1252"},
 	NoPerson:        {"no_person", "no person"},
@@ -123,6 +125,11 @@ func (t *Tally) Merge(other *Tally) {
 	for key, c := range other.counts {
 		t.add(key, c.Events, c.First...)
 	}
+}
+
+// Remove forgets the drops for some reasons.
+func (t *Tally) Remove(reasons ...Reason) {
+	maps.DeleteFunc(t.counts, func(key Key, _ *Count) bool { return slices.Contains(reasons, key.Reason) })
 }
 
 // Reset empties the tally.

@@ -9,8 +9,8 @@ import (
 
 // Trip opens a dataset's breaker and destroys its open scopes, paid for or not.
 // Until it is reset, events are dropped and windows are marked exhausted.
-func (e *Engine) Trip(name string) error {
-	return e.changeDataset(name, func(b *store.Batch, d *dataset) error {
+func (e *Engine) Trip(name, by string) error {
+	return e.changeDataset(name, by, func(b *store.Batch, d *dataset) error {
 		d.ledger.Trip()
 		for _, v := range d.live {
 			v.destroy(b)
@@ -21,8 +21,8 @@ func (e *Engine) Trip(name string) error {
 }
 
 // Reset closes a dataset's breaker. It gives no budget back.
-func (e *Engine) Reset(name string) error {
-	return e.changeDataset(name, func(b *store.Batch, d *dataset) error {
+func (e *Engine) Reset(name, by string) error {
+	return e.changeDataset(name, by, func(b *store.Batch, d *dataset) error {
 		for _, v := range d.live {
 			if d.ledger.Tripped() {
 				v.WholeFrom = max(v.WholeFrom, e.Now().Unix()+1)
@@ -42,8 +42,8 @@ type Raise struct {
 }
 
 // Raise lifts a dataset's budget, until the budget in the file is next changed.
-func (e *Engine) Raise(name string, to Raise) error {
-	return e.changeDataset(name, func(_ *store.Batch, d *dataset) error {
+func (e *Engine) Raise(name, by string, to Raise) error {
+	return e.changeDataset(name, by, func(_ *store.Batch, d *dataset) error {
 		now := d.budgetNow()
 		now.Epsilon, now.Delta = *cmp.Or(to.Epsilon, &now.Epsilon), *cmp.Or(to.Delta, &now.Delta)
 		now.LifetimeEpsilon = cmp.Or(to.LifetimeEpsilon, now.LifetimeEpsilon)
@@ -81,12 +81,12 @@ func (e *Engine) Dataset(name string) (*config.Dataset, error) {
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	settings := *d.Dataset
+	settings := *d.policy.Load().Dataset
 	settings.Budget = d.budgetNow()
 	return &settings, nil
 }
 
-func (e *Engine) changeDataset(name string, change func(*store.Batch, *dataset) error) error {
+func (e *Engine) changeDataset(name, by string, change func(*store.Batch, *dataset) error) error {
 	d, err := e.dataset(name)
 	if err != nil {
 		return err
@@ -96,6 +96,7 @@ func (e *Engine) changeDataset(name string, change func(*store.Batch, *dataset) 
 			return err
 		}
 		d.save(b)
+		e.auditChanges(b, d, by)
 		return nil
 	})
 }

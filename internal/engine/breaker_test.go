@@ -26,14 +26,14 @@ func TestTheFourthTenthOpensTheBreaker(t *testing.T) {
 	r.hasSpent(0.3)
 	Equal(t, "the breaker", r.budget().Breaker, "open")
 	Equal(t, "parts left of the exhausted window", len(r.records("state/")), 0)
-	Contains(t, r.register(with(tenths, "hourly", "other"), admin), "breaker is open", "hourly v1 spent epsilon 0.3")
+	Contains(t, r.register(With(tenths, "hourly", "other"), admin), "breaker is open", "hourly v1 spent epsilon 0.3")
 
-	Check(t, r.Reset("shop"))
+	Check(t, r.Reset("shop", "admin"))
 	r.advance("14h1m")
 	Equal(t, "the breaker after a reset with no budget", r.budget().Breaker, "open")
 
-	Contains(t, r.Raise("shop", engine.Raise{Epsilon: new(0.2)}), "can only raise")
-	Check(t, r.Raise("shop", engine.Raise{Epsilon: new(1.0)}))
+	Contains(t, r.Raise("shop", "admin", engine.Raise{Epsilon: new(0.2)}), "can only raise")
+	Check(t, r.Raise("shop", "admin", engine.Raise{Epsilon: new(1.0)}))
 	r.restart()
 	r.advance("15h1m")
 	Equal(t, "after the raise", Brief(r.rows("hourly")[4:]), "13:00 exhausted; 14:00 people=0")
@@ -43,8 +43,8 @@ func TestTheFourthTenthOpensTheBreaker(t *testing.T) {
 func TestAPeriodsBreakerClosesWithTheNextPeriod(t *testing.T) {
 	r := started(t, Shop("k: 0, budget: {period: 1d, epsilon: 100}", Hourly))
 	r.advance("10h1m")
-	Check(t, r.Trip("shop"))
-	Check(t, r.Reset("shop"))
+	Check(t, r.Trip("shop", "admin"))
+	Check(t, r.Reset("shop", "admin"))
 	r.advance("11h1m") // the table that was paid for is gone, and the period cannot afford another
 	Equal(t, "the breaker", r.budget().Breaker, "open")
 
@@ -56,7 +56,7 @@ func TestAPeriodsBreakerClosesWithTheNextPeriod(t *testing.T) {
 }
 
 func TestAScopeThatIsPaidForOutlastsAnOpenBreaker(t *testing.T) {
-	r := started(t, Shop("k: 0, budget: {period: 1d, epsilon: 200, lifetime_epsilon: 100.1}", Hourly, with(tenths, "hourly", "other")+", per: window"))
+	r := started(t, Shop("k: 0, budget: {period: 1d, epsilon: 200, lifetime_epsilon: 100.1}", Hourly, With(tenths, "hourly", "other")+", per: window"))
 	r.advance("11h1m")
 	Equal(t, "the breaker", r.budget().Breaker, "open")
 	r.send(Event("ann", At("11h1m"), "/"))
@@ -67,12 +67,12 @@ func TestAScopeThatIsPaidForOutlastsAnOpenBreaker(t *testing.T) {
 // A new table gives everyone a new allowance, so it must be paid for.
 func TestWhateverLosesTheAllowancesPaysAgain(t *testing.T) {
 	for name, lose := range map[string]func(*rig){
-		"a trip":       func(r *rig) { Check(r.t, r.Trip("shop")); Check(r.t, r.Reset("shop")) },
+		"a trip":       func(r *rig) { Check(r.t, r.Trip("shop", "admin")); Check(r.t, r.Reset("shop", "admin")) },
 		"a suspension": func(r *rig) { Check(r.t, r.Suspend("hourly", admin)); Check(r.t, r.Resume("hourly", admin)) },
 		"a deletion":   func(r *rig) { Check(r.t, r.Delete("hourly", admin)); Check(r.t, r.register(Hourly, admin)) },
 	} {
 		t.Run(name, func(t *testing.T) {
-			r := started(t, Shop(Roomy, with(Hourly, "max_cells: 2", "max_cells: 1")))
+			r := started(t, Shop(Roomy, With(Hourly, "max_cells: 2", "max_cells: 1")))
 			r.send(Event("ann", At("9h"), "/"))
 			r.advance("10h1m")
 			r.send(Event("bob", At("10h1m"), "/"))
@@ -88,7 +88,7 @@ func TestWhateverLosesTheAllowancesPaysAgain(t *testing.T) {
 func TestATrippedBreakerTakesNoEventAndChargesNothing(t *testing.T) {
 	r := started(t, Shop(Roomy, Hourly))
 	r.send(Event("ann", At("9h"), "/"))
-	Check(t, r.Trip("shop"))
+	Check(t, r.Trip("shop", "admin"))
 	r.restart()
 	fromKafka := r.batch(Event("bob", At("9h"), "/"))
 	r.Add("shop", fromKafka, nil)
@@ -116,7 +116,7 @@ func TestAWindowLongerThanThePeriodChargesEachPeriodDouble(t *testing.T) {
 }
 
 func TestTheHistoryOfSpendingStaysShortAndKeepsItsEnds(t *testing.T) {
-	r := started(t, Shop("k: 0, budget: {epsilon: 100}", with(tenths, "1h", "1m")))
+	r := started(t, Shop("k: 0, budget: {epsilon: 100}", With(tenths, "1h", "1m")))
 	for minute := 1; minute <= 300; minute++ {
 		r.advance(fmt.Sprint("9h", minute, "m10s"))
 	}

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/noisefloor-dp/noisefloor/internal/audit"
 	"github.com/noisefloor-dp/noisefloor/internal/keyring"
 	"github.com/noisefloor-dp/noisefloor/internal/store"
 	"github.com/noisefloor-dp/noisefloor/internal/wire"
@@ -53,7 +54,7 @@ func (v *version) windowPrefix(w *openWindow) string {
 }
 
 // checkpoint adds all that has changed to a batch: allowances, accumulators,
-// source positions and receipts. It returns the data keys still in use.
+// exports' records, source positions and receipts. It returns the data keys still in use.
 func (e *Engine) checkpoint(b *store.Batch) (keysInUse map[string]bool) {
 	keysInUse = map[string]bool{}
 	for _, d := range e.datasets {
@@ -61,6 +62,11 @@ func (e *Engine) checkpoint(b *store.Batch) (keysInUse map[string]bool) {
 			b.Fail(e.checkpointVersion(b, v, keysInUse))
 		}
 		d.noteSpending(b, e.Now())
+		e.auditChanges(b, d, audit.System)
+		for _, c := range d.copies {
+			e.outbox.Append(b, d.Name, c)
+		}
+		d.copies = nil
 		if d.positionMoved {
 			b.Put(positionKey+d.Name, d.position)
 			d.positionMoved = false

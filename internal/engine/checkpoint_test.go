@@ -37,7 +37,7 @@ func (r *rig) storedCell() (group string, numbers []int64) {
 
 // Each draw has a scale of at least 4e8, so it is 0 less than twice in a billion.
 func TestACheckpointHoldsNoisedTotals(t *testing.T) {
-	r := newRig(t, Shop(with(Roomy, "k: 0", "k: 5"), with(Hourly, "epsilon: 100", "epsilon: 1e-8")+", group_by: [page]"))
+	r := newRig(t, Shop(With(Roomy, "k: 0", "k: 5"), With(Hourly, "epsilon: 100", "epsilon: 1e-8")+", group_by: [page]"))
 	r.noise = nil
 	r.restart()
 	r.send(Crowd("a", 40, At("9h"), "/"))
@@ -142,7 +142,7 @@ func TestAnIdempotencyKeyOutlivesAPowerCut(t *testing.T) {
 }
 
 func TestOldPartsDoNotPileUp(t *testing.T) {
-	r := started(t, Shop(Roomy, with(Hourly, "max_events: 3", "max_events: 1000")))
+	r := started(t, Shop(Roomy, With(Hourly, "max_events: 3", "max_events: 1000")))
 	for range 200 {
 		r.send(Crowd("a", 5, At("9h"), "/"))
 	}

@@ -111,7 +111,12 @@ func (e *Engine) closeSome(b *store.Batch, d *dataset, at time.Time) (more bool)
 		v.Closed, v.HasClosed, charges = span.End, true, append(charges, paid...)
 		if v.ended() {
 			e.end(b, v)
-		} else if !slices.Contains(closed, v) {
+			continue
+		}
+		if v.dropOldMaskings() {
+			e.reroute(d)
+		}
+		if !slices.Contains(closed, v) {
 			closed = append(closed, v)
 		}
 	}
@@ -137,12 +142,14 @@ func (e *Engine) closeWindow(b *store.Batch, d *dataset, v *version, span window
 	if v.PaidUntil != scope.End {
 		charge := m.Charge(v.holder(), scope, v.From)
 		if err := e.pay(d, v, charge); err != nil {
+			e.auditRefusal(m, "charge", v.Owner.String())
 			// The scope's other open windows were bounded by the same table, so they go with it.
 			v.endScope(b, scope.Start)
 			v.WholeFrom = max(v.WholeFrom, min(scope.End, e.Now().Unix()+1))
 			return blankRelease(m, span, sink.Exhausted), nil
 		}
 		v.PaidUntil, paid = scope.End, []budget.Charge{charge}
+		e.auditCharge(b, m, v.Owner.String(), charge.Lifetime, 1)
 	}
 
 	v.eraseWindow(b, span.Start)

@@ -51,7 +51,7 @@ func TestAWindowStaysClosedWhenTheClockGoesBack(t *testing.T) {
 }
 
 func TestDueWindowsCatchUpAfterDowntime(t *testing.T) {
-	r := started(t, Shop(Roomy, with(Hourly, "1h", "10s")))
+	r := started(t, Shop(Roomy, With(Hourly, "1h", "10s")))
 	r.send(Event("ann", At("9h"), "/"))
 	r.clock.Set("19h0m10s")
 	r.restart()
@@ -81,7 +81,7 @@ func TestALongGapWaitsForRecover(t *testing.T) {
 }
 
 func TestCalendarDaysFollowTheZone(t *testing.T) {
-	r := newRig(t, with(Shop(Roomy+", max_catchup: 400d", with(Hourly, "1h", "1d")), "{field: ts}", "{field: ts, zone: Europe/London}"))
+	r := newRig(t, With(Shop(Roomy+", max_catchup: 400d", With(Hourly, "1h", "1d")), "{field: ts}", "{field: ts, zone: Europe/London}"))
 	r.restart()
 	r.advance("6000h")
 	var odd []string

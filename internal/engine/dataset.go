@@ -9,10 +9,11 @@ import (
 	"sync/atomic"
 
 	"github.com/noisefloor-dp/noisefloor/budget"
+	"github.com/noisefloor-dp/noisefloor/internal/audit"
 	"github.com/noisefloor-dp/noisefloor/internal/config"
+	"github.com/noisefloor-dp/noisefloor/internal/drift"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest"
 	"github.com/noisefloor-dp/noisefloor/internal/mask"
-	"github.com/noisefloor-dp/noisefloor/internal/metric"
 	"github.com/noisefloor-dp/noisefloor/internal/report"
 	"github.com/noisefloor-dp/noisefloor/internal/store"
 )
@@ -21,11 +22,20 @@ import (
 var ErrNotFound = errors.New("not found")
 
 type dataset struct {
-	*config.Dataset
-	ledger     *budget.Ledger
-	configured budget.Limit // the file's budget, which an admin may since have raised
-	tokeniser  mask.Tokeniser
-	history    []report.Spent
+	*config.Dataset // without its fields and exports, which are the policy's
+	ledger          *budget.Ledger
+	configured      budget.Limit // the file's budget, which an admin may since have raised
+	tokeniser       mask.Tokeniser
+	history         []report.Spent
+
+	policy       atomic.Pointer[mask.Policy]
+	policyRecord policyRecord
+	drift        *drift.Watch
+	copies       []ingest.Copies // for exports, and not yet in the outbox
+
+	policyChange   *audit.Record // not yet audited
+	auditedLimit   budget.Limit
+	auditedBreaker budget.Status
 
 	live   []*version
 	router atomic.Pointer[ingest.Router]
@@ -72,9 +82,10 @@ func (was identity) changed(now identity) *config.Error {
 }
 
 func (e *Engine) loadDataset(index int, r records) error {
-	c := &e.config.Datasets[index]
+	c := new(e.Config().Datasets[index])
+	c.Fields, c.Exports = nil, nil
 	limit, _ := c.Budget.Limit() // checked with the configuration
-	d := &dataset{Dataset: c, configured: limit, tokeniser: e.Tokeniser(e.store.TokenKey(), c.Name)}
+	d := &dataset{Dataset: c, configured: limit, tokeniser: e.Tokeniser(e.store.TokenKey(), c.Name), drift: drift.New(e.Now)}
 	e.datasets[c.Name] = d
 
 	record := accountRecord{identityOf(c), limit, budget.Account{Limit: limit}}
@@ -82,20 +93,23 @@ func (e *Engine) loadDataset(index int, r records) error {
 	_, aliveErr := r.get(aliveKey+c.Name, &d.alive)
 	_, positionErr := r.get(positionKey+c.Name, &d.position)
 	_, historyErr := r.get(historyKey+c.Name, &d.history)
+	_, policyErr := r.get(policyKey+c.Name, &d.policyRecord)
 	periods, periodsErr := loadPeriods(r, c.Name)
-	if err := errors.Join(accountErr, aliveErr, positionErr, historyErr, periodsErr); err != nil {
+	if err := errors.Join(accountErr, aliveErr, positionErr, historyErr, policyErr, periodsErr); err != nil {
 		return err
 	}
 	if err := record.Identity.changed(identityOf(c)); err != nil {
 		if len(record.Account.Lifetime) > 0 {
-			return e.config.Locate(err.Under("datasets[%d]", index))
+			return e.Config().Locate(err.Under("datasets[%d]", index))
 		}
 		record.Account.Reservations = nil // they were for other periods
 	}
 	d.ledger, d.aliveSaved = budget.RestoreLedger(record.Account, periods), d.alive
+	d.auditedLimit, d.auditedBreaker = d.ledger.Limit(), d.ledger.Status(d.periodAt(e.Now().Unix()))
 	if record.Configured != limit {
 		d.ledger.SetLimit(limit)
 	}
+	e.setPolicy(d, e.Config())
 	return nil
 }
 
@@ -148,15 +162,4 @@ func (d *dataset) explain(err error) error {
 		return fmt.Errorf("dataset %s: %w", d.Name, err)
 	}
 	return err
-}
-
-// reroute makes new events go to the metrics that are live now, and not suspended.
-func (e *Engine) reroute(d *dataset) {
-	var metrics []*metric.Metric
-	for _, v := range d.live {
-		if v.From != forever {
-			metrics = append(metrics, v.job.metric)
-		}
-	}
-	d.router.Store(ingest.NewRouter(d.Dataset, metrics, d.tokeniser, e.Now))
 }

@@ -10,12 +10,18 @@ import (
 	"log/slog"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
+	"github.com/noisefloor-dp/noisefloor/internal/audit"
 	"github.com/noisefloor-dp/noisefloor/internal/config"
+	"github.com/noisefloor-dp/noisefloor/internal/keyring"
 	"github.com/noisefloor-dp/noisefloor/internal/mask"
+	"github.com/noisefloor-dp/noisefloor/internal/outbox"
 	"github.com/noisefloor-dp/noisefloor/internal/release"
+	"github.com/noisefloor-dp/noisefloor/internal/rotation"
 	"github.com/noisefloor-dp/noisefloor/internal/store"
+	"github.com/noisefloor-dp/noisefloor/internal/vault"
 	"github.com/noisefloor-dp/noisefloor/mechanism"
 )
 
@@ -25,13 +31,15 @@ type Options struct {
 	Log       *slog.Logger
 	Now       func() time.Time
 	Noise     mechanism.Noise
-	Tokeniser func(secret []byte, dataset string) mask.Tokeniser
+	Tokeniser func(secret keyring.Secret, dataset string) mask.Tokeniser
 }
 
 // Engine is safe for concurrent use.
 type Engine struct {
 	Options
-	config   *config.Config
+	config   atomic.Pointer[config.Config]
+	audit    *audit.Log
+	outbox   *outbox.Outbox
 	store    *store.Store
 	releases *release.Log
 	datasets map[string]*dataset
@@ -63,7 +71,19 @@ func Open(s *store.Store, c *config.Config, o Options) (*Engine, error) {
 	if err := e.restore(); err != nil {
 		return nil, err
 	}
-	return e, nil
+	if e.audit.Disputed {
+		err = e.audit.Write(audit.Record{Principal: audit.System, Action: "audit.dispute", Detail: "the store's end of the log was behind the ledger head's"})
+	}
+	return e, err
+}
+
+// StoreOptions returns where a configuration keeps its store and its keys.
+func StoreOptions(c *config.Config) store.Options {
+	o := store.Options{Dir: string(c.DataDir), KeysDir: string(c.Keys.Dir)}
+	if c.Keys.Vault != nil {
+		o.Vault = vault.Transit{Vault: c.Keys.Vault}
+	}
+	return o
 }
 
 // load reads the ledgers and the metrics. Records in newer replace the store's.
@@ -78,10 +98,18 @@ func load(s *store.Store, c *config.Config, o Options, newer map[string]json.Raw
 	if o.Tokeniser == nil {
 		o.Tokeniser = mask.NewTokeniser
 	}
-	e := &Engine{Options: o, config: c, store: s, datasets: map[string]*dataset{}, versions: map[string][]*version{}, receipts: map[string]receipt{}}
+	e := &Engine{Options: o, store: s, datasets: map[string]*dataset{}, versions: map[string][]*version{}, receipts: map[string]receipt{}}
 	e.failed, e.fail = context.WithCancelCause(context.Background())
 
+	e.config.Store(c)
+
 	var err error
+	if e.audit, err = audit.Open(s, o.Now); err != nil {
+		return nil, err
+	}
+	if e.outbox, err = outbox.Open(s, o.Now); err != nil {
+		return nil, err
+	}
 	if e.releases, err = release.Open(s, o.Now); err != nil {
 		return nil, err
 	}
@@ -94,8 +122,13 @@ func load(s *store.Store, c *config.Config, o Options, newer map[string]json.Raw
 	return e, e.loadVersions(records)
 }
 
-// Config returns the configuration that the engine was opened with.
-func (e *Engine) Config() *config.Config { return e.config }
+// Config returns the configuration that the engine was opened with, and the policy in force.
+func (e *Engine) Config() *config.Config { return e.config.Load() }
+
+// Keys returns the keeper of the master key.
+func (e *Engine) Keys() rotation.Keeper {
+	return rotation.Keeper{Store: e.store, Audit: e.audit, Keys: e.Config().Keys, Now: e.Now}
+}
 
 // Releases returns the stored releases.
 func (e *Engine) Releases() *release.Log { return e.releases }
@@ -129,6 +162,7 @@ func (e *Engine) commitLocked(change func(*store.Batch) error) error {
 	if err == nil {
 		e.synced = cut
 		e.releases.Publish()
+		e.outbox.Publish()
 		e.forgetReceipts(cut)
 		// This is what erases the allowances of scopes that have ended.
 		err = e.store.Ring().Destroy(func(purpose string) bool {
@@ -139,6 +173,19 @@ func (e *Engine) commitLocked(change func(*store.Batch) error) error {
 		e.fail(err)
 	}
 	return err
+}
+
+// Checkpoint stores all that has changed, the policy included.
+func (e *Engine) Checkpoint() error { return e.commit(func(*store.Batch) error { return nil }) }
+
+// Sweep destroys the keys of what has been delivered.
+func (e *Engine) Sweep() error {
+	e.committing.Lock()
+	defer e.committing.Unlock()
+	if err := context.Cause(e.failed); err != nil {
+		return err
+	}
+	return e.outbox.Sweep()
 }
 
 // Sync returns once every event that was added before the call is on disk.

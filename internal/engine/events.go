@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"time"
 
 	"github.com/noisefloor-dp/noisefloor/internal/drop"
@@ -18,15 +19,6 @@ var (
 	ErrKeyReused = errors.New("this Idempotency-Key was already used with a different body; use a new key for each request")
 	ErrTripped   = errors.New("an admin has tripped the breaker; send the events again once it is reset")
 )
-
-// Router returns the router for a dataset's live metrics. Take it anew for each batch.
-func (e *Engine) Router(dataset string) (*ingest.Router, error) {
-	d, err := e.dataset(dataset)
-	if err != nil {
-		return nil, err
-	}
-	return d.router.Load(), nil
-}
 
 // Add takes a batch from a source that can be read again, with the position
 // that follows it. The next commit stores both. Events that come too late are
@@ -52,19 +44,34 @@ func (e *Engine) add(d *dataset, b *ingest.Batch) {
 		b.Drops.AddMany(drop.Key{Reason: drop.Stopped}, int64(len(b.Events)))
 		return
 	}
-	for i := range b.Selections {
-		s := &b.Selections[i]
-		for _, v := range d.live {
-			if v.job.metric != s.Metric || len(s.Rows) == 0 {
-				continue
-			}
-			outside := v.job.add(b, s, v.open())
-			v.changed = true
-			// Around a takeover, each version leaves the other's events to it.
-			if v.Until == forever && v.From <= e.Now().Unix() {
-				b.Drops.AddMany(drop.Key{Reason: drop.Late, Metric: v.name()}, outside)
-			}
+	for _, c := range b.Copies {
+		if c.Records > 0 {
+			c.Data = slices.Clone(c.Data)
+			d.copies = append(d.copies, c)
 		}
+	}
+	for i := range b.Selections {
+		for _, v := range d.live {
+			e.addTo(v, b, &b.Selections[i])
+		}
+	}
+}
+
+// addTo gives a version a selection, if that was made for it.
+func (e *Engine) addTo(v *version, b *ingest.Batch, s *ingest.Selection) {
+	i := slices.IndexFunc(v.Maskings, func(m masking) bool { return m.metric == s.Metric })
+	if i < 0 || len(s.Rows) == 0 {
+		return
+	}
+	open := v.open()
+	if open.Start = max(open.Start, v.Maskings[i].From); i+1 < len(v.Maskings) {
+		open.End = min(open.End, v.Maskings[i+1].From)
+	}
+	outside := v.job.add(b, s, open)
+	v.changed = true
+	// Around a takeover, each version or masking leaves the other's events to it.
+	if v.Until == forever && v.From <= e.Now().Unix() && len(v.Maskings) == 1 {
+		b.Drops.AddMany(drop.Key{Reason: drop.Late, Metric: v.name()}, outside)
 	}
 }
 
@@ -102,7 +109,7 @@ func (e *Engine) Accept(dataset string, b *ingest.Batch, key string, bodyHash []
 
 func (e *Engine) checkReceipt(d *dataset, key string, bodyHash []byte) (seen bool, err error) {
 	token := func(text []byte) string {
-		return fmt.Sprintf("%016x", d.tokeniser.Value(append([]byte("receipt\x00"), text...)))
+		return fmt.Sprintf("%016x", d.tokeniser.Value(append([]byte("receipt\x00"+d.Name+"\x00"), text...)))
 	}
 	name, body, today := token([]byte(key)), token(bodyHash), e.Now().Unix()/day
 	for _, n := range []int64{today, today - 1} {
@@ -143,7 +150,7 @@ func (e *Engine) Expire() error {
 	if err != nil {
 		return err
 	}
-	return e.releases.Expire(now.Add(-e.config.Limits.KeepReleases.Duration))
+	return e.releases.Expire(now.Add(-e.Config().Limits.KeepReleases.Duration))
 }
 
 // Held reports whether any dataset's closing waits for recover.
@@ -173,7 +180,7 @@ func (e *Engine) StateBytes() (total int64) {
 // Shortage returns why input should pause, or nil. Nothing is ever evicted to
 // make room, since that would let some people's events affect others'.
 func (e *Engine) Shortage() error {
-	limits := e.config.Limits
+	limits := e.Config().Limits
 	if e.StateBytes() > int64(limits.MaxState) {
 		return errors.New("open windows hold more than limits.max_state; raise it, or suspend a metric")
 	}

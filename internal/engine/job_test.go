@@ -27,7 +27,7 @@ func TestAPeriodsAllowanceCountsClosedCells(t *testing.T) {
 }
 
 func TestEachWindowHasItsOwnAllowanceAndChargePerWindow(t *testing.T) {
-	r := started(t, Shop(Roomy, with(Hourly, "epsilon: 100, max_cells: 2", "epsilon: 1, per: window")))
+	r := started(t, Shop(Roomy, With(Hourly, "epsilon: 100, max_cells: 2", "epsilon: 1, per: window")))
 	for hour := 9; hour < 12; hour++ {
 		r.send(Event("ann", At(fmt.Sprint(hour, "h1m")), "/"))
 		r.advance(fmt.Sprint(hour+1, "h1m"))
@@ -40,7 +40,7 @@ func TestEveryMeasureGetsItsOwnValue(t *testing.T) {
 	r := started(t, Shop(Roomy, `name: hourly, window: 1h, epsilon: 1, max_cells: 1, where: amount != 7, derive: {double: amount * 2}, measures: [
 		{name: total, kind: sum, field: double, min_total: -5, max_total: 100}, {name: at_cap, kind: capped},
 		{name: typical, kind: mean, field: amount, min: 0, max: 20, max_events: 2}]`))
-	event := func(user, amount string) string { return with(Event(user, At("9h"), "/"), ":10,", ":"+amount+",") }
+	event := func(user, amount string) string { return With(Event(user, At("9h"), "/"), ":10,", ":"+amount+",") }
 	r.send(event("ann", "1.25"), event("ann", "7"), event("bob", "1e308"), event("bob", `"NaN"`), event("bob", "1e300"), event("cy", "-40"), event("di", "null"))
 	r.advance("10h1m")
 	// Twice 1e308 is not finite, so bob has one event left. A missing amount fails the filter.
@@ -48,7 +48,7 @@ func TestEveryMeasureGetsItsOwnValue(t *testing.T) {
 }
 
 func TestAGroupBelowKNeverShowsWhateverTheNoise(t *testing.T) {
-	r := newRig(t, Shop(with(Roomy, "k: 0", "k: 5"), Hourly+", group_by: [page]", with(Hourly, "hourly", "declared")+", group_by: [page], groups: [[four], [five]]"))
+	r := newRig(t, Shop(With(Roomy, "k: 0", "k: 5"), Hourly+", group_by: [page]", With(Hourly, "hourly", "declared")+", group_by: [page], groups: [[four], [five]]"))
 	r.noise = func(int64, float64) int64 { return 1000 }
 	r.restart()
 	r.send(strings.Repeat(Crowd("a", 4, At("9h"), "four"), 50), Crowd("b", 5, At("9h"), "five"))
@@ -59,7 +59,7 @@ func TestAGroupBelowKNeverShowsWhateverTheNoise(t *testing.T) {
 }
 
 func TestPeopleAreCountedAfterBounding(t *testing.T) {
-	r := newRig(t, Shop(with(Roomy, "k: 0", "k: 5"), Hourly+", group_by: [page]"))
+	r := newRig(t, Shop(With(Roomy, "k: 0", "k: 5"), Hourly+", group_by: [page]"))
 	r.noise = func(int64, float64) int64 { return 1000 }
 	r.restart()
 	r.send(Event("a4", At("9h"), "x"), Event("a4", At("9h"), "y"), Crowd("a", 5, At("9h"), "five"))

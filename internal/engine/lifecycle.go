@@ -9,10 +9,10 @@ import (
 // Delete ends a metric. It frees only what is not yet charged, and its releases
 // stay readable.
 func (e *Engine) Delete(name string, by Owner) error {
-	return e.change(name, by, e.end)
+	return e.change("metric.delete", name, by, e.end)
 }
 
-func (e *Engine) change(name string, by Owner, each func(*store.Batch, *version)) error {
+func (e *Engine) change(action, name string, by Owner, each func(*store.Batch, *version)) error {
 	return e.commit(func(b *store.Batch) error {
 		current := e.current(name)
 		if len(current) == 0 {
@@ -22,6 +22,7 @@ func (e *Engine) change(name string, by Owner, each func(*store.Batch, *version)
 			return err
 		}
 		for _, v := range current {
+			e.auditMetric(b, action, v, by.String())
 			each(b, v)
 		}
 		return nil
@@ -31,7 +32,7 @@ func (e *Engine) change(name string, by Owner, each func(*store.Batch, *version)
 // Suspend stops a metric and frees its memory, but keeps its reservation. Its
 // windows are marked lost, at no charge, until [Engine.Resume].
 func (e *Engine) Suspend(name string, by Owner) error {
-	return e.change(name, by, func(b *store.Batch, v *version) {
+	return e.change("metric.suspend", name, by, func(b *store.Batch, v *version) {
 		if v.From != forever {
 			v.destroy(b)
 			v.ResumeFrom, v.From = v.From, forever
@@ -44,7 +45,7 @@ func (e *Engine) Suspend(name string, by Owner) error {
 // Resume starts a suspended metric again. Its allowances are gone, so it pays
 // again; if this period cannot afford that, it waits for the next.
 func (e *Engine) Resume(name string, by Owner) error {
-	return e.change(name, by, func(b *store.Batch, v *version) {
+	return e.change("metric.resume", name, by, func(b *store.Batch, v *version) {
 		if v.From != forever || v.job == nil {
 			return
 		}

@@ -57,7 +57,7 @@ func (e *Engine) mayChange(current []*version, m *metric.Metric, by Owner) error
 	if slices.ContainsFunc(e.versions[m.Name()], func(v *version) bool { return v.Definition.Dataset != m.Dataset.Name }) {
 		return config.Errorf("name", "a metric of another dataset has had this name; choose another")
 	}
-	limits := e.config.Limits
+	limits := e.Config().Limits
 	if m.MaxCells > limits.MaxCells {
 		return config.Errorf("max_cells", "the operator allows at most %d", limits.MaxCells)
 	}

@@ -10,32 +10,32 @@ import (
 )
 
 func TestAnAnalystChangesOnlyTheirOwnMetricsWithinTheirLimits(t *testing.T) {
-	r := started(t, "limits: {max_cells: 2, metrics_per_analyst: 2}\n"+Shop(Roomy, with(Hourly, "hourly", "configured")))
+	r := started(t, "limits: {max_cells: 2, metrics_per_analyst: 2}\n"+Shop(Roomy, With(Hourly, "hourly", "configured")))
 	ann, bob := engine.Owner{Name: "ann", Analyst: true, Share: 0.15}, engine.Owner{Name: "bob", Analyst: true}
-	small := with(Hourly, "epsilon: 100", "epsilon: 1")
+	small := With(Hourly, "epsilon: 100", "epsilon: 1")
 	Check(t, r.register(Hourly, ann))
 	for _, err := range []error{r.Delete("hourly", bob), r.Suspend("hourly", bob), r.register(small, bob), r.Delete("configured", ann)} {
 		if !errors.Is(err, engine.ErrNotOwner) {
 			t.Errorf("got %v", err)
 		}
 	}
-	Contains(t, r.register(with(Hourly, "hourly", "second"), ann), "ann may use epsilon 150", "epsilon 50")
-	Contains(t, r.register(with(small, "hourly", "wide", "max_cells: 2", "max_cells: 3"), ann), "at most 2")
-	Check(t, r.register(with(small, "hourly", "second"), ann))
-	Contains(t, r.register(with(small, "hourly", "third"), ann), "of 2 metrics")
+	Contains(t, r.register(With(Hourly, "hourly", "second"), ann), "ann may use epsilon 150", "epsilon 50")
+	Contains(t, r.register(With(small, "hourly", "wide", "max_cells: 2", "max_cells: 3"), ann), "at most 2")
+	Check(t, r.register(With(small, "hourly", "second"), ann))
+	Contains(t, r.register(With(small, "hourly", "third"), ann), "of 2 metrics")
 
 	r.advance("10h1m")
 	Check(t, r.Delete("hourly", ann))
-	Contains(t, r.register(with(Hourly, "hourly", "again"), ann), "ann may use") // what she spent still counts
+	Contains(t, r.register(With(Hourly, "hourly", "again"), ann), "ann may use") // what she spent still counts
 	Check(t, r.Delete("second", admin))
 }
 
 func TestPayingAgainNeitherPassesAnAnalystsShareNorOpensTheBreaker(t *testing.T) {
 	for share, want := range map[float64]float64{0.35: 300, 0: 900} {
-		r, ann := started(t, Shop(with(Roomy, "1000", "950"))), engine.Owner{Name: "ann", Analyst: true, Share: share}
+		r, ann := started(t, Shop(With(Roomy, "1000", "950"))), engine.Owner{Name: "ann", Analyst: true, Share: share}
 		names := []string{"a", "b"}
 		for _, name := range names {
-			Check(t, r.register(with(Hourly, "hourly", name), ann))
+			Check(t, r.register(With(Hourly, "hourly", name), ann))
 		}
 		for hour := 10; hour < 17; hour++ {
 			r.advance(fmt.Sprint(hour, "h1m"))
@@ -52,9 +52,9 @@ func TestPayingAgainNeitherPassesAnAnalystsShareNorOpensTheBreaker(t *testing.T)
 
 func TestAShareCountsVersionsThatHaveYetToTakeOver(t *testing.T) {
 	r, ann := started(t, Shop(Roomy)), engine.Owner{Name: "ann", Analyst: true, Share: 0.15}
-	Check(t, r.register(with(Hourly, "1h", "1w", "epsilon: 100", "epsilon: 1"), ann))
+	Check(t, r.register(With(Hourly, "1h", "1w", "epsilon: 100", "epsilon: 1"), ann))
 	Check(t, r.register(Hourly, ann))
-	Contains(t, r.register(with(Hourly, "hourly", "second"), ann), "ann may use epsilon 150")
+	Contains(t, r.register(With(Hourly, "hourly", "second"), ann), "ann may use epsilon 150")
 }
 
 func TestResumingTakesTheAnalystsPresentShare(t *testing.T) {

@@ -14,6 +14,7 @@ import (
 const (
 	accountKey  = store.HeadPrefix + "account/"  // {dataset}
 	periodKey   = store.HeadPrefix + "period/"   // {dataset}/{start}
+	policyKey   = store.HeadPrefix + "policy/"   // {dataset}
 	versionKey  = store.HeadPrefix + "metric/"   // {name}/{version}
 	progressKey = store.HeadPrefix + "progress/" // {name}/{version}
 	stateKey    = "state/"                       // {name}/{version}/{scope}/{window or "allowances"}/{part}

@@ -4,8 +4,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
+	"github.com/noisefloor-dp/noisefloor/internal/audit"
 	"github.com/noisefloor-dp/noisefloor/internal/config"
 	"github.com/noisefloor-dp/noisefloor/internal/store"
 )
@@ -45,6 +47,9 @@ func Recover(s *store.Store, damage store.Damage, c *config.Config, o Options, s
 		for _, name := range c.DatasetNames() {
 			done = append(done, e.acceptGap(b, e.datasets[name], skipGap && damage.Why == "")...)
 		}
+		if len(done) > 0 {
+			e.audit.Add(b, audit.Record{Principal: audit.Operator, Action: "recover", Detail: strings.Join(done, " ")})
+		}
 		return nil
 	})
 	return done, err
@@ -54,7 +59,7 @@ func (e *Engine) mend(b *store.Batch, missing map[string]json.RawMessage, stale 
 	for key, value := range missing {
 		b.Put(key, value)
 	}
-	for _, name := range e.config.DatasetNames() {
+	for _, name := range e.Config().DatasetNames() {
 		gap := e.datasets[name].ledger.Account().Lifetime.Total().Minus(stale.datasets[name].ledger.Account().Lifetime.Total())
 		if gap.Epsilon > 0 {
 			done = append(done, fmt.Sprintf("Charged %v to %s, which the store had not recorded.", gap, name))

@@ -48,7 +48,7 @@ func (r *rig) remove(dir, name string) {
 }
 
 func TestARestoredBackupGivesNoBudgetBack(t *testing.T) {
-	r := started(t, Shop(Roomy, with(Hourly, "epsilon: 100, max_cells: 2", "epsilon: 1, per: window")))
+	r := started(t, Shop(Roomy, With(Hourly, "epsilon: 100, max_cells: 2", "epsilon: 1, per: window")))
 	r.advance("10h1m")
 	r.send(Event("ann", At("10h1m"), "/"))
 	backup := r.disk.CrashClone(vfs.CrashCloneCfg{})

@@ -1,6 +1,9 @@
 package engine
 
 import (
+	"cmp"
+	"math"
+	"reflect"
 	"slices"
 
 	"github.com/noisefloor-dp/noisefloor/budget"
@@ -45,15 +48,18 @@ func (d *dataset) periods() map[int64]budget.Spending {
 // register starts a version now, or at notBefore if that is later.
 func (e *Engine) register(b *store.Batch, m *metric.Metric, by Owner, cost budget.Cost, notBefore int64) (isNew bool, err error) {
 	d, current := e.datasets[m.Dataset.Name], e.current(m.Name())
-	if err := e.mayChange(current, m, by); err != nil {
+	if err := cmp.Or(e.mayChange(current, m, by), d.checkPolicy(m)); err != nil {
 		return false, err
 	}
 	if sameAsNewest(current, m) { // only its description or serving noise can differ
 		newest := current[len(current)-1]
+		changed := newest.Definition.Description != m.Definition.Description || !reflect.DeepEqual(newest.Definition.Renoise, m.Definition.Renoise)
 		if newest.Definition = m.Definition; by.Configuration {
 			newest.Owner = by
 		}
-		newest.save(b)
+		if newest.save(b); changed {
+			e.auditMetric(b, "metric.change", newest, by.String())
+		}
 		return false, nil
 	}
 
@@ -69,13 +75,14 @@ func (e *Engine) register(b *store.Batch, m *metric.Metric, by Owner, cost budge
 		}
 		v.Until = next.From
 		v.saveProgress(b)
-		v.trim(b)
+		v.trim(b, v.Until)
 	}
 	if len(d.live) == 0 { // a long gap with no metric is no reason to hold this one
 		d.saveAlive(b, e.Now().Unix())
 	}
 	e.versions[m.Name()], d.live = append(e.versions[m.Name()], next), append(d.live, next)
 	next.save(b)
+	e.auditMetric(b, "metric.register", next, by.String())
 	d.save(b)
 	e.reroute(d)
 	return true, nil
@@ -92,7 +99,7 @@ func sameAsNewest(current []*version, m *metric.Metric) bool {
 		return false
 	}
 	newest := current[len(current)-1]
-	return newest.job != nil && newest.job.metric.Fingerprint == m.Fingerprint && newest.Terms == m.Terms
+	return newest.job != nil && newest.newest().Fingerprint == m.Fingerprint && newest.Terms == m.Terms
 }
 
 // successor lays out a new version. If one is running, that one goes on to the
@@ -100,7 +107,7 @@ func sameAsNewest(current []*version, m *metric.Metric) bool {
 func (e *Engine) successor(current []*version, m *metric.Metric, by Owner, cost budget.Cost, notBefore int64) (next, running *version) {
 	d, now := e.datasets[m.Dataset.Name], e.Now()
 	next = &version{job: newJob(m, e.Noise)}
-	next.registration = registration{len(e.versions[m.Name()]) + 1, m.Definition, m.Terms, now.UTC(), by, cost, identityOf(d.Dataset)}
+	next.registration = registration{len(e.versions[m.Name()]) + 1, m.Definition, m.Terms, now.UTC(), by, cost, identityOf(d.Dataset), []masking{{math.MinInt64, m.Policy, m}}}
 
 	// The clock may have been set back, but what was closed stays closed.
 	t := now.Unix()
@@ -156,10 +163,10 @@ func (e *Engine) admit(d *dataset, ledger *budget.Ledger, next, running *version
 	return d.explain(ledger.Reserve(changes))
 }
 
-// trim drops what early events have already opened past a version's end.
-func (v *version) trim(b *store.Batch) {
+// trim drops what early events have already opened from a time on.
+func (v *version) trim(b *store.Batch, from int64) {
 	for start := range v.job.scopes {
-		if start >= v.Until {
+		if start >= from {
 			v.endScope(b, start)
 		}
 	}

@@ -12,7 +12,7 @@ const tight = "k: 0, budget: {period: 1d, epsilon: 150, delta: 0.01}"
 
 func TestARegistrationThatDoesNotFitSaysWhoHoldsTheRest(t *testing.T) {
 	r := started(t, Shop(tight, Hourly))
-	other := with(Hourly, "hourly", "other")
+	other := With(Hourly, "hourly", "other")
 	for _, err := range []error{r.CheckRegister(r.compile(other), admin), r.register(other, admin)} {
 		if _, refused := errors.AsType[*budget.Refusal](err); !refused {
 			t.Fatalf("got %v", err)
@@ -21,11 +21,11 @@ func TestARegistrationThatDoesNotFitSaysWhoHoldsTheRest(t *testing.T) {
 	}
 	Equal(t, "the breaker", r.budget().Breaker, "closed")
 	Equal(t, "the metrics", r.MetricNames(), []string{"hourly"})
-	Check(t, r.register(with(other, "epsilon: 100", "epsilon: 50"), admin))
+	Check(t, r.register(With(other, "epsilon: 100", "epsilon: 50"), admin))
 }
 
 func TestAReservationCoversTheLongestPeriod(t *testing.T) {
-	r := started(t, with(Shop("k: 0, budget: {period: 1d, epsilon: 2.4}"), "{field: ts}", "{field: ts, zone: Europe/London}"))
+	r := started(t, With(Shop("k: 0, budget: {period: 1d, epsilon: 2.4}"), "{field: ts}", "{field: ts, zone: Europe/London}"))
 	Contains(t, r.register(tenths+", per: window", admin), "needs 2.5")
 }
 
@@ -51,7 +51,7 @@ func TestANewVersionTakesOverAtTheNextPeriod(t *testing.T) {
 	r := started(t, Shop(tight))
 	Check(t, r.register(Hourly, admin))
 	Equal(t, "the same definition is new", Must(r.Register(r.compile(Hourly+", description: Visits"), admin)), false)
-	Check(t, r.register(with(Hourly, "max_events: 3", "max_events: 1"), admin))
+	Check(t, r.register(With(Hourly, "max_events: 3", "max_events: 1"), admin))
 	m := Must(r.Metric("hourly"))
 	Equal(t, "the versions", []any{m.Number, m.State, m.Earlier[0].State, m.Earlier[0].Description}, []any{2, "pending", "running", "Visits"})
 
@@ -69,19 +69,19 @@ func TestANewVersionTakesOverAtTheNextPeriod(t *testing.T) {
 func TestAThirdVersionLetsTheFirstCloseItsLastWindows(t *testing.T) {
 	r := started(t, Shop(tight))
 	Check(t, r.register(Hourly, admin))
-	Check(t, r.register(with(Hourly, "max_events: 3", "max_events: 2"), admin))
+	Check(t, r.register(With(Hourly, "max_events: 3", "max_events: 2"), admin))
 	r.advance("23h30m")
 	r.send(Event("ann", At("23h30m"), "/"))
 	r.clock.Set("24h30m")
-	Check(t, r.register(with(Hourly, "max_events: 3", "max_events: 1"), admin))
+	Check(t, r.register(With(Hourly, "max_events: 3", "max_events: 1"), admin))
 	r.advance("24h30m")
 	Equal(t, "the last window", Brief(r.rows("hourly")[14:]), "23:00 people=1 views=1")
 }
 
 func TestAPendingVersionThatIsResumedStillWaitsItsTurn(t *testing.T) {
 	r := started(t, Shop(tight+", max_catchup: 9d"))
-	Check(t, r.register(with(Hourly, "1h", "1d"), admin))
-	Check(t, r.register(with(Hourly, "1h", "1w", "epsilon: 100", "epsilon: 70"), admin))
+	Check(t, r.register(With(Hourly, "1h", "1d"), admin))
+	Check(t, r.register(With(Hourly, "1h", "1w", "epsilon: 100", "epsilon: 70"), admin))
 	Check(t, r.Suspend("hourly", admin))
 	Equal(t, "metrics that read events", len(r.batch().Selections), 0)
 	Check(t, r.Resume("hourly", admin))
@@ -91,7 +91,7 @@ func TestAPendingVersionThatIsResumedStillWaitsItsTurn(t *testing.T) {
 
 func TestADatasetThatComesBackHasItsReservationsFreed(t *testing.T) {
 	r := started(t, Shop(tight, Hourly))
-	for _, r.yaml = range []string{with(Shop(tight), "name: shop", "name: other"), Shop(tight, Hourly)} {
+	for _, r.yaml = range []string{With(Shop(tight), "name: shop", "name: other"), Shop(tight, Hourly)} {
 		r.restart()
 	}
 	Equal(t, "free", r.budget().Period.EpsilonFree, 50)
@@ -99,12 +99,12 @@ func TestADatasetThatComesBackHasItsReservationsFreed(t *testing.T) {
 
 func TestTheFilesMetricsFollowTheFile(t *testing.T) {
 	r := started(t, Shop(Roomy, Hourly))
-	Check(t, r.register(with(Hourly, "hourly", "from_api"), admin))
-	r.yaml = Shop(Roomy, with(Hourly, "hourly", "renamed"))
+	Check(t, r.register(With(Hourly, "hourly", "from_api"), admin))
+	r.yaml = Shop(Roomy, With(Hourly, "hourly", "renamed"))
 	r.restart()
 	Equal(t, "the metrics", r.MetricNames(), []string{"from_api", "renamed"})
 
-	r.yaml = Shop(tight, with(Hourly, "hourly", "renamed"), Hourly)
+	r.yaml = Shop(tight, With(Hourly, "hourly", "renamed"), Hourly)
 	Contains(t, r.start(), "metric hourly", "needs 100")
 }
 
@@ -112,7 +112,7 @@ func TestAMetricEndsWhenItsFieldIsNoLongerAllowed(t *testing.T) {
 	r := started(t, Shop(Roomy))
 	Check(t, r.register(Hourly+", group_by: [page]", admin))
 	r.send(Crowd("a", 20, At("9h"), "/"))
-	r.yaml = with(r.yaml, "page: public", "page: confidential")
+	r.yaml = With(r.yaml, "page: public", "page: confidential")
 	r.restart()
 	r.advance("10h1m")
 	r.shows("")
@@ -120,9 +120,9 @@ func TestAMetricEndsWhenItsFieldIsNoLongerAllowed(t *testing.T) {
 }
 
 func TestARaisedKHoldsFromTheRestart(t *testing.T) {
-	r := started(t, Shop(with(Roomy, "k: 0", "k: 5"), Hourly))
+	r := started(t, Shop(With(Roomy, "k: 0", "k: 5"), Hourly))
 	r.send(Crowd("a", 10, At("9h"), "/"))
-	r.yaml = with(r.yaml, "k: 5", "k: 50")
+	r.yaml = With(r.yaml, "k: 5", "k: 50")
 	r.restart()
 	r.send(Crowd("a", 10, At("9h"), "/"))
 	r.advance("10h1m")
@@ -132,7 +132,7 @@ func TestARaisedKHoldsFromTheRestart(t *testing.T) {
 func TestAStricterPolicyWaitsForTheNextPeriodIfThisOneIsSpent(t *testing.T) {
 	r := started(t, Shop(tight, Hourly))
 	r.advance("10h1m")
-	r.yaml = with(r.yaml, "k: 0", "k: 5")
+	r.yaml = With(r.yaml, "k: 0", "k: 5")
 	r.restart()
 	r.restart()
 	Equal(t, "the state", Must(r.Metric("hourly")).State, "pending")
@@ -142,16 +142,6 @@ func TestAStricterPolicyWaitsForTheNextPeriodIfThisOneIsSpent(t *testing.T) {
 	r.shows("09:00 people=0 views=0 partial; 00:00 people=10 views=10")
 }
 
-func TestAMaskAddedToAFieldHoldsForItsOpenWindows(t *testing.T) {
-	r := started(t, Shop(Roomy, Hourly+", group_by: [page]"))
-	r.send(Crowd("a", 20, At("9h"), "/clinic"))
-	r.yaml = with(r.yaml, "page: public", "page: {class: sensitive, mask: redact}")
-	r.restart()
-	r.send(Crowd("b", 30, At("9h"), "/clinic"))
-	r.advance("10h1m")
-	r.shows("09:00 [redacted] people=30 views=30 partial")
-}
-
 func TestWhoseEventsAndWhichPeriodCannotChangeOnceCharged(t *testing.T) {
 	for _, change := range [][3]string{
 		{"person: user", "person: device", "datasets[0].person"},
@@ -159,7 +149,7 @@ func TestWhoseEventsAndWhichPeriodCannotChangeOnceCharged(t *testing.T) {
 		{"period: 1d", "period: 1h", "datasets[0].budget.period"},
 	} {
 		r := started(t, Shop(Roomy, Hourly))
-		r.yaml = with(r.yaml, change[0], change[1])
+		r.yaml = With(r.yaml, change[0], change[1])
 		r.restart() // nothing is charged yet
 		r.advance("10h1m")
 		r.yaml = Shop(Roomy, Hourly)

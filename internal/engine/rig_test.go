@@ -153,8 +153,3 @@ func (r *rig) records(prefix string) map[string][]byte {
 	}))
 	return found
 }
-
-// with returns a metric's settings with some text replaced.
-func with(settings string, oldNew ...string) string {
-	return strings.NewReplacer(oldNew...).Replace(settings)
-}

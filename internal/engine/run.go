@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/noisefloor-dp/noisefloor/budget"
+	"github.com/noisefloor-dp/noisefloor/internal/audit"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest"
 	"github.com/noisefloor-dp/noisefloor/internal/metric"
 	"github.com/noisefloor-dp/noisefloor/internal/store"
@@ -72,7 +73,7 @@ type Run struct {
 type runPart struct {
 	*job
 	stored map[int64]sink.Release
-	fresh  bool // whether any window is not stored
+	scopes int // that it pays for; none if every window is stored
 }
 
 // Result is one window of a run.
@@ -101,16 +102,21 @@ func (e *Engine) NewRun(metrics []*metric.Metric, span window.Span, again bool) 
 		for w := range m.Windows.Over(span) {
 			if _, ok := part.stored[w.Start]; ok {
 				part.windows[w.Start] = &openWindow{Span: w}
-			} else if part.fresh = true; w.Start >= paidUntil {
+			} else if w.Start >= paidUntil {
 				scope := m.Scopes.At(w.Start)
 				r.charges, paidUntil = append(r.charges, m.Charge(m.Name()+" (run)", scope, scope.Start)), scope.End
+				part.scopes++
 			}
 		}
 		r.parts = append(r.parts, part)
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	return r, r.dataset.explain(r.dataset.ledger.Check(r.charges...))
+	err := r.dataset.ledger.Check(r.charges...)
+	for i := 0; err != nil && i < len(metrics); i++ {
+		e.auditRefusal(metrics[i], "charge", audit.Operator)
+	}
+	return r, r.dataset.explain(err)
 }
 
 // Cost returns what the run adds to the lifetime totals. It is nothing if every
@@ -127,12 +133,12 @@ func (r *Run) Intake() (*ingest.Router, []ingest.Stage) {
 	var metrics []*metric.Metric
 	var stages []ingest.Stage
 	for _, part := range r.parts {
-		if i := len(metrics); part.fresh {
+		if i := len(metrics); part.scopes > 0 {
 			metrics = append(metrics, part.metric)
 			stages = append(stages, func(b *ingest.Batch) { part.add(b, &b.Selections[i], r.span) })
 		}
 	}
-	return ingest.NewRouter(r.dataset.Dataset, metrics, r.dataset.tokeniser, r.engine.Now).Within(r.span), stages
+	return ingest.NewRouter(r.dataset.policy.Load(), metrics, r.engine.Now).Within(r.span), stages
 }
 
 // Commit charges for the run and stores its releases, all or nothing, and only
@@ -140,6 +146,7 @@ func (r *Run) Intake() (*ingest.Router, []ingest.Stage) {
 func (r *Run) Commit() ([]Result, error) {
 	var results []Result
 	for _, part := range r.parts {
+		r.engine.audit.Tally(about(part.metric, "results.read", audit.Operator))
 		for w := range part.metric.Windows.Over(r.span) {
 			release, stored := part.stored[w.Start]
 			if !stored {
@@ -159,6 +166,9 @@ func (r *Run) Commit() ([]Result, error) {
 		fingerprints := map[string]string{}
 		for _, part := range r.parts {
 			fingerprints[part.metric.Name()] = part.metric.Fingerprint
+			if part.scopes > 0 {
+				r.engine.auditCharge(b, part.metric, audit.Operator, part.metric.Price.Inside.Times(int64(part.scopes)), part.scopes)
+			}
 		}
 		for _, result := range results {
 			if !result.Stored {

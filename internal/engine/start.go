@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/noisefloor-dp/noisefloor/budget"
+	"github.com/noisefloor-dp/noisefloor/internal/audit"
 	"github.com/noisefloor-dp/noisefloor/internal/metric"
 	"github.com/noisefloor-dp/noisefloor/internal/store"
 )
@@ -23,6 +24,7 @@ func (e *Engine) Start(configured []*metric.Metric) error {
 			return slices.ContainsFunc(configured, func(m *metric.Metric) bool { return m.Name() == name })
 		}
 		renewals, cutShort := e.retire(b, inFile)
+		e.followPolicy(b)
 		// A changed metric gives up its reservation first, which may be what lets a new one fit.
 		for _, registered := range []bool{true, false} {
 			for i, m := range configured {
@@ -30,6 +32,7 @@ func (e *Engine) Start(configured []*metric.Metric) error {
 					continue
 				}
 				if err := e.replace(b, m, Owner{Configuration: true}, costs[i], cutShort[m.Name()]); err != nil {
+					e.auditRefusal(m, "metric.register", audit.Configuration)
 					return fmt.Errorf("metric %s: %w", m.Name(), err)
 				}
 			}
@@ -39,6 +42,7 @@ func (e *Engine) Start(configured []*metric.Metric) error {
 		}
 		for _, d := range e.datasets {
 			d.save(b)
+			e.auditChanges(b, d, audit.Configuration)
 		}
 		return nil
 	})
@@ -69,6 +73,7 @@ func (e *Engine) retire(b *store.Batch, inFile func(name string) bool) (renewals
 				cutShort[name] = true
 			}
 			if v.unfit != nil || dropped {
+				e.auditMetric(b, "metric.end", v, audit.Configuration)
 				e.end(b, v)
 			}
 		}
@@ -99,7 +104,7 @@ func (e *Engine) replace(b *store.Batch, m *metric.Metric, by Owner, cost budget
 // renew registers a metric again under its dataset's new settings, or ends it.
 func (e *Engine) renew(b *store.Batch, old *version) {
 	var err error
-	if m, mistake := metric.CompileIn(e.config, old.Definition); mistake != nil {
+	if m, mistake := metric.CompileIn(e.Config(), old.Definition); mistake != nil {
 		err = mistake
 	} else {
 		err = e.replace(b, m, old.Owner, m.PeriodCost(e.Now()), true)
@@ -107,6 +112,7 @@ func (e *Engine) renew(b *store.Batch, old *version) {
 	if err != nil {
 		e.Log.Error("a metric has ended, because the configuration no longer allows it", "metric", old.name(), "why", err)
 		for _, v := range e.current(old.name()) {
+			e.auditMetric(b, "metric.end", v, audit.Configuration)
 			e.end(b, v)
 		}
 	}

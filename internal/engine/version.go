@@ -33,6 +33,7 @@ type registration struct {
 	Owner      Owner         `json:"owner"`
 	PeriodCost budget.Cost   `json:"period_cost"`
 	Identity   identity      `json:"identity"` // of its dataset
+	Maskings   []masking     `json:"maskings"` // oldest first; the job has the first
 }
 
 // progress is where a version stands in event time.
@@ -140,14 +141,11 @@ func (e *Engine) revive(v *version) error {
 	case v.Terms.K < *d.K: // its cells count their people only up to the old k
 		return errors.New("its dataset's k has been raised")
 	}
-	m, err := metric.Recompile(v.Definition, d.Dataset, v.Terms)
-	if err != nil {
+	if err := v.compileMaskings(d.policy.Load().Dataset); err != nil {
 		return err
 	}
-	if m.Terms != v.Terms { // its open windows hold labels as the old masks left them
-		return errors.New("the mask of a field that it reads has changed")
-	}
-	v.job = newJob(m, e.Noise)
+	v.job = newJob(v.newest(), e.Noise)
+	v.dropOldMaskings()
 	d.live = append(d.live, v)
 	return nil
 }

@@ -14,6 +14,7 @@ type Batch struct {
 	Records    int64 // read, whether used or not
 	Events     []Event
 	Selections []Selection // one for each of the router's metrics
+	Copies     []Copies    // one for each of its audiences
 	Drops      drop.Tally
 
 	groups []group
@@ -61,6 +62,9 @@ func (b *Batch) Cell(r Row, start int64) window.Cell {
 func (b *Batch) Reset() {
 	b.Records, b.Events, b.groups, b.keys = 0, b.Events[:0], b.groups[:0], b.keys[:0]
 	b.Drops.Reset()
+	for i := range b.Copies {
+		b.Copies[i].Data, b.Copies[i].Records = b.Copies[i].Data[:0], 0
+	}
 	for i := range b.Selections {
 		s := &b.Selections[i]
 		s.Rows, s.Values, s.Passed = s.Rows[:0], s.Values[:0], 0

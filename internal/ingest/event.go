@@ -5,6 +5,7 @@ import (
 	"math"
 	"strings"
 
+	"github.com/noisefloor-dp/noisefloor/internal/config"
 	"github.com/noisefloor-dp/noisefloor/internal/decode"
 	"github.com/noisefloor-dp/noisefloor/internal/drop"
 	"github.com/noisefloor-dp/noisefloor/internal/metric"
@@ -15,7 +16,7 @@ import (
 type event struct {
 	values  []decode.Value
 	decimal decode.Decimal
-	numeric []bool // for each value, whether its field is declared a number
+	fields  []config.Field
 	slots   []int
 	number  []byte
 
@@ -38,11 +39,11 @@ func (e *event) failNamed(reason drop.Reason, name string) {
 	}
 }
 
-func (e *event) faultField(rt *route) string {
+func (e *event) faultField(s *metric.Selector) string {
 	if e.field < 0 {
 		return e.name
 	}
-	return rt.Fields[e.field]
+	return s.Fields[e.field]
 }
 
 func (e *event) Has(field int) bool {
@@ -53,7 +54,7 @@ func (e *event) Has(field int) bool {
 	}
 	// NA is a missing number, but as text it may be Namibia.
 	text := bytes.TrimSpace(v.Text)
-	return len(text) > 0 && (!e.numeric[slot] || !decode.IsNull(text))
+	return len(text) > 0 && (e.fields[slot].Type != config.TypeNumber || !decode.IsNull(text))
 }
 
 func (e *event) Number(field int) float64 {

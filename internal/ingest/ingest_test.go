@@ -61,7 +61,7 @@ func router(t testing.TB, timing string, metrics ...string) *Router {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return NewRouter(&c.Datasets[0], compiled, tokeniser, func() time.Time { return now })
+	return NewRouter(mask.NewPolicy(&c.Datasets[0], []byte("key"), nil), compiled, func() time.Time { return now })
 }
 
 func collect(t testing.TB, r *Router, input string) *Batch {

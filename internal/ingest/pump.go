@@ -37,7 +37,7 @@ func (r *Router) Pump(ctx context.Context, source string, stream *decode.Stream,
 	// One more than the cores, so that a core has work while a worker waits its turn.
 	for range min(runtime.GOMAXPROCS(0), 16) + 1 {
 		workers.Go(func() {
-			worker, batch := r.NewWorker(stream.NewParser(), stream.Decimal), r.NewBatch()
+			worker, batch := r.NewWorker(stream.NewParser(), stream.Format, stream.Decimal), r.NewBatch()
 			var chunk decode.Chunk
 			for {
 				mine, next, ok := p.read(ctx, &chunk)
@@ -85,7 +85,7 @@ func (p *pump) carry(b *Batch, mine, next chan struct{}) {
 
 // Collect routes all of a stream into one batch.
 func (r *Router) Collect(source string, stream *decode.Stream) (*Batch, error) {
-	worker, batch := r.NewWorker(stream.NewParser(), stream.Decimal), r.NewBatch()
+	worker, batch := r.NewWorker(stream.NewParser(), stream.Format, stream.Decimal), r.NewBatch()
 	var chunk decode.Chunk
 	for {
 		if err := stream.Next(&chunk); errors.Is(err, io.EOF) {

@@ -3,6 +3,7 @@ package ingest
 import (
 	"fmt"
 	"math"
+	"reflect"
 	"slices"
 	"time"
 
@@ -16,17 +17,19 @@ import (
 // Router knows what a set of metrics needs from one dataset's events, so that
 // each event is parsed once. It never changes, and is safe for concurrent use.
 type Router struct {
-	dataset   *config.Dataset
-	tokeniser mask.Tokeniser
-	now       func() time.Time
-	within    window.Span
+	policy  *mask.Policy
+	dataset *config.Dataset
+	now     func() time.Time
+	within  window.Span
 
-	paths     []string // the person, the time, then the metrics' fields
-	firstUsed int      // index of the first of those fields
-	masks     []config.Mask
-	numeric   []bool
+	paths     []string       // the person, the time, then the fields that are used
+	fields    []config.Field // the type and the mask of each
+	firstUsed int
 	routes    []route
 	groupings int
+
+	audiences []audience
+	sampler   Sampler
 }
 
 // route is one metric's way through a record.
@@ -37,25 +40,23 @@ type route struct {
 	declared map[string]bool
 }
 
-// NewRouter returns a router for metrics of the given dataset.
-func NewRouter(dataset *config.Dataset, metrics []*metric.Metric, tokeniser mask.Tokeniser, now func() time.Time) *Router {
-	r := &Router{dataset: dataset, tokeniser: tokeniser, now: now, within: window.Span{Start: math.MinInt64, End: math.MaxInt64}}
-	r.paths = append([]string{dataset.Person}, dataset.Time.Field...)
-	r.firstUsed = len(r.paths)
-	r.masks, r.numeric = make([]config.Mask, r.firstUsed), make([]bool, r.firstUsed)
+// NewRouter returns a router for metrics of the policy's dataset.
+func NewRouter(policy *mask.Policy, metrics []*metric.Metric, now func() time.Time) *Router {
+	r := &Router{policy: policy, dataset: policy.Dataset, now: now, within: window.Span{Start: math.MinInt64, End: math.MaxInt64}}
+	r.paths = append([]string{r.dataset.Person}, r.dataset.Time.Field...)
+	r.firstUsed, r.fields = len(r.paths), make([]config.Field, len(r.paths))
 
 	var groupings []string
 	for _, m := range metrics {
-		rt := route{Metric: m}
-		for _, name := range m.Fields {
-			if !slices.Contains(r.paths[r.firstUsed:], name) {
-				field := dataset.Fields[name]
-				r.paths, r.masks = append(r.paths, name), append(r.masks, field.Mask)
-				r.numeric = append(r.numeric, field.Type == config.TypeNumber)
-			}
-			rt.slots = append(rt.slots, r.firstUsed+slices.Index(r.paths[r.firstUsed:], name))
-		}
+		rt := route{Metric: m, slots: r.slotsFor(&m.Selector)}
 		grouping := fmt.Sprintf("%q %q", m.Definition.GroupBy, m.Definition.Derive)
+		for _, term := range m.Labels { // around a change of policy, one field can have two masks
+			if grouping += " "; term.Field >= 0 {
+				grouping += fmt.Sprint(rt.slots[term.Field])
+			} else {
+				grouping += fmt.Sprint(rt.slots)
+			}
+		}
 		if !slices.Contains(groupings, grouping) {
 			groupings = append(groupings, grouping)
 		}
@@ -72,6 +73,21 @@ func NewRouter(dataset *config.Dataset, metrics []*metric.Metric, tokeniser mask
 	return r
 }
 
+// slotsFor returns where in paths each of a selector's fields stands, under its mask.
+func (r *Router) slotsFor(s *metric.Selector) (slots []int) {
+	for _, name := range s.Fields {
+		slot, field := r.firstUsed, s.Policy[name]
+		for slot < len(r.paths) && (r.paths[slot] != name || !reflect.DeepEqual(r.fields[slot], field)) {
+			slot++
+		}
+		if slot == len(r.paths) {
+			r.paths, r.fields = append(slices.Clip(r.paths), name), append(slices.Clip(r.fields), field)
+		}
+		slots = append(slots, slot)
+	}
+	return slots
+}
+
 // Within returns a router that also drops events outside a range.
 func (r Router) Within(s window.Span) *Router {
 	r.within = s
@@ -82,7 +98,7 @@ func (r Router) Within(s window.Span) *Router {
 // person and the time.
 func (r *Router) Options() decode.Options {
 	o := r.dataset.Input.Options()
-	o.Paths, o.Required = r.paths, r.firstUsed
+	o.Paths, o.Required, o.Whole = r.paths, r.firstUsed, len(r.audiences) > 0 || r.sampler != nil
 	return o
 }
 
@@ -91,6 +107,9 @@ func (r *Router) NewBatch() *Batch {
 	b := &Batch{Selections: make([]Selection, len(r.routes)), seen: make([]bool, len(r.paths))}
 	for i, rt := range r.routes {
 		b.Selections[i].Metric = rt.Metric
+	}
+	for _, a := range r.audiences {
+		b.Copies = append(b.Copies, Copies{Audience: a.Name, Policy: r.policy.Version})
 	}
 	return b
 }

@@ -15,85 +15,111 @@ import (
 // Worker routes the records of one input. It is not safe for concurrent use.
 type Worker struct {
 	*Router
-	parser decode.Parser
-	times  *decode.TimeReader
+	parser    decode.Parser
+	tokeniser mask.Tokeniser
+	times     *decode.TimeReader
+	masked    []maskedSlot
+	views     []*mask.View // for each audience
 
 	event   event
 	groupOf []int32 // the event's group under each grouping, or -1 until it is needed
 	scratch []byte
 }
 
+type maskedSlot struct {
+	slot int
+	mask mask.Masker
+}
+
 // NewWorker returns a worker for records that parser reads.
-func (r *Router) NewWorker(parser decode.Parser, decimal decode.Decimal) *Worker {
-	return &Worker{
-		Router:  r,
-		parser:  parser,
+func (r *Router) NewWorker(parser decode.Parser, format decode.Format, decimal decode.Decimal) *Worker {
+	w := &Worker{
+		Router: r, parser: parser, tokeniser: r.policy.Tokeniser,
 		times:   decode.NewTimeReader(r.dataset.Time.Zone.Location, r.dataset.Time.Format),
-		event:   event{values: make([]decode.Value, len(r.paths)), decimal: decimal, numeric: r.numeric},
+		event:   event{values: make([]decode.Value, len(r.paths)), decimal: decimal, fields: r.fields},
 		groupOf: make([]int32, r.groupings),
 	}
+	for slot, field := range r.fields {
+		if masker := r.policy.Masker(r.paths[slot], field.Mask); masker != nil {
+			w.masked = append(w.masked, maskedSlot{slot, masker})
+		}
+	}
+	for _, a := range r.audiences {
+		w.views = append(w.views, r.policy.View(a.Clearance, format))
+	}
+	return w
 }
 
 // Route adds records to a batch. The source's name is for the drop counts.
 func (w *Worker) Route(source string, records []decode.Record, b *Batch) {
 	latest := w.now().Add(w.dataset.MaxFuture.Duration).Unix()
+	w.sample(records)
 	for i := range records {
-		record := &records[i]
+		record, at := &records[i], drop.Place{Source: source, Line: records[i].Line}
 		if record.Fault != drop.QuotedRows {
 			b.Records++
 		}
-		if reason, field := w.admit(record, latest, b); reason != drop.None {
-			b.Drops.Add(drop.Key{Reason: reason, Field: field}, drop.Place{Source: source, Line: record.Line})
+		if reason := w.parse(record, b); reason != drop.None {
+			b.Drops.Add(drop.Key{Reason: reason}, at)
+			continue
+		}
+		t, untimed := w.mask()
+		for a := range w.audiences {
+			w.copy(a, record.Data, t, b, at)
+		}
+		if reason, field := w.admit(t, untimed, latest, b); reason != drop.None {
+			b.Drops.Add(drop.Key{Reason: reason, Field: field}, at)
 			continue
 		}
 		for g := range w.groupOf {
 			w.groupOf[g] = -1
 		}
 		for m := range w.routes {
-			rt := &w.routes[m]
-			if !w.take(rt, b, &b.Selections[m]) {
-				why := drop.Key{Reason: w.event.fault, Field: w.event.faultField(rt), Metric: rt.Name()}
-				b.Drops.Add(why, drop.Place{Source: source, Line: record.Line})
+			if rt := &w.routes[m]; !w.take(rt, b, &b.Selections[m]) {
+				b.Drops.Add(drop.Key{Reason: w.event.fault, Field: w.event.faultField(&rt.Selector), Metric: rt.Name()}, at)
 			}
 		}
 	}
 }
 
-// admit parses and masks a record, and adds it to the batch's events.
-func (w *Worker) admit(record *decode.Record, latest int64, b *Batch) (_ drop.Reason, field string) {
+func (w *Worker) parse(record *decode.Record, b *Batch) drop.Reason {
 	values, reason := w.event.values, record.Fault
 	if reason == drop.None {
 		reason = w.parser.Project(record.Data, values)
 	}
-	if reason != drop.None {
-		return reason, ""
-	}
-	for i := range values {
+	for i := 0; reason == drop.None && i < len(values); i++ {
 		b.seen[i] = b.seen[i] || values[i].Kind != decode.Missing
 	}
+	return reason
+}
 
-	id := mask.CanonicalID(values[0])
-	if id == nil {
-		return drop.NoPerson, w.paths[0]
+// mask masks the values that were parsed, and returns their time or why they have none.
+func (w *Worker) mask() (int64, drop.Reason) {
+	values := w.event.values
+	t, untimed := w.time(values[1:w.firstUsed])
+	if untimed != drop.None {
+		t = mask.NoTime
 	}
-	t, reason := w.time(values[1:w.firstUsed])
+	for _, m := range w.masked {
+		values[m.slot] = m.mask(values[m.slot], t)
+	}
+	return t, untimed
+}
+
+// admit adds the record to the batch's events, if it has a person and a time.
+func (w *Worker) admit(t int64, untimed drop.Reason, latest int64, b *Batch) (_ drop.Reason, field string) {
+	id := mask.CanonicalID(w.event.values[0])
 	switch {
-	case reason != drop.None:
+	case id == nil:
+		return drop.NoPerson, w.paths[0]
+	case untimed != drop.None:
+		return untimed, w.paths[1]
 	case !w.within.Contains(t):
-		reason = drop.OutOfRange
+		return drop.OutOfRange, w.paths[1]
 	case t > latest:
-		reason = drop.Future
+		return drop.Future, w.paths[1]
 	}
-	if reason != drop.None {
-		return reason, w.paths[1]
-	}
-
 	b.Events = append(b.Events, Event{w.tokeniser.Person(id), t})
-	for i := w.firstUsed; i < len(values); i++ {
-		if w.masks[i] != "" {
-			values[i] = mask.Apply(w.masks[i], values[i], w.tokeniser)
-		}
-	}
 	return drop.None, ""
 }
 

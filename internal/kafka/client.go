@@ -37,6 +37,20 @@ func ClientOptions(c *config.Kafka) ([]kgo.Opt, *config.Error) {
 	return options, nil
 }
 
+// NewProducer returns a client whose writes end with their context, which a
+// silent broker would otherwise hold for ever.
+func NewProducer(c *config.Kafka) (*kgo.Client, *config.Error) {
+	options, mistake := ClientOptions(c)
+	if mistake != nil {
+		return nil, mistake
+	}
+	client, err := kgo.NewClient(append(options, kgo.AllowAutoTopicCreation(), kgo.AllowIdempotentProduceCancellation(), kgo.DefaultProduceTopic(c.Topic))...)
+	if err != nil {
+		return nil, config.Errorf("", "%v", err)
+	}
+	return client, nil
+}
+
 func login(c *config.SASL) (sasl.Mechanism, error) {
 	user, userErr := c.Username.Reveal()
 	password, passwordErr := c.Password.Reveal()

@@ -5,12 +5,16 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"runtime"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/noisefloor-dp/noisefloor/internal/decode"
+	"github.com/noisefloor-dp/noisefloor/internal/drop"
+	"github.com/noisefloor-dp/noisefloor/internal/envelope"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest"
 	"github.com/noisefloor-dp/noisefloor/internal/wait"
 )
@@ -67,10 +71,13 @@ func (c *consumer) take(ctx context.Context, fetches kgo.Fetches, at position) (
 	fetches.EachPartition(func(p kgo.FetchTopicPartition) {
 		c.records = c.records[:0]
 		for _, r := range p.Records {
-			if !r.Attrs.IsControl() && err == nil {
-				err = c.registry.learn(ctx, r.Value)
+			if !r.Attrs.IsControl() {
 				c.records = append(c.records, decode.Record{Data: r.Value, Line: r.Offset})
 			}
+		}
+		c.decrypt()
+		for i := 0; i < len(c.records) && err == nil; i++ {
+			err = c.registry.learn(ctx, c.records[i].Data)
 		}
 		if len(p.Records) > 0 {
 			at.Offsets[p.Partition] = p.Records[len(p.Records)-1].Offset + 1
@@ -86,8 +93,31 @@ func (c *consumer) take(ctx context.Context, fetches kgo.Fetches, at position) (
 	}
 	c.engine.Add(c.dataset.Name, c.batch, stored)
 	c.monitor.Count(c.dataset.Name, c.batch)
+	c.log.Debug("read from Kafka", "records", c.batch.Records)
 	c.update(func() { maps.Copy(c.read.Offsets, at.Offsets) })
 	return nil
+}
+
+// decrypt opens the records that are envelopes, on every core, since each takes
+// hundreds of times as long as to parse it.
+func (c *consumer) decrypt() {
+	required := c.dataset.Kafka.Encrypted
+	if !required && !slices.ContainsFunc(c.records, func(r decode.Record) bool { return envelope.Is(r.Data) }) {
+		return
+	}
+	var openers sync.WaitGroup
+	for part := range slices.Chunk(c.records, len(c.records)/runtime.GOMAXPROCS(0)+1) {
+		openers.Go(func() {
+			for i := range part {
+				if r, ok := &part[i], false; required || envelope.Is(r.Data) {
+					if r.Data, ok = c.opener.Open(r.Data); !ok {
+						r.Fault = drop.NotDecrypted
+					}
+				}
+			}
+		})
+	}
+	openers.Wait()
 }
 
 // prepare empties the batch, and follows any change to the dataset's metrics.
@@ -99,7 +129,7 @@ func (c *consumer) prepare() error {
 	if router != c.router {
 		options := router.Options()
 		c.router, c.batch = router, router.NewBatch()
-		c.worker = router.NewWorker(decode.NewMessageParser(options.Paths, c.registry.schemas), options.Decimal)
+		c.worker = router.NewWorker(decode.NewMessageParser(options.Paths, c.registry.schemas), decode.JSON, options.Decimal)
 	}
 	c.batch.Reset()
 	return nil

@@ -12,6 +12,7 @@ import (
 
 	"github.com/noisefloor-dp/noisefloor/internal/config"
 	"github.com/noisefloor-dp/noisefloor/internal/engine"
+	"github.com/noisefloor-dp/noisefloor/internal/envelope"
 	"github.com/noisefloor-dp/noisefloor/internal/ops"
 	"github.com/noisefloor-dp/noisefloor/internal/wait"
 )
@@ -32,6 +33,7 @@ type Source struct {
 	options  []kgo.Opt
 	admin    *kgo.Client
 	registry *registry
+	opener   *envelope.Opener
 
 	mu      sync.Mutex
 	read    position                // all before it is in the engine
@@ -52,7 +54,8 @@ func NewSource(d *config.Dataset, e *engine.Engine, monitor *ops.Monitor) (*Sour
 	if s.registry, err = newRegistry(d.Kafka.SchemaRegistry, s.log); err != nil {
 		return nil, config.Errorf("schema_registry", "%v", err)
 	}
-	if stored := e.Position(d.Name); stored != nil {
+	s.opener, err = e.Opener(d.Name)
+	if stored := e.Position(d.Name); stored != nil && err == nil {
 		err = json.Unmarshal(stored, &s.read)
 	}
 	if err == nil {

@@ -23,10 +23,9 @@ import (
 var ErrLost = errors.New("a key is lost")
 
 const (
-	masterFile = "master.key"
-	keySuffix  = ".key"
-	keySize    = 32
-	idSize     = 8
+	keySuffix = ".key"
+	keySize   = 32
+	idSize    = 8
 )
 
 // Sealer makes the cipher for a key. Only experiments use any but [AESGCM].
@@ -41,15 +40,22 @@ func AESGCM(secret []byte) (cipher.AEAD, error) {
 	return cipher.NewGCMWithRandomNonce(block)
 }
 
+// Options says where a ring is.
+type Options struct {
+	FS     vfs.FS
+	Dir    string
+	Sealer Sealer
+	Vault  Vault // if nil, new master keys are kept in Dir
+}
+
 // Ring is the keys in one folder. It is safe for concurrent use.
 type Ring struct {
-	fs     vfs.FS
-	dir    string
-	sealer Sealer
-	master cipher.AEAD
+	Options
 
-	mu   sync.RWMutex
-	keys map[[idSize]byte]*Key
+	mu               sync.RWMutex
+	masters          map[int]master
+	current, highest int // the highest may be a file that is damaged
+	keys             map[[idSize]byte]*Key
 }
 
 // Key is a data key. Its file is named {purpose}.{id}.key.
@@ -57,83 +63,107 @@ type Key struct {
 	purpose string
 	id      [idSize]byte
 	secret  []byte
-	aead    cipher.AEAD // nil if the master key cannot unwrap it
+	aead    cipher.AEAD // nil if no master key can unwrap it
+	master  int         // the version that wraps it
 }
 
-// Open reads the keys in dir. If there is no master key it makes one if create
-// is set, and else returns [ErrLost].
-func Open(files vfs.FS, dir string, sealer Sealer, create bool) (*Ring, error) {
-	r := &Ring{fs: files, dir: dir, sealer: sealer, keys: map[[idSize]byte]*Key{}}
-	path := files.PathJoin(dir, masterFile)
-	secret, err := disk.Read(files, path)
-	switch {
-	case err == nil && len(secret) == keySize:
-	case err != nil && !errors.Is(err, fs.ErrNotExist):
-		return nil, err
-	case !create:
-		return nil, fmt.Errorf("%w: there is no whole master key at %s", ErrLost, path)
-	default:
-		secret = random(keySize)
-		if err := disk.Write(files, path, secret); err != nil {
-			return nil, err
-		}
-	}
-	if r.master, err = AESGCM(secret); err != nil {
-		return nil, err
-	}
-
-	names, err := files.List(dir)
+// Open reads a ring. If there is no master key it makes one if create is set,
+// and else returns [ErrLost].
+func Open(o Options, create bool) (*Ring, error) {
+	r := &Ring{Options: o, masters: map[int]master{}, keys: map[[idSize]byte]*Key{}}
+	names, err := o.FS.List(o.Dir)
 	if err != nil {
 		return nil, err
 	}
-	for _, name := range names {
-		if err := r.load(name); err != nil {
-			return nil, err
+	for _, load := range []func(string) error{r.loadMaster, r.load} {
+		for _, name := range names {
+			// A process that holds the ring may destroy keys while another reads it.
+			if err := load(name); err != nil && !errors.Is(err, fs.ErrNotExist) {
+				return nil, err
+			}
 		}
 	}
-	return r, nil
+	switch {
+	case r.current > 0:
+	case create:
+		_, err = r.newMaster()
+	default:
+		err = fmt.Errorf("%w: there is no whole master key in %s", ErrLost, o.Dir)
+	}
+	return r, err
 }
 
+func (r *Ring) path(name string) string { return r.FS.PathJoin(r.Dir, name) }
+
 func (r *Ring) load(name string) error {
-	purpose, id, _ := strings.Cut(strings.TrimSuffix(name, keySuffix), ".")
-	raw, err := hex.DecodeString(id)
-	if err != nil || len(raw) != idSize {
+	base := strings.TrimSuffix(name, keySuffix)
+	dot := strings.LastIndexByte(base, '.')
+	raw, err := hex.DecodeString(base[dot+1:])
+	if err != nil || len(raw) != idSize || dot < 0 || base == name {
 		return nil //nolint:nilerr // not a data key's file
 	}
-	wrapped, err := disk.Read(r.fs, r.fs.PathJoin(r.dir, name))
+	wrapped, err := disk.Read(r.FS, r.path(name))
 	if err != nil {
 		return err
 	}
-	k := &Key{purpose: purpose, id: [idSize]byte(raw)}
-	r.keys[k.id] = k
-	if k.secret, err = r.master.Open(nil, nil, wrapped, []byte(name)); err != nil {
-		return nil //nolint:nilerr // it counts as lost when a record needs it
+	k := &Key{purpose: base[:dot], id: [idSize]byte(raw)}
+	r.keys[k.id] = k // if nothing unwraps it, it counts as lost when a record needs it
+	for version, m := range r.masters {
+		if secret, err := m.aead.Open(nil, nil, wrapped, []byte(name)); err == nil {
+			k.secret, k.master = secret, version
+			k.aead, err = r.Sealer(secret)
+			return err
+		}
 	}
-	k.aead, err = r.sealer(k.secret)
-	return err
+	return nil
 }
 
 // Key returns the key for a purpose. If there is none it makes one, which is on
 // disk by the time that it returns.
-func (r *Ring) Key(purpose string) (*Key, error) {
+func (r *Ring) Key(purpose string) (k *Key, err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for _, k := range r.keys {
-		if k.purpose == purpose && k.aead != nil {
-			return k, nil
-		}
+	if k = r.withPurpose(purpose); k != nil {
+		return k, nil
 	}
-	k := &Key{purpose: purpose, id: [idSize]byte(random(idSize)), secret: random(keySize)}
-	var err error
-	if k.aead, err = r.sealer(k.secret); err != nil {
+	k = &Key{purpose: purpose, id: [idSize]byte(random(idSize)), secret: random(keySize)}
+	if k.aead, err = r.Sealer(k.secret); err != nil {
 		return nil, err
 	}
-	if err := disk.Write(r.fs, r.fs.PathJoin(r.dir, k.file()), r.master.Seal(nil, nil, k.secret, []byte(k.file()))); err != nil {
+	if err := r.wrap(k); err != nil {
 		return nil, err
 	}
 	r.keys[k.id] = k
 	return k, nil
 }
+
+// Existing is [Ring.Key], but returns nil where that would make a key.
+func (r *Ring) Existing(purpose string) *Key {
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	return r.withPurpose(purpose)
+}
+
+func (r *Ring) withPurpose(purpose string) *Key {
+	for _, k := range r.keys {
+		if k.purpose == purpose && k.aead != nil {
+			return k
+		}
+	}
+	return nil
+}
+
+// wrap writes a key's file under the current master key.
+func (r *Ring) wrap(k *Key) error {
+	err := disk.Write(r.FS, r.path(k.file()), r.masters[r.current].aead.Seal(nil, nil, k.secret, []byte(k.file())))
+	if err == nil {
+		k.master = r.current
+	}
+	return err
+}
+
+// Format keeps the keys out of logs.
+func (r *Ring) Format(f fmt.State, _ rune) { _, _ = fmt.Fprint(f, "the keys in ", r.Dir) }
 
 // Find returns the key with the given [Key.ID], or nil if it is lost.
 func (r *Ring) Find(id string) *Key {
@@ -159,7 +189,7 @@ func (r *Ring) Destroy(doomed func(purpose string) bool) error {
 	defer r.mu.Unlock()
 	for id, k := range r.keys {
 		if doomed(k.purpose) {
-			if err := disk.Remove(r.fs, r.fs.PathJoin(r.dir, k.file())); err != nil {
+			if err := disk.Remove(r.FS, r.path(k.file())); err != nil {
 				return err
 			}
 			clear(k.secret)
@@ -191,7 +221,7 @@ func (k *Key) Seal(dst, name, plain []byte) []byte {
 func (k *Key) ID() string { return hex.EncodeToString(k.id[:]) }
 
 // Secret returns the key's bytes, for a key that seals nothing.
-func (k *Key) Secret() []byte { return k.secret }
+func (k *Key) Secret() Secret { return k.secret }
 
 // Format prints the key's file, and never its bytes.
 func (k *Key) Format(f fmt.State, _ rune) { _, _ = fmt.Fprint(f, k.file()) }

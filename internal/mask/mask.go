@@ -2,73 +2,164 @@
 package mask
 
 import (
-	"crypto/hmac"
-	"crypto/sha256"
+	"bytes"
 	"encoding/binary"
-	"fmt"
-
-	"github.com/dchest/siphash"
+	"encoding/hex"
+	"encoding/json"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/noisefloor-dp/noisefloor/internal/config"
 	"github.com/noisefloor-dp/noisefloor/internal/decode"
-	"github.com/noisefloor-dp/noisefloor/window"
+	"github.com/noisefloor-dp/noisefloor/internal/ff1"
+	"github.com/noisefloor-dp/noisefloor/internal/keyring"
+	"github.com/noisefloor-dp/noisefloor/internal/pii"
 )
 
-// Tokeniser makes one dataset's tokens. Only tests and experiments use any but
-// the one from [NewTokeniser].
-type Tokeniser interface {
-	// Person returns the token of an id that is already canonical.
-	Person(id []byte) window.Person
-	// Group returns a digest of a group's key, which nobody can make collide.
-	Group(key []byte) uint64
-	// Value returns the token of a field's value. It differs from the person
-	// token of the same text, so a label never gives that away.
-	Value(text []byte) [2]uint64
+// Policy is one dataset's classes and masks, with their keys. It never changes,
+// so whoever holds one has all of one version.
+type Policy struct {
+	Dataset   *config.Dataset
+	Version   int
+	Tokeniser Tokeniser
+	Finder    *pii.Finder
+	cipher    *ff1.Cipher
 }
 
-// sipKeys is SipHash under a key for each purpose.
-type sipKeys struct{ person, group, value [2]uint64 }
-
-// NewTokeniser derives a dataset's keys from the store's token key.
-func NewTokeniser(secret []byte, dataset string) Tokeniser {
-	derive := func(purpose string) [2]uint64 {
-		mac := hmac.New(sha256.New, secret)
-		mac.Write([]byte(purpose + "/" + dataset))
-		sum := mac.Sum(nil)
-		return [2]uint64{binary.LittleEndian.Uint64(sum), binary.LittleEndian.Uint64(sum[8:])}
+// NewPolicy derives a policy's keys from the store's token key.
+func NewPolicy(d *config.Dataset, secret keyring.Secret, finder *pii.Finder) *Policy {
+	cipher, err := ff1.New(secret.Derive("fpe"))
+	if err != nil {
+		panic(err) // a derived key has the right size
 	}
-	return &sipKeys{derive("person"), derive("group"), derive("value")}
+	return &Policy{Dataset: d, Tokeniser: NewTokeniser(secret, d.Name), Finder: finder, cipher: cipher}
 }
 
-func (k *sipKeys) Person(id []byte) window.Person {
-	a, b := siphash.Hash128(k.person[0], k.person[1], id)
-	return window.Person{Hi: a, Lo: b}
+// A Masker returns a value as its mask leaves it, given the time of its event or
+// [NoTime]. What it cannot mask as asked, it redacts. It is not safe for concurrent use.
+type Masker func(v decode.Value, at int64) decode.Value
+
+// NoTime is the time of an event that has none.
+const NoTime = -1 << 63
+
+var redacted = text([]byte("[redacted]"))
+
+func text(b []byte) decode.Value { return decode.Value{Kind: decode.Text, Text: b} }
+
+// Masker returns the masker for a field, or nil if the mask leaves it alone.
+func (p *Policy) Masker(field string, m config.Mask) Masker {
+	var mask Masker
+	switch m.Kind {
+	case "":
+		return nil
+	case config.MaskToken:
+		return p.token
+	case config.MaskRedact:
+		mask = func(decode.Value, int64) decode.Value { return redacted }
+	case config.MaskPartial:
+		mask = func(v decode.Value, _ int64) decode.Value { return text(partial(bytes.TrimSpace(v.Text), m)) }
+	case config.MaskGeneralize:
+		mask = newGeneraliser(field, m, p.Dataset.Time).generalise
+	case config.MaskScrub:
+		mask = p.scrub
+	case config.MaskFPE:
+		mask = func(v decode.Value, _ int64) decode.Value { return p.encrypt(m.Domain, v) }
+	default:
+		return func(decode.Value, int64) decode.Value { return decode.Value{} }
+	}
+	return func(v decode.Value, at int64) decode.Value {
+		if v.Kind != decode.Object && v.Kind != decode.Array && len(v.Text) > 0 {
+			return mask(v, at)
+		}
+		return v // it has no text to hide
+	}
 }
 
-func (k *sipKeys) Group(key []byte) uint64 { return siphash.Hash(k.group[0], k.group[1], key) }
+// Token returns what the mask token makes of a value, or nil if that is missing.
+func (p *Policy) Token(v decode.Value) []byte { return p.token(v, NoTime).Text }
 
-func (k *sipKeys) Value(text []byte) [2]uint64 {
-	a, b := siphash.Hash128(k.value[0], k.value[1], text)
-	return [2]uint64{a, b}
+func (p *Policy) token(v decode.Value, _ int64) decode.Value {
+	id := CanonicalID(v)
+	if id == nil {
+		return decode.Value{}
+	}
+	var raw [16]byte
+	token := p.Tokeniser.Value(id)
+	binary.BigEndian.PutUint64(raw[:], token[0])
+	binary.BigEndian.PutUint64(raw[8:], token[1])
+	return text(hex.AppendEncode(make([]byte, 0, 32), raw[:]))
 }
 
-// Format keeps the keys out of logs.
-func (*sipKeys) Format(f fmt.State, _ rune) { _, _ = fmt.Fprint(f, "[keys]") }
-
-var redacted = decode.Value{Kind: decode.Text, Text: []byte("[redacted]")}
-
-// Apply returns a value as its mask leaves it.
-func Apply(m config.Mask, v decode.Value, t Tokeniser) decode.Value {
-	switch {
-	case m == "" || v.Kind == decode.Missing:
+func (p *Policy) scrub(v decode.Value, _ int64) decode.Value {
+	if len(p.Finder.Find(v.Text)) == 0 {
 		return v
-	case m == config.MaskRedact:
+	}
+	return text(p.Finder.Scrub(nil, v.Text))
+}
+
+func (p *Policy) encrypt(domain string, v decode.Value) decode.Value {
+	plain := bytes.TrimSpace(v.Text)
+	// A spreadsheet's 13812341234.0 must join with 13812341234.
+	if whole, found := bytes.CutSuffix(plain, []byte(".0")); found && len(bytes.Trim(whole, "0123456789")) == 0 {
+		plain = whole
+	}
+	encrypted, ok := p.cipher.EncryptText([]byte(domain), plain)
+	switch {
+	case !ok || v.Kind == decode.Bool:
 		return redacted
-	case m == config.MaskToken:
-		if id := CanonicalID(v); id != nil {
-			token := t.Value(id)
-			return decode.Value{Kind: decode.Text, Text: fmt.Appendf(nil, "%016x%016x", token[0], token[1])}
+	case v.Kind == decode.Number && json.Valid(encrypted):
+		return decode.Value{Kind: decode.Number, Text: encrypted}
+	}
+	return text(encrypted)
+}
+
+// Unmask reverses the mask fpe. It returns false for text that the mask cannot have made.
+func (p *Policy) Unmask(m config.Mask, masked string) (string, bool) {
+	plain, ok := p.cipher.DecryptText([]byte(m.Domain), []byte(masked))
+	return string(plain), ok && masked != string(redacted.Text)
+}
+
+// partial stars out letters and digits. By default it leaves three at the start
+// and four at the end of a value of eleven or more, fewer of a shorter one, and
+// of an e-mail address one letter and the domain.
+func partial(value []byte, m config.Mask) []byte {
+	hidden := func(r rune) bool {
+		return r > unicode.MaxASCII && !unicode.IsSpace(r) || unicode.IsLetter(r) || unicode.IsDigit(r)
+	}
+	var domain []byte
+	if at := bytes.LastIndexByte(value, '@'); at > 0 && m.First == nil && m.Last == nil && !bytes.ContainsAny(value, " ,;") {
+		value, domain = value[:at], value[at:]
+	}
+	n := 0
+	for _, r := range string(value) {
+		if hidden(r) {
+			n++
 		}
 	}
-	return decode.Value{}
+	first, last := min(3, 3*n/11), min(4, 4*n/11)
+	switch {
+	case domain != nil:
+		first, last = min(1, n/3), 0
+	case m.First != nil || m.Last != nil:
+		if first, last = orElse(m.First, 0), orElse(m.Last, 0); first+last >= n {
+			first, last = 0, 0
+		}
+	}
+	out, i := make([]byte, 0, len(value)+len(domain)), 0
+	for _, r := range string(value) {
+		if hidden(r) {
+			if i++; i > first && i <= n-last {
+				r = '*'
+			}
+		}
+		out = utf8.AppendRune(out, r)
+	}
+	return append(out, domain...)
+}
+
+func orElse(n *int, fallback int) int {
+	if n == nil {
+		return fallback
+	}
+	return *n
 }

@@ -2,97 +2,160 @@ package mask
 
 import (
 	"fmt"
+	"regexp"
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/noisefloor-dp/noisefloor/internal/config"
 	"github.com/noisefloor-dp/noisefloor/internal/decode"
+	"github.com/noisefloor-dp/noisefloor/internal/encode"
 )
 
-func text(s string) decode.Value   { return decode.Value{Kind: decode.Text, Text: []byte(s)} }
-func number(s string) decode.Value { return decode.Value{Kind: decode.Number, Text: []byte(s)} }
+var eventTime = time.Date(2026, 3, 2, 9, 0, 0, 0, time.UTC).Unix()
 
-func TestAPersonHasOneID(t *testing.T) {
-	const uuid = "123e4567-e89b-12d3-a456-426614174000"
-	for want, spellings := range map[string][]decode.Value{
-		"17850": {
-			number("17850"), number("17850.0"), number("1785e1"), text("17850"), text("17850.0"), text("17850,00"),
-			text(" 17850\t"), text("0017850"), text("1.785E+4"), text("\ufeff17850\u00a0"),
-		},
-		"0":                {number("0"), text("000")},
-		"-5":               {number("-5.0"), text("-05")},
-		"9007199254740993": {number("9007199254740993"), text("9007199254740993.0")},
-		"ann@example.com":  {text("ann@example.com"), text(" Ann@Example.COM "), text("ann@Example.com")},
-		uuid:               {text(uuid), text("123E4567-E89B-12D3-A456-426614174000")},
-		"zoë":              {text("zoe\u0308"), text("zoë\u200b")},
+func policy(t testing.TB, fields string) *Policy {
+	t.Helper()
+	c, err := config.Parse("", []byte("datasets: [{name: shop, person: who.id, time: {field: ts}, budget: {epsilon: 1}, fields: {"+fields+"}}]"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return NewPolicy(&c.Datasets[0], []byte("key"), nil)
+}
+
+func masked(t testing.TB, field, mask string, v decode.Value) decode.Value {
+	p := policy(t, fmt.Sprintf("%s: {class: sensitive, mask: %s}", field, mask))
+	return p.Masker(field, p.Dataset.Fields[field].Mask)(v, eventTime)
+}
+
+func TestEachMask(t *testing.T) {
+	for line := range strings.Lines(`f | redact | Ann | [redacted]
+f | drop | Ann |
+f | token | NULL |
+f | partial | 13812341234 | 138****1234
+f | partial | 4111 1111 1111 1111 | 411* **** **** 1111
+f | partial | ann.lee@example.com | a**.***@example.com
+f | partial | 王小明 | **明
+f | partial | 42 | **
+f | {kind: partial, last: 4} | 4111111111111111 | ************1111
+f | {kind: partial, first: 2, last: 2} | 1234 | ****
+f | generalize | 192.0.2.77 | 192.0.2.0/24
+f | generalize | ::ffff:192.0.2.77 | 192.0.2.0/24
+f | generalize | [2001:db8:1:2::3]:443 | 2001:db8:1::/48
+f | {kind: generalize, prefix: 16} | 192.0.2.77:80 | 192.0.0.0/16
+f | generalize | 51.50735, -0.02776 | 51.5,0.0
+f | generalize | 37 | 30-39
+f | generalize | 104 | 90+
+f | generalize | 1985-03-17 | 1985-03
+f | generalize | Ann | [redacted]
+f | generalize | 13812341234.5.6 | [redacted]
+lat | generalize | 37 | 37.0
+lat | generalize | 52,5200 | 52,5
+lat | {kind: generalize, decimals: 2} | -33.8688 | -33.87
+lat | generalize | NaN | [redacted]
+birthDate | generalize | 1986-03-02 | 40-49
+birthDate | generalize | 1986-03-03 | 30-39
+birthDate | generalize | 1956-01-31 | 70-79
+birthDate | {kind: generalize, band: 5, format: "%d/%m/%Y"} | 03/04/1990 | 35-39
+birthDate | {kind: generalize, to: month} | 1986-03-03 | 1986-03
+ip | generalize | 37 | [redacted]
+f | scrub | from ::ffff:192.0.2.1, by ann@example.com. | from [ip], by [email].
+f | scrub | order 1748503543012 for 12.50 | order 1748503543012 for 12.50
+f | fpe | 12345 | [redacted]
+f | fpe | Zoë Example | [redacted]`) {
+		parts := strings.Split(line, "|")
+		for i := range parts {
+			parts[i] = strings.TrimSpace(parts[i])
+		}
+		if got := masked(t, parts[0], parts[1], typed(parts[2])); string(got.Text) != parts[3] {
+			t.Errorf("%s: got %q", line, got.Text)
+		}
+	}
+}
+
+func TestTokensJoinAcrossFieldsDatasetsAndSpellings(t *testing.T) {
+	other := NewPolicy(&config.Dataset{Name: "web"}, []byte("key"), nil)
+	got := masked(t, "contact", "token", typed(" Ann@Example.com"))
+	if want := other.Token(typed("ann@example.com")); string(got.Text) != string(want) || len(want) != 32 {
+		t.Errorf("got %s and %s", got.Text, want)
+	}
+	if rekeyed := NewPolicy(other.Dataset, []byte("another"), nil); string(rekeyed.Token(typed("ann@example.com"))) == string(got.Text) {
+		t.Error("the token does not depend on the key")
+	}
+}
+
+func TestFPEKeepsTheFormatJoinsWithinADomainAndReverses(t *testing.T) {
+	p := policy(t, "from: {class: sensitive, mask: {kind: fpe, domain: phone}}, phone: {class: sensitive, mask: fpe}, card: {class: confidential, mask: fpe}")
+	under := func(field string, v decode.Value) decode.Value {
+		return p.Masker(field, p.Dataset.Fields[field].Mask)(v, NoTime)
+	}
+	phone := under("phone", number("13812341234"))
+	if phone.Kind != decode.Number || !regexp.MustCompile(`^[1-9]\d{10}$`).Match(phone.Text) || string(phone.Text) == "13812341234" {
+		t.Errorf("got %v %s", phone.Kind, phone.Text)
+	}
+	if same, other := under("from", typed("13812341234.0")), under("card", typed("13812341234")); string(same.Text) != string(phone.Text) || string(other.Text) == string(phone.Text) {
+		t.Errorf("got %s, %s and %s", phone.Text, same.Text, other.Text)
+	}
+	if plain, ok := p.Unmask(p.Dataset.Fields["phone"].Mask, string(phone.Text)); !ok || plain != "13812341234" {
+		t.Errorf("it unmasks to %q", plain)
+	}
+	if _, ok := p.Unmask(p.Dataset.Fields["phone"].Mask, "[redacted]"); ok {
+		t.Error("a redacted value unmasks")
+	}
+}
+
+func view(p *Policy, clearance config.Class, format decode.Format, record string) string {
+	whole, _ := decode.NewJSONParser(nil).Whole([]byte(record))
+	p.View(clearance, format).Apply(&whole, eventTime)
+	return regexp.MustCompile(`[0-9a-f]{32}`).ReplaceAllString(string(encode.JSON(nil, whole)), "TOKEN")
+}
+
+func TestAViewShowsEachClassAsItsClearanceAllows(t *testing.T) {
+	p := policy(t, `page: public, price: internal, name: sensitive, card: confidential, who.id: public,
+ "items[].sku": public, address: public, address.street: confidential, secret: confidential, secret.kind: public`)
+	for record, want := range map[string]string{
+		`{"page":"/","price":1.50,"name":"Ann","card":"4111","new":7}`: `{"page":"/","price":1.50,"name":"[redacted]","new":"[redacted]"}`,
+		`{"who":{"id":7,"age":30},"who.id":8,"ts":"x","name":null}`:    `{"who":{"id":"TOKEN","age":"[redacted]"},"who.id":"TOKEN","ts":"x","name":null}`,
+		`{"items":[{"sku":"a","note":"b"},[{"sku":"c"}],"d"]}`:         `{"items":[{"sku":"a","note":"[redacted]"},[{"sku":"c"}],"[redacted]"]}`,
+		`{"address":{"city":"Köln","street":"x"},"address.zip":1}`:     `{"address":{"city":"Köln"},"address.zip":"[redacted]"}`,
+		`{"secret":{"kind":"a","key":"b"},"card":{"n":[1]}}`:           `{"secret":{"kind":"a"}}`,
+		`{"Page":"x","":{"page":"y"},"seen":{"ann@example.com":true}}`: `{"Page":"[redacted]","":{"page":"[redacted]"},"seen":{"TOKEN":"[redacted]"}}`,
 	} {
-		for _, v := range spellings {
-			if got := string(CanonicalID(v)); got != want {
-				t.Errorf("%q: got %q, want %q", v.Text, got, want)
-			}
+		if got := view(p, config.Internal, decode.JSON, record); got != want {
+			t.Errorf("%s:\n got %s\nwant %s", record, got, want)
 		}
+	}
+	if got := view(p, config.Public, decode.CSV, `{" PAGE":"/","price":1,"Card":2}`); got != `{" PAGE":"/","price":"[redacted]"}` {
+		t.Errorf("for the public, a row is %s", got)
 	}
 }
 
-func TestIDsThatOnlyLookAlikeAreLeftAsTheyAre(t *testing.T) {
-	for _, id := range []string{"aBcDeF", "abcdef", "12e3", "1.5", "1.50", "007a", "ann lee", "+447700900123", "-", "nancy"} {
-		if got := string(CanonicalID(text(id))); got != id {
-			t.Errorf("%q became %q", id, got)
-		}
+func TestTheValuesOfAMapShareItsStrictestRule(t *testing.T) {
+	v := policy(t, "attrs: public, attrs.email: sensitive, tags: public").View(config.Internal, decode.Parquet)
+	if v.Column("attrs.value").Mask == nil || v.Column("tags.value").Mask != nil {
+		t.Error("a map's values are masked as its own class says, and not as its keys' do")
 	}
 }
 
-func TestAMissingIDIsNobody(t *testing.T) {
-	for _, v := range []decode.Value{
-		{}, {Kind: decode.Object}, {Kind: decode.Bool, Text: []byte("true")},
-		text(""), text(" \u200b"), text("null"), text(" NULL "), text("None"), text("nan"), text("NaN"), text("n/a"), text(`\N`),
-	} {
-		if got := CanonicalID(v); got != nil {
-			t.Errorf("%q is the person %q", v.Text, got)
-		}
+func FuzzAMaskedRecordIsStillJSON(f *testing.F) {
+	f.Add("13812341234")
+	f.Add("a@b.co ::1 51.5,-0.1 1985-03-17")
+	var maskers []Masker
+	for _, kind := range []string{config.MaskPartial, config.MaskToken, config.MaskGeneralize, config.MaskScrub, config.MaskFPE} {
+		maskers = append(maskers, policy(f, "").Masker("f", config.Mask{Kind: kind}))
 	}
-}
-
-func TestTokensDependOnTheKeyTheDatasetAndThePurpose(t *testing.T) {
-	seen := map[uint64]bool{}
-	for _, tokeniser := range []Tokeniser{NewTokeniser([]byte("a"), "shop"), NewTokeniser([]byte("b"), "shop"), NewTokeniser([]byte("a"), "web")} {
-		for _, id := range [][]byte{[]byte("1"), []byte("2")} {
-			for _, token := range []uint64{tokeniser.Person(id).Hi, tokeniser.Value(id)[0], tokeniser.Group(id)} {
-				if seen[token] {
-					t.Errorf("the token %x comes twice", token)
+	f.Fuzz(func(t *testing.T, value string) {
+		for i, mask := range maskers {
+			for _, kind := range []decode.Kind{decode.Text, decode.Number} {
+				record := decode.Node{Value: decode.Value{Kind: decode.Object}, Children: []decode.Node{{Value: decode.Value{Kind: kind, Text: []byte(value)}}}}
+				if _, reason := decode.NewJSONParser(nil).Whole(encode.JSON(nil, record)); reason != 0 || kind == decode.Number && !regexp.MustCompile(`^[-+.\deE]+$`).MatchString(value) {
+					continue
 				}
-				seen[token] = true
+				record.Children[0].Value = mask(record.Children[0].Value, eventTime)
+				if _, reason := decode.NewJSONParser(nil).Whole(encode.JSON(nil, record)); reason != 0 {
+					t.Errorf("mask %d makes %s", i, encode.JSON(nil, record))
+				}
 			}
 		}
-	}
-	if again := NewTokeniser([]byte("a"), "shop").Person([]byte("1")); !seen[again.Hi] {
-		t.Error("the same key gives another token after a restart")
-	}
-}
-
-func TestATokeniserDoesNotPrintItsKeys(t *testing.T) {
-	if got := fmt.Sprintf("%v %+[1]v %#[1]v %[1]x", NewTokeniser([]byte("a"), "shop")); got != "[keys] [keys] [keys] [keys]" {
-		t.Errorf("got %s", got)
-	}
-}
-
-func TestAMaskLeavesNothingOfAValue(t *testing.T) {
-	tokeniser := NewTokeniser([]byte("a"), "shop")
-	token := tokeniser.Value([]byte("ann@example.com"))
-	for _, c := range []struct {
-		mask config.Mask
-		in   decode.Value
-		want string
-	}{
-		{"", text("Ann"), "Ann"},
-		{config.MaskToken, text(" Ann@example.com"), fmt.Sprintf("%016x%016x", token[0], token[1])},
-		{config.MaskToken, text("NULL"), ""},
-		{config.MaskRedact, number("5"), "[redacted]"},
-		{config.MaskRedact, decode.Value{}, ""},
-		{config.MaskDrop, text("Ann"), ""},
-		{"unknown", text("Ann"), ""},
-	} {
-		if got := Apply(c.mask, c.in, tokeniser); string(got.Text) != c.want || (got.Kind == decode.Missing) != (c.want == "") {
-			t.Errorf("%s of %q: got %q, want %q", c.mask, c.in.Text, got.Text, c.want)
-		}
-	}
+	})
 }

@@ -39,7 +39,6 @@ type Metric struct {
 type Terms struct {
 	K     int     `json:"k"`
 	Delta float64 `json:"delta"`
-	Masks string  `json:"masks,omitempty"` // of the fields that it reads
 }
 
 // Limits on a definition.
@@ -69,8 +68,15 @@ func CompileIn(c *config.Config, def config.Metric) (*Metric, *config.Error) {
 	return Compile(def, dataset)
 }
 
-// CompileAll compiles the metrics of a configuration file.
+// CompileAll compiles the metrics of a configuration file, and checks its exports' filters.
 func CompileAll(c *config.Config) ([]*Metric, error) {
+	for i := range c.Datasets {
+		for j, x := range c.Datasets[i].Exports {
+			if _, err := NewFilter(x.Where, &c.Datasets[i]); err != nil {
+				return nil, c.Locate(err.Under("datasets[%d].exports[%d]", i, j))
+			}
+		}
+	}
 	var metrics []*Metric
 	for i, def := range c.Metrics {
 		m, err := CompileIn(c, def)
@@ -166,11 +172,6 @@ func (m *Metric) calibrate(measures []mechanism.Measure, terms *Terms) *config.E
 		}
 	}
 	m.Terms = Terms{K: params.K, Delta: params.Delta}
-	for _, name := range m.Fields {
-		if mask := m.Dataset.Fields[name].Mask; mask != "" {
-			m.Terms.Masks += fmt.Sprintf("%q:%s ", name, mask)
-		}
-	}
 
 	var err error
 	if m.Plan, err = mechanism.Calibrate(params); err != nil {
@@ -235,7 +236,7 @@ func (m *Metric) fingerprint(measures []mechanism.Measure) string {
 		parts = append(parts, def.Measures[i].Name, def.Measures[i].Field, x.Kind, x.MaxEvents, x.Min, x.Max, cmp.Or(x.Weight, 1))
 	}
 	for _, name := range m.Fields {
-		parts = append(parts, name, m.Dataset.Fields[name].Type, m.Dataset.Fields[name].Mask)
+		parts = append(parts, name, m.Policy[name])
 	}
 	text, _ := json.Marshal(parts) // calibration has refused every number that JSON cannot hold
 	return fmt.Sprintf("%.16x", sha256.Sum256(text))

@@ -15,6 +15,7 @@ import (
 // class allows that.
 type Selector struct {
 	Fields   []string                 // a formula's field numbers index this
+	Policy   map[string]config.Field  // the type and the mask of each, as they were when it was compiled
 	Where    func(formula.Event) bool // nil keeps every event
 	Labels   []Term                   // one for each of group_by
 	Values   []Term                   // one for each sum and mean
@@ -27,6 +28,12 @@ type Term struct {
 	Measure int // of a value
 	Field   int // of a label that is a field's text as it stands; else -1
 	formula.Formula
+}
+
+// NewFilter compiles the row filter of an export, which may read what a metric may.
+func NewFilter(where string, dataset *config.Dataset) (*Selector, *config.Error) {
+	s, err := newSelector(config.Metric{Where: where}, dataset)
+	return &s, err
 }
 
 func newSelector(def config.Metric, dataset *config.Dataset) (Selector, *config.Error) {
@@ -85,6 +92,10 @@ func newSelector(def config.Metric, dataset *config.Dataset) (Selector, *config.
 		t.Measure = i
 		s.Values = append(s.Values, t)
 	}
+	s.Policy = map[string]config.Field{}
+	for _, name := range s.Fields {
+		s.Policy[name] = config.Field{Type: dataset.Fields[name].Type, Mask: dataset.Fields[name].Mask}
+	}
 	err := s.declare(def.Groups)
 	return s, err
 }
@@ -103,11 +114,11 @@ func usable(d *config.Dataset, name string) (formula.Type, error) {
 		return 0, fmt.Errorf("the field %q has no class; add the line `%s: {class: public}` under the fields of dataset %s (%s)", name, name, d.Name, hint)
 	case f.Class == config.Confidential:
 		return 0, fmt.Errorf("the field %q is confidential, so no metric may use it; choose another", name)
-	case f.Mask == config.MaskDrop:
+	case f.Mask.Kind == config.MaskDrop:
 		return 0, fmt.Errorf("the field %q is dropped at ingest; choose another, or change its mask", name)
-	case f.Class == config.Sensitive && f.Mask == "":
+	case f.Class == config.Sensitive && f.Mask.Kind == "":
 		return 0, fmt.Errorf("the field %q is sensitive, so a metric may use only its masked value; give it a mask, such as mask: token", name)
-	case f.Mask != "" || f.Type == config.TypeString:
+	case f.Mask.Kind != "" || f.Type == config.TypeString:
 		return formula.Text, nil
 	case f.Type == config.TypeNumber:
 		return formula.Number, nil

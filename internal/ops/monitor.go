@@ -24,7 +24,17 @@ type Monitor struct {
 	inputs   map[string]*input
 	sinks    map[string]error // of each one's last write
 	shortage error
+	troubles map[Chore]error
 }
+
+// A Chore is work in the background whose failure on-call must hear of.
+type Chore string
+
+// The chores.
+const (
+	PolicyReload Chore = "policy_reload"
+	KeyRotation  Chore = "key_rotation"
+)
 
 // Intake is how many records a dataset has read, and how many of them no metric could use.
 type Intake struct{ Records, Dropped int64 }
@@ -39,7 +49,7 @@ type input struct {
 
 // NewMonitor returns a monitor that logs where the engine does.
 func NewMonitor(e *engine.Engine) *Monitor {
-	m := &Monitor{engine: e, log: e.Log, inputs: map[string]*input{}, sinks: map[string]error{}}
+	m := &Monitor{engine: e, log: e.Log, inputs: map[string]*input{}, sinks: map[string]error{}, troubles: map[Chore]error{PolicyReload: nil, KeyRotation: nil}}
 	for _, name := range e.Config().DatasetNames() {
 		m.inputs[name] = &input{}
 	}
@@ -102,6 +112,27 @@ func (m *Monitor) SinkState(name string, err error) {
 	defer m.mu.Unlock()
 	m.logChange(m.sinks[name], err, "sink", name)
 	m.sinks[name] = err
+}
+
+// Trouble records how a chore last went.
+func (m *Monitor) Trouble(c Chore, err error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.troubles[c] = err
+}
+
+// Failing reports whether a chore failed when it was last done.
+func (m *Monitor) Failing(c Chore) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.troubles[c] != nil
+}
+
+// ForgetSink forgets a sink that is no longer configured.
+func (m *Monitor) ForgetSink(name string) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	delete(m.sinks, name)
 }
 
 // SourceState records whether a dataset's topic can be read, and logs any change.

@@ -50,6 +50,9 @@ func (c collector) Collect(ch chan<- prometheus.Metric) {
 		if b, err := c.engine.Budget(name); err == nil {
 			e.budget(b)
 		}
+		if p, err := c.engine.Policy(name); err == nil {
+			e.gauge("policy_version", "The version of the policy in force.", float64(p.Version), "dataset", name)
+		}
 	}
 	for _, name := range c.engine.MetricNames() {
 		if m, err := c.engine.Metric(name); err == nil {
@@ -68,6 +71,9 @@ func (c collector) Collect(ch chan<- prometheus.Metric) {
 	e.gauge("input_paused", "1 while memory or disk is short.", flag(c.shortage != nil))
 	for name, err := range c.sinks {
 		e.gauge("sink_up", "1 if the sink's last write worked.", flag(err == nil), "sink", name)
+	}
+	for chore, err := range c.troubles {
+		e.gauge("chore_failing", "1 while the policy in the file is invalid, or a key rotation that is due fails.", flag(err != nil), "chore", string(chore))
 	}
 	for name, in := range c.inputs {
 		e.input(name, in)

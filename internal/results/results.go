@@ -37,6 +37,7 @@ type Page struct {
 	Rows []sink.Row `json:"rows"`
 	Next string     `json:"next,omitempty" doc:"Pass this as cursor to get the following page"`
 
+	Dataset string `json:"-"`
 	columns rows.Columns
 }
 
@@ -78,6 +79,7 @@ func Read(log Log, q Query, visible func(dataset string) bool) (*Page, error) {
 			r.Cells = r.Cells[min(first, len(r.Cells)):min(last, len(r.Cells))]
 			page.Rows = append(page.Rows, r.Renoised()...)
 			page.columns.Add(r)
+			page.Dataset = r.Dataset
 		}
 		if given += last; last < size {
 			page.Next = fmt.Sprintf("%d.%d", start, given)

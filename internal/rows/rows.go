@@ -82,14 +82,14 @@ func WriteCSV(w io.Writer, c Columns, rows []sink.Row) error {
 	out := csv.NewWriter(w)
 	line := c.Header()
 	for i := range line {
-		line[i] = inert(line[i])
+		line[i] = Printable(Inert(line[i]))
 	}
 	_ = out.Write(line) // Error reports any failure
 	for _, row := range rows {
 		for i, cell := range c.Flat(row) {
 			switch cell := cell.(type) {
 			case string:
-				line[i] = inert(cell)
+				line[i] = Printable(Inert(cell))
 			case float64:
 				line[i] = number(cell)
 			case bool:
@@ -109,12 +109,12 @@ var negativeNumber = regexp.MustCompile(`^-\d+(\.\d+)?$`)
 // Where lists are written with semicolons, a spreadsheet starts a cell after each.
 var afterSemicolon = regexp.MustCompile(`;[ "]*[-=+@＝＋－＠]`)
 
-// inert keeps a spreadsheet from running text as a formula, and a terminal from obeying it.
-func inert(text string) string {
+// Inert keeps a spreadsheet from running text as a formula.
+func Inert(text string) string {
 	if strings.IndexAny(text, "=+-@＝＋－＠") == 0 && !negativeNumber.MatchString(text) {
 		text = "'" + text
 	}
-	return Printable(afterSemicolon.ReplaceAllStringFunc(text, func(start string) string { return ";'" + start[1:] }))
+	return afterSemicolon.ReplaceAllStringFunc(text, func(start string) string { return ";'" + start[1:] })
 }
 
 // Printable spells out the characters that a terminal would act on.

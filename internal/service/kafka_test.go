@@ -20,89 +20,52 @@ import (
 	. "github.com/noisefloor-dp/noisefloor/internal/testkit"
 )
 
-// broker is a Kafka cluster on loopback, with the topics orders and results.
-type broker struct {
-	*kfake.Cluster
-	t       *testing.T
-	options []kgo.Opt // of its clients
-}
-
-func newBroker(t *testing.T, options ...kfake.Opt) *broker {
-	b := &broker{t: t, Cluster: Must(kfake.NewCluster(append(options, kfake.NumBrokers(1), kfake.SeedTopics(3, "orders", "results"))...))}
-	t.Cleanup(b.Close)
-	return b
-}
-
-// source returns the dataset's settings for reading orders.
-func (b *broker) source(more string) string {
-	return fmt.Sprintf(", kafka: {brokers: [%q], topic: orders%s}", b.ListenAddrs()[0], more)
-}
-
-func (b *broker) client(options ...kgo.Opt) *kgo.Client {
-	options = append(options, kgo.SeedBrokers(b.ListenAddrs()...), kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.DefaultProduceTopic("orders"))
-	client := Must(kgo.NewClient(append(options, b.options...)...))
-	b.t.Cleanup(client.Close)
-	return client
-}
-
-func records(partition int32, events ...string) (out []*kgo.Record) {
-	for line := range strings.Lines(strings.Join(events, "")) {
-		out = append(out, &kgo.Record{Partition: partition, Value: []byte(line)})
-	}
-	return out
-}
-
-func (b *broker) produce(partition int32, events ...string) {
-	b.t.Helper()
-	Check(b.t, b.client().ProduceSync(b.t.Context(), records(partition, events...)...).FirstErr())
-}
-
 func TestIdlePartitionsAndAFutureEventHoldNothingUpAndLoseNothing(t *testing.T) {
-	b := newBroker(t)
-	s := Serve(t, Shop(Roomy+b.source(""), Hourly))
-	b.produce(0, Event("next-year", At("9000h"), "/"), "not an event\n", Crowd("a", 20_000, At("9h"), "/"))
+	b := NewBroker(t)
+	s := Serve(t, Shop(Roomy+b.Source(""), Hourly))
+	b.Produce(0, Event("next-year", At("9000h"), "/"), "not an event\n", Crowd("a", 20_000, At("9h"), "/"))
 	s.Clock.Set("11h0m10s") // at once, so that the window has to wait for its input
 	Equal(t, "the rows", fromNine(s, 2), "09:00 people=20000 views=20000; 10:00 people=0 views=0")
 }
 
 func TestAfterARestartEachMessageIsReadOnce(t *testing.T) {
-	b := newBroker(t)
-	configuration := Shop(Roomy+b.source(""), Hourly)
+	b := NewBroker(t)
+	configuration := Shop(Roomy+b.Source(""), Hourly)
 	s := Serve(t, configuration)
-	b.produce(0, Crowd("a", 10, At("9h"), "/"))
+	b.Produce(0, Crowd("a", 10, At("9h"), "/"))
 	s.AwaitSample(`events_total{dataset="shop"}`, 10)
 	s.Stop()
 
-	b.produce(0, Crowd("b", 10, At("9h"), "/"))
-	b.produce(1, Event("a0", At("9h"), "/"))
+	b.Produce(0, Crowd("b", 10, At("9h"), "/"))
+	b.Produce(1, Event("a0", At("9h"), "/"))
 	s.Clock.Set("10h1m")
 	Check(t, s.Start(configuration))
 	Equal(t, "the rows", fromNine(s, 1), "09:00 people=20 views=21")
 }
 
 func TestAnAddedPartitionIsReadBeforeTheWindowCloses(t *testing.T) {
-	b := newBroker(t)
-	s := Serve(t, Shop(Roomy+b.source(""), Hourly))
-	b.produce(0, Event("ann", At("9h"), "/"))
+	b := NewBroker(t)
+	s := Serve(t, Shop(Roomy+b.Source(""), Hourly))
+	b.Produce(0, Event("ann", At("9h"), "/"))
 	s.AwaitSample(`events_total{dataset="shop"}`, 1)
-	Check(t, Must(kadm.NewClient(b.client()).CreatePartitions(t.Context(), 1, "orders")).Error())
-	b.produce(3, Event("bob", At("9h"), "/"))
+	Check(t, Must(kadm.NewClient(b.Client()).CreatePartitions(t.Context(), 1, "orders")).Error())
+	b.Produce(3, Event("bob", At("9h"), "/"))
 	s.Clock.Set("10h1m")
 	Equal(t, "the rows", fromNine(s, 1), "09:00 people=2 views=2")
 }
 
 func TestLostOffsetsAreReported(t *testing.T) {
-	b := newBroker(t)
-	configuration := Shop(Roomy+b.source(""), Hourly)
+	b := NewBroker(t)
+	configuration := Shop(Roomy+b.Source(""), Hourly)
 	s := Serve(t, configuration)
-	b.produce(0, Crowd("a", 2, At("9h"), "/"))
+	b.Produce(0, Crowd("a", 2, At("9h"), "/"))
 	s.AwaitSample(`events_total{dataset="shop"}`, 2)
 	s.Stop()
 
-	b.produce(0, Crowd("b", 10, At("9h"), "/"))
+	b.Produce(0, Crowd("b", 10, At("9h"), "/"))
 	var upTo kadm.Offsets
 	upTo.AddOffset("orders", 0, 9, -1)
-	Check(t, Must(kadm.NewClient(b.client()).DeleteRecords(t.Context(), upTo)).Error())
+	Check(t, Must(kadm.NewClient(b.Client()).DeleteRecords(t.Context(), upTo)).Error())
 	Check(t, s.Start(configuration))
 	s.AwaitSample(`kafka_lost_offsets_total{dataset="shop"}`, 7)
 	Contains(t, &s.Log, "offsets were deleted before they were read")
@@ -111,12 +74,12 @@ func TestLostOffsetsAreReported(t *testing.T) {
 }
 
 func TestAnOpenTransactionHoldsTheWindowAndAnAbortedOneCountsForNothing(t *testing.T) {
-	b := newBroker(t)
-	s := Serve(t, Shop(Roomy+b.source(""), Hourly))
-	producer := b.client(kgo.TransactionalID("producer"))
+	b := NewBroker(t)
+	s := Serve(t, Shop(Roomy+b.Source(""), Hourly))
+	producer := b.Client(kgo.TransactionalID("producer"))
 	begin := func(events string) {
 		Check(t, producer.BeginTransaction())
-		Check(t, producer.ProduceSync(t.Context(), records(0, events)...).FirstErr())
+		Check(t, producer.ProduceSync(t.Context(), Messages(0, events)...).FirstErr())
 	}
 	begin(Crowd("aborted", 7, At("9h"), "/"))
 	Check(t, producer.EndTransaction(t.Context(), kgo.TryAbort))
@@ -132,18 +95,18 @@ func TestAnOpenTransactionHoldsTheWindowAndAnAbortedOneCountsForNothing(t *testi
 func TestABrokerThatIsDownDoesNotLookIdle(t *testing.T) {
 	_, port, _ := net.SplitHostPort(FreeAddress())
 	options := []kfake.Opt{kfake.Ports(Must(strconv.Atoi(port))), kfake.DataDir(t.TempDir())}
-	b := newBroker(t, options...)
-	configuration := Shop(Roomy+b.source(""), Hourly)
+	b := NewBroker(t, options...)
+	configuration := Shop(Roomy+b.Source(""), Hourly)
 	s := Serve(t, configuration)
 	s.Stop()
-	b.produce(0, Event("ann", At("9h"), "/"))
+	b.Produce(0, Event("ann", At("9h"), "/"))
 	b.Close()
 
 	s.Clock.Set("10h1m")
 	Check(t, s.Start(configuration))
 	s.AwaitSample(`kafka_up{dataset="shop"}`, 0)
 	Equal(t, "rows while it is down", len(s.Rows("hourly")), 0)
-	newBroker(t, options...)
+	NewBroker(t, options...)
 	Equal(t, "the rows", fromNine(s, 1), "09:00 people=1 views=1")
 }
 
@@ -152,12 +115,12 @@ func TestKafkaWithTLSAndSASL(t *testing.T) {
 	for _, mechanism := range []string{"PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"} {
 		t.Run(mechanism, func(t *testing.T) {
 			t.Parallel()
-			b := newBroker(t, kfake.TLS(certificate.Server), kfake.EnableSASL(), kfake.Superuser("PLAIN", "producer", "x"), kfake.Superuser(mechanism, "reader", "right"))
-			b.options = []kgo.Opt{kgo.DialTLSConfig(certificate.Client), kgo.SASL(plain.Auth{User: "producer", Pass: "x"}.AsMechanism())}
-			b.produce(0, Event("ann", At("9h"), "/"))
+			b := NewBroker(t, kfake.TLS(certificate.Server), kfake.EnableSASL(), kfake.Superuser("PLAIN", "producer", "x"), kfake.Superuser(mechanism, "reader", "right"))
+			b.Options = []kgo.Opt{kgo.DialTLSConfig(certificate.Client), kgo.SASL(plain.Auth{User: "producer", Pass: "x"}.AsMechanism())}
+			b.Produce(0, Event("ann", At("9h"), "/"))
 
 			s := NewService(t)
-			configuration := Shop(Roomy+b.source(fmt.Sprintf(", tls: {ca_file: %q}, sasl: {mechanism: %s, username: reader, password: {file: password}}", certificate.CertFile, mechanism)), Hourly)
+			configuration := Shop(Roomy+b.Source(fmt.Sprintf(", tls: {ca_file: %q}, sasl: {mechanism: %s, username: reader, password: {file: password}}", certificate.CertFile, mechanism)), Hourly)
 			for up, password := range []string{"wrong\n", "right\n"} {
 				WriteFile(t, s.Dir, "password", password)
 				Check(t, s.Start(configuration))
@@ -170,12 +133,12 @@ func TestKafkaWithTLSAndSASL(t *testing.T) {
 }
 
 func TestAnotherClientProducesEventsAndReadsReleases(t *testing.T) {
-	b, kcat := newBroker(t), Program(t, "kcat")
+	b, kcat := NewBroker(t), Program(t, "kcat")
 	produce := exec.Command(kcat, "-b", b.ListenAddrs()[0], "-P", "-t", "orders")
 	produce.Stdin = strings.NewReader(Crowd("a", 3, At("9h"), "/"))
 	Check(t, produce.Run())
 
-	s := Serve(t, fmt.Sprintf("sinks: {kafka: {brokers: [%q], topic: results}}\n", b.ListenAddrs()[0])+Shop(Roomy+b.source(""), Hourly))
+	s := Serve(t, fmt.Sprintf("sinks: {kafka: {brokers: [%q], topic: results}}\n", b.ListenAddrs()[0])+Shop(Roomy+b.Source(""), Hourly))
 	s.Clock.Set("10h1m")
 	out := Must(exec.CommandContext(t.Context(), kcat, "-b", b.ListenAddrs()[0], "-C", "-t", "results", "-c", "2", "-q").Output())
 	Equal(t, "the topic", Brief(parseRows(string(out))), "08:00 people=0 views=0 partial; 09:00 people=3 views=3")
@@ -201,15 +164,15 @@ func TestAvroFollowsSchemaChangesAndWaitsForTheRegistry(t *testing.T) {
 	message := func(id byte, value map[string]any) *kgo.Record {
 		return &kgo.Record{Value: append([]byte{0, 0, 0, 0, id}, Must(avro.Marshal(avro.MustParse(schemas[fmt.Sprint(id)]), value))...)}
 	}
-	b := newBroker(t)
-	Check(t, b.client().ProduceSync(t.Context(),
+	b := NewBroker(t)
+	Check(t, b.Client().ProduceSync(t.Context(),
 		message(1, map[string]any{"user": int64(17850), "ts": At("9h")}),
 		&kgo.Record{Value: []byte{0, 0, 0, 0, 9, 1}},
 		message(2, map[string]any{"user": "17850", "ts": "2026-03-02 09:01:00", "page": "/"}),
 	).FirstErr())
 
 	down.Store(true)
-	s := Serve(t, Shop(Roomy+b.source(fmt.Sprintf(", schema_registry: {url: %q, username: me, password: pw}", registry.URL)), Hourly))
+	s := Serve(t, Shop(Roomy+b.Source(fmt.Sprintf(", schema_registry: {url: %q, username: me, password: pw}", registry.URL)), Hourly))
 	s.Clock.Set("10h1m")
 	Eventually(t, "the log to name the registry", func() bool { return strings.Contains(s.Log.String(), "schema registry") })
 	Equal(t, "rows while it is down", len(s.Rows("hourly")), 0)

@@ -39,15 +39,15 @@ func withRedis(address, ttl string) string {
 }
 
 func TestEventsGoFromKafkaIntoRedis(t *testing.T) {
-	address, b := FreeAddress(), newBroker(t)
+	address, b := FreeAddress(), NewBroker(t)
 	Redis(t, address)
 	cache := redisClient(t, address)
 	notices := cache.Subscribe(t.Context(), redis.Channel)
 	defer notices.Close()
 	Must(notices.Receive(t.Context()))
 
-	s := Serve(t, withRedis(address, "10m")+Shop(kFive+b.source(""), byPage))
-	b.produce(0, Crowd("a", 20, At("9h"), "/common"), Crowd("b", 4, At("9h"), "/rare"))
+	s := Serve(t, withRedis(address, "10m")+Shop(kFive+b.Source(""), byPage))
+	b.Produce(0, Crowd("a", 20, At("9h"), "/common"), Crowd("b", 4, At("9h"), "/rare"))
 	s.Clock.Set("10h1m")
 	awaitLatest(t, cache, "09:00 /common people=20 views=20")
 

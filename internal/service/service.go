@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io"
 	"net/http"
 	"slices"
 	"sync"
@@ -18,10 +19,10 @@ import (
 	"github.com/noisefloor-dp/noisefloor/internal/dashboard"
 	"github.com/noisefloor-dp/noisefloor/internal/engine"
 	"github.com/noisefloor-dp/noisefloor/internal/kafka"
+	"github.com/noisefloor-dp/noisefloor/internal/logs"
 	"github.com/noisefloor-dp/noisefloor/internal/metric"
 	"github.com/noisefloor-dp/noisefloor/internal/ops"
 	"github.com/noisefloor-dp/noisefloor/internal/store"
-	"github.com/noisefloor-dp/noisefloor/internal/wait"
 )
 
 const (
@@ -35,7 +36,9 @@ const (
 type Options struct {
 	AdminToken string
 	Engine     engine.Options
-	Store      store.Options // its folders are taken from the configuration
+	Log        io.Writer // nil for none
+	// Reload returns the text of the configuration, which is watched for a new policy. It may be nil.
+	Reload func() ([]byte, error)
 	// Ready is called with the base URLs once requests can be made.
 	Ready func(apiURL, opsURL string)
 }
@@ -46,6 +49,7 @@ type service struct {
 	engine  *engine.Engine
 	monitor *ops.Monitor
 	sources map[string]*kafka.Source
+	exports map[string]func() // what stops each, by its name as a sink
 
 	tasks    []func(context.Context) // run until their context ends
 	draining []func(context.Context) // run after the last commit
@@ -59,9 +63,9 @@ func Run(ctx context.Context, c *config.Config, o Options) (err error) {
 	if err != nil {
 		return err
 	}
-	s := &service{config: c, sources: map[string]*kafka.Source{}}
-	o.Store.Dir, o.Store.KeysDir = string(c.DataDir), string(c.Keys.Dir)
-	if s.store, err = store.Open(o.Store); err != nil {
+	s := &service{config: c, sources: map[string]*kafka.Source{}, exports: map[string]func(){}}
+	o.Engine.Log = logs.New(cmp.Or(o.Log, io.Discard), c, o.AdminToken)
+	if s.store, err = store.Open(engine.StoreOptions(c)); err != nil {
 		return err
 	}
 	defer func() {
@@ -73,12 +77,17 @@ func Run(ctx context.Context, c *config.Config, o Options) (err error) {
 	if s.engine, err = engine.Open(s.store, c, o.Engine); err != nil {
 		return err
 	}
+	defer func() { err = cmp.Or(err, s.engine.Audit().Flush(true)) }()
 	s.monitor = ops.NewMonitor(s.engine)
 
 	front, back, err := s.prepare(o.AdminToken)
 	if err != nil {
 		return err
 	}
+	if err := s.engine.Keys().Adopt(); err != nil {
+		return err
+	}
+	s.watchPolicy(o.Reload)
 	// Only now, so that a start that fails for another reason reserves nothing.
 	if err := s.engine.Start(metrics); err != nil {
 		return err
@@ -89,14 +98,14 @@ func Run(ctx context.Context, c *config.Config, o Options) (err error) {
 
 // prepare builds every part, and starts none.
 func (s *service) prepare(adminToken string) (front, back *server, err error) {
-	tokens, err := auth.Open(s.store, adminToken, s.engine.Now)
+	tokens, err := auth.Open(s.store, s.engine.Audit(), adminToken, s.engine.Now)
 	if err != nil {
 		return nil, nil, err
 	}
 	if adminToken == "" && !slices.ContainsFunc(tokens.List(), func(g auth.Grant) bool { return g.Role == auth.Admin }) {
 		return nil, nil, config.Errorf("", "nobody could use the API; set NOISEFLOOR_ADMIN_TOKEN to a long random secret, such as the output of `openssl rand -hex 32`")
 	}
-	if mistake := cmp.Or(s.prepareSources(), s.prepareSinks(), s.prepareAlerts()); mistake != nil {
+	if mistake := cmp.Or(s.prepareSources(), s.prepareSinks(), checkExports(s.config), s.prepareAudit(), s.prepareAlerts(tokens)); mistake != nil {
 		return nil, nil, s.config.Locate(mistake)
 	}
 
@@ -125,8 +134,8 @@ func (s *service) prepareSources() *config.Error {
 	return nil
 }
 
-func (s *service) prepareAlerts() *config.Error {
-	watcher, err := alert.NewWatcher(s.engine, s.store, s.monitor)
+func (s *service) prepareAlerts(tokens *auth.Tokens) *config.Error {
+	watcher, err := alert.NewWatcher(s.engine, s.store, s.monitor, tokens)
 	if err == nil {
 		s.tasks = append(s.tasks, watcher.Run)
 	}
@@ -138,11 +147,9 @@ func (s *service) run(ctx context.Context, front, back *server, ready func(apiUR
 	s.every(checkpointEvery, func() { _ = s.engine.Sync() })
 	s.every(checkpointEvery/4, s.monitor.CheckRoom)
 	s.every(logDropsEvery, s.monitor.LogDrops)
-	s.every(expireEvery, func() {
-		if err := s.engine.Expire(); err != nil {
-			s.engine.Log.Error("old releases could not be expired", "error", err)
-		}
-	})
+	s.upkeep(expireEvery, "expiring old releases", s.engine.Expire)
+	s.upkeep(checkpointEvery, "destroying spent keys", s.engine.Sweep)
+	s.keepKeys()
 	s.monitor.CheckRoom()
 
 	running, stop := context.WithCancelCause(context.WithoutCancel(ctx))
@@ -181,13 +188,4 @@ func (s *service) run(ctx context.Context, front, back *server, ready func(apiUR
 	}
 	s.engine.Log.Info("stopped")
 	return nil
-}
-
-// every adds a task that calls do at the start and then at intervals.
-func (s *service) every(interval time.Duration, do func()) {
-	s.tasks = append(s.tasks, func(ctx context.Context) {
-		for do(); wait.For(ctx, interval); {
-			do()
-		}
-	})
 }

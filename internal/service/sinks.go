@@ -7,7 +7,6 @@ import (
 
 	goredis "github.com/redis/go-redis/v9"
 	"github.com/redis/go-redis/v9/logging"
-	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/noisefloor-dp/noisefloor/internal/config"
 	"github.com/noisefloor-dp/noisefloor/internal/deliver"
@@ -26,14 +25,9 @@ func (s *service) prepareSinks() *config.Error {
 		s.follow("file", filesink.New(string(sinks.File.Path)))
 	}
 	if sinks.Kafka != nil {
-		options, mistake := kafka.ClientOptions(sinks.Kafka)
+		client, mistake := kafka.NewProducer(sinks.Kafka)
 		if mistake != nil {
 			return mistake.Under("sinks.kafka")
-		}
-		// Unless a write can be cancelled, a silent broker holds it for ever.
-		client, err := kgo.NewClient(append(options, kgo.AllowAutoTopicCreation(), kgo.AllowIdempotentProduceCancellation())...)
-		if err != nil {
-			return config.Errorf("sinks.kafka", "%v", err)
 		}
 		s.closing = append(s.closing, client.Close)
 		s.follow("kafka", kafkasink.New(client, sinks.Kafka.Topic))

@@ -97,7 +97,7 @@ func readWith(t *testing.T, yaml, input string) {
 	if err != nil {
 		t.Fatalf("%v\n%s", err, yaml)
 	}
-	router := ingest.NewRouter(&c.Datasets[0], metrics, mask.NewTokeniser(nil, ""), func() time.Time { return time.Unix(2e9, 0) })
+	router := ingest.NewRouter(mask.NewPolicy(&c.Datasets[0], nil, nil), metrics, func() time.Time { return time.Unix(2e9, 0) })
 	s, err := router.ReadFiles(t.Context(), ingest.Files{Names: []string{"-"}, Stdin: strings.NewReader(input)})
 	if err != nil || len(s.Drops.Counts()) > 0 {
 		t.Errorf("%d of %d rows are usable, with %d kinds of drop; %v\n%s", s.Events, s.Records, len(s.Drops.Counts()), err, yaml)

@@ -20,6 +20,7 @@ type Batch struct {
 	batch  *pebble.Batch
 	head   map[string]json.RawMessage
 	sealed []byte
+	last   []func()
 	err    error
 }
 
@@ -27,6 +28,10 @@ type Batch struct {
 func (s *Store) NewBatch() *Batch {
 	return &Batch{store: s, batch: s.db.NewBatch(), head: map[string]json.RawMessage{}}
 }
+
+// AtCommit has finish called as the batch is committed, for records that must be
+// numbered in the order of commits. No other commit is then under way.
+func (b *Batch) AtCommit(finish func()) { b.last = append(b.last, finish) }
 
 // Fail makes the commit fail, if err is not nil.
 func (b *Batch) Fail(err error) { b.err = cmp.Or(b.err, err) }
@@ -63,8 +68,14 @@ func (b *Batch) DeleteRange(r Range) { b.Fail(b.batch.DeleteRange([]byte(r.From)
 func (s *Store) Commit(b *Batch) error {
 	s.committing.Lock()
 	defer s.committing.Unlock()
-	if s.broken != nil || b.batch.Empty() && b.err == nil {
+	if s.broken != nil {
 		return s.broken
+	}
+	for _, finish := range b.last {
+		finish()
+	}
+	if b.batch.Empty() && b.err == nil {
+		return nil
 	}
 	s.meta.Commits++
 	b.Put(metaKey, s.meta)

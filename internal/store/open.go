@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"strings"
 
 	"github.com/cockroachdb/pebble/v2"
@@ -22,8 +21,9 @@ import (
 const formatVersion = 1
 
 const (
-	metaKey = "meta"
-	idFile  = "store.id"
+	metaKey       = "meta"
+	idFile        = "store.id"
+	tokensPurpose = "tokens"
 )
 
 type meta struct {
@@ -31,14 +31,6 @@ type meta struct {
 	Commits  uint64 `json:"commits"`
 	StoreKey string `json:"store_key"`
 	TokenKey string `json:"token_key"`
-}
-
-// Options says where a store is.
-type Options struct {
-	Dir     string
-	KeysDir string         // if empty, a folder for this store under the user's own
-	FS      vfs.FS         // if nil, the real one
-	Sealer  keyring.Sealer // if nil, AES-GCM
 }
 
 // Open opens a store, or makes one. An error may be [ErrLocked] or a [*NeedsRecovery].
@@ -65,10 +57,11 @@ func open(o Options, mend bool) (_ *Store, damage Damage, err error) {
 			err = errors.Join(err, s.Close())
 		}
 	}()
-	id, keysDir, err := s.claim(o)
+	id, ring, err := s.claim(o)
 	if err != nil {
 		return nil, damage, err
 	}
+	keysDir := ring.Dir
 	if s.head, err = readHead(s.fs, keysDir); err != nil {
 		return nil, damage, err
 	}
@@ -82,10 +75,7 @@ func open(o Options, mend bool) (_ *Store, damage Damage, err error) {
 
 	damage.Why = cmp.Or(damage.Why, s.compareHead(keysDir))
 	fresh := empty && damage.Why == ""
-	if o.Sealer == nil {
-		o.Sealer = keyring.AESGCM
-	}
-	lost, err := s.openKeys(keysDir, o.Sealer, fresh, mend)
+	lost, err := s.openKeys(ring, fresh, mend)
 	if err != nil {
 		return nil, damage, err
 	}
@@ -110,10 +100,10 @@ func open(o Options, mend bool) (_ *Store, damage Damage, err error) {
 	return s, damage, err
 }
 
-// claim locks the store and its keys, and returns its id and their folder.
-func (s *Store) claim(o Options) (id, keysDir string, err error) {
+// claim locks the store and its keys, and returns its id and where they are.
+func (s *Store) claim(o Options) (id string, ring keyring.Options, err error) {
 	if err := s.lock(s.dir); err != nil {
-		return "", "", err
+		return "", ring, err
 	}
 	path := s.fs.PathJoin(s.dir, idFile)
 	data, err := disk.Read(s.fs, path)
@@ -121,21 +111,16 @@ func (s *Store) claim(o Options) (id, keysDir string, err error) {
 		data = []byte(strings.ToLower(rand.Text()) + "\n")
 		err = disk.Write(s.fs, path, data)
 	}
+	if id = string(bytes.TrimSpace(data)); err == nil {
+		ring, err = o.ring(id)
+	}
 	if err != nil {
-		return "", "", err
+		return "", ring, err
 	}
-	id, keysDir = string(bytes.TrimSpace(data)), o.KeysDir
-	if keysDir == "" {
-		home, err := os.UserConfigDir()
-		if err != nil {
-			return "", "", fmt.Errorf("%w; set keys.dir in the configuration", err)
-		}
-		keysDir = s.fs.PathJoin(home, "noisefloor", "keys", id)
+	if s.fs.PathJoin(ring.Dir) == s.fs.PathJoin(s.dir) {
+		return "", ring, errors.New("keys.dir is the same as data_dir; keep the keys apart, so that a copy of the data does not hold them")
 	}
-	if s.fs.PathJoin(keysDir) == s.fs.PathJoin(s.dir) {
-		return "", "", errors.New("keys.dir is the same as data_dir; keep the keys apart, so that a copy of the data does not hold them")
-	}
-	return id, keysDir, s.lock(keysDir)
+	return id, ring, s.lock(ring.Dir)
 }
 
 func (s *Store) lock(dir string) error {
@@ -202,13 +187,13 @@ func (s *Store) compareHead(keysDir string) (damage string) {
 
 // openKeys finds the keys that the store names. It makes keys only for an empty
 // store, or to mend one.
-func (s *Store) openKeys(dir string, sealer keyring.Sealer, fresh, mend bool) (lost string, err error) {
-	s.ring, err = keyring.Open(s.fs, dir, sealer, fresh)
+func (s *Store) openKeys(where keyring.Options, fresh, mend bool) (lost string, err error) {
+	s.ring, err = keyring.Open(where, fresh)
 	if errors.Is(err, keyring.ErrLost) {
 		if lost = err.Error(); !mend {
 			return lost, nil
 		}
-		s.ring, err = keyring.Open(s.fs, dir, sealer, true)
+		s.ring, err = keyring.Open(where, true)
 	}
 	if err != nil {
 		return "", err
@@ -218,7 +203,7 @@ func (s *Store) openKeys(dir string, sealer keyring.Sealer, fresh, mend bool) (l
 		return lost, nil
 	}
 	if s.meta.Commits > 0 {
-		lost = cmp.Or(lost, fmt.Sprintf("%v: one in %s is missing, or does not match the master key", keyring.ErrLost, dir))
+		lost = cmp.Or(lost, fmt.Sprintf("%v: one in %s is missing, or does not match the master key", keyring.ErrLost, where.Dir))
 	}
 	if !fresh && !mend {
 		return lost, nil
@@ -226,7 +211,7 @@ func (s *Store) openKeys(dir string, sealer keyring.Sealer, fresh, mend bool) (l
 	if s.lasting, err = s.ring.Key("store"); err != nil {
 		return "", err
 	}
-	if s.tokens, err = s.ring.Key("tokens"); err != nil {
+	if s.tokens, err = s.ring.Key(tokensPurpose); err != nil {
 		return "", err
 	}
 	s.meta.Format, s.meta.StoreKey, s.meta.TokenKey = formatVersion, s.lasting.ID(), s.tokens.ID()
@@ -242,7 +227,7 @@ func (s *Store) adopt(id string) (missing map[string]json.RawMessage, err error)
 			missing[key] = value
 		}
 	}
-	s.meta.Commits = max(s.meta.Commits, s.head.Commits)
+	s.meta.Commits, s.witnessed = max(s.meta.Commits, s.head.Commits), s.head.Records
 	s.head.headLine = headLine{Store: id, Commits: s.meta.Commits, Records: map[string]json.RawMessage{}}
 	return missing, s.Scan(Prefix(HeadPrefix), func(key string, value []byte) error {
 		s.head.Records[key] = bytes.Clone(value)

@@ -7,6 +7,7 @@
 package store
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -40,6 +41,8 @@ type Store struct {
 	lasting *keyring.Key // seals what outlives a scope
 	tokens  *keyring.Key
 
+	witnessed map[string]json.RawMessage
+
 	committing sync.Mutex
 	meta       meta
 	head       *head
@@ -50,7 +53,21 @@ type Store struct {
 func (s *Store) Ring() *keyring.Ring { return s.ring }
 
 // TokenKey returns the secret behind all tokens.
-func (s *Store) TokenKey() []byte { return s.tokens.Secret() }
+func (s *Store) TokenKey() keyring.Secret { return s.tokens.Secret() }
+
+// Witnessed returns a record as the ledger head had it when the store was opened.
+// Whoever can change only the data folder has no say in that.
+func (s *Store) Witnessed(key string) []byte { return s.witnessed[key] }
+
+// Between calls do while no commit is under way, so all that it can read is on disk.
+func (s *Store) Between(do func()) error {
+	s.committing.Lock()
+	defer s.committing.Unlock()
+	if s.broken == nil {
+		do()
+	}
+	return s.broken
+}
 
 // FreeDisk returns the bytes that the store could still write, if that is known.
 func (s *Store) FreeDisk() (uint64, bool) {

@@ -5,11 +5,15 @@ import (
 	"encoding/json"
 	"io"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
 
+	"github.com/noisefloor-dp/noisefloor/internal/audit"
+	"github.com/noisefloor-dp/noisefloor/internal/keyring"
 	"github.com/noisefloor-dp/noisefloor/internal/report"
+	"github.com/noisefloor-dp/noisefloor/internal/rotation"
 	"github.com/noisefloor-dp/noisefloor/sink"
 )
 
@@ -109,4 +113,25 @@ func (c Client) AwaitSample(series string, value float64) {
 	c.T.Helper()
 	line := "\nnoisefloor_" + series + " " + strconv.FormatFloat(value, 'g', -1, 64) + "\n"
 	Eventually(c.T, line, func() bool { return strings.Contains(c.Metrics(), line) })
+}
+
+// AwaitRewrap waits until only the current master key wraps anything, and returns its version.
+func (c Client) AwaitRewrap() (current int) {
+	c.T.Helper()
+	Eventually(c.T, "the rewrapping", func() bool {
+		versions := Decode[rotation.Status](c.Want(http.StatusOK, "GET /v1/keys", "")).Versions
+		current = versions[len(versions)-1].Number
+		return !slices.ContainsFunc(versions, func(v keyring.Version) bool { return !v.Current && v.DataKeys > 0 })
+	})
+	return current
+}
+
+// Audited returns the audit records that match a query, as in "admin charge done; ann unmask refused".
+func (c Client) Audited(query string) string {
+	c.T.Helper()
+	var lines []string
+	for _, r := range Decode[struct{ Records []audit.Record }](c.Want(http.StatusOK, "GET /v1/audit?"+query, "")).Records {
+		lines = append(lines, strings.Join(append([]string{r.Principal, r.Action, r.Result}, r.Fields...), " "))
+	}
+	return strings.Join(lines, "; ")
 }

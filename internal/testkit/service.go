@@ -2,9 +2,9 @@ package testkit
 
 import (
 	"context"
-	"log/slog"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/noisefloor-dp/noisefloor/internal/config"
@@ -22,6 +22,7 @@ type Service struct {
 	Dir   string
 	Log   Buffer
 	Stop  func()
+	file  atomic.Pointer[string]
 }
 
 // NewService returns a service that has yet to start, with no noise and its
@@ -45,9 +46,13 @@ func Serve(t testing.TB, configuration string) *Service {
 	return s
 }
 
+// Edit changes the text of the configuration file.
+func (s *Service) Edit(configuration string) { s.file.Store(&configuration) }
+
 // Start stops the service if it runs, and starts it on the same folder.
 func (s *Service) Start(configuration string) error {
 	s.Stop()
+	s.Edit(configuration)
 	c, err := config.Parse(filepath.Join(s.Dir, "noisefloor.yaml"), []byte(configuration))
 	if err != nil {
 		return err
@@ -56,7 +61,9 @@ func (s *Service) Start(configuration string) error {
 	ready, done := make(chan struct{}), make(chan error, 1)
 	options := service.Options{
 		AdminToken: AdminToken,
-		Engine:     engine.Options{Now: s.Clock.Now, Noise: s.Noise, Log: slog.New(slog.NewTextHandler(&s.Log, nil))},
+		Engine:     engine.Options{Now: s.Clock.Now, Noise: s.Noise},
+		Log:        &s.Log,
+		Reload:     func() ([]byte, error) { return []byte(*s.file.Load()), nil },
 		Ready: func(apiURL, opsURL string) {
 			s.URL, s.OpsURL = apiURL, opsURL
 			close(ready)

@@ -67,3 +67,8 @@ func Brief(rows []sink.Row) string {
 	}
 	return strings.Join(lines, "; ")
 }
+
+// With returns settings with some text replaced.
+func With(settings string, oldNew ...string) string {
+	return strings.NewReplacer(oldNew...).Replace(settings)
+}

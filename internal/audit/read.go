@@ -1,0 +1,156 @@
+package audit
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/noisefloor-dp/noisefloor/internal/store"
+)
+
+// Filter chooses records. What is left empty matches all.
+type Filter struct {
+	Principal string    `query:"principal"`
+	Action    string    `query:"action" doc:"An action, or the part before its dot"`
+	Dataset   string    `query:"dataset"`
+	Field     string    `query:"field"`
+	Result    string    `query:"result" enum:"done,refused,failed"`
+	From      time.Time `query:"from"`
+	To        time.Time `query:"to"`
+	After     uint64    `query:"after" doc:"Only records with a higher number"`
+	Limit     int       `query:"limit" minimum:"1" maximum:"10000" default:"1000"`
+}
+
+func (f Filter) matches(r Record) bool {
+	is := func(wanted, value string) bool { return wanted == "" || wanted == value }
+	return is(f.Principal, r.Principal) && is(f.Dataset, r.Dataset) && is(f.Result, r.Result) &&
+		(is(f.Action, r.Action) || strings.HasPrefix(r.Action, f.Action+".")) && (f.Field == "" || slices.Contains(r.Fields, f.Field)) &&
+		!r.Time.Before(f.From) && (f.To.IsZero() || r.Time.Before(f.To))
+}
+
+// each calls use for the records on disk after a number.
+func (l *Log) each(after uint64, use func(number uint64, stored []byte) error) error {
+	e, err := l.settled()
+	if err != nil {
+		return err
+	}
+	return l.store.Scan(store.Range{From: keyOf(after + 1), To: keyOf(e.Last + 1)}, func(key string, stored []byte) error {
+		number, err := strconv.ParseUint(key[len(recordKey):], 16, 64)
+		if err != nil {
+			return err
+		}
+		return use(number, stored)
+	})
+}
+
+// List returns the records that match a filter and that the reader may see, oldest first.
+func (l *Log) List(f Filter, visible func(dataset string) bool) ([]Record, error) {
+	records := []Record{}
+	if err := l.Flush(true); err != nil {
+		return nil, err
+	}
+	err := l.each(f.After, func(number uint64, stored []byte) error {
+		var r Record
+		l.open(stored, &r)
+		if r.Number = number; f.matches(r) && visible(r.Dataset) {
+			if records = append(records, r); len(records) == f.Limit {
+				return store.Stop
+			}
+		}
+		return nil
+	})
+	return records, err
+}
+
+// After returns the next few records after a number, as they are stored, and the
+// number to go on from.
+func (l *Log) After(number uint64) (stored [][]byte, last uint64, err error) {
+	last = number
+	err = l.each(number, func(n uint64, record []byte) error {
+		if stored, last = append(stored, bytes.Clone(record)), n; len(stored) == 1000 {
+			return store.Stop
+		}
+		return nil
+	})
+	return stored, last, err
+}
+
+// Verdict is what [Log.Verify] found.
+type Verdict struct {
+	First     uint64   `json:"first"`
+	Last      uint64   `json:"last"`
+	Signature string   `json:"signature" doc:"Of the last record; it fixes all before it"`
+	Problems  []string `json:"problems,omitempty" doc:"The first few, in order"`
+}
+
+// Verify checks every record that has not expired.
+func (l *Log) Verify() (Verdict, error) {
+	l.trimming.Lock()
+	defer l.trimming.Unlock()
+	e, err := l.settled()
+	v := Verdict{First: e.Trimmed + 1, Last: e.Last, Signature: e.Signature}
+	found := func(format string, args ...any) {
+		if len(v.Problems) < 20 {
+			v.Problems = append(v.Problems, fmt.Sprintf(format, args...))
+		}
+	}
+	next, previous := v.First, ""
+	err = cmp.Or(err, l.each(e.Trimmed, func(number uint64, stored []byte) error {
+		if number > e.Last {
+			return store.Stop
+		}
+		if number > next {
+			found("record %d has been removed%s", next, andUpTo(next, number-1))
+			previous = ""
+		}
+		var r Record
+		signature, sound := l.open(stored, &r)
+		if !sound || r.Number != number || previous != "" && r.Previous != previous || number == e.Last && signature != e.Signature {
+			found("record %d has been altered", number)
+			signature = ""
+		}
+		next, previous = number+1, signature
+		return nil
+	}))
+	if next <= e.Last {
+		found("the log is truncated: record %d is missing%s", next, andUpTo(next, e.Last))
+	}
+	return v, err
+}
+
+func andUpTo(first, last uint64) string {
+	if first == last {
+		return ""
+	}
+	return fmt.Sprintf(", with all up to %d", last)
+}
+
+// Trim deletes the records from before a time, but none past a number. Only a
+// sound record's time counts, so that nobody can make one expire by altering it.
+func (l *Log) Trim(before time.Time, upTo uint64) error {
+	l.trimming.Lock()
+	defer l.trimming.Unlock()
+	e, err := l.settled()
+	last := e.Trimmed
+	err = cmp.Or(err, l.each(last, func(number uint64, stored []byte) error {
+		var r Record
+		if _, sound := l.open(stored, &r); sound && r.Number == number && number <= upTo && r.Time.Before(before) {
+			last = number
+		} else if sound {
+			return store.Stop
+		}
+		return nil
+	}))
+	if err != nil || last == e.Trimmed {
+		return err
+	}
+	b := l.store.NewBatch()
+	b.DeleteRange(store.Range{From: recordKey, To: keyOf(last + 1)})
+	b.AtCommit(func() { l.ends.Trimmed = last })
+	l.Add(b, Record{Principal: System, Action: "audit.trim", Count: int64(last - e.Trimmed), Detail: fmt.Sprint("up to record ", last)})
+	return l.store.Commit(b)
+}

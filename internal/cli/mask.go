@@ -1,0 +1,147 @@
+package cli
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/noisefloor-dp/noisefloor/internal/audit"
+	"github.com/noisefloor-dp/noisefloor/internal/config"
+	"github.com/noisefloor-dp/noisefloor/internal/export"
+	"github.com/noisefloor-dp/noisefloor/internal/ingest"
+	"github.com/noisefloor-dp/noisefloor/internal/mask"
+	"github.com/noisefloor-dp/noisefloor/internal/metric"
+	"github.com/noisefloor-dp/noisefloor/internal/rows"
+)
+
+type maskFlags struct {
+	*project
+	dataset                   *string
+	export, clearance, folder string
+	format                    *choice
+}
+
+func maskCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "mask -c FILE --dataset D FILES...",
+		Short: "Write files again with their fields masked",
+		Long: "Mask writes each record as the policy leaves it, in the input's own format. A field with no class is redacted.\n" +
+			"The output is single records, and outside the promise of differential privacy.",
+		Example: "  noisefloor mask -c shop.yaml --dataset shop orders.csv > masked.csv",
+	}
+	f := maskFlags{project: projectFlag(cmd), dataset: datasetFlag(cmd), format: formatFlag(cmd, "same", "jsonl")}
+	cmd.Flags().StringVar(&f.clearance, "clearance", string(config.Internal), "the highest `class` to leave in the clear: public or internal")
+	cmd.Flags().StringVar(&f.export, "export", "", "use the clearance and the filter of the export with this `name`")
+	cmd.Flags().StringVarP(&f.folder, "output", "o", "", "write a new file for each input in this `folder`, and not to standard output")
+	cmd.MarkFlagsMutuallyExclusive("clearance", "export")
+	cmd.RunE = f.run
+	return cmd
+}
+
+func (f *maskFlags) run(cmd *cobra.Command, files []string) error {
+	d, err := f.loadDataset(*f.dataset)
+	if err != nil {
+		return err
+	}
+	if len(files) == 0 {
+		return usagef("name the files to mask, or - for standard input")
+	}
+	audience, err := f.audience(d)
+	if err != nil {
+		return err
+	}
+	ring, secret, err := f.keys()
+	if err != nil {
+		return err
+	}
+	c := &export.Copier{Policy: mask.NewPolicy(d, secret, f.config.Discovery.Finder()), Audience: audience, JSONL: f.format.value == "jsonl"}
+	record := export.Record(c.Policy, audience.Clearance, 0)
+	record.Time, record.Principal, record.Target, record.Detail = time.Now(), audit.Operator, f.export, "mask, "+record.Detail
+	if err := audit.Leave(ring, record); err != nil { // before anything is written
+		return err
+	}
+
+	if f.folder == "" {
+		err = copyFiles(cmd, c, safeOn(cmd.OutOrStdout()), files...)
+	} else {
+		err = f.copyToFolder(cmd, c, files)
+	}
+	fmt.Fprintf(cmd.ErrOrStderr(), "Read %s, and wrote %d.\n", plural(c.Read, "row"), c.Written)
+	printDrops(cmd.ErrOrStderr(), &c.Drops)
+	if counts := c.Drops.Counts(); err == nil && c.Written == 0 && len(counts) > 0 {
+		return errors.New("no row could be written; the reasons are above")
+	}
+	return err
+}
+
+func (f *maskFlags) audience(d *config.Dataset) (ingest.Audience, error) {
+	x := config.Export{Name: "to file", Clearance: config.Class(f.clearance)}
+	if f.export != "" {
+		var names []string
+		for _, known := range d.Exports {
+			names = append(names, known.Name)
+		}
+		if !slices.Contains(names, f.export) {
+			return ingest.Audience{}, usagef("--export: %s has no export %q; %s", d.Name, f.export, config.Suggest(f.export, names))
+		}
+		x = d.Exports[slices.Index(names, f.export)]
+	}
+	filter, mistake := metric.NewFilter(x.Where, d)
+	if mistake = cmp.Or(config.CheckClearance("--clearance", x.Clearance), mistake); mistake != nil {
+		return ingest.Audience{}, mistake
+	}
+	return ingest.Audience{Name: x.Name, Clearance: x.Clearance, Filter: filter}, nil
+}
+
+func copyFiles(cmd *cobra.Command, c *export.Copier, w io.Writer, names ...string) (err error) {
+	c.Begin(w)
+	for i := 0; err == nil && i < len(names); i++ {
+		err = ingest.Files{Stdin: cmd.InOrStdin()}.With(names[i], func(r io.Reader) error { return c.Copy(cmd.Context(), names[i], r) })
+	}
+	return cmp.Or(err, c.End())
+}
+
+func (f *maskFlags) copyToFolder(cmd *cobra.Command, c *export.Copier, files []string) error {
+	if err := os.MkdirAll(f.folder, 0o750); err != nil {
+		return err
+	}
+	for _, name := range files {
+		base := strings.TrimSuffix(strings.TrimSuffix(filepath.Base(name), ".gz"), ".zst")
+		if c.JSONL {
+			base = strings.TrimSuffix(base, filepath.Ext(base)) + ".jsonl"
+		}
+		if err := writeNew(filepath.Join(f.folder, base), func(w io.Writer) error { return copyFiles(cmd, c, w, name) }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// safeOn keeps a terminal from obeying what is written to it.
+func safeOn(w io.Writer) io.Writer {
+	if file, ok := w.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
+		return printable{w}
+	}
+	return w
+}
+
+type printable struct{ io.Writer }
+
+func (p printable) Write(text []byte) (int, error) {
+	lines := bytes.Split(text, []byte("\n"))
+	for i, line := range lines {
+		lines[i] = []byte(rows.Printable(strings.TrimSuffix(strings.ReplaceAll(string(line), "\t", "  "), "\r")))
+	}
+	_, err := p.Writer.Write(bytes.Join(lines, []byte("\n")))
+	return len(text), err
+}

@@ -1,0 +1,70 @@
+package config
+
+import (
+	"cmp"
+	"reflect"
+	"slices"
+)
+
+// Export is a live copy of a dataset's masked records, for one audience.
+type Export struct {
+	Name      string `json:"name"`
+	Clearance Class  `json:"clearance"`
+	Where     string `json:"where"`
+	Kafka            // by default on the dataset's own cluster
+}
+
+// CheckClearance checks the clearance of those who read masked records.
+func CheckClearance(path string, c Class) *Error {
+	if c == Sensitive || c == Confidential {
+		return Errorf(path, "must be public or internal, since %s fields never leave in the clear; mask them with fpe, and give a token the clearance to unmask", c)
+	}
+	return oneOf(path, c, Public, Internal)
+}
+
+func (d *Dataset) settleExports() *Error {
+	for i := range d.Exports {
+		x := &d.Exports[i]
+		x.Clearance = cmp.Or(x.Clearance, Public)
+		if x.Brokers == nil && d.Kafka != nil {
+			x.Brokers, x.TLS, x.SASL = d.Kafka.Brokers, cmp.Or(x.TLS, d.Kafka.TLS), cmp.Or(x.SASL, d.Kafka.SASL)
+		}
+		err := cmp.Or(CheckName("name", x.Name), CheckClearance("clearance", x.Clearance), x.check())
+		switch {
+		case err != nil:
+		case slices.ContainsFunc(d.Exports[:i], func(other Export) bool { return other.Name == x.Name }):
+			err = Errorf("name", "another export has this name; rename one")
+		case d.Kafka != nil && d.Kafka.Topic == x.Topic && slices.Equal(d.Kafka.Brokers, x.Brokers):
+			err = Errorf("topic", "this is the topic that the dataset reads; choose another")
+		}
+		if err != nil {
+			return err.Under("exports[%d]", i)
+		}
+	}
+	return nil
+}
+
+// WithPolicyOf returns a copy of c that has the fields, exports and discovery
+// rules of next, which are what a running service can change.
+func (c *Config) WithPolicyOf(next *Config) *Config {
+	merged := *c
+	merged.Discovery, merged.Datasets, merged.origin = next.Discovery, slices.Clone(c.Datasets), next.origin
+	for i := range merged.Datasets {
+		if d := next.Dataset(merged.Datasets[i].Name); d != nil {
+			merged.Datasets[i].Fields, merged.Datasets[i].Exports = d.Fields, d.Exports
+		}
+	}
+	return &merged
+}
+
+// Equal reports whether two configurations have the same settings.
+func (c *Config) Equal(other *Config) bool {
+	plain := func(c Config) Config {
+		c.origin, c.Datasets = origin{}, slices.Clone(c.Datasets)
+		for i, d := range c.Datasets { // a zone holds a cache
+			c.Datasets[i].Time = Time{Field: append([]string{d.Time.Zone.String()}, d.Time.Field...), Format: d.Time.Format}
+		}
+		return c
+	}
+	return reflect.DeepEqual(plain(*c), plain(*other))
+}

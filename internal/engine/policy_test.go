@@ -1,0 +1,69 @@
+package engine_test
+
+import (
+	"testing"
+
+	"github.com/noisefloor-dp/noisefloor/internal/config"
+	. "github.com/noisefloor-dp/noisefloor/internal/testkit"
+)
+
+func (r *rig) reload() {
+	r.t.Helper()
+	Check(r.t, r.Reload(Must(config.Parse("/noisefloor.yaml", []byte(r.yaml)))))
+}
+
+func TestANewMaskTakesEffectAtAScopesBoundaryByEventTime(t *testing.T) {
+	for name, change := range map[string]func(*rig){"reload": (*rig).reload, "restart": (*rig).restart} {
+		t.Run(name, func(t *testing.T) {
+			r := started(t, Shop(Roomy, With(Hourly, "100", "40")+", per: window, group_by: [page]"))
+			r.send(Crowd("a", 20, At("9h"), "/clinic"))
+			r.yaml = With(r.yaml, "page: public", "page: {class: sensitive, mask: redact}")
+			change(r)
+			r.clock.Set("10h0m5s")
+			r.send(Crowd("b", 30, At("10h"), "/clinic"))
+			r.restart()
+			r.send(Crowd("a", 25, At("9h59m"), "/clinic"))
+			r.advance("11h1m")
+			r.shows("09:00 /clinic people=25 views=45 partial; 10:00 [redacted] people=30 views=30")
+			r.hasSpent(80)
+			Equal(t, "the policy's version", Must(r.Policy("shop")).Version, 2)
+		})
+	}
+}
+
+func TestAFieldThatIsNoLongerAllowedEndsItsMetricsAtOnce(t *testing.T) {
+	r := started(t, Shop(Roomy))
+	Check(t, r.register(Hourly+", group_by: [page]", admin))
+	stale := r.compile(With(Hourly, "hourly", "late") + ", group_by: [page]")
+	r.send(Crowd("a", 20, At("9h"), "/clinic"))
+	r.yaml = With(r.yaml, "page: public", "page: confidential")
+	r.reload()
+	r.advance("10h1m")
+	r.shows("")
+	Equal(t, "state", len(r.records("state/")), 0)
+	_, err := r.Register(stale, admin)
+	Contains(t, err, "has just changed")
+}
+
+func TestExportedRecordsAreAsDurableAsTheirEventsAndThenErased(t *testing.T) {
+	r := started(t, Shop(Roomy+", exports: [{name: x, brokers: [b], topic: t, where: 'page != \"/no\"'}]"))
+	r.send(Event("ann", At("9h"), "/yes"), Event("bob", At("9h"), "/no"), `{"page":"/nobody"}`)
+	r.restart()
+	entries, _, err := r.Outbox().Next("shop", "x")
+	Check(t, err)
+	Equal(t, "records", entries[0].Records, 2)
+	Contains(t, string(entries[0].Data), `"page":"/yes","amount":"[redacted]"}`, "/nobody")
+
+	sealed := r.records("outbox/")
+	Check(t, r.Outbox().Remove(entries))
+	Check(t, r.Sweep())
+	for key, value := range sealed {
+		_, err := r.store.Unseal(key, value)
+		Contains(t, err, "a key is lost")
+	}
+
+	r.send(Event("ann", At("9h"), "/yes"))
+	r.yaml = Shop(Roomy)
+	r.reload()
+	Equal(t, "records left of an export that was removed", len(r.records("outbox/")), 0)
+}

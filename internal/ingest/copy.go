@@ -1,0 +1,121 @@
+package ingest
+
+import (
+	"encoding/binary"
+	"iter"
+	"unicode/utf8"
+
+	"github.com/noisefloor-dp/noisefloor/internal/config"
+	"github.com/noisefloor-dp/noisefloor/internal/decode"
+	"github.com/noisefloor-dp/noisefloor/internal/drop"
+	"github.com/noisefloor-dp/noisefloor/internal/mask"
+	"github.com/noisefloor-dp/noisefloor/internal/metric"
+	"github.com/noisefloor-dp/noisefloor/internal/wire"
+)
+
+// Audience gets a masked copy of each record that can be read, whether or not
+// that has a person and a time.
+type Audience struct {
+	Name      string
+	Clearance config.Class
+	Filter    *metric.Selector
+	Encode    func(dst []byte, record decode.Node) []byte
+}
+
+type audience struct {
+	Audience
+	slots []int
+}
+
+// Copies is the records of a batch that one audience gets.
+type Copies struct {
+	Audience string
+	Policy   int // the version that masked them
+	Records  int64
+	Data     []byte // for each, the person's token and the record, each after its length
+}
+
+// All yields the token of each record's person, which may be empty, and the record.
+func (c Copies) All() iter.Seq2[[]byte, []byte] {
+	return func(yield func(person, record []byte) bool) {
+		for r := (wire.Reader{Buf: c.Data}); r.More(); {
+			if person := r.Bytes(r.Varint()); !yield(person, r.Bytes(r.Varint())) {
+				return
+			}
+		}
+	}
+}
+
+// Add adds a record.
+func (c *Copies) Add(person, record []byte) {
+	c.Data = append(binary.AppendVarint(c.Data, int64(len(person))), person...)
+	c.Data = append(binary.AppendVarint(c.Data, int64(len(record))), record...)
+	c.Records++
+}
+
+// Copying returns a router that also copies records for an audience.
+func (r Router) Copying(a Audience) *Router {
+	r.audiences = append(r.audiences[:len(r.audiences):len(r.audiences)], audience{a, r.slotsFor(a.Filter)})
+	return &r
+}
+
+func (w *Worker) copy(i int, data []byte, t int64, b *Batch, at drop.Place) {
+	a := &w.audiences[i]
+	if !w.passes(a, b, at) {
+		return
+	}
+	record, _ := w.parser.Whole(data) // it has been parsed once already
+	w.views[i].Apply(&record, t)
+	if w.scratch = a.Encode(w.scratch[:0], record); !utf8.Valid(w.scratch) {
+		b.Drops.Add(drop.Key{Reason: drop.BadEncoding, Metric: "export " + a.Name}, at)
+		return
+	}
+	b.Copies[i].Add(w.policy.Token(w.event.values[0]), w.scratch)
+}
+
+// passes applies an audience's filter. A record that it cannot read stays out.
+func (w *Worker) passes(a *audience, b *Batch, at drop.Place) bool {
+	e := &w.event
+	e.slots, e.fault = a.slots, drop.None
+	keep := a.Filter.Where == nil || a.Filter.Where(e)
+	if e.fault != drop.None {
+		b.Drops.Add(drop.Key{Reason: e.fault, Field: e.faultField(a.Filter), Metric: "export " + a.Name}, at)
+	}
+	return keep && e.fault == drop.None
+}
+
+// Row takes the values at the router's paths from a file that is masked column
+// by column. It returns the row's time, and whether the first audience gets it.
+func (w *Worker) Row(values []decode.Value, b *Batch, at drop.Place) (t int64, keep bool) {
+	copy(w.event.values, values)
+	t, _ = w.mask()
+	b.Records++
+	return t, w.passes(&w.audiences[0], b, at)
+}
+
+// A Sampler looks at a few whole records, before they are masked. It has no say
+// in what becomes of them.
+type Sampler interface {
+	// Wanted returns how many of so many records to show it now.
+	Wanted(records int) int
+	See(policy *mask.Policy, record decode.Node)
+}
+
+// Sampling returns a router that also shows records to a sampler.
+func (r Router) Sampling(s Sampler) *Router {
+	r.sampler = s
+	return &r
+}
+
+func (w *Worker) sample(records []decode.Record) {
+	if w.sampler == nil {
+		return
+	}
+	for i, n := 0, w.sampler.Wanted(len(records)); i < n; i++ {
+		if record := &records[len(records)-1-i*len(records)/n]; record.Fault == drop.None {
+			if whole, reason := w.parser.Whole(record.Data); reason == drop.None {
+				w.sampler.See(w.policy, whole)
+			}
+		}
+	}
+}

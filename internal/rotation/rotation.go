@@ -1,0 +1,111 @@
+// Package rotation changes the master key, by hand or on a schedule, and audits that.
+package rotation
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/noisefloor-dp/noisefloor/internal/audit"
+	"github.com/noisefloor-dp/noisefloor/internal/config"
+	"github.com/noisefloor-dp/noisefloor/internal/keyring"
+	"github.com/noisefloor-dp/noisefloor/internal/store"
+)
+
+// rotatedKey holds when the master key was last rotated, or first seen.
+const rotatedKey = "rotated"
+
+// Keeper looks after a store's master key.
+type Keeper struct {
+	Store *store.Store
+	Audit *audit.Log
+	Keys  config.Keys
+	Now   func() time.Time
+}
+
+// Status describes the master key.
+type Status struct {
+	Versions     []keyring.Version `json:"versions"`
+	NextRotation *time.Time        `json:"next_rotation,omitempty"`
+}
+
+// Status describes the master key.
+func (k Keeper) Status() (Status, error) {
+	s := Status{Versions: k.Store.Ring().Versions()}
+	var rotated time.Time
+	stored, err := k.Store.Get(rotatedKey)
+	if err == nil && stored != nil && k.Keys.RotateEvery != nil {
+		err = json.Unmarshal(stored, &rotated)
+		s.NextRotation = new(rotated.Add(k.Keys.RotateEvery.Duration))
+	}
+	return s, err
+}
+
+// Rotate makes a new version. The old ones stay until they are retired.
+func (k Keeper) Rotate(by string) error {
+	version, err := k.Store.Ring().Rotate()
+	if err != nil {
+		k.Audit.Tally(audit.Record{Principal: by, Action: "keys.rotate", Result: audit.Failed})
+		return err
+	}
+	b := k.Store.NewBatch()
+	b.Put(rotatedKey, k.Now().UTC())
+	k.Audit.Add(b, audit.Record{Principal: by, Action: "keys.rotate", Target: fmt.Sprint("master v", version)})
+	return k.Store.Commit(b)
+}
+
+// Rewrap brings the data keys over to the current version.
+func (k Keeper) Rewrap() error {
+	n, err := k.Store.Ring().Rewrap()
+	if n > 0 {
+		err = errors.Join(err, k.Audit.Write(audit.Record{Principal: audit.System, Action: "keys.rewrap", Count: int64(n)}))
+	}
+	return err
+}
+
+// Retire destroys a version, or with 0 all but the current one.
+func (k Keeper) Retire(by string, version int) error {
+	versions := []keyring.Version{{Number: version}}
+	if all := k.Store.Ring().Versions(); version == 0 {
+		versions = all[:max(len(all)-1, 1)] // if there is no other, the refusal says to rotate
+	}
+	for _, v := range versions {
+		r := audit.Record{Principal: by, Action: "keys.retire", Target: fmt.Sprint("master v", v.Number)}
+		err := k.Store.Ring().Retire(v.Number)
+		if err != nil {
+			r.Result = audit.Refused
+		}
+		if err := cmp.Or(k.Audit.Write(r), err); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Adopt moves a master key that is a file into Vault, if one is configured.
+func (k Keeper) Adopt() error {
+	if versions := k.Store.Ring().Versions(); k.Keys.Vault == nil || versions[len(versions)-1].KeptIn != keyring.InFile {
+		return nil
+	}
+	if err := cmp.Or(k.Rotate(audit.Configuration), k.Rewrap()); err != nil {
+		return err
+	}
+	return k.Retire(audit.Configuration, 0)
+}
+
+// Keep rotates if that is due, and finishes any rewrapping.
+func (k Keeper) Keep() error {
+	s, err := k.Status()
+	switch {
+	case err != nil || k.Keys.RotateEvery == nil:
+	case s.NextRotation == nil:
+		b := k.Store.NewBatch()
+		b.Put(rotatedKey, k.Now().UTC())
+		err = k.Store.Commit(b)
+	case !s.NextRotation.After(k.Now()):
+		err = k.Rotate(audit.System)
+	}
+	return errors.Join(err, k.Rewrap())
+}

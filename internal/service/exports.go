@@ -1,0 +1,45 @@
+package service
+
+import (
+	"context"
+	"sync"
+
+	"github.com/noisefloor-dp/noisefloor/internal/export"
+	"github.com/noisefloor-dp/noisefloor/internal/kafka"
+)
+
+// startExports starts the exports of the policy in force.
+func (s *service) startExports(ctx context.Context) {
+	for _, d := range s.engine.Config().Datasets {
+		policy, _ := s.engine.Policy(d.Name) // it is configured
+		for _, x := range d.Exports {
+			name := "export " + d.Name + "/" + x.Name
+			client, mistake := kafka.NewProducer(&x.Kafka)
+			if mistake != nil { // a secret has gone since it was checked
+				s.monitor.SinkState(name, mistake)
+				s.exports[name] = func() {}
+				continue
+			}
+			topic := export.Topic{
+				Policy: policy, Export: x, Client: client, Outbox: s.engine.Outbox(), Audit: s.engine.Audit(),
+				Report: func(err error) { s.monitor.SinkState(name, err) },
+			}
+			ctx, stop := context.WithCancel(ctx)
+			var running sync.WaitGroup
+			running.Go(func() { topic.Run(ctx) })
+			s.exports[name] = func() {
+				stop()
+				running.Wait()
+				client.Close()
+			}
+		}
+	}
+}
+
+func (s *service) stopExports() {
+	for name, stop := range s.exports {
+		stop()
+		s.monitor.ForgetSink(name)
+	}
+	clear(s.exports)
+}

@@ -1,0 +1,95 @@
+package service
+
+import (
+	"bytes"
+	"context"
+	"time"
+
+	"github.com/noisefloor-dp/noisefloor/internal/audit"
+	"github.com/noisefloor-dp/noisefloor/internal/config"
+	"github.com/noisefloor-dp/noisefloor/internal/kafka"
+	"github.com/noisefloor-dp/noisefloor/internal/metric"
+	"github.com/noisefloor-dp/noisefloor/internal/ops"
+	"github.com/noisefloor-dp/noisefloor/internal/wait"
+)
+
+// A file must read the same twice, this far apart, so that one that is being
+// written is not taken for a policy with fewer fields.
+const rereadEvery = 400 * time.Millisecond
+
+// watchPolicy adds the task that follows the configuration file and runs the exports.
+func (s *service) watchPolicy(read func() ([]byte, error)) {
+	s.tasks = append(s.tasks, func(ctx context.Context) {
+		defer s.stopExports()
+		var seen, tried []byte
+		for s.startExports(ctx); wait.For(ctx, rereadEvery) && read != nil; {
+			source, unread := read()
+			if unread != nil {
+				source = []byte(unread.Error())
+			}
+			steady := bytes.Equal(source, seen)
+			if seen = append([]byte{}, source...); !steady || tried != nil && bytes.Equal(source, tried) {
+				continue
+			}
+			before, err := s.engine.Config(), unread
+			if tried = seen; err == nil {
+				err = s.reload(source)
+			}
+			if err != nil {
+				s.engine.Audit().Tally(audit.Record{Principal: audit.Configuration, Action: "policy.change", Result: audit.Refused})
+				s.engine.Log.Error("the configuration is invalid, so the old policy stays in force", "error", err)
+			}
+			s.monitor.Trouble(ops.PolicyReload, err)
+			if s.engine.Config() != before {
+				s.stopExports()
+				s.startExports(ctx)
+			}
+		}
+		<-ctx.Done()
+	})
+}
+
+// reload checks all of a configuration, and only then takes its policy.
+func (s *service) reload(source []byte) error {
+	next, err := config.Parse(s.config.File(), source)
+	if err != nil {
+		return err
+	}
+	if _, err := metric.CompileAll(next); err != nil {
+		return err
+	}
+	if mistake := checkExports(next); mistake != nil {
+		return next.Locate(mistake)
+	}
+	now := s.engine.Config()
+	merged := now.WithPolicyOf(next)
+	for i := range merged.Datasets { // a filter may be fine under the file's person, and not under the running one
+		for _, x := range merged.Datasets[i].Exports {
+			if _, mistake := metric.NewFilter(x.Where, &merged.Datasets[i]); mistake != nil {
+				return mistake
+			}
+		}
+	}
+	if !merged.Equal(next) {
+		s.engine.Log.Warn("the configuration has changes besides fields, exports and discovery; those wait for a restart")
+	}
+	if merged.Equal(now) {
+		return nil
+	}
+	if err := s.engine.Reload(next); err != nil {
+		return err
+	}
+	s.engine.Log.Info("a new policy is in force")
+	return nil
+}
+
+func checkExports(c *config.Config) *config.Error {
+	for i, d := range c.Datasets {
+		for j, x := range d.Exports {
+			if _, mistake := kafka.ClientOptions(&x.Kafka); mistake != nil {
+				return mistake.Under("datasets[%d].exports[%d]", i, j)
+			}
+		}
+	}
+	return nil
+}
