@@ -19,6 +19,7 @@ import (
 	"github.com/noisefloor-dp/noisefloor/internal/keyring"
 	"github.com/noisefloor-dp/noisefloor/internal/ops"
 	"github.com/noisefloor-dp/noisefloor/internal/results"
+	"github.com/noisefloor-dp/noisefloor/internal/rotation"
 	"github.com/noisefloor-dp/noisefloor/internal/vault"
 )
 
@@ -60,8 +61,11 @@ func Register(mux *http.ServeMux, e *engine.Engine, tokens *auth.Tokens, monitor
 }
 
 func schemaName(t reflect.Type, hint string) string {
-	if t == reflect.TypeFor[config.Metric]() {
+	switch t {
+	case reflect.TypeFor[config.Metric]():
 		return "Definition"
+	case reflect.TypeFor[keyring.Version](), reflect.TypeFor[rotation.Status]():
+		return "Key" + t.Name()
 	}
 	return huma.DefaultSchemaNamer(t, hint)
 }

@@ -17,6 +17,7 @@ import (
 
 	"github.com/noisefloor-dp/noisefloor/internal/audit"
 	"github.com/noisefloor-dp/noisefloor/internal/config"
+	"github.com/noisefloor-dp/noisefloor/internal/drop"
 	"github.com/noisefloor-dp/noisefloor/internal/export"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest"
 	"github.com/noisefloor-dp/noisefloor/internal/mask"
@@ -77,7 +78,9 @@ func (f *maskFlags) run(cmd *cobra.Command, files []string) error {
 		err = f.copyToFolder(cmd, c, files)
 	}
 	fmt.Fprintf(cmd.ErrOrStderr(), "Read %s, and wrote %d.\n", plural(c.Read, "row"), c.Written)
-	printDrops(cmd.ErrOrStderr(), &c.Drops)
+	if printDrops(cmd.ErrOrStderr(), &c.Drops); c.Untimed != drop.None {
+		fmt.Fprintf(cmd.ErrOrStderr(), "Some times are redacted: %v.\n", c.Untimed)
+	}
 	if counts := c.Drops.Counts(); err == nil && c.Written == 0 && len(counts) > 0 {
 		return errors.New("no row could be written; the reasons are above")
 	}

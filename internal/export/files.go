@@ -29,6 +29,7 @@ type Copier struct {
 
 	Read, Written int64
 	Drops         drop.Tally
+	Untimed       drop.Reason // why some time was redacted
 
 	out   *bufio.Writer
 	close func() error
@@ -151,6 +152,11 @@ func (c *Copier) count(b *ingest.Batch) {
 	c.Read += b.Records
 	c.Drops.Merge(&b.Drops)
 	c.Drops.Remove(drop.NoPerson, drop.NoTime, drop.BadTime, drop.AmbiguousTime, drop.Future)
+	for _, count := range b.Drops.Counts() {
+		if count.Reason == drop.BadTime || count.Reason == drop.AmbiguousTime {
+			c.Untimed = count.Reason
+		}
+	}
 }
 
 func (c *Copier) copyParquet(name string, r io.Reader, router *ingest.Router, options decode.Options) error {
@@ -163,7 +169,7 @@ func (c *Copier) copyParquet(name string, r io.Reader, router *ingest.Router, op
 	var at int64
 	column := func(path string) decode.ColumnRule {
 		rule := view.Column(path)
-		if rule.Drop || rule.Mask == nil {
+		if rule.Drop || rule.Mask == nil || rule.Time { // a column of times keeps its type
 			return decode.ColumnRule{Drop: rule.Drop}
 		}
 		return decode.ColumnRule{Change: func(v decode.Value) decode.Value { return rule.Mask(v, at) }}

@@ -3,6 +3,7 @@ package mask
 import (
 	"cmp"
 	"maps"
+	"slices"
 	"strings"
 
 	"github.com/noisefloor-dp/noisefloor/internal/config"
@@ -23,6 +24,7 @@ type View struct {
 // Rule is what becomes of one field, and of all beneath it that has no rule of its own.
 type Rule struct {
 	Drop bool
+	Time bool   // it is the event's time, and is masked only if it cannot be read
 	Mask Masker // nil leaves it in the clear
 }
 
@@ -64,12 +66,23 @@ func (p *Policy) View(clearance config.Class, format decode.Format) *View {
 	v.unlisted = &Rule{Mask: p.Masker("", config.Mask{Kind: config.MaskRedact})}
 	for name, m := range p.Masks(clearance) {
 		rule := &Rule{Drop: m.Kind == config.MaskDrop, Mask: p.Masker(name, m)}
+		if _, listed := p.Dataset.Fields[name]; !listed && rule.Mask == nil && slices.Contains(p.Dataset.Time.Field, name) {
+			rule.Mask, rule.Time = v.ifTime, true
+		}
 		if v.loose {
 			name = decode.ColumnKey(name)
 		}
 		v.rules[name] = rule
 	}
 	return v
+}
+
+// ifTime leaves a time in the clear only if it is one.
+func (v *View) ifTime(value decode.Value, at int64) decode.Value {
+	if at == NoTime {
+		return v.unlisted.Mask(value, at)
+	}
+	return value
 }
 
 // own returns the rule that names a path, or nil.
