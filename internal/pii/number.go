@@ -117,6 +117,9 @@ func (s *scanner) readRun(r *run, i int) {
 			break
 		}
 	}
+	if r.n == 2 && r.size(0) >= 11 && r.size(1) == 1 && s.has(r.groups[0].end, ".0") {
+		r.n-- // as data frames write whole numbers
+	}
 	end := r.end()
 	isClock := r.size(r.n-1) <= 2 && (s.at(end) == ':' || s.at(end) == '/') && s.is(end+1, digit)
 	if isClock || s.is(end, letter) && s.extension(end) == end {
