@@ -39,7 +39,7 @@ func Main(args []string) int {
 		SilenceUsage:  true,
 	}
 	cobra.EnableCommandSorting = false
-	root.AddCommand(demoCommand(), initCommand(), planCommand(), runCommand(), serveCommand(), budgetCommand(), metricCommand())
+	root.AddCommand(demoCommand(), discoverCommand(), initCommand(), planCommand(), runCommand(), serveCommand(), budgetCommand(), metricCommand())
 	root.AddCommand(maskCommand(), sendCommand(), keysCommand(), auditCommand(), recoverCommand(), &cobra.Command{
 		Use: "version", Short: "Print the version", Args: cobra.NoArgs,
 		Run: func(cmd *cobra.Command, _ []string) { fmt.Fprintln(cmd.OutOrStdout(), "noisefloor version", version()) },
