@@ -4,25 +4,25 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
-	"net/netip"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/noisefloor-dp/noisefloor/internal/decode"
+	"github.com/noisefloor-dp/noisefloor/internal/discover"
 	"github.com/noisefloor-dp/noisefloor/internal/drop"
+	"github.com/noisefloor-dp/noisefloor/internal/pii"
 )
 
 // Words that columns' names are matched against.
 const (
-	personWords   = "user customer cust person client member account visitor patient subscriber buyer shopper player student employee rider passenger guest uid distinct anonymous kunde"
-	weakerPerson  = "email mail username login device session cookie msisdn phone card"
-	idWords       = "id uid uuid key no number code ref"
-	timeWords     = "time timestamp ts date datetime at when created day datum epoch"
-	clockWords    = "time clock hour zeit uhrzeit heure hora"
-	personalWords = "email mail name firstname lastname surname username phone mobile tel ip address street postcode zip card iban ssn passport birth dob birthday lat lon lng latitude longitude password token secret"
-	amountWords   = "amount revenue total value price cost spend fare duration quantity qty"
+	weakerPerson = "email mail username login device session cookie msisdn phone card"
+	timeWords    = "time timestamp ts date datetime at when created day datum epoch"
+	clockWords   = "time clock hour zeit uhrzeit heure hora"
 )
+
+var wordPattern = regexp.MustCompile(`[A-Z]+[a-z]*|[a-z]+`)
 
 func (s *sample) column(flag, path string) (*column, error) {
 	if c := s.find(path); c != nil {
@@ -62,8 +62,8 @@ func (s *sample) guessPerson(given string) (*column, error) {
 		return s.column("--person", given)
 	}
 	found := s.best(func(c *column) int {
-		score := max(points(c.named(personWords), 4), points(c.named(weakerPerson), 3))
-		isID := c.named(idWords) || strings.HasSuffix(strings.ToLower(c.path), "id")
+		score := max(points(c.named(discover.PersonWords), 4), points(c.named(weakerPerson), 3))
+		isID := c.named(discover.IDWords) || strings.HasSuffix(strings.ToLower(c.path), "id")
 		if score == 4 && !isID && len(wordPattern.FindAllString(c.path, -1)) > 1 && !c.named(weakerPerson) {
 			return 1 // such as user_agent
 		}
@@ -83,7 +83,7 @@ type timing struct {
 }
 
 func (s *sample) guessTime(person *column, h Hints) (timing, error) {
-	candidates := slices.DeleteFunc(slices.Clone(s.columns), func(c *column) bool { return c == person || c.named("birth dob birthday") })
+	candidates := slices.DeleteFunc(slices.Clone(s.columns), func(c *column) bool { return c == person || c.Kind == pii.BirthDate })
 	if h.Time != "" {
 		c, err := s.column("--time", h.Time)
 		if err != nil {
@@ -194,34 +194,3 @@ func (s *sample) tryFormat(columns []*column, format string, zone *time.Location
 }
 
 func (h Hints) zone() *time.Location { return cmp.Or(h.Zone, time.UTC) }
-
-// kind is what a column seems to hold.
-type kind int
-
-const (
-	personal kind = iota
-	identifier
-	number
-	category
-	freeText
-)
-
-func (s *sample) kindOf(c *column) kind {
-	switch {
-	case c.named(personalWords) && !c.named("event product item page category"), c.mostly(isAddress),
-		c.named(personWords) && c.named(idWords):
-		return personal
-	case c.mostly(s.isNumber) && (c.named(amountWords) || !c.named("id uid key no code ref")):
-		return number
-	case c.named(idWords) && c.distinct() > 50:
-		return identifier
-	case c.distinct() <= max(min(300, c.filled/10), 3):
-		return category
-	}
-	return freeText
-}
-
-func isAddress(v decode.Value) bool {
-	_, err := netip.ParseAddr(string(v.Text))
-	return err == nil || bytes.ContainsRune(v.Text, '@')
-}

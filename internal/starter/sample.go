@@ -6,13 +6,13 @@ package starter
 import (
 	"errors"
 	"io"
-	"regexp"
 	"slices"
 	"strings"
-	"time"
 	"unicode/utf8"
 
+	"github.com/noisefloor-dp/noisefloor/internal/config"
 	"github.com/noisefloor-dp/noisefloor/internal/decode"
+	"github.com/noisefloor-dp/noisefloor/internal/discover"
 	"github.com/noisefloor-dp/noisefloor/internal/drop"
 )
 
@@ -30,18 +30,23 @@ type sample struct {
 	whole   bool // the file had no more
 	columns []*column
 	byPath  map[string]*column
+	found   []discover.Field
 }
 
 type column struct {
 	path   string
 	values []decode.Value // one for each row
 	filled int
+
+	discover.Field
 }
 
 var errEncoding = errors.New("the text is not UTF-8; name its encoding, such as --encoding windows-1252")
 
 func readSample(stream *decode.Stream) (*sample, error) {
 	s, parser, size := &sample{stream: stream, byPath: map[string]*column{}}, stream.NewParser(), 0
+	profile := discover.NewProfile(config.Discovery{})
+	var first []decode.Node
 	for !s.whole && s.rows < sampleRows && size < sampleBytes {
 		var chunk decode.Chunk // a new one each time, since the values point into it
 		err := stream.Next(&chunk)
@@ -57,17 +62,27 @@ func readSample(stream *decode.Stream) (*sample, error) {
 			}
 			if node, reason := parser.Whole(record.Data); reason == drop.None {
 				s.add("", node)
-				s.rows++
+				profile.Add(node)
+				if s.rows++; s.rows <= discover.HeaderRows {
+					first = append(first, node)
+				}
 			}
 		}
 	}
 	if s.rows == 0 {
 		return nil, errors.New("no row could be read; noisefloor reads CSV with a header, JSON Lines, JSON arrays and Parquet")
 	}
-	if stream.Format == decode.CSV && slices.ContainsFunc(s.columns, (*column).namedByValue) {
+	if stream.Format == decode.CSV && profile.HeaderIsData(first) {
 		return nil, errors.New("the first row looks like an event, and not a header; add a line above it that names the columns")
 	}
-	s.columns = slices.DeleteFunc(s.columns, func(c *column) bool { return c.filled == 0 })
+	s.found = profile.Fields()
+	for _, f := range s.found {
+		if c := s.byPath[f.Path]; c != nil {
+			c.Field = f
+		}
+	}
+	// A column that discovery does not name is under a key that is somebody's data.
+	s.columns = slices.DeleteFunc(s.columns, func(c *column) bool { return c.filled == 0 || c.Class == "" })
 	for _, c := range s.columns {
 		c.values = append(c.values, make([]decode.Value, s.rows-len(c.values))...)
 	}
@@ -103,17 +118,6 @@ func (s *sample) find(path string) *column {
 	return nil
 }
 
-// namedByValue reports whether a column's name is a time or an address, like its
-// values. Such a name is somebody's data, and must not be printed.
-func (c *column) namedByValue() bool {
-	times := decode.NewTimeReader(time.UTC, "")
-	isValue := func(v decode.Value) bool {
-		_, reason := times.Read(v.Text)
-		return reason == drop.None || reason == drop.AmbiguousTime || isAddress(v)
-	}
-	return isValue(decode.Value{Text: []byte(c.path)}) && c.mostly(isValue)
-}
-
 // mostly reports whether at least 95% of a column's values pass a test.
 func (c *column) mostly(test func(decode.Value) bool) bool {
 	failed := 0
@@ -137,14 +141,4 @@ func (c *column) distinct() int {
 	return len(seen)
 }
 
-var wordPattern = regexp.MustCompile(`[A-Z]+[a-z]*|[a-z]+`)
-
-// named reports whether any word of a column's name is in a space-separated
-// list, or is such a word followed by id.
-func (c *column) named(list string) bool {
-	known := strings.Fields(list)
-	return slices.ContainsFunc(wordPattern.FindAllString(c.path, -1), func(word string) bool {
-		word = strings.ToLower(word)
-		return slices.Contains(known, word) || slices.Contains(known, strings.TrimSuffix(word, "id"))
-	})
-}
+func (c *column) named(list string) bool { return discover.Named(c.path, list) }

@@ -43,7 +43,7 @@ func TestADraftCompilesAndReadsItsSample(t *testing.T) {
 		},
 		"2024.jsonl": {
 			input: table("", `{"session_id":"s<n>","user":{"id":<n>,"ip":"10.0.0.<n>"},"size":1710338700,"at":"2024-03-<day>T10:00:00Z","tags":[1]}`),
-			want:  []string{"name: events", "person: user.id", "field: at", "user.ip: {class: sensitive, mask: token}"},
+			want:  []string{"name: events", "person: user.id", "field: at", "user.ip: {class: sensitive, mask: generalize}"},
 		},
 		"aligned": {input: table(" customer_id  date  dollar_value\n", " 000<n> 202403<day>   11.77"), want: []string{"field: dollar_value"}},
 		"german": {
@@ -117,6 +117,17 @@ func TestASampleThatLeavesADoubtAsksForTheFlag(t *testing.T) {
 		if _, err := Write(strings.NewReader(input), "-", Hints{}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", input, err, want)
 		}
+	}
+}
+
+func TestAKeyThatIsPersonalIsNeverPrinted(t *testing.T) {
+	input := table("", `{"who":<n>,"at":"2024-03-<day>","votes":{"ann<n>@example.com":1}}`)
+	if _, err := Write(strings.NewReader(input), "-", Hints{}); err == nil || strings.Contains(err.Error(), "@") {
+		t.Errorf("got %v", err)
+	}
+	draft, err := Write(strings.NewReader(input), "-", Hints{Person: "who"})
+	if err != nil || strings.Contains(draft.YAML, "@") || !strings.Contains(draft.YAML, "votes: {class: confidential, mask: drop}") {
+		t.Errorf("got %v, %v", draft, err)
 	}
 }
 

@@ -8,11 +8,12 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
+	"github.com/noisefloor-dp/noisefloor/internal/config"
 	"github.com/noisefloor-dp/noisefloor/internal/decode"
+	"github.com/noisefloor-dp/noisefloor/internal/discover"
 	"github.com/noisefloor-dp/noisefloor/internal/drop"
 	"github.com/noisefloor-dp/noisefloor/internal/mask"
 	"github.com/noisefloor-dp/noisefloor/internal/tune"
@@ -80,10 +81,10 @@ func (w *writer) writeDataset() {
 	w.line("data_dir: data")
 	w.line("\ndatasets:\n  - name: %s", w.dataset)
 	w.line("    # The privacy unit. It, the time and the period cannot change once the dataset is charged.")
-	w.line("    person: %s", quote(w.person.path))
-	field := quote(w.fields[0])
+	w.line("    person: %s", discover.Quote(w.person.path))
+	field := discover.Quote(w.fields[0])
 	if len(w.fields) == 2 {
-		field = "[" + field + ", " + quote(w.fields[1]) + "]"
+		field = "[" + field + ", " + discover.Quote(w.fields[1]) + "]"
 	}
 	w.line("    time:\n      field: %s", field)
 	w.line("      zone: %s  # for calendar days, and for times written with no zone", w.hints.zone())
@@ -98,28 +99,26 @@ func (w *writer) writeDataset() {
 }
 
 func (w *writer) writeFields() {
-	policies := map[kind]string{
-		personal:   "{class: sensitive, mask: token}  # looks personal",
-		identifier: "{class: sensitive, mask: token}  # looks like an id",
-		number:     "{class: internal, type: number}",
-		category:   "{class: public}",
-		freeText:   "{class: sensitive}  # many different values; make it public if none is personal",
+	isSetting := func(path string) bool {
+		return decode.SameColumn(path, w.person.path) || slices.Contains(w.fields, path)
 	}
 	w.line("    # Metrics may use public and internal fields, and sensitive ones through a mask.")
-	w.line("    fields:")
+	// What no metric can reach, such as an array, is listed only if it is personal.
+	w.WriteString(discover.Policy("    ", slices.DeleteFunc(slices.Clone(w.found), func(f discover.Field) bool {
+		return isSetting(f.Path) || f.Kind == "" && w.find(f.Path) == nil
+	})))
 	for _, c := range w.columns {
-		if decode.SameColumn(c.path, w.person.path) || slices.Contains(w.fields, c.path) || w.find(c.path) != c {
+		if isSetting(c.path) || w.find(c.path) != c {
 			continue
 		}
-		k := w.kindOf(c)
-		w.line("      %s: %s", quote(c.path), policies[k])
-		if k == number {
+		isNumber := c.Type == config.TypeNumber
+		if isNumber {
 			w.numbers = append(w.numbers, c)
 		}
-		if k == number && c.named(amountWords) && (w.amount == nil || w.amount.named("quantity qty")) {
+		if isNumber && c.named(discover.AmountWords) && (w.amount == nil || w.amount.named("quantity qty")) {
 			w.amount = c
 		}
-		if k == category && c.distinct() > 1 && (w.group == nil || c.distinct() < w.group.distinct()) {
+		if c.Class == config.Public && c.distinct() > 1 && (w.group == nil || c.distinct() < w.group.distinct()) {
 			w.group = c
 		}
 	}
@@ -128,7 +127,7 @@ func (w *writer) writeFields() {
 func (w *writer) writeInput() {
 	var settings []string
 	if w.hints.Encoding != "" {
-		settings = append(settings, "encoding: "+quote(w.hints.Encoding))
+		settings = append(settings, "encoding: "+discover.Quote(w.hints.Encoding))
 	}
 	if w.refused(w.decimal, drop.AmbiguousNumber) > 0 {
 		w.line("    # Numbers such as 1.234 or 1,234 can be read two ways. Check which mark is the decimal one.")
@@ -182,26 +181,16 @@ func (w *writer) writeMetrics() {
 	w.line("      - {name: people, kind: people}")
 	w.line("      - {name: events, kind: count, max_events: %.0f}  # for each person in a day", bound(events))
 	if w.amount != nil && bound(totals) < maxTotal {
-		w.line("      - {name: total, kind: sum, field: %s, min_total: 0, max_total: %.0f}", quote(w.amount.path), bound(totals))
+		w.line("      - {name: total, kind: sum, field: %s, min_total: 0, max_total: %.0f}", discover.Quote(w.amount.path), bound(totals))
 	}
 	if w.group != nil {
 		w.line("\n  - name: daily_by_%s\n    dataset: %s\n    window: 1d", slug(w.group.path), w.dataset)
-		w.line("    group_by: [%s]\n    max_cells: 1  # the groups that one person counts in, each day", quote(w.group.path))
+		w.line("    group_by: [%s]\n    max_cells: 1  # the groups that one person counts in, each day", discover.Quote(w.group.path))
 		w.line("    epsilon: 1\n    measures:\n      - {name: people, kind: people}")
 	}
 }
 
-var (
-	plainWord = regexp.MustCompile(`^[A-Za-z_][\w.]*$`)
-	notInName = regexp.MustCompile(`[^a-z0-9]+`)
-)
-
-func quote(s string) string {
-	if plainWord.MatchString(s) && !slices.Contains([]string{"null", "true", "false"}, strings.ToLower(s)) {
-		return s
-	}
-	return strconv.Quote(s)
-}
+var notInName = regexp.MustCompile(`[^a-z0-9]+`)
 
 func slug(s string) string {
 	s = strings.Trim(notInName.ReplaceAllString(strings.ToLower(s), "_"), "_")
@@ -210,7 +199,7 @@ func slug(s string) string {
 
 func datasetName(file string) string {
 	base, _, _ := strings.Cut(filepath.Base(file), ".")
-	if name := slug(base); quote(name) == name {
+	if name := slug(base); discover.Quote(name) == name {
 		return name
 	}
 	return "events"
