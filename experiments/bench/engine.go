@@ -11,6 +11,7 @@ import (
 	"github.com/noisefloor-dp/noisefloor/internal/config"
 	"github.com/noisefloor-dp/noisefloor/internal/decode"
 	"github.com/noisefloor-dp/noisefloor/internal/engine"
+	"github.com/noisefloor-dp/noisefloor/internal/headroom"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest"
 	"github.com/noisefloor-dp/noisefloor/internal/keyring"
 	"github.com/noisefloor-dp/noisefloor/internal/mask"
@@ -59,6 +60,9 @@ func startLive(file string, noop bool) (*live, error) {
 // day. In the mode "live" it checkpoints every second as well.
 func runEngine(args []string) error {
 	mode, configFile, file := args[0], args[1], args[2]
+	if mode == "live" {
+		headroom.Keep()
+	}
 	l, err := startLive(configFile, mode == "noop")
 	if err != nil {
 		return err

@@ -30,11 +30,12 @@ func sendCommand() *cobra.Command {
 			return usagef("the dataset %s has no topic; add kafka: {brokers: [...], topic: ...}", d.Name)
 		}
 		var key []byte
-		if *keyFile != "" {
+		switch {
+		case *keyFile != "":
 			key, err = os.ReadFile(*keyFile)
-		} else if p.hasStore() {
+		case p.hasStore():
 			key, err = p.publicKey(d.Name)
-		} else { // a new store's key would be one that the service cannot open
+		default: // a new store's key would be one that the service cannot open
 			err = usagef("there is no store at %s; get the key with `noisefloor keys public` where the service runs, and name it with --public-key", p.config.DataDir)
 		}
 		if err != nil {

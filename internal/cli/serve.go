@@ -12,6 +12,7 @@ import (
 	"github.com/noisefloor-dp/noisefloor/internal/config"
 	"github.com/noisefloor-dp/noisefloor/internal/demo"
 	"github.com/noisefloor-dp/noisefloor/internal/engine"
+	"github.com/noisefloor-dp/noisefloor/internal/headroom"
 	"github.com/noisefloor-dp/noisefloor/internal/logs"
 	"github.com/noisefloor-dp/noisefloor/internal/service"
 	"github.com/noisefloor-dp/noisefloor/internal/store"
@@ -29,6 +30,7 @@ func serveCommand() *cobra.Command {
 		if err := p.load(); err != nil {
 			return err
 		}
+		headroom.Keep()
 		slog.SetDefault(logs.New(cmd.ErrOrStderr(), p.config)) // for what libraries log
 		ctx, stop := untilSignal(cmd.Context())
 		defer stop()

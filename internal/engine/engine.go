@@ -48,6 +48,7 @@ type Engine struct {
 	// state and is let go during the sync, so events keep flowing meanwhile.
 	committing sync.Mutex
 	synced     uint64 // the value of added at the last commit
+	lastSize   int
 
 	mu       sync.Mutex
 	versions map[string][]*version // by name, oldest first, ended ones too
@@ -149,7 +150,7 @@ func (e *Engine) commitLocked(change func(*store.Batch) error) error {
 	if err := context.Cause(e.failed); err != nil {
 		return err
 	}
-	b := e.store.NewBatch()
+	b := e.store.NewBatchOfSize(e.lastSize + e.lastSize/4)
 	e.mu.Lock()
 	if err := change(b); err != nil {
 		e.mu.Unlock()
@@ -158,6 +159,7 @@ func (e *Engine) commitLocked(change func(*store.Batch) error) error {
 	cut, keysInUse, dormant := e.added, e.checkpoint(b), e.dormant
 	e.mu.Unlock()
 
+	e.lastSize = b.Size()
 	err := e.store.Commit(b)
 	if err == nil {
 		e.synced = cut

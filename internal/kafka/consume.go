@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -24,10 +25,12 @@ const recordsPerBatch = 4096
 // consumer turns polls into batches.
 type consumer struct {
 	*Source
-	router  *ingest.Router
-	worker  *ingest.Worker
-	batch   *ingest.Batch
-	records []decode.Record
+	at           position
+	router       *ingest.Router
+	worker       *ingest.Worker
+	batch, spare *ingest.Batch
+	adding       sync.WaitGroup
+	records      []decode.Record
 }
 
 func (s *Source) consume(ctx context.Context) error {
@@ -50,51 +53,59 @@ func (s *Source) consume(ctx context.Context) error {
 	}
 	defer client.Close()
 
-	c := consumer{Source: s}
+	c := consumer{Source: s, at: at}
+	defer c.adding.Wait()
 	// The starting point is stored too, so that offsets lost from here on are noticed.
-	for fetches := kgo.Fetches(nil); ; fetches = client.PollRecords(ctx, recordsPerBatch) {
-		if err := c.take(ctx, fetches, at); err != nil {
-			return err
-		}
-		if err := fetches.Err(); err != nil {
-			return err
-		}
-		c.waitForRoom(ctx)
+	err = c.take(ctx, 0, nil)
+	for err == nil {
+		// All that is buffered is taken, so that the next fetch is under way meanwhile.
+		fetches := client.PollFetches(ctx)
+		fetches.EachPartition(func(p kgo.FetchTopicPartition) {
+			for records := range slices.Chunk(p.Records, recordsPerBatch) {
+				if err == nil {
+					err = cmp.Or(c.take(ctx, p.Partition, records), c.waitForRoom(ctx))
+				}
+			}
+		})
+		err = cmp.Or(err, fetches.Err())
 	}
+	return err
 }
 
-// take gives one poll to the engine, whole or not at all, and moves at past it.
-func (c *consumer) take(ctx context.Context, fetches kgo.Fetches, at position) (err error) {
+// take gives some records of one partition to the engine, all or none, and moves past them.
+func (c *consumer) take(ctx context.Context, partition int32, records []*kgo.Record) error {
 	if err := c.prepare(); err != nil {
 		return err
 	}
-	fetches.EachPartition(func(p kgo.FetchTopicPartition) {
-		c.records = c.records[:0]
-		for _, r := range p.Records {
-			if !r.Attrs.IsControl() {
-				c.records = append(c.records, decode.Record{Data: r.Value, Line: r.Offset})
-			}
+	for _, r := range records {
+		if !r.Attrs.IsControl() {
+			c.records = append(c.records, decode.Record{Data: r.Value, Line: r.Offset})
 		}
-		c.decrypt()
-		for i := 0; i < len(c.records) && err == nil; i++ {
-			err = c.registry.learn(ctx, c.records[i].Data)
+	}
+	c.decrypt()
+	for _, r := range c.records {
+		if err := c.registry.learn(ctx, r.Data); err != nil {
+			return err
 		}
-		if len(p.Records) > 0 {
-			at.Offsets[p.Partition] = p.Records[len(p.Records)-1].Offset + 1
-			c.worker.Route(fmt.Sprintf("%s/%d", p.Topic, p.Partition), c.records, c.batch)
-		}
+	}
+	if len(records) > 0 {
+		c.at.Offsets[partition] = records[len(records)-1].Offset + 1
+		c.worker.Route(fmt.Sprintf("%s/%d", c.dataset.Kafka.Topic, partition), c.records, c.batch)
+	}
+	stored, err := json.Marshal(c.at)
+	if err != nil {
+		return err
+	}
+	// The engine takes this batch while the next is parsed.
+	batch, reached := c.batch, maps.Clone(c.at.Offsets)
+	c.adding.Wait()
+	c.batch, c.spare = c.spare, batch
+	c.adding.Go(func() {
+		c.engine.Add(c.dataset.Name, batch, stored)
+		c.monitor.Count(c.dataset.Name, batch)
+		c.log.Debug("read from Kafka", "records", batch.Records)
+		c.update(func() { maps.Copy(c.read.Offsets, reached) })
 	})
-	if err != nil {
-		return err
-	}
-	stored, err := json.Marshal(at)
-	if err != nil {
-		return err
-	}
-	c.engine.Add(c.dataset.Name, c.batch, stored)
-	c.monitor.Count(c.dataset.Name, c.batch)
-	c.log.Debug("read from Kafka", "records", c.batch.Records)
-	c.update(func() { maps.Copy(c.read.Offsets, at.Offsets) })
 	return nil
 }
 
@@ -109,8 +120,9 @@ func (c *consumer) decrypt() {
 	for part := range slices.Chunk(c.records, len(c.records)/runtime.GOMAXPROCS(0)+1) {
 		openers.Go(func() {
 			for i := range part {
-				if r, ok := &part[i], false; required || envelope.Is(r.Data) {
-					if r.Data, ok = c.opener.Open(r.Data); !ok {
+				if r := &part[i]; required || envelope.Is(r.Data) {
+					event, ok := c.opener.Open(r.Data)
+					if r.Data = event; !ok {
 						r.Fault = drop.NotDecrypted
 					}
 				}
@@ -128,22 +140,24 @@ func (c *consumer) prepare() error {
 	}
 	if router != c.router {
 		options := router.Options()
-		c.router, c.batch = router, router.NewBatch()
+		c.router, c.batch, c.spare = router, router.NewBatch(), router.NewBatch()
 		c.worker = router.NewWorker(decode.NewMessageParser(options.Paths, c.registry.schemas), decode.JSON, options.Decimal)
 	}
 	c.batch.Reset()
+	c.records = c.records[:0]
 	return nil
 }
 
 // waitForRoom pauses while memory or disk is short. It reads on for a window
 // that waits, since closing windows is what frees memory.
-func (c *consumer) waitForRoom(ctx context.Context) {
+func (c *consumer) waitForRoom(ctx context.Context) error {
 	for c.monitor.Shortage() != nil {
 		c.mu.Lock()
 		awaited := c.awaited
 		c.mu.Unlock()
 		if awaited || !wait.For(ctx, 50*time.Millisecond) {
-			return
+			break
 		}
 	}
+	return ctx.Err()
 }

@@ -45,6 +45,8 @@ type Log struct {
 	// Pebble shows a batch before its sync ends, so readers stop here.
 	published uint64
 	news      chan struct{}
+
+	recent cache
 }
 
 // Open returns the log in a store.
@@ -73,6 +75,7 @@ func (l *Log) Append(b *store.Batch, r sink.Release, fingerprint string) {
 	data, err := json.Marshal(record{fingerprint, r})
 	b.Fail(err)
 	b.Seal(key, data, nil)
+	l.recent.put(key, record{fingerprint, r})
 	b.Put(byNumber+numberKey(l.last), entry{key, l.now().Unix()})
 	b.Put(lastKey, l.last)
 }
@@ -158,9 +161,15 @@ func (l *Log) scan(metric string, from, to int64, backwards bool, use func(recor
 
 // decode opens a record. One whose key is lost reads as a lost window.
 func (l *Log) decode(key string, sealed []byte) (r record, err error) {
+	if r, ok := l.recent.get(key); ok {
+		return r, nil
+	}
 	data, err := l.store.Unseal(key, sealed)
 	if !errors.Is(err, keyring.ErrLost) {
-		return r, errors.Join(err, json.Unmarshal(data, &r))
+		if err = errors.Join(err, json.Unmarshal(data, &r)); err == nil {
+			l.recent.put(key, r)
+		}
+		return r, err
 	}
 	parts := strings.Split(key, "/")
 	start, startErr := store.ParseTimeKey(parts[2])

@@ -25,9 +25,16 @@ type Batch struct {
 }
 
 // NewBatch returns an empty batch.
-func (s *Store) NewBatch() *Batch {
-	return &Batch{store: s, batch: s.db.NewBatch(), head: map[string]json.RawMessage{}}
+func (s *Store) NewBatch() *Batch { return s.NewBatchOfSize(0) }
+
+// NewBatchOfSize returns an empty batch with room for so many bytes. One that
+// has to grow leaves as much garbage again.
+func (s *Store) NewBatchOfSize(bytes int) *Batch {
+	return &Batch{store: s, batch: s.db.NewBatchWithSize(bytes), head: map[string]json.RawMessage{}}
 }
+
+// Size returns the bytes in the batch.
+func (b *Batch) Size() int { return b.batch.Len() }
 
 // AtCommit has finish called as the batch is committed, for records that must be
 // numbered in the order of commits. No other commit is then under way.
