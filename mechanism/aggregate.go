@@ -1,6 +1,8 @@
 package mechanism
 
 import (
+	"iter"
+	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -32,8 +34,7 @@ type cell struct {
 }
 
 // enough is the people count of a cell that is known only to have reached
-// max(K, 1), which is all that a checkpoint tells. Removals leave it alone: if
-// taking out one person could hide a crowd, that would show where they had been.
+// max(K, 1), which is all that a checkpoint tells.
 const enough = math.MaxInt32
 
 // Cell is one group of a release.
@@ -69,6 +70,17 @@ func (a *Aggregate) Add(group []byte, increment []int64) {
 		a.changed = append(a.changed, i)
 	}
 }
+
+// Remove takes a person out of a group, by the increment that undoes theirs. It
+// needs the number of people who are left, which a restored cell does not know.
+func (a *Aggregate) Remove(group []byte, undo []int64, left int) {
+	if a.Add(group, undo); a.plan.accumulators[0].epsilon > 0 {
+		a.cells[a.index[string(group)]].people = int32(min(left, enough))
+	}
+}
+
+// Groups yields the groups that have a cell. They are as secret as a checkpoint.
+func (a *Aggregate) Groups() iter.Seq[string] { return maps.Keys(a.index) }
 
 // Release returns the cells that may show, sorted by group, and destroys the
 // aggregate: any later use panics. If the plan's groups are declared, pass them,

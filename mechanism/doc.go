@@ -17,12 +17,7 @@
 // above that count that it shows with a chance of at most delta/MaxCells. So
 // with a chance of at least 1-delta no such cell shows.
 //
-// People can be removed again. A cell that was restored with max(K, 1) people
-// stays a candidate, because its checkpoint does not say how many more it had.
-// The argument stands: if one person makes it a candidate, it holds no more than
-// max(K, 1), unless later arrivals would have made it one anyway. If removals
-// leave it below K, only the threshold hides it, which fails with a chance of
-// less than delta/MaxCells.
+// A person who is removed leaves the cells as if they had never been in them.
 //
 // With K = 0 and declared groups every cell is always a candidate, so there is
 // no threshold and delta is 0.

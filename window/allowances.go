@@ -143,6 +143,22 @@ func (a *Allowances) Remove(p Person) iter.Seq2[Cell, []int64] {
 	}
 }
 
+// Cells yields each cell once for each person who is in it.
+func (a *Allowances) Cells() iter.Seq[Cell] {
+	return func(yield func(Cell) bool) {
+		for _, s := range a.people.index {
+			if s == 0 {
+				continue
+			}
+			for entry := range slices.Chunk(a.people.entries(s.ref()), a.people.width) {
+				if !yield(Cell(entry[0])) {
+					return
+				}
+			}
+		}
+	}
+}
+
 func (a *Allowances) undo(entry []int64) []int64 {
 	increment := []int64{-1}
 	for _, m := range a.bounds.Measures {

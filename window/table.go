@@ -91,6 +91,7 @@ func (t *table) addEntry(at ref, c Cell) (ref, []int64) {
 		t.record(at)[2] |= int64(old.cells())
 		copy(t.entries(at), entries)
 		*t.probe(p) = newSlot(p, at)
+		clear(entries) // or a removal would leave this copy behind
 		old[2] |= flagMoved
 	}
 	t.record(at)[2]++

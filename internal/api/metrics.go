@@ -69,7 +69,7 @@ func (s *server) registerMetric(ctx context.Context, in *definition) (*registere
 	if err != nil {
 		return nil, err
 	}
-	isNew, err := s.engine.Register(m, ownerOf(ctx))
+	isNew, err := s.engine.Register(ctx, m, ownerOf(ctx))
 	if err != nil {
 		return nil, err
 	}

@@ -6,13 +6,10 @@ import (
 	"io"
 	"math"
 	"slices"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/noisefloor-dp/noisefloor/budget"
-	"github.com/noisefloor-dp/noisefloor/internal/decode"
-	"github.com/noisefloor-dp/noisefloor/internal/drop"
 	"github.com/noisefloor-dp/noisefloor/internal/engine"
 	"github.com/noisefloor-dp/noisefloor/internal/metric"
 	"github.com/noisefloor-dp/noisefloor/internal/rows"
@@ -95,14 +92,10 @@ func (f *runFlags) span(metrics []*metric.Metric) (window.Span, error) {
 	if f.dryRun && f.from == "" && f.to == "" {
 		return window.Span{Start: math.MinInt64, End: math.MaxInt64}, nil
 	}
-	reader := decode.NewTimeReader(metrics[0].Windows.Zone, "")
 	read := func(flag, text string) (int64, error) {
-		if _, err := time.Parse("2006-01", text); err == nil {
-			text += "-01"
-		}
-		t, reason := reader.Read([]byte(text))
-		if reason != drop.None {
-			return 0, usagef("%s needs a date or a time, such as 2026-03-01 or 2026-03-01T09:00:00Z. The range cannot come from the events, since that would reveal the first and the last", flag)
+		t, mistake := metrics[0].Dataset.ParseTime(flag, text)
+		if mistake != nil {
+			return 0, usagef("%s %s. The range cannot come from the events, since that would reveal the first and the last", flag, mistake.Problem)
 		}
 		return t, nil
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/noisefloor-dp/noisefloor/budget"
 	"github.com/noisefloor-dp/noisefloor/internal/decode"
+	"github.com/noisefloor-dp/noisefloor/internal/drop"
 	"github.com/noisefloor-dp/noisefloor/window"
 )
 
@@ -26,6 +27,7 @@ type Dataset struct {
 	Input      Input            `json:"input"`
 	Fields     map[string]Field `json:"fields"`
 	Kafka      *KafkaSource     `json:"kafka"`
+	Archive    *Archive         `json:"archive"`
 	Exports    []Export         `json:"exports"`
 }
 
@@ -42,6 +44,13 @@ type Budget struct {
 	Epsilon         float64  `json:"epsilon"`
 	Delta           float64  `json:"delta"`
 	LifetimeEpsilon *float64 `json:"lifetime_epsilon"`
+}
+
+// Archive is how long masked events are kept, and when they are anonymised.
+type Archive struct {
+	Keep           *Duration `json:"keep"`
+	AnonymizeAfter *Duration `json:"anonymize_after"`
+	Where          string    `json:"where"` // the events whose people are anonymised; by default all
 }
 
 // Input is how files are written.
@@ -113,6 +122,10 @@ func (d *Dataset) settle() *Error {
 		return Errorf("max_label", "must be from 1 to 4096 bytes")
 	case d.MaxCatchup.Duration < time.Second:
 		return Errorf("max_catchup", "must be 1s or more")
+	case d.Archive != nil && d.Archive.Keep == nil:
+		return Errorf("archive.keep", "say how long events are kept, such as keep: 30d")
+	case d.Archive != nil && d.Archive.Where != "" && d.Archive.AnonymizeAfter == nil:
+		return Errorf("archive.where", "this chooses what is anonymised; add anonymize_after, such as 7d")
 	case d.Input.Format == "avro" && (d.Kafka == nil || d.Kafka.SchemaRegistry == nil):
 		return Errorf("input.format", "Avro is read from Kafka; add kafka.schema_registry: {url: ...}")
 	}
@@ -142,4 +155,16 @@ func (in *Input) settle() *Error {
 		return Errorf("input.decimal", `must be "." or ","`)
 	}
 	return oneOf("input.format", in.Format, "", "csv", "json", "jsonl", "parquet", "avro")
+}
+
+// ParseTime reads the end of a range, such as a date, in the dataset's zone.
+func (d *Dataset) ParseTime(setting, text string) (int64, *Error) {
+	if _, err := time.Parse("2006-01", text); err == nil {
+		text += "-01"
+	}
+	t, reason := decode.NewTimeReader(d.Time.Zone.Location, "").Read([]byte(text))
+	if reason != drop.None {
+		return 0, Errorf(setting, "needs a date or a time, such as 2026-03-01 or 2026-03-01T09:00:00Z")
+	}
+	return t, nil
 }

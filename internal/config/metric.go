@@ -2,21 +2,22 @@ package config
 
 // Metric is what an analyst registers, in the file or through the API.
 type Metric struct {
-	Name        string            `json:"name" example:"sales"`
-	Dataset     string            `json:"dataset" example:"shop"`
-	Description string            `json:"description,omitempty"`
-	Window      string            `json:"window" example:"1h" doc:"1s and up; 1d, 1w and 1mo follow the calendar in the dataset's zone"`
-	Where       string            `json:"where,omitempty" doc:"Only events for which this holds are used"`
-	Derive      map[string]string `json:"derive,omitempty" doc:"Named formulas, usable as fields"`
-	GroupBy     []string          `json:"group_by,omitempty"`
-	Groups      [][]Label         `json:"groups,omitempty" doc:"The only groups to report, if they are known in advance"`
-	Epsilon     float64           `json:"epsilon" example:"1" doc:"For each scope, at most 100"`
-	Delta       *float64          `json:"delta,omitempty" doc:"By default, the same share of the dataset's delta as of its epsilon"`
-	Per         string            `json:"per,omitempty" doc:"The scope: period or window"`
-	MaxCells    *int              `json:"max_cells,omitempty" doc:"The most cells that one person touches in a scope"`
-	Noise       string            `json:"noise,omitempty" doc:"laplace"`
-	Renoise     *float64          `json:"renoise,omitempty" doc:"Serving noise, as a share of the release's; 0.25 by default"`
-	Measures    []Measure         `json:"measures"`
+	Name         string            `json:"name" example:"sales"`
+	Dataset      string            `json:"dataset" example:"shop"`
+	Description  string            `json:"description,omitempty"`
+	Window       string            `json:"window" example:"1h" doc:"1s and up; 1d, 1w and 1mo follow the calendar in the dataset's zone"`
+	Where        string            `json:"where,omitempty" doc:"Only events for which this holds are used"`
+	Derive       map[string]string `json:"derive,omitempty" doc:"Named formulas, usable as fields"`
+	GroupBy      []string          `json:"group_by,omitempty"`
+	Groups       [][]Label         `json:"groups,omitempty" doc:"The only groups to report, if they are known in advance"`
+	Epsilon      float64           `json:"epsilon" example:"1" doc:"For each scope, at most 100"`
+	Delta        *float64          `json:"delta,omitempty" doc:"By default, the same share of the dataset's delta as of its epsilon"`
+	Per          string            `json:"per,omitempty" doc:"The scope: period or window"`
+	MaxCells     *int              `json:"max_cells,omitempty" doc:"The most cells that one person touches in a scope"`
+	Noise        string            `json:"noise,omitempty" doc:"laplace"`
+	Renoise      *float64          `json:"renoise,omitempty" doc:"Serving noise, as a share of the release's; 0.25 by default"`
+	BackfillFrom Label             `json:"backfill_from,omitempty" doc:"A date or a time, from which a new metric's history is filled from the archive"`
+	Measures     []Measure         `json:"measures"`
 }
 
 // Measure is one number in a metric.

@@ -34,6 +34,7 @@ const (
 	NoValue
 	Late
 	Stopped
+	NotArchived
 	QuotedRows
 )
 
@@ -57,6 +58,7 @@ var words = [...]struct{ code, explanation string }{
 	NoValue:         {"no_value", "no value where the filter or a group needs one"},
 	Late:            {"late", "its window had closed, or was before the metric began"},
 	Stopped:         {"stopped", "the breaker was tripped"},
+	NotArchived:     {"not_archived", "older than the archive keeps, in a period that is anonymised, or of a person who was erased in this one"},
 	QuotedRows:      {"quoted_rows", "inside the quotes of an earlier row, and read as its text; look there for a stray quote"},
 }
 

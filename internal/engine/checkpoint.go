@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"strconv"
@@ -17,8 +18,22 @@ const (
 	allowancesPart = "allowances"
 )
 
-// keyPurpose names the data key that the scopes ending in one hour share.
-func (s *scope) keyPurpose() string { return scopeKeyPrefix + strconv.FormatInt((s.End-1)/3600, 10) }
+func newEra() string { return strings.ToLower(rand.Text()[:6]) }
+
+// sealOpenScopes gives each new scope the data key that those ending in its hour share.
+func (e *Engine) sealOpenScopes(b *store.Batch) {
+	for _, d := range e.datasets {
+		for _, v := range d.live {
+			for _, s := range v.job.scopes {
+				if s.key == nil {
+					key, err := e.store.Ring().Key(fmt.Sprintf("%s%d-%s", scopeKeyPrefix, (s.End-1)/3600, e.era))
+					s.key = key
+					b.Fail(err)
+				}
+			}
+		}
+	}
+}
 
 // journal numbers the stored parts of one table of allowances or one aggregate.
 // Parts from first to next are stored, and the lap under way began at lap.
@@ -54,13 +69,15 @@ func (v *version) windowPrefix(w *openWindow) string {
 }
 
 // checkpoint adds all that has changed to a batch: allowances, accumulators,
-// exports' records, source positions and receipts. It returns the data keys still in use.
+// the archive, exports' records, source positions and receipts. It returns the data keys still in use.
 func (e *Engine) checkpoint(b *store.Batch) (keysInUse map[string]bool) {
 	keysInUse = map[string]bool{}
+	e.sealOpenScopes(b)
 	for _, d := range e.datasets {
 		for _, v := range d.live {
-			b.Fail(e.checkpointVersion(b, v, keysInUse))
+			v.checkpoint(b, keysInUse)
 		}
+		d.archive.Checkpoint(b)
 		d.noteSpending(b, e.Now())
 		e.auditChanges(b, d, audit.System)
 		for _, c := range d.copies {
@@ -78,25 +95,21 @@ func (e *Engine) checkpoint(b *store.Batch) (keysInUse map[string]bool) {
 	return keysInUse
 }
 
-func (e *Engine) checkpointVersion(b *store.Batch, v *version, keysInUse map[string]bool) error {
-	keys := make(map[*scope]*keyring.Key, len(v.job.scopes))
+func (v *version) checkpoint(b *store.Batch, keysInUse map[string]bool) {
 	for _, s := range v.job.scopes {
-		key, err := e.store.Ring().Key(s.keyPurpose())
-		if err != nil {
-			return err
+		if s.key == nil { // the batch has failed
+			return
 		}
-		keys[s], keysInUse[s.keyPurpose()] = key, true
-		if v.changed {
-			s.write(b, v.allowancesPrefix(s), key, s.allowances.Checkpoint)
+		if keysInUse[s.key.Purpose()] = true; v.changed {
+			s.write(b, v.allowancesPrefix(s), s.key, s.allowances.Checkpoint)
 		}
 	}
 	if v.changed {
 		for _, w := range v.job.windows {
-			w.write(b, v.windowPrefix(w), keys[w.scope], w.aggregate.Checkpoint)
+			w.write(b, v.windowPrefix(w), w.scope.key, w.aggregate.Checkpoint)
 		}
 	}
 	v.changed = false
-	return nil
 }
 
 // eraseWindow deletes the stored accumulators of a window, if it has any.
@@ -140,7 +153,7 @@ func (e *Engine) restore() error {
 				if err != nil {
 					return err
 				}
-				return v.restorePart(strings.Split(key, "/")[3:], part)
+				return v.restorePart(strings.Split(key, "/")[3:], part, e.store.Ring().SealerOf(sealed))
 			})
 			if errors.Is(err, keyring.ErrLost) || errors.Is(err, wire.ErrDamaged) {
 				return &store.NeedsRecovery{Why: fmt.Sprintf("the open windows of %s cannot be read: %v", v.name(), err)}
@@ -150,14 +163,15 @@ func (e *Engine) restore() error {
 			}
 		}
 	}
-	return nil
+	return e.checkArchives()
 }
 
 // restorePart takes the scope, the window and the number from a part's key.
-func (v *version) restorePart(key []string, part []byte) error {
+func (v *version) restorePart(key []string, part []byte, sealer *keyring.Key) error {
 	start, startErr := store.ParseTimeKey(key[0])
 	n, numberErr := strconv.ParseUint(key[2], 16, 64)
 	s := v.job.scopeAt(start)
+	s.key = sealer
 	j, restore, found := &s.journal, s.allowances.Restore, s.Start
 	if key[1] != allowancesPart {
 		start, startErr = store.ParseTimeKey(key[1])

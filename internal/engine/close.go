@@ -44,14 +44,15 @@ func (d *dataset) nextToClose() (first *version, span window.Span) {
 }
 
 // Tick notes that the clock is running. It returns [ErrHeld] if it has jumped,
-// or the service was down, for so long that catching up could drain the budget.
+// or the service was down, for so long that catching up could drain the budget
+// or sweep away the archive.
 func (e *Engine) Tick(dataset string) error {
 	d, now := e.datasets[dataset], e.Now()
 	catchup := int64(d.MaxCatchup.Seconds())
 
 	e.mu.Lock()
 	v, span := d.nextToClose()
-	d.held = v != nil && !d.dueAt(span).After(now) && now.Unix()-d.alive > catchup
+	d.held = now.Unix()-d.alive > catchup && (v != nil && !d.dueAt(span).After(now) || d.Archive != nil && d.alive != 0)
 	if !d.held {
 		d.alive = now.Unix()
 	}
@@ -82,6 +83,8 @@ func (e *Engine) CloseDue(dataset string, at time.Time) error {
 		return err
 	}
 	d := e.datasets[dataset]
+	d.gate.RLock()
+	defer d.gate.RUnlock()
 	for more := true; more; {
 		err := e.commit(func(b *store.Batch) error {
 			more = e.closeSome(b, d, at)

@@ -6,9 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"github.com/noisefloor-dp/noisefloor/budget"
+	"github.com/noisefloor-dp/noisefloor/internal/archive"
 	"github.com/noisefloor-dp/noisefloor/internal/audit"
 	"github.com/noisefloor-dp/noisefloor/internal/config"
 	"github.com/noisefloor-dp/noisefloor/internal/drift"
@@ -36,6 +38,11 @@ type dataset struct {
 	policyChange   *audit.Record // not yet audited
 	auditedLimit   budget.Limit
 	auditedBreaker budget.Status
+
+	archive *archive.Archive
+	// Retention holds both of these. Whatever adds events or closes windows shares
+	// the gate, and whatever reads the archive shares reading, which comes first.
+	gate, reading sync.RWMutex
 
 	live   []*version
 	router atomic.Pointer[ingest.Router]
@@ -78,7 +85,7 @@ func (was identity) changed(now identity) *config.Error {
 	case was.Period != now.Period:
 		path, value = "budget.period", was.Period
 	}
-	return config.Errorf(path, "cannot change once the dataset has been charged; put back %s, or start a dataset with a new name", value)
+	return config.Errorf(path, "cannot change once the dataset has been charged or archived; put back %s, or start a dataset with a new name", value)
 }
 
 func (e *Engine) loadDataset(index int, r records) error {
@@ -98,8 +105,16 @@ func (e *Engine) loadDataset(index int, r records) error {
 	if err := errors.Join(accountErr, aliveErr, positionErr, historyErr, policyErr, periodsErr); err != nil {
 		return err
 	}
+	var marks json.RawMessage
+	_, err := r.get(archive.MarksKey(c.Name), &marks)
+	if err == nil {
+		d.archive, err = archive.Open(e.store, c, marks)
+	}
+	if err != nil {
+		return err
+	}
 	if err := record.Identity.changed(identityOf(c)); err != nil {
-		if len(record.Account.Lifetime) > 0 {
+		if len(record.Account.Lifetime)+len(d.archive.Held()) > 0 {
 			return e.Config().Locate(err.Under("datasets[%d]", index))
 		}
 		record.Account.Reservations = nil // they were for other periods

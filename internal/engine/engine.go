@@ -55,6 +55,7 @@ type Engine struct {
 	// dormant is set while the store has open scopes that this configuration
 	// cannot load, as when a run names fewer datasets. Their keys must stay.
 	dormant  bool
+	era      string             // sets apart the keys of scopes that open after an erasure
 	added    uint64             // counts the batches of events taken
 	receipts map[string]receipt // not yet on disk
 
@@ -74,6 +75,11 @@ func Open(s *store.Store, c *config.Config, o Options) (*Engine, error) {
 	}
 	if e.audit.Disputed {
 		err = e.audit.Write(audit.Record{Principal: audit.System, Action: "audit.dispute", Detail: "the store's end of the log was behind the ledger head's"})
+	}
+	for _, d := range e.datasets {
+		if err == nil {
+			err = e.resumeRetention(d)
+		}
 	}
 	return e, err
 }
@@ -99,7 +105,7 @@ func load(s *store.Store, c *config.Config, o Options, newer map[string]json.Raw
 	if o.Tokeniser == nil {
 		o.Tokeniser = mask.NewTokeniser
 	}
-	e := &Engine{Options: o, store: s, datasets: map[string]*dataset{}, versions: map[string][]*version{}, receipts: map[string]receipt{}}
+	e := &Engine{Options: o, store: s, datasets: map[string]*dataset{}, versions: map[string][]*version{}, receipts: map[string]receipt{}, era: newEra()}
 	e.failed, e.fail = context.WithCancelCause(context.Background())
 
 	e.config.Store(c)
@@ -122,6 +128,9 @@ func load(s *store.Store, c *config.Config, o Options, newer map[string]json.Raw
 	}
 	return e, e.loadVersions(records)
 }
+
+// Store returns the store, for those who keep records of their own in it.
+func (e *Engine) Store() *store.Store { return e.store }
 
 // Config returns the configuration that the engine was opened with, and the policy in force.
 func (e *Engine) Config() *config.Config { return e.config.Load() }
@@ -179,16 +188,6 @@ func (e *Engine) commitLocked(change func(*store.Batch) error) error {
 
 // Checkpoint stores all that has changed, the policy included.
 func (e *Engine) Checkpoint() error { return e.commit(func(*store.Batch) error { return nil }) }
-
-// Sweep destroys the keys of what has been delivered.
-func (e *Engine) Sweep() error {
-	e.committing.Lock()
-	defer e.committing.Unlock()
-	if err := context.Cause(e.failed); err != nil {
-		return err
-	}
-	return e.outbox.Sweep()
-}
 
 // Sync returns once every event that was added before the call is on disk.
 // Callers that wait together share one commit.

@@ -24,9 +24,11 @@ var (
 // that follows it. The next commit stores both. Events that come too late are
 // added to the batch's drops.
 func (e *Engine) Add(dataset string, b *ingest.Batch, position json.RawMessage) {
+	d := e.datasets[dataset]
+	d.gate.RLock()
+	defer d.gate.RUnlock()
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	d := e.datasets[dataset]
 	e.add(d, b)
 	d.position, d.positionMoved = position, true
 }
@@ -43,6 +45,9 @@ func (e *Engine) add(d *dataset, b *ingest.Batch) {
 	if d.ledger.Tripped() {
 		b.Drops.AddMany(drop.Key{Reason: drop.Stopped}, int64(len(b.Events)))
 		return
+	}
+	if d.Archive != nil {
+		d.archive.Add(b, d.keptFrom(e.Now()))
 	}
 	for _, c := range b.Copies {
 		if c.Records > 0 {
@@ -90,8 +95,9 @@ func (e *Engine) Accept(dataset string, b *ingest.Batch, key string, bodyHash []
 	if err := context.Cause(e.failed); err != nil {
 		return false, err
 	}
-	e.mu.Lock()
 	d := e.datasets[dataset]
+	d.gate.RLock()
+	e.mu.Lock()
 	if d.ledger.Tripped() {
 		err = ErrTripped
 	} else if key != "" {
@@ -101,6 +107,7 @@ func (e *Engine) Accept(dataset string, b *ingest.Batch, key string, bodyHash []
 		e.add(d, b)
 	}
 	e.mu.Unlock()
+	d.gate.RUnlock()
 	if err != nil {
 		return false, err
 	}

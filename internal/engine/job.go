@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/noisefloor-dp/noisefloor/internal/ingest"
+	"github.com/noisefloor-dp/noisefloor/internal/keyring"
 	"github.com/noisefloor-dp/noisefloor/internal/metric"
 	"github.com/noisefloor-dp/noisefloor/mechanism"
 	"github.com/noisefloor-dp/noisefloor/sink"
@@ -26,6 +27,7 @@ type job struct {
 type scope struct {
 	window.Span
 	allowances *window.Allowances
+	key        *keyring.Key // nil until it is first checkpointed
 	journal
 }
 

@@ -78,7 +78,7 @@ func (e *Engine) mayChange(current []*version, m *metric.Metric, by Owner) error
 func (e *Engine) heldBy(owner string, holdings []budget.Holding, replaced []*version) (total budget.Cost) {
 	owners := e.owners()
 	for _, h := range holdings {
-		if owners[h.Holder].Name != owner {
+		if ownerOf(h.Holder, owners).Name != owner {
 			continue
 		}
 		if total = total.Plus(h.Spent); !slices.ContainsFunc(replaced, func(v *version) bool { return v.holder() == h.Holder }) {
@@ -148,6 +148,26 @@ func (e *Engine) checkLifetimeShare(d *dataset, v *version) error {
 	}
 	held := e.heldBy(v.Owner.Name, d.ledger.LifetimeHoldings(), nil)
 	return overShare(v.Owner, "the lifetime", held, v.job.metric.Price.Inside, d.ledger.Account().Limit.Lifetime)
+}
+
+// checkCharges holds an owner to their share in each period that some charges reach.
+func (e *Engine) checkCharges(d *dataset, by Owner, charges []budget.Charge) error {
+	if by.Share == 0 {
+		return nil
+	}
+	var lifetime budget.Cost
+	periods := map[int64]budget.Cost{}
+	for _, c := range charges {
+		lifetime = lifetime.Plus(c.Lifetime)
+		for _, start := range c.Periods {
+			periods[start] = periods[start].Plus(c.Period)
+		}
+	}
+	err := overShare(by, "the lifetime", e.heldBy(by.Name, d.ledger.LifetimeHoldings(), nil), lifetime, d.ledger.Limit().Lifetime)
+	for start, need := range periods {
+		err = cmp.Or(err, overShare(by, "each period's", e.heldBy(by.Name, d.ledger.Holdings(start), nil), need, d.ledger.Limit().Period))
+	}
+	return err
 }
 
 func overShare(o Owner, which string, held, need, limit budget.Cost) error {

@@ -41,7 +41,7 @@ func TestAFieldThatIsNoLongerAllowedEndsItsMetricsAtOnce(t *testing.T) {
 	r.advance("10h1m")
 	r.shows("")
 	Equal(t, "state", len(r.records("state/")), 0)
-	_, err := r.Register(stale, admin)
+	_, err := r.Register(r.t.Context(), stale, admin)
 	Contains(t, err, "has just changed")
 }
 

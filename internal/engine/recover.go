@@ -61,6 +61,14 @@ func (e *Engine) mend(b *store.Batch, missing map[string]json.RawMessage, stale 
 	}
 	for _, name := range e.Config().DatasetNames() {
 		gap := e.datasets[name].ledger.Account().Lifetime.Total().Minus(stale.datasets[name].ledger.Account().Lifetime.Total())
+		archived := e.datasets[name].archive
+		for _, period := range archived.Unreadable() {
+			archived.Delete(b, period)
+			done = append(done, fmt.Sprintf("The archive of %s has lost the period from %s.", name, at(period).Format(time.RFC3339)))
+		}
+		if n := archived.Marks().Erasures - stale.datasets[name].archive.Marks().Erasures; n > 0 {
+			done = append(done, fmt.Sprintf("The archive of %s is from before %d of its erasures. Make those again.", name, n))
+		}
 		if gap.Epsilon > 0 {
 			done = append(done, fmt.Sprintf("Charged %v to %s, which the store had not recorded.", gap, name))
 		}
@@ -97,7 +105,7 @@ func (e *Engine) lose(b *store.Batch, v *version, atLeast int64) []string {
 
 func (e *Engine) acceptGap(b *store.Batch, d *dataset, skip bool) (done []string) {
 	gap := e.Now().Sub(time.Unix(d.alive, 0)).Round(time.Second)
-	if len(d.live) == 0 || gap <= d.MaxCatchup.Duration {
+	if len(d.live) == 0 && d.Archive == nil || gap <= d.MaxCatchup.Duration {
 		return nil
 	}
 	if d.alive != 0 {

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"cmp"
+	"context"
 	"math"
 	"reflect"
 	"slices"
@@ -14,8 +15,19 @@ import (
 // Register starts a metric, or a new version of one. It reports false if that
 // definition was registered already. If the budget refuses it, the error wraps
 // a [*budget.Refusal] and nothing changes.
-func (e *Engine) Register(m *metric.Metric, by Owner) (isNew bool, err error) {
-	cost := m.PeriodCost(e.Now())
+func (e *Engine) Register(ctx context.Context, m *metric.Metric, by Owner) (isNew bool, err error) {
+	cost, d := m.PeriodCost(e.Now()), e.datasets[m.Dataset.Name]
+	if m.Definition.BackfillFrom != "" {
+		d.reading.RLock()
+		defer d.reading.RUnlock()
+	}
+	f, err := e.planBackfill(m, by, cost)
+	switch {
+	case err != nil:
+		return false, err
+	case f != nil:
+		return true, e.registerWithHistory(ctx, f)
+	}
 	err = e.commit(func(b *store.Batch) error {
 		isNew, err = e.register(b, m, by, cost, 0)
 		return err
@@ -26,23 +38,30 @@ func (e *Engine) Register(m *metric.Metric, by Owner) (isNew bool, err error) {
 // CheckRegister returns the error that [Engine.Register] would, and changes nothing.
 func (e *Engine) CheckRegister(m *metric.Metric, by Owner) error {
 	cost := m.PeriodCost(e.Now())
+	f, err := e.planBackfill(m, by, cost)
+	if err != nil {
+		return err
+	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	d, current := e.datasets[m.Dataset.Name], e.current(m.Name())
+	if f != nil {
+		return e.admitBackfill(f, d.ledgerCopy())
+	}
 	if err := e.mayChange(current, m, by); err != nil || sameAsNewest(current, m) {
 		return err
 	}
 	current = e.replaceable(current)
 	next, running := e.successor(current, m, by, cost, 0)
-	return e.admit(d, budget.RestoreLedger(d.ledger.Account(), d.periods()), next, running, current)
+	return e.admit(d, d.ledgerCopy(), next, running, current)
 }
 
-func (d *dataset) periods() map[int64]budget.Spending {
+func (d *dataset) ledgerCopy() *budget.Ledger {
 	periods := map[int64]budget.Spending{}
 	for _, start := range d.ledger.Periods() {
 		periods[start] = d.ledger.Period(start)
 	}
-	return periods
+	return budget.RestoreLedger(d.ledger.Account(), periods)
 }
 
 // register starts a version now, or at notBefore if that is later.
@@ -77,15 +96,20 @@ func (e *Engine) register(b *store.Batch, m *metric.Metric, by Owner, cost budge
 		v.saveProgress(b)
 		v.trim(b, v.Until)
 	}
-	if len(d.live) == 0 { // a long gap with no metric is no reason to hold this one
+	e.install(b, d, next, by)
+	return true, nil
+}
+
+// install makes a version live, once the ledger has admitted it.
+func (e *Engine) install(b *store.Batch, d *dataset, next *version, by Owner) {
+	if len(d.live) == 0 && d.Archive == nil { // a long gap with no metric is no reason to hold this one
 		d.saveAlive(b, e.Now().Unix())
 	}
-	e.versions[m.Name()], d.live = append(e.versions[m.Name()], next), append(d.live, next)
+	e.versions[next.name()], d.live = append(e.versions[next.name()], next), append(d.live, next)
 	next.save(b)
 	e.auditMetric(b, "metric.register", next, by.String())
 	d.save(b)
 	e.reroute(d)
-	return true, nil
 }
 
 // replaceable leaves out a version that has handed over already, and has only

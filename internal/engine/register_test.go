@@ -50,7 +50,7 @@ func TestDeletingFreesOnlyWhatIsNotCharged(t *testing.T) {
 func TestANewVersionTakesOverAtTheNextPeriod(t *testing.T) {
 	r := started(t, Shop(tight))
 	Check(t, r.register(Hourly, admin))
-	Equal(t, "the same definition is new", Must(r.Register(r.compile(Hourly+", description: Visits"), admin)), false)
+	Equal(t, "the same definition is new", Must(r.Register(r.t.Context(), r.compile(Hourly+", description: Visits"), admin)), false)
 	Check(t, r.register(With(Hourly, "max_events: 3", "max_events: 1"), admin))
 	m := Must(r.Metric("hourly"))
 	Equal(t, "the versions", []any{m.Number, m.State, m.Earlier[0].State, m.Earlier[0].Description}, []any{2, "pending", "running", "Visits"})

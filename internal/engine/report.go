@@ -96,7 +96,7 @@ func holdings(held []budget.Holding, owners map[string]Owner) []report.Holding {
 	out := make([]report.Holding, len(held))
 	for i, h := range held {
 		out[i] = report.Holding{
-			Holder: h.Holder, Owner: owners[h.Holder].String(),
+			Holder: h.Holder, Owner: ownerOf(h.Holder, owners).String(),
 			EpsilonSpent: h.Spent.Epsilon.Float(), DeltaSpent: h.Spent.Delta.Float(), EpsilonReserved: h.Reserved.Epsilon.Float(),
 		}
 	}

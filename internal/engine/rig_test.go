@@ -140,7 +140,7 @@ func (r *rig) compile(settings string) *metric.Metric {
 }
 
 func (r *rig) register(settings string, by engine.Owner) error {
-	_, err := r.Register(r.compile(settings), by)
+	_, err := r.Register(r.t.Context(), r.compile(settings), by)
 	return err
 }
 

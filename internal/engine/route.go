@@ -29,6 +29,9 @@ func (e *Engine) reroute(d *dataset) {
 	}
 	p := d.policy.Load()
 	router := ingest.NewRouter(p, metrics, e.Now).Sampling(d.drift)
+	if d.Archive != nil {
+		router = router.Archiving()
+	}
 	for _, x := range p.Dataset.Exports {
 		if filter, err := metric.NewFilter(x.Where, p.Dataset); err == nil { // checked with the configuration
 			router = router.Copying(ingest.Audience{Name: x.Name, Clearance: x.Clearance, Filter: filter, Encode: encode.JSON})

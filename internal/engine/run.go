@@ -2,6 +2,7 @@ package engine
 
 import (
 	"fmt"
+	"math"
 	"time"
 
 	"github.com/noisefloor-dp/noisefloor/budget"
@@ -60,20 +61,23 @@ func widen(span window.Span, m *metric.Metric) window.Span {
 	return window.Span{Start: m.Scopes.At(span.Start).Start, End: m.Scopes.At(span.End - 1).End}
 }
 
-// Run is one pass over files. It has its own allowances and pays for them, and
+// Run is one pass over files or the archive. It has its own allowances and pays for them, and
 // nothing of it is stored or charged before [Run.Commit].
 type Run struct {
 	engine  *Engine
 	dataset *dataset
 	span    window.Span
-	parts   []runPart
+	parts   []*runPart
 	charges []budget.Charge
 }
 
 type runPart struct {
 	*job
 	stored map[int64]sink.Release
-	scopes int // that it pays for; none if every window is stored
+	paid   int // the scopes that it pays for; none if every window is stored
+
+	results []Result
+	drawn   int64 // where they end
 }
 
 // Result is one window of a run.
@@ -89,34 +93,44 @@ func (e *Engine) NewRun(metrics []*metric.Metric, span window.Span, again bool) 
 	if err := CheckRange(metrics, span); err != nil {
 		return nil, err
 	}
+	r, err := e.newRun(metrics, span, again, func(m *metric.Metric) string { return m.Name() + " (run)" })
+	if err != nil {
+		return nil, err
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	err = r.dataset.ledger.Check(r.charges...)
+	for i := 0; err != nil && i < len(metrics); i++ {
+		e.auditRefusal(metrics[i], "charge", audit.Operator)
+	}
+	return r, r.dataset.explain(err)
+}
+
+// newRun lays out a run. Of a scope that the range cuts, it reads and pays for
+// only the periods inside.
+func (e *Engine) newRun(metrics []*metric.Metric, span window.Span, again bool, holder func(*metric.Metric) string) (*Run, error) {
 	r := &Run{engine: e, dataset: e.datasets[metrics[0].Dataset.Name], span: span}
 	for _, m := range metrics {
-		part := runPart{job: newJob(m, e.Noise)}
+		part := &runPart{job: newJob(m, e.Noise), drawn: span.Start}
 		if !again {
 			var err error
 			if part.stored, err = e.releases.Paid(m.Name(), m.Fingerprint, span.Start, span.End); err != nil {
 				return nil, err
 			}
 		}
-		paidUntil := span.Start
+		paidUntil := int64(math.MinInt64)
 		for w := range m.Windows.Over(span) {
 			if _, ok := part.stored[w.Start]; ok {
 				part.windows[w.Start] = &openWindow{Span: w}
 			} else if w.Start >= paidUntil {
-				scope := m.Scopes.At(w.Start)
-				r.charges, paidUntil = append(r.charges, m.Charge(m.Name()+" (run)", scope, scope.Start)), scope.End
-				part.scopes++
+				scope := overlap(m.Scopes.At(w.Start), span)
+				r.charges, paidUntil = append(r.charges, m.Charge(holder(m), scope, scope.Start)), scope.End
+				part.paid++
 			}
 		}
 		r.parts = append(r.parts, part)
 	}
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	err := r.dataset.ledger.Check(r.charges...)
-	for i := 0; err != nil && i < len(metrics); i++ {
-		e.auditRefusal(metrics[i], "charge", audit.Operator)
-	}
-	return r, r.dataset.explain(err)
+	return r, nil
 }
 
 // Cost returns what the run adds to the lifetime totals. It is nothing if every
@@ -133,7 +147,7 @@ func (r *Run) Intake() (*ingest.Router, []ingest.Stage) {
 	var metrics []*metric.Metric
 	var stages []ingest.Stage
 	for _, part := range r.parts {
-		if i := len(metrics); part.scopes > 0 {
+		if i := len(metrics); part.paid > 0 {
 			metrics = append(metrics, part.metric)
 			stages = append(stages, func(b *ingest.Batch) { part.add(b, &b.Selections[i], r.span) })
 		}
@@ -141,45 +155,56 @@ func (r *Run) Intake() (*ingest.Router, []ingest.Stage) {
 	return ingest.NewRouter(r.dataset.policy.Load(), metrics, r.engine.Now).Within(r.span), stages
 }
 
-// Commit charges for the run and stores its releases, all or nothing, and only
-// then returns them, by metric and oldest first.
-func (r *Run) Commit() ([]Result, error) {
-	var results []Result
+// draw makes the releases of the scopes that the input up to a time completes,
+// and frees them. Nothing may read those before they are paid for.
+func (r *Run) draw(upTo int64) {
 	for _, part := range r.parts {
-		r.engine.audit.Tally(about(part.metric, "results.read", audit.Operator))
-		for w := range part.metric.Windows.Over(r.span) {
+		for w := range part.metric.Windows.Over(window.Span{Start: part.drawn, End: r.span.End}) {
+			scope := part.metric.Scopes.At(w.Start)
+			if min(scope.End, r.span.End) > upTo {
+				break
+			}
 			release, stored := part.stored[w.Start]
 			if !stored {
 				release = part.release(w)
-				release.Partial = w.End > r.engine.Now().Unix()
+				release.Partial = overlap(w, r.span) != w || w.End > r.engine.Now().Unix()
 			}
-			results = append(results, Result{release, stored})
+			part.results, part.drawn = append(part.results, Result{release, stored}), w.End
+			delete(part.scopes, scope.Start)
 		}
 	}
-	if len(r.charges) == 0 {
-		return results, nil
-	}
-	err := r.engine.commit(func(b *store.Batch) error {
-		if err := r.dataset.ledger.Spend(r.charges...); err != nil {
-			return r.dataset.explain(err)
+}
+
+// store adds the releases and their charges, which the ledger has taken, to a batch.
+func (r *Run) store(b *store.Batch, by string) {
+	for _, part := range r.parts {
+		if part.paid > 0 {
+			r.engine.auditCharge(b, part.metric, by, part.metric.Price.Inside.Times(int64(part.paid)), part.paid)
 		}
-		fingerprints := map[string]string{}
-		for _, part := range r.parts {
-			fingerprints[part.metric.Name()] = part.metric.Fingerprint
-			if part.scopes > 0 {
-				r.engine.auditCharge(b, part.metric, audit.Operator, part.metric.Price.Inside.Times(int64(part.scopes)), part.scopes)
-			}
-		}
-		for _, result := range results {
+		for _, result := range part.results {
 			if !result.Stored {
-				r.engine.releases.Append(b, result.Release, fingerprints[result.Metric])
+				r.engine.releases.Append(b, result.Release, part.metric.Fingerprint)
 			}
 		}
-		r.dataset.save(b, r.charges...)
-		return nil
-	})
-	if err != nil {
-		return nil, err
 	}
-	return results, nil
+	r.dataset.save(b, r.charges...)
+}
+
+// Commit charges for the run and stores its releases, all or nothing, and only
+// then returns them, by metric and oldest first.
+func (r *Run) Commit() (results []Result, err error) {
+	if r.draw(r.span.End); len(r.charges) > 0 {
+		err = r.engine.commit(func(b *store.Batch) error {
+			if err := r.dataset.ledger.Spend(r.charges...); err != nil {
+				return r.dataset.explain(err)
+			}
+			r.store(b, audit.Operator)
+			return nil
+		})
+	}
+	for i := 0; err == nil && i < len(r.parts); i++ {
+		r.engine.audit.Tally(about(r.parts[i].metric, "results.read", audit.Operator))
+		results = append(results, r.parts[i].results...)
+	}
+	return results, err
 }

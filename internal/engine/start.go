@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -19,7 +20,11 @@ func (e *Engine) Start(configured []*metric.Metric) error {
 	for i, m := range configured {
 		costs[i] = m.PeriodCost(e.Now())
 	}
+	var withHistory []*metric.Metric
 	err := e.commit(func(b *store.Batch) error {
+		for _, d := range e.datasets {
+			e.startArchive(b, d)
+		}
 		inFile := func(name string) bool {
 			return slices.ContainsFunc(configured, func(m *metric.Metric) bool { return m.Name() == name })
 		}
@@ -31,7 +36,9 @@ func (e *Engine) Start(configured []*metric.Metric) error {
 				if len(e.current(m.Name())) > 0 != registered {
 					continue
 				}
-				if err := e.replace(b, m, Owner{Configuration: true}, costs[i], cutShort[m.Name()]); err != nil {
+				if e.wantsBackfill(m) {
+					withHistory = append(withHistory, m)
+				} else if err := e.replace(b, m, Owner{Configuration: true}, costs[i], cutShort[m.Name()]); err != nil {
 					e.auditRefusal(m, "metric.register", audit.Configuration)
 					return fmt.Errorf("metric %s: %w", m.Name(), err)
 				}
@@ -46,6 +53,11 @@ func (e *Engine) Start(configured []*metric.Metric) error {
 		}
 		return nil
 	})
+	for i := 0; err == nil && i < len(withHistory); i++ {
+		if _, err = e.Register(context.Background(), withHistory[i], Owner{Configuration: true}); err != nil {
+			err = fmt.Errorf("metric %s: %w", withHistory[i].Name(), err)
+		}
+	}
 	if err != nil {
 		e.fail(err)
 	}

@@ -73,7 +73,9 @@ func (t Topic) deliver(ctx context.Context, entries []outbox.Entry) error {
 			if n++; len(person) > 0 && keyed {
 				m.Key = person
 			}
-			messages = append(messages, m)
+			if len(record) > 0 { // an erasure has withheld it
+				messages = append(messages, m)
+			}
 		}
 	}
 	// A write under way gets a moment to finish, so that a stop seldom repeats a record.

@@ -15,6 +15,8 @@ type Batch struct {
 	Events     []Event
 	Selections []Selection // one for each of the router's metrics
 	Copies     []Copies    // one for each of its audiences
+	Archived   Block       // the events again, if the router is archiving
+	RowEnds    []int       // in its rows
 	Drops      drop.Tally
 
 	groups []group
@@ -52,15 +54,17 @@ func (b *Batch) Key(r Row) []byte {
 	return b.keys[g.start:g.end]
 }
 
-// Cell names a row's group in the window that starts at the given time. The
-// digest is keyed, so two groups share a name only by a chance of 2^-64.
-func (b *Batch) Cell(r Row, start int64) window.Cell {
-	return window.Cell(b.groups[r.Group].digest + uint64(start))
-}
+// Cell names a row's group in the window that starts at the given time.
+func (b *Batch) Cell(r Row, start int64) window.Cell { return CellOf(b.groups[r.Group].digest, start) }
+
+// CellOf names a cell by its group's digest and its window's start. The digest is
+// keyed, so two groups share a name only by a chance of 2^-64.
+func CellOf(digest uint64, start int64) window.Cell { return window.Cell(digest + uint64(start)) }
 
 // Reset empties the batch and keeps its memory.
 func (b *Batch) Reset() {
 	b.Records, b.Events, b.groups, b.keys = 0, b.Events[:0], b.groups[:0], b.keys[:0]
+	b.Archived.Rows, b.RowEnds = b.Archived.Rows[:0], b.RowEnds[:0]
 	b.Drops.Reset()
 	for i := range b.Copies {
 		b.Copies[i].Data, b.Copies[i].Records = b.Copies[i].Data[:0], 0

@@ -30,6 +30,9 @@ type Router struct {
 
 	audiences []audience
 	sampler   Sampler
+
+	columns     []Column // nil unless it is archiving
+	columnSlots []int
 }
 
 // route is one metric's way through a record.

@@ -24,6 +24,10 @@ type Worker struct {
 	event   event
 	groupOf []int32 // the event's group under each grouping, or -1 until it is needed
 	scratch []byte
+
+	header []byte // of the blocks that it archives
+	row    []decode.Value
+	replay replay
 }
 
 type maskedSlot struct {
@@ -38,6 +42,9 @@ func (r *Router) NewWorker(parser decode.Parser, format decode.Format, decimal d
 		times:   decode.NewTimeReader(r.dataset.Time.Zone.Location, r.dataset.Time.Format),
 		event:   event{values: make([]decode.Value, len(r.paths)), decimal: decimal, fields: r.fields},
 		groupOf: make([]int32, r.groupings),
+	}
+	if r.columns != nil {
+		w.header = Layout{decimal, r.columns}.Encode()
 	}
 	for slot, field := range r.fields {
 		if masker := r.policy.Masker(r.paths[slot], field.Mask); masker != nil {
@@ -71,13 +78,21 @@ func (w *Worker) Route(source string, records []decode.Record, b *Batch) {
 			b.Drops.Add(drop.Key{Reason: reason, Field: field}, at)
 			continue
 		}
-		for g := range w.groupOf {
-			w.groupOf[g] = -1
+		if w.header != nil {
+			w.archive(b)
 		}
-		for m := range w.routes {
-			if rt := &w.routes[m]; !w.take(rt, b, &b.Selections[m]) {
-				b.Drops.Add(drop.Key{Reason: w.event.fault, Field: w.event.faultField(&rt.Selector), Metric: rt.Name()}, at)
-			}
+		w.offer(b, at)
+	}
+}
+
+// offer gives the newest event to each metric.
+func (w *Worker) offer(b *Batch, at drop.Place) {
+	for g := range w.groupOf {
+		w.groupOf[g] = -1
+	}
+	for m := range w.routes {
+		if rt := &w.routes[m]; !w.take(rt, b, &b.Selections[m]) {
+			b.Drops.Add(drop.Key{Reason: w.event.fault, Field: w.event.faultField(&rt.Selector), Metric: rt.Name()}, at)
 		}
 	}
 }

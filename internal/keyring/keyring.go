@@ -56,6 +56,7 @@ type Ring struct {
 	masters          map[int]master
 	current, highest int // the highest may be a file that is damaged
 	keys             map[[idSize]byte]*Key
+	byPurpose        map[string]*Key // those that can be used
 }
 
 // Key is a data key. Its file is named {purpose}.{id}.key.
@@ -70,7 +71,7 @@ type Key struct {
 // Open reads a ring. If there is no master key it makes one if create is set,
 // and else returns [ErrLost].
 func Open(o Options, create bool) (*Ring, error) {
-	r := &Ring{Options: o, masters: map[int]master{}, keys: map[[idSize]byte]*Key{}}
+	r := &Ring{Options: o, masters: map[int]master{}, keys: map[[idSize]byte]*Key{}, byPurpose: map[string]*Key{}}
 	names, err := o.FS.List(o.Dir)
 	if err != nil {
 		return nil, err
@@ -110,7 +111,7 @@ func (r *Ring) load(name string) error {
 	r.keys[k.id] = k // if nothing unwraps it, it counts as lost when a record needs it
 	for version, m := range r.masters {
 		if secret, err := m.aead.Open(nil, nil, wrapped, []byte(name)); err == nil {
-			k.secret, k.master = secret, version
+			k.secret, k.master, r.byPurpose[k.purpose] = secret, version, k
 			k.aead, err = r.Sealer(secret)
 			return err
 		}
@@ -123,7 +124,7 @@ func (r *Ring) load(name string) error {
 func (r *Ring) Key(purpose string) (k *Key, err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if k = r.withPurpose(purpose); k != nil {
+	if k = r.byPurpose[purpose]; k != nil {
 		return k, nil
 	}
 	k = &Key{purpose: purpose, id: [idSize]byte(random(idSize)), secret: random(keySize)}
@@ -133,7 +134,7 @@ func (r *Ring) Key(purpose string) (k *Key, err error) {
 	if err := r.wrap(k); err != nil {
 		return nil, err
 	}
-	r.keys[k.id] = k
+	r.keys[k.id], r.byPurpose[purpose] = k, k
 	return k, nil
 }
 
@@ -141,16 +142,7 @@ func (r *Ring) Key(purpose string) (k *Key, err error) {
 func (r *Ring) Existing(purpose string) *Key {
 	r.mu.RLock()
 	defer r.mu.RUnlock()
-	return r.withPurpose(purpose)
-}
-
-func (r *Ring) withPurpose(purpose string) *Key {
-	for _, k := range r.keys {
-		if k.purpose == purpose && k.aead != nil {
-			return k
-		}
-	}
-	return nil
+	return r.byPurpose[purpose]
 }
 
 // wrap writes a key's file under the current master key.
@@ -168,16 +160,17 @@ func (r *Ring) Format(f fmt.State, _ rune) { _, _ = fmt.Fprint(f, "the keys in "
 // Find returns the key with the given [Key.ID], or nil if it is lost.
 func (r *Ring) Find(id string) *Key {
 	raw, _ := hex.DecodeString(id)
-	return r.find(raw)
+	return r.SealerOf(raw)
 }
 
-func (r *Ring) find(id []byte) *Key {
+// SealerOf returns the key that sealed a record, or nil if it is lost.
+func (r *Ring) SealerOf(sealed []byte) *Key {
 	r.mu.RLock()
 	defer r.mu.RUnlock()
-	if len(id) < idSize {
+	if len(sealed) < idSize {
 		return nil
 	}
-	if k := r.keys[[idSize]byte(id)]; k != nil && k.aead != nil {
+	if k := r.keys[[idSize]byte(sealed)]; k != nil && k.aead != nil {
 		return k
 	}
 	return nil
@@ -194,6 +187,7 @@ func (r *Ring) Destroy(doomed func(purpose string) bool) error {
 			}
 			clear(k.secret)
 			delete(r.keys, id)
+			delete(r.byPurpose, k.purpose)
 		}
 	}
 	return nil
@@ -201,7 +195,7 @@ func (r *Ring) Destroy(doomed func(purpose string) bool) error {
 
 // Unseal opens what [Key.Seal] made for the same name.
 func (r *Ring) Unseal(name, sealed []byte) ([]byte, error) {
-	k := r.find(sealed)
+	k := r.SealerOf(sealed)
 	if k == nil {
 		return nil, fmt.Errorf("%w: the one that sealed %s", ErrLost, name)
 	}
@@ -216,6 +210,9 @@ func (r *Ring) Unseal(name, sealed []byte) ([]byte, error) {
 func (k *Key) Seal(dst, name, plain []byte) []byte {
 	return k.aead.Seal(append(dst, k.id[:]...), nil, plain, name)
 }
+
+// Purpose returns what the key is for.
+func (k *Key) Purpose() string { return k.purpose }
 
 // ID names the key.
 func (k *Key) ID() string { return hex.EncodeToString(k.id[:]) }

@@ -31,6 +31,8 @@ type Metric struct {
 	Plan      *mechanism.Plan
 	Price     budget.Price
 
+	BackfillFrom int64 // if the definition has one
+
 	Selector
 }
 
@@ -68,14 +70,10 @@ func CompileIn(c *config.Config, def config.Metric) (*Metric, *config.Error) {
 	return Compile(def, dataset)
 }
 
-// CompileAll compiles the metrics of a configuration file, and checks its exports' filters.
+// CompileAll compiles the metrics of a configuration file, and checks its other filters.
 func CompileAll(c *config.Config) ([]*Metric, error) {
-	for i := range c.Datasets {
-		for j, x := range c.Datasets[i].Exports {
-			if _, err := NewFilter(x.Where, &c.Datasets[i]); err != nil {
-				return nil, c.Locate(err.Under("datasets[%d].exports[%d]", i, j))
-			}
-		}
+	if err := CheckFilters(c); err != nil {
+		return nil, err
 	}
 	var metrics []*Metric
 	for i, def := range c.Metrics {
@@ -114,6 +112,9 @@ func compile(def config.Metric, dataset *config.Dataset, terms *Terms) (*Metric,
 		return nil, err
 	}
 	measures, err := checkMeasures(def.Measures)
+	if err == nil && def.BackfillFrom != "" {
+		m.BackfillFrom, err = dataset.ParseTime("backfill_from", string(def.BackfillFrom))
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -30,10 +30,29 @@ type Term struct {
 	formula.Formula
 }
 
-// NewFilter compiles the row filter of an export, which may read what a metric may.
+// NewFilter compiles the row filter of an export or an archive, which may read what a metric may.
 func NewFilter(where string, dataset *config.Dataset) (*Selector, *config.Error) {
 	s, err := newSelector(config.Metric{Where: where}, dataset)
 	return &s, err
+}
+
+// CheckFilters checks the filters of a configuration's exports and archives.
+func CheckFilters(c *config.Config) error {
+	for i := range c.Datasets {
+		d, filters := &c.Datasets[i], map[string]string{}
+		for j, x := range d.Exports {
+			filters[fmt.Sprintf("exports[%d]", j)] = x.Where
+		}
+		if d.Archive != nil {
+			filters["archive"] = d.Archive.Where
+		}
+		for _, path := range sortedKeys(filters) {
+			if _, err := NewFilter(filters[path], d); err != nil {
+				return c.Locate(err.Under("datasets[%d].%s", i, path))
+			}
+		}
+	}
+	return nil
 }
 
 func newSelector(def config.Metric, dataset *config.Dataset) (Selector, *config.Error) {

@@ -4,10 +4,12 @@
 package outbox
 
 import (
+	"crypto/rand"
 	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -67,14 +69,19 @@ func prefix(dataset, export string) string { return entryKey + dataset + "/" + e
 func (o *Outbox) Append(b *store.Batch, dataset string, c ingest.Copies) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if o.last++; o.purpose == "" {
-		o.purpose, o.since = fmt.Sprint(keyPrefix, o.last), o.now()
+	o.last++
+	o.put(b, dataset, o.last, c)
+	b.Put(lastKey, o.last)
+}
+
+func (o *Outbox) put(b *store.Batch, dataset string, number uint64, c ingest.Copies) {
+	if o.purpose == "" {
+		o.purpose, o.since = keyPrefix+strings.ToLower(rand.Text()[:8]), o.now()
 	}
 	sealer, err := o.store.Ring().Key(o.purpose)
 	b.Fail(err)
-	key := fmt.Sprintf("%s%016x/%s", prefix(dataset, c.Audience), o.last, o.purpose)
+	key := fmt.Sprintf("%s%016x/%s", prefix(dataset, c.Audience), number, o.purpose)
 	b.Seal(key, append(binary.AppendVarint(binary.AppendVarint(nil, int64(c.Policy)), c.Records), c.Data...), sealer)
-	b.Put(lastKey, o.last)
 	o.sealed[key] = o.purpose
 }
 
@@ -97,20 +104,48 @@ func (o *Outbox) Next(dataset, export string) (entries []Entry, news <-chan stru
 	keys := store.Range{From: under, To: fmt.Sprintf("%s%016x", under, o.published+1)}
 	o.mu.Unlock()
 	err = o.store.Scan(keys, func(key string, sealed []byte) error {
-		plain, err := o.store.Unseal(key, sealed)
-		if err != nil && !errors.Is(err, keyring.ErrLost) {
-			return err
-		}
-		e, r := Entry{key: key}, wire.Reader{Buf: plain}
-		e.Audience, e.Policy, e.Records = export, int(r.Varint()), r.Varint()
-		e.Data = r.Buf
-		_, err = fmt.Sscanf(key[len(under):], "%x", &e.Number)
-		if entries, size = append(entries, e), size+len(plain); size >= stepBytes {
+		e, err := o.read(key, sealed)
+		if entries, size = append(entries, e), size+len(sealed); err == nil && size >= stepBytes {
 			return store.Stop
 		}
 		return err
 	})
 	return entries, news, err
+}
+
+func (o *Outbox) read(key string, sealed []byte) (Entry, error) {
+	plain, err := o.store.Unseal(key, sealed)
+	if err != nil && !errors.Is(err, keyring.ErrLost) {
+		return Entry{}, err
+	}
+	e, r, parts := Entry{key: key}, wire.Reader{Buf: plain}, strings.Split(key, "/")
+	e.Audience, e.Policy, e.Records = parts[2], int(r.Varint()), r.Varint()
+	e.Data = r.Buf
+	e.Number, err = strconv.ParseUint(parts[3], 16, 64)
+	return e, err
+}
+
+// Withhold empties the records of some people, by their tokens, and returns how
+// many there were. Every entry gets a new key, so that the old ones can be destroyed.
+func (o *Outbox) Withhold(b *store.Batch, dataset string, people map[string]bool) (withheld int64) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.purpose = ""
+	b.Fail(o.store.Scan(store.Prefix(entryKey), func(key string, sealed []byte) error {
+		e, err := o.read(key, sealed)
+		kept, of := ingest.Copies{Audience: e.Audience, Policy: e.Policy}, strings.Split(key, "/")[1]
+		for person, record := range e.All() {
+			if of == dataset && people[string(person)] { // its place stays, since ids count them
+				person, record, withheld = nil, nil, withheld+1
+			}
+			kept.Add(person, record)
+		}
+		b.Delete(key)
+		delete(o.sealed, key)
+		o.put(b, of, e.Number, kept)
+		return err
+	}))
+	return withheld
 }
 
 // Remove deletes entries that have been delivered.

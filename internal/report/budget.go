@@ -1,5 +1,5 @@
 // Package report is what the API and the commands say about budgets, metrics
-// and plans. All of it follows from parameters and statuses, never from events.
+// and plans. All but a [Receipt] follows from parameters and statuses, never from events.
 package report
 
 import (

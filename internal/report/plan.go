@@ -24,6 +24,7 @@ type Plan struct {
 // Quote is a plan, and whether the budget has room for it now.
 type Quote struct {
 	Plan
+	History *Cost  `json:"history,omitempty" doc:"What reading the archive costs, for a query or with backfill_from"`
 	Fits    bool   `json:"fits"`
 	Left    string `json:"left" doc:"What the budget has free, in words"`
 	Refusal string `json:"refusal,omitempty" doc:"Why it does not fit"`

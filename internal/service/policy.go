@@ -63,12 +63,8 @@ func (s *service) reload(source []byte) error {
 	}
 	now := s.engine.Config()
 	merged := now.WithPolicyOf(next)
-	for i := range merged.Datasets { // a filter may be fine under the file's person, and not under the running one
-		for _, x := range merged.Datasets[i].Exports {
-			if _, mistake := metric.NewFilter(x.Where, &merged.Datasets[i]); mistake != nil {
-				return mistake
-			}
-		}
+	if err := metric.CheckFilters(merged); err != nil { // the running archive's filter may not be the file's
+		return err
 	}
 	if !merged.Equal(next) {
 		s.engine.Log.Warn("the configuration has changes besides fields, exports and discovery; those wait for a restart")

@@ -7,6 +7,7 @@
 package store
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -129,6 +130,11 @@ func (s *Store) Scan(r Range, each func(key string, value []byte) error) (err er
 		return nil
 	}
 	return err
+}
+
+// Compact rewrites the files that hold a range, without what has been deleted from it.
+func (s *Store) Compact(ctx context.Context, r Range) error {
+	return guarded(func() error { return s.db.Compact(ctx, []byte(r.From), []byte(r.To), false) })
 }
 
 // Close closes the store.

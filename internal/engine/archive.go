@@ -1,0 +1,123 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"time"
+
+	"github.com/noisefloor-dp/noisefloor/internal/archive"
+	"github.com/noisefloor-dp/noisefloor/internal/config"
+	"github.com/noisefloor-dp/noisefloor/internal/ingest"
+	"github.com/noisefloor-dp/noisefloor/internal/metric"
+	"github.com/noisefloor-dp/noisefloor/internal/store"
+	"github.com/noisefloor-dp/noisefloor/window"
+)
+
+const noArchive = "%s keeps no archive; an operator can add one, as in archive: {keep: 30d}"
+
+// archived returns a dataset that has an archive.
+func (e *Engine) archived(name string) (*dataset, error) {
+	d, err := e.dataset(name)
+	if err == nil && d.Archive == nil {
+		return nil, config.Errorf("dataset", noArchive, name)
+	}
+	return d, err
+}
+
+// keptFrom returns the start of the oldest period that the archive keeps.
+func (d *dataset) keptFrom(now time.Time) int64 {
+	return max(d.archive.Periods.At(now.Add(-d.Archive.Keep.Duration).Unix()).Start, d.archive.Marks().Expired)
+}
+
+// agedAt returns the start of the first period that is not yet due to be anonymised.
+func (d *dataset) agedAt(now time.Time) int64 {
+	if d.Archive.AnonymizeAfter == nil {
+		return math.MinInt64
+	}
+	return d.archive.Periods.At(now.Add(-max(d.Archive.AnonymizeAfter.Duration, d.Grace.Duration)).Unix()).Start
+}
+
+// startArchive sets a new archive's schedule going. Its first run comes with the
+// next period that is due, which leaves time to send history.
+func (e *Engine) startArchive(b *store.Batch, d *dataset) {
+	if d.Archive == nil {
+		if len(d.archive.Held()) > 0 {
+			e.Log.Warn("the store holds an archive that is no longer configured, and so never expires; to delete it, run once with archive: {keep: 0s}", "dataset", d.Name)
+		}
+		return
+	}
+	if marks := d.archive.Marks(); marks.Aged == math.MinInt64 {
+		marks.Aged = d.agedAt(e.Now())
+		d.archive.SetMarks(b, marks)
+	}
+	if d.alive == 0 || len(d.live)+len(d.archive.Held()) == 0 {
+		d.saveAlive(b, e.Now().Unix())
+	}
+}
+
+// snapshot returns the archive with every event that has been acknowledged.
+func (e *Engine) snapshot(d *dataset) (s archive.Snapshot, err error) {
+	err = e.commit(func(b *store.Batch) error {
+		d.archive.Checkpoint(b)
+		s = d.archive.Snapshot()
+		return nil
+	})
+	return s, err
+}
+
+// replay gives the stages a period's events, in the order in which they came.
+func replay(ctx context.Context, s archive.Snapshot, period int64, router *ingest.Router, stages []ingest.Stage) error {
+	return router.Replay(ctx, s.Blocks(period), func(n uint64, buf *[]byte) (ingest.Block, error) { return s.Block(period, n, buf) }, stages)
+}
+
+// checkAnonymised refuses a scope that joins a period that may be anonymised to
+// another. One person can have a different token in each, and so two allowances.
+func (d *dataset) checkAnonymised(m *metric.Metric, span window.Span) error {
+	closed := d.archive.Marks().Closed
+	for scope := range m.Scopes.Over(window.Span{Start: span.Start, End: max(span.Start, min(span.End, closed))}) {
+		if read := overlap(scope, span); read.Start < closed && d.archive.Periods.At(read.Start).End < read.End {
+			return config.Errorf("window", "periods before %s have been anonymised, so people cannot be followed from one to the next; start from there, or use windows that lie within a period of %v",
+				time.Unix(closed, 0).In(d.Time.Zone.Location).Format(time.RFC3339), d.archive.Periods.Size)
+		}
+	}
+	return nil
+}
+
+func overlap(a, b window.Span) window.Span {
+	return window.Span{Start: max(a.Start, b.Start), End: min(a.End, b.End)}
+}
+
+// Sweep destroys the keys of exports' records that have been delivered, and of
+// erasures' lists whose period has ended.
+func (e *Engine) Sweep() error {
+	err := e.sweepOutbox()
+	for _, d := range e.datasets {
+		if err == nil && d.gate.TryRLock() { // a job that is under way needs its list
+			err = d.archive.Unblock(e.Now().Add(-d.Grace.Duration).Unix())
+			d.gate.RUnlock()
+		}
+	}
+	return err
+}
+
+func (e *Engine) sweepOutbox() error {
+	e.committing.Lock()
+	defer e.committing.Unlock()
+	if err := context.Cause(e.failed); err != nil {
+		return err
+	}
+	return e.outbox.Sweep()
+}
+
+// checkArchives fails closed on an archive whose key is lost.
+func (e *Engine) checkArchives() error {
+	var err error
+	for _, d := range e.datasets {
+		if lost := d.archive.Unreadable(); len(lost) > 0 {
+			err = errors.Join(err, &store.NeedsRecovery{Why: fmt.Sprintf("the keys of %d archived periods of %s are lost", len(lost), d.Name)})
+		}
+	}
+	return err
+}

@@ -1,0 +1,193 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/noisefloor-dp/noisefloor/budget"
+	"github.com/noisefloor-dp/noisefloor/internal/config"
+	"github.com/noisefloor-dp/noisefloor/internal/metric"
+	"github.com/noisefloor-dp/noisefloor/internal/report"
+	"github.com/noisefloor-dp/noisefloor/internal/store"
+	"github.com/noisefloor-dp/noisefloor/sink"
+	"github.com/noisefloor-dp/noisefloor/window"
+)
+
+// queryHolder starts the ledger's name for all that one owner's queries spend.
+const queryHolder = "queries of "
+
+// Query is one question to the archive.
+type Query struct {
+	Metric *metric.Metric
+	Span   window.Span
+	By     Owner
+}
+
+// Answer is a query's releases, which are paid for.
+type Answer struct {
+	Releases []sink.Release `json:"releases"`
+	Cost     report.Cost    `json:"cost"`
+	Warning  string         `json:"warning,omitempty"`
+}
+
+// archiveRun lays out a run over the archive. It leaves out, and so does not pay
+// for, what has expired and the scopes that no event can be dated in yet.
+func (e *Engine) archiveRun(d *dataset, m *metric.Metric, span window.Span, holder string, again bool) (*Run, error) {
+	now := e.Now()
+	span = overlap(span, window.Span{Start: d.keptFrom(now), End: m.Scopes.At(now.Add(d.MaxFuture.Duration).Unix()).End})
+	span.End = max(span.End, span.Start)
+	if m.Windows.Count(span) > maxQueryWindows {
+		return nil, config.Errorf("window", "the range holds more than %d windows; choose longer ones, or ask in parts", maxQueryWindows)
+	}
+	if err := d.checkAnonymised(m, span); err != nil {
+		return nil, err
+	}
+	return e.newRun([]*metric.Metric{m}, span, again, func(*metric.Metric) string { return holder })
+}
+
+const maxQueryWindows = 100_000
+
+func (e *Engine) prepare(q Query) (*Run, error) {
+	d, err := e.archived(q.Metric.Dataset.Name)
+	if err != nil {
+		return nil, err
+	}
+	if limit := e.Config().Limits.MaxCells; q.By.Analyst && q.Metric.MaxCells > limit {
+		return nil, config.Errorf("max_cells", "the operator allows at most %d", limit)
+	}
+	r, err := e.archiveRun(d, q.Metric, q.Span, queryHolder+q.By.Name, true)
+	if err == nil && len(r.charges) == 0 {
+		return nil, config.Errorf("from", "the archive has nothing in this range; it keeps from %s until now", time.Unix(d.keptFrom(e.Now()), 0).In(d.Time.Zone.Location).Format(time.RFC3339))
+	}
+	return r, err
+}
+
+// checkQuery asks whether a query's charges fit what nobody has reserved.
+func (e *Engine) checkQuery(r *Run, by Owner) error {
+	d := r.dataset
+	// The lifetime budget has no reservations, so this keeps back what the
+	// running metrics have yet to spend in this period.
+	kept := budget.Charge{}
+	for _, h := range d.ledger.Holdings(d.periodAt(e.Now().Unix())) {
+		kept.Lifetime = kept.Lifetime.Plus(h.Reserved)
+	}
+	return cmp.Or(d.explain(d.ledger.Check(append([]budget.Charge{kept}, r.charges...)...)), e.checkCharges(d, by, r.charges))
+}
+
+// QuoteQuery returns what a query would cost, and why it would be refused. It changes nothing.
+func (e *Engine) QuoteQuery(q Query) (cost report.Cost, refusal, err error) {
+	r, err := e.prepare(q)
+	if err != nil {
+		return cost, nil, err
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return r.report(), e.checkQuery(r, q.By), nil
+}
+
+// Ask answers a query from the archive, with allowances and noise of its own.
+// It tells progress of each period read, and has keep store the answer in the
+// commit that pays for it. If ctx ends first, nothing is charged.
+func (e *Engine) Ask(ctx context.Context, q Query, progress func(done, periods int), keep func(*store.Batch, Answer)) (a Answer, err error) {
+	d, err := e.archived(q.Metric.Dataset.Name)
+	if err != nil {
+		return a, err
+	}
+	d.reading.RLock()
+	defer d.reading.RUnlock()
+	r, err := e.prepare(q)
+	if err != nil {
+		return a, err
+	}
+	e.mu.Lock()
+	err = e.checkQuery(r, q.By)
+	e.mu.Unlock()
+	if err == nil {
+		err = r.readArchive(ctx, progress)
+	}
+	if err != nil {
+		return a, err
+	}
+
+	for _, result := range r.parts[0].results {
+		a.Releases = append(a.Releases, result.Release)
+	}
+	err = e.commit(func(b *store.Batch) error {
+		if err := cmp.Or(ctx.Err(), d.checkPolicy(q.Metric), e.checkQuery(r, q.By)); err != nil {
+			return err
+		}
+		b.Fail(d.ledger.Spend(r.charges...))
+		d.save(b, r.charges...)
+		a.Cost, a.Warning = r.report(), d.warningAfter(r.charges)
+		e.auditCharge(b, q.Metric, q.By.String(), r.Cost(), len(r.charges))
+		e.audit.Add(b, about(q.Metric, "query", q.By.String()))
+		keep(b, a)
+		return nil
+	})
+	if err != nil {
+		return Answer{}, err
+	}
+	return a, nil
+}
+
+// readArchive reads the run's range a period at a time, and frees each scope as it ends.
+func (r *Run) readArchive(ctx context.Context, progress func(done, periods int)) error {
+	snapshot, err := r.engine.snapshot(r.dataset)
+	router, stages := r.Intake()
+	periods, done := r.dataset.archive.Periods, 0
+	total := int(periods.Count(r.span))
+	for period := range periods.Over(r.span) {
+		if progress(done, total); err == nil && len(stages) > 0 {
+			err = cmp.Or(ctx.Err(), replay(ctx, snapshot, period.Start, router, stages))
+		}
+		if done++; err != nil {
+			return err
+		}
+		r.draw(period.End)
+	}
+	progress(done, total)
+	return err
+}
+
+// report sums up a run's charges.
+func (r *Run) report() report.Cost {
+	total, periods := r.Cost(), map[int64]budget.Cost{}
+	var most budget.Cost
+	for _, c := range r.charges {
+		for _, start := range c.Periods {
+			periods[start] = periods[start].Plus(c.Period)
+			most = most.Max(periods[start])
+		}
+	}
+	return report.Cost{Epsilon: total.Epsilon.Float(), Delta: total.Delta.Float(), Periods: len(periods), EpsilonPerPeriod: most.Epsilon.Float()}
+}
+
+// warningAfter tells of the fullest budget that some charges have drawn on.
+func (d *dataset) warningAfter(charges []budget.Charge) string {
+	worst, where := d.ledger.Warning(0), int64(0)
+	for _, c := range charges {
+		for _, start := range c.Periods {
+			if w := d.ledger.Warning(start); w.Past > worst.Past {
+				worst, where = w, start
+			}
+		}
+	}
+	switch worst.Cause {
+	case budget.CausePeriod:
+		return fmt.Sprintf("Over %d%% of the unreserved budget for the period from %s is spent.", worst.Past, time.Unix(where, 0).In(d.Time.Zone.Location).Format(time.RFC3339))
+	case budget.CauseLifetime:
+		return fmt.Sprintf("Over %d%% of the lifetime budget is spent.", worst.Past)
+	}
+	return ""
+}
+
+// ownerOf returns the owner of one of the ledger's holders.
+func ownerOf(holder string, owners map[string]Owner) Owner {
+	if name, ok := strings.CutPrefix(holder, queryHolder); ok {
+		return Owner{Name: name}
+	}
+	return owners[holder]
+}
