@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/hamba/avro/v2"
+	"github.com/klauspost/compress/zstd"
 	goredis "github.com/redis/go-redis/v9"
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -56,7 +57,7 @@ func TestMarkedValuesFromEverySourceAreFoundNowhere(t *testing.T) {
 	Redis(t, redis)
 	first := "log_level: debug\naudit: {kafka: {" + b.Topic("audit") + "}}\n" +
 		fmt.Sprintf("sinks: {redis: {url: 'redis://%s'}, file: data/rows.jsonl, kafka: {%s}}\n", redis, b.Topic("results")) +
-		With(Shop("grace: 0s, budget: {period: 10y, epsilon: 1000, delta: 0.01}, exports: [{name: x, clearance: internal, topic: masked}]"+b.Source(", schema_registry: '"+registry.URL+"'"),
+		With(Shop("grace: 0s, archive: {keep: 1d}, budget: {period: 10y, epsilon: 1000, delta: 0.01}, exports: [{name: x, clearance: internal, topic: masked}]"+b.Source(", schema_registry: '"+registry.URL+"'"),
 			With(Hourly, "1h", "1s", "max_cells: 2", "max_cells: 9")+", group_by: [email, phone, note]"),
 			"127.0.0.1:0\nops", FreeAddress()+"\nops",
 			"email: confidential", "email: {class: sensitive, mask: token}, card: {class: confidential, mask: fpe}, name: sensitive, "+
@@ -141,10 +142,13 @@ func TestMarkedValuesFromEverySourceAreFoundNowhere(t *testing.T) {
 func unsealed(t *testing.T, dir string) string {
 	s := Must(store.Open(store.Options{Dir: dir + "/data", KeysDir: dir + "/keys"}))
 	defer s.Close()
+	unzip := Must(zstd.NewReader(nil))
+	defer unzip.Close()
 	var all strings.Builder
 	Check(t, s.Scan(store.Prefix(""), func(key string, value []byte) error {
 		plain, _ := s.Unseal(key, value) // not every record is sealed
-		fmt.Fprintf(&all, "%s %s %s\n", key, value, plain)
+		unzipped, _ := unzip.DecodeAll(plain, nil)
+		fmt.Fprintf(&all, "%s %s %s %s\n", key, value, plain, unzipped)
 		return nil
 	}))
 	return all.String()

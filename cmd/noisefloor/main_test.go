@@ -1,9 +1,11 @@
 package main
 
 import (
+	"net/http"
 	"os"
 	"path/filepath"
 	"strconv"
+	"sync"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
@@ -27,7 +29,7 @@ func TestScripts(t *testing.T) {
 			env.Setenv("XDG_CONFIG_HOME", filepath.Join(env.WorkDir, "config"))
 			return nil
 		},
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "serve": serveInScript},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "serve": serveInScript, "post": post, "stop-serving": stopServing},
 	})
 }
 
@@ -52,4 +54,21 @@ func serveInScript(ts *testscript.TestScript, _ bool, args []string) {
 		ts.Fatalf("serve ended: %s", &p.output)
 	}
 	ts.Setenv("NOISEFLOOR_TOKEN", AdminToken)
+	ts.Setenv("ADDRESS", address)
+	serving.Store(address, p)
+}
+
+var serving sync.Map // each script's process, by its address
+
+func stopServing(ts *testscript.TestScript, _ bool, _ []string) {
+	p, _ := serving.Load(ts.Getenv("ADDRESS"))
+	Kill(p.(*process).Cmd)
+}
+
+// post sends a file of events: post DATASET FILE
+func post(ts *testscript.TestScript, _ bool, args []string) {
+	reply, err := Client{URL: "http://" + ts.Getenv("ADDRESS"), Token: AdminToken}.Try("POST /v1/datasets/"+args[0]+"/events", ts.ReadFile(args[1]))
+	if ts.Check(err); reply.Status != http.StatusOK {
+		ts.Fatalf("%s", reply.Body)
+	}
 }

@@ -5,9 +5,11 @@ import (
 	"encoding/csv"
 	"encoding/json"
 	"math"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -102,4 +104,23 @@ func TestOnlineRetailAgreesWithAnIndependentCalculation(t *testing.T) {
 			t.Errorf("%s has %d customers, and shown is %v", cell, len(customers), shown[cell])
 		}
 	}
+}
+
+// At epsilon 100 neither count has any noise, but for a chance of 10^-8 over all the days.
+func TestAQueryOverTheArchiveOfTheRetailDataAgreesWithRun(t *testing.T) {
+	files, dir := realData(t, "online-retail/*.csv"), t.TempDir()
+	p, c := serve(t, dir, `{keys: {dir: keys}, listen: "127.0.0.1:0", ops_listen: "127.0.0.1:0",
+datasets: [{name: shop, person: CustomerID, time: {field: InvoiceDate, zone: Europe/London}, k: 0, archive: {keep: 36500d},
+  budget: {period: 1d, epsilon: 300}, fields: {Country: public, Quantity: internal}}],
+metrics: [{name: m, dataset: shop, window: 6h, where: Quantity > 0, group_by: [Country], groups: [[United Kingdom], [France]], max_cells: 1, epsilon: 100,
+  measures: [{name: buyers, kind: people}]}]}`)
+	for _, file := range files {
+		c.Want(http.StatusOK, "POST /v1/datasets/shop/events", string(Must(os.ReadFile(file))))
+	}
+	Kill(p.Cmd)
+	same := []string{"-c", dir + "/noisefloor.yaml", "--metric", "m", "--from", "2010-12-01", "--to", "2010-12-24", "--format", "csv"}
+	asked, _ := command(append([]string{"query"}, same...)...)
+	ran, _ := command(slices.Concat([]string{"run"}, same, files)...)
+	Equal(t, "the query", asked, ran)
+	Equal(t, "rows", strings.Count(asked, "released"), 23*4*2)
 }

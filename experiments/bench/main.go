@@ -36,7 +36,7 @@ func main() {
 	flag.StringVar(&b.bin, "bin", "bin", "the folder with noisefloor and plaindp")
 	flag.StringVar(&b.dir, "dir", "", "keep the generated files in this folder, and use them again")
 	flag.IntVar(&b.rounds, "rounds", 5, "how often to time each program")
-	only := flag.String("only", "files,memory,checkpoint,kafka,latency,masking", "the parts to run")
+	only := flag.String("only", "files,memory,checkpoint,kafka,latency,masking,archive", "the parts to run")
 	flag.Parse()
 	if err := b.run(strings.Split(*only, ",")); err != nil {
 		log.Fatal(err)
@@ -53,7 +53,7 @@ func (b *bench) run(parts []string) (err error) {
 		}
 		defer os.RemoveAll(b.dir)
 	}
-	known := map[string]func() error{"files": b.files, "memory": b.memory, "checkpoint": b.checkpoint, "kafka": b.kafka, "latency": b.latency, "masking": b.masking}
+	known := map[string]func() error{"files": b.files, "memory": b.memory, "checkpoint": b.checkpoint, "kafka": b.kafka, "latency": b.latency, "masking": b.masking, "archive": b.archive}
 	for _, part := range parts {
 		if known[part] == nil {
 			return fmt.Errorf("there is no part %q", part)

@@ -18,6 +18,8 @@ import (
 	"github.com/noisefloor-dp/noisefloor/internal/engine"
 	"github.com/noisefloor-dp/noisefloor/internal/keyring"
 	"github.com/noisefloor-dp/noisefloor/internal/ops"
+	"github.com/noisefloor-dp/noisefloor/internal/query"
+	"github.com/noisefloor-dp/noisefloor/internal/report"
 	"github.com/noisefloor-dp/noisefloor/internal/results"
 	"github.com/noisefloor-dp/noisefloor/internal/rotation"
 	"github.com/noisefloor-dp/noisefloor/internal/vault"
@@ -28,12 +30,15 @@ type server struct {
 	engine   *engine.Engine
 	tokens   *auth.Tokens
 	monitor  *ops.Monitor
+	queries  *query.Desk
+	catchUp  func(ctx context.Context, dataset string)
 	limiter  limiter
 	unmasked unmasked
 }
 
-// Register adds the API's routes to mux.
-func Register(mux *http.ServeMux, e *engine.Engine, tokens *auth.Tokens, monitor *ops.Monitor) {
+// Register adds the API's routes to mux. catchUp returns once a dataset's topic
+// has been read as far as it reaches, or that has failed.
+func Register(mux *http.ServeMux, e *engine.Engine, tokens *auth.Tokens, monitor *ops.Monitor, queries *query.Desk, catchUp func(context.Context, string)) {
 	settings := huma.DefaultConfig("Noisefloor", "1")
 	settings.Info.Description = "Differentially private statistics over streams of personal events."
 	// The library's docs page loads scripts from elsewhere, and its hook adds a field to every reply.
@@ -42,7 +47,7 @@ func Register(mux *http.ServeMux, e *engine.Engine, tokens *auth.Tokens, monitor
 	settings.Components.Schemas = huma.NewMapRegistry("#/components/schemas/", schemaName)
 	settings.Components.Schemas.RegisterTypeAlias(reflect.TypeFor[config.Label](), reflect.TypeFor[anyScalar]())
 
-	s := &server{api: humago.New(mux, settings), engine: e, tokens: tokens, monitor: monitor}
+	s := &server{api: humago.New(mux, settings), engine: e, tokens: tokens, monitor: monitor, queries: queries, catchUp: catchUp}
 	s.limiter.perSecond = e.Config().Limits.RequestsPerSecond
 	s.unmasked.times = map[string][]time.Time{}
 	s.api.UseMiddleware(s.record, s.guard)
@@ -51,6 +56,8 @@ func Register(mux *http.ServeMux, e *engine.Engine, tokens *auth.Tokens, monitor
 	s.eventRoutes()
 	s.metricRoutes()
 	s.resultRoutes()
+	s.queryRoutes()
+	s.retentionRoutes()
 	s.tokenRoutes()
 	s.unmaskRoutes()
 	s.keyRoutes()
@@ -66,6 +73,10 @@ func schemaName(t reflect.Type, hint string) string {
 		return "Definition"
 	case reflect.TypeFor[keyring.Version](), reflect.TypeFor[rotation.Status]():
 		return "Key" + t.Name()
+	case reflect.TypeFor[query.Request](), reflect.TypeFor[query.Reply]():
+		return "Query" + t.Name()
+	case reflect.TypeFor[report.Receipt]():
+		return "RetentionReceipt"
 	}
 	return huma.DefaultSchemaNamer(t, hint)
 }
@@ -113,6 +124,8 @@ func (s *server) problem(err error) huma.StatusError {
 	switch {
 	case refused, errors.Is(err, engine.ErrOverShare), errors.Is(err, keyring.ErrInUse):
 		return huma.Error409Conflict(err.Error())
+	case errors.Is(err, query.ErrBusy):
+		return huma.Error429TooManyRequests(err.Error())
 	case errors.Is(err, vault.ErrUnavailable):
 		return huma.Error503ServiceUnavailable(err.Error())
 	case errors.Is(err, engine.ErrNotFound), errors.Is(err, keyring.ErrNoVersion):

@@ -22,6 +22,7 @@ var actions = map[string]string{
 	"get-results": "results.read", "get-gauges": "results.read", "issue-token": "token.issue", "revoke-token": "token.revoke",
 	"trip-breaker": "breaker.open", "reset-breaker": "breaker.closed", "raise-budget": "budget.change",
 	"rotate-keys": "keys.rotate", "retire-keys": "keys.retire", unmask: "unmask",
+	"ask-query": "query", "erase": "erasure", "retain": "retention", "backup": "backup",
 }
 
 // record audits each request that is refused. A handler adds what it learns to [recordOf].

@@ -15,11 +15,12 @@ type named struct {
 
 // Dataset is what an analyst needs to know to write a metric.
 type Dataset struct {
-	Name   string         `json:"name"`
-	Zone   string         `json:"zone"`
-	K      int            `json:"k"`
-	Period string         `json:"period,omitempty"`
-	Fields []metric.Field `json:"fields" doc:"Those that a metric may use"`
+	Name    string         `json:"name"`
+	Zone    string         `json:"zone"`
+	K       int            `json:"k"`
+	Period  string         `json:"period,omitempty"`
+	Archive bool           `json:"archive" doc:"Whether it can be queried and backfilled from"`
+	Fields  []metric.Field `json:"fields" doc:"Those that a metric may use"`
 }
 
 // Datasets is those that a token reaches.
@@ -55,7 +56,7 @@ func (s *server) listDatasets(ctx context.Context, _ *struct{}) (*reply[Datasets
 	out := Datasets{[]Dataset{}}
 	for _, d := range s.engine.Config().Datasets {
 		if grantOf(ctx).Sees(d.Name) {
-			out.Datasets = append(out.Datasets, Dataset{d.Name, d.Time.Zone.String(), *d.K, d.Budget.Period.String(), metric.UsableFields(&d)})
+			out.Datasets = append(out.Datasets, Dataset{d.Name, d.Time.Zone.String(), *d.K, d.Budget.Period.String(), d.Archive != nil, metric.UsableFields(&d)})
 		}
 	}
 	return &reply[Datasets]{out}, nil

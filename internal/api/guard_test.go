@@ -40,13 +40,20 @@ var routes = map[string]string{
 	"POST /v1/keys/retire":                   "admin",
 	"GET /v1/audit":                          "admin",
 	"GET /v1/audit/verify":                   "admin",
+	"POST /v1/queries":                       "analyst admin",
+	"POST /v1/queries/plan":                  "analyst admin",
+	"GET /v1/queries/{id}":                   "analyst admin",
+	"DELETE /v1/queries/{id}":                "analyst admin",
+	"POST /v1/datasets/{name}/erasures":      "admin",
+	"POST /v1/datasets/{name}/retention":     "admin",
+	"GET /v1/backup":                         "admin",
 	"POST /v1/tokens":                        "admin",
 	"GET /v1/tokens":                         "admin",
 	"DELETE /v1/tokens/{name}":               "admin",
 }
 
 // twoDatasets has the shop, and another that a token can be limited to.
-var twoDatasets = strings.Replace(strings.Replace(Shop(Roomy), "email: confidential", "email: {class: confidential, mask: fpe}", 1), "datasets:\n", "datasets:\n  - {name: other, person: p, time: {field: t}, budget: {epsilon: 1, delta: 1e-6}}\n", 1)
+var twoDatasets = strings.Replace(strings.Replace(Shop(Roomy+", archive: {keep: 1d}"), "email: confidential", "email: {class: confidential, mask: fpe}", 1), "datasets:\n", "datasets:\n  - {name: other, person: p, time: {field: t}, budget: {epsilon: 1, delta: 1e-6}}\n", 1)
 
 // try makes a request that works for whoever may make it.
 func try(s *Service, c Client, route string) Reply {
@@ -56,10 +63,14 @@ func try(s *Service, c Client, route string) Reply {
 		s.T.Fatal(reply)
 	}
 	s.As(`{"name":"spare","role":"viewer"}`)
-	body := map[string]string{"plan": visits, "metrics": visits, "raise": `{"epsilon":1000}`, "tokens": `{"name":"x","role":"viewer","datasets":["shop"]}`, "unmask": `{"field":"email","values":["abcdef"]}`, "events": Event("a", At("9h"), "/")}
+	body := map[string]string{"plan": visits, "metrics": visits, "raise": `{"epsilon":1000}`, "tokens": `{"name":"x","role":"viewer","datasets":["shop"]}`, "queries": question, "erasures": `{"persons":[1]}`, "unmask": `{"field":"email","values":["abcdef"]}`, "events": Event("a", At("9h"), "/")}
 	if strings.HasSuffix(route, "retire") {
 		s.Want(http.StatusOK, "POST /v1/keys/rotate", "")
 		s.AwaitRewrap()
+	}
+	if strings.Contains(route, "queries/") {
+		body["plan"] = question
+		route = strings.Replace(route, "{id}", Decode[struct{ ID string }](s.As(`{"name":"same","role":"analyst"}`).Want(http.StatusOK, "POST /v1/queries", question)).ID, 1)
 	}
 	named := strings.NewReplacer("datasets/{name}", "datasets/shop", "metrics/{name}", "metrics/visits", "tokens/{name}", "tokens/spare")
 	return Must(c.Try(named.Replace(route), body[filepath.Base(route)]))

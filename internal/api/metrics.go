@@ -2,7 +2,6 @@ package api
 
 import (
 	"context"
-	"errors"
 	"net/http"
 
 	"github.com/noisefloor-dp/noisefloor/internal/config"
@@ -52,16 +51,11 @@ func (s *server) compile(ctx context.Context, def config.Metric) (*metric.Metric
 	if err := maySee(ctx, def.Dataset); err != nil {
 		return nil, err
 	}
-	dataset, err := s.engine.Dataset(def.Dataset)
-	if err != nil {
-		return nil, config.Errorf("dataset", "there is no dataset %q; GET /v1/datasets lists them", def.Dataset)
+	m, err := s.engine.Compile(def)
+	if err == nil {
+		recordOf(ctx).Fields = m.Fields
 	}
-	m, mistake := metric.Compile(def, dataset)
-	if mistake != nil {
-		return nil, mistake
-	}
-	recordOf(ctx).Fields = m.Fields
-	return m, nil
+	return m, err
 }
 
 func (s *server) registerMetric(ctx context.Context, in *definition) (*registered, error) {
@@ -86,15 +80,7 @@ func (s *server) planMetric(ctx context.Context, in *definition) (*reply[report.
 	if err != nil {
 		return nil, err
 	}
-	refusal := s.engine.CheckRegister(m, ownerOf(ctx))
-	if _, isMistake := errors.AsType[*config.Error](refusal); isMistake {
-		return nil, refusal
-	}
-	b, err := s.engine.Budget(m.Dataset.Name)
-	quote := report.Quote{Plan: m.Explain(m.PeriodCost(s.engine.Now())), Fits: refusal == nil, Left: b.Left()}
-	if refusal != nil {
-		quote.Refusal = refusal.Error()
-	}
+	quote, err := s.engine.QuoteMetric(m, ownerOf(ctx))
 	return &reply[report.Quote]{quote}, err
 }
 

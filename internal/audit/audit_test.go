@@ -16,10 +16,11 @@ import (
 
 type rig struct {
 	*audit.Log
-	t     *testing.T
-	where store.Options
-	store *store.Store
-	clock Clock
+	t      *testing.T
+	where  store.Options
+	store  *store.Store
+	clock  Clock
+	damage string
 }
 
 // newRig returns a log of six records, an hour apart.
@@ -35,7 +36,9 @@ func newRig(t *testing.T) *rig {
 }
 
 func (r *rig) open() {
-	r.store = Must(store.Open(r.where))
+	s, damage, err := store.OpenDamaged(r.where)
+	Check(r.t, err)
+	r.store, r.damage = s, damage.Why
 	r.Log = Must(audit.Open(r.store, r.clock.Now))
 }
 
@@ -98,6 +101,7 @@ func TestAnEarlierEndCannotBePutBack(t *testing.T) {
 	r.tamper(func(db *pebble.DB) error {
 		return cmp.Or(db.Delete(key(7), nil), db.Set([]byte("head/audit"), earlier, nil))
 	})
+	Contains(t, r.damage, "have been altered")
 	Check(t, r.Write(audit.Record{Action: "charge"}))
 	r.tamper(func(*pebble.DB) error { return nil })
 	Equal(t, "the problems", r.problems(), "record 7 has been removed")
@@ -143,4 +147,11 @@ func TestRepeatsAreSummedByTheMinute(t *testing.T) {
 		counts = append(counts, s.Record.Count)
 	}
 	Equal(t, "the counts", counts, []int{1, 4})
+}
+
+func TestARecordThatIsSlippedInAmongTheHeadsIsRefusedAndRemoved(t *testing.T) {
+	r := newRig(t)
+	r.tamper(func(db *pebble.DB) error { return db.Set([]byte("head/token/forged"), []byte("{}"), nil) })
+	Equal(t, "the record", Must(r.store.Get("head/token/forged")) == nil, true)
+	Contains(t, r.damage, "have been altered")
 }

@@ -38,7 +38,7 @@ func (l *Log) each(after uint64, use func(number uint64, stored []byte) error) e
 	if err != nil {
 		return err
 	}
-	return l.store.Scan(store.Range{From: keyOf(after + 1), To: keyOf(e.Last + 1)}, func(key string, stored []byte) error {
+	return l.store.Scan(store.Range{From: keyOf(max(after, e.Trimmed) + 1), To: keyOf(e.Last + 1)}, func(key string, stored []byte) error {
 		number, err := strconv.ParseUint(key[len(recordKey):], 16, 64)
 		if err != nil {
 			return err

@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -59,6 +60,9 @@ func auditListCommand(p *project) *cobra.Command {
 	flags.TimeVar(&f.To, "to", time.Time{}, layouts, "only records before this date or `time`")
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if !slices.Contains([]string{"", audit.Done, audit.Refused, audit.Failed}, f.Result) {
+			return usagef("--result must be done, refused or failed")
+		}
 		query := url.Values{"limit": {strconv.Itoa(f.Limit)}, "from": {f.From.Format(time.RFC3339)}, "to": {f.To.Format(time.RFC3339)}}
 		for name, text := range texts {
 			query.Set(name, *text)

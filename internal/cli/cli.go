@@ -40,7 +40,8 @@ func Main(args []string) int {
 	}
 	cobra.EnableCommandSorting = false
 	root.AddCommand(demoCommand(), discoverCommand(), initCommand(), planCommand(), runCommand(), serveCommand(), budgetCommand(), metricCommand())
-	root.AddCommand(maskCommand(), sendCommand(), keysCommand(), auditCommand(), recoverCommand(), &cobra.Command{
+	root.AddCommand(queryCommand(), maskCommand(), sendCommand(), eraseCommand(), keysCommand(), auditCommand())
+	root.AddCommand(backupCommand(), restoreCommand(), recoverCommand(), &cobra.Command{
 		Use: "version", Short: "Print the version", Args: cobra.NoArgs,
 		Run: func(cmd *cobra.Command, _ []string) { fmt.Fprintln(cmd.OutOrStdout(), "noisefloor version", version()) },
 	})

@@ -8,11 +8,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"os"
 	"strings"
-	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 
@@ -22,13 +22,14 @@ import (
 // client calls a running service.
 type client struct {
 	base, token string
+	key         string // of idempotency
 	http        http.Client
 }
 
 // newClient returns a client for the service at url, or else for the one that c describes.
 func newClient(c *config.Config, url string) (*client, error) {
 	out := &client{base: strings.TrimRight(url, "/"), token: cmp.Or(os.Getenv("NOISEFLOOR_TOKEN"), os.Getenv("NOISEFLOOR_ADMIN_TOKEN"))}
-	if out.http.Timeout = 30 * time.Second; out.token == "" {
+	if out.token == "" {
 		return nil, usagef("set NOISEFLOOR_TOKEN or NOISEFLOOR_ADMIN_TOKEN to a token for the API")
 	}
 	if url != "" {
@@ -53,7 +54,8 @@ func newClient(c *config.Config, url string) (*client, error) {
 	return out, nil
 }
 
-// call sends in as JSON and reads the reply into out. Either may be nil.
+// call sends in as JSON and reads the reply into out. Either may be nil, and
+// if out is a writer it gets the reply as it is.
 func (c *client) call(ctx context.Context, method, path string, in, out any) error {
 	var body bytes.Buffer
 	if in != nil {
@@ -67,6 +69,7 @@ func (c *client) call(ctx context.Context, method, path string, in, out any) err
 	}
 	request.Header.Set("Authorization", "Bearer "+c.token)
 	request.Header.Set("Content-Type", "application/json")
+	request.Header.Set("Idempotency-Key", c.key)
 	response, err := c.http.Do(request)
 	if err != nil {
 		return fmt.Errorf("%w; is noisefloor serve running there?", err)
@@ -75,8 +78,12 @@ func (c *client) call(ctx context.Context, method, path string, in, out any) err
 	if response.StatusCode >= http.StatusMultipleChoices {
 		return problemOf(response)
 	}
-	if out == nil {
+	switch out := out.(type) {
+	case nil:
 		return nil
+	case io.Writer:
+		_, err = io.Copy(out, response.Body)
+		return err
 	}
 	return json.NewDecoder(response.Body).Decode(out)
 }

@@ -68,16 +68,28 @@ func act(method, suffix, done string) func(*cobra.Command, *client, string) erro
 	}
 }
 
-func addMetric(cmd *cobra.Command, c *client, file string) error {
+func readMetric(cmd *cobra.Command, file string) (config.Metric, error) {
 	var source []byte
 	err := ingest.Files{Stdin: cmd.InOrStdin()}.With(file, func(r io.Reader) (err error) {
 		source, err = config.ReadSource(r)
 		return err
 	})
 	if err != nil {
-		return usagef("%v", err)
+		return config.Metric{}, usagef("%v", err)
 	}
-	def, err := config.ParseMetric(file, source)
+	return config.ParseMetric(file, source)
+}
+
+func printQuote(w io.Writer, quote report.Quote) error {
+	printPlan(w, planned{Plan: quote.Plan})
+	if fmt.Fprintln(w, quote.Left); !quote.Fits {
+		return &exitError{exitRefused, quote.Refusal}
+	}
+	return nil
+}
+
+func addMetric(cmd *cobra.Command, c *client, file string) error {
+	def, err := readMetric(cmd, file)
 	if err != nil {
 		return err
 	}
@@ -88,11 +100,7 @@ func addMetric(cmd *cobra.Command, c *client, file string) error {
 		if err := c.call(cmd.Context(), http.MethodPost, "/v1/plan", def, &quote); err != nil {
 			return err
 		}
-		printPlan(w, planned{Plan: quote.Plan})
-		if fmt.Fprintln(w, quote.Left); !quote.Fits {
-			return &exitError{exitRefused, quote.Refusal}
-		}
-		return nil
+		return printQuote(w, quote)
 	}
 	var m report.Metric
 	if err := c.call(cmd.Context(), http.MethodPost, "/v1/metrics", def, &m); err != nil {

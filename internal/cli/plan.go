@@ -44,6 +44,7 @@ func planCommand() *cobra.Command {
 		for i, m := range metrics {
 			cost := m.PeriodCost(time.Now())
 			plans[i].Plan, costs[m.Dataset.Name] = m.Explain(cost), costs[m.Dataset.Name].Plus(cmp.Or(cost, m.Price.Inside))
+			plans[i].Words = append(m.BackfillWords(time.Now()), plans[i].Words...)
 		}
 		if len(files) > 0 {
 			if err := p.study(cmd, metrics, files, plans); err != nil {

@@ -77,9 +77,8 @@ func (p *project) withEngine(use func(*engine.Engine) error) (err error) {
 	return cmp.Or(use(e), e.Audit().Flush(true))
 }
 
-// ask calls local with the engine or, while serve holds the store, makes a
-// request whose reply is read into out.
-func (p *project) ask(ctx context.Context, method, path string, in, out any, local func(*engine.Engine) error) error {
+// either calls local with the engine or, while serve holds the store, remote.
+func (p *project) either(local func(*engine.Engine) error, remote func(*client) error) error {
 	if p.config == nil {
 		if err := p.load(); err != nil {
 			return err
@@ -93,7 +92,12 @@ func (p *project) ask(ctx context.Context, method, path string, in, out any, loc
 	if err != nil {
 		return fmt.Errorf("%w, so this goes through its API: %w", locked, err)
 	}
-	return c.call(ctx, method, path, in, out)
+	return remote(c)
+}
+
+// ask is either, for what takes one request.
+func (p *project) ask(ctx context.Context, method, path string, in, out any, local func(*engine.Engine) error) error {
+	return p.either(local, func(c *client) error { return c.call(ctx, method, path, in, out) })
 }
 
 // keys returns the store's keys, and the secret behind its tokens, whether or

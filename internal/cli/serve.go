@@ -77,24 +77,28 @@ func recoverCommand() *cobra.Command {
 	}
 	p := projectFlag(cmd)
 	skip := cmd.Flags().Bool("skip-gap", false, "mark the windows of a long gap lost, at no charge, and do not catch them up")
-	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if err := p.load(); err != nil {
 			return err
 		}
-		s, damage, err := store.OpenDamaged(engine.StoreOptions(p.config))
-		if errors.Is(err, store.ErrLocked) {
-			return fmt.Errorf("%w; stop it first", err)
-		}
-		if err != nil {
-			return err
-		}
-		defer func() { err = errors.Join(err, s.Close()) }()
-		done, err := engine.Recover(s, damage, p.config, engine.Options{}, *skip)
-		if err != nil {
-			return err
-		}
-		fmt.Fprintln(cmd.OutOrStdout(), strings.Join(append(done, "The store is sound."), "\n"))
-		return nil
+		return p.recover(cmd, *skip)
 	}
 	return cmd
+}
+
+func (p *project) recover(cmd *cobra.Command, skipGap bool) (err error) {
+	s, damage, err := store.OpenDamaged(engine.StoreOptions(p.config))
+	if errors.Is(err, store.ErrLocked) {
+		return fmt.Errorf("%w; stop it first", err)
+	}
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, s.Close()) }()
+	done, err := engine.Recover(s, damage, p.config, engine.Options{}, skipGap)
+	if err != nil {
+		return err
+	}
+	fmt.Fprintln(cmd.OutOrStdout(), strings.Join(append(done, "The store is sound."), "\n"))
+	return nil
 }

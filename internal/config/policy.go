@@ -2,6 +2,8 @@ package config
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"fmt"
 	"reflect"
 	"slices"
 )
@@ -12,6 +14,12 @@ type Export struct {
 	Clearance Class  `json:"clearance"`
 	Where     string `json:"where"`
 	Kafka            // by default on the dataset's own cluster
+}
+
+// Queue names an export's undelivered records. They were masked for one clearance
+// and meant for one topic, so a change of either starts another.
+func (x Export) Queue() string {
+	return fmt.Sprintf("%s~%.4x", x.Name, sha256.Sum256(fmt.Append(nil, x.Clearance, " ", x.Topic)))
 }
 
 // CheckClearance checks the clearance of those who read masked records.

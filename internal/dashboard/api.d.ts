@@ -27,6 +27,7 @@ interface Definition {
   epsilon: number;
   per?: string;
   max_cells?: number;
+  backfill_from?: string;
   measures: Measure[];
 }
 
@@ -40,7 +41,18 @@ interface Plan {
   words: string[];
 }
 
-interface Quote extends Plan { fits: boolean; left: string; refusal?: string }
+interface Quote extends Plan { fits: boolean; left: string; refusal?: string; history?: { epsilon: number } }
+
+interface QueryReply {
+  id: string;
+  state: "running" | "done" | "failed" | "cancelled";
+  periods_read: number;
+  periods: number;
+  problem?: string;
+  rows?: Row[];
+  cost?: { epsilon: number };
+  warning?: string;
+}
 
 interface Version extends Definition {
   version: number;
@@ -55,7 +67,7 @@ interface Version extends Definition {
 
 interface Metric extends Version { plan: Plan; earlier?: Version[] }
 
-interface Dataset { name: string; period?: string; fields: { name: string; type?: string }[] }
+interface Dataset { name: string; period?: string; archive: boolean; fields: { name: string; type?: string }[] }
 
 interface Holding { holder: string; owner?: string; epsilon_spent: number; epsilon_reserved?: number }
 

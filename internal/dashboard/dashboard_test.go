@@ -160,3 +160,23 @@ func TestEveryPageFitsAPhoneInBothThemes(t *testing.T) {
 	b.press("◐")
 	b.await(background+" != %q", before)
 }
+
+func TestAnAnalystAsksTheArchiveOnceAndThenBackfills(t *testing.T) {
+	s := Serve(t, Shop(Roomy+", archive: {keep: 30d}"))
+	s.Send(Crowd("a", 120, At("-30h"), hostile))
+	b := open(t, s.Client, "/#/new?token="+s.As(`{"name":"ann","role":"analyst"}`).Token)
+	b.enter("name", "visits")
+	b.enter("window", "1d")
+	b.do(chromedp.Click(chromedp.CSS("input[value=page]")), chromedp.Click(chromedp.CSS("[name=once]")))
+	b.enter("from", "2026-02-28")
+	b.enter("to", "2026-03-02")
+	b.sees("2 epsilon for the past")
+	b.press("Ask, and pay")
+	b.sees("It cost epsilon 2.", hostile, "120 ±", "suppressed")
+
+	b.do(chromedp.Click(chromedp.CSS("[name=once]")))
+	b.sees("Filling its history costs epsilon 2")
+	b.press("Register")
+	b.sees("Top groups", hostile)
+	Equal(t, "the epsilon spent", s.Budget().LifetimeEpsilonSpent, 4)
+}

@@ -167,3 +167,8 @@ func TestTheTextOfAHugeCellForgesNoRows(t *testing.T) {
 		wantFailure(t, "id,note\n1,\""+cell+"\"\n2,b\n", require("id"), "line 2: a row with a quote does not end")
 	}
 }
+
+func TestFilesThatWereJoinedMustHaveTheirColumnsInOneOrder(t *testing.T) {
+	wantRecords(t, "id,city\n1,a\nid,city\n2,b\n", require("id"), "2: 1", "3: id", "4: 2")
+	wantFailure(t, "id,city\n1,a\ncity,id\nb,2\n", require("id"), "line 3: a second header")
+}

@@ -26,10 +26,11 @@ type header struct {
 
 func openCSV(sc *scanner, o Options) (*Stream, error) {
 	var h header
-	var crlf bool
+	var line []byte
 	err := sc.step(&Chunk{buf: make([]byte, MaxRecord)}, func(_ *Chunk, data []byte) (used int, err error) {
 		h, err = findHeader(data, sc.newline, o)
-		crlf = bytes.HasSuffix(data[:h.end], []byte("\r\n"))
+		line = bytes.TrimSuffix(data[:h.end], []byte{sc.newline})
+		line = line[bytes.LastIndexByte(line, sc.newline)+1:]
 		return h.end, err
 	})
 	if err != nil {
@@ -38,12 +39,12 @@ func openCSV(sc *scanner, o Options) (*Stream, error) {
 	sc.line += int64(h.line) + 1
 
 	s := &Stream{Format: CSV, Delimiter: h.delimiter, Decimal: o.Decimal, newParser: func() Parser { return h.parser() }}
-	s.Layout = Layout{Header: h.names[:h.named], CRLF: crlf}
+	s.Layout = Layout{Header: h.names[:h.named], CRLF: bytes.HasSuffix(line, []byte("\r"))}
 	if s.Decimal == DecimalUnset && h.delimiter == ";" {
 		s.Decimal = decimalLikelyComma
 	}
 	parser := h.parser()
-	rows := &rowCutter{scanner: sc, rows: parser, blank: " \t\r" + string(parser.splitter.delimiter)}
+	rows := &rowCutter{scanner: sc, rows: parser, header: bytes.Clone(line), blank: " \t\r" + string(parser.splitter.delimiter)}
 	s.next = func(c *Chunk) error { return sc.next(c, rows.cut) }
 	return s, nil
 }

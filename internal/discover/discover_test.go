@@ -158,7 +158,7 @@ func TestRulesAndOverridesMakeAPolicyThatLoads(t *testing.T) {
     by: {class: sensitive, mask: token}  # staff_id: by its values
     memo: {class: sensitive, mask: scrub}  # staff_id: in some of its text
     Diagnosis: {class: confidential, mask: token}  # health: by its name, under a rule
-    peer: {class: confidential, mask: token}  # ip: by its name, under a rule
+    peer: {class: confidential, mask: drop}  # ip: by its name, under a rule
     server: {class: sensitive}  # an override
     x: {class: sensitive, mask: redact}  # name: an override
     "A: b[]": {class: internal, type: number}  # numbers

@@ -156,7 +156,7 @@ func (p *Profile) personal(kind pii.Kind) Field {
 	case pii.Secret:
 		f.Class, f.Mask = config.Confidential, config.MaskDrop
 	case pii.Card, pii.IBAN, pii.SSN, pii.CNID, pii.NationalID:
-		f.Class = config.Confidential
+		f.Class, f.Mask = config.Confidential, config.MaskDrop
 	case pii.Phone:
 		f.Mask = config.MaskPartial
 	case pii.IP, pii.Coordinates, pii.BirthDate:
@@ -169,7 +169,7 @@ func (p *Profile) personal(kind pii.Kind) Field {
 		case f.Class == config.Public || f.Class == config.Internal:
 			f.Mask = ""
 		case f.Class == config.Confidential && (f.Mask == config.MaskPartial || f.Mask == config.MaskGeneralize):
-			f.Mask = config.MaskToken
+			f.Mask = config.MaskDrop
 		}
 	}
 	return f

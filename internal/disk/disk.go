@@ -43,7 +43,7 @@ func Replace(fs vfs.FS, path string, data []byte) (vfs.File, error) {
 		func() error { return ownerOnly(f) },
 		func() error { return Append(f, data) },
 		func() error { return fs.Rename(temporary, path) },
-		func() error { return syncDir(fs, fs.PathDir(path)) },
+		func() error { return SyncDir(fs, fs.PathDir(path)) },
 	)
 	if err != nil {
 		return nil, errors.Join(err, f.Close())
@@ -59,12 +59,22 @@ func Append(f vfs.File, data []byte) error {
 	return f.Sync()
 }
 
+// Copy writes a new file, and syncs it but not its folder.
+func Copy(fs vfs.FS, path string, r io.Reader) error {
+	f, err := fs.Create(path, vfs.WriteCategoryUnspecified)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(f, r)
+	return errors.Join(err, ownerOnly(f), f.Sync(), f.Close())
+}
+
 // Remove deletes a file for good.
 func Remove(fs vfs.FS, path string) error {
 	if err := fs.Remove(path); err != nil {
 		return err
 	}
-	return syncDir(fs, fs.PathDir(path))
+	return SyncDir(fs, fs.PathDir(path))
 }
 
 // MakeDir makes a folder and any that it is in.
@@ -76,7 +86,7 @@ func MakeDir(fs vfs.FS, dir string) error {
 	return inTurn(
 		func() error { return MakeDir(fs, parent) },
 		func() error { return fs.MkdirAll(dir, 0o700) },
-		func() error { return syncDir(fs, parent) },
+		func() error { return SyncDir(fs, parent) },
 	)
 }
 
@@ -101,7 +111,8 @@ func ownerOnly(f vfs.File) error {
 	return syscall.Fchmod(int(f.Fd()), 0o600)
 }
 
-func syncDir(fs vfs.FS, dir string) error {
+// SyncDir makes the names in a folder survive a crash.
+func SyncDir(fs vfs.FS, dir string) error {
 	d, err := fs.OpenDir(dir)
 	if err != nil {
 		return err

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/noisefloor-dp/noisefloor/internal/archive"
+	"github.com/noisefloor-dp/noisefloor/internal/audit"
 	"github.com/noisefloor-dp/noisefloor/internal/config"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest"
 	"github.com/noisefloor-dp/noisefloor/internal/metric"
@@ -120,4 +121,20 @@ func (e *Engine) checkArchives() error {
 		}
 	}
 	return err
+}
+
+// Copy notes the store as it is, with every event that has been acknowledged.
+func (e *Engine) Copy(by string) (*store.Copy, error) {
+	for _, name := range e.Config().DatasetNames() { // so that no period's key is destroyed meanwhile
+		e.datasets[name].reading.RLock()
+		defer e.datasets[name].reading.RUnlock()
+	}
+	err := e.commit(func(b *store.Batch) error {
+		e.audit.Add(b, audit.Record{Principal: by, Action: "backup", Masked: true})
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return e.store.Copy(archive.KeyPrefix)
 }

@@ -66,13 +66,12 @@ func (e *Engine) auditChanges(b *store.Batch, d *dataset, by string) {
 	}
 }
 
-// Read returns the audit record of a read of a metric's results.
+// Read returns the audit record of a read of a metric's results. It takes no lock,
+// so that a reader never waits for a checkpoint.
 func (e *Engine) Read(name, dataset, by string) audit.Record {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	for _, v := range e.current(name) {
-		if v.job != nil && v.Definition.Dataset == dataset {
-			return about(v.job.metric, "results.read", by)
+	if d := e.datasets[dataset]; d != nil {
+		if m := d.router.Load().Metric(name); m != nil {
+			return about(m, "results.read", by)
 		}
 	}
 	return audit.Record{Principal: by, Action: "results.read", Dataset: dataset, Target: name}

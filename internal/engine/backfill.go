@@ -10,7 +10,6 @@ import (
 	"github.com/noisefloor-dp/noisefloor/internal/config"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest"
 	"github.com/noisefloor-dp/noisefloor/internal/metric"
-	"github.com/noisefloor-dp/noisefloor/internal/report"
 	"github.com/noisefloor-dp/noisefloor/internal/store"
 	"github.com/noisefloor-dp/noisefloor/window"
 )
@@ -67,15 +66,6 @@ func (e *Engine) admitBackfill(f *backfill, ledger *budget.Ledger) error {
 		return d.explain(err)
 	}
 	return e.admit(d, ledger, f.next, nil, nil)
-}
-
-// QuoteBackfill returns what a metric's history would cost, or nil if it gets none.
-func (e *Engine) QuoteBackfill(m *metric.Metric) (*report.Cost, error) {
-	f, err := e.planBackfill(m, Owner{}, budget.Cost{})
-	if f == nil || err != nil {
-		return nil, err
-	}
-	return new(f.history.report()), nil
 }
 
 // registerWithHistory registers a metric and releases its history, all or nothing.

@@ -81,7 +81,9 @@ func (e *Engine) checkpoint(b *store.Batch) (keysInUse map[string]bool) {
 		d.noteSpending(b, e.Now())
 		e.auditChanges(b, d, audit.System)
 		for _, c := range d.copies {
-			e.outbox.Append(b, d.Name, c)
+			if e.hasQueue(d.Name, c.Queue) { // the policy may have changed since they were masked
+				e.outbox.Append(b, d.Name, c)
+			}
 		}
 		d.copies = nil
 		if d.positionMoved {

@@ -73,9 +73,6 @@ func Open(s *store.Store, c *config.Config, o Options) (*Engine, error) {
 	if err := e.restore(); err != nil {
 		return nil, err
 	}
-	if e.audit.Disputed {
-		err = e.audit.Write(audit.Record{Principal: audit.System, Action: "audit.dispute", Detail: "the store's end of the log was behind the ledger head's"})
-	}
 	for _, d := range e.datasets {
 		if err == nil {
 			err = e.resumeRetention(d)

@@ -36,7 +36,7 @@ func (e *Engine) setPolicy(d *dataset, c *config.Config) {
 	settings, was := c.Dataset(d.Name), d.policyRecord
 	rest := []any{c.Discovery}
 	for _, x := range settings.Exports {
-		rest = append(rest, x.Name, x.Clearance, x.Where, x.Topic)
+		rest = append(rest, x.Name, x.Clearance, x.Where, x.Topic, x.Brokers)
 	}
 	text, _ := json.Marshal(rest) // of strings
 	now, changed := policyRecord{was.Version, settings.Fields, string(text)}, map[string]bool{}
@@ -50,6 +50,11 @@ func (e *Engine) setPolicy(d *dataset, c *config.Config) {
 		d.policyRecord, d.policyChange = now, &audit.Record{
 			Principal: audit.Configuration, Action: "policy.change", Dataset: d.Name,
 			Target: fmt.Sprint("policy v", now.Version), Fields: slices.Sorted(maps.Keys(changed)),
+		}
+	}
+	if d.policyChange != nil && now.Rest != was.Rest {
+		for _, x := range settings.Exports {
+			d.policyChange.Detail += fmt.Sprintf("export %s: %s to %s at %v. ", x.Name, x.Clearance, x.Topic, x.Brokers)
 		}
 	}
 	p := mask.NewPolicy(settings, e.store.TokenKey(), c.Discovery.Finder())
@@ -85,10 +90,15 @@ func (e *Engine) followPolicy(b *store.Batch) {
 		}
 		e.reroute(d)
 	}
-	e.outbox.Discard(b, func(dataset, export string) bool {
-		d := e.Config().Dataset(dataset)
-		return d != nil && slices.ContainsFunc(d.Exports, func(x config.Export) bool { return x.Name == export })
-	})
+	discarded := e.outbox.Discard(b, e.hasQueue)
+	for dataset := range discarded {
+		e.audit.Add(b, audit.Record{Principal: audit.Configuration, Action: "export", Dataset: dataset, Result: audit.Failed, Detail: "undelivered records were discarded"})
+	}
+}
+
+func (e *Engine) hasQueue(dataset, queue string) bool {
+	d := e.Config().Dataset(dataset)
+	return d != nil && slices.ContainsFunc(d.Exports, func(x config.Export) bool { return x.Queue() == queue })
 }
 
 // masking is the types and masks under which a version reads the events from a time on.

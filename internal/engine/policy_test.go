@@ -9,7 +9,8 @@ import (
 
 func (r *rig) reload() {
 	r.t.Helper()
-	Check(r.t, r.Reload(Must(config.Parse("/noisefloor.yaml", []byte(r.yaml)))))
+	r.config = Must(config.Parse("/noisefloor.yaml", []byte(r.yaml)))
+	Check(r.t, r.Reload(r.config))
 }
 
 func TestANewMaskTakesEffectAtAScopesBoundaryByEventTime(t *testing.T) {
@@ -49,7 +50,7 @@ func TestExportedRecordsAreAsDurableAsTheirEventsAndThenErased(t *testing.T) {
 	r := started(t, Shop(Roomy+", exports: [{name: x, brokers: [b], topic: t, where: 'page != \"/no\"'}]"))
 	r.send(Event("ann", At("9h"), "/yes"), Event("bob", At("9h"), "/no"), `{"page":"/nobody"}`)
 	r.restart()
-	entries, _, err := r.Outbox().Next("shop", "x")
+	entries, _, err := r.Outbox().Next("shop", r.config.Datasets[0].Exports[0].Queue())
 	Check(t, err)
 	Equal(t, "records", entries[0].Records, 2)
 	Contains(t, string(entries[0].Data), `"page":"/yes","amount":"[redacted]"}`, "/nobody")
@@ -63,7 +64,7 @@ func TestExportedRecordsAreAsDurableAsTheirEventsAndThenErased(t *testing.T) {
 	}
 
 	r.send(Event("ann", At("9h"), "/yes"))
-	r.yaml = Shop(Roomy)
+	r.yaml = With(r.yaml, "topic: t", "topic: wider")
 	r.reload()
-	Equal(t, "records left of an export that was removed", len(r.records("outbox/")), 0)
+	Equal(t, "records left for a topic that they were not meant for", len(r.records("outbox/")), 0)
 }

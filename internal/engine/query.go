@@ -77,17 +77,6 @@ func (e *Engine) checkQuery(r *Run, by Owner) error {
 	return cmp.Or(d.explain(d.ledger.Check(append([]budget.Charge{kept}, r.charges...)...)), e.checkCharges(d, by, r.charges))
 }
 
-// QuoteQuery returns what a query would cost, and why it would be refused. It changes nothing.
-func (e *Engine) QuoteQuery(q Query) (cost report.Cost, refusal, err error) {
-	r, err := e.prepare(q)
-	if err != nil {
-		return cost, nil, err
-	}
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	return r.report(), e.checkQuery(r, q.By), nil
-}
-
 // Ask answers a query from the archive, with allowances and noise of its own.
 // It tells progress of each period read, and has keep store the answer in the
 // commit that pays for it. If ctx ends first, nothing is charged.

@@ -36,7 +36,7 @@ type retention struct {
 
 // Erase erases people, by their ids. When it returns, their events in open
 // periods are deleted and those in ended ones anonymised.
-func (e *Engine) Erase(dataset string, ids []string, by string, dryRun bool) (report.Receipt, error) {
+func (e *Engine) Erase(dataset string, ids []config.Label, by string, dryRun bool) (report.Receipt, error) {
 	d, err := e.dataset(dataset)
 	if err != nil {
 		return report.Receipt{}, err

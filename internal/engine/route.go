@@ -34,7 +34,7 @@ func (e *Engine) reroute(d *dataset) {
 	}
 	for _, x := range p.Dataset.Exports {
 		if filter, err := metric.NewFilter(x.Where, p.Dataset); err == nil { // checked with the configuration
-			router = router.Copying(ingest.Audience{Name: x.Name, Clearance: x.Clearance, Filter: filter, Encode: encode.JSON})
+			router = router.Copying(ingest.Audience{Name: x.Name, Queue: x.Queue(), Clearance: x.Clearance, Filter: filter, Encode: encode.JSON})
 		}
 	}
 	d.router.Store(router)

@@ -29,7 +29,6 @@ const (
 
 const (
 	writeTimeout = 10 * time.Second
-	largest      = 999_000 // about what a broker takes by default
 	retryEvery   = 500 * time.Millisecond
 )
 
@@ -46,7 +45,7 @@ type Topic struct {
 // Run gives the topic every record at least once, in order, until ctx ends.
 func (t Topic) Run(ctx context.Context) {
 	for ctx.Err() == nil {
-		entries, news, err := t.Outbox.Next(t.Policy.Dataset.Name, t.Export.Name)
+		entries, news, err := t.Outbox.Next(t.Policy.Dataset.Name, t.Export.Queue())
 		if err == nil && len(entries) > 0 {
 			err = t.deliver(ctx, entries)
 		}
@@ -84,7 +83,11 @@ func (t Topic) deliver(ctx context.Context, entries []outbox.Entry) error {
 	defer cancel()
 	defer context.AfterFunc(stopping, func() { time.AfterFunc(retryEvery, cancel) })()
 	for _, result := range t.Client.ProduceSync(ctx, messages...) {
-		if errors.Is(result.Err, kerr.MessageTooLarge) && len(result.Record.Value) > largest { // it would hold up the rest for ever
+		if errors.Is(result.Err, kerr.MessageTooLarge) { // that may be its neighbour's fault
+			m := result.Record
+			result = t.Client.ProduceSync(ctx, &kgo.Record{Topic: m.Topic, Key: m.Key, Value: m.Value, Headers: m.Headers})[0]
+		}
+		if errors.Is(result.Err, kerr.MessageTooLarge) { // it would hold up the rest for ever
 			t.Audit.Tally(audit.Record{Principal: audit.Configuration, Action: "export", Dataset: t.Policy.Dataset.Name, Target: t.Export.Name, Result: audit.Failed, Detail: "too large for Kafka"})
 		} else if result.Err != nil {
 			return result.Err

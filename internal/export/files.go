@@ -169,7 +169,7 @@ func (c *Copier) copyParquet(name string, r io.Reader, router *ingest.Router, op
 	var at int64
 	column := func(path string) decode.ColumnRule {
 		rule := view.Column(path)
-		if rule.Drop || rule.Mask == nil || rule.Time { // a column of times keeps its type
+		if rule.Drop || rule.Mask == nil || rule.Check { // a column in the clear keeps its type
 			return decode.ColumnRule{Drop: rule.Drop}
 		}
 		return decode.ColumnRule{Change: func(v decode.Value) decode.Value { return rule.Mask(v, at) }}

@@ -14,7 +14,7 @@ import (
 
 const (
 	least = 128 << 20
-	share = 4 // a quarter of what is live, if that is more
+	share = 8 // an eighth of what is live, if that is more
 )
 
 // Keep sets the pace after each collection, unless GOGC does. Call it once.

@@ -16,10 +16,10 @@ import (
 // Audience gets a masked copy of each record that can be read, whether or not
 // that has a person and a time.
 type Audience struct {
-	Name      string
-	Clearance config.Class
-	Filter    *metric.Selector
-	Encode    func(dst []byte, record decode.Node) []byte
+	Name, Queue string
+	Clearance   config.Class
+	Filter      *metric.Selector
+	Encode      func(dst []byte, record decode.Node) []byte
 }
 
 type audience struct {
@@ -29,10 +29,10 @@ type audience struct {
 
 // Copies is the records of a batch that one audience gets.
 type Copies struct {
-	Audience string
-	Policy   int // the version that masked them
-	Records  int64
-	Data     []byte // for each, the person's token and the record, each after its length
+	Queue   string
+	Policy  int // the version that masked them
+	Records int64
+	Data    []byte // for each, the person's token and the record, each after its length
 }
 
 // All yields the token of each record's person, which may be empty, and the record.
@@ -88,8 +88,12 @@ func (w *Worker) passes(a *audience, b *Batch, at drop.Place) bool {
 // by column. It returns the row's time, and whether the first audience gets it.
 func (w *Worker) Row(values []decode.Value, b *Batch, at drop.Place) (t int64, keep bool) {
 	copy(w.event.values, values)
-	t, _ = w.mask()
+	t, untimed := w.mask()
 	b.Records++
+	if untimed != drop.None && untimed != drop.NoTime { // a column of times keeps its type, so this one cannot be redacted
+		b.Drops.Add(drop.Key{Reason: drop.BadValue, Field: w.paths[1]}, at)
+		return t, false
+	}
 	return t, w.passes(&w.audiences[0], b, at)
 }
 

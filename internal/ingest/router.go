@@ -91,6 +91,16 @@ func (r *Router) slotsFor(s *metric.Selector) (slots []int) {
 	return slots
 }
 
+// Metric returns one of the router's metrics, or nil.
+func (r *Router) Metric(name string) *metric.Metric {
+	for _, rt := range r.routes {
+		if rt.Name() == name {
+			return rt.Metric
+		}
+	}
+	return nil
+}
+
 // Within returns a router that also drops events outside a range.
 func (r Router) Within(s window.Span) *Router {
 	r.within = s
@@ -112,7 +122,7 @@ func (r *Router) NewBatch() *Batch {
 		b.Selections[i].Metric = rt.Metric
 	}
 	for _, a := range r.audiences {
-		b.Copies = append(b.Copies, Copies{Audience: a.Name, Policy: r.policy.Version})
+		b.Copies = append(b.Copies, Copies{Queue: a.Queue, Policy: r.policy.Version})
 	}
 	return b
 }

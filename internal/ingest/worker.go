@@ -71,7 +71,8 @@ func (w *Worker) Route(source string, records []decode.Record, b *Batch) {
 			continue
 		}
 		t, untimed := w.mask()
-		for a := range w.audiences {
+		// The rows that a stray quote has swallowed would leave as one cell's text.
+		for a := 0; a < len(w.audiences) && (i+1 == len(records) || records[i+1].Fault != drop.QuotedRows); a++ {
 			w.copy(a, record.Data, t, b, at)
 		}
 		if reason, field := w.admit(t, untimed, latest, b); reason != drop.None {

@@ -153,7 +153,7 @@ func (c *consumer) prepare() error {
 func (c *consumer) waitForRoom(ctx context.Context) error {
 	for c.monitor.Shortage() != nil {
 		c.mu.Lock()
-		awaited := c.awaited
+		awaited := c.awaited > 0
 		c.mu.Unlock()
 		if awaited || !wait.For(ctx, 50*time.Millisecond) {
 			break

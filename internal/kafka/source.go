@@ -40,7 +40,7 @@ type Source struct {
 	moved   chan struct{}           // closed when read or reading changes
 	reading context.Context         // of the consumer at work, or nil
 	restart context.CancelCauseFunc // ends it
-	awaited bool                    // a window waits for the source
+	awaited int                     // how many wait for the source, such as a window
 }
 
 // NewSource prepares a dataset's source. An error's path is under the kafka block.
@@ -174,8 +174,8 @@ func (s *Source) CatchUp(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	s.update(func() { s.awaited = true })
-	defer s.update(func() { s.awaited = false })
+	s.update(func() { s.awaited++ })
+	defer s.update(func() { s.awaited-- })
 
 	var first context.Context
 	for {

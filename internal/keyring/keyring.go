@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"regexp"
 	"strings"
 	"sync"
 
@@ -96,18 +97,39 @@ func Open(o Options, create bool) (*Ring, error) {
 
 func (r *Ring) path(name string) string { return r.FS.PathJoin(r.Dir, name) }
 
-func (r *Ring) load(name string) error {
-	base := strings.TrimSuffix(name, keySuffix)
-	dot := strings.LastIndexByte(base, '.')
-	raw, err := hex.DecodeString(base[dot+1:])
-	if err != nil || len(raw) != idSize || dot < 0 || base == name {
-		return nil //nolint:nilerr // not a data key's file
+var dataKeyName = regexp.MustCompile(`^(.+)\.([0-9a-f]{16})\.key$`)
+
+// IsDataKey reports whether a file's name is a data key's.
+func IsDataKey(name string) bool { return dataKeyName.MatchString(name) }
+
+// Wrapped returns the files of the keys whose purpose has a prefix, by name.
+func (r *Ring) Wrapped(prefix string) (map[string][]byte, error) {
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	files := map[string][]byte{}
+	for purpose, k := range r.byPurpose {
+		if strings.HasPrefix(purpose, prefix) {
+			wrapped, err := disk.Read(r.FS, r.path(k.file()))
+			if err != nil {
+				return nil, err
+			}
+			files[k.file()] = wrapped
+		}
 	}
+	return files, nil
+}
+
+func (r *Ring) load(name string) error {
+	match := dataKeyName.FindStringSubmatch(name)
+	if match == nil {
+		return nil
+	}
+	raw, _ := hex.DecodeString(match[2])
 	wrapped, err := disk.Read(r.FS, r.path(name))
 	if err != nil {
 		return err
 	}
-	k := &Key{purpose: base[:dot], id: [idSize]byte(raw)}
+	k := &Key{purpose: match[1], id: [idSize]byte(raw)}
 	r.keys[k.id] = k // if nothing unwraps it, it counts as lost when a record needs it
 	for version, m := range r.masters {
 		if secret, err := m.aead.Open(nil, nil, wrapped, []byte(name)); err == nil {

@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"encoding/json"
+	"regexp"
 	"unicode"
 	"unicode/utf8"
 
@@ -57,7 +58,7 @@ func (p *Policy) Masker(field string, m config.Mask) Masker {
 	case config.MaskRedact:
 		mask = func(decode.Value, int64) decode.Value { return redacted }
 	case config.MaskPartial:
-		mask = func(v decode.Value, _ int64) decode.Value { return text(partial(bytes.TrimSpace(v.Text), m)) }
+		mask = func(v decode.Value, _ int64) decode.Value { return text(partial(tidy(v.Text), m)) }
 	case config.MaskGeneralize:
 		mask = newGeneraliser(field, m, p.Dataset.Time).generalise
 	case config.MaskScrub:
@@ -97,13 +98,22 @@ func (p *Policy) scrub(v decode.Value, _ int64) decode.Value {
 	return text(p.Finder.Scrub(nil, v.Text))
 }
 
-func (p *Policy) encrypt(domain string, v decode.Value) decode.Value {
-	plain := bytes.TrimSpace(v.Text)
-	// A spreadsheet's 13812341234.0 must join with 13812341234.
-	if whole, found := bytes.CutSuffix(plain, []byte(".0")); found && len(bytes.Trim(whole, "0123456789")) == 0 {
-		plain = whole
+// tidy undoes what spreadsheets do to a number: 13812341234.0, and no-break spaces.
+func tidy(value []byte) []byte {
+	value = bytes.TrimSpace(value)
+	if whole, found := bytes.CutSuffix(value, []byte(".0")); found && len(bytes.Trim(whole, "0123456789")) == 0 {
+		return whole
 	}
-	encrypted, ok := p.cipher.EncryptText([]byte(domain), plain)
+	if bytes.ContainsAny(value, "\u00a0\u202f") {
+		return bytes.ReplaceAll(bytes.ReplaceAll(value, []byte("\u00a0"), []byte(" ")), []byte("\u202f"), []byte(" "))
+	}
+	return value
+}
+
+var address = regexp.MustCompile(`^[^@\s]+@([\pL\d-]+\.)+\pL{2,}$`)
+
+func (p *Policy) encrypt(domain string, v decode.Value) decode.Value {
+	encrypted, ok := p.cipher.EncryptText([]byte(domain), tidy(v.Text))
 	switch {
 	case !ok || v.Kind == decode.Bool:
 		return redacted
@@ -127,7 +137,7 @@ func partial(value []byte, m config.Mask) []byte {
 		return r > unicode.MaxASCII && !unicode.IsSpace(r) || unicode.IsLetter(r) || unicode.IsDigit(r)
 	}
 	var domain []byte
-	if at := bytes.LastIndexByte(value, '@'); at > 0 && m.First == nil && m.Last == nil && !bytes.ContainsAny(value, " ,;") {
+	if at := bytes.LastIndexByte(value, '@'); at > 0 && m.First == nil && m.Last == nil && address.Match(value) {
 		value, domain = value[:at], value[at:]
 	}
 	n := 0

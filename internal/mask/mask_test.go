@@ -36,6 +36,8 @@ f | partial | 13812341234 | 138****1234
 f | partial | 4111 1111 1111 1111 | 411* **** **** 1111
 f | partial | ann.lee@example.com | a**.***@example.com
 f | partial | 王小明 | **明
+f | partial | 13812341234.0 | 138****1234
+f | partial | P@ssw0rd-hunter2 | P@ss****-***ter2
 f | partial | 42 | **
 f | {kind: partial, last: 4} | 4111111111111111 | ************1111
 f | {kind: partial, first: 2, last: 2} | 1234 | ****
@@ -111,13 +113,14 @@ func view(p *Policy, clearance config.Class, format decode.Format, record string
 }
 
 func TestAViewShowsEachClassAsItsClearanceAllows(t *testing.T) {
-	p := policy(t, `page: public, price: internal, name: sensitive, card: confidential, who.id: public,
+	p := policy(t, `page: public, price: {class: internal, type: number}, name: sensitive, card: confidential, who.id: public,
  "items[].sku": public, address: public, address.street: confidential, secret: confidential, secret.kind: public`)
 	for record, want := range map[string]string{
 		`{"page":"/","price":1.50,"name":"Ann","card":"4111","new":7}`: `{"page":"/","price":1.50,"name":"[redacted]","new":"[redacted]"}`,
 		`{"who":{"id":7,"age":30},"who.id":8,"ts":"x","name":null}`:    `{"who":{"id":"TOKEN","age":"[redacted]"},"who.id":"TOKEN","ts":"x","name":null}`,
 		`{"items":[{"sku":"a","note":"b"},[{"sku":"c"}],"d"]}`:         `{"items":[{"sku":"a","note":"[redacted]"},[{"sku":"c"}],"[redacted]"]}`,
 		`{"address":{"city":"Köln","street":"x"},"address.zip":1}`:     `{"address":{"city":"Köln"},"address.zip":"[redacted]"}`,
+		`{"address":{"Street":"x"},"price":"457-55-5463"}`:             `{"address":{},"price":"[redacted]"}`,
 		`{"secret":{"kind":"a","key":"b"},"card":{"n":[1]}}`:           `{"secret":{"kind":"a"}}`,
 		`{"Page":"x","":{"page":"y"},"seen":{"ann@example.com":true}}`: `{"Page":"[redacted]","":{"page":"[redacted]"},"seen":{"TOKEN":"[redacted]"}}`,
 	} {

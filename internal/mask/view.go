@@ -8,6 +8,7 @@ import (
 
 	"github.com/noisefloor-dp/noisefloor/internal/config"
 	"github.com/noisefloor-dp/noisefloor/internal/decode"
+	"github.com/noisefloor-dp/noisefloor/internal/drop"
 )
 
 // View is what readers with one clearance see of whole records. It is not safe
@@ -16,6 +17,7 @@ type View struct {
 	policy   *Policy
 	loose    bool // names match as a header's do
 	rules    map[string]*Rule
+	strict   map[string]*Rule // those that hide something, by column key
 	unlisted *Rule
 	spelt    map[string]*Rule // loose matches already made; nil for none
 	path     []byte
@@ -23,9 +25,9 @@ type View struct {
 
 // Rule is what becomes of one field, and of all beneath it that has no rule of its own.
 type Rule struct {
-	Drop bool
-	Time bool   // it is the event's time, and is masked only if it cannot be read
-	Mask Masker // nil leaves it in the clear
+	Drop  bool
+	Check bool   // the mask hides only what is not of the field's type
+	Mask  Masker // nil leaves it in the clear
 }
 
 // Masks returns the mask that a clearance gets for each field that has a class,
@@ -62,12 +64,18 @@ func (p *Policy) Masks(clearance config.Class) map[string]config.Mask {
 
 // View returns the view of a clearance on records of one format.
 func (p *Policy) View(clearance config.Class, format decode.Format) *View {
-	v := &View{policy: p, loose: format == decode.CSV || format == decode.Parquet, rules: map[string]*Rule{}, spelt: map[string]*Rule{}}
+	v := &View{policy: p, loose: format == decode.CSV || format == decode.Parquet, rules: map[string]*Rule{}, spelt: map[string]*Rule{}, strict: map[string]*Rule{}}
 	v.unlisted = &Rule{Mask: p.Masker("", config.Mask{Kind: config.MaskRedact})}
 	for name, m := range p.Masks(clearance) {
 		rule := &Rule{Drop: m.Kind == config.MaskDrop, Mask: p.Masker(name, m)}
 		if _, listed := p.Dataset.Fields[name]; !listed && rule.Mask == nil && slices.Contains(p.Dataset.Time.Field, name) {
-			rule.Mask, rule.Time = v.ifTime, true
+			rule.Mask, rule.Check = v.ifTime, true
+		}
+		if p.Dataset.Fields[name].Type == config.TypeNumber && rule.Mask == nil {
+			rule.Mask, rule.Check = v.ifNumber, true
+		}
+		if m.Kind != "" {
+			v.strict[decode.ColumnKey(name)] = rule
 		}
 		if v.loose {
 			name = decode.ColumnKey(name)
@@ -80,6 +88,14 @@ func (p *Policy) View(clearance config.Class, format decode.Format) *View {
 // ifTime leaves a time in the clear only if it is one.
 func (v *View) ifTime(value decode.Value, at int64) decode.Value {
 	if at == NoTime {
+		return v.unlisted.Mask(value, at)
+	}
+	return value
+}
+
+// ifNumber hides what a stray delimiter has pushed into a column of numbers.
+func (v *View) ifNumber(value decode.Value, at int64) decode.Value {
+	if _, reason := value.Float(decode.DecimalUnset); reason == drop.BadNumber {
 		return v.unlisted.Mask(value, at)
 	}
 	return value
@@ -170,6 +186,11 @@ func (v *View) enter(member *decode.Node, inherited *Rule) *Rule {
 	v.path = append(v.path, cmp.Or(member.Name, "\x00")...)
 	if rule := v.own(v.path); rule != nil {
 		return rule
+	}
+	if inherited != v.unlisted { // another spelling must not slip through under its parent's class
+		if rule := v.strict[decode.ColumnKey(string(v.path))]; rule != nil {
+			return rule
+		}
 	}
 	// A map may be keyed by e-mail address.
 	if name := v.path[start:]; len(v.policy.Finder.Find(name)) > 0 {

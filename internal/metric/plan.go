@@ -4,12 +4,14 @@ import (
 	"fmt"
 	"math"
 	"strconv"
+	"time"
 
 	"github.com/noisefloor-dp/noisefloor/budget"
 	"github.com/noisefloor-dp/noisefloor/internal/config"
 	"github.com/noisefloor-dp/noisefloor/internal/laplace"
 	"github.com/noisefloor-dp/noisefloor/internal/report"
 	"github.com/noisefloor-dp/noisefloor/mechanism"
+	"github.com/noisefloor-dp/noisefloor/window"
 )
 
 // meanEvents is the size of cell for which a mean's error is quoted.
@@ -36,6 +38,16 @@ func (m *Metric) Explain(periodCost budget.Cost) report.Plan {
 		p.Measures, p.Words = append(p.Measures, noise), append(p.Words, words)
 	}
 	return p
+}
+
+// BackfillWords says the most that the metric's history can cost, if it asks for one.
+func (m *Metric) BackfillWords(now time.Time) []string {
+	if m.Definition.BackfillFrom == "" || m.Dataset.Archive == nil {
+		return nil
+	}
+	from := max(m.BackfillFrom, now.Add(-m.Dataset.Archive.Keep.Duration).Unix())
+	scopes := max(0, m.Scopes.Count(window.Span{Start: min(from, now.Unix()), End: now.Unix() + 1})-1)
+	return []string{fmt.Sprintf("Filling its history costs epsilon %v, once, when it is first registered.", m.Price.Inside.Times(scopes).Epsilon)}
 }
 
 func (m *Metric) costWords(periodCost budget.Cost) string {

@@ -21,7 +21,7 @@ import (
 )
 
 const (
-	entryKey  = "outbox/" // {dataset}/{export}/{number}/{the purpose of its key}
+	entryKey  = "outbox/" // {dataset}/{queue}/{number}/{the purpose of its key}
 	lastKey   = "outboxes"
 	keyPrefix = "outbox-"
 	keyLife   = time.Minute
@@ -62,7 +62,7 @@ func Open(s *store.Store, now func() time.Time) (*Outbox, error) {
 	}))
 }
 
-func prefix(dataset, export string) string { return entryKey + dataset + "/" + export + "/" }
+func prefix(dataset, queue string) string { return entryKey + dataset + "/" + queue + "/" }
 
 // Append adds records to a batch. Nothing delivers them before [Outbox.Publish].
 // Only one batch may be under way at a time.
@@ -80,7 +80,7 @@ func (o *Outbox) put(b *store.Batch, dataset string, number uint64, c ingest.Cop
 	}
 	sealer, err := o.store.Ring().Key(o.purpose)
 	b.Fail(err)
-	key := fmt.Sprintf("%s%016x/%s", prefix(dataset, c.Audience), number, o.purpose)
+	key := fmt.Sprintf("%s%016x/%s", prefix(dataset, c.Queue), number, o.purpose)
 	b.Seal(key, append(binary.AppendVarint(binary.AppendVarint(nil, int64(c.Policy)), c.Records), c.Data...), sealer)
 	o.sealed[key] = o.purpose
 }
@@ -98,9 +98,9 @@ func (o *Outbox) Publish() {
 
 // Next returns an export's oldest entries, and a channel that is closed when
 // there may be more. An entry whose key is lost has no records.
-func (o *Outbox) Next(dataset, export string) (entries []Entry, news <-chan struct{}, err error) {
+func (o *Outbox) Next(dataset, queue string) (entries []Entry, news <-chan struct{}, err error) {
 	o.mu.Lock()
-	under, news, size := prefix(dataset, export), o.news, 0
+	under, news, size := prefix(dataset, queue), o.news, 0
 	keys := store.Range{From: under, To: fmt.Sprintf("%s%016x", under, o.published+1)}
 	o.mu.Unlock()
 	err = o.store.Scan(keys, func(key string, sealed []byte) error {
@@ -119,7 +119,7 @@ func (o *Outbox) read(key string, sealed []byte) (Entry, error) {
 		return Entry{}, err
 	}
 	e, r, parts := Entry{key: key}, wire.Reader{Buf: plain}, strings.Split(key, "/")
-	e.Audience, e.Policy, e.Records = parts[2], int(r.Varint()), r.Varint()
+	e.Queue, e.Policy, e.Records = parts[2], int(r.Varint()), r.Varint()
 	e.Data = r.Buf
 	e.Number, err = strconv.ParseUint(parts[3], 16, 64)
 	return e, err
@@ -133,7 +133,7 @@ func (o *Outbox) Withhold(b *store.Batch, dataset string, people map[string]bool
 	o.purpose = ""
 	b.Fail(o.store.Scan(store.Prefix(entryKey), func(key string, sealed []byte) error {
 		e, err := o.read(key, sealed)
-		kept, of := ingest.Copies{Audience: e.Audience, Policy: e.Policy}, strings.Split(key, "/")[1]
+		kept, of := ingest.Copies{Queue: e.Queue, Policy: e.Policy}, strings.Split(key, "/")[1]
 		for person, record := range e.All() {
 			if of == dataset && people[string(person)] { // its place stays, since ids count them
 				person, record, withheld = nil, nil, withheld+1
@@ -163,16 +163,20 @@ func (o *Outbox) Remove(entries []Entry) error {
 	return err
 }
 
-// Discard deletes, in a batch, the entries of the exports that are not wanted.
-func (o *Outbox) Discard(b *store.Batch, wanted func(dataset, export string) bool) {
+// Discard deletes, in a batch, the entries of the exports that are not wanted. It
+// returns the datasets that had any.
+func (o *Outbox) Discard(b *store.Batch, wanted func(dataset, queue string) bool) (datasets map[string]bool) {
+	datasets = map[string]bool{}
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	for key := range o.sealed {
 		if parts := strings.Split(key, "/"); !wanted(parts[1], parts[2]) {
 			b.Delete(key)
 			delete(o.sealed, key)
+			datasets[parts[1]] = true
 		}
 	}
+	return datasets
 }
 
 // Sweep destroys the keys whose entries have all been delivered. It must not be

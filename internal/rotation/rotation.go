@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/noisefloor-dp/noisefloor/internal/audit"
@@ -84,15 +85,21 @@ func (k Keeper) Retire(by string, version int) error {
 	return nil
 }
 
-// Adopt moves a master key that is a file into Vault, if one is configured.
-func (k Keeper) Adopt() error {
-	if versions := k.Store.Ring().Versions(); k.Keys.Vault == nil || versions[len(versions)-1].KeptIn != keyring.InFile {
-		return nil
+// Adopt moves the master key into Vault, if one is configured, and leaves no
+// version of it in a plain file.
+func (k Keeper) Adopt() (err error) {
+	for _, v := range slices.Backward(k.Store.Ring().Versions()) {
+		if k.Keys.Vault == nil || v.KeptIn != keyring.InFile {
+			continue
+		}
+		if v.Current {
+			err = k.Rotate(audit.Configuration)
+		}
+		if err == nil {
+			err = cmp.Or(k.Rewrap(), k.Retire(audit.Configuration, v.Number))
+		}
 	}
-	if err := cmp.Or(k.Rotate(audit.Configuration), k.Rewrap()); err != nil {
-		return err
-	}
-	return k.Retire(audit.Configuration, 0)
+	return err
 }
 
 // Keep rotates if that is due, and finishes any rewrapping.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/noisefloor-dp/noisefloor/internal/audit"
 	"github.com/noisefloor-dp/noisefloor/internal/ops"
 	"github.com/noisefloor-dp/noisefloor/internal/wait"
 )
@@ -43,4 +44,27 @@ func (s *service) every(interval time.Duration, do func()) {
 			do()
 		}
 	})
+}
+
+// catchUp gives a dataset's topic a while to be read as far as it reaches.
+func (s *service) catchUp(ctx context.Context, dataset string) error {
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	if source := s.sources[dataset]; source != nil {
+		return source.CatchUp(ctx)
+	}
+	return nil
+}
+
+// retain keeps a dataset's retention to its schedule. It waits for any backlog,
+// since a period that is anonymised takes no more events.
+func (s *service) retain(ctx context.Context, dataset string) {
+	for wait.For(ctx, checkpointEvery/4) {
+		if !s.engine.RetentionDue(dataset) || s.catchUp(ctx, dataset) != nil {
+			continue
+		}
+		if receipt, err := s.engine.Retain(dataset, audit.System, false); err == nil { // a failure stops the engine
+			s.engine.Log.Info("retention has run", "dataset", dataset, "receipt", receipt.ID)
+		}
+	}
 }

@@ -3,6 +3,8 @@ package service
 import (
 	"bytes"
 	"context"
+	"fmt"
+	"slices"
 	"time"
 
 	"github.com/noisefloor-dp/noisefloor/internal/audit"
@@ -63,6 +65,11 @@ func (s *service) reload(source []byte) error {
 	}
 	now := s.engine.Config()
 	merged := now.WithPolicyOf(next)
+	for i, d := range next.Datasets { // its classes were written for that person and that time
+		if running := now.Dataset(d.Name); running != nil && (running.Person != d.Person || !slices.Equal(running.Time.Field, d.Time.Field)) {
+			return next.Locate(config.Errorf(fmt.Sprintf("datasets[%d].person", i), "the person and the time cannot change while the service runs"))
+		}
+	}
 	if err := metric.CheckFilters(merged); err != nil { // the running archive's filter may not be the file's
 		return err
 	}

@@ -22,6 +22,7 @@ import (
 	"github.com/noisefloor-dp/noisefloor/internal/logs"
 	"github.com/noisefloor-dp/noisefloor/internal/metric"
 	"github.com/noisefloor-dp/noisefloor/internal/ops"
+	"github.com/noisefloor-dp/noisefloor/internal/query"
 	"github.com/noisefloor-dp/noisefloor/internal/store"
 )
 
@@ -110,7 +111,12 @@ func (s *service) prepare(adminToken string) (front, back *server, err error) {
 	}
 
 	mux := http.NewServeMux()
-	api.Register(mux, s.engine, tokens, s.monitor)
+	queries := query.NewDesk(s.engine)
+	s.closing = append(s.closing, queries.Close)
+	s.upkeep(expireEvery, "expiring old answers", queries.Expire)
+	api.Register(mux, s.engine, tokens, s.monitor, queries, func(ctx context.Context, dataset string) {
+		_ = s.catchUp(ctx, dataset) // the monitor has heard, and what was not read was not acknowledged
+	})
 	dashboard.Register(mux)
 	if front, err = s.listen("listen", s.config.Listen, mux); err != nil {
 		return nil, nil, err
@@ -129,7 +135,7 @@ func (s *service) prepareSources() *config.Error {
 			}
 			s.sources[d.Name], s.tasks = source, append(s.tasks, source.Run)
 		}
-		s.tasks = append(s.tasks, func(ctx context.Context) { s.closeWindows(ctx, d.Name) })
+		s.tasks = append(s.tasks, func(ctx context.Context) { s.closeWindows(ctx, d.Name) }, func(ctx context.Context) { s.retain(ctx, d.Name) })
 	}
 	return nil
 }

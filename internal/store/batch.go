@@ -84,7 +84,12 @@ func (s *Store) Commit(b *Batch) error {
 	if b.batch.Empty() && b.err == nil {
 		return nil
 	}
+	for key, value := range b.head {
+		s.toggle(key, s.head.Records[key])
+		s.toggle(key, value)
+	}
 	s.meta.Commits++
+	s.meta.Signature = s.signature()
 	b.Put(metaKey, s.meta)
 
 	err := b.err

@@ -27,10 +27,11 @@ const (
 )
 
 type meta struct {
-	Format   int    `json:"format"`
-	Commits  uint64 `json:"commits"`
-	StoreKey string `json:"store_key"`
-	TokenKey string `json:"token_key"`
+	Format    int    `json:"format"`
+	Commits   uint64 `json:"commits"`
+	StoreKey  string `json:"store_key"`
+	TokenKey  string `json:"token_key"`
+	Signature string `json:"signature"`
 }
 
 // Open opens a store, or makes one. An error may be [ErrLocked] or a [*NeedsRecovery].
@@ -79,8 +80,26 @@ func open(o Options, mend bool) (_ *Store, damage Damage, err error) {
 	if err != nil {
 		return nil, damage, err
 	}
-	if damage.Why = cmp.Or(lost, damage.Why); damage.Why != "" && !mend {
-		return nil, damage, &NeedsRecovery{damage.Why}
+	if lost != "" && !mend {
+		return nil, damage, &NeedsRecovery{lost}
+	}
+	records, signed, err := s.readRecords()
+	if err != nil {
+		return nil, damage, err
+	}
+	if damage.Why = cmp.Or(lost, damage.Why); !signed && lost == "" {
+		damage.Why = "the ledger, the tokens or the ends of the audit log have been altered in " + o.Dir
+		if mend && !s.head.damaged && s.head.Store != "" {
+			if err = s.trustHead(); err == nil {
+				records, _, err = s.readRecords()
+			}
+		}
+	}
+	if err == nil && damage.Why != "" && !mend {
+		err = &NeedsRecovery{damage.Why}
+	}
+	if err = cmp.Or(err, s.removeCopies()); err != nil {
+		return nil, damage, err
 	}
 
 	if s.head.Store != "" && s.head.Store != id { // the data folder was lost, and takes its name back
@@ -89,10 +108,7 @@ func open(o Options, mend bool) (_ *Store, damage Damage, err error) {
 			return nil, damage, err
 		}
 	}
-	if damage.Missing, err = s.adopt(id); err != nil {
-		return nil, damage, err
-	}
-	if damage.Why == "" {
+	if damage.Missing = s.adopt(id, records); damage.Why == "" {
 		// A crash may have come between a commit and its head. Catch up before
 		// anything of that commit is published.
 		err = s.head.rewrite()
@@ -141,7 +157,7 @@ func (s *Store) lock(dir string) error {
 // openPebble opens the database and reads its meta record. To mend one that is
 // past reading, it moves it aside and starts another.
 func (s *Store) openPebble(mend bool) (damage string, err error) {
-	dir := s.fs.PathJoin(s.dir, "pebble")
+	dir := s.fs.PathJoin(s.dir, pebbleDir)
 	open := func() error {
 		options := &pebble.Options{FS: s.fs, Logger: logger{}, FormatMajorVersion: pebble.FormatVirtualSSTables, MemTableSize: 16 << 20}
 		options.EventListener = &pebble.EventListener{DataCorruption: func(pebble.DataCorruptionInfo) {}}         // the read fails anyway
@@ -220,17 +236,14 @@ func (s *Store) openKeys(where keyring.Options, fresh, mend bool) (lost string, 
 
 // adopt fills the head, in memory, from the store, and returns the records that
 // the head had newer.
-func (s *Store) adopt(id string) (missing map[string]json.RawMessage, err error) {
+func (s *Store) adopt(id string, records map[string]json.RawMessage) (missing map[string]json.RawMessage) {
 	missing = map[string]json.RawMessage{}
 	for key, value := range s.head.Records {
 		if s.head.changedAt[key] > s.meta.Commits {
 			missing[key] = value
 		}
 	}
-	s.meta.Commits, s.witnessed = max(s.meta.Commits, s.head.Commits), s.head.Records
-	s.head.headLine = headLine{Store: id, Commits: s.meta.Commits, Records: map[string]json.RawMessage{}}
-	return missing, s.Scan(Prefix(HeadPrefix), func(key string, value []byte) error {
-		s.head.Records[key] = bytes.Clone(value)
-		return nil
-	})
+	s.meta.Commits = max(s.meta.Commits, s.head.Commits)
+	s.head.headLine = headLine{Store: id, Commits: s.meta.Commits, Records: records}
+	return missing
 }

@@ -8,7 +8,6 @@ package store
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -42,11 +41,10 @@ type Store struct {
 	lasting *keyring.Key // seals what outlives a scope
 	tokens  *keyring.Key
 
-	witnessed map[string]json.RawMessage
-
 	committing sync.Mutex
 	meta       meta
 	head       *head
+	digest     digest
 	broken     error
 }
 
@@ -55,10 +53,6 @@ func (s *Store) Ring() *keyring.Ring { return s.ring }
 
 // TokenKey returns the secret behind all tokens.
 func (s *Store) TokenKey() keyring.Secret { return s.tokens.Secret() }
-
-// Witnessed returns a record as the ledger head had it when the store was opened.
-// Whoever can change only the data folder has no say in that.
-func (s *Store) Witnessed(key string) []byte { return s.witnessed[key] }
 
 // Between calls do while no commit is under way, so all that it can read is on disk.
 func (s *Store) Between(do func()) error {

@@ -26,10 +26,11 @@ export let now = 0;
 /**
  * @param {string} route such as "GET metrics"
  * @param {object} [body]
+ * @param {Record<string, string>} [headers]
  */
-export async function request(route, body) {
+export async function request(route, body, headers) {
   const [method, path] = route.split(" ");
-  const response = await fetch(`v1/${path}`, { method, body: body && JSON.stringify(body), headers: { Authorization: `Bearer ${token.get()}` } });
+  const response = await fetch(`v1/${path}`, { method, body: body && JSON.stringify(body), headers: { ...headers, Authorization: `Bearer ${token.get()}` } });
   now = Date.parse(response.headers.get("Date") ?? "") / 1000;
   if (!response.ok) throw new Problem(response.status, await response.json().catch(() => ({})));
   return response;
@@ -38,8 +39,9 @@ export async function request(route, body) {
 /**
  * @param {string} route
  * @param {object} [body]
+ * @param {Record<string, string>} [headers]
  */
-export const call = async (route, body) => (await request(route, body)).json();
+export const call = async (route, body, headers) => (await request(route, body, headers)).json();
 
 /** @returns {Promise<Metric[]>} */
 export const listMetrics = async () => (await call("GET metrics")).metrics;

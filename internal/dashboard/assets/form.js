@@ -1,5 +1,6 @@
 // The registration form, with the plan beside it.
 import { call, explain, listDatasets, Problem } from "./api.js";
+import { Asker } from "./ask.js";
 import { badge, fill, h, labelled, number, select, tile } from "./dom.js";
 import { measuresEditor } from "./measures.js";
 
@@ -45,6 +46,8 @@ class Form {
   constructor(definition, datasets, exists) {
     this.definition = definition;
     this.datasets = datasets;
+    this.exists = exists;
+    this.asker = new Asker(definition);
     const numberFields = () => [...Object.keys(definition.derive ?? {}), ...this.#fields().filter(({ type }) => type !== "string")
       .sort((a, b) => Number(!a.type) - Number(!b.type)).map(({ name }) => name)];
     const dataset = this.#bind("dataset", select(datasets.map(({ name }) => [name]), definition.dataset, { disabled: exists }));
@@ -73,7 +76,8 @@ class Form {
           h("div", { class: "row top" },
             labelled("Epsilon", this.#text("epsilon", { type: "number", step: "any", min: 0 }), "More gives less noise, and leaves less for others."),
             labelled("Results that one person counts in", this.#text("max_cells", { type: "number", min: 1 }), "Each group in each window is one. Noise grows with this.")),
-          this.#advanced())),
+          this.#advanced()),
+        this.asker.element, this.asker.answer),
       h("aside", { class: "card stack plan" }, h("h2", {}, "The plan"), this.plan, this.submit));
     this.#changed();
   }
@@ -130,11 +134,15 @@ class Form {
 
   async #changed() {
     this.#showGroups();
+    this.asker.element.hidden = this.exists || !this.datasets.find(({ name }) => name === this.definition.dataset)?.archive;
+    this.asker.forget();
+    const query = this.asker.query(this.definition);
+    this.submit.textContent = query ? "Ask, and pay" : "Register";
     this.submit.disabled = true; // nobody pays for a plan that they have not seen
     const asked = ++this.#asked;
     await new Promise((resolve) => setTimeout(resolve, 200));
     if (asked !== this.#asked) return;
-    const quote = await call("POST plan", { ...this.definition, name: this.definition.name || "unnamed" }).catch((error) => error);
+    const quote = await call(query ? "POST queries/plan" : "POST plan", query ?? { ...this.definition, name: this.definition.name || "unnamed" }).catch((error) => error);
     if (asked !== this.#asked) return;
     if (quote instanceof Error) this.#showProblem(quote);
     else this.#showPlan(quote);
@@ -146,7 +154,8 @@ class Form {
     this.submit.disabled = !quote.fits;
     fill(this.plan,
       h("div", { class: "tiles" },
-        quote.epsilon_per_period ? tile("epsilon each period", number(quote.epsilon_per_period)) : tile("epsilon each window", number(quote.epsilon)),
+        quote.history && tile("epsilon for the past", number(quote.history.epsilon)),
+        !this.asker.query(this.definition) && (quote.epsilon_per_period ? tile("epsilon each period", number(quote.epsilon_per_period)) : tile("epsilon each window", number(quote.epsilon))),
         tile("people for a group to show", quote.threshold ? number(quote.reliable) : "any"),
         quote.measures.map(({ name, margin }) => tile(`error on ${name}`, `±${number(margin)}`))),
       h("ul", {}, quote.words.map((line) => h("li", {}, line))),
@@ -178,6 +187,7 @@ class Form {
   async #register(event) {
     event.preventDefault();
     try {
+      if (this.asker.query(this.definition)) return await this.asker.ask(this.definition);
       await call("POST metrics", { ...this.definition, name: this.definition.name ?? "" });
       location.hash = `#/metrics/${this.definition.name}`;
     } catch (error) {

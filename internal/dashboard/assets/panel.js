@@ -90,7 +90,7 @@ export class Panel {
 }
 
 /** @param {Value | undefined} v */
-function estimate(v) {
+export function estimate(v) {
   if (!v) return "–";
   const [below, above] = [v.value - v.low, v.high - v.value];
   const even = Math.abs(above - below) <= 0.1 * (above + below);
@@ -98,7 +98,7 @@ function estimate(v) {
 }
 
 /** @param {keyof typeof statuses} name */
-const status = (name) => h("span", { class: "key", title: statuses[name] }, h("i", { class: `status is-${name}` }), name);
+export const status = (name) => h("span", { class: "key", title: statuses[name] }, h("i", { class: `status is-${name}` }), name);
 
 /** Returns the key to a chart's marks. */
 export function chartKey() {

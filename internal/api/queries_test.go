@@ -1,0 +1,61 @@
+package api_test
+
+import (
+	"fmt"
+	"net/http"
+	"path/filepath"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	. "github.com/noisefloor-dp/noisefloor/internal/testkit"
+)
+
+const question = `{"dataset":"shop","window":"1d","epsilon":1,"from":"2026-03-02","to":1772496000,"measures":[{"name":"n","kind":"people"}]}`
+
+func TestEachQueryDrawsAnewAndARetryIsFree(t *testing.T) {
+	s, draws := NewService(t), int64(0)
+	s.Noise = func(int64, float64) int64 { return atomic.AddInt64(&draws, 1) }
+	configuration := Shop(With(Roomy, "1000", "3") + ", archive: {keep: 1d}")
+	Check(t, s.Start(configuration))
+	s.Send(Crowd("a", 10, At("8h"), "/"))
+	first := s.Want(http.StatusOK, "POST /v1/queries", question, "Idempotency-Key", "k").Body
+	Contains(t, first, `"value":11`)
+	Check(t, s.Start(configuration))
+	Equal(t, "the retry", s.Want(http.StatusOK, "POST /v1/queries", question, "Idempotency-Key", "k").Body, first)
+
+	ann := s.As(`{"name":"ann","role":"analyst"}`)
+	started := ann.Want(http.StatusAccepted, "POST /v1/queries", question, "Idempotency-Key", "k", "Prefer", "respond-async")
+	Eventually(t, "the answer", func() bool {
+		return strings.Contains(ann.Want(http.StatusOK, "GET "+started.Header.Get("Location"), "").Body, `"value":12`)
+	})
+	s.As(`{"name":"bob","role":"analyst"}`).Want(http.StatusNotFound, "GET "+started.Header.Get("Location"), "")
+
+	Contains(t, ann.Want(http.StatusOK, "POST /v1/queries", question).Body, `"value":13`, "Over 95%")
+	Contains(t, ann.Want(http.StatusConflict, "POST /v1/queries", question).Body, "queries of ann")
+	Equal(t, "the epsilon spent", s.Budget().LifetimeEpsilonSpent, 3)
+}
+
+func TestInputThatComesDuringErasuresIsAllKept(t *testing.T) {
+	s := Serve(t, Shop(Roomy+", archive: {keep: 1d}"))
+	var load sync.WaitGroup
+	load.Go(func() {
+		for i := range 50 {
+			_, _ = s.Try("POST /v1/datasets/shop/events", Crowd(fmt.Sprint(i, "-"), 10, At("8h"), "/")+Event("7", At("8h"), "/")) // the total shows a failure
+		}
+	})
+	for range 5 {
+		s.Want(http.StatusOK, "POST /v1/datasets/shop/erasures", `{"persons":[7.0]}`)
+	}
+	load.Wait()
+	Contains(t, s.Want(http.StatusOK, "POST /v1/queries", question).Body, `"value":500`)
+}
+
+func TestRetentionKeepsToItsSchedule(t *testing.T) {
+	s := Serve(t, Shop(Roomy+", archive: {keep: 1h}"))
+	s.Send(Crowd("a", 10, At("8h"), "/"))
+	s.Clock.Set("25h1m")
+	Eventually(t, "the receipt", func() bool { return s.Audited("action=retention") == "system retention done" })
+	Equal(t, "keys", Must(filepath.Glob(s.Dir+"/keys/archive*")), []string{})
+}

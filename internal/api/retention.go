@@ -1,0 +1,68 @@
+package api
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/noisefloor-dp/noisefloor/internal/config"
+	"github.com/noisefloor-dp/noisefloor/internal/report"
+)
+
+// Erasure lists people to erase.
+type Erasure struct {
+	Persons []config.Label `json:"persons" minItems:"1" maxItems:"100000" doc:"Their ids, as events have them"`
+	DryRun  bool           `json:"dry_run,omitempty" doc:"Only count what would change"`
+}
+
+func (s *server) retentionRoutes() {
+	erase := operation("erase", http.MethodPost, "/v1/datasets/{name}/erasures", "Erase people", admins...)
+	erase.MaxBodyBytes = maxRequest
+	route(s, erase, func(ctx context.Context, in *struct {
+		Name string `path:"name"`
+		Body Erasure
+	},
+	) (*reply[report.Receipt], error) {
+		return s.receiptOf(ctx, in.Name, func(by string) (report.Receipt, error) {
+			return s.engine.Erase(in.Name, in.Body.Persons, by, in.Body.DryRun)
+		})
+	})
+	route(s, operation("retain", http.MethodPost, "/v1/datasets/{name}/retention", "Delete and anonymise what has come of age, ahead of the schedule", admins...),
+		func(ctx context.Context, in *struct {
+			Name   string `path:"name"`
+			DryRun bool   `query:"dry_run" doc:"Only count what would change"`
+		},
+		) (*reply[report.Receipt], error) {
+			return s.receiptOf(ctx, in.Name, func(by string) (report.Receipt, error) { return s.engine.Retain(in.Name, by, in.DryRun) })
+		})
+
+	backup := operation("backup", http.MethodGet, "/v1/backup", "Take a consistent copy of the store", admins...)
+	backup.Responses = map[string]*huma.Response{"200": {Description: "OK", Content: map[string]*huma.MediaType{"application/gzip": {}}}}
+	route(s, backup, s.backup)
+}
+
+func (s *server) receiptOf(ctx context.Context, dataset string, do func(by string) (report.Receipt, error)) (*reply[report.Receipt], error) {
+	if err := maySee(ctx, dataset); err != nil {
+		return nil, err
+	}
+	s.catchUp(ctx, dataset)
+	receipt, err := do(grantOf(ctx).Name)
+	return &reply[report.Receipt]{receipt}, err
+}
+
+func (s *server) backup(ctx context.Context, _ *struct{}) (*huma.StreamResponse, error) {
+	if err := maySeeAll(ctx); err != nil {
+		return nil, err
+	}
+	c, err := s.engine.Copy(grantOf(ctx).Name)
+	if err != nil {
+		return nil, err
+	}
+	return &huma.StreamResponse{Body: func(ctx huma.Context) {
+		defer c.Close()
+		if ctx.SetHeader("Content-Type", "application/gzip"); c.Write(ctx.BodyWriter()) != nil {
+			panic(http.ErrAbortHandler) // so that the client cannot take it for whole
+		}
+	}}, nil
+}

@@ -1,0 +1,104 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/noisefloor-dp/noisefloor/internal/api"
+	"github.com/noisefloor-dp/noisefloor/internal/audit"
+	"github.com/noisefloor-dp/noisefloor/internal/config"
+	"github.com/noisefloor-dp/noisefloor/internal/engine"
+	"github.com/noisefloor-dp/noisefloor/internal/ingest"
+	"github.com/noisefloor-dp/noisefloor/internal/report"
+)
+
+func eraseCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "erase -c FILE --dataset D [IDS...]",
+		Short: "Erase people, or what has come of age",
+		Long: "Erase deletes people's events in open periods, takes them out of open windows, and anonymises their events in ended periods.\n" +
+			"With --due it applies the archive's own retention instead, ahead of its schedule. Neither can be undone.",
+		Example: "  noisefloor erase -c shop.yaml --dry-run --list requests.txt",
+	}
+	p, dataset, format := projectFlag(cmd), datasetFlag(cmd), formatFlag(cmd, "text", "jsonl")
+	list := cmd.Flags().String("list", "", "a `file` with an id on each line, or - for standard input, which keeps them out of the shell's history")
+	due := cmd.Flags().Bool("due", false, "delete and anonymise by age")
+	dryRun := cmd.Flags().Bool("dry-run", false, "only count what would change")
+	cmd.RunE = func(cmd *cobra.Command, ids []string) error {
+		d, err := p.loadDataset(*dataset)
+		if err != nil {
+			return err
+		}
+		request := api.Erasure{DryRun: *dryRun}
+		if request.Persons, err = readIDs(cmd, *list, ids); err != nil {
+			return err
+		}
+		var receipt report.Receipt
+		switch path := "/v1/datasets/" + d.Name; {
+		case *due == (len(request.Persons) > 0):
+			return usagef("name the people to erase, by their ids or with --list; or else use --due")
+		case *due:
+			err = p.ask(cmd.Context(), http.MethodPost, fmt.Sprint(path, "/retention?dry_run=", *dryRun), nil, &receipt, func(e *engine.Engine) (err error) {
+				receipt, err = e.Retain(d.Name, audit.Operator, *dryRun)
+				return err
+			})
+		default:
+			err = p.ask(cmd.Context(), http.MethodPost, path+"/erasures", request, &receipt, func(e *engine.Engine) (err error) {
+				receipt, err = e.Erase(d.Name, request.Persons, audit.Operator, *dryRun)
+				return err
+			})
+		}
+		if err == nil && format.value == "jsonl" {
+			return printJSONL(cmd.OutOrStdout(), []report.Receipt{receipt})
+		} else if err == nil {
+			printReceipt(cmd.OutOrStdout(), receipt)
+		}
+		return err
+	}
+	return cmd
+}
+
+func readIDs(cmd *cobra.Command, file string, given []string) (ids []config.Label, err error) {
+	if file != "" {
+		err = ingest.Files{Stdin: cmd.InOrStdin()}.With(file, func(r io.Reader) error {
+			text, err := config.ReadSource(r)
+			given = append(given, strings.FieldsFunc(string(text), func(r rune) bool { return r == '\n' || r == '\r' })...)
+			return err
+		})
+	}
+	for _, id := range given {
+		if strings.TrimSpace(id) != "" {
+			ids = append(ids, config.Label(id))
+		}
+	}
+	return ids, err
+}
+
+func printReceipt(w io.Writer, r report.Receipt) {
+	fmt.Fprintf(w, "Receipt %s, for %s:\n", r.ID, r.Dataset)
+	for _, line := range []struct {
+		n          int64
+		noun, rest string
+	}{
+		{int64(r.Persons), "id", "listed"},
+		{r.EventsDeleted, "event", "deleted from open periods"},
+		{r.EventsAnonymised, "event", "anonymised"},
+		{int64(r.PeriodsRewritten), "period", "rewritten under a new key"},
+		{int64(r.PeriodsDeleted), "period", "deleted"},
+		{int64(r.CellsCorrected), "unreleased cell", "corrected"},
+		{r.ExportsWithheld, "undelivered record", "withheld"},
+	} {
+		fmt.Fprintf(w, "  %s %s\n", plural(line.n, line.noun), line.rest)
+	}
+	if r.BlockedUntil != nil {
+		fmt.Fprintf(w, "The archive takes no event of theirs until %s.\n", r.BlockedUntil.Format(time.RFC3339))
+	}
+	if r.DryRun {
+		fmt.Fprintln(w, "This was a dry run over the archive: nothing was changed.")
+	}
+}

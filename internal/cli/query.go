@@ -1,0 +1,208 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"net/http"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/schollz/progressbar/v3"
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/noisefloor-dp/noisefloor/internal/audit"
+	"github.com/noisefloor-dp/noisefloor/internal/config"
+	"github.com/noisefloor-dp/noisefloor/internal/engine"
+	"github.com/noisefloor-dp/noisefloor/internal/query"
+	"github.com/noisefloor-dp/noisefloor/internal/report"
+	"github.com/noisefloor-dp/noisefloor/internal/rows"
+	"github.com/noisefloor-dp/noisefloor/internal/wait"
+)
+
+type queryFlags struct {
+	*project
+	from, to, key, metric, url string
+	plan                       bool
+	format                     *choice
+}
+
+func queryCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "query --from T --to T [FILE]",
+		Short: "Work out a metric once, over the archive, and pay for it",
+		Long: "Query takes a metric's definition from a YAML or JSON file, from - for standard input, or by --metric from the configuration.\n" +
+			"Each query draws new noise and is charged to every period that it reads. Ctrl-C cancels it at no cost.",
+		Example: "  noisefloor query --from 2026-03-01 --to 2026-03-08 basket.yaml",
+		Args:    cobra.MaximumNArgs(1),
+	}
+	f, flags := queryFlags{project: projectFlag(cmd), format: formatFlag(cmd, "table", "jsonl", "csv")}, cmd.Flags()
+	flags.StringVar(&f.from, "from", "", "the start of the range: a date or `time`, in the dataset's zone")
+	flags.StringVar(&f.to, "to", "", "the end of the range, a `time` that is not included")
+	flags.StringVar(&f.metric, "metric", "", "use the definition of this `metric` in the configuration")
+	flags.StringVar(&f.key, "key", "", "an idempotency `key`: the same query with it gets the stored answer free")
+	flags.StringVar(&f.url, "url", os.Getenv("NOISEFLOOR_URL"), "the service's base `URL`; with it no configuration is needed")
+	flags.BoolVar(&f.plan, "plan", false, "only say what it would cost")
+	cmd.RunE = f.run
+	return cmd
+}
+
+func (f *queryFlags) request(cmd *cobra.Command, args []string) (r query.Request, err error) {
+	if (f.metric == "") == (len(args) == 0) {
+		return r, usagef("name a file with a metric's definition, or one of the configuration's with --metric")
+	}
+	if f.url == "" || f.metric != "" {
+		if err := f.load(); err != nil {
+			return r, err
+		}
+	}
+	if f.metric == "" {
+		r.Metric, err = readMetric(cmd, args[0])
+	} else if chosen, unknown := (&selection{names: []string{f.metric}}).choose(f.project, false); unknown == nil {
+		r.Metric = chosen[0].Definition
+	} else {
+		err = unknown
+	}
+	r.Name, r.From, r.To = r.Metric.Name, config.Label(f.from), config.Label(f.to)
+	return r, err
+}
+
+// either calls local with the engine or, if there is a service to ask, remote.
+func (f *queryFlags) either(local func(*engine.Engine) error, remote func(*client) error) error {
+	if f.url == "" {
+		return f.project.either(local, remote)
+	}
+	c, err := newClient(nil, f.url)
+	if err != nil {
+		return err
+	}
+	return remote(c)
+}
+
+func (f *queryFlags) run(cmd *cobra.Command, args []string) error {
+	r, err := f.request(cmd, args)
+	if err != nil {
+		return err
+	}
+	ctx, stop := untilSignal(cmd.Context())
+	defer stop()
+	var quote report.Quote
+	var reply query.Reply
+	err = f.either(func(e *engine.Engine) error {
+		q, err := r.Compile(e, engine.Owner{Name: audit.Operator})
+		if err != nil {
+			return err
+		}
+		if f.plan {
+			quote, err = e.QuoteQuery(q)
+		} else {
+			reply, err = askHere(ctx, e, q, f.key)
+		}
+		return err
+	}, func(c *client) (err error) {
+		if f.plan {
+			return c.call(ctx, http.MethodPost, "/v1/queries/plan", r, &quote)
+		}
+		reply, err = askThere(ctx, c, r, cmp.Or(f.key, rand.Text()))
+		return err
+	})
+	switch {
+	case err != nil:
+		return err
+	case f.plan:
+		return printQuote(cmd.OutOrStdout(), quote)
+	case reply.State != query.Done:
+		return errors.New("the query was cancelled, and nothing was charged")
+	}
+	fmt.Fprintln(cmd.ErrOrStderr(), strings.TrimSpace(fmt.Sprintf("This answer cost %v. %s", reply.Cost, reply.Warning)))
+	return f.print(cmd.OutOrStdout(), r.Metric, reply)
+}
+
+func askHere(ctx context.Context, e *engine.Engine, q engine.Query, key string) (query.Reply, error) {
+	desk := query.NewDesk(e)
+	defer desk.Close()
+	id, err := desk.Start(q, key)
+	if err != nil {
+		return query.Reply{}, err
+	}
+	reply, err := follow(ctx, func(cancel bool) (query.Reply, error) {
+		if cancel {
+			desk.Cancel(id)
+		}
+		return desk.Get(id, q.By)
+	})
+	if reply.State == query.Failed {
+		err = reply.Err
+	}
+	return reply, err
+}
+
+func askThere(ctx context.Context, c *client, r query.Request, key string) (reply query.Reply, err error) {
+	var quote report.Quote
+	r.Background, c.key = true, key
+	if err := c.call(context.WithoutCancel(ctx), http.MethodPost, "/v1/queries", r, &reply); err != nil {
+		return reply, err
+	}
+	path := "/v1/queries/" + reply.ID
+	reply, err = follow(ctx, func(cancel bool) (next query.Reply, err error) {
+		err = c.call(context.WithoutCancel(ctx), map[bool]string{false: http.MethodGet, true: http.MethodDelete}[cancel], path, nil, &next)
+		return next, err
+	})
+	if err != nil || reply.State != query.Failed {
+		return reply, err
+	}
+	// The plan tells a mistake from a refusal, which have different exit codes.
+	if err := c.call(ctx, http.MethodPost, "/v1/queries/plan", r, &quote); err != nil {
+		return reply, err
+	}
+	return reply, &exitError{map[bool]int{false: exitRefused, true: exitFailed}[quote.Fits], reply.Problem}
+}
+
+// follow waits for a query, and shows its progress on a terminal.
+func follow(ctx context.Context, look func(cancel bool) (query.Reply, error)) (query.Reply, error) {
+	bar := progressbar.NewOptions(-1, progressbar.OptionSetWriter(os.Stderr), progressbar.OptionSetDescription("Reading periods"),
+		progressbar.OptionShowCount(), progressbar.OptionClearOnFinish(), progressbar.OptionSetVisibility(term.IsTerminal(int(os.Stderr.Fd()))))
+	defer bar.Close()
+	for delay := time.Millisecond; ; delay = min(delay+delay/4, 200*time.Millisecond) {
+		reply, err := look(!wait.For(ctx, delay))
+		if err != nil || reply.State != query.Running {
+			return reply, err
+		}
+		if reply.Periods > 0 {
+			bar.ChangeMax(reply.Periods)
+			_ = bar.Set(reply.PeriodsRead) // a bar that cannot be drawn does no harm
+		}
+	}
+}
+
+func (f *queryFlags) print(w io.Writer, def config.Metric, reply query.Reply) error {
+	columns, names := rows.Columns{Groups: def.GroupBy}, map[string]bool{}
+	for _, row := range reply.Rows {
+		for name := range row.Values {
+			names[name] = true
+		}
+	}
+	for _, m := range def.Measures {
+		columns.Measures = append(columns.Measures, m.Name)
+		delete(names, m.Name)
+	}
+	columns.Measures = append(columns.Measures, slices.Sorted(maps.Keys(names))...)
+	zone := time.UTC
+	if f.config != nil && f.config.Dataset(def.Dataset) != nil {
+		zone = f.config.Dataset(def.Dataset).Time.Zone.Location
+	}
+	switch f.format.value {
+	case "jsonl":
+		return rows.WriteJSONL(w, reply.Rows)
+	case "csv":
+		return rows.WriteCSV(w, columns, reply.Rows)
+	}
+	return rows.WriteTable(w, columns, reply.Rows, zone)
+}

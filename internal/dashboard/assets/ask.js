@@ -1,0 +1,79 @@
+// The part of the form that reads the archive: a metric's history, or one paid question.
+import { call, Problem } from "./api.js";
+import { fill, h, labelled, number, table, when } from "./dom.js";
+import { estimate, status } from "./panel.js";
+
+const rowsShown = 500;
+
+export class Asker {
+  once = h("input", { type: "checkbox", name: "once" });
+  from = h("input", { name: "from", placeholder: "2026-03-01", autocomplete: "off" });
+  to = h("input", { name: "to", placeholder: "2026-03-08", autocomplete: "off" });
+  answer = h("section", { class: "card stack", hidden: true, "aria-live": "polite" });
+  #until = labelled("To", this.to, "Not included");
+  #key = "";
+
+  /** @param {Definition} definition whose backfill_from it sets */
+  constructor(definition) {
+    this.from.value = definition.backfill_from ?? "";
+    const update = () => {
+      this.#until.hidden = !this.once.checked;
+      this.from.name = this.once.checked ? "from" : "backfill_from";
+      definition.backfill_from = !this.once.checked && this.from.value.trim() || undefined;
+    };
+    this.element = h("section", { class: "card stack", input: update }, h("h2", {}, "What about the past?"),
+      h("div", { class: "choices" }, h("label", {}, this.once, "Ask once, and register nothing")),
+      h("div", { class: "row top" }, labelled("From", this.from, "Each period since then is read from the archive, and paid for."), this.#until));
+    update();
+  }
+
+  /**
+   * Returns the query that the form now stands for, or undefined if it is for a metric.
+   * @param {Definition} definition
+   */
+  query(definition) {
+    if (!this.once.checked || this.element.hidden) return undefined;
+    return { ...definition, name: definition.name || undefined, from: this.from.value.trim(), to: this.to.value.trim() };
+  }
+
+  /** Pressing the button again is free until something is changed. */
+  forget() {
+    this.#key = crypto.getRandomValues(new Uint32Array(4)).join("-");
+  }
+
+  /** @param {Definition} definition */
+  async ask(definition) {
+    /** @type {QueryReply} */
+    let reply = await call("POST queries", { ...this.query(definition), background: true }, { "Idempotency-Key": this.#key });
+    const { id } = reply;
+    const cancel = h("button", { type: "button", click: () => call(`DELETE queries/${id}`) }, "Cancel");
+    const progress = h("progress");
+    this.answer.hidden = false;
+    this.answer.replaceChildren(h("h2", {}, "Reading the archive"), h("div", { class: "row" }, progress, cancel));
+    this.answer.scrollIntoView({ block: "nearest" });
+    while (reply.state === "running") {
+      Object.assign(progress, { max: reply.periods || 1, value: reply.periods_read });
+      await new Promise((resolve) => setTimeout(resolve, 200));
+      reply = await call(`GET queries/${id}`);
+    }
+    this.answer.hidden = reply.state === "failed";
+    if (reply.state === "failed") throw new Problem(0, { detail: reply.problem });
+    if (!reply.rows || !reply.cost) return fill(this.answer, h("p", {}, "The query was cancelled, and nothing was charged."));
+    fill(this.answer, h("h2", {}, "The answer"), h("p", {}, `It cost epsilon ${number(reply.cost.epsilon)}.`),
+      reply.warning && h("p", { class: "problem" }, reply.warning), tableOf(reply.rows, definition.group_by ?? []));
+  }
+}
+
+/**
+ * @param {Row[]} rows
+ * @param {string[]} groupBy
+ */
+function tableOf(rows, groupBy) {
+  const measures = Object.keys(rows.find((row) => row.values)?.values ?? { "": 0 });
+  const caption = rows.length > rowsShown ? `The first ${rowsShown} of ${rows.length} rows` : "± is the 95% interval of the noise";
+  return table(caption, ["Window", ...groupBy, ...measures], rows.slice(0, rowsShown).map((row) => [
+    when(row.start) + (row.partial ? " (partial)" : ""),
+    ...groupBy.map((field) => h("bdi", {}, row.group?.[field] ?? "–")),
+    ...measures.map((name) => row.values ? estimate(row.values[name]) : status("suppressed")),
+  ]), 1 + groupBy.length);
+}

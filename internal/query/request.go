@@ -1,0 +1,36 @@
+package query
+
+import (
+	"cmp"
+
+	"github.com/noisefloor-dp/noisefloor/internal/config"
+	"github.com/noisefloor-dp/noisefloor/internal/engine"
+	"github.com/noisefloor-dp/noisefloor/window"
+)
+
+// Request is a metric's definition, and the range to work it out over.
+type Request struct {
+	config.Metric
+	Name       string       `json:"name,omitempty" doc:"What its rows are called; query by default"`
+	From       config.Label `json:"from" doc:"A date or a time, in the dataset's zone, or epoch time"`
+	To         config.Label `json:"to" doc:"Not included"`
+	Background bool         `json:"background,omitempty" doc:"Answer 202 at once; GET the Location for progress and rows"`
+}
+
+// Compile checks a request.
+func (r Request) Compile(e *engine.Engine, by engine.Owner) (engine.Query, error) {
+	r.Metric.Name, r.BackfillFrom = cmp.Or(r.Name, "query"), ""
+	m, err := e.Compile(r.Metric)
+	if err != nil {
+		return engine.Query{}, err
+	}
+	from, fromMistake := m.Dataset.ParseTime("from", string(r.From))
+	to, toMistake := m.Dataset.ParseTime("to", string(r.To))
+	if mistake := cmp.Or(fromMistake, toMistake); mistake != nil {
+		return engine.Query{}, mistake
+	}
+	if from >= to {
+		return engine.Query{}, config.Errorf("to", "must be after from, and is not included")
+	}
+	return engine.Query{Metric: m, Span: window.Span{Start: from, End: to}, By: by}, nil
+}
