@@ -13,8 +13,9 @@ import (
 // A cell takes its noise once, before it is first checkpointed or released, and
 // later increments are added on top. No method returns a total without it.
 type Aggregate struct {
-	plan  *Plan
-	noise Noise
+	plan      *Plan
+	noise     Noise
+	threshold int64
 
 	index      map[string]int
 	cells      []cell
@@ -40,12 +41,12 @@ const enough = math.MaxInt32
 // Cell is one group of a release.
 type Cell struct {
 	Group  string
-	Values []Estimate // one for each measure; nil for a declared group that is suppressed
+	Values []Estimate // one for each measure, or each bin of a Histogram; nil for a declared group that is suppressed
 }
 
-// NewAggregate returns an empty window.
+// NewAggregate returns an empty window, for a plan that has no Steps.
 func NewAggregate(plan *Plan, noise Noise) *Aggregate {
-	return &Aggregate{plan: plan, noise: noise, index: map[string]int{}}
+	return &Aggregate{plan: plan, noise: noise, threshold: plan.Threshold(), index: map[string]int{}}
 }
 
 // Add adds an increment, made by allowances with the plan's bounds, to a group.
@@ -56,7 +57,7 @@ func (a *Aggregate) Add(group []byte, increment []int64) {
 		i = a.addCell(string(group))
 	}
 	c, totals := &a.cells[i], a.totalsOf(i)
-	if a.plan.accumulators[0].epsilon > 0 {
+	if a.plan.scales[0] > 0 {
 		if c.people != enough {
 			c.people = int32(min(int64(c.people)+increment[0], enough))
 		}
@@ -74,7 +75,7 @@ func (a *Aggregate) Add(group []byte, increment []int64) {
 // Remove takes a person out of a group, by the increment that undoes theirs. It
 // needs the number of people who are left, which a restored cell does not know.
 func (a *Aggregate) Remove(group []byte, undo []int64, left int) {
-	if a.Add(group, undo); a.plan.accumulators[0].epsilon > 0 {
+	if a.Add(group, undo); a.plan.scales[0] > 0 {
 		a.cells[a.index[string(group)]].people = int32(min(left, enough))
 	}
 }
@@ -120,19 +121,19 @@ func (a *Aggregate) read(i int) []Estimate {
 	if !c.noised {
 		a.addNoise(totals, 0, 1)
 	}
-	if selects && totals[0] < a.plan.threshold {
+	if selects && totals[0] < a.threshold {
 		return nil
 	}
 	if !c.noised {
 		a.addNoise(totals, 1, len(totals))
 	}
-	return a.plan.estimates(totals)
+	return a.plan.estimates(totals, a.plan.hardest)
 }
 
 func (a *Aggregate) addNoise(totals []int64, from, to int) {
 	for j := from; j < to; j++ {
-		if acc := a.plan.accumulators[j]; acc.epsilon > 0 {
-			totals[j] += a.noise(acc.sensitivity, acc.epsilon)
+		if scale := a.plan.scales[j]; scale > 0 {
+			totals[j] += a.noise(Draw{Law: a.plan.params.Law, Scale: scale})
 		}
 	}
 }

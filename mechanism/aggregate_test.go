@@ -8,21 +8,16 @@ import (
 	"github.com/noisefloor-dp/noisefloor/mechanism"
 )
 
-func fixed(n int64) mechanism.Noise { return func(int64, float64) int64 { return n } }
+func fixed(n int64) mechanism.Noise { return func(mechanism.Draw) int64 { return n } }
 
 // spy records its draws. The nth is n steps, so no two are alike.
 type spy struct {
 	step  int64
-	draws []draw
+	draws []mechanism.Draw
 }
 
-type draw struct {
-	sensitivity int64
-	epsilon     float64
-}
-
-func (s *spy) draw(sensitivity int64, epsilon float64) int64 {
-	s.draws = append(s.draws, draw{sensitivity, epsilon})
+func (s *spy) draw(d mechanism.Draw) int64 {
+	s.draws = append(s.draws, d)
 	return s.step * int64(len(s.draws))
 }
 

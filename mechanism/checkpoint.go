@@ -7,7 +7,7 @@ import (
 )
 
 // sweep is the progress of one lap over the cells that existed when it began.
-type sweep struct{ at, end int }
+type sweep struct{ at, end, credit int }
 
 // Checkpoint gives new cells their noise and emits the cells that changed, in
 // parts that [Aggregate.Restore] reads back in order. It goes round in laps, and

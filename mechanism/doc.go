@@ -17,8 +17,19 @@
 // above that count that it shows with a chance of at most delta/MaxCells. So
 // with a chance of at least 1-delta no such cell shows.
 //
+// With Gaussian noise, the person moves accumulator i by a length of at most
+// s_i/sqrt(MaxCells). Each deviation is that length over the root of the
+// accumulator's share, times the deviation that a length of 1 needs, so all the
+// accumulators of all the cells are one Gaussian mechanism. It takes half of
+// delta, and the threshold the other half.
+//
+// In a running total a cell is a group, and its stream takes the place of one
+// draw; stream.go has those arguments. A group that reaches max(K, 1) only with
+// the person does so at each step until another comes, so each step's threshold
+// has delta/(MaxCells*Steps).
+//
 // A person who is removed leaves the cells as if they had never been in them.
 //
 // With K = 0 and declared groups every cell is always a candidate, so there is
-// no threshold and delta is 0.
+// no threshold, and with Laplace noise delta is 0.
 package mechanism

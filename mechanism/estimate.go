@@ -2,8 +2,9 @@ package mechanism
 
 import (
 	"math"
+	"slices"
 
-	"github.com/noisefloor-dp/noisefloor/internal/laplace"
+	"github.com/noisefloor-dp/noisefloor/internal/tails"
 )
 
 // Estimate is a noised number with the 95% interval of its noise. The interval
@@ -12,26 +13,42 @@ import (
 // Counts and sums are not cut off at zero, since that would bias them.
 type Estimate struct {
 	Value, Low, High float64
-	Scale            float64 // of the Laplace noise; for a Mean, of one with the same interval
+	// Its noise is the sum of Draws Laplace draws of this Scale or, with none,
+	// Gaussian with this deviation. For a ratio or a quantile, they are those of a
+	// noise with the same interval.
+	Scale, Draws float64
 }
 
-// estimates only post-processes a cell's noised totals.
-func (p *Plan) estimates(totals []int64) []Estimate {
-	out := make([]Estimate, len(p.measures))
+// estimates only post-processes a cell's noised totals. It gives one estimate for
+// each measure, but for a Histogram one for each bin.
+func (p *Plan) estimates(totals []int64, s shape) []Estimate {
+	out := make([]Estimate, 0, len(p.measures))
 	for i, l := range p.measures {
-		value, scale := float64(totals[l.first])/l.units, p.Scale(i)
-		switch p.params.Measures[i].Kind {
-		case People, Count, Capped:
-			margin := laplace.WholeMargin(scale, 0)
-			out[i] = Estimate{value, value - margin, value + margin, scale}
+		m, own := p.params.Measures[i], totals[l.first:]
+		noise := func(j int) tails.Spread { return s.spread(p.scales[l.first+j]) }
+		scale, draws := s.factor*p.scales[l.first]/l.units, float64(s.draws)
+		switch m.Kind {
+		case People, Count, Capped, Histogram:
+			margin := wholeMargin(scale, s.draws)
+			for _, total := range own[:max(1, l.bounds.Bins)] {
+				out = append(out, Estimate{float64(total), float64(total) - margin, float64(total) + margin, scale, draws})
+			}
 		case Sum:
-			margin := laplace.Margin(scale, 0)
-			out[i] = Estimate{value, value - margin, value + margin, scale}.rounded()
+			value, margin := float64(own[0])/l.units, noise(0).Margin()/l.units
+			out = append(out, Estimate{value, value - margin, value + margin, scale, draws}.rounded())
 		case Mean:
-			out[i] = p.mean(i, value, float64(totals[l.first+1]))
+			out = append(out, l.mean(own, noise).within(m.Min, m.Max, s))
+		case Variance:
+			out = append(out, l.variance(own, noise).within(0, (m.Max-m.Min)*(m.Max-m.Min)/4, s))
+		case Quantile:
+			out = append(out, l.quantile(m, own, noise(0)).within(m.Min, m.Max, s))
 		}
 	}
 	return out
+}
+
+func wholeMargin(scale float64, draws int) float64 {
+	return max(0, math.Ceil(tails.Of(scale, float64(draws)).Margin()-0.5))
 }
 
 // mean divides a noised centred sum by a noised count.
@@ -39,42 +56,109 @@ func (p *Plan) estimates(totals []int64) []Estimate {
 // If the true centred mean is m, then sum - m*count is pure noise with a known
 // law. The interval is every m for which that difference is unsurprising
 // (Fieller's method), so it holds 95% even when the count is small.
-func (p *Plan) mean(measure int, sum, count float64) Estimate {
-	l := p.measures[measure]
-	sumScale, countScale := p.Scale(measure), p.accumulators[l.first+1].scale()
-	centre := float64(l.bounds.Centre()) / l.units
-	lowest, highest := float64(l.bounds.Min)/l.units-centre, float64(l.bounds.Max)/l.units-centre
-
-	value, low, high := 0.0, lowest, highest
+func (l layout) mean(totals []int64, noise func(int) tails.Spread) Estimate {
+	sum, count, centre := float64(totals[0]), float64(totals[1]), float64(l.bounds.Centre())
+	lowest, highest := float64(l.bounds.Min)-centre, float64(l.bounds.Max)-centre
+	value, low, high := 0.0, math.Inf(-1), math.Inf(1)
 	if count >= 1 {
 		value = min(max(sum/count, lowest), highest)
-		plausible := func(m float64) bool {
-			return laplace.Tail(math.Abs(sum-m*count), sumScale, math.Abs(m)*countScale) >= laplace.Alpha
+		plausible := func(m float64) bool { return math.Abs(sum-m*count) <= noise(0).Plus(noise(1).Times(m)).Margin() }
+		if !plausible(lowest) {
+			low = tails.Edge(value, lowest, plausible)
 		}
-		if !plausible(low) {
-			low = laplace.Edge(value, low, plausible)
-		}
-		if !plausible(high) {
-			high = laplace.Edge(value, high, plausible)
+		if !plausible(highest) {
+			high = tails.Edge(value, highest, plausible)
 		}
 		if !plausible(value) { // noise pushed the ratio far past a bound
-			margin := laplace.Margin(sumScale, 0) / count
-			low, high = max(value-margin, lowest), min(value+margin, highest)
+			low, high = value-noise(0).Margin()/count, value+noise(0).Margin()/count
 		}
 	}
-	e := Estimate{centre + value, centre + low, centre + high, (high - low) / 2 / laplace.Margin(1, 0)}.rounded()
-	m := p.params.Measures[measure]
-	// An interval that reaches a bound must hold it, whichever way it was rounded.
-	if low == lowest {
-		e.Low = m.Min
+	return Estimate{Value: (centre + value) / l.units, Low: (centre + low) / l.units, High: (centre + high) / l.units}
+}
+
+// variance is the mean square less the square of the mean. Its interval follows
+// the noise to the first order, so it is left open until the count is well known.
+func (l layout) variance(totals []int64, noise func(int) tails.Spread) Estimate {
+	reach, count := float64(l.bounds.Reach()), float64(totals[1])
+	if count < 1 {
+		return Estimate{Value: reach * reach / 3 / l.units / l.units, High: math.Inf(1)}
 	}
-	if high == highest {
-		e.High = m.Max
+	mean, squares := float64(totals[0])/count, float64(totals[2])/count
+	value, margin := reach*(squares+reach)/2-mean*mean, math.Inf(1)
+	if count > 3*noise(1).Margin() {
+		margin = noise(2).Times(reach/2).Plus(noise(0).Times(2*mean)).Plus(noise(1).Times(2*mean*mean-reach*squares/2)).Margin() / count
 	}
-	within := func(x float64) float64 { return min(max(x, m.Min), m.Max) }
-	return Estimate{within(e.Value), within(e.Low), within(e.High), e.Scale}
+	unit := l.units * l.units
+	return Estimate{Value: value / unit, Low: (value - margin) / unit, High: (value + margin) / unit}
+}
+
+// quantile finds where the share of the noised events below an edge reaches Q.
+//
+// At each edge, the events below less Q of all is a sum of bins with known noise,
+// and is 0 at the true quantile. The interval runs between the nearest edges at
+// which it is clearly below and clearly above 0, so it holds a whole bin at least.
+func (l layout) quantile(m Measure, bins []int64, noise tails.Spread) Estimate {
+	edges := slices.Concat([]float64{m.Min}, l.edges, []float64{m.Max})
+	below := make([]float64, len(edges))
+	for i := range l.bounds.Bins {
+		below[i+1] = below[i] + float64(bins[i])
+	}
+	last := len(edges) - 1
+	excess := func(i int) float64 { return below[i] - m.Q*below[last] }
+	margin := func(i int) float64 {
+		return tails.Spread{}.Add(noise.Times(1-m.Q), float64(i)).Add(noise.Times(m.Q), float64(last-i)).Margin()
+	}
+
+	// Noise can make it cross 0 several times. This takes the crossing with the least pinball loss.
+	bin, loss, least := 0, 0.0, 0.0
+	for i := 1; i < last; i++ {
+		if loss += excess(i); loss < least {
+			bin, least = i, loss
+		}
+	}
+	e := Estimate{Value: edges[bin], Low: math.Inf(-1), High: math.Inf(1)}
+	if rise := excess(bin+1) - excess(bin); rise > 0 {
+		e.Value += (edges[bin+1] - edges[bin]) * min(max(-excess(bin)/rise, 0), 1)
+	}
+	for i := 1; i < last; i++ {
+		if i <= bin && excess(i) < -margin(i) {
+			e.Low = edges[i]
+		} else if i > bin && excess(i) > margin(i) {
+			e.High = min(e.High, edges[i])
+		}
+	}
+	return e
+}
+
+// within cuts an estimate to its bounds, and gives it the scale that its interval implies.
+func (e Estimate) within(lowest, highest float64, s shape) Estimate {
+	cut := func(x float64) float64 { return min(max(x, lowest), highest) }
+	e.Draws = float64(s.draws)
+	e.Scale = (cut(e.High) - cut(e.Low)) / 2 / tails.Of(1, e.Draws).Margin()
+	// An end that lies past a bound stays there, whichever way it is rounded.
+	e = e.rounded()
+	return Estimate{cut(e.Value), cut(e.Low), cut(e.High), e.Scale, e.Draws}
 }
 
 func (e Estimate) rounded() Estimate {
-	return Estimate{laplace.Round(e.Value, e.Scale), laplace.Round(e.Low, e.Scale), laplace.Round(e.High, e.Scale), e.Scale}
+	return Estimate{tails.Round(e.Value, e.Scale), tails.Round(e.Low, e.Scale), tails.Round(e.High, e.Scale), e.Scale, e.Draws}
+}
+
+// Margin returns half the width of a measure's 95% interval, from the parameters
+// alone. A Mean's or a Variance's is at its worst for a cell of so many events,
+// and a Quantile's is then in rank, as a share of them.
+func (p *Plan) Margin(measure int, events float64) float64 {
+	m, noise := p.params.Measures[measure], p.spread(measure)
+	switch m.Kind {
+	case Sum:
+		return noise.Margin()
+	case Mean:
+		return noise.Plus(noise).Margin() / events
+	case Variance:
+		return noise.Times(2).Plus(noise.Times(1.5)).Plus(noise.Times(0.5)).Margin() * (m.Max - m.Min) / 2 / events
+	case Quantile:
+		return tails.Spread{}.Add(noise.Times(max(m.Q, 1-m.Q)), quantileBins).Margin() / events
+	default:
+		return wholeMargin(p.Scale(measure), p.hardest.draws)
+	}
 }

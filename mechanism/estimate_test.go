@@ -11,8 +11,11 @@ import (
 // seeded is quick and repeatable, so nothing in this file fails by luck.
 func seeded() mechanism.Noise {
 	r := rand.New(rand.NewPCG(1, 2))
-	return func(sensitivity int64, epsilon float64) int64 {
-		return int64(math.Round((r.ExpFloat64() - r.ExpFloat64()) * float64(sensitivity) / epsilon))
+	return func(d mechanism.Draw) int64 {
+		if d.Law == mechanism.Gaussian {
+			return int64(math.Round(r.NormFloat64() * d.Scale))
+		}
+		return int64(math.Round((r.ExpFloat64() - r.ExpFloat64()) * d.Scale))
 	}
 }
 

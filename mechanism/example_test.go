@@ -23,7 +23,7 @@ func Example() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	aggregate := mechanism.NewAggregate(plan, mechanism.Laplace)
+	aggregate := mechanism.NewAggregate(plan, mechanism.Secure)
 
 	increment := make([]int64, plan.Width())
 	for cell, country := range []struct {

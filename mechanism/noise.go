@@ -1,30 +1,73 @@
 package mechanism
 
 import (
+	"errors"
 	"fmt"
 	"math"
+	"sync"
 
 	"github.com/google/differential-privacy/go/v3/noise"
+
+	"github.com/noisefloor-dp/noisefloor/internal/discrete"
 )
 
 // maxScale is the largest noise scale, in units. Beyond it the library's draws
 // are multiples of a power of two, and the low bits of a true total would show.
 const maxScale = 1 << 39
 
-// Noise draws a whole number that hides a change of up to sensitivity at the
-// given epsilon. It must be safe for concurrent use. Pass [Laplace], unless
-// what you are writing is a test.
-type Noise func(sensitivity int64, epsilon float64) int64
+// Law is a kind of noise.
+type Law string
 
-// Laplace draws from Google's secure Laplace sampler, at scale
-// sensitivity/epsilon. It panics on arguments that no [Plan] would give it.
-func Laplace(sensitivity int64, epsilon float64) int64 {
-	x, err := noise.Laplace().AddNoiseFloat64(0, 1, float64(sensitivity), epsilon, 0)
-	if err != nil || float64(sensitivity)/epsilon > maxScale {
-		panic(fmt.Sprintf("mechanism: no safe noise for sensitivity %d at epsilon %g", sensitivity, epsilon))
+// The laws. Auto stands for whichever gives the narrower interval.
+const (
+	Laplace  Law = "laplace"
+	Gaussian Law = "gaussian"
+	Auto     Law = "auto"
+)
+
+// Draw describes the noise of one integer.
+type Draw struct {
+	Law     Law
+	Scale   float64 // of Laplace noise, or the deviation of Gaussian noise
+	Running bool    // it is for a running total, which needs too many draws for Google's sampler
+}
+
+// Noise makes a draw. It must be safe for concurrent use. Pass [Secure], unless
+// what you are writing is a test.
+type Noise func(Draw) int64
+
+// Secure draws from Google's secure samplers, or for a running total from an
+// exact discrete one. It panics on a draw that no [Plan] would ask for.
+func Secure(d Draw) int64 {
+	var x float64
+	var err error
+	switch {
+	case !(d.Scale > 0) || d.Scale > discrete.MaxScale || d.Scale > maxScale && !d.Running:
+		err = errors.New("out of range")
+	case d.Running && d.Law == Gaussian:
+		return discrete.Gaussian(uint64(d.Scale) + 1)
+	case d.Running:
+		return discrete.Laplace(uint64(d.Scale) + 1)
+	case d.Law == Gaussian:
+		x, err = noise.Gaussian().AddNoiseFloat64(0, 1, d.Scale/unitDeviation(), 1, 0.1)
+	default:
+		x, err = noise.Laplace().AddNoiseFloat64(0, 1, d.Scale, 1, 0)
+	}
+	if err != nil {
+		panic(fmt.Sprintf("mechanism: no safe noise for %+v: %v", d, err))
 	}
 	// The draw lies on a grid that divides 1. Rounding halves up gives every
 	// integer the same number of grid points. The library's integer form rounds
 	// them away from zero, which leaves 0 one short.
 	return int64(math.Floor(x + 0.5))
+}
+
+// The library takes no deviation, but the one that it works out is in proportion
+// to the sensitivity. This is it for a sensitivity of 1.
+var unitDeviation = sync.OnceValue(func() float64 { return deviationFor(1, 0.1) })
+
+// deviationFor returns the least deviation, to within 0.1% above, that makes a
+// change of length 1 (epsilon, delta)-private (Balle and Wang, 2018).
+func deviationFor(epsilon, delta float64) float64 {
+	return noise.SigmaForGaussian(1, 1, epsilon, delta)
 }

@@ -25,7 +25,7 @@ func TestRealNoiseHasTheScaleThatEpsilonDemands(t *testing.T) {
 	params := hiding(0.2, people, count(7), sum(-30, 10), mean(10, 20, 3))
 	params.MaxCells = 2
 	plan := calibrate(t, params)
-	released := releaseCopies(plan, mechanism.Laplace, cells, crowd, 3*crowd, plan.Units(2, 12_345.5), 0, crowd)
+	released := releaseCopies(plan, mechanism.Secure, cells, crowd, 3*crowd, plan.Units(2, 12_345.5), 0, crowd)
 	if len(released) != cells {
 		t.Fatalf("%d cells of %d show", len(released), cells)
 	}
@@ -58,7 +58,7 @@ func TestSmallDrawsAreRoundedToTheNearestWholeNumber(t *testing.T) {
 	const draws = 10_000
 	seen := map[int64]float64{}
 	for range draws {
-		seen[mechanism.Laplace(2, 2)] += 1.0 / draws
+		seen[mechanism.Secure(mechanism.Draw{Scale: 1})] += 1.0 / draws
 	}
 	one := (math.Exp(-0.5) - math.Exp(-1.5)) / 2
 	for n, want := range map[int64]float64{-1: one, 0: 1 - math.Exp(-0.5), 1: one} {
@@ -72,7 +72,7 @@ func TestSmallDrawsAreRoundedToTheNearestWholeNumber(t *testing.T) {
 func TestTheLargestScaleStillHidesTheLowestBit(t *testing.T) {
 	var odd int64
 	for range 64 {
-		odd += mechanism.Laplace(1<<39, 1) & 1
+		odd += mechanism.Secure(mechanism.Draw{Scale: 1 << 39}) & 1
 	}
 	if odd == 0 || odd == 64 {
 		t.Errorf("%d of 64 draws are odd", odd)
@@ -80,10 +80,10 @@ func TestTheLargestScaleStillHidesTheLowestBit(t *testing.T) {
 }
 
 func TestLaplacePanicsRatherThanDrawUnsafeNoise(t *testing.T) {
-	for _, d := range []draw{{1<<39 + 1, 1}, {0, 1}, {1, 0}, {1, math.NaN()}, {1, math.Inf(1)}} {
+	for _, d := range []mechanism.Draw{{Scale: 1<<39 + 1}, {}, {Scale: math.NaN()}, {Scale: math.Inf(1), Running: true}} {
 		func() {
 			defer func() { _ = recover() }()
-			t.Errorf("%+v drew %d", d, mechanism.Laplace(d.sensitivity, d.epsilon))
+			t.Errorf("%+v drew %d", d, mechanism.Secure(d))
 		}()
 	}
 }
@@ -93,7 +93,7 @@ func TestLaplacePanicsRatherThanDrawUnsafeNoise(t *testing.T) {
 func TestATinyDeltaKeepsNoGroupOfOne(t *testing.T) {
 	for _, delta := range []float64{1e-16, 1e-18, math.SmallestNonzeroFloat64} {
 		plan := calibrate(t, mechanism.Params{Epsilon: 1, Delta: delta, MaxCells: 1000, Measures: []mechanism.Measure{people}})
-		if shown := releaseCopies(plan, mechanism.Laplace, 500, 1); len(shown) > 0 {
+		if shown := releaseCopies(plan, mechanism.Secure, 500, 1); len(shown) > 0 {
 			t.Errorf("at delta %g, %d groups of one show", delta, len(shown))
 		}
 	}

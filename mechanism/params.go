@@ -1,8 +1,10 @@
 package mechanism
 
 import (
+	"cmp"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/noisefloor-dp/noisefloor/window"
 )
@@ -20,14 +22,29 @@ const (
 	Sum    Kind = "sum"
 	Mean   Kind = "mean"
 	Capped Kind = "capped" // the people who have reached one of their bounds
+
+	Variance  Kind = "variance"
+	Histogram Kind = "histogram"
+	Quantile  Kind = "quantile"
+)
+
+// Limits on a running total's steps. Gaussian noise keeps a draw for each, in each group.
+const (
+	MaxSteps         = 1 << 30
+	MaxGaussianSteps = 100_000
 )
 
 // Measure is one number that each cell reports.
 type Measure struct {
 	Kind      Kind
-	MaxEvents int64   // Count, Mean: the events kept for each person in a cell
-	Min, Max  float64 // Sum: of a person's total in a cell. Mean: of each value
+	MaxEvents int64   // all that count events: those kept for each person in a cell
+	Min, Max  float64 // Sum: of a person's total in a cell. Mean, Variance, Quantile: of each value
 	Weight    float64 // its part of epsilon, beside the others; 0 means 1
+
+	Bins []float64 // Histogram: the edges between its bins, of which the first and the last are open
+	Q    float64   // Quantile: the share of values that lie below it
+	// Quantiles of one Field, with the same bounds, share their bins and their budget.
+	Field string
 }
 
 // Params is what an analyst chooses. Sensitivities and noise follow from it.
@@ -37,15 +54,17 @@ type Params struct {
 	MaxCells       int
 	Declared       bool // the groups are known in advance and not read from events
 	Measures       []Measure
+	Law            Law // empty means Laplace
+	Steps          int // for running totals, the most windows in a scope; else 0
 }
 
-// Selects reports whether cells must pass a threshold, which is what needs delta.
+// Selects reports whether cells must pass a threshold, which needs delta.
 func (p Params) Selects() bool { return p.K > 0 || !p.Declared }
 
 // ParamError says which parameter is wrong, and how to mend it.
 type ParamError struct {
 	Measure int    // index in Params.Measures, or -1
-	Name    string // epsilon, delta, k, max_cells, measures, kind, weight, max_events or max
+	Name    string // as a configuration has it, such as max_cells
 	Problem string
 }
 
@@ -64,6 +83,12 @@ func (p Params) validate() error {
 		return &ParamError{-1, "epsilon", fmt.Sprintf("must be above 0 and at most %d; 1 is a common choice", MaxEpsilon)}
 	case p.Selects() && !(p.Delta > 0 && p.Delta < 1):
 		return &ParamError{-1, "delta", "must be above 0 and below 1, such as 1e-6, because small groups are hidden"}
+	case p.Law != Laplace && p.Law != Gaussian:
+		return &ParamError{-1, "noise", "must be laplace, gaussian or auto"}
+	case p.Law == Gaussian && !(p.Delta >= 1e-30 && p.Delta < 1):
+		return &ParamError{-1, "delta", "must be from 1e-30 to below 1, such as 1e-6, for Gaussian noise"}
+	case p.Steps < 0 || p.Steps > MaxSteps || p.Law == Gaussian && p.Steps > MaxGaussianSteps:
+		return &ParamError{-1, "window", fmt.Sprintf("a running total can have at most %d windows in a period, or %d with Gaussian noise; choose longer ones", MaxSteps, MaxGaussianSteps)}
 	case p.K < 0 || p.K > math.MaxInt32:
 		return &ParamError{-1, "k", "must be a number of people, such as 5"}
 	case p.MaxCells < 1 || p.MaxCells > window.MaxCells:
@@ -80,22 +105,59 @@ func (p Params) validate() error {
 }
 
 func (m Measure) problem() (name, problem string) {
+	is := func(kinds ...Kind) bool { return slices.Contains(kinds, m.Kind) }
+	most := int64(window.MaxContribution)
+	if is(Histogram, Quantile) {
+		most = window.MaxBinned
+	}
 	switch {
-	case m.Kind != People && m.Kind != Count && m.Kind != Sum && m.Kind != Mean && m.Kind != Capped:
-		return "kind", "must be people, count, sum, mean or capped"
+	case !is(People, Count, Sum, Mean, Capped, Variance, Histogram, Quantile):
+		return "kind", "must be people, count, sum, mean, variance, histogram, quantile or capped"
 	case !(m.Weight >= 0 && m.Weight <= 1e6):
 		return "weight", "must be above 0 and at most 1000000"
-	case (m.Kind == Count || m.Kind == Mean) && (m.MaxEvents < 1 || m.MaxEvents > window.MaxContribution):
-		return "max_events", fmt.Sprintf("must be from 1 to %d", int64(window.MaxContribution))
-	case (m.Kind == Sum || m.Kind == Mean) && !(m.Min < m.Max):
+	case !is(People, Sum, Capped) && (m.MaxEvents < 1 || m.MaxEvents > most):
+		return "max_events", fmt.Sprintf("must be from 1 to %d", most)
+	case is(Sum, Mean, Variance, Quantile) && !(m.Min < m.Max), is(Quantile) && math.IsInf(m.Max-m.Min, 0):
 		return "max", "must be a number above the lower bound"
+	case is(Quantile) && !(m.Q > 0 && m.Q < 1):
+		return "q", "must be above 0 and below 1, such as 0.5 for the median"
+	case is(Histogram) && (len(m.Bins) == 0 || len(m.Bins) >= window.MaxBinned || !rising(m.Bins)):
+		return "bins", fmt.Sprintf("must list from 1 to %d edges, each above the one before, such as [10, 50, 100]", window.MaxBinned-1)
 	}
 	return "", ""
 }
 
-func (m Measure) weight() float64 {
-	if m.Weight == 0 {
-		return 1
+func rising(edges []float64) bool {
+	for i, edge := range edges {
+		if !(math.Abs(edge) <= math.MaxFloat64) || i > 0 && edge <= edges[i-1] {
+			return false
+		}
 	}
-	return m.Weight
+	return true
+}
+
+// shares returns, for each measure, the first that has the same accumulators, or
+// -1 if that is the people count. It also returns the weight of the people count
+// and then of each measure that has accumulators of its own, and their total.
+func (p Params) shares() (owners []int, weights []float64, total float64) {
+	weights = make([]float64, 1+len(p.Measures))
+	for i, m := range p.Measures {
+		owner := i
+		switch {
+		case m.Kind == People, m.Kind == Count && m.MaxEvents == 1 && p.Steps > 0:
+			owner = -1
+		case m.Kind == Quantile && m.Field != "":
+			owner = slices.IndexFunc(p.Measures, func(o Measure) bool {
+				return o.Kind == Quantile && o.Field == m.Field && o.Min == m.Min && o.Max == m.Max && o.MaxEvents == m.MaxEvents
+			})
+		}
+		owners, weights[1+owner] = append(owners, owner), max(weights[1+owner], cmp.Or(m.Weight, 1))
+	}
+	if weights[0] == 0 && p.Selects() {
+		weights[0] = 1
+	}
+	for _, w := range weights {
+		total += w
+	}
+	return owners, weights, total
 }

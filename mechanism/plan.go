@@ -1,179 +1,191 @@
 package mechanism
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
+	"github.com/noisefloor-dp/noisefloor/internal/tails"
 	"github.com/noisefloor-dp/noisefloor/window"
 )
 
 // Plan is a calibrated metric: its bounds in integers, the noise of each
 // accumulator and the threshold. It never changes.
 type Plan struct {
-	params       Params
-	bounds       window.Bounds
-	measures     []layout
-	accumulators []accumulator
-	threshold    int64
+	params   Params // its Law is never Auto
+	bounds   window.Bounds
+	measures []layout
+	// scales holds each accumulator's noise, were it released once. Only the
+	// people count can have none, when nothing reads it; it then stays 0.
+	scales   []float64
+	stream   stream  // nil unless it is for running totals
+	showRate float64 // the most chance that a cell of exactly k people may have to show, at each release
+	hardest  shape   // the noisiest release
 }
 
-// layout places a measure among the accumulators.
-type layout struct {
-	first  int     // index of its first accumulator
-	units  float64 // fixed-point units in 1
-	bounds window.Measure
+// shape is the noise of one release, in multiples of an accumulator's scale.
+type shape struct {
+	factor float64
+	draws  int // of Laplace noise; 0 for Gaussian
 }
 
-// accumulator is the calibration of one integer in a cell. Only the people
-// count can have no epsilon, when nothing reads it; it then stays 0.
-type accumulator struct {
-	sensitivity int64
-	epsilon     float64
-}
+func (s shape) spread(scale float64) tails.Spread { return tails.Of(s.factor*scale, float64(s.draws)) }
 
-func (a accumulator) scale() float64 { return float64(a.sensitivity) / a.epsilon }
-
-const (
-	maxDecimals = 18
-	minUnits    = 1000 // in a bound; with fewer, rounding could show
-	tooNoisy    = "the noise would be too large to add safely; raise epsilon, or lower max_cells or the bounds"
-)
+const tooNoisy = "the noise would be too large to add safely; raise epsilon, or lower max_cells or the bounds"
 
 // Calibrate derives a plan from parameters. An error is a [*ParamError].
 func Calibrate(params Params) (*Plan, error) {
+	if params.Law == Auto {
+		return better(params)
+	}
+	params.Law, params.Measures = cmp.Or(params.Law, Laplace), slices.Clone(params.Measures)
 	if err := params.validate(); err != nil {
 		return nil, err
 	}
-	params.Measures = slices.Clone(params.Measures)
-	p := &Plan{params: params, bounds: window.Bounds{MaxCells: params.MaxCells}}
+	p := &Plan{params: params, bounds: window.Bounds{MaxCells: params.MaxCells, Running: params.Steps > 0}}
+	scaleFor, largest := p.chooseNoise()
 
-	peopleWeight, totalWeight := params.weights()
-	// Each share is shaded down so that rounding cannot lift their sum over epsilon.
-	// The division comes first because a product with a tiny weight loses its digits.
-	share := func(weight float64) float64 { return weight / totalWeight * params.Epsilon * (1 - 0x1p-45) }
-	epsilons := []float64{share(peopleWeight)}
+	owners, weights, total := params.shares()
+	p.scales = []float64{0}
+	if weights[0] > 0 {
+		p.scales[0] = scaleFor(1, weights[0]/total)
+	}
 	for i, m := range params.Measures {
-		if m.Kind == People { // the same count, with the same draw, that the threshold reads
+		switch owner := owners[i]; {
+		case owner < 0: // the same count, with the same draw, that the threshold reads
 			p.measures = append(p.measures, layout{units: 1})
-			continue
+		case owner < i:
+			p.measures = append(p.measures, p.measures[owner])
+		default:
+			l, scales, problem := layOut(m, largest, func(most int64, part float64) float64 { return scaleFor(most, part*weights[1+i]/total) })
+			if problem != "" {
+				return nil, &ParamError{i, "max", problem}
+			}
+			l.first, l.owner = len(p.scales), i
+			p.measures, p.bounds.Measures, p.scales = append(p.measures, l), append(p.bounds.Measures, l.bounds), append(p.scales, scales...)
 		}
-		own := []float64{share(m.weight())}
-		if m.Kind == Mean {
-			own = []float64{own[0] / 2, own[0] / 2}
-		}
-		l, problem := fixPoint(m, params.MaxCells, own[0])
-		if problem != "" {
-			return nil, &ParamError{i, "max", problem}
-		}
-		l.first = len(epsilons)
-		p.measures = append(p.measures, l)
-		p.bounds.Measures = append(p.bounds.Measures, l.bounds)
-		epsilons = append(epsilons, own...)
 	}
-	for i, sensitivity := range p.bounds.Sensitivities() {
-		a := accumulator{sensitivity, epsilons[i]}
-		if (i > 0 || peopleWeight > 0) && a.scale() > maxScale {
-			return nil, &ParamError{-1, "epsilon", tooNoisy}
-		}
-		p.accumulators = append(p.accumulators, a)
-	}
-
-	if params.Selects() {
-		// Rounded noise reaches n with chance exp(-(n-0.5)/b)/2, which must be at
-		// most delta/MaxCells. The logarithms are apart because delta can be tiny.
-		b := p.accumulators[0].scale()
-		n := math.Ceil(b*(math.Log(float64(params.MaxCells)/2)-math.Log(params.Delta)) + 0.5)
-		p.threshold = int64(max(params.K, 1)) + int64(max(n, 1))
+	if slices.Max(p.scales) > largest {
+		return nil, &ParamError{-1, "epsilon", tooNoisy}
 	}
 	return p, nil
 }
 
-// weights returns the weight of the people count, and that of everything.
-func (p Params) weights() (people, total float64) {
-	for _, m := range p.Measures {
-		if m.Kind == People {
-			people = max(people, m.weight())
-		} else {
-			total += m.weight()
+// chooseNoise divides delta up. It returns the scale of an accumulator to which
+// a person adds at most so much in each cell, given its share of the budget, and
+// the largest scale that is safe.
+func (p *Plan) chooseNoise() (scaleFor func(most int64, share float64) float64, largest float64) {
+	params, cells := p.params, float64(p.params.MaxCells)
+	// This shades each scale up, so that rounding cannot lift the shares' sum over 1.
+	const shade = 1 + 0x1p-45
+	hiding := params.Delta
+	p.hardest = shape{1, 1}
+	scaleFor = func(most int64, share float64) float64 { return cells * float64(most) / share / params.Epsilon * shade }
+	if params.Law == Gaussian {
+		if hiding /= 2; !params.Selects() {
+			hiding = 0
+		}
+		deviation := deviationFor(params.Epsilon, params.Delta-hiding)
+		p.hardest = shape{1, 0}
+		scaleFor = func(most int64, share float64) float64 {
+			return deviation * float64(most) * math.Sqrt(cells/share) * shade
 		}
 	}
-	if people == 0 && p.Selects() {
-		people = 1
+	if p.showRate = hiding / cells / float64(max(params.Steps, 1)); params.Steps == 0 {
+		return scaleFor, maxScale
 	}
-	return people, people + total
+	if p.stream = newTree(params.Steps); params.Law == Gaussian {
+		p.stream = newRoot(params.Steps)
+	}
+	p.hardest = p.stream.noisiest()
+	return scaleFor, maxStreamScale
 }
 
-// fixPoint gives a measure the finest decimal unit at which neither its totals
-// nor its noise outgrow their limits.
-func fixPoint(m Measure, maxCells int, epsilon float64) (l layout, problem string) {
-	if m.Kind == Count {
-		return layout{units: 1, bounds: window.Measure{Kind: window.Count, MaxEvents: m.MaxEvents}}, ""
+// better returns the plan whose numbers have the narrower intervals, taken together.
+func better(params Params) (*Plan, error) {
+	params.Law = Laplace
+	laplace, err := Calibrate(params)
+	params.Law = Gaussian
+	gaussian, unfit := Calibrate(params)
+	switch {
+	case unfit != nil:
+		return laplace, err
+	case err != nil:
+		return gaussian, nil
 	}
-	if m.Kind == Capped {
-		return layout{units: 1, bounds: window.Measure{Kind: window.Capped}}, ""
+	var gain float64
+	for i := range params.Measures {
+		gain += math.Log(laplace.spread(i).Margin() / gaussian.spread(i).Margin())
 	}
-	kind := window.Sum
-	if m.Kind == Mean {
-		kind = window.Mean
+	if gain > 0 {
+		return gaussian, nil
 	}
-	problem = "the bounds are so large that a total could overflow; divide the field down with derive, or lower them"
-	for decimals := maxDecimals; decimals >= 0; decimals-- {
-		units := math.Pow10(decimals)
-		bounds := window.Measure{Kind: kind, MaxEvents: m.MaxEvents, Min: toUnits(m.Min, units), Max: toUnits(m.Max, units)}
-		alone := window.Bounds{MaxCells: maxCells, Measures: []window.Measure{bounds}}
-		switch {
-		case max(-m.Min, m.Max)*units > window.MaxValue:
-		case bounds.Max-bounds.Min < minUnits:
-			if problem != tooNoisy {
-				problem = "the bounds are too close together, or max_events too large, to keep enough digits; widen the bounds or lower max_events"
-			}
-			return l, problem
-		case alone.Validate() != nil:
-		case float64(alone.Sensitivities()[1])/epsilon > maxScale:
-			problem = tooNoisy
-		default:
-			return layout{units: units, bounds: bounds}, ""
-		}
-	}
-	return l, problem
+	return laplace, nil
 }
 
-func toUnits(v, units float64) int64 {
-	if math.IsNaN(v) {
-		return window.NoValue
+// Law returns the noise that the plan uses: Laplace or Gaussian.
+func (p *Plan) Law() Law { return p.params.Law }
+
+// Delta returns what a scope spends of delta, which is 0 if nothing needs any.
+func (p *Plan) Delta() float64 {
+	if p.params.Law == Laplace && !p.params.Selects() {
+		return 0
 	}
-	const limit = 1 << 62
-	return int64(math.Round(min(max(v*units, -limit), limit)))
+	return p.params.Delta
 }
 
 // Bounds returns what package window must enforce for this plan to be private.
 func (p *Plan) Bounds() window.Bounds {
-	return window.Bounds{MaxCells: p.bounds.MaxCells, Measures: slices.Clone(p.bounds.Measures)}
+	b := p.bounds
+	b.Measures = slices.Clone(b.Measures)
+	return b
 }
 
 // Width returns the length of an increment.
-func (p *Plan) Width() int { return len(p.accumulators) }
-
-// Units converts a value of the given Sum or Mean to fixed point. A huge value
-// saturates, and NaN becomes [window.NoValue].
-func (p *Plan) Units(measure int, v float64) int64 { return toUnits(v, p.measures[measure].units) }
+func (p *Plan) Width() int { return len(p.scales) }
 
 // Threshold returns the noisy people count that a cell must reach to show, or 0
-// if every cell shows.
-func (p *Plan) Threshold() int64 { return p.threshold }
+// if every cell shows. For a running total it is that of the noisiest step.
+func (p *Plan) Threshold() int64 { return p.threshold(p.hardest) }
 
-// PeopleScale returns the Laplace scale of the count that the threshold reads,
-// or 0 if there is no threshold.
-func (p *Plan) PeopleScale() float64 {
+// threshold lies so far above k that rounded noise reaches it with a chance of
+// at most showRate.
+func (p *Plan) threshold(s shape) int64 {
 	if !p.params.Selects() {
 		return 0
 	}
-	return p.accumulators[0].scale()
+	// The logarithms are apart because delta can be tiny.
+	reach, k := math.Log(float64(p.params.MaxCells)/2)-math.Log(p.params.Delta), int64(max(p.params.K, 1))
+	if p.stream != nil || s.draws == 0 {
+		reach = tails.Reach(p.showRate, s.draws)
+	}
+	above := s.factor*p.scales[0]*reach + 0.5
+	if p.stream != nil {
+		above += (above + float64(k)) * 0x1p-16 // a stream's coefficients and scales are rounded
+	}
+	return k + int64(max(1, math.Ceil(above)))
 }
 
-// Scale returns the Laplace scale of a measure's noise. For a Mean it is that
-// of the centred sum, so the mean's own is about Scale over the number of events.
+// ChanceToShow returns how likely a cell of so many people is to show.
+func (p *Plan) ChanceToShow(people int64) float64 {
+	switch {
+	case !p.params.Selects():
+		return 1
+	case people < int64(max(p.params.K, 1)):
+		return 0
+	}
+	return tails.Above((float64(p.Threshold()-people)-0.5)/(p.hardest.factor*p.scales[0]), p.hardest.draws)
+}
+
+// Scale returns the scale of a measure's Laplace noise, or the deviation of its
+// Gaussian noise. For a Mean or a Variance it is that of the centred sum, and
+// for a Quantile or a Histogram that of each bin. A running total under Laplace
+// noise adds up several such draws.
 func (p *Plan) Scale(measure int) float64 {
 	l := p.measures[measure]
-	return p.accumulators[l.first].scale() / l.units
+	return p.hardest.factor * p.scales[l.first] / l.units
+}
+
+func (p *Plan) spread(measure int) tails.Spread {
+	return tails.Of(p.Scale(measure), float64(p.hardest.draws))
 }

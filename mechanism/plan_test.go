@@ -77,8 +77,8 @@ func TestTheDrawsOfACellShareEpsilonByWeight(t *testing.T) {
 		sensitivities := plan.Bounds().Sensitivities()
 		sensitivities = sensitivities[len(sensitivities)-len(c.want):]
 		for i, d := range noise.draws {
-			total.Add(total, new(big.Rat).SetFloat64(d.epsilon))
-			if i < len(c.want) && (!near(d.epsilon, c.want[i]) || d.sensitivity != sensitivities[i]) {
+			total.Add(total, new(big.Rat).Quo(big.NewRat(sensitivities[i], 1), new(big.Rat).SetFloat64(d.Scale)))
+			if i < len(c.want) && !near(float64(sensitivities[i])/d.Scale, c.want[i]) {
 				t.Errorf("%s: draw %d is %+v, want sensitivity %d at epsilon %v", name, i, d, sensitivities[i], c.want[i])
 			}
 		}
@@ -100,8 +100,8 @@ func TestTheThresholdLiesFarEnoughAboveK(t *testing.T) {
 	} {
 		plan := calibrate(t, mechanism.Params{Epsilon: c.epsilon, Delta: c.delta, K: c.k, MaxCells: c.cells, Measures: []mechanism.Measure{people}})
 		b := float64(c.cells) / c.epsilon
-		if plan.Threshold() != c.want || !near(plan.PeopleScale(), b) {
-			t.Errorf("%+v: threshold %d at scale %v", c, plan.Threshold(), plan.PeopleScale())
+		if plan.Threshold() != c.want || !near(plan.Scale(0), b) {
+			t.Errorf("%+v: threshold %d at scale %v", c, plan.Threshold(), plan.Scale(0))
 		}
 		// Where a cell holds k people, one of them decides whether it can show.
 		gap := float64(plan.Threshold() - int64(max(c.k, 1)))
@@ -109,8 +109,8 @@ func TestTheThresholdLiesFarEnoughAboveK(t *testing.T) {
 			t.Errorf("%+v: a cell of k shows with chance %g", c, chance)
 		}
 	}
-	if plan := calibrate(t, showing(1, people)); plan.Threshold() != 0 || plan.PeopleScale() != 0 {
-		t.Errorf("every cell shows, yet the threshold is %d at scale %v", plan.Threshold(), plan.PeopleScale())
+	if plan := calibrate(t, showing(1, people)); plan.Threshold() != 0 {
+		t.Errorf("every cell shows, yet the threshold is %d", plan.Threshold())
 	}
 }
 

@@ -19,7 +19,7 @@ func ExampleRelease_Rows() {
 		Measures: []sink.Measure{{Name: "buyers", Whole: true}},
 		Cells: []sink.Cell{
 			{Labels: []string{"ES"}},
-			{Labels: []string{"FR"}, Estimates: []sink.Estimate{{Value: 910, Low: 892, High: 928, Scale: 6}}},
+			{Labels: []string{"FR"}, Estimates: []sink.Estimate{{Value: 910, Low: 892, High: 928, Scale: 6, Draws: 1}}},
 		},
 	}
 	for _, row := range release.Rows() {
@@ -37,7 +37,7 @@ func ExampleRelease_Renoised() {
 	release := sink.Release{
 		Renoise:  0.25,
 		Measures: []sink.Measure{{Name: "buyers", Whole: true}},
-		Cells:    []sink.Cell{{Estimates: []sink.Estimate{{Value: 910, Low: 892, High: 928, Scale: 6}}}},
+		Cells:    []sink.Cell{{Estimates: []sink.Estimate{{Value: 910, Low: 892, High: 928, Scale: 6, Draws: 1}}}},
 	}
 	const reads = 2000 // enough that the average is off less than once in a billion runs
 	var total float64

@@ -26,31 +26,36 @@ type Release struct {
 	Status  Status    `json:"status"`            // Released if any cell has values
 	Partial bool      `json:"partial,omitempty"` // the metric did not see the whole window
 
-	GroupBy  []string  `json:"group_by,omitempty"`
-	Measures []Measure `json:"measures,omitempty"`
-	Renoise  float64   `json:"renoise,omitempty"` // serving noise, as a share of each Scale
-	Cells    []Cell    `json:"cells,omitempty"`
+	Cumulative bool      `json:"cumulative,omitempty"` // each value is the total for the period so far
+	GroupBy    []string  `json:"group_by,omitempty"`
+	Measures   []Measure `json:"measures,omitempty"`
+	Renoise    float64   `json:"renoise,omitempty"` // serving noise, as a share of each Scale
+	Cells      []Cell    `json:"cells,omitempty"`
 }
 
 // Measure describes one number in each cell.
 type Measure struct {
 	Name   string      `json:"name"`
 	Whole  bool        `json:"whole,omitempty"`  // a count of people or events
-	Within *[2]float64 `json:"within,omitempty"` // the bounds of a mean
+	Within *[2]float64 `json:"within,omitempty"` // the bounds of a mean, a variance or a quantile
+	Adds   bool        `json:"adds,omitempty"`   // it can be summed over windows
 }
 
 // Cell is one group of a release.
 type Cell struct {
 	Labels    []string   `json:"l,omitempty"` // one for each of GroupBy
 	Estimates []Estimate `json:"e,omitempty"` // one for each of Measures; none if suppressed
+	Missing   int        `json:"m,omitempty"` // of a sum of windows, those in which it did not show
 }
 
-// Estimate is a released number, its 95% interval and the Laplace scale of its noise.
+// Estimate is a released number, its 95% interval and its noise.
 type Estimate struct {
 	Value float64 `json:"v"`
 	Low   float64 `json:"l"`
 	High  float64 `json:"h"`
+	// The noise is the sum of Draws Laplace draws of this Scale or, with none, Gaussian with this deviation.
 	Scale float64 `json:"s"`
+	Draws float64 `json:"n,omitempty"`
 }
 
 // Row is one cell as readers see it, in every output.
@@ -60,6 +65,7 @@ type Row struct {
 	End     time.Time         `json:"end"`
 	Status  Status            `json:"status" enum:"released,suppressed,exhausted,lost"`
 	Partial bool              `json:"partial,omitempty"`
+	Missing int               `json:"suppressed_windows,omitempty" doc:"Of a roll-up or a trailing sum: the windows that it lacks, because the group did not show in them"`
 	Group   map[string]string `json:"group,omitempty"`
 	Values  map[string]Value  `json:"values,omitempty"`
 }
@@ -85,6 +91,7 @@ func (r Release) rows(value func(Measure, Estimate) Value) []Row {
 	rows := make([]Row, len(r.Cells))
 	for i, cell := range r.Cells {
 		row := blank
+		row.Missing, row.Partial = cell.Missing, row.Partial || cell.Missing > 0
 		if len(cell.Labels) > 0 {
 			row.Group = make(map[string]string, len(cell.Labels))
 		}

@@ -18,7 +18,7 @@ func sales(status sink.Status, cells ...sink.Cell) sink.Release {
 }
 
 var (
-	france = sink.Cell{Labels: []string{"FR"}, Estimates: []sink.Estimate{{Value: 910, Low: 892, High: 928, Scale: 6}}}
+	france = sink.Cell{Labels: []string{"FR"}, Estimates: []sink.Estimate{{Value: 910, Low: 892, High: 928, Scale: 6, Draws: 1}}}
 	spain  = sink.Cell{Labels: []string{"ES"}}
 )
 
@@ -50,7 +50,7 @@ func TestAStoredReleaseIsReadBackWhole(t *testing.T) {
 	const stored = `{"metric":"sales","dataset":"shop","start":"2026-03-02T09:00:00Z","end":"2026-03-02T10:00:00Z",
 		"status":"released","partial":true,"group_by":["country"],"renoise":0.25,
 		"measures":[{"name":"buyers","whole":true,"within":[0,1000]}],
-		"cells":[{"l":["ES"]},{"l":["FR"],"e":[{"v":910,"l":892,"h":928,"s":6}]}]}`
+		"cells":[{"l":["ES"]},{"l":["FR"],"e":[{"v":910,"l":892,"h":928,"s":6,"n":1}]}]}`
 	want := sales(sink.Released, spain, france)
 	want.Start, want.End, want.Partial, want.Renoise = want.Start.UTC(), want.End.UTC(), true, 0.25
 	want.Measures[0].Within = &[2]float64{0, 1000}

@@ -5,7 +5,7 @@ import (
 	"math/rand/v2"
 	"sync"
 
-	"github.com/noisefloor-dp/noisefloor/internal/laplace"
+	"github.com/noisefloor-dp/noisefloor/internal/tails"
 )
 
 // Renoised returns the release's rows with fresh serving noise, and intervals
@@ -18,11 +18,20 @@ func (r Release) Renoised() []Row {
 	if r.Renoise == 0 {
 		return r.Rows()
 	}
-	widening := margins.get(1, r.Renoise, false) / laplace.Margin(1, 0)
 	return r.rows(func(m Measure, e Estimate) Value {
-		noise := (rand.ExpFloat64() - rand.ExpFloat64()) * r.Renoise * e.Scale
+		// It has the release's law, and that share of its deviation.
+		released, scale := tails.Of(1, e.Draws), r.Renoise*math.Sqrt(max(e.Draws, 1))
+		noise := scale * e.Scale * (rand.ExpFloat64() - rand.ExpFloat64())
+		if e.Draws == 0 {
+			noise = scale * e.Scale * rand.NormFloat64()
+		}
+		widened := released.Plus(tails.Of(scale, min(e.Draws, 1))).Margin()
+		widening := widened / released.Margin()
 		if m.Whole {
-			value, margin := e.Value+math.Round(noise), margins.get(e.Scale, r.Renoise, true)
+			value, margin := e.Value+math.Round(noise), max(0, math.Ceil(math.Hypot(widened*e.Scale, rounding(scale*e.Scale))-0.5))
+			if e.Draws == 1 {
+				margin = margins.get(e.Scale, r.Renoise)
+			}
 			return Value{value, value - margin, value + margin}
 		}
 		lowest, highest := math.Inf(-1), math.Inf(1)
@@ -33,7 +42,7 @@ func (r Release) Renoised() []Row {
 			noise = min(max(noise, -room), room)
 		}
 		at := func(offset float64) float64 {
-			return min(max(laplace.Round(e.Value+noise+offset*widening, e.Scale), lowest), highest)
+			return min(max(tails.Round(e.Value+noise+offset*widening, e.Scale), lowest), highest)
 		}
 		v := Value{at(0), at(e.Low - e.Value), at(e.High - e.Value)}
 		// An end that a bound cut off really lies beyond it, so noise must not pull it in.
@@ -47,25 +56,21 @@ func (r Release) Renoised() []Row {
 	})
 }
 
-// margins remembers interval widths, which are slow to solve for and depend on
-// a metric's parameters alone.
+// rounding returns about what rounding serving noise of some scale adds to a margin.
+func rounding(scale float64) float64 { return min(4*scale, 0.57) }
+
+// margins remembers the exact margins of counts with one Laplace draw, which are
+// slow to solve for and depend on a metric's parameters alone.
 var margins marginCache
 
 type marginCache struct{ known sync.Map }
 
-func (c *marginCache) get(scale, renoise float64, whole bool) float64 {
-	type key struct {
-		scale, renoise float64
-		whole          bool
+func (c *marginCache) get(scale, renoise float64) float64 {
+	key := [2]float64{scale, renoise}
+	margin, ok := c.known.Load(key)
+	if !ok {
+		margin = tails.WholeMargin(scale, renoise*scale)
+		c.known.Store(key, margin)
 	}
-	if margin, ok := c.known.Load(key{scale, renoise, whole}); ok {
-		return margin.(float64)
-	}
-	solve := laplace.Margin
-	if whole {
-		solve = laplace.WholeMargin
-	}
-	margin := solve(scale, renoise*scale)
-	c.known.Store(key{scale, renoise, whole}, margin)
-	return margin
+	return margin.(float64)
 }

@@ -28,7 +28,7 @@ func estimate(m sink.Measure, value, scale float64) sink.Estimate {
 	} else if m.Within != nil {
 		fit = func(x float64) float64 { return min(max(x, m.Within[0]), m.Within[1]) }
 	}
-	return sink.Estimate{Value: fit(value), Low: fit(fit(value) - margin), High: fit(fit(value) + margin), Scale: scale}
+	return sink.Estimate{Value: fit(value), Low: fit(fit(value) - margin), High: fit(fit(value) + margin), Scale: scale, Draws: 1}
 }
 
 func answer(m sink.Measure, e sink.Estimate, renoise float64) sink.Value {

@@ -3,6 +3,7 @@ package window
 import (
 	"errors"
 	"fmt"
+	"slices"
 )
 
 // Kind is what a measure adds up. Every cell also counts its people, so there
@@ -17,6 +18,8 @@ const (
 	// Capped adds 1 for a person when another measure first cuts them short in
 	// the cell, or when the cell is the last of several that they may touch.
 	Capped
+	Variance  // a Mean, and the squares of its values
+	Histogram // a person's first MaxEvents values, each of which is the number of a bin
 )
 
 // Limits on [Bounds]. With at most MaxContribution from each, a billion people
@@ -25,6 +28,7 @@ const (
 	MaxCells        = 1 << 16
 	MaxContribution = 1 << 32
 	MaxValue        = 1 << 53
+	MaxBinned       = 256 // of a Histogram's bins, and of its MaxEvents
 )
 
 // Measure bounds one person's part in one number of one cell. Min and Max are
@@ -33,20 +37,31 @@ type Measure struct {
 	Kind      Kind
 	MaxEvents int64
 	Min, Max  int64
+	Bins      int
 }
 
 // Centre is the value that a [Mean] subtracts from each event, which halves
 // what one event can move its sum.
 func (m Measure) Centre() int64 { return m.Min + (m.Max-m.Min)/2 }
 
+// Reach is the furthest that a value lies from the centre.
+func (m Measure) Reach() int64 { return m.Max - m.Centre() }
+
 // Bounds limits what one person adds within a scope.
 //
-// An increment has one integer for each of a cell's accumulators: the people
-// count first, then one for each Count, Sum or Capped and two for each Mean (its
-// centred sum, then its count), in the order of Measures.
+// An increment has one integer for each of a cell's accumulators. The people
+// count comes first, and then, in the order of Measures:
+//
+//	Count, Sum, Capped  one
+//	Mean                its centred sum, then its count
+//	Variance            those two, then the sum of 2d²/Reach - Reach over its centred values d
+//	Histogram           one for each bin
 type Bounds struct {
 	MaxCells int
 	Measures []Measure
+	// Running is for running totals, where a cell is a group and its increments
+	// are seen step by step. The bounds then hold for their absolute values.
+	Running bool
 }
 
 // Validate refuses bounds that bound nothing or that could overflow.
@@ -64,40 +79,53 @@ func (b Bounds) Validate() error {
 
 func (m Measure) validate() error {
 	switch {
-	case m.Kind < Count || m.Kind > Capped:
+	case m.Kind < Count || m.Kind > Histogram:
 		return errors.New("unknown kind")
 	case m.Kind == Capped:
 		return nil
 	case m.Kind != Sum && (m.MaxEvents < 1 || m.MaxEvents > MaxContribution):
 		return fmt.Errorf("MaxEvents must be from 1 to %d", int64(MaxContribution))
-	case m.Kind == Count:
+	case m.Kind == Histogram && (m.Bins < 1 || m.Bins > MaxBinned || m.MaxEvents > MaxBinned):
+		return fmt.Errorf("a histogram's Bins and MaxEvents must be from 1 to %d", MaxBinned)
+	case m.Kind == Count || m.Kind == Histogram:
 		return nil
 	case m.Min >= m.Max:
 		return errors.New("the lower bound must be below the upper")
 	case m.Min < -MaxValue || m.Max > MaxValue,
 		m.Kind == Sum && max(-m.Min, m.Max) > MaxContribution,
-		m.Kind == Mean && m.Max-m.Centre() > MaxContribution/m.MaxEvents:
+		m.Kind != Sum && m.Reach() > MaxContribution/m.MaxEvents,
+		m.Kind == Variance && m.Reach() > 1<<30:
 		return errors.New("the bounds could overflow")
 	}
 	return nil
 }
 
+// most returns what one person can add to each of a measure's accumulators in one cell.
+func (m Measure) most() []int64 {
+	switch m.Kind {
+	case Count:
+		return []int64{m.MaxEvents}
+	case Sum:
+		// An absent person adds 0, so this is a magnitude and not Max-Min.
+		return []int64{max(-m.Min, m.Max)}
+	case Mean:
+		return []int64{m.MaxEvents * m.Reach(), m.MaxEvents}
+	case Variance:
+		return []int64{m.MaxEvents * m.Reach(), m.MaxEvents, m.MaxEvents * m.Reach()}
+	case Histogram:
+		return slices.Repeat([]int64{m.MaxEvents}, m.Bins)
+	default:
+		return []int64{1}
+	}
+}
+
 // Sensitivities returns, for each accumulator, the most by which adding or
-// removing one person moves it, summed over all the cells of a scope.
+// removing one person moves it, summed over all the cells of a scope. For a
+// Histogram that also bounds the sum over its bins.
 func (b Bounds) Sensitivities() []int64 {
 	most := []int64{1}
 	for _, m := range b.Measures {
-		switch m.Kind {
-		case Count:
-			most = append(most, m.MaxEvents)
-		case Capped:
-			most = append(most, 1)
-		case Sum:
-			// An absent person adds 0, so this is a magnitude and not Max-Min.
-			most = append(most, max(-m.Min, m.Max))
-		case Mean:
-			most = append(most, m.MaxEvents*(m.Max-m.Centre()), m.MaxEvents)
-		}
+		most = append(most, m.most()...)
 	}
 	for i := range most {
 		most[i] *= int64(b.MaxCells)

@@ -48,7 +48,7 @@ func TestBoundsThatBoundNothingOrCouldOverflowAreRefused(t *testing.T) {
 		"no cells":           bounds(0),
 		"too many cells":     bounds(window.MaxCells + 1),
 		"no kind":            bounds(1, window.Measure{MaxEvents: 1, Max: 1}),
-		"an unknown kind":    bounds(1, window.Measure{Kind: window.Capped + 1, MaxEvents: 1, Max: 1}),
+		"an unknown kind":    bounds(1, window.Measure{Kind: window.Histogram + 1, MaxEvents: 1, Max: 1}),
 		"no events":          bounds(1, count(0)),
 		"a mean of none":     bounds(1, mean(0, 1, 0)),
 		"too many events":    bounds(1, count(window.MaxContribution+1)),

@@ -25,33 +25,37 @@ const blockedCells = -1
 // before are then no longer needed. So a checkpoint costs what changed, and old
 // parts never pile up.
 func (a *Allowances) Checkpoint(emit func(part []byte)) (lapped bool) {
-	t, w := &a.people, wire.Writer{Emit: emit}
+	return a.people.checkpoint(emit)
+}
+
+func (t *table) checkpoint(emit func(part []byte)) (lapped bool) {
+	w := wire.Writer{Emit: emit}
 	steps := len(t.changed)
 	if !t.tracking {
 		t.tracking, steps = true, t.people
 	}
 	for _, at := range t.changed {
 		t.record(at)[2] &^= flagChanged
-		a.write(&w, at)
+		t.write(&w, at)
 	}
 	t.changed = t.changed[:0]
 
-	if steps > 0 && a.sweep.left == 0 {
-		a.sweep = sweep{left: t.records}
+	if steps > 0 && t.sweep.left == 0 {
+		t.sweep = sweep{left: t.records}
 	}
-	for ; steps > 0 && a.sweep.left > 0; a.sweep.left-- {
-		if !t.record(a.sweep.at).moved() {
+	for ; steps > 0 && t.sweep.left > 0; t.sweep.left-- {
+		if !t.record(t.sweep.at).moved() {
 			steps--
 		}
-		a.write(&w, a.sweep.at)
-		a.sweep.at, lapped = t.next(a.sweep.at), a.sweep.left == 1
+		t.write(&w, t.sweep.at)
+		t.sweep.at, lapped = t.next(t.sweep.at), t.sweep.left == 1
 	}
 	w.Flush()
 	return lapped
 }
 
-func (a *Allowances) write(w *wire.Writer, at ref) {
-	r := a.people.record(at)
+func (t *table) write(w *wire.Writer, at ref) {
+	r := t.record(at)
 	if r.moved() {
 		return
 	}
@@ -62,7 +66,7 @@ func (a *Allowances) write(w *wire.Writer, at ref) {
 	w.Buf = binary.LittleEndian.AppendUint64(w.Buf, r.person().Hi)
 	w.Buf = binary.LittleEndian.AppendUint64(w.Buf, r.person().Lo)
 	w.Buf = binary.AppendVarint(w.Buf, cells)
-	for entry := range slices.Chunk(a.people.entries(at), a.people.width) {
+	for entry := range slices.Chunk(t.entries(at), t.width) {
 		w.Buf = binary.LittleEndian.AppendUint64(w.Buf, uint64(entry[0]))
 		for _, v := range entry[1:] {
 			w.Buf = binary.AppendVarint(w.Buf, v)
@@ -73,14 +77,16 @@ func (a *Allowances) write(w *wire.Writer, at ref) {
 
 // Restore reads one part of a checkpoint made with the same bounds. After an
 // error the table must not be used.
-func (a *Allowances) Restore(part []byte) error {
-	t, r := &a.people, wire.Reader{Buf: part}
+func (a *Allowances) Restore(part []byte) error { return a.people.restore(part) }
+
+func (t *table) restore(part []byte) error {
+	r := wire.Reader{Buf: part}
 	t.tracking = true
 	for r.More() {
 		at := t.findOrAdd(Person{r.Uint64(), r.Uint64()})
 		t.record(at).forget()
 		cells := r.Varint()
-		if cells < blockedCells || cells > int64(a.bounds.MaxCells) {
+		if cells < blockedCells || cells > int64(t.maxCells) {
 			return wire.ErrDamaged
 		}
 		if cells == blockedCells {

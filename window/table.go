@@ -1,6 +1,11 @@
 package window
 
-import "github.com/noisefloor-dp/noisefloor/internal/bigslice"
+import (
+	"iter"
+	"slices"
+
+	"github.com/noisefloor-dp/noisefloor/internal/bigslice"
+)
 
 // table maps a person to their entries, one for each cell that they touched.
 //
@@ -19,6 +24,7 @@ type table struct {
 
 	tracking bool // whether changed is kept; not before the first checkpoint
 	changed  []ref
+	sweep    sweep
 
 	ahead   []record // see prefetch
 	fetched int64
@@ -100,6 +106,22 @@ func (t *table) addEntry(at ref, c Cell) (ref, []int64) {
 	clear(entry)
 	entry[0] = int64(c)
 	return at, entry
+}
+
+// remove empties a person's record and blocks it. It yields what undo makes of each entry.
+func (t *table) remove(p Person, undo func(entry []int64) []int64) iter.Seq2[Cell, []int64] {
+	at := t.findOrAdd(p)
+	entries := slices.Clone(t.entries(at))
+	clear(t.entries(at))
+	t.record(at).block()
+	t.markChanged(at)
+	return func(yield func(Cell, []int64) bool) {
+		for entry := range slices.Chunk(entries, t.width) {
+			if !yield(Cell(entry[0]), undo(entry)) {
+				return
+			}
+		}
+	}
 }
 
 func (t *table) findOrAdd(p Person) ref {

@@ -31,14 +31,14 @@ type server struct {
 	tokens   *auth.Tokens
 	monitor  *ops.Monitor
 	queries  *query.Desk
-	catchUp  func(ctx context.Context, dataset string)
+	catchUp  func(ctx context.Context, dataset string) error
 	limiter  limiter
 	unmasked unmasked
 }
 
 // Register adds the API's routes to mux. catchUp returns once a dataset's topic
-// has been read as far as it reaches, or that has failed.
-func Register(mux *http.ServeMux, e *engine.Engine, tokens *auth.Tokens, monitor *ops.Monitor, queries *query.Desk, catchUp func(context.Context, string)) {
+// has been read as far as it reaches.
+func Register(mux *http.ServeMux, e *engine.Engine, tokens *auth.Tokens, monitor *ops.Monitor, queries *query.Desk, catchUp func(context.Context, string) error) {
 	settings := huma.DefaultConfig("Noisefloor", "1")
 	settings.Info.Description = "Differentially private statistics over streams of personal events."
 	// The library's docs page loads scripts from elsewhere, and its hook adds a field to every reply.

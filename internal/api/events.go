@@ -35,6 +35,7 @@ type Receipt struct {
 	Received int64     `json:"received"`
 	Accepted int64     `json:"accepted" doc:"Events with a person and a time, now on disk"`
 	Dropped  []Dropped `json:"dropped,omitempty"`
+	TooOld   int64     `json:"too_old_to_archive,omitempty" doc:"Of those accepted, the ones that the archive no longer takes"`
 }
 
 // Dropped is the events of a request that were unusable for one reason.
@@ -103,6 +104,13 @@ func (s *server) takeEvents(ctx huma.Context) (*Receipt, error) {
 	}
 
 	receipt, err := receiptFor(batch)
+	if from, archived := s.engine.ArchivedFrom(name); archived && err == nil {
+		for _, event := range batch.Events {
+			if event.Time < from {
+				receipt.TooOld++
+			}
+		}
+	}
 	repeated := false
 	if err == nil {
 		var hash [sha256.Size]byte

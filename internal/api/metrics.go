@@ -63,6 +63,11 @@ func (s *server) registerMetric(ctx context.Context, in *definition) (*registere
 	if err != nil {
 		return nil, err
 	}
+	if in.Body.BackfillFrom != "" {
+		if err := s.awaitTopic(ctx, m.Dataset.Name); err != nil {
+			return nil, err
+		}
+	}
 	isNew, err := s.engine.Register(ctx, m, ownerOf(ctx))
 	if err != nil {
 		return nil, err

@@ -74,7 +74,7 @@ func (s *server) ask(ctx context.Context, in *question) (*answered, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.catchUp(ctx, q.Metric.Dataset.Name)
+	_ = s.catchUp(ctx, q.Metric.Dataset.Name) // what has not been read was not acknowledged
 	id, err := s.queries.Start(q, in.Key)
 	if err != nil {
 		return nil, err

@@ -10,13 +10,14 @@ import (
 	"testing"
 
 	. "github.com/noisefloor-dp/noisefloor/internal/testkit"
+	"github.com/noisefloor-dp/noisefloor/mechanism"
 )
 
 const question = `{"dataset":"shop","window":"1d","epsilon":1,"from":"2026-03-02","to":1772496000,"measures":[{"name":"n","kind":"people"}]}`
 
 func TestEachQueryDrawsAnewAndARetryIsFree(t *testing.T) {
 	s, draws := NewService(t), int64(0)
-	s.Noise = func(int64, float64) int64 { return atomic.AddInt64(&draws, 1) }
+	s.Noise = func(mechanism.Draw) int64 { return atomic.AddInt64(&draws, 1) }
 	configuration := Shop(With(Roomy, "1000", "3") + ", archive: {keep: 1d}")
 	Check(t, s.Start(configuration))
 	s.Send(Crowd("a", 10, At("8h"), "/"))

@@ -8,12 +8,15 @@ import (
 	"fmt"
 	"net/http"
 	"reflect"
+	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/noisefloor-dp/noisefloor/internal/audit"
+	"github.com/noisefloor-dp/noisefloor/internal/config"
 	"github.com/noisefloor-dp/noisefloor/internal/engine"
 	"github.com/noisefloor-dp/noisefloor/internal/results"
+	"github.com/noisefloor-dp/noisefloor/window"
 )
 
 // document is a response that is already written out.
@@ -42,7 +45,11 @@ func (s *server) resultRoutes() {
 }
 
 func (s *server) getResults(ctx context.Context, q *results.Query) (*document, error) {
-	page, err := results.Read(s.engine.Releases(), *q, grantOf(ctx).Sees)
+	view, err := s.viewOf(q)
+	if err != nil {
+		return nil, err
+	}
+	page, err := results.Read(s.engine.Releases(), *q, view, grantOf(ctx).Sees)
 	if err == nil && len(page.Rows) == 0 {
 		err = s.whyNoRows(ctx, q.Name)
 	}
@@ -53,6 +60,33 @@ func (s *server) getResults(ctx context.Context, q *results.Query) (*document, e
 	var body bytes.Buffer
 	err = page.Write(&body, q.Format)
 	return &document{results.ContentType(q.Format), page.Next, body.Bytes()}, err
+}
+
+func (s *server) viewOf(q *results.Query) (view results.View, err error) {
+	switch {
+	case q.Rollup != "" && q.Trailing != "":
+		return view, &results.BadQuery{Parameter: "trailing", Problem: "use it or rollup, and not both"}
+	case q.Trailing != "":
+		var length config.Duration
+		if err := length.UnmarshalText([]byte(q.Trailing)); err != nil || length.Duration < time.Second {
+			return view, &results.BadQuery{Parameter: "trailing", Problem: "must be a length of time, such as 15m or 7d"}
+		}
+		view.Trailing = length.Duration
+	case q.Rollup != "":
+		size, err := window.ParseSize(q.Rollup)
+		if err != nil {
+			return view, &results.BadQuery{Parameter: "rollup", Problem: err.Error()}
+		}
+		view.Rollup = func(dataset string, t time.Time) (start, end time.Time) {
+			grid := window.Grid{Size: size, Zone: time.UTC}
+			if d := s.engine.Config().Dataset(dataset); d != nil {
+				grid.Zone = d.Time.Zone.Location
+			}
+			span := grid.At(t.Unix())
+			return time.Unix(span.Start, 0), time.Unix(span.End, 0)
+		}
+	}
+	return view, nil
 }
 
 // whyNoRows returns nil if the metric is one that the reader may see. A metric

@@ -46,9 +46,19 @@ func (s *server) receiptOf(ctx context.Context, dataset string, do func(by strin
 	if err := maySee(ctx, dataset); err != nil {
 		return nil, err
 	}
-	s.catchUp(ctx, dataset)
+	if err := s.awaitTopic(ctx, dataset); err != nil {
+		return nil, err
+	}
 	receipt, err := do(grantOf(ctx).Name)
 	return &reply[report.Receipt]{receipt}, err
+}
+
+// awaitTopic comes before what settles the past for good, and so must not miss a backlog.
+func (s *server) awaitTopic(ctx context.Context, dataset string) error {
+	if s.catchUp(ctx, dataset) != nil {
+		return huma.Error503ServiceUnavailable("the dataset's topic has not been read to its end, so nothing was done; send this again once it has")
+	}
+	return nil
 }
 
 func (s *server) backup(ctx context.Context, _ *struct{}) (*huma.StreamResponse, error) {

@@ -43,7 +43,7 @@ type Marks struct {
 	// or one person could have two tokens in one of them.
 	Closed   int64 `json:"closed"`
 	Aged     int64 `json:"aged"`    // the age rule has been applied to the periods before this
-	Expired  int64 `json:"expired"` // periods before this are deleted
+	Expired  int64 `json:"expired"` // the periods before this were last deleted
 	Erasures int   `json:"erasures"`
 }
 
@@ -143,7 +143,7 @@ func (a *Archive) Add(b *ingest.Batch, from int64) {
 	var span window.Span
 	var block *ingest.Block
 	var refused int64
-	from = max(from, a.marks.Closed, a.marks.Expired)
+	from = max(from, a.marks.Closed)
 	for i, start := 0, 0; i < len(b.RowEnds); i, start = i+1, b.RowEnds[i] {
 		e := &b.Events[i]
 		if until, erased := a.blocked[e.Person]; e.Time < from || erased && e.Time < until {

@@ -127,20 +127,25 @@ type column struct {
 	from     int
 	mask     mask.Masker // that the field has been given since
 	linkable bool        // its values are tokens, or can be unmasked
+	exposed  bool
 }
 
-// columns brings a layout into line with the classes as they are now.
+// columns brings a layout into line with the classes as they are now. An erasure
+// leaves it alone, or other people's events would change just where the listed ones had been.
 func (w *rewriter) columns(stored ingest.Layout) (kept []column, layout ingest.Layout) {
 	usable := metric.UsableFields(w.Policy.Dataset)
 	for i, c := range stored.Columns {
-		if !slices.ContainsFunc(usable, func(f metric.Field) bool { return f.Name == c.Name }) {
+		if w.byAge && !slices.ContainsFunc(usable, func(f metric.Field) bool { return f.Name == c.Name }) {
 			continue
 		}
 		next := column{from: i}
-		if now := w.Policy.Dataset.Fields[c.Name].Mask; c.Mask.Kind == "" || now.Kind == config.MaskRedact {
+		if now := w.Policy.Dataset.Fields[c.Name].Mask; w.byAge && (c.Mask.Kind == "" || now.Kind == config.MaskRedact) {
 			next.mask, c.Mask = w.Policy.Masker(c.Name, now), now
 		}
 		next.linkable = c.Mask.Kind == config.MaskToken || c.Mask.Kind == config.MaskFPE
+		// It was kept in the clear, and has been found to be personal since.
+		now := w.Policy.Dataset.Fields[c.Name]
+		next.exposed = c.Mask.Kind == "" && (now.Mask.Kind != "" || now.Class != config.Public && now.Class != config.Internal)
 		kept, layout.Columns = append(kept, next), append(layout.Columns, c)
 	}
 	layout.Decimal = stored.Decimal
@@ -176,6 +181,9 @@ func (w *rewriter) copyBlock(b ingest.Block) error {
 		for i, c := range kept {
 			if out[i] = in[c.from]; c.mask != nil {
 				out[i] = c.mask(out[i], e.Time)
+			}
+			if c.exposed && anonymous {
+				out[i] = decode.Value{}
 			}
 			// Another's event can name a listed person too.
 			if c.linkable && len(out[i].Text) > 0 && (anonymous || w.tokens[string(out[i].Text)]) {

@@ -95,11 +95,11 @@ func addMetric(cmd *cobra.Command, c *client, file string) error {
 	}
 
 	w := cmd.OutOrStdout()
+	var quote report.Quote
+	if err := c.call(cmd.Context(), http.MethodPost, "/v1/plan", def, &quote); err != nil {
+		return err
+	}
 	if planOnly, _ := cmd.Flags().GetBool("plan"); planOnly {
-		var quote report.Quote
-		if err := c.call(cmd.Context(), http.MethodPost, "/v1/plan", def, &quote); err != nil {
-			return err
-		}
 		return printQuote(w, quote)
 	}
 	var m report.Metric
@@ -107,6 +107,9 @@ func addMetric(cmd *cobra.Command, c *client, file string) error {
 		return err
 	}
 	printPlan(w, planned{Plan: *m.Plan})
+	if quote.History != nil {
+		fmt.Fprintf(w, "Its history cost %v.\n", quote.History)
+	}
 	fmt.Fprintf(w, "Version %d is %s. Its next release is due at %s.\n", m.Number, m.State, m.NextDue.Format(time.RFC3339))
 	return nil
 }

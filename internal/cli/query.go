@@ -7,10 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"net/http"
 	"os"
-	"slices"
 	"strings"
 	"time"
 
@@ -21,6 +19,7 @@ import (
 	"github.com/noisefloor-dp/noisefloor/internal/audit"
 	"github.com/noisefloor-dp/noisefloor/internal/config"
 	"github.com/noisefloor-dp/noisefloor/internal/engine"
+	"github.com/noisefloor-dp/noisefloor/internal/metric"
 	"github.com/noisefloor-dp/noisefloor/internal/query"
 	"github.com/noisefloor-dp/noisefloor/internal/report"
 	"github.com/noisefloor-dp/noisefloor/internal/rows"
@@ -183,17 +182,10 @@ func follow(ctx context.Context, look func(cancel bool) (query.Reply, error)) (q
 }
 
 func (f *queryFlags) print(w io.Writer, def config.Metric, reply query.Reply) error {
-	columns, names := rows.Columns{Groups: def.GroupBy}, map[string]bool{}
-	for _, row := range reply.Rows {
-		for name := range row.Values {
-			names[name] = true
-		}
+	columns := rows.Columns{Groups: def.GroupBy}
+	for _, out := range metric.Outputs(def) {
+		columns.Measures = append(columns.Measures, out.Name)
 	}
-	for _, m := range def.Measures {
-		columns.Measures = append(columns.Measures, m.Name)
-		delete(names, m.Name)
-	}
-	columns.Measures = append(columns.Measures, slices.Sorted(maps.Keys(names))...)
 	zone := time.UTC
 	if f.config != nil && f.config.Dataset(def.Dataset) != nil {
 		zone = f.config.Dataset(def.Dataset).Time.Zone.Location

@@ -14,7 +14,8 @@ type Metric struct {
 	Delta        *float64          `json:"delta,omitempty" doc:"By default, the same share of the dataset's delta as of its epsilon"`
 	Per          string            `json:"per,omitempty" doc:"The scope: period or window"`
 	MaxCells     *int              `json:"max_cells,omitempty" doc:"The most cells that one person touches in a scope"`
-	Noise        string            `json:"noise,omitempty" doc:"laplace"`
+	Noise        string            `json:"noise,omitempty" doc:"laplace, gaussian, or auto for whichever gives narrower intervals"`
+	Cumulative   bool              `json:"cumulative,omitempty" doc:"Each row is the total for the period so far; max_cells then counts groups"`
 	Renoise      *float64          `json:"renoise,omitempty" doc:"Serving noise, as a share of the release's; 0.25 by default"`
 	BackfillFrom Label             `json:"backfill_from,omitempty" doc:"A date or a time, from which a new metric's history is filled from the archive"`
 	Measures     []Measure         `json:"measures"`
@@ -22,13 +23,15 @@ type Metric struct {
 
 // Measure is one number in a metric.
 type Measure struct {
-	Name      string   `json:"name" example:"buyers"`
-	Kind      string   `json:"kind" example:"people" doc:"people, count, sum, mean, or capped for the people who reached a bound"`
-	Field     string   `json:"field,omitempty" doc:"sum, mean: what to add up"`
-	MaxEvents *int64   `json:"max_events,omitempty" doc:"count, mean: the events kept for each person in a cell"`
-	MinTotal  *float64 `json:"min_total,omitempty" doc:"sum: the least that a person's total in a cell counts as; 0 by default"`
-	MaxTotal  *float64 `json:"max_total,omitempty" doc:"sum: the most that a person's total in a cell counts as"`
-	Min       *float64 `json:"min,omitempty" doc:"mean: the least that one value counts as"`
-	Max       *float64 `json:"max,omitempty" doc:"mean: the most that one value counts as"`
-	Weight    *float64 `json:"weight,omitempty" doc:"Its part of epsilon, beside the other measures; 1 by default"`
+	Name      string    `json:"name" example:"buyers"`
+	Kind      string    `json:"kind" example:"people" doc:"people, count, sum, mean, variance, quantile, histogram, or capped for the people who reached a bound"`
+	Field     string    `json:"field,omitempty" doc:"The number that it reads, unless it is a count"`
+	MaxEvents *int64    `json:"max_events,omitempty" doc:"The events kept for each person in a cell"`
+	MinTotal  *float64  `json:"min_total,omitempty" doc:"sum: the least that a person's total in a cell counts as; 0 by default"`
+	MaxTotal  *float64  `json:"max_total,omitempty" doc:"sum: the most that a person's total in a cell counts as"`
+	Min       *float64  `json:"min,omitempty" doc:"mean, variance, quantile: the least that one value counts as"`
+	Max       *float64  `json:"max,omitempty" doc:"mean, variance, quantile: the most that one value counts as"`
+	Q         *float64  `json:"q,omitempty" doc:"quantile: the share of values below it, such as 0.95; the median by default"`
+	Bins      []float64 `json:"bins,omitempty" doc:"histogram: the edges between its bins"`
+	Weight    *float64  `json:"weight,omitempty" doc:"Its part of epsilon, beside the other measures; 1 by default"`
 }

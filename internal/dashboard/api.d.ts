@@ -13,7 +13,7 @@ interface Row {
   values?: Record<string, Value>;
 }
 
-interface Measure { name: string; kind: string; [setting: string]: string | number | undefined }
+interface Measure { name: string; kind: string; [setting: string]: string | number | number[] | undefined }
 
 interface Definition {
   name: string;
@@ -27,6 +27,8 @@ interface Definition {
   epsilon: number;
   per?: string;
   max_cells?: number;
+  noise?: string;
+  cumulative?: boolean;
   backfill_from?: string;
   measures: Measure[];
 }
@@ -35,6 +37,8 @@ interface Plan {
   per: string;
   epsilon: number;
   epsilon_per_period?: number;
+  noise: string;
+  outputs: string[];
   threshold: number;
   reliable: number;
   measures: { name: string; kind: string; margin: number }[];

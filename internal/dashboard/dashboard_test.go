@@ -180,3 +180,24 @@ func TestAnAnalystAsksTheArchiveOnceAndThenBackfills(t *testing.T) {
 	b.sees("Top groups", hostile)
 	Equal(t, "the epsilon spent", s.Budget().LifetimeEpsilonSpent, 4)
 }
+
+func TestTheFormAndTheChartKnowRunningTotalsGaussianNoiseAndHistograms(t *testing.T) {
+	s := Serve(t, Shop(Roomy))
+	b := open(t, s.Client, "/#/new?token="+AdminToken)
+	choose := func(name, value string) {
+		b.eval(`((s) => { s.value = %q; for (const type of ["input", "change"]) s.dispatchEvent(new Event(type, {bubbles: true})); return 0 })(document.querySelector(%q))`, value, "[name='"+name+"']")
+	}
+	b.enter("name", "sizes")
+	b.enter("window", "1h")
+	choose("cumulative", "yes")
+	choose("noise", "gaussian")
+	for _, kind := range []string{"quantile", "variance", "histogram"} {
+		choose("measures[0].kind", kind)
+		b.sees(map[string]string{"quantile": "% in rank", "variance": "error on variance", "histogram": "for each bin"}[kind], "total for the period so far")
+	}
+	b.press("Register")
+	b.sees("running totals every 1h", "gaussian noise")
+	s.Send(Crowd("a", 70, At("9h"), "/"))
+	s.Clock.Set("11h1m")
+	b.sees("The period so far", "bins[10,50)", "70 ±")
+}

@@ -29,7 +29,16 @@ func (e *Engine) archived(name string) (*dataset, error) {
 
 // keptFrom returns the start of the oldest period that the archive keeps.
 func (d *dataset) keptFrom(now time.Time) int64 {
-	return max(d.archive.Periods.At(now.Add(-d.Archive.Keep.Duration).Unix()).Start, d.archive.Marks().Expired)
+	return d.archive.Periods.At(now.Add(-d.Archive.Keep.Duration).Unix()).Start
+}
+
+// ArchivedFrom returns the earliest time that a dataset's archive takes events for, if it has one.
+func (e *Engine) ArchivedFrom(dataset string) (int64, bool) {
+	d := e.datasets[dataset]
+	if d.Archive == nil {
+		return 0, false
+	}
+	return max(d.keptFrom(e.Now()), d.archive.Marks().Closed), true
 }
 
 // agedAt returns the start of the first period that is not yet due to be anonymised.
@@ -49,12 +58,15 @@ func (e *Engine) startArchive(b *store.Batch, d *dataset) {
 		}
 		return
 	}
-	if marks := d.archive.Marks(); marks.Aged == math.MinInt64 {
-		marks.Aged = d.agedAt(e.Now())
+	if marks := d.archive.Marks(); marks.Expired == math.MinInt64 {
+		marks.Aged, marks.Expired = d.agedAt(e.Now()), d.keptFrom(e.Now())
 		d.archive.SetMarks(b, marks)
-	}
-	if d.alive == 0 || len(d.live)+len(d.archive.Held()) == 0 {
-		d.saveAlive(b, e.Now().Unix())
+		if len(d.live) == 0 {
+			d.saveAlive(b, e.Now().Unix())
+		}
+	} else if from := d.keptFrom(e.Now()); from < marks.Expired { // keep has been raised
+		marks.Expired = from
+		d.archive.SetMarks(b, marks)
 	}
 }
 

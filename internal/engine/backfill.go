@@ -65,7 +65,7 @@ func (e *Engine) admitBackfill(f *backfill, ledger *budget.Ledger) error {
 	if err := ledger.Spend(f.history.charges...); err != nil {
 		return d.explain(err)
 	}
-	return e.admit(d, ledger, f.next, nil, nil)
+	return cmp.Or(e.admit(d, ledger, f.next, nil, nil), e.checkSparing(d, ledger, nil))
 }
 
 // registerWithHistory registers a metric and releases its history, all or nothing.
@@ -106,4 +106,15 @@ func (e *Engine) registerWithHistory(ctx context.Context, f *backfill) error {
 		e.install(b, d, v, v.Owner)
 		return nil
 	})
+}
+
+// addMissed gives a new version the events of a batch that was routed just before it was registered.
+func (e *Engine) addMissed(d *dataset, v *version, b *ingest.Batch) {
+	routed := func(s ingest.Selection) bool {
+		return slices.ContainsFunc(v.Maskings, func(m masking) bool { return m.metric == s.Metric })
+	}
+	if len(b.RowEnds) > 0 && v.From != forever && !slices.ContainsFunc(b.Selections, routed) {
+		again := ingest.NewRouter(d.policy.Load(), []*metric.Metric{v.newest()}, e.Now).Reroute(b)
+		e.addTo(v, again, &again.Selections[0])
+	}
 }

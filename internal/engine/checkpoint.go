@@ -16,6 +16,7 @@ import (
 const (
 	scopeKeyPrefix = "scopes-"
 	allowancesPart = "allowances"
+	totalsPart     = "totals"
 )
 
 func newEra() string { return strings.ToLower(rand.Text()[:6]) }
@@ -60,8 +61,8 @@ func (j *journal) erase(b *store.Batch, prefix string, upTo uint64) {
 	}
 }
 
-func (v *version) allowancesPrefix(s *scope) string {
-	return stateKey + v.id() + "/" + store.TimeKey(s.Start) + "/" + allowancesPart + "/"
+func (v *version) scopePrefix(s *scope, part string) string {
+	return stateKey + v.id() + "/" + store.TimeKey(s.Start) + "/" + part + "/"
 }
 
 func (v *version) windowPrefix(w *openWindow) string {
@@ -103,12 +104,15 @@ func (v *version) checkpoint(b *store.Batch, keysInUse map[string]bool) {
 			return
 		}
 		if keysInUse[s.key.Purpose()] = true; v.changed {
-			s.write(b, v.allowancesPrefix(s), s.key, s.allowances.Checkpoint)
+			s.write(b, v.scopePrefix(s, allowancesPart), s.key, s.allowances.Checkpoint)
+		}
+		if v.changed && s.totals != nil {
+			s.totalsJournal.write(b, v.scopePrefix(s, totalsPart), s.key, s.totals.Checkpoint)
 		}
 	}
 	if v.changed {
 		for _, w := range v.job.windows {
-			w.write(b, v.windowPrefix(w), w.scope.key, w.aggregate.Checkpoint)
+			w.write(b, v.windowPrefix(w), w.scope.key, w.state().Checkpoint)
 		}
 	}
 	v.changed = false
@@ -133,7 +137,8 @@ func (v *version) endScope(b *store.Batch, start int64) {
 			v.job.forgetWindow(w.Start)
 		}
 	}
-	s.erase(b, v.allowancesPrefix(s), s.next)
+	s.erase(b, v.scopePrefix(s, allowancesPart), s.next)
+	s.totalsJournal.erase(b, v.scopePrefix(s, totalsPart), s.totalsJournal.next)
 	delete(v.job.scopes, start)
 }
 
@@ -142,7 +147,7 @@ func (v *version) endScope(b *store.Batch, start int64) {
 func (v *version) destroy(b *store.Batch) {
 	b.DeleteRange(store.Prefix(stateKey + v.id() + "/"))
 	if v.PaidUntil = 0; v.job != nil {
-		v.job = newJob(v.job.metric, v.job.noise)
+		v.job = newJob(v.job.metric, v.job.noise, true)
 	}
 }
 
@@ -175,10 +180,12 @@ func (v *version) restorePart(key []string, part []byte, sealer *keyring.Key) er
 	s := v.job.scopeAt(start)
 	s.key = sealer
 	j, restore, found := &s.journal, s.allowances.Restore, s.Start
-	if key[1] != allowancesPart {
+	if key[1] == totalsPart && s.totals != nil {
+		j, restore = &s.totalsJournal, s.totals.Restore
+	} else if key[1] != allowancesPart {
 		start, startErr = store.ParseTimeKey(key[1])
 		w := v.job.windowAt(start)
-		j, restore, found = &w.journal, w.aggregate.Restore, w.Start
+		j, restore, found = &w.journal, w.state().Restore, w.Start
 	}
 	if j.next == 0 {
 		j.first, j.next = n, n

@@ -13,6 +13,7 @@ import (
 	"github.com/noisefloor-dp/noisefloor/internal/engine"
 	"github.com/noisefloor-dp/noisefloor/internal/keyring"
 	. "github.com/noisefloor-dp/noisefloor/internal/testkit"
+	"github.com/noisefloor-dp/noisefloor/mechanism"
 )
 
 // storedCell reads the one cell in a window's newest part: its group, its
@@ -55,7 +56,7 @@ func TestACheckpointHoldsNoisedTotals(t *testing.T) {
 func TestNoiseIsDrawnOnceForEachAccumulator(t *testing.T) {
 	var draws atomic.Int64
 	r := newRig(t, Shop(Roomy, Hourly))
-	r.noise = func(int64, float64) int64 { return 100 * draws.Add(1) }
+	r.noise = func(mechanism.Draw) int64 { return 100 * draws.Add(1) }
 	for i := range 3 {
 		r.restart()
 		r.send(Event(fmt.Sprint(i), At("9h"), "/"))

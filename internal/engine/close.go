@@ -157,8 +157,9 @@ func (e *Engine) closeWindow(b *store.Batch, d *dataset, v *version, span window
 
 	v.eraseWindow(b, span.Start)
 	r := v.job.release(span)
-	r.Partial = span.Start < max(v.From, v.WholeFrom)
-	if v.Definition.Renoise != nil { // it may have changed since the metric was compiled
+	r.Partial = v.job.covers(span).Start < max(v.From, v.WholeFrom)
+	v.changed = v.changed || m.Steps > 0 // its draws go in the same commit
+	if v.Definition.Renoise != nil {     // it may have changed since the metric was compiled
 		r.Renoise = *v.Definition.Renoise
 	}
 	if span.End == scope.End {

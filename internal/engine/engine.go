@@ -97,7 +97,7 @@ func load(s *store.Store, c *config.Config, o Options, newer map[string]json.Raw
 		o.Now = time.Now
 	}
 	if o.Noise == nil {
-		o.Noise = mechanism.Laplace
+		o.Noise = mechanism.Secure
 	}
 	if o.Tokeniser == nil {
 		o.Tokeniser = mask.NewTokeniser

@@ -10,6 +10,9 @@ import (
 // erase takes people's increments out of the unreleased cells, and blocks them
 // until each open scope ends. It returns how many increments it undid.
 func (j *job) erase(people []archive.Listed, t mask.Tokeniser) (undone int) {
+	if j.metric.Steps > 0 {
+		return j.eraseRunning(people, t)
+	}
 	for _, s := range j.scopes {
 		undo := map[window.Cell][][]int64{}
 		for _, p := range people {

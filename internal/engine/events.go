@@ -55,10 +55,11 @@ func (e *Engine) add(d *dataset, b *ingest.Batch) {
 			d.copies = append(d.copies, c)
 		}
 	}
-	for i := range b.Selections {
-		for _, v := range d.live {
+	for _, v := range d.live {
+		for i := range b.Selections {
 			e.addTo(v, b, &b.Selections[i])
 		}
+		e.addMissed(d, v, b)
 	}
 }
 

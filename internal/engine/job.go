@@ -16,6 +16,7 @@ import (
 type job struct {
 	metric  *metric.Metric
 	noise   mechanism.Noise
+	live    bool             // people can be erased from it
 	scopes  map[int64]*scope // by start
 	windows map[int64]*openWindow
 
@@ -29,6 +30,9 @@ type scope struct {
 	allowances *window.Allowances
 	key        *keyring.Key // nil until it is first checkpointed
 	journal
+
+	totals        *mechanism.Totals // of a cumulative metric, in place of its windows' aggregates
+	totalsJournal journal
 }
 
 type openWindow struct {
@@ -36,11 +40,28 @@ type openWindow struct {
 	scope     *scope
 	aggregate *mechanism.Aggregate // nil if the window is to be passed over
 	journal
+
+	step      int               // in its scope, for a cumulative metric
+	additions *window.Additions // for one that is live
 }
 
-func newJob(m *metric.Metric, noise mechanism.Noise) *job {
+// state is what a live window holds, which its journal stores.
+type state interface {
+	Checkpoint(emit func(part []byte)) (lapped bool)
+	Restore(part []byte) error
+	Bytes() int64
+}
+
+func (w *openWindow) state() state {
+	if w.additions != nil {
+		return w.additions
+	}
+	return w.aggregate
+}
+
+func newJob(m *metric.Metric, noise mechanism.Noise, live bool) *job {
 	return &job{
-		metric: m, noise: noise,
+		metric: m, noise: noise, live: live,
 		scopes: map[int64]*scope{}, windows: map[int64]*openWindow{},
 		last: &openWindow{}, increment: make([]int64, m.Plan.Width()),
 	}
@@ -63,7 +84,9 @@ func (j *job) add(b *ingest.Batch, s *ingest.Selection, open window.Span) (outsi
 		if i%lookAhead == 0 && w.scope != nil {
 			j.prefetch(b, s.Rows[i:min(i+lookAhead, len(s.Rows))])
 		}
-		if w.aggregate != nil && w.scope.allowances.Add(event.Person, b.Cell(row, w.Start), s.Values[i*width:(i+1)*width], j.increment) {
+		if values := s.Values[i*width : (i+1)*width]; j.metric.Steps > 0 {
+			j.addRunning(w, b, row, values)
+		} else if w.aggregate != nil && w.scope.allowances.Add(event.Person, b.Cell(row, w.Start), values, j.increment) {
 			w.aggregate.Add(b.Key(row), j.increment)
 		}
 	}
@@ -84,7 +107,16 @@ func (j *job) windowAt(t int64) *openWindow {
 	span := j.metric.Windows.At(t)
 	w := j.windows[span.Start]
 	if w == nil {
-		w = &openWindow{Span: span, scope: j.scopeAt(t), aggregate: mechanism.NewAggregate(j.metric.Plan, j.noise)}
+		w = &openWindow{Span: span, scope: j.scopeAt(t)}
+		switch {
+		case j.metric.Steps == 0:
+			w.aggregate = mechanism.NewAggregate(j.metric.Plan, j.noise)
+		case j.live:
+			w.additions = window.NewAdditions(j.metric.Plan.Bounds())
+			fallthrough
+		default:
+			w.step = int(j.metric.Windows.Count(window.Span{Start: w.scope.Start, End: span.Start}))
+		}
 		j.windows[span.Start] = w
 	}
 	return w
@@ -99,6 +131,9 @@ func (j *job) scopeAt(t int64) *scope {
 			panic(err) // a plan's bounds are valid
 		}
 		s = &scope{Span: span, allowances: allowances}
+		if j.metric.Steps > 0 {
+			s.totals = mechanism.NewTotals(j.metric.Plan, j.noise)
+		}
 		j.scopes[span.Start] = s
 	}
 	return s
@@ -108,22 +143,24 @@ func (j *job) scopeAt(t int64) *scope {
 // released just as a full one is. The caller must have charged for its scope.
 func (j *job) release(span window.Span) sink.Release {
 	m := j.metric
-	aggregate := mechanism.NewAggregate(m.Plan, j.noise)
-	if w := j.windows[span.Start]; w != nil {
-		aggregate = w.aggregate
+	var cells []mechanism.Cell
+	switch w := j.windows[span.Start]; {
+	case m.Steps > 0:
+		if w = j.windowAt(span.Start); w.step >= m.Steps {
+			j.forgetWindow(span.Start)
+			return blankRelease(m, span, sink.Lost)
+		}
+		cells = w.scope.totals.Release(w.step, m.Declared)
+	case w != nil:
+		cells = w.aggregate.Release(m.Declared)
+	default:
+		cells = mechanism.NewAggregate(m.Plan, j.noise).Release(m.Declared)
 	}
 	j.forgetWindow(span.Start)
 
 	r := blankRelease(m, span, sink.Suppressed)
-	r.GroupBy, r.Renoise = m.Definition.GroupBy, m.Renoise()
-	for _, measure := range m.Definition.Measures {
-		described := sink.Measure{Name: measure.Name, Whole: measure.Field == ""}
-		if measure.Kind == string(mechanism.Mean) {
-			described.Within = &[2]float64{*measure.Min, *measure.Max}
-		}
-		r.Measures = append(r.Measures, described)
-	}
-	for _, cell := range aggregate.Release(m.Declared) {
+	r.GroupBy, r.Renoise, r.Measures, r.Cumulative = m.Definition.GroupBy, m.Renoise(), metric.Outputs(m.Definition), m.Steps > 0
+	for _, cell := range cells {
 		var out sink.Cell
 		if len(r.GroupBy) > 0 {
 			out.Labels = strings.Split(cell.Group, string(rune(metric.Separator)))
@@ -150,10 +187,20 @@ func (j *job) forgetWindow(start int64) {
 
 func (j *job) bytes() (total int64) {
 	for _, s := range j.scopes {
-		total += s.allowances.Bytes()
+		if total += s.allowances.Bytes(); s.totals != nil {
+			total += s.totals.Bytes()
+		}
 	}
 	for _, w := range j.windows {
-		total += w.aggregate.Bytes()
+		total += w.state().Bytes()
 	}
 	return total
+}
+
+// covers returns the event time that a window's release tells of.
+func (j *job) covers(w window.Span) window.Span {
+	if j.metric.Steps > 0 {
+		w.Start = j.metric.Scopes.At(w.Start).Start
+	}
+	return w
 }

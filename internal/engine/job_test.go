@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	. "github.com/noisefloor-dp/noisefloor/internal/testkit"
+	"github.com/noisefloor-dp/noisefloor/mechanism"
 )
 
 func TestAPeriodsAllowanceCountsClosedCells(t *testing.T) {
@@ -49,7 +50,7 @@ func TestEveryMeasureGetsItsOwnValue(t *testing.T) {
 
 func TestAGroupBelowKNeverShowsWhateverTheNoise(t *testing.T) {
 	r := newRig(t, Shop(With(Roomy, "k: 0", "k: 5"), Hourly+", group_by: [page]", With(Hourly, "hourly", "declared")+", group_by: [page], groups: [[four], [five]]"))
-	r.noise = func(int64, float64) int64 { return 1000 }
+	r.noise = func(mechanism.Draw) int64 { return 1000 }
 	r.restart()
 	r.send(strings.Repeat(Crowd("a", 4, At("9h"), "four"), 50), Crowd("b", 5, At("9h"), "five"))
 	r.advance("11h1m")
@@ -60,7 +61,7 @@ func TestAGroupBelowKNeverShowsWhateverTheNoise(t *testing.T) {
 
 func TestPeopleAreCountedAfterBounding(t *testing.T) {
 	r := newRig(t, Shop(With(Roomy, "k: 0", "k: 5"), Hourly+", group_by: [page]"))
-	r.noise = func(int64, float64) int64 { return 1000 }
+	r.noise = func(mechanism.Draw) int64 { return 1000 }
 	r.restart()
 	r.send(Event("a4", At("9h"), "x"), Event("a4", At("9h"), "y"), Crowd("a", 5, At("9h"), "five"))
 	r.advance("10h1m")

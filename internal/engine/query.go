@@ -34,13 +34,14 @@ type Answer struct {
 }
 
 // archiveRun lays out a run over the archive. It leaves out, and so does not pay
-// for, what has expired and the scopes that no event can be dated in yet.
+// for, what has expired and what no event can be dated in yet.
 func (e *Engine) archiveRun(d *dataset, m *metric.Metric, span window.Span, holder string, again bool) (*Run, error) {
 	now := e.Now()
-	span = overlap(span, window.Span{Start: d.keptFrom(now), End: m.Scopes.At(now.Add(d.MaxFuture.Duration).Unix()).End})
+	latest := now.Add(d.MaxFuture.Duration).Unix()
+	span = overlap(span, window.Span{Start: d.keptFrom(now), End: min(m.Scopes.At(latest).End, d.archive.Periods.At(latest).End)})
 	span.End = max(span.End, span.Start)
-	if m.Windows.Count(span) > maxQueryWindows {
-		return nil, config.Errorf("window", "the range holds more than %d windows; choose longer ones, or ask in parts", maxQueryWindows)
+	if m.Windows.Count(span) > maxQueryRows/int64(max(1, len(m.Declared))) {
+		return nil, config.Errorf("window", "the range holds more than %d windows, times the declared groups; choose longer windows, or ask in parts", maxQueryRows)
 	}
 	if err := d.checkAnonymised(m, span); err != nil {
 		return nil, err
@@ -48,7 +49,7 @@ func (e *Engine) archiveRun(d *dataset, m *metric.Metric, span window.Span, hold
 	return e.newRun([]*metric.Metric{m}, span, again, func(*metric.Metric) string { return holder })
 }
 
-const maxQueryWindows = 100_000
+const maxQueryRows = 200_000
 
 func (e *Engine) prepare(q Query) (*Run, error) {
 	d, err := e.archived(q.Metric.Dataset.Name)
@@ -68,13 +69,17 @@ func (e *Engine) prepare(q Query) (*Run, error) {
 // checkQuery asks whether a query's charges fit what nobody has reserved.
 func (e *Engine) checkQuery(r *Run, by Owner) error {
 	d := r.dataset
-	// The lifetime budget has no reservations, so this keeps back what the
-	// running metrics have yet to spend in this period.
-	kept := budget.Charge{}
-	for _, h := range d.ledger.Holdings(d.periodAt(e.Now().Unix())) {
+	return cmp.Or(e.checkSparing(d, d.ledger, r.charges), e.checkCharges(d, by, r.charges))
+}
+
+// checkSparing checks charges beside what the running metrics have yet to spend
+// in this period, since the lifetime budget has no reservations of its own.
+func (e *Engine) checkSparing(d *dataset, ledger *budget.Ledger, charges []budget.Charge) error {
+	var kept budget.Charge
+	for _, h := range ledger.Holdings(d.periodAt(e.Now().Unix())) {
 		kept.Lifetime = kept.Lifetime.Plus(h.Reserved)
 	}
-	return cmp.Or(d.explain(d.ledger.Check(append([]budget.Charge{kept}, r.charges...)...)), e.checkCharges(d, by, r.charges))
+	return d.explain(ledger.Check(append([]budget.Charge{kept}, charges...)...))
 }
 
 // Ask answers a query from the archive, with allowances and noise of its own.

@@ -145,3 +145,25 @@ func TestABackfillThatDoesNotFitRegistersNothing(t *testing.T) {
 	Equal(t, "metrics", r.MetricNames(), []string{})
 	Contains(t, started(t, Shop(Roomy)).register(Hourly+", backfill_from: 2026-02-28", admin), "keeps no archive")
 }
+
+func TestAQueryPaysForNoPeriodThatHasYetToBeginAndIsOfBoundedSize(t *testing.T) {
+	r := started(t, Shop(archived))
+	r.ask(With(daily, "1d", "10y", "50", "1"), "-24h", "90000h")
+	Equal(t, "the periods charged", len(r.budget().Periods), 2)
+	Contains(t, r.ask(With(daily, "1d", "1s")+", group_by: [page], groups: [a, b, c]", "0h", "24h"), "more than 200000 windows")
+}
+
+func TestABackfillLeavesRunningMetricsTheirLifetimeBudget(t *testing.T) {
+	r := started(t, Shop(With(archived, "1000", "1000, lifetime_epsilon: 240"), Hourly))
+	Contains(t, r.register(daily+", backfill_from: 2026-02-28", admin), "lifetime")
+	Check(t, r.register(daily+", backfill_from: 2026-03-01", admin))
+}
+
+func TestEventsThatWereRoutedJustBeforeABackfillAreInItsWindow(t *testing.T) {
+	r := started(t, Shop(archived))
+	early := r.batch(Crowd("a", 20, At("9h"), "/"))
+	Check(t, r.register(Hourly+", backfill_from: 2026-03-02T09:00:00Z", admin))
+	r.Add("shop", early, nil)
+	r.advance("10h1m")
+	r.shows("09:00 people=20 views=20")
+}

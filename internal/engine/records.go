@@ -17,7 +17,7 @@ const (
 	policyKey    = store.HeadPrefix + "policy/"   // {dataset}
 	versionKey   = store.HeadPrefix + "metric/"   // {name}/{version}
 	progressKey  = store.HeadPrefix + "progress/" // {name}/{version}
-	stateKey     = "state/"                       // {name}/{version}/{scope}/{window or "allowances"}/{part}
+	stateKey     = "state/"                       // {name}/{version}/{scope}/{window, "allowances" or "totals"}/{part}
 	aliveKey     = "alive/"                       // {dataset}
 	historyKey   = "history/"                     // {dataset}
 	positionKey  = "position/"                    // {dataset}

@@ -1,12 +1,12 @@
 package engine
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
 	"time"
 
+	"github.com/noisefloor-dp/noisefloor/internal/archive"
 	"github.com/noisefloor-dp/noisefloor/internal/audit"
 	"github.com/noisefloor-dp/noisefloor/internal/config"
 	"github.com/noisefloor-dp/noisefloor/internal/store"
@@ -42,7 +42,7 @@ func Recover(s *store.Store, damage store.Damage, c *config.Config, o Options, s
 	err = e.commit(func(b *store.Batch) error {
 		if damage.Why != "" {
 			done = append(done, "Found: "+damage.Why+".")
-			done = append(done, e.mend(b, damage.Missing, stale)...)
+			done = append(done, e.mend(b, damage, stale)...)
 		}
 		for _, name := range c.DatasetNames() {
 			done = append(done, e.acceptGap(b, e.datasets[name], skipGap && damage.Why == "")...)
@@ -55,20 +55,13 @@ func Recover(s *store.Store, damage store.Damage, c *config.Config, o Options, s
 	return done, err
 }
 
-func (e *Engine) mend(b *store.Batch, missing map[string]json.RawMessage, stale *Engine) (done []string) {
-	for key, value := range missing {
+func (e *Engine) mend(b *store.Batch, damage store.Damage, stale *Engine) (done []string) {
+	for key, value := range damage.Missing {
 		b.Put(key, value)
 	}
 	for _, name := range e.Config().DatasetNames() {
 		gap := e.datasets[name].ledger.Account().Lifetime.Total().Minus(stale.datasets[name].ledger.Account().Lifetime.Total())
-		archived := e.datasets[name].archive
-		for _, period := range archived.Unreadable() {
-			archived.Delete(b, period)
-			done = append(done, fmt.Sprintf("The archive of %s has lost the period from %s.", name, at(period).Format(time.RFC3339)))
-		}
-		if n := archived.Marks().Erasures - stale.datasets[name].archive.Marks().Erasures; n > 0 {
-			done = append(done, fmt.Sprintf("The archive of %s is from before %d of its erasures. Make those again.", name, n))
-		}
+		done = append(done, e.datasets[name].mendArchive(b, stale.datasets[name].archive.Marks(), damage.NewTokens)...)
 		if gap.Epsilon > 0 {
 			done = append(done, fmt.Sprintf("Charged %v to %s, which the store had not recorded.", gap, name))
 		}
@@ -86,6 +79,29 @@ func (e *Engine) mend(b *store.Batch, missing map[string]json.RawMessage, stale 
 			}
 			done = append(done, e.lose(b, v, reached)...)
 		}
+	}
+	return done
+}
+
+// mendArchive deletes what cannot be read. With new tokens that is everything,
+// since a person's old events could neither be bounded with their new ones nor erased.
+func (d *dataset) mendArchive(b *store.Batch, stale archive.Marks, newTokens bool) (done []string) {
+	lost, marks := d.archive.Unreadable(), d.archive.Marks()
+	if newTokens {
+		lost = d.archive.Held()
+	}
+	for _, period := range lost {
+		d.archive.Delete(b, period)
+	}
+	if len(lost) > 0 {
+		done = append(done, fmt.Sprintf("The archive of %s has lost %d periods, the first from %s.", d.Name, len(lost), at(lost[0]).Format(time.RFC3339)))
+	}
+	if n := marks.Erasures - stale.Erasures; n > 0 {
+		done = append(done, fmt.Sprintf("The archive of %s is from before %d of its erasures. Make those again.", d.Name, n))
+	}
+	if marks != stale { // so that retention by age runs again
+		marks.Aged, marks.Expired = stale.Aged, stale.Expired
+		d.archive.SetMarks(b, marks)
 	}
 	return done
 }

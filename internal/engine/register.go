@@ -130,7 +130,7 @@ func sameAsNewest(current []*version, m *metric.Metric) bool {
 // next period, or to the end of its window then under way, and is returned too.
 func (e *Engine) successor(current []*version, m *metric.Metric, by Owner, cost budget.Cost, notBefore int64) (next, running *version) {
 	d, now := e.datasets[m.Dataset.Name], e.Now()
-	next = &version{job: newJob(m, e.Noise)}
+	next = &version{job: newJob(m, e.Noise, true)}
 	next.registration = registration{len(e.versions[m.Name()]) + 1, m.Definition, m.Terms, now.UTC(), by, cost, identityOf(d.Dataset), []masking{{math.MinInt64, m.Policy, m}}}
 
 	// The clock may have been set back, but what was closed stays closed.

@@ -59,7 +59,11 @@ func (e *Engine) Retain(dataset, by string, dryRun bool) (report.Receipt, error)
 	if err != nil {
 		return report.Receipt{}, err
 	}
-	return e.retain(d, &retention{By: by, Aged: d.agedAt(e.Now()), Expired: d.keptFrom(e.Now())}, dryRun)
+	job := &retention{By: by, Aged: d.agedAt(e.Now()), Expired: d.keptFrom(e.Now())}
+	if by == audit.System && job.Aged <= d.archive.Marks().Aged { // only expiry is due, and history may still be coming in
+		job.Aged = math.MinInt64
+	}
+	return e.retain(d, job, dryRun)
 }
 
 // RetentionDue reports whether another period has come of age since [Engine.Retain]
@@ -69,8 +73,8 @@ func (e *Engine) RetentionDue(dataset string) bool {
 	if d.Archive == nil || e.Held() {
 		return false
 	}
-	held := d.archive.Held()
-	return d.agedAt(e.Now()) > d.archive.Marks().Aged || len(held) > 0 && held[0] < d.keptFrom(e.Now())
+	marks := d.archive.Marks()
+	return d.agedAt(e.Now()) > marks.Aged || d.keptFrom(e.Now()) > marks.Expired
 }
 
 func (e *Engine) retain(d *dataset, job *retention, dryRun bool) (report.Receipt, error) {
@@ -97,8 +101,10 @@ func (e *Engine) retain(d *dataset, job *retention, dryRun bool) (report.Receipt
 // begin stores a job, and closes the periods that it will anonymise.
 func (d *dataset) begin(b *store.Batch, job *retention, now int64) {
 	marks := d.archive.Marks()
-	marks.Closed, marks.Aged, marks.Expired = max(marks.Closed, job.Aged), max(marks.Aged, job.Aged), max(marks.Expired, job.Expired)
-	if len(job.listed) > 0 {
+	marks.Closed, marks.Aged = max(marks.Closed, job.Aged), max(marks.Aged, job.Aged)
+	if len(job.listed) == 0 {
+		marks.Expired = job.Expired
+	} else {
 		until := d.archive.Periods.At(now).End
 		marks.Closed, marks.Erasures, job.BlockedUntil = max(marks.Closed, job.Ended), marks.Erasures+1, at(until)
 		d.archive.Block(b, job.ID, job.listed, until)

@@ -19,6 +19,7 @@ import (
 	"github.com/noisefloor-dp/noisefloor/internal/disk"
 	"github.com/noisefloor-dp/noisefloor/internal/report"
 	. "github.com/noisefloor-dp/noisefloor/internal/testkit"
+	"github.com/noisefloor-dp/noisefloor/mechanism"
 )
 
 func (r *rig) erase(ids ...config.Label) report.Receipt {
@@ -156,7 +157,7 @@ func TestACrashAtAnyWriteOfAnErasureEndsInTheSameState(t *testing.T) {
 
 func TestAGroupThatAnErasureTakesBelowKIsHiddenAfterARestart(t *testing.T) {
 	r := newRig(t, Shop(With(Roomy, "k: 0", "k: 5"), Hourly))
-	r.noise = func(int64, float64) int64 { return 100 }
+	r.noise = func(mechanism.Draw) int64 { return 100 }
 	r.restart()
 	r.send(Crowd("a", 6, At("9h"), "/"), Crowd("b", 6, At("9h"), "/"))
 	r.restart()
@@ -188,4 +189,27 @@ func TestRetentionByAgeKeepsTotalsAndCutsLinks(t *testing.T) {
 
 	r.clock.Set("9000h")
 	Equal(t, "due after the clock has jumped", r.RetentionDue("shop"), false)
+}
+
+func TestWhenRetentionIsDueDoesNotDependOnTheEvents(t *testing.T) {
+	for _, events := range []string{"", Event("ann", At("-20h"), "/")} {
+		r := started(t, Shop(Roomy+", archive: {keep: 12h, anonymize_after: 1h}"))
+		r.send(events)
+		r.advance("12h1m")
+		Equal(t, "due", r.RetentionDue("shop"), true)
+		Must(r.Retain("shop", audit.System, false))
+		Equal(t, "due again", r.RetentionDue("shop"), false)
+	}
+}
+
+func TestAnErasureLeavesOthersEventsAlone(t *testing.T) {
+	r := started(t, Shop(archived))
+	r.send(Crowd("a", 20, At("-6h"), "/x"), Event("annabel", At("-6h"), "/x"))
+	public := r.yaml
+	r.yaml = With(public, "page: public", "page: confidential")
+	r.reload()
+	r.erase("annabel")
+	r.yaml = public
+	r.reload()
+	Equal(t, "the rows", r.ask(daily+", group_by: [page]", "-24h", "0h"), "00:00 /x people=20 views=20")
 }

@@ -111,7 +111,7 @@ func (e *Engine) NewRun(metrics []*metric.Metric, span window.Span, again bool) 
 func (e *Engine) newRun(metrics []*metric.Metric, span window.Span, again bool, holder func(*metric.Metric) string) (*Run, error) {
 	r := &Run{engine: e, dataset: e.datasets[metrics[0].Dataset.Name], span: span}
 	for _, m := range metrics {
-		part := &runPart{job: newJob(m, e.Noise), drawn: span.Start}
+		part := &runPart{job: newJob(m, e.Noise, false), drawn: span.Start}
 		if !again {
 			var err error
 			if part.stored, err = e.releases.Paid(m.Name(), m.Fingerprint, span.Start, span.End); err != nil {
@@ -120,9 +120,9 @@ func (e *Engine) newRun(metrics []*metric.Metric, span window.Span, again bool, 
 		}
 		paidUntil := int64(math.MinInt64)
 		for w := range m.Windows.Over(span) {
-			if _, ok := part.stored[w.Start]; ok {
+			if _, ok := part.stored[w.Start]; ok && m.Steps == 0 { // a running total needs the events of all its windows
 				part.windows[w.Start] = &openWindow{Span: w}
-			} else if w.Start >= paidUntil {
+			} else if !ok && w.Start >= paidUntil {
 				scope := overlap(m.Scopes.At(w.Start), span)
 				r.charges, paidUntil = append(r.charges, m.Charge(holder(m), scope, scope.Start)), scope.End
 				part.paid++
@@ -167,10 +167,12 @@ func (r *Run) draw(upTo int64) {
 			release, stored := part.stored[w.Start]
 			if !stored {
 				release = part.release(w)
-				release.Partial = overlap(w, r.span) != w || w.End > r.engine.Now().Unix()
+				release.Partial = overlap(part.covers(w), r.span) != part.covers(w) || w.End > r.engine.Now().Unix()
 			}
 			part.results, part.drawn = append(part.results, Result{release, stored}), w.End
-			delete(part.scopes, scope.Start)
+			if w.End == scope.End {
+				delete(part.scopes, scope.Start)
+			}
 		}
 	}
 }

@@ -14,7 +14,8 @@ import (
 
 // Start brings the registered metrics into line with the configuration file's.
 // It registers all of them or, if the budget refuses one, returns that error,
-// after which the engine must not be used.
+// after which the engine must not be used. One with history to fill from a Kafka
+// topic is only checked: register it once that has been read.
 func (e *Engine) Start(configured []*metric.Metric) error {
 	costs := make([]budget.Cost, len(configured))
 	for i, m := range configured {
@@ -54,7 +55,12 @@ func (e *Engine) Start(configured []*metric.Metric) error {
 		return nil
 	})
 	for i := 0; err == nil && i < len(withHistory); i++ {
-		if _, err = e.Register(context.Background(), withHistory[i], Owner{Configuration: true}); err != nil {
+		if m, by := withHistory[i], (Owner{Configuration: true}); m.Dataset.Kafka != nil {
+			err = e.CheckRegister(m, by)
+		} else {
+			_, err = e.Register(context.Background(), m, by)
+		}
+		if err != nil {
 			err = fmt.Errorf("metric %s: %w", withHistory[i].Name(), err)
 		}
 	}

@@ -144,7 +144,7 @@ func (e *Engine) revive(v *version) error {
 	if err := v.compileMaskings(d.policy.Load().Dataset); err != nil {
 		return err
 	}
-	v.job = newJob(v.newest(), e.Noise)
+	v.job = newJob(v.newest(), e.Noise, true)
 	v.dropOldMaskings()
 	d.live = append(d.live, v)
 	return nil

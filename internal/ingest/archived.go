@@ -112,7 +112,7 @@ type source struct {
 
 // prepare matches the fields that are wanted to a block's columns. A value that
 // was kept in the clear takes the mask that it has been given since. One that
-// was kept under another mask is missing.
+// was kept under another mask is missing, unless the field now has none.
 func (w *Worker) prepare(block Block) error {
 	if w.replay.header != nil && slices.Equal(w.replay.header, block.Header) {
 		return nil
@@ -150,6 +150,13 @@ func (w *Worker) eachArchived(block Block, use func(Event)) error {
 		}
 		use(e)
 	})
+}
+
+// Reroute routes the events of another router's batch, from its archived block.
+func (r *Router) Reroute(b *Batch) *Batch {
+	again := r.NewBatch()
+	_ = r.NewWorker(nil, "", "").replayBlock(b.Archived, again) // it was written a moment ago
+	return again
 }
 
 // replayBlock adds a block's events to a batch.

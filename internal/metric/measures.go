@@ -2,11 +2,13 @@ package metric
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 
 	"github.com/noisefloor-dp/noisefloor/internal/config"
 	"github.com/noisefloor-dp/noisefloor/mechanism"
+	"github.com/noisefloor-dp/noisefloor/sink"
 )
 
 // kinds lists the settings that each kind of measure needs and may have.
@@ -24,6 +26,18 @@ var kinds = map[mechanism.Kind]struct {
 	mechanism.Mean: {
 		needs:   []string{"field", "min", "max", "max_events"},
 		example: "{name: basket, kind: mean, field: quantity, min: 0, max: 50, max_events: 10}",
+	},
+	mechanism.Variance: {
+		needs:   []string{"field", "min", "max", "max_events"},
+		example: "{name: spread, kind: variance, field: quantity, min: 0, max: 50, max_events: 10}",
+	},
+	mechanism.Quantile: {
+		needs: []string{"field", "min", "max", "max_events"}, may: []string{"q"},
+		example: "{name: p95, kind: quantile, q: 0.95, field: ms, min: 0, max: 5000, max_events: 10}",
+	},
+	mechanism.Histogram: {
+		needs:   []string{"field", "bins", "max_events"},
+		example: "{name: ms, kind: histogram, field: ms, bins: [100, 300, 1000], max_events: 10}",
 	},
 }
 
@@ -46,6 +60,7 @@ func checkMeasures(defs []config.Measure) ([]mechanism.Measure, *config.Error) {
 			Min:       valueOf(cmp.Or(def.Min, def.MinTotal)),
 			Max:       valueOf(cmp.Or(def.Max, def.MaxTotal)),
 			Weight:    valueOf(def.Weight),
+			Bins:      def.Bins, Q: *cmp.Or(def.Q, new(0.5)), Field: def.Field,
 		})
 	}
 	return measures, nil
@@ -60,7 +75,7 @@ func checkMeasure(def config.Measure) *config.Error {
 		return config.Errorf("weight", "must be above 0")
 	}
 	given := map[string]bool{
-		"field": def.Field != "", "max_events": def.MaxEvents != nil,
+		"field": def.Field != "", "max_events": def.MaxEvents != nil, "q": def.Q != nil, "bins": def.Bins != nil,
 		"min": def.Min != nil, "max": def.Max != nil, "min_total": def.MinTotal != nil, "max_total": def.MaxTotal != nil,
 	}
 	for _, name := range sortedKeys(given) {
@@ -84,4 +99,33 @@ func sortedKeys[K ~string, V any](m map[K]V) []string {
 		keys = append(keys, string(key))
 	}
 	return keys
+}
+
+// Outputs describes the numbers in each of a definition's rows. A histogram has
+// one for each bin, named like ms[100,300).
+func Outputs(def config.Metric) (outputs []sink.Measure) {
+	for _, m := range def.Measures {
+		out := sink.Measure{Name: m.Name}
+		switch mechanism.Kind(m.Kind) {
+		case mechanism.People, mechanism.Capped:
+			out.Whole = true
+		case mechanism.Count:
+			out.Whole, out.Adds = true, true
+		case mechanism.Sum:
+			out.Adds = true
+		case mechanism.Mean, mechanism.Quantile:
+			out.Within = &[2]float64{*m.Min, *m.Max}
+		case mechanism.Variance:
+			out.Within = &[2]float64{0, (*m.Max - *m.Min) * (*m.Max - *m.Min) / 4}
+		case mechanism.Histogram:
+			from := "-inf"
+			for _, edge := range m.Bins {
+				outputs = append(outputs, sink.Measure{Name: fmt.Sprintf("%s[%s,%s)", m.Name, from, plain(edge)), Whole: true, Adds: true})
+				from = plain(edge)
+			}
+			out = sink.Measure{Name: fmt.Sprintf("%s[%s,inf)", m.Name, from), Whole: true, Adds: true}
+		}
+		outputs = append(outputs, out)
+	}
+	return outputs
 }

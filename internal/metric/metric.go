@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/noisefloor-dp/noisefloor/budget"
 	"github.com/noisefloor-dp/noisefloor/internal/config"
@@ -28,8 +29,10 @@ type Metric struct {
 	Scopes    window.Grid // the periods if PerPeriod, else Windows
 	PerPeriod bool
 	MaxCells  int
+	Steps     int // of a running total: the most windows in a period
 	Plan      *mechanism.Plan
 	Price     budget.Price
+	params    mechanism.Params
 
 	BackfillFrom int64 // if the definition has one
 
@@ -101,8 +104,8 @@ func compile(def config.Metric, dataset *config.Dataset, terms *Terms) (*Metric,
 		return nil, err
 	}
 	switch {
-	case def.Noise != "" && def.Noise != "laplace":
-		return nil, config.Errorf("noise", "must be laplace")
+	case !slices.Contains([]mechanism.Law{"", mechanism.Laplace, mechanism.Gaussian, mechanism.Auto}, mechanism.Law(def.Noise)):
+		return nil, config.Errorf("noise", "must be laplace, gaussian or auto")
 	case !(m.Renoise() >= 0 && m.Renoise() <= 10):
 		return nil, config.Errorf("renoise", "must be from 0 to 10; the default is 0.25, and 0 gives steady answers")
 	case len(def.Description) > 2000:
@@ -124,6 +127,7 @@ func compile(def config.Metric, dataset *config.Dataset, terms *Terms) (*Metric,
 	if err := m.calibrate(measures, terms); err != nil {
 		return nil, err
 	}
+	m.Values = slices.DeleteFunc(m.Values, func(t Term) bool { return !m.Plan.Reads(t.Measure) })
 	m.Fingerprint = m.fingerprint(measures)
 	return m, nil
 }
@@ -152,33 +156,59 @@ func (m *Metric) layOut() *config.Error {
 	if m.PerPeriod = tiles && m.Definition.Per != "window"; m.PerPeriod {
 		m.Scopes = periods
 	}
+	if !m.Definition.Cumulative {
+		return nil
+	}
+	if !m.PerPeriod {
+		return config.Errorf("cumulative", "a running total needs a budget with a period, windows that tile it, and per: period")
+	}
+	m.Steps = mostSteps(m.Windows, periods)
 	return nil
+}
+
+// mostSteps returns how many windows a period can hold, in a leap year and with
+// an hour more where the clocks may go back.
+func mostSteps(windows, periods window.Grid) int {
+	changes := windows.Zone.String() != "UTC"
+	windows.Zone, periods.Zone = time.UTC, time.UTC
+	var most int64
+	for t, n := time.Date(2024, 1, 1, 0, 0, 0, 0, time.UTC).Unix(), 0; n < 48; t, n = periods.At(t).End, n+1 {
+		most = max(most, windows.Count(periods.At(t)))
+	}
+	if length := windows.At(0).End - windows.At(0).Start; changes && length < 24*3600 {
+		most += (3600 + length - 1) / length
+	}
+	return int(min(most, mechanism.MaxSteps+1))
 }
 
 func (m *Metric) calibrate(measures []mechanism.Measure, terms *Terms) *config.Error {
 	def := m.Definition
 	oneGroup := len(def.GroupBy) == 0 || len(m.Declared) == 1
-	if def.MaxCells == nil && (!oneGroup || m.Scopes != m.Windows) {
+	if def.MaxCells == nil && def.Cumulative && !oneGroup {
+		return config.Errorf("max_cells", "say how many groups a person may count in, in each period, such as max_cells: 3; noise grows with it")
+	}
+	if def.MaxCells == nil && !def.Cumulative && (!oneGroup || m.Scopes != m.Windows) {
 		return config.Errorf("max_cells", "say how many cells (one group in one window) a person may touch in each %s, such as max_cells: 3; noise grows with it", m.ScopeName())
 	}
 	m.MaxCells = *cmp.Or(def.MaxCells, new(1))
 
 	params := mechanism.Params{Epsilon: def.Epsilon, K: *m.Dataset.K, MaxCells: m.MaxCells, Declared: m.Declared != nil, Measures: measures}
+	params.Law, params.Steps = mechanism.Law(def.Noise), m.Steps
 	if terms != nil {
 		params.K, params.Delta = terms.K, terms.Delta
-	} else if params.Selects() && def.Epsilon > 0 && def.Epsilon <= mechanism.MaxEpsilon {
+	} else if def.Epsilon > 0 && def.Epsilon <= mechanism.MaxEpsilon {
 		var err *config.Error
-		if params.Delta, err = m.delta(); err != nil {
+		if params.Delta, err = m.delta(); err != nil && (params.Selects() || params.Law == mechanism.Gaussian) {
 			return err
 		}
 	}
-	m.Terms = Terms{K: params.K, Delta: params.Delta}
 
 	var err error
 	if m.Plan, err = mechanism.Calibrate(params); err != nil {
 		return paramError(err, def)
 	}
-	if m.Price, err = budget.NewPrice(params.Epsilon, params.Delta); err != nil {
+	m.params, m.Terms = params, Terms{K: params.K, Delta: m.Plan.Delta()}
+	if m.Price, err = budget.NewPrice(params.Epsilon, m.Terms.Delta); err != nil {
 		return config.Errorf("epsilon", "%v", err)
 	}
 	return nil
@@ -203,7 +233,7 @@ func (m *Metric) delta() (float64, *config.Error) {
 	}
 	delta := budget.FairDelta(m.Definition.Epsilon, room, m.CrossesPeriods())
 	if delta == 0 {
-		return 0, config.Errorf("delta", "hiding small groups needs some delta, and the budget of %s has too little to share; give it more, such as delta: 1e-5", m.Dataset.Name)
+		return 0, config.Errorf("delta", "hiding small groups, and Gaussian noise, need some delta, and the budget of %s has too little to share; give it more, such as delta: 1e-5", m.Dataset.Name)
 	}
 	return delta, nil
 }
@@ -228,13 +258,13 @@ func paramError(err error, def config.Metric) *config.Error {
 // does not make an old release look like another metric's.
 func (m *Metric) fingerprint(measures []mechanism.Measure) string {
 	def := m.Definition
-	parts := []any{def.Dataset, m.Windows.Size.String(), m.PerPeriod, def.Where, def.Epsilon, def.Delta, m.MaxCells, m.Terms.K}
+	parts := []any{def.Dataset, m.Windows.Size.String(), m.PerPeriod, def.Where, def.Epsilon, def.Delta, m.MaxCells, m.Terms.K, m.Plan.Law(), m.Steps}
 	parts = append(parts, append([]string{}, def.GroupBy...), m.Declared)
 	for _, name := range sortedKeys(def.Derive) {
 		parts = append(parts, name, def.Derive[name])
 	}
 	for i, x := range measures {
-		parts = append(parts, def.Measures[i].Name, def.Measures[i].Field, x.Kind, x.MaxEvents, x.Min, x.Max, cmp.Or(x.Weight, 1))
+		parts = append(parts, def.Measures[i].Name, def.Measures[i].Field, x.Kind, x.MaxEvents, x.Min, x.Max, x.Q, x.Bins, cmp.Or(x.Weight, 1))
 	}
 	for _, name := range m.Fields {
 		parts = append(parts, name, m.Policy[name])

@@ -2,42 +2,66 @@ package metric
 
 import (
 	"fmt"
-	"math"
+	"sort"
 	"strconv"
 	"time"
 
 	"github.com/noisefloor-dp/noisefloor/budget"
-	"github.com/noisefloor-dp/noisefloor/internal/config"
-	"github.com/noisefloor-dp/noisefloor/internal/laplace"
 	"github.com/noisefloor-dp/noisefloor/internal/report"
+	"github.com/noisefloor-dp/noisefloor/internal/tails"
 	"github.com/noisefloor-dp/noisefloor/mechanism"
 	"github.com/noisefloor-dp/noisefloor/window"
 )
 
-// meanEvents is the size of cell for which a mean's error is quoted.
-const meanEvents = 1000
+// typicalEvents is the size of cell for which the error of a ratio or a quantile is quoted.
+const typicalEvents = 1000
 
 // Explain says what the metric costs and how noisy it is, given its [Metric.PeriodCost].
 func (m *Metric) Explain(periodCost budget.Cost) report.Plan {
 	p := report.Plan{
 		Metric: m.Name(), Dataset: m.Dataset.Name, Window: m.Windows.Size.String(), Per: m.ScopeName(), MaxCells: m.MaxCells, K: m.Terms.K,
-		Epsilon: m.Price.Inside.Epsilon.Float(), Delta: m.Terms.Delta,
+		Epsilon: m.Price.Inside.Epsilon.Float(), Delta: m.Terms.Delta, Law: string(m.Plan.Law()),
 		EpsilonPerPeriod: periodCost.Epsilon.Float(), DeltaPerPeriod: periodCost.Delta.Float(),
 		Threshold: m.Plan.Threshold(),
 	}
 	p.Words = []string{m.costWords(periodCost), m.capWords(), "Every cell shows, however few people are in it, because k is 0 and the groups are known."}
 	if p.Threshold > 0 {
-		p.Reliable = p.Threshold + int64(max(0, math.Ceil(m.Plan.PeopleScale()*math.Log(0.5/laplace.Alpha)-0.5)))
+		p.Reliable = p.Threshold + int64(sort.Search(1<<45, func(more int) bool { return m.Plan.ChanceToShow(p.Threshold+int64(more)) >= 1-tails.Alpha }))
 		p.Words[2] = fmt.Sprintf("The threshold is %d people: a group of that size shows about half the time, and one of %d shows 95 times in 100.", p.Threshold, p.Reliable)
 		if p.K > 0 {
 			p.Words[2] += fmt.Sprintf(" One below k = %d never does.", p.K)
 		}
 	}
-	for i, measure := range m.Definition.Measures {
-		noise, words := explainMeasure(measure, m.Plan.Scale(i))
+	for i := range m.Definition.Measures {
+		noise, words := m.explainMeasure(i)
 		p.Measures, p.Words = append(p.Measures, noise), append(p.Words, words)
 	}
+	for _, out := range Outputs(m.Definition) {
+		p.Outputs = append(p.Outputs, out.Name)
+	}
+	if m.Steps > 0 {
+		p.Words = append(p.Words, "Each row is the total for the period so far. These figures are for its noisiest window, and a group that has shown goes on showing.")
+	}
+	p.Words = append(p.Words, m.lawWords()...)
 	return p
+}
+
+// lawWords says which noise auto has picked, or that the other would do better.
+func (m *Metric) lawWords() []string {
+	if m.params.Law == mechanism.Auto {
+		return []string{fmt.Sprintf("It uses %s noise, which gives the narrower intervals here.", m.Plan.Law())}
+	}
+	params := m.params
+	params.Law = mechanism.Auto
+	best, err := mechanism.Calibrate(params)
+	if err != nil || best.Law() == m.Plan.Law() {
+		return nil
+	}
+	words := fmt.Sprintf("With noise: %s it would do better: %s would be within ±%s", best.Law(), m.Definition.Measures[0].Name, plain(significant(best.Margin(0, typicalEvents), 4)))
+	if best.Threshold() > 0 {
+		words += fmt.Sprintf(", and the threshold %d", best.Threshold())
+	}
+	return []string{words + "."}
 }
 
 // BackfillWords says the most that the metric's history can cost, if it asks for one.
@@ -68,24 +92,33 @@ func (m *Metric) costWords(periodCost budget.Cost) string {
 }
 
 func (m *Metric) capWords() string {
+	if m.Steps > 0 {
+		return fmt.Sprintf("Each person counts in at most %d of the groups in each period: the first that they touch.", m.MaxCells)
+	}
 	if m.MaxCells == 1 {
 		return fmt.Sprintf("Each person counts in 1 cell (one group in one window) in each %s: the first that they touch.", m.ScopeName())
 	}
 	return fmt.Sprintf("Each person counts in at most %d cells (one group in one window) in each %s: the first that they touch.", m.MaxCells, m.ScopeName())
 }
 
-func explainMeasure(measure config.Measure, scale float64) (report.Noise, string) {
-	n := report.Noise{Name: measure.Name, Kind: measure.Kind, Scale: significant(scale, 6), Margin: laplace.WholeMargin(scale, 0)}
+func (m *Metric) explainMeasure(i int) (report.Noise, string) {
+	measure := m.Definition.Measures[i]
+	n := report.Noise{Name: measure.Name, Kind: measure.Kind, Scale: significant(m.Plan.Scale(i), 6), Margin: m.Plan.Margin(i, typicalEvents)}
 	var note string
 	switch mechanism.Kind(measure.Kind) {
+	case mechanism.Histogram:
+		note = fmt.Sprintf(" That is for each bin. A person's events in a cell count as at most %d.", *measure.MaxEvents)
 	case mechanism.Count:
 		note = fmt.Sprintf(" A person's events in a cell count as at most %d.", *measure.MaxEvents)
 	case mechanism.Sum:
-		n.Margin = significant(laplace.Margin(scale, 0), 4)
+		n.Margin = significant(n.Margin, 4)
 		note = fmt.Sprintf(" A person's total in a cell counts as %s to %s.", plain(valueOf(measure.MinTotal)), plain(*measure.MaxTotal))
-	case mechanism.Mean:
-		n.Margin = significant(laplace.Margin(scale, scale)/meanEvents, 3) // at its worst, with the mean at a bound
-		note = fmt.Sprintf(" That is for a cell of %d events; ten times the events give a tenth of it.", meanEvents)
+	case mechanism.Quantile:
+		n.Margin = significant(n.Margin, 2)
+		note = fmt.Sprintf(" That is in rank, as a share of a cell of %d events. The value is read off 64 bins between min and max.", typicalEvents)
+	case mechanism.Mean, mechanism.Variance:
+		n.Margin = significant(n.Margin, 3)
+		note = fmt.Sprintf(" That is for a cell of %d events; ten times the events give a tenth of it.", typicalEvents)
 	case mechanism.Capped:
 		note = " It counts the people who reached a bound; where it is large, the other numbers run low."
 	case mechanism.People:

@@ -144,10 +144,12 @@ func (d *Desk) run(ctx context.Context, id string, j *job, q engine.Query) {
 			defer d.mu.Unlock()
 			j.read, j.Periods = read, periods
 		}, func(b *store.Batch, a engine.Answer) {
-			answer, err := json.Marshal(a)
-			b.Fail(err)
-			b.Seal(answerKey+id, answer, nil)
-			b.Put(recordKey+id, j.record)
+			b.AtCommit(func() { // by then the engine is taking events again
+				answer, err := json.Marshal(a)
+				b.Fail(err)
+				b.Seal(answerKey+id, answer, nil)
+				b.Put(recordKey+id, j.record)
+			})
 		})
 		<-d.slots
 	}

@@ -17,6 +17,8 @@ type Plan struct {
 	Threshold int64 `json:"threshold" doc:"The noisy people count that a cell must reach; 0 if every cell shows"`
 	Reliable  int64 `json:"reliable" doc:"The people at which a cell shows 95 times in 100"`
 
+	Law      string   `json:"noise" enum:"laplace,gaussian"`
+	Outputs  []string `json:"outputs" doc:"The names of a row's values: one for each measure, or each bin"`
 	Measures []Noise  `json:"measures"`
 	Words    []string `json:"words" doc:"The same, in plain sentences"`
 }
@@ -34,6 +36,6 @@ type Quote struct {
 type Noise struct {
 	Name   string  `json:"name"`
 	Kind   string  `json:"kind"`
-	Scale  float64 `json:"scale" doc:"Of the Laplace noise; for a mean, of its sum"`
-	Margin float64 `json:"margin" doc:"Half the 95% interval; for a mean, over 1,000 events"`
+	Scale  float64 `json:"scale" doc:"Of Laplace noise, or the deviation of Gaussian; for a mean, of its sum"`
+	Margin float64 `json:"margin" doc:"Half the 95% interval; for a mean, a variance or a quantile's rank, over 1,000 events"`
 }

@@ -23,19 +23,23 @@ type Log interface {
 
 // Query asks for a metric's rows.
 type Query struct {
-	Name   string `path:"name"`
-	From   string `query:"from" doc:"Windows that start at or after this: RFC 3339, a date in UTC, or epoch milliseconds"`
-	To     string `query:"to" doc:"Windows that start before this"`
-	Top    int    `query:"top" minimum:"0" doc:"Only this many groups of each window: the largest by the first measure"`
-	Limit  int    `query:"limit" minimum:"1" maximum:"100000" default:"10000" doc:"Rows in a page"`
-	Cursor string `query:"cursor" doc:"The next of the page before"`
-	Format string `query:"format" enum:"json,flat,csv" default:"json" doc:"flat and csv have one column for each label and number"`
+	Name     string `path:"name"`
+	From     string `query:"from" doc:"Windows that start at or after this: RFC 3339, a date in UTC, or epoch milliseconds"`
+	To       string `query:"to" doc:"Windows that start before this"`
+	Top      int    `query:"top" minimum:"0" doc:"Only this many groups of each window: the largest by the first measure"`
+	Rollup   string `query:"rollup" doc:"Sum the windows in each stretch of this length, such as 1h or 1d. It is free"`
+	Trailing string `query:"trailing" doc:"At each window's end, sum the windows of this much time before it, such as 15m. It is free"`
+	Limit    int    `query:"limit" minimum:"1" maximum:"100000" default:"10000" doc:"Rows in a page"`
+	Cursor   string `query:"cursor" doc:"The next of the page before"`
+	Format   string `query:"format" enum:"json,flat,csv" default:"json" doc:"flat and csv have one column for each label and number"`
 }
 
 // Page is some rows, oldest first.
 type Page struct {
 	Rows []sink.Row `json:"rows"`
 	Next string     `json:"next,omitempty" doc:"Pass this as cursor to get the following page"`
+
+	Notes []string `json:"notes,omitempty" doc:"What a roll-up or a trailing sum has left out, and why"`
 
 	Dataset string `json:"-"`
 	columns rows.Columns
@@ -46,8 +50,14 @@ type BadQuery struct{ Parameter, Problem string }
 
 func (e *BadQuery) Error() string { return e.Parameter + ": " + e.Problem }
 
+// View is how a query's windows are summed, once its rollup or trailing has been read.
+type View struct {
+	Rollup   Stretch
+	Trailing time.Duration
+}
+
 // Read returns one page, from the releases of the datasets that the reader may see.
-func Read(log Log, q Query, visible func(dataset string) bool) (*Page, error) {
+func Read(log Log, q Query, view View, visible func(dataset string) bool) (*Page, error) {
 	from, fromErr := parseTime("from", q.From, math.MinInt64)
 	to, toErr := parseTime("to", q.To, math.MaxInt64)
 	if err := cmp.Or(fromErr, toErr); err != nil {
@@ -64,6 +74,11 @@ func Read(log Log, q Query, visible func(dataset string) bool) (*Page, error) {
 	}
 
 	page := &Page{Rows: []sink.Row{}}
+	if view.Rollup != nil || view.Trailing > 0 {
+		sums := &combined{log, visible, view.Rollup, view.Trailing, map[string]bool{}}
+		defer func() { page.Notes = sums.notes() }()
+		log = sums
+	}
 	return page, log.Each(q.Name, from, to, func(r sink.Release) bool {
 		if !visible(r.Dataset) {
 			return true

@@ -37,9 +37,10 @@ func (p *Page) Write(w io.Writer, format string) error {
 			}
 		}
 		return json.NewEncoder(w).Encode(struct {
-			Rows []map[string]any `json:"rows"`
-			Next string           `json:"next,omitempty"`
-		}{flat, p.Next})
+			Rows  []map[string]any `json:"rows"`
+			Next  string           `json:"next,omitempty"`
+			Notes []string         `json:"notes,omitempty"`
+		}{flat, p.Next, p.Notes})
 	default:
 		return json.NewEncoder(w).Encode(p)
 	}

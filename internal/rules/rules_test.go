@@ -43,7 +43,7 @@ func onlyUses(t *testing.T, uses map[string][]string, packages string, banned fu
 func TestWhatAnswersReadersCanReachNoEventAllowanceOrAccumulator(t *testing.T) {
 	deps := list(t, "Deps")
 	const readers = "sink sink/redis sink/kafka sink/file internal/results internal/rows internal/deliver internal/dashboard"
-	harmless := strings.Fields(readers + " internal/laplace internal/wait")
+	harmless := strings.Fields(readers + " internal/tails internal/wait")
 	onlyUses(t, deps, readers, func(used string) bool {
 		_, ours := deps[used]
 		return ours && !slices.Contains(harmless, used)
@@ -64,8 +64,8 @@ func TestRiskyImportsStayInOnePlace(t *testing.T) {
 		// Its aggregators hold true values, and draw anew when they are restored.
 		"github.com/google/differential-privacy/go/v3/dpagg": "experiments/plaindp",
 		"internal/testkit": "",
-		// These can be seeded, so they may make serving noise and made-up events only.
-		"math/rand/v2": "sink internal/demo experiments/bench",
+		// These can be seeded, so they may make serving noise and made-up events only. Package discrete keys ChaCha8 from crypto/rand.
+		"math/rand/v2": "sink internal/demo internal/discrete experiments/bench",
 		"math/rand":    "",
 	}
 	for name, imports := range list(t, "Imports") {

@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"github.com/noisefloor-dp/noisefloor/internal/audit"
+	"github.com/noisefloor-dp/noisefloor/internal/engine"
+	"github.com/noisefloor-dp/noisefloor/internal/metric"
 	"github.com/noisefloor-dp/noisefloor/internal/ops"
 	"github.com/noisefloor-dp/noisefloor/internal/wait"
 )
@@ -66,5 +68,24 @@ func (s *service) retain(ctx context.Context, dataset string) {
 		if receipt, err := s.engine.Retain(dataset, audit.System, false); err == nil { // a failure stops the engine
 			s.engine.Log.Info("retention has run", "dataset", dataset, "receipt", receipt.ID)
 		}
+	}
+}
+
+// backfill registers the file's metrics whose history must wait for their topic to be read.
+func (s *service) backfill(metrics []*metric.Metric) {
+	for _, m := range metrics {
+		if m.Definition.BackfillFrom == "" || m.Dataset.Kafka == nil {
+			continue
+		}
+		s.tasks = append(s.tasks, func(ctx context.Context) {
+			for s.catchUp(ctx, m.Dataset.Name) != nil {
+				if !wait.For(ctx, checkpointEvery) {
+					return
+				}
+			}
+			if _, err := s.engine.Register(ctx, m, engine.Owner{Configuration: true}); err != nil && ctx.Err() == nil {
+				s.engine.Log.Error("a metric could not be registered with its history", "metric", m.Name(), "why", err)
+			}
+		})
 	}
 }

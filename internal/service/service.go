@@ -93,6 +93,7 @@ func Run(ctx context.Context, c *config.Config, o Options) (err error) {
 	if err := s.engine.Start(metrics); err != nil {
 		return err
 	}
+	s.backfill(metrics)
 	s.engine.Log.Info("serving", "api", front.url, "metrics", back.url+"/metrics")
 	return s.run(ctx, front, back, o.Ready)
 }
@@ -114,9 +115,7 @@ func (s *service) prepare(adminToken string) (front, back *server, err error) {
 	queries := query.NewDesk(s.engine)
 	s.closing = append(s.closing, queries.Close)
 	s.upkeep(expireEvery, "expiring old answers", queries.Expire)
-	api.Register(mux, s.engine, tokens, s.monitor, queries, func(ctx context.Context, dataset string) {
-		_ = s.catchUp(ctx, dataset) // the monitor has heard, and what was not read was not acknowledged
-	})
+	api.Register(mux, s.engine, tokens, s.monitor, queries, s.catchUp)
 	dashboard.Register(mux)
 	if front, err = s.listen("listen", s.config.Listen, mux); err != nil {
 		return nil, nil, err

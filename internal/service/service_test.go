@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	. "github.com/noisefloor-dp/noisefloor/internal/testkit"
+	"github.com/noisefloor-dp/noisefloor/mechanism"
 	"github.com/noisefloor-dp/noisefloor/sink"
 )
 
@@ -50,7 +51,7 @@ func TestWindowsCloseWhenTrafficStops(t *testing.T) {
 func TestReadsDifferCostNothingAndAverageToTheRelease(t *testing.T) {
 	const truth, noise = 20, 300
 	s := NewService(t)
-	s.Noise = func(int64, float64) int64 { return noise }
+	s.Noise = func(mechanism.Draw) int64 { return noise }
 	Check(t, s.Start(Shop(Roomy, "name: hourly, window: 1h, epsilon: 0.01, max_cells: 1, measures: [{name: people, kind: people}]")))
 	s.Send(Crowd("a", truth, At("9h"), "/"))
 	s.Clock.Set("10h1m")

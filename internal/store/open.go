@@ -46,6 +46,8 @@ type Damage struct {
 	// Missing is the head's records that the store lacks. The first commit must
 	// put them back; until then the head is left as it was.
 	Missing map[string]json.RawMessage
+	// NewTokens is set if the token key was lost, so that everyone has a new token.
+	NewTokens bool
 }
 
 // OpenDamaged opens a store that [Open] refuses, and makes any keys that are lost.
@@ -76,7 +78,9 @@ func open(o Options, mend bool) (_ *Store, damage Damage, err error) {
 
 	damage.Why = cmp.Or(damage.Why, s.compareHead(keysDir))
 	fresh := empty && damage.Why == ""
+	tokenKey := s.meta.TokenKey
 	lost, err := s.openKeys(ring, fresh, mend)
+	damage.NewTokens = tokenKey != s.meta.TokenKey
 	if err != nil {
 		return nil, damage, err
 	}

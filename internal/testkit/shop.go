@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/noisefloor-dp/noisefloor/mechanism"
 	"github.com/noisefloor-dp/noisefloor/sink"
 )
 
@@ -47,7 +48,7 @@ func Crowd(name string, n int, at time.Time, page string) string {
 }
 
 // NoNoise lets a test see exactly what was added up.
-func NoNoise(int64, float64) int64 { return 0 }
+func NoNoise(mechanism.Draw) int64 { return 0 }
 
 // Brief writes rows as tests expect them, as in "09:00 /home people=3; 10:00 lost".
 func Brief(rows []sink.Row) string {

@@ -59,6 +59,9 @@ func (s *Study) Add(b *ingest.Batch, selection *ingest.Selection) {
 	for i, row := range selection.Rows {
 		event, values := b.Events[row.Event], selection.Values[i*width:(i+1)*width]
 		scope, cell := m.Scopes.At(event.Time).Start, b.Cell(row, m.Windows.At(event.Time).Start)
+		if m.Steps > 0 { // a running total's cell is a group in a period
+			cell = b.Cell(row, scope)
+		}
 		if s.scopes[scope] == nil {
 			s.scopes[scope], _ = window.NewAllowances(m.Plan.Bounds()) // a plan's bounds are valid
 		}
@@ -74,7 +77,7 @@ func (s *Study) Add(b *ingest.Batch, selection *ingest.Selection) {
 		v.events++
 		for j, units := range values {
 			if units != window.NoValue {
-				value := float64(units) / float64(m.Plan.Units(m.Values[j].Measure, 1))
+				value := float64(units) / float64(max(1, m.Plan.Units(m.Values[j].Measure, 1)))
 				v.totals[j] += value
 				s.values[j] = append(s.values[j], value)
 			}
@@ -91,22 +94,6 @@ func btoi(b bool) int {
 		return 1
 	}
 	return 0
-}
-
-// chanceToShow returns how likely a cell of so many people is to pass the threshold.
-func (s *Study) chanceToShow(people int) float64 {
-	plan := s.metric.Plan
-	if plan.Threshold() == 0 {
-		return 1
-	}
-	if people < max(s.metric.Terms.K, 1) {
-		return 0
-	}
-	short := (float64(plan.Threshold()) - 0.5 - float64(people)) / plan.PeopleScale()
-	if short > 0 {
-		return math.Exp(-short) / 2
-	}
-	return 1 - math.Exp(short)/2
 }
 
 // RoundUp returns the first of 1, 2, 3, 5, 10, 20 and so on that reaches x, so

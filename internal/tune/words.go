@@ -21,7 +21,7 @@ func (s *Study) Words() []string {
 	}
 	var showing float64
 	for _, people := range s.people {
-		showing += s.chanceToShow(people)
+		showing += s.metric.Plan.ChanceToShow(int64(people))
 	}
 	var all hour
 	for _, h := range s.hours {
@@ -33,11 +33,11 @@ func (s *Study) Words() []string {
 			percent(float64(all.lost), float64(all.events)), RoundUp(Quantile(slices.Collect(maps.Values(s.cellsOf)), 0.95))),
 	}
 	value := 0
-	for _, measure := range s.metric.Definition.Measures {
+	for i, measure := range s.metric.Definition.Measures {
 		if line := s.measureWords(measure, value); line != "" {
 			words = append(words, measure.Name+": "+line)
 		}
-		value += btoi(measure.Field != "")
+		value += btoi(s.metric.Plan.Reads(i))
 	}
 	return append(words, s.hourWords()...)
 }
@@ -58,7 +58,7 @@ func (s *Study) hourWords() []string {
 
 func (s *Study) measureWords(m config.Measure, value int) string {
 	switch mechanism.Kind(m.Kind) {
-	case mechanism.Count:
+	case mechanism.Count, mechanism.Histogram, mechanism.Quantile:
 		return s.eventWords(*m.MaxEvents)
 	case mechanism.Sum:
 		var totals []float64
@@ -72,7 +72,7 @@ func (s *Study) measureWords(m config.Measure, value int) string {
 			least = *m.MinTotal
 		}
 		return clampWords(totals, least, *m.MaxTotal, "people's totals", "min_total", "max_total")
-	case mechanism.Mean:
+	case mechanism.Mean, mechanism.Variance:
 		return clampWords(s.values[value], *m.Min, *m.Max, "values", "min", "max") + " " + s.eventWords(*m.MaxEvents)
 	default:
 		return ""

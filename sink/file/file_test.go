@@ -18,7 +18,7 @@ func write(t *testing.T, s *file.Sink, metrics ...string) {
 	for _, metric := range metrics {
 		releases = append(releases, sink.Release{
 			Metric: metric, Renoise: 1, Measures: []sink.Measure{{Name: "n"}},
-			Cells: []sink.Cell{{Estimates: []sink.Estimate{{Value: 9, Low: 3, High: 15, Scale: 2}}}},
+			Cells: []sink.Cell{{Estimates: []sink.Estimate{{Value: 9, Low: 3, High: 15, Scale: 2, Draws: 1}}}},
 		})
 	}
 	if err := s.Write(t.Context(), releases); err != nil {

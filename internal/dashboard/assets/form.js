@@ -70,12 +70,13 @@ class Form {
         step("How should it be split?",
           labelled("One result every", this.#text("window", { list: "windows" }), "Such as 10s, 5m, 1h, 1d, 1w or 1mo. Longer windows hold more people, so more groups show."),
           h("datalist", { id: "windows" }, ["10s", "1m", "5m", "1h", "1d", "1w", "1mo"].map((value) => h("option", { value }))),
+          labelled("Each result is", this.#bind("cumulative", select([["", "For its own window"], ["yes", "The total for the period so far"]], definition.cumulative ? "yes" : ""), Boolean)),
           this.groups,
           labelled("Only events where", this.#text("where", { class: "code" }), 'Optional, such as amount > 0 and country != "FR"')),
         step("How much budget?",
           h("div", { class: "row top" },
             labelled("Epsilon", this.#text("epsilon", { type: "number", step: "any", min: 0 }), "More gives less noise, and leaves less for others."),
-            labelled("Results that one person counts in", this.#text("max_cells", { type: "number", min: 1 }), "Each group in each window is one. Noise grows with this.")),
+            labelled("Results that one person counts in", this.#text("max_cells", { type: "number", min: 1 }), "Each group in each window is one; for totals so far, each group. Noise grows with this.")),
           this.#advanced()),
         this.asker.element, this.asker.answer),
       h("aside", { class: "card stack plan" }, h("h2", {}, "The plan"), this.plan, this.submit));
@@ -89,6 +90,7 @@ class Form {
     /** @param {string[]} initial */
     const area = (initial) => h("textarea", { class: "code", rows: 2 }, initial.join("\n"));
     return h("details", {}, h("summary", {}, "More settings"), h("div", { class: "stack" },
+      labelled("Noise", this.#bind("noise", select([["", "Laplace"], ["gaussian", "Gaussian"], ["auto", "Whichever is more accurate"]], this.definition.noise))),
       labelled("Pay", this.#bind("per", select([["", "Once a period, where windows fit it"], ["period", "Once a period"], ["window", "For each window"]], this.definition.per))),
       labelled("Derived fields", this.#bind("derive", area(Object.entries(derive).map((pair) => pair.join(" = "))),
         (text) => Object.fromEntries(lines(text).map((line) => [line.split("=")[0].trim(), line.slice(line.indexOf("=") + 1).trim()]))), "One on each line, such as revenue = quantity * price"),
@@ -157,7 +159,7 @@ class Form {
         quote.history && tile("epsilon for the past", number(quote.history.epsilon)),
         !this.asker.query(this.definition) && (quote.epsilon_per_period ? tile("epsilon each period", number(quote.epsilon_per_period)) : tile("epsilon each window", number(quote.epsilon))),
         tile("people for a group to show", quote.threshold ? number(quote.reliable) : "any"),
-        quote.measures.map(({ name, margin }) => tile(`error on ${name}`, `±${number(margin)}`))),
+        quote.measures.map(({ name, kind, margin }) => tile(`error on ${name}`, kind === "quantile" ? `±${number(100 * margin)}% in rank` : `±${number(margin)}`))),
       h("ul", {}, quote.words.map((line) => h("li", {}, line))),
       h("p", {}, quote.fits ? badge("closed", "fits") : badge("open", "refused"), " ", quote.refusal ?? quote.left));
   }

@@ -1,12 +1,15 @@
 // The part of the form that lists what a metric measures.
 import { fill, h, labelled, select } from "./dom.js";
 
-/** @type {Record<string, {words: string, name: string, settings: Record<string, [string, number?]>}>} each setting's words, and its first value */
+/** @type {Record<string, {words: string, name: string, settings: Record<string, [string, (number | number[])?]>}>} each setting's words, and its first value */
 const kinds = {
   people: { words: "How many people", name: "people", settings: {} },
   count: { words: "How many events", name: "events", settings: { max_events: ["Most per person", 5] } },
   sum: { words: "Total of a field", name: "total", settings: { field: ["Field"], min_total: ["Least per person", 0], max_total: ["Most per person", 100] } },
   mean: { words: "Average of a field", name: "average", settings: { field: ["Field"], min: ["Lowest value", 0], max: ["Highest value", 100], max_events: ["Events per person", 5] } },
+  quantile: { words: "Median or percentile", name: "median", settings: { field: ["Field"], q: ["Share below it", 0.5], min: ["Lowest value", 0], max: ["Highest value", 100], max_events: ["Events per person", 5] } },
+  histogram: { words: "Histogram of a field", name: "bins", settings: { field: ["Field"], bins: ["Edges, with spaces between", [10, 50, 100]], max_events: ["Events per person", 5] } },
+  variance: { words: "Variance of a field", name: "variance", settings: { field: ["Field"], min: ["Lowest value", 0], max: ["Highest value", 100], max_events: ["Events per person", 5] } },
   capped: { words: "People who hit a limit", name: "at_limit", settings: {} },
 };
 
@@ -46,9 +49,12 @@ export function measuresEditor(measures, numberFields) {
   function row(measure, i) {
     /** @param {string} setting */
     const control = (setting) => {
-      const isText = setting === "name" || setting === "field";
-      const input = h("input", { name: `measures[${i}].${setting}`, value: measure[setting], type: isText ? "text" : "number", step: "any", list: setting === "field" && "number-fields" });
-      input.addEventListener("input", () => measure[setting] = isText ? input.value : input.value === "" ? undefined : input.valueAsNumber);
+      const isText = ["name", "field", "bins"].includes(setting);
+      const input = h("input", { name: `measures[${i}].${setting}`, value: [measure[setting]].flat().join(" "), type: isText ? "text" : "number", step: "any", list: setting === "field" && "number-fields" });
+      input.addEventListener("input", () => {
+        if (setting === "bins") measure.bins = input.value.split(/[\s,]+/).filter(Boolean).map(Number);
+        else measure[setting] = isText ? input.value : input.value === "" ? undefined : input.valueAsNumber;
+      });
       return input;
     };
     const kind = select(Object.entries(kinds).map(([value, { words }]) => [value, words]), measure.kind, {

@@ -57,7 +57,7 @@ class MetricView {
 
   #toolbar() {
     const { panel } = this;
-    const measure = select(panel.metric.measures.map(({ name }) => [name]), panel.measure);
+    const measure = select(panel.metric.plan.outputs.map((name) => [name]), panel.measure);
     const presets = ranges.filter(([length]) => length >= lengthOf(panel.metric.window)).map(([length, words]) => [String(length), `Last ${words}`]);
     const range = select([...presets, ["custom", "Between…"]], "last" in panel.history.range ? String(panel.history.range.last) : "");
     const [from, to] = [h("input", { type: "datetime-local" }), h("input", { type: "datetime-local" })];
@@ -104,7 +104,7 @@ class MetricView {
       h("div", {},
         h("h1", {}, name, " ", badge(state)),
         metric.description && h("p", {}, metric.description),
-        h("p", { class: "muted" }, `${metric.dataset} · windows of ${metric.window} · epsilon ${metric.epsilon} per ${metric.plan.per} · version ${metric.version} · ${metric.owner}`)),
+        h("p", { class: "muted" }, `${metric.dataset} · ${metric.cumulative ? "running totals every" : "windows of"} ${metric.window} · epsilon ${metric.epsilon} per ${metric.plan.per} · ${metric.plan.noise} noise · version ${metric.version} · ${metric.owner}`)),
       mine && h("div", { class: "row" },
         h("a", { class: "button", href: `#/new/${name}` }, "Edit"),
         h("button", { click: act(`POST metrics/${name}/${verb}`, verb === "suspend" && `Suspend ${name}? Its open windows are lost, and it pays again when it resumes.`) },

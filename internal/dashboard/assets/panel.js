@@ -18,7 +18,7 @@ export class Panel {
     this.metric = metric;
     this.signal = signal;
     this.mostGroups = mostGroups;
-    this.measure = metric.measures[0].name;
+    this.measure = metric.plan.outputs[0];
     this.history = new History(usualRange(metric));
     this.chart = new Chart(signal, () => this.#showGroups());
   }
@@ -60,8 +60,8 @@ export class Panel {
   #showGroups() {
     const frame = this.chart.chosen ?? this.history.frames.at(-1);
     if (!frame) return fill(this.groups);
-    const caption = `${when(frame.start)} to ${when(frame.end)}${frame.partial ? " (partial)" : ""}`;
-    const measures = this.metric.measures.map(({ name }) => name);
+    const caption = `${this.metric.cumulative ? "The period so far, up" : when(frame.start)} to ${when(frame.end)}${frame.partial ? " (partial)" : ""}`;
+    const measures = this.metric.plan.outputs;
     /** @param {Row} row */
     const size = (row) => row.values?.[this.measure]?.value ?? -Number.MAX_VALUE;
     /** @type {import("./dom.js").Child[][]} */

@@ -1,6 +1,6 @@
-// Package laplace holds the tail arithmetic behind Noisefloor's 95% intervals.
+// Package tails holds the tail arithmetic behind Noisefloor's 95% intervals.
 // It draws no noise.
-package laplace
+package tails
 
 import "math"
 

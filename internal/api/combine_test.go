@@ -1,0 +1,50 @@
+package api_test
+
+import (
+	"fmt"
+	"net/http"
+	"testing"
+
+	"github.com/noisefloor-dp/noisefloor/internal/results"
+	. "github.com/noisefloor-dp/noisefloor/internal/testkit"
+)
+
+func TestRollUpsAndTrailingSumsAreFreeAndMarkWhatTheyLack(t *testing.T) {
+	const quarters = "window: 15m, epsilon: 2, max_cells: 4, renoise: 0, group_by: [page], measures: [{name: people, kind: people}"
+	s := Serve(t, Shop(Roomy+", max_future: 2h", "name: q, "+quarters+", {name: views, kind: count, max_events: 1}]", "name: who, "+quarters+"]", "name: today, cumulative: true, "+quarters+"]"))
+	for i := range 5 {
+		at := At(fmt.Sprint(9*60+15*i, "m"))
+		s.Send(Crowd(fmt.Sprint("a", i, "-"), 1000+i, at, "/"), Crowd("b", 200*(i%2), at, "/odd"))
+	}
+	s.Clock.Set("10h16m")
+	s.AwaitRows("today", 6)
+	spent := s.Budget().LifetimeEpsilonSpent
+	read := func(query string) results.Page {
+		return Decode[results.Page](s.Want(http.StatusOK, "GET /v1/metrics/"+query, ""))
+	}
+
+	page := read("q/results?rollup=1h&from=2026-03-02T09:00:00Z")
+	Equal(t, "by the hour", Brief(page.Rows), "09:00 / views=4006; 09:00 /odd views=400 partial; 10:00 / views=1004 partial")
+	Equal(t, "windows that are lacking", []int{page.Rows[0].Missing, page.Rows[1].Missing}, []int{0, 2})
+	Equal(t, "the interval of four draws of scale 4", page.Rows[0].Values["views"], "{4006 3983 4029}")
+	Contains(t, page.Notes, "people cannot be summed")
+	Equal(t, "the top of a trailing half hour", Brief(read("q/results?trailing=30m&top=1&from=2026-03-02T09:00:00Z&to=2026-03-02T09:45:00Z").Rows), "09:00 / views=2001; 09:15 / views=2003; 09:30 / views=2005")
+	first := read("q/results?rollup=1h&from=2026-03-02T09:00:00Z&limit=2")
+	Equal(t, "the next page", Brief(read("q/results?rollup=1h&cursor="+first.Next).Rows), "10:00 / views=1004 partial")
+	Equal(t, "a running total's roll-up", Brief(read("today/results?rollup=1h&top=1&from=2026-03-02T09:00:00Z").Rows), "09:00 / people=4006 partial; 10:00 / people=5010 partial")
+	Equal(t, "the epsilon spent", s.Budget().LifetimeEpsilonSpent, spent)
+
+	for query, want := range map[string]string{
+		"who/results?rollup=1h": "people cannot be summed", "q/results?rollup=20m": "whole windows",
+		"today/results?trailing=1h": "running totals", "q/results?trailing=soon": "length of time",
+	} {
+		Contains(t, s.Want(http.StatusBadRequest, "GET /v1/metrics/"+query, "").Body, want)
+	}
+}
+
+func TestAPlanSaysWhenGaussianNoiseWouldDoBetter(t *testing.T) {
+	s := Serve(t, Shop("budget: {period: 1d, epsilon: 4, delta: 1e-5}"))
+	const active = `{"name":"active","dataset":"shop","window":"1m","epsilon":4,"max_cells":90,"measures":[{"name":"n","kind":"people"}]}`
+	Contains(t, s.Want(http.StatusOK, "POST /v1/plan", active).Body, `"noise":"laplace"`, "With noise: gaussian it would do better")
+	Contains(t, s.Want(http.StatusOK, "POST /v1/plan", With(active, `"window"`, `"noise":"auto","window"`)).Body, "It uses gaussian noise")
+}

@@ -1,0 +1,126 @@
+package mechanism
+
+import (
+	"math"
+	"slices"
+
+	"github.com/noisefloor-dp/noisefloor/window"
+)
+
+// layout places a measure among the accumulators.
+type layout struct {
+	first  int       // index of its first accumulator
+	owner  int       // the first measure that reads them
+	units  float64   // fixed-point units in 1
+	edges  []float64 // between its bins
+	bounds window.Measure
+}
+
+const (
+	maxDecimals = 18
+	minUnits    = 1000 // in a bound; with fewer, rounding could show
+
+	// A quantile is read off this many bins. More would be finer, but each adds
+	// noise to every rank, and takes a draw in every cell.
+	quantileBins = 64
+)
+
+// layOut returns a measure's bounds and the scales of its accumulators. scaleFor
+// gives one's scale from what a person adds to it, and its part of the measure's budget.
+func layOut(m Measure, largest float64, scaleFor func(most int64, part float64) float64) (l layout, scales []float64, problem string) {
+	l = layout{units: 1, bounds: window.Measure{MaxEvents: m.MaxEvents}}
+	scalesOf := func(parts float64) (scales []float64) {
+		for _, most := range (window.Bounds{MaxCells: 1, Measures: []window.Measure{l.bounds}}).Sensitivities()[1:] {
+			scales = append(scales, scaleFor(most, 1/parts))
+		}
+		return scales
+	}
+	switch m.Kind {
+	case Count:
+		l.bounds.Kind = window.Count
+	case Capped:
+		l.bounds.Kind = window.Capped
+	case Histogram, Quantile: // an event is in one bin, so the bins share the budget whole
+		if l.edges = slices.Clone(m.Bins); m.Kind == Quantile {
+			l.edges = quantileEdges(m.Min, m.Max)
+		}
+		l.bounds.Kind, l.bounds.Bins = window.Histogram, len(l.edges)+1
+	default:
+		parts := map[Kind]float64{Sum: 1, Mean: 2, Variance: 3}[m.Kind]
+		problem = l.fixPoint(m, func() bool { return scalesOf(parts)[0] <= largest })
+		if problem != "" {
+			return l, nil, problem
+		}
+		return l, scalesOf(parts), ""
+	}
+	return l, scalesOf(1), ""
+}
+
+// fixPoint gives a measure the finest decimal unit at which neither its totals
+// nor its noise outgrow their limits.
+func (l *layout) fixPoint(m Measure, noiseFits func() bool) (problem string) {
+	l.bounds.Kind = map[Kind]window.Kind{Sum: window.Sum, Mean: window.Mean, Variance: window.Variance}[m.Kind]
+	problem = "the bounds are so large that a total could overflow; divide the field down with derive, or lower them"
+	for decimals := maxDecimals; decimals >= 0; decimals-- {
+		l.units = math.Pow10(decimals)
+		l.bounds.Min, l.bounds.Max = toUnits(m.Min, l.units), toUnits(m.Max, l.units)
+		switch {
+		case max(-m.Min, m.Max)*l.units > window.MaxValue:
+		case l.bounds.Max-l.bounds.Min < minUnits:
+			if problem != tooNoisy {
+				problem = "the bounds are too close together, or max_events too large, to keep enough digits; widen the bounds or lower max_events"
+			}
+			return problem
+		case window.Bounds{MaxCells: 1, Measures: []window.Measure{l.bounds}}.Validate() != nil:
+		case !noiseFits():
+			problem = tooNoisy
+		default:
+			return ""
+		}
+	}
+	return problem
+}
+
+// quantileEdges spaces bins evenly, unless no value is negative. Those, such as
+// times and prices, mostly lie far below their bound, so each bin is then 7%
+// wider than the one before.
+func quantileEdges(lowest, highest float64) []float64 {
+	const widening = 100 // the last bin over the first, roughly
+	edges := make([]float64, quantileBins-1)
+	for i := range edges {
+		share := float64(i+1) / quantileBins
+		if lowest >= 0 {
+			share = math.Expm1(share*math.Log1p(widening)) / widening
+		}
+		edges[i] = lowest*(1-share) + highest*share
+	}
+	return edges
+}
+
+func toUnits(v, units float64) int64 {
+	if math.IsNaN(v) {
+		return window.NoValue
+	}
+	const limit = 1 << 62
+	return int64(math.Round(min(max(v*units, -limit), limit)))
+}
+
+// Reads reports whether a measure takes one of the values given to [window.Allowances.Add].
+func (p *Plan) Reads(measure int) bool {
+	l := p.measures[measure]
+	return l.first > 0 && l.owner == measure && l.bounds.Kind != window.Count && l.bounds.Kind != window.Capped
+}
+
+// Units converts a value of a measure that [Plan.Reads] one to fixed point, or to
+// its bin. A huge value saturates, and NaN becomes [window.NoValue].
+func (p *Plan) Units(measure int, v float64) int64 {
+	l := &p.measures[measure]
+	if l.edges == nil || math.IsNaN(v) {
+		return toUnits(v, l.units)
+	}
+	bin, onEdge := slices.BinarySearch(l.edges, v)
+	if onEdge {
+		bin++
+	}
+	return int64(bin)
+}

@@ -1,0 +1,159 @@
+package mechanism
+
+import (
+	"iter"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// Totals holds the running totals of one period's groups. It is not safe for
+// concurrent use. Its history is exact, so it is as secret as allowances are.
+type Totals struct {
+	plan  *Plan
+	noise Noise
+
+	index  map[string]*series
+	groups []*series
+	next   int // the first step that has not been released
+	bytes  int64
+
+	changed []*series
+	sweep   sweep
+}
+
+// series is one group.
+type series struct {
+	group   string
+	history []int64   // for each step that has any: the step, then its increment
+	memory  [][]int64 // each accumulator's draws; nil until it is first read
+	shown   bool
+
+	totals []int64 // of history[:summed]
+	summed int
+
+	changed    bool
+	stepsFrom  int   // the first word of history that has changed since the last checkpoint
+	memoryFrom []int // and of each memory
+}
+
+// NewTotals returns an empty period, for a plan that has Steps.
+func NewTotals(plan *Plan, noise Noise) *Totals {
+	return &Totals{plan: plan, noise: noise, index: map[string]*series{}}
+}
+
+// Add adds an increment, made by allowances with the plan's bounds, to a group at
+// a step that has not been released.
+func (t *Totals) Add(group []byte, step int, increment []int64) {
+	if step < t.next {
+		panic("mechanism: that step was already released")
+	}
+	s := t.index[string(group)]
+	if s == nil {
+		s = t.addSeries(string(group))
+	}
+	at := t.find(s, step)
+	for i, v := range increment {
+		s.history[at+1+i] += v
+	}
+	t.touch(s)
+	s.stepsFrom = min(s.stepsFrom, at)
+}
+
+// find returns where a step is in a history, and makes room for it if need be.
+func (t *Totals) find(s *series, step int) int {
+	size, at := 1+t.plan.Width(), len(s.history)
+	for at > 0 && s.history[at-size] >= int64(step) {
+		at -= size
+	}
+	if at == len(s.history) || s.history[at] != int64(step) {
+		s.history = append(s.history, make([]int64, size)...)
+		copy(s.history[at+size:], s.history[at:])
+		clear(s.history[at : at+size])
+		s.history[at], t.bytes = int64(step), t.bytes+int64(10*size)
+	}
+	return at
+}
+
+func (t *Totals) addSeries(group string) *series {
+	s := &series{group: group, totals: make([]int64, t.plan.Width())}
+	t.index[group], t.groups = s, append(t.groups, s)
+	t.bytes += int64(200 + len(group) + 8*len(s.totals))
+	return s
+}
+
+func (t *Totals) touch(s *series) {
+	if !s.changed {
+		s.changed, t.changed = true, append(t.changed, s)
+	}
+}
+
+// Release returns the groups that may show at a step, sorted. Steps are released
+// in order, each at most once. If the plan's groups are declared, pass them, and
+// each is listed whether it shows or not.
+//
+// A group that has shown goes on showing. That depends on earlier releases alone.
+func (t *Totals) Release(step int, declared []string) []Cell {
+	if step < t.next || step >= t.plan.params.Steps {
+		panic("mechanism: that step was already released, or is past the period's last")
+	}
+	t.next = step + 1
+	shape, groups := t.plan.stream.shapeAt(step), t.groups
+	if t.plan.params.Declared {
+		groups = nil
+		for _, group := range slices.Compact(slices.Sorted(slices.Values(declared))) {
+			if t.index[group] == nil {
+				t.addSeries(group)
+			}
+			groups = append(groups, t.index[group])
+		}
+	}
+	var out []Cell
+	threshold, noised := t.plan.threshold(shape), make([]int64, t.plan.Width())
+	for _, s := range groups {
+		if t.read(s, step, threshold, noised) {
+			out = append(out, Cell{s.group, t.plan.estimates(noised, shape)})
+		} else if t.plan.params.Declared {
+			out = append(out, Cell{Group: s.group})
+		}
+	}
+	// The order in which groups arrived would tell who came first.
+	slices.SortFunc(out, func(a, b Cell) int { return strings.Compare(a.Group, b.Group) })
+	return out
+}
+
+// read reports whether a group shows, and if so fills noised. A stream's earlier
+// steps are drawn when it is first read, which is as good as having drawn them then.
+func (t *Totals) read(s *series, step int, threshold int64, noised []int64) bool {
+	width := t.plan.Width()
+	for ; s.summed < len(s.history) && s.history[s.summed] <= int64(step); s.summed += 1 + width {
+		for i := range s.totals {
+			s.totals[i] += s.history[s.summed+1+i]
+		}
+	}
+	if threshold > 0 && s.totals[0] < int64(max(t.plan.params.K, 1)) {
+		return false
+	}
+	if t.touch(s); s.memory == nil {
+		s.memory, s.memoryFrom = make([][]int64, width), make([]int, width)
+	}
+	for i, scale := range t.plan.scales {
+		if scale > 0 {
+			held := cap(s.memory[i])
+			total, from := t.plan.stream.total(step, history{s.history, width, i, s.totals[i]}, &s.memory[i], func(factor float64) int64 {
+				return t.noise(Draw{t.plan.params.Law, factor * scale, true})
+			})
+			noised[i], s.memoryFrom[i], t.bytes = total, min(s.memoryFrom[i], from), t.bytes+8*int64(cap(s.memory[i])-held)
+		}
+		if s.shown = s.shown || threshold == 0 || noised[0] >= threshold; !s.shown {
+			return false
+		}
+	}
+	return true
+}
+
+// Groups yields the groups that have had an event. They are as secret as a checkpoint.
+func (t *Totals) Groups() iter.Seq[string] { return maps.Keys(t.index) }
+
+// Bytes returns roughly the memory that the totals hold.
+func (t *Totals) Bytes() int64 { return t.bytes }

@@ -1,0 +1,108 @@
+package mechanism
+
+import (
+	"encoding/binary"
+	"slices"
+
+	"github.com/noisefloor-dp/noisefloor/internal/wire"
+)
+
+// Checkpoint emits what has changed, in parts that [Totals.Restore] reads back in
+// order. It goes round in laps, as [Aggregate.Checkpoint] does, and writes as many
+// words of unchanged groups again. The parts are secret, and emit must not keep them.
+func (t *Totals) Checkpoint(emit func(part []byte)) (lapped bool) {
+	if len(t.changed) == 0 {
+		return false
+	}
+	w, words := wire.Writer{Emit: emit}, 0
+	for _, s := range t.changed {
+		words += t.write(&w, s)
+	}
+	if t.changed = t.changed[:0]; t.sweep.at == t.sweep.end {
+		t.sweep = sweep{end: len(t.groups)}
+	}
+	// A long group is written whole, and is paid off by the calls that follow.
+	for t.sweep.credit += words; t.sweep.credit > 0 && t.sweep.at < t.sweep.end; t.sweep.at++ {
+		s := t.groups[t.sweep.at]
+		s.stepsFrom = 0
+		clear(s.memoryFrom)
+		t.sweep.credit -= t.write(&w, s)
+	}
+	w.Flush()
+	return t.sweep.at == t.sweep.end
+}
+
+// write writes a group from where it has changed, and returns how many words that was.
+func (t *Totals) write(w *wire.Writer, s *series) (words int) {
+	shown := int64(0)
+	if s.shown {
+		shown = 1
+	}
+	w.Buf = append(binary.AppendVarint(w.Buf, int64(len(s.group))), s.group...)
+	for _, v := range [...]int64{int64(t.next), shown, int64(len(s.history) - s.stepsFrom)} {
+		w.Buf = binary.AppendVarint(w.Buf, v)
+	}
+	for _, v := range s.history[s.stepsFrom:] {
+		w.Buf = binary.AppendVarint(w.Buf, v)
+	}
+	words, s.stepsFrom, s.changed = 4+len(s.history)-s.stepsFrom, len(s.history), false
+
+	w.Buf = binary.AppendVarint(w.Buf, int64(len(s.memory)))
+	for i, memory := range s.memory {
+		w.Buf = binary.AppendVarint(binary.AppendVarint(w.Buf, int64(s.memoryFrom[i])), int64(len(memory)))
+		for _, v := range memory[s.memoryFrom[i]:] {
+			w.Buf = binary.LittleEndian.AppendUint64(w.Buf, uint64(v))
+		}
+		words, s.memoryFrom[i] = words+len(memory)-s.memoryFrom[i], len(memory)
+	}
+	w.Cut()
+	return words
+}
+
+// Restore reads one part of a checkpoint made with the same plan. Its groups keep
+// the draws that they have. After an error the totals must not be used.
+func (t *Totals) Restore(part []byte) error {
+	r, width, steps := wire.Reader{Buf: part}, t.plan.Width(), int64(t.plan.params.Steps)
+	for r.More() {
+		group := string(r.Bytes(r.Varint()))
+		s := t.index[group]
+		if s == nil {
+			s = t.addSeries(group)
+		}
+		t.next, s.shown = int(r.Varint()), r.Varint() == 1
+		for words := r.Varint(); words > 0 && r.Err == nil; words -= int64(1 + width) {
+			step := r.Varint()
+			if step < 0 || step >= steps {
+				return wire.ErrDamaged
+			}
+			at := t.find(s, int(step))
+			for i := range width {
+				s.history[at+1+i] = r.Varint()
+			}
+		}
+		s.stepsFrom = len(s.history)
+		if n := r.Varint(); n != 0 && (n != int64(width) || !t.restoreMemory(s, &r)) {
+			return wire.ErrDamaged
+		}
+	}
+	return r.Err
+}
+
+// restoreMemory leaves a gap for draws that only a later part has.
+func (t *Totals) restoreMemory(s *series, r *wire.Reader) bool {
+	if s.memory == nil {
+		s.memory, s.memoryFrom = make([][]int64, t.plan.Width()), make([]int, t.plan.Width())
+	}
+	for i, memory := range s.memory {
+		from, length := r.Varint(), r.Varint()
+		if from < 0 || from > length || length > int64(min(2*t.plan.params.Steps+1000, 2*MaxGaussianSteps)) {
+			return false
+		}
+		s.memory[i] = slices.Grow(memory, max(0, int(length)-len(memory)))[:length]
+		for at := from; at < length; at++ {
+			s.memory[i][at] = int64(r.Uint64())
+		}
+		s.memoryFrom[i], t.bytes = int(length), t.bytes+8*int64(cap(s.memory[i])-cap(memory))
+	}
+	return true
+}
