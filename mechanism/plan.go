@@ -111,7 +111,7 @@ func better(params Params) (*Plan, error) {
 	case unfit != nil:
 		return laplace, err
 	case err != nil:
-		return gaussian, nil
+		return gaussian, nil //nolint:nilerr // only Laplace noise is too large
 	}
 	var gain float64
 	for i := range params.Measures {

@@ -112,7 +112,7 @@ func TestTrimmingKeepsTheLogSound(t *testing.T) {
 	Check(t, r.Trim(At("4h30m"), 2))
 	Equal(t, "with two copied", r.numbers(audit.Filter{}), []int{3, 4, 5, 6, 7})
 	Check(t, r.Trim(At("4h30m"), 99))
-	r.tamper(func(db *pebble.DB) error { return nil })
+	r.tamper(func(*pebble.DB) error { return nil })
 	Equal(t, "the records", r.numbers(audit.Filter{}), []int{5, 6, 7, 8})
 	Equal(t, "the problems", r.problems(), "")
 

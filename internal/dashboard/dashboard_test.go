@@ -197,7 +197,8 @@ func TestTheFormAndTheChartKnowRunningTotalsGaussianNoiseAndHistograms(t *testin
 	}
 	b.press("Register")
 	b.sees("running totals every 1h", "gaussian noise")
-	s.Send(Crowd("a", 70, At("9h"), "/"))
+	s.Send(Crowd("a", 700, At("9h"), "/"))
 	s.Clock.Set("11h1m")
-	b.sees("The period so far", "bins[10,50)", "70 ±")
+	b.sees("The period so far", "bins[10,50)")
+	b.await(`/ [5-8]\d\d ±127/.test(document.querySelector("tbody").innerText.replace(/\s+/g, " "))`) // serving noise has a deviation of 16
 }

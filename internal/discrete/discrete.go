@@ -18,19 +18,19 @@ type sampler struct{ *rand.Rand }
 var samplers = sync.Pool{New: func() any {
 	var key [32]byte
 	crand.Read(key[:])
-	return sampler{rand.New(rand.NewChaCha8(key))}
+	return &sampler{rand.New(rand.NewChaCha8(key))}
 }}
 
 // Laplace draws x with a chance in proportion to exp(-|x|/scale). The scale is from 1 to [MaxScale].
 func Laplace(scale uint64) int64 {
-	s := samplers.Get().(sampler)
+	s := samplers.Get().(*sampler)
 	defer samplers.Put(s)
 	return s.laplace(scale)
 }
 
 // Gaussian draws x with a chance in proportion to exp(-x²/2sigma²). Sigma is from 1 to [MaxScale].
 func Gaussian(sigma uint64) int64 {
-	s := samplers.Get().(sampler)
+	s := samplers.Get().(*sampler)
 	defer samplers.Put(s)
 	for {
 		// A Laplace draw is kept with the chance exp(-(d/sigma)²/2). With d/sigma =

@@ -120,8 +120,8 @@ func (v *version) remask(b *store.Batch, m *metric.Metric, now int64) {
 		from = v.Closed
 	}
 	v.trim(b, from)
-	earlier := slices.DeleteFunc(v.Maskings, func(old masking) bool { return old.From >= from })
-	v.Maskings = append(earlier, masking{from, m.Policy, m})
+	v.Maskings = slices.DeleteFunc(v.Maskings, func(old masking) bool { return old.From >= from })
+	v.Maskings = append(v.Maskings, masking{from, m.Policy, m})
 	v.dropOldMaskings()
 	v.save(b)
 }

@@ -43,7 +43,8 @@ func newGeneraliser(field string, m config.Mask, t config.Time) *generaliser {
 }
 
 func (g *generaliser) generalise(v decode.Value, at int64) decode.Value {
-	s, wide := strings.TrimSpace(string(v.Text)), ""
+	var wide string
+	s := strings.TrimSpace(string(v.Text))
 	switch g.To {
 	case config.ToIP:
 		wide = g.network(s)

@@ -48,4 +48,3 @@ func (k *sipKeys) Value(text []byte) [2]uint64 {
 
 // Format keeps the keys out of logs.
 func (*sipKeys) Format(f fmt.State, _ rune) { _, _ = fmt.Fprint(f, "[keys]") }
-

@@ -9,7 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/noisefloor-dp/noisefloor/budget"
 	"github.com/noisefloor-dp/noisefloor/internal/config"
@@ -130,55 +129,6 @@ func compile(def config.Metric, dataset *config.Dataset, terms *Terms) (*Metric,
 	m.Values = slices.DeleteFunc(m.Values, func(t Term) bool { return !m.Plan.Reads(t.Measure) })
 	m.Fingerprint = m.fingerprint(measures)
 	return m, nil
-}
-
-// layOut settles the windows and the scopes.
-func (m *Metric) layOut() *config.Error {
-	size, err := window.ParseSize(m.Definition.Window)
-	if err != nil {
-		return config.Errorf("window", "%v", err)
-	}
-	m.Windows = window.Grid{Size: size, Zone: m.Dataset.Time.Zone.Location}
-	periods, periodic := m.Dataset.Periods()
-	tiles := size.Tiles(periods.Size)
-
-	switch per := m.Definition.Per; {
-	case per != "" && per != "period" && per != "window":
-		return config.Errorf("per", "must be period or window")
-	case per == "period" && !periodic:
-		return config.Errorf("per", "the dataset's budget has no period; write per: window, or give the budget one")
-	case per == "period" && !tiles:
-		return config.Errorf("per", "windows of %v do not tile the period of %v; write per: window, or choose a window that divides it", size, periods.Size)
-	case periodic && periods.Count(m.Windows.At(0)) > maxPeriods:
-		return config.Errorf("window", "it would charge more than %d periods of %v; choose a shorter one", maxPeriods, periods.Size)
-	}
-	m.Scopes = m.Windows
-	if m.PerPeriod = tiles && m.Definition.Per != "window"; m.PerPeriod {
-		m.Scopes = periods
-	}
-	if !m.Definition.Cumulative {
-		return nil
-	}
-	if !m.PerPeriod {
-		return config.Errorf("cumulative", "a running total needs a budget with a period, windows that tile it, and per: period")
-	}
-	m.Steps = mostSteps(m.Windows, periods)
-	return nil
-}
-
-// mostSteps returns how many windows a period can hold, in a leap year and with
-// an hour more where the clocks may go back.
-func mostSteps(windows, periods window.Grid) int {
-	changes := windows.Zone.String() != "UTC"
-	windows.Zone, periods.Zone = time.UTC, time.UTC
-	var most int64
-	for t, n := time.Date(2024, 1, 1, 0, 0, 0, 0, time.UTC).Unix(), 0; n < 48; t, n = periods.At(t).End, n+1 {
-		most = max(most, windows.Count(periods.At(t)))
-	}
-	if length := windows.At(0).End - windows.At(0).Start; changes && length < 24*3600 {
-		most += (3600 + length - 1) / length
-	}
-	return int(min(most, mechanism.MaxSteps+1))
 }
 
 func (m *Metric) calibrate(measures []mechanism.Measure, terms *Terms) *config.Error {
