@@ -26,7 +26,9 @@
 // In a running total a cell is a group, and its stream takes the place of one
 // draw; stream.go has those arguments. A group that reaches max(K, 1) only with
 // the person does so at each step until another comes, so each step's threshold
-// has delta/(MaxCells*Steps).
+// has delta/(MaxCells*Steps). Showing in those steps is correlated with the group's
+// later rows. But its stream would have passed no more often without the person,
+// whose count is lower, so leaving that event out of both inputs costs only its chance.
 //
 // A person who is removed leaves the cells as if they had never been in them.
 //

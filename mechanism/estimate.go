@@ -92,6 +92,10 @@ func (l layout) variance(totals []int64, noise func(int) tails.Spread) Estimate 
 	return Estimate{Value: value / unit, Low: (value - margin) / unit, High: (value + margin) / unit}
 }
 
+// manyEdges widens a quantile's margin, because each of its edges is tested and the
+// tightest is kept. In simulations the worst coverage is 82% at 1, and 97% at this.
+const manyEdges = 1.45
+
 // quantile finds where the share of the noised events below an edge reaches Q.
 //
 // At each edge, the events below less Q of all is a sum of bins with known noise,
@@ -106,7 +110,7 @@ func (l layout) quantile(m Measure, bins []int64, noise tails.Spread) Estimate {
 	last := len(edges) - 1
 	excess := func(i int) float64 { return below[i] - m.Q*below[last] }
 	margin := func(i int) float64 {
-		return tails.Spread{}.Add(noise.Times(1-m.Q), float64(i)).Add(noise.Times(m.Q), float64(last-i)).Margin()
+		return manyEdges * tails.Spread{}.Add(noise.Times(1-m.Q), float64(i)).Add(noise.Times(m.Q), float64(last-i)).Margin()
 	}
 
 	// Noise can make it cross 0 several times. This takes the crossing with the least pinball loss.
@@ -157,7 +161,7 @@ func (p *Plan) Margin(measure int, events float64) float64 {
 	case Variance:
 		return noise.Times(2).Plus(noise.Times(1.5)).Plus(noise.Times(0.5)).Margin() * (m.Max - m.Min) / 2 / events
 	case Quantile:
-		return tails.Spread{}.Add(noise.Times(max(m.Q, 1-m.Q)), quantileBins).Margin() / events
+		return manyEdges * tails.Spread{}.Add(noise.Times(max(m.Q, 1-m.Q)), quantileBins).Margin() / events
 	default:
 		return wholeMargin(p.Scale(measure), p.hardest.draws)
 	}

@@ -196,3 +196,32 @@ func TestQuantilesAndVariancesAreNearTheTruthAndTheirIntervalsHold(t *testing.T)
 		}
 	}
 }
+
+func median(lowest, highest float64) mechanism.Measure {
+	return mechanism.Measure{Kind: mechanism.Quantile, Q: 0.5, Min: lowest, Max: highest, MaxEvents: 5}
+}
+
+// Where many bins lie empty beside the median, any of their edges can mislead. The draws are seeded.
+func TestAMediansIntervalHoldsBetweenTwoCrowds(t *testing.T) {
+	const cells = 1000
+	plan := calibrate(t, under(mechanism.Gaussian, 0, showing(1, median(0, 100))))
+	totals := make([]int64, plan.Width())
+	totals[1+plan.Units(0, 1)], totals[1+plan.Units(0, 99)] = 196, 204
+	covered := 0
+	for _, cell := range releaseCopies(plan, seeded(), cells, totals...) {
+		if e := cell.Values[0]; e.Low <= 99 && 99 <= e.High {
+			covered++
+		}
+	}
+	if covered < 0.95*cells {
+		t.Errorf("%d of %d intervals hold the median", covered, cells)
+	}
+}
+
+func TestAutoWeighsTheThresholdToo(t *testing.T) {
+	params := under(mechanism.Auto, 0, hiding(1, people))
+	params.MaxCells = 6
+	if plan := calibrate(t, params); plan.Law() != mechanism.Gaussian {
+		t.Errorf("it picks %s, with a threshold of %d", plan.Law(), plan.Threshold())
+	}
+}

@@ -28,10 +28,15 @@ const (
 	Quantile  Kind = "quantile"
 )
 
-// Limits on a running total's steps. Gaussian noise keeps a draw for each, in each group.
+// MaxSteps is the most windows in a running total's period.
+const MaxSteps = 1 << 30
+
+// These bound the work and the memory of one group. A Gaussian running total
+// keeps a draw for each step of each accumulator, and reads them all at each step.
 const (
-	MaxSteps         = 1 << 30
-	MaxGaussianSteps = 100_000
+	maxWidth         = 1024
+	maxGaussianSteps = 10_000
+	maxGaussianDraws = 200_000
 )
 
 // Measure is one number that each cell reports.
@@ -87,8 +92,8 @@ func (p Params) validate() error {
 		return &ParamError{-1, "noise", "must be laplace, gaussian or auto"}
 	case p.Law == Gaussian && !(p.Delta >= 1e-30 && p.Delta < 1):
 		return &ParamError{-1, "delta", "must be from 1e-30 to below 1, such as 1e-6, for Gaussian noise"}
-	case p.Steps < 0 || p.Steps > MaxSteps || p.Law == Gaussian && p.Steps > MaxGaussianSteps:
-		return &ParamError{-1, "window", fmt.Sprintf("a running total can have at most %d windows in a period, or %d with Gaussian noise; choose longer ones", MaxSteps, MaxGaussianSteps)}
+	case p.Steps < 0 || p.Steps > MaxSteps || p.Law == Gaussian && p.Steps > maxGaussianSteps:
+		return &ParamError{-1, "window", fmt.Sprintf("a running total can have at most %d windows in a period, or %d with Gaussian noise; choose longer ones", MaxSteps, maxGaussianSteps)}
 	case p.K < 0 || p.K > math.MaxInt32:
 		return &ParamError{-1, "k", "must be a number of people, such as 5"}
 	case p.MaxCells < 1 || p.MaxCells > window.MaxCells:
@@ -117,8 +122,10 @@ func (m Measure) problem() (name, problem string) {
 		return "weight", "must be above 0 and at most 1000000"
 	case !is(People, Sum, Capped) && (m.MaxEvents < 1 || m.MaxEvents > most):
 		return "max_events", fmt.Sprintf("must be from 1 to %d", most)
-	case is(Sum, Mean, Variance, Quantile) && !(m.Min < m.Max), is(Quantile) && math.IsInf(m.Max-m.Min, 0):
+	case is(Sum, Mean, Variance, Quantile) && !(m.Min < m.Max):
 		return "max", "must be a number above the lower bound"
+	case is(Quantile) && (m.Max-m.Min < 1e-9 || max(-m.Min, m.Max) > 1<<53):
+		return "max", "must be at least 1e-9 above min, with both within ±2^53; use derive to change the unit"
 	case is(Quantile) && !(m.Q > 0 && m.Q < 1):
 		return "q", "must be above 0 and below 1, such as 0.5 for the median"
 	case is(Histogram) && (len(m.Bins) == 0 || len(m.Bins) >= window.MaxBinned || !rising(m.Bins)):

@@ -2,6 +2,7 @@ package mechanism
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"slices"
 
@@ -65,8 +66,13 @@ func Calibrate(params Params) (*Plan, error) {
 			p.measures, p.bounds.Measures, p.scales = append(p.measures, l), append(p.bounds.Measures, l.bounds), append(p.scales, scales...)
 		}
 	}
-	if slices.Max(p.scales) > largest {
+	switch {
+	case slices.Max(p.scales) > largest:
 		return nil, &ParamError{-1, "epsilon", tooNoisy}
+	case p.Width() > maxWidth:
+		return nil, &ParamError{-1, "measures", fmt.Sprintf("they need %d accumulators, one for each bin, and a cell has at most %d; use fewer bins, or several metrics", p.Width(), maxWidth)}
+	case params.Law == Gaussian && params.Steps*p.Width() > maxGaussianDraws:
+		return nil, &ParamError{-1, "window", fmt.Sprintf("with Gaussian noise and these measures, a running total can have at most %d windows in a period; choose longer ones, or noise: laplace", maxGaussianDraws/p.Width())}
 	}
 	return p, nil
 }
@@ -101,7 +107,7 @@ func (p *Plan) chooseNoise() (scaleFor func(most int64, share float64) float64, 
 	return scaleFor, maxStreamScale
 }
 
-// better returns the plan whose numbers have the narrower intervals, taken together.
+// better returns the plan with the narrower intervals and the lower threshold, taken together.
 func better(params Params) (*Plan, error) {
 	params.Law = Laplace
 	laplace, err := Calibrate(params)
@@ -114,6 +120,9 @@ func better(params Params) (*Plan, error) {
 		return gaussian, nil //nolint:nilerr // only Laplace noise is too large
 	}
 	var gain float64
+	if params.Selects() {
+		gain = math.Log(float64(laplace.Threshold()) / float64(gaussian.Threshold()))
+	}
 	for i := range params.Measures {
 		gain += math.Log(laplace.spread(i).Margin() / gaussian.spread(i).Margin())
 	}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"math"
 	"math/big"
+	"slices"
 	"testing"
 
 	"github.com/noisefloor-dp/noisefloor/mechanism"
@@ -128,7 +129,8 @@ func TestUnsafeParametersAreRefusedByName(t *testing.T) {
 		"delta":      {with(0, 5, 1), with(0, 0, 1), with(1, 5, 1), with(nan, 5, 1)},
 		"k":          {with(1e-6, -1, 1), with(1e-6, math.MaxInt, 1)},
 		"max_cells":  {with(1e-6, 5, 0), with(1e-6, 5, window.MaxCells+1)},
-		"measures":   {hiding(1)},
+		"measures":   {hiding(1), hiding(1, slices.Repeat([]mechanism.Measure{median(0, 1)}, 16)...)},
+		"window":     {under(mechanism.Gaussian, 86_400, hiding(1, people)), under(mechanism.Gaussian, 8640, hiding(1, median(0, 1)))},
 		"kind":       {hiding(1, mechanism.Measure{Kind: "median"})},
 		"weight":     {hiding(1, weighted(people, -1)), hiding(1, weighted(people, nan)), hiding(1, weighted(people, inf))},
 		"max_events": {hiding(1, count(0)), hiding(1, count(math.MaxInt64)), hiding(1, mean(0, 1, 0))},
@@ -136,6 +138,7 @@ func TestUnsafeParametersAreRefusedByName(t *testing.T) {
 			hiding(1, sum(1, 1)), hiding(1, sum(nan, 1)), hiding(1, mean(0, nan, 1)),
 			hiding(1, sum(0, inf)), hiding(1, sum(-1e308, 1e308)), hiding(1, sum(0, 1e10)), // could overflow
 			hiding(1, sum(0, 1e-17)), hiding(1, mean(0, 1, 1<<32)), // rounding would show
+			hiding(1, median(0, 1e-310)), hiding(1, median(-1e300, 1)), hiding(1, median(0, inf)),
 			showing(1e-10, sum(0, 1)), // too noisy at any precision
 		},
 	} {

@@ -95,7 +95,7 @@ func (t *Totals) restoreMemory(s *series, r *wire.Reader) bool {
 	}
 	for i, memory := range s.memory {
 		from, length := r.Varint(), r.Varint()
-		if from < 0 || from > length || length > int64(min(2*t.plan.params.Steps+1000, 2*MaxGaussianSteps)) {
+		if from < 0 || from > length || length > int64(min(2*t.plan.params.Steps+1000, 2*maxGaussianSteps)) {
 			return false
 		}
 		s.memory[i] = slices.Grow(memory, max(0, int(length)-len(memory)))[:length]

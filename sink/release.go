@@ -26,11 +26,11 @@ type Release struct {
 	Status  Status    `json:"status"`            // Released if any cell has values
 	Partial bool      `json:"partial,omitempty"` // the metric did not see the whole window
 
-	Cumulative bool      `json:"cumulative,omitempty"` // each value is the total for the period so far
-	GroupBy    []string  `json:"group_by,omitempty"`
-	Measures   []Measure `json:"measures,omitempty"`
-	Renoise    float64   `json:"renoise,omitempty"` // serving noise, as a share of each Scale
-	Cells      []Cell    `json:"cells,omitempty"`
+	Since    time.Time `json:"since,omitzero"` // of a running total, its period's start: each value covers Since to End
+	GroupBy  []string  `json:"group_by,omitempty"`
+	Measures []Measure `json:"measures,omitempty"`
+	Renoise  float64   `json:"renoise,omitempty"` // serving noise, as a share of each Scale
+	Cells    []Cell    `json:"cells,omitempty"`
 }
 
 // Measure describes one number in each cell.
@@ -63,6 +63,7 @@ type Row struct {
 	Metric  string            `json:"metric"`
 	Start   time.Time         `json:"start"`
 	End     time.Time         `json:"end"`
+	Since   time.Time         `json:"since,omitzero" doc:"Of a running total: the values cover this time to end, so rows do not add up"`
 	Status  Status            `json:"status" enum:"released,suppressed,exhausted,lost"`
 	Partial bool              `json:"partial,omitempty"`
 	Missing int               `json:"suppressed_windows,omitempty" doc:"Of a roll-up or a trailing sum: the windows that it lacks, because the group did not show in them"`
@@ -84,7 +85,7 @@ func (r Release) Rows() []Row {
 }
 
 func (r Release) rows(value func(Measure, Estimate) Value) []Row {
-	blank := Row{Metric: r.Metric, Start: r.Start.UTC(), End: r.End.UTC(), Status: r.Status, Partial: r.Partial}
+	blank := Row{Metric: r.Metric, Start: r.Start.UTC(), End: r.End.UTC(), Since: r.Since.UTC(), Status: r.Status, Partial: r.Partial}
 	if len(r.Cells) == 0 {
 		return []Row{blank}
 	}

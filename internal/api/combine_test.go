@@ -32,11 +32,13 @@ func TestRollUpsAndTrailingSumsAreFreeAndMarkWhatTheyLack(t *testing.T) {
 	first := read("q/results?rollup=1h&from=2026-03-02T09:00:00Z&limit=2")
 	Equal(t, "the next page", Brief(read("q/results?rollup=1h&cursor="+first.Next).Rows), "10:00 / views=1004 partial")
 	Equal(t, "a running total's roll-up", Brief(read("today/results?rollup=1h&top=1&from=2026-03-02T09:00:00Z").Rows), "09:00 / people=4006 partial; 10:00 / people=5010 partial")
+	Equal(t, "since when it runs", read("today/results?rollup=1h").Rows[0].Since, At("0s").UTC())
+	Contains(t, s.Want(http.StatusOK, "GET /v1/metrics/today/results?format=csv", "").Body, "partial,since,page", ",2026-03-02T00:00:00Z,/,")
 	Equal(t, "the epsilon spent", s.Budget().LifetimeEpsilonSpent, spent)
 
 	for query, want := range map[string]string{
 		"who/results?rollup=1h": "people cannot be summed", "q/results?rollup=20m": "whole windows",
-		"today/results?trailing=1h": "running totals", "q/results?trailing=soon": "length of time",
+		"today/results?trailing=1h": "running totals", "today/results?rollup=1mo": "start again in each period", "q/results?trailing=soon": "length of time",
 	} {
 		Contains(t, s.Want(http.StatusBadRequest, "GET /v1/metrics/"+query, "").Body, want)
 	}

@@ -159,7 +159,10 @@ func (j *job) release(span window.Span) sink.Release {
 	j.forgetWindow(span.Start)
 
 	r := blankRelease(m, span, sink.Suppressed)
-	r.GroupBy, r.Renoise, r.Measures, r.Cumulative = m.Definition.GroupBy, m.Renoise(), metric.Outputs(m.Definition), m.Steps > 0
+	r.GroupBy, r.Renoise, r.Measures = m.Definition.GroupBy, m.Renoise(), metric.Outputs(m.Definition)
+	if m.Steps > 0 {
+		r.Since = time.Unix(m.Scopes.At(span.Start).Start, 0).UTC()
+	}
 	for _, cell := range cells {
 		var out sink.Cell
 		if len(r.GroupBy) > 0 {

@@ -50,7 +50,10 @@ const (
 	maxMeasures = 64
 	maxGroupBy  = 16
 	maxGroups   = 100_000
-	maxPeriods  = 10_000 // in a window, each of which it charges
+
+	maxDeclaredDraws   = 500_000    // groups × accumulators
+	maxDeclaredHistory = 20_000_000 // and × steps, for a Gaussian running total
+	maxPeriods         = 10_000     // in a window, each of which it charges
 )
 
 // Compile checks and compiles a definition under the dataset's present terms.
@@ -156,6 +159,13 @@ func (m *Metric) calibrate(measures []mechanism.Measure, terms *Terms) *config.E
 	var err error
 	if m.Plan, err = mechanism.Calibrate(params); err != nil {
 		return paramError(err, def)
+	}
+	most := maxDeclaredDraws / m.Plan.Width()
+	if m.Steps > 0 && m.Plan.Law() == mechanism.Gaussian {
+		most = min(most, maxDeclaredHistory/m.Plan.Width()/m.Steps)
+	}
+	if len(m.Declared) > most {
+		return config.Errorf("groups", "with these measures and windows there can be at most %d, since each may need noise in every window; list fewer", most)
 	}
 	m.params, m.Terms = params, Terms{K: params.K, Delta: m.Plan.Delta()}
 	if m.Price, err = budget.NewPrice(params.Epsilon, m.Terms.Delta); err != nil {

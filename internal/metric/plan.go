@@ -49,7 +49,7 @@ func (m *Metric) Explain(periodCost budget.Cost) report.Plan {
 // lawWords says which noise auto has picked, or that the other would do better.
 func (m *Metric) lawWords() []string {
 	if m.params.Law == mechanism.Auto {
-		return []string{fmt.Sprintf("It uses %s noise, which gives the narrower intervals here.", m.Plan.Law())}
+		return []string{fmt.Sprintf("It uses %s noise, which does better here, taking intervals and threshold together.", m.Plan.Law())}
 	}
 	params := m.params
 	params.Law = mechanism.Auto
@@ -123,7 +123,11 @@ func (m *Metric) explainMeasure(i int) (report.Noise, string) {
 		note = " It counts the people who reached a bound; where it is large, the other numbers run low."
 	case mechanism.People:
 	}
-	return n, fmt.Sprintf("%s is within ±%s, 95 times in 100 (noise scale %s).%s", n.Name, plain(n.Margin), plain(n.Scale), note)
+	scale := "noise scale " + plain(n.Scale)
+	if m.Steps > 0 && m.Plan.Law() == mechanism.Laplace {
+		scale = "a sum of draws of scale " + plain(n.Scale)
+	}
+	return n, fmt.Sprintf("%s is within ±%s, 95 times in 100 (%s).%s", n.Name, plain(n.Margin), scale, note)
 }
 
 func significant(x float64, digits int) float64 {

@@ -20,10 +20,12 @@ import (
 // Columns is the groups and measures of some releases, in the order first met.
 type Columns struct {
 	Groups, Measures []string
+	running          bool // some are running totals, whose rows say since when
 }
 
 // Add takes in a release's columns.
 func (c *Columns) Add(r sink.Release) {
+	c.running = c.running || !r.Since.IsZero()
 	for _, name := range r.GroupBy {
 		if !slices.Contains(c.Groups, name) {
 			c.Groups = append(c.Groups, name)
@@ -40,6 +42,9 @@ func (c *Columns) Add(r sink.Release) {
 // group called status, gets a prefix.
 func (c Columns) Header() []string {
 	header := []string{"metric", "start", "end", "status", "partial"}
+	if c.running {
+		header = append(header, "since")
+	}
 	add := func(prefix, name string) {
 		for slices.Contains(header, name) {
 			name = prefix + name
@@ -60,6 +65,11 @@ func (c Columns) Header() []string {
 // Flat returns a row's cells: strings, a bool, numbers, and nil for what it lacks.
 func (c Columns) Flat(row sink.Row) []any {
 	cells := []any{row.Metric, row.Start.Format(time.RFC3339), row.End.Format(time.RFC3339), string(row.Status), row.Partial}
+	if !row.Since.IsZero() {
+		cells = append(cells, row.Since.Format(time.RFC3339))
+	} else if c.running {
+		cells = append(cells, nil)
+	}
 	for _, name := range c.Groups {
 		if label, ok := row.Group[name]; ok {
 			cells = append(cells, label)

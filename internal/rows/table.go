@@ -30,7 +30,10 @@ func WriteTable(w io.Writer, c Columns, rows []sink.Row, zone *time.Location) er
 				line = append(line, "-")
 			}
 		}
-		if line = append(line, string(row.Status)); row.Partial {
+		if line = append(line, string(row.Status)); !row.Since.IsZero() {
+			line[len(line)-1] += ", running total"
+		}
+		if row.Partial {
 			line[len(line)-1] += ", partial"
 		}
 		for _, name := range c.Measures {

@@ -73,5 +73,8 @@ func Round(x, scale float64) float64 {
 		return x
 	}
 	unit := math.Pow10(max(2, 2-int(math.Floor(math.Log10(scale)))))
+	if !(math.Abs(x*unit) <= math.MaxFloat64) {
+		return x
+	}
 	return math.Round(x*unit)/unit + 0 // adding 0 turns -0 into 0
 }
