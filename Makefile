@@ -2,8 +2,10 @@
 TESTFLAGS ?=
 # Flags for the benchmark, as in: make bench BENCHFLAGS="-only files"
 BENCHFLAGS ?=
+# Flags for the accuracy experiments, as in: make accuracy ACCURACYFLAGS="-steps 1000"
+ACCURACYFLAGS ?=
 
-.PHONY: build demo test lint bench
+.PHONY: build demo test lint bench accuracy
 
 build:
 	go build -o bin/noisefloor ./cmd/noisefloor
@@ -22,3 +24,7 @@ lint:
 bench: build
 	go build -o bin/ ./experiments/bench ./experiments/plaindp
 	bin/bench $(BENCHFLAGS)
+
+accuracy:
+	go build -o bin/ ./experiments/accuracy
+	bin/accuracy $(ACCURACYFLAGS)
