@@ -45,6 +45,7 @@ datasets:
     person: user
     time: {field: ts}
     k: %d
+    max_catchup: 48h # the clock moves a whole window at once
     budget: {period: %dm, epsilon: %v, delta: %v}
     fields: {key: {class: public}}
 metrics:

@@ -29,7 +29,9 @@ func main() {
 func run(parts []string, steps int, docs, profile string) error {
 	known := map[string]func() error{
 		"benchmark": func() error { return benchmark(steps) },
-		//PARTS
+		"epsilon":   func() error { return draw(docs, "epsilon", epsilonPlot) },
+		"scope":     func() error { return draw(docs, "scope", scopePlot) },
+		"averaging": func() error { return draw(docs, "averaging", averagingPlot) },
 	}
 	for _, part := range parts {
 		if known[part] == nil {

@@ -28,3 +28,15 @@ func overall(steps []score) (all score) {
 	}
 	return all
 }
+
+// rms is the root mean square of the errors.
+func rms(values, truth []float64) float64 {
+	return compare(values, truth, 0).l2 / math.Sqrt(float64(len(values)))
+}
+
+func sum(values []float64) (total float64) {
+	for _, v := range values {
+		total += v
+	}
+	return total
+}

@@ -62,7 +62,7 @@ func (t *traffic) schedule(v visitor) {
 // step yields the person and the key, both from 0, of each event in a step. Call it for each step in turn.
 func (t *traffic) step(step int) iter.Seq2[int, int] {
 	return func(yield func(person, key int) bool) {
-		for i := 0; i < len(t.waiting[step]); i++ { // it grows as people come again
+		for i := 0; i < len(t.waiting[step]); i++ { //nolint:intrange // it grows as people come again
 			v := t.waiting[step][i]
 			if !yield(int(v.person), int(t.keys.Uint64())) {
 				return
