@@ -94,8 +94,9 @@ type Range struct {
 	Backwards bool
 }
 
-// Prefix is the keys that start with p. Keys are ASCII.
-func Prefix(p string) Range { return Range{From: p, To: p + "\xff"} }
+// Prefix is the keys that start with p. Keys are printable ASCII, and under the
+// race detector Pebble panics at an empty bound.
+func Prefix(p string) Range { return Range{From: max(p, " "), To: p + "\xff"} }
 
 // Stop ends a [Store.Scan] early, with no error.
 var Stop = errors.New("stop") //nolint:revive,staticcheck // named like fs.SkipAll
