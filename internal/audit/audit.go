@@ -48,6 +48,7 @@ const (
 	Configuration = "configuration"
 	System        = "system"
 	Anonymous     = "anonymous"
+	Worker        = "worker" // of a cluster
 )
 
 const (

@@ -32,6 +32,7 @@ type Config struct {
 	Limits      Limits       `json:"limits"`
 	Discovery   Discovery    `json:"discovery"`
 	Sinks       Sinks        `json:"sinks"`
+	Cluster     *Cluster     `json:"cluster"`
 	Datasets    []Dataset    `json:"datasets"`
 	Metrics     []Metric     `json:"metrics"` // checked by package metric
 
@@ -164,7 +165,7 @@ func (c *Config) settle() *Error {
 			return Errorf(fmt.Sprintf("datasets[%d].name", i), "another dataset has this name; rename one")
 		}
 	}
-	return nil
+	return c.settleCluster()
 }
 
 func checkAddress(path, address string) *Error {

@@ -124,10 +124,13 @@ func (t *Tally) add(key Key, events int64, places ...Place) {
 
 // Merge adds the counts of other.
 func (t *Tally) Merge(other *Tally) {
-	for key, c := range other.counts {
-		t.add(key, c.Events, c.First...)
+	for _, c := range other.counts {
+		t.AddCount(c)
 	}
 }
+
+// AddCount adds one of another tally's counts.
+func (t *Tally) AddCount(c *Count) { t.add(c.Key, c.Events, c.First...) }
 
 // Remove forgets the drops for some reasons.
 func (t *Tally) Remove(reasons ...Reason) {

@@ -11,6 +11,7 @@ import (
 	"github.com/noisefloor-dp/noisefloor/internal/keyring"
 	"github.com/noisefloor-dp/noisefloor/internal/store"
 	"github.com/noisefloor-dp/noisefloor/internal/wire"
+	"github.com/noisefloor-dp/noisefloor/window"
 )
 
 const (
@@ -18,6 +19,9 @@ const (
 	allowancesPart = "allowances"
 	totalsPart     = "totals"
 )
+
+// KeyHour returns the hour in which a scope ends. Those of one hour share a key.
+func KeyHour(scope window.Span) int64 { return (scope.End - 1) / 3600 }
 
 func newEra() string { return strings.ToLower(rand.Text()[:6]) }
 
@@ -27,37 +31,12 @@ func (e *Engine) sealOpenScopes(b *store.Batch) {
 		for _, v := range d.live {
 			for _, s := range v.job.scopes {
 				if s.key == nil {
-					key, err := e.store.Ring().Key(fmt.Sprintf("%s%d-%s", scopeKeyPrefix, (s.End-1)/3600, e.era))
+					key, err := e.store.Ring().Key(fmt.Sprintf("%s%d-%s", scopeKeyPrefix, KeyHour(s.Span), e.era))
 					s.key = key
 					b.Fail(err)
 				}
 			}
 		}
-	}
-}
-
-// journal numbers the stored parts of one table of allowances or one aggregate.
-// Parts from first to next are stored, and the lap under way began at lap.
-type journal struct {
-	first, lap, next uint64
-}
-
-func partKey(prefix string, n uint64) string { return fmt.Sprintf("%s%016x", prefix, n) }
-
-func (j *journal) write(b *store.Batch, prefix string, key *keyring.Key, checkpoint func(emit func([]byte)) (lapped bool)) {
-	lapped := checkpoint(func(part []byte) {
-		b.Seal(partKey(prefix, j.next), part, key)
-		j.next++
-	})
-	if lapped {
-		j.erase(b, prefix, j.lap)
-		j.lap = j.next
-	}
-}
-
-func (j *journal) erase(b *store.Batch, prefix string, upTo uint64) {
-	for ; j.first < upTo; j.first++ {
-		b.Delete(partKey(prefix, j.first))
 	}
 }
 
@@ -104,15 +83,15 @@ func (v *version) checkpoint(b *store.Batch, keysInUse map[string]bool) {
 			return
 		}
 		if keysInUse[s.key.Purpose()] = true; v.changed {
-			s.write(b, v.scopePrefix(s, allowancesPart), s.key, s.allowances.Checkpoint)
+			s.write(s.in(b), v.scopePrefix(s, allowancesPart), s.allowances.Checkpoint)
 		}
 		if v.changed && s.totals != nil {
-			s.totalsJournal.write(b, v.scopePrefix(s, totalsPart), s.key, s.totals.Checkpoint)
+			s.totalsJournal.write(s.in(b), v.scopePrefix(s, totalsPart), s.totals.Checkpoint)
 		}
 	}
 	if v.changed {
 		for _, w := range v.job.windows {
-			w.write(b, v.windowPrefix(w), w.scope.key, w.state().Checkpoint)
+			w.write(w.scope.in(b), v.windowPrefix(w), w.state().Checkpoint)
 		}
 	}
 	v.changed = false
@@ -121,7 +100,7 @@ func (v *version) checkpoint(b *store.Batch, keysInUse map[string]bool) {
 // eraseWindow deletes the stored accumulators of a window, if it has any.
 func (v *version) eraseWindow(b *store.Batch, start int64) {
 	if w := v.job.windows[start]; w != nil {
-		w.erase(b, v.windowPrefix(w), w.next)
+		w.erase(w.scope.in(b), v.windowPrefix(w), w.next)
 	}
 }
 
@@ -137,8 +116,8 @@ func (v *version) endScope(b *store.Batch, start int64) {
 			v.job.forgetWindow(w.Start)
 		}
 	}
-	s.erase(b, v.scopePrefix(s, allowancesPart), s.next)
-	s.totalsJournal.erase(b, v.scopePrefix(s, totalsPart), s.totalsJournal.next)
+	s.erase(s.in(b), v.scopePrefix(s, allowancesPart), s.next)
+	s.totalsJournal.erase(s.in(b), v.scopePrefix(s, totalsPart), s.totalsJournal.next)
 	delete(v.job.scopes, start)
 }
 
@@ -146,6 +125,7 @@ func (v *version) endScope(b *store.Batch, start int64) {
 // window pays again.
 func (v *version) destroy(b *store.Batch) {
 	b.DeleteRange(store.Prefix(stateKey + v.id() + "/"))
+	v.rename(always)
 	if v.PaidUntil = 0; v.job != nil {
 		v.job = newJob(v.job.metric, v.job.noise, true)
 	}

@@ -148,6 +148,7 @@ func (e *Engine) closeWindow(b *store.Batch, d *dataset, v *version, span window
 			e.auditRefusal(m, "charge", v.Owner.String())
 			// The scope's other open windows were bounded by the same table, so they go with it.
 			v.endScope(b, scope.Start)
+			v.rename(scope)
 			v.WholeFrom = max(v.WholeFrom, min(scope.End, e.Now().Unix()+1))
 			return blankRelease(m, span, sink.Exhausted), nil
 		}

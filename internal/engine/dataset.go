@@ -52,6 +52,7 @@ type dataset struct {
 
 	position      json.RawMessage // how far its source has been read
 	positionMoved bool
+	placement     string // the cluster that holds its allowances, if any
 }
 
 type accountRecord struct {
@@ -101,8 +102,9 @@ func (e *Engine) loadDataset(index int, r records) error {
 	_, positionErr := r.get(positionKey+c.Name, &d.position)
 	_, historyErr := r.get(historyKey+c.Name, &d.history)
 	_, policyErr := r.get(policyKey+c.Name, &d.policyRecord)
+	_, placementErr := r.get(placementKey+c.Name, &d.placement)
 	periods, periodsErr := loadPeriods(r, c.Name)
-	if err := errors.Join(accountErr, aliveErr, positionErr, historyErr, policyErr, periodsErr); err != nil {
+	if err := errors.Join(accountErr, aliveErr, positionErr, historyErr, policyErr, placementErr, periodsErr); err != nil {
 		return err
 	}
 	var marks json.RawMessage

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/noisefloor-dp/noisefloor/internal/config"
 	"github.com/noisefloor-dp/noisefloor/internal/drop"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest"
 	"github.com/noisefloor-dp/noisefloor/internal/store"
@@ -97,6 +98,9 @@ func (e *Engine) Accept(dataset string, b *ingest.Batch, key string, bodyHash []
 		return false, err
 	}
 	d := e.datasets[dataset]
+	if e.clustered(d) {
+		return false, config.Errorf("", "workers hold the allowances of %s, so it takes no events over HTTP; produce them to its Kafka topic", dataset)
+	}
 	d.gate.RLock()
 	e.mu.Lock()
 	if d.ledger.Tripped() {

@@ -17,6 +17,7 @@ type job struct {
 	metric  *metric.Metric
 	noise   mechanism.Noise
 	live    bool             // people can be erased from it
+	shard   bool             // its increments are combined and sent on, and it draws no noise
 	scopes  map[int64]*scope // by start
 	windows map[int64]*openWindow
 
@@ -43,6 +44,19 @@ type openWindow struct {
 
 	step      int               // in its scope, for a cumulative metric
 	additions *window.Additions // for one that is live
+	combined  *combined         // on a shard, in place of any accumulators
+}
+
+// add gives an increment to whatever adds up the window's.
+func (w *openWindow) add(group []byte, increment []int64) {
+	switch {
+	case w.aggregate != nil:
+		w.aggregate.Add(group, increment)
+	case w.combined != nil:
+		w.combined.add(group, increment)
+	default:
+		w.scope.totals.Add(group, w.step, increment)
+	}
 }
 
 // state is what a live window holds, which its journal stores.
@@ -86,8 +100,8 @@ func (j *job) add(b *ingest.Batch, s *ingest.Selection, open window.Span) (outsi
 		}
 		if values := s.Values[i*width : (i+1)*width]; j.metric.Steps > 0 {
 			j.addRunning(w, b, row, values)
-		} else if w.aggregate != nil && w.scope.allowances.Add(event.Person, b.Cell(row, w.Start), values, j.increment) {
-			w.aggregate.Add(b.Key(row), j.increment)
+		} else if (w.aggregate != nil || j.shard) && w.scope.allowances.Add(event.Person, b.Cell(row, w.Start), values, j.increment) {
+			w.add(b.Key(row), j.increment)
 		}
 	}
 	return outside
@@ -109,12 +123,14 @@ func (j *job) windowAt(t int64) *openWindow {
 	if w == nil {
 		w = &openWindow{Span: span, scope: j.scopeAt(t)}
 		switch {
+		case j.shard:
+			w.combined = &combined{index: map[string]int{}}
 		case j.metric.Steps == 0:
 			w.aggregate = mechanism.NewAggregate(j.metric.Plan, j.noise)
 		case j.live:
 			w.additions = window.NewAdditions(j.metric.Plan.Bounds())
-			fallthrough
-		default:
+		}
+		if j.metric.Steps > 0 {
 			w.step = int(j.metric.Windows.Count(window.Span{Start: w.scope.Start, End: span.Start}))
 		}
 		j.windows[span.Start] = w
@@ -131,7 +147,7 @@ func (j *job) scopeAt(t int64) *scope {
 			panic(err) // a plan's bounds are valid
 		}
 		s = &scope{Span: span, allowances: allowances}
-		if j.metric.Steps > 0 {
+		if j.metric.Steps > 0 && !j.shard {
 			s.totals = mechanism.NewTotals(j.metric.Plan, j.noise)
 		}
 		j.scopes[span.Start] = s

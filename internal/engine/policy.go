@@ -143,13 +143,7 @@ func (v *version) compileMaskings(present *config.Dataset) error {
 		return err
 	}
 	for i, stored := range v.Maskings {
-		then := *present
-		then.Fields = maps.Clone(present.Fields)
-		for name, f := range stored.Fields {
-			f.Class = config.Internal
-			then.Fields[name] = f
-		}
-		m, err := metric.Recompile(v.Definition, &then, v.Terms)
+		m, err := Route{Definition: v.Definition, Terms: v.Terms, Fields: stored.Fields}.Compile(present)
 		if err != nil {
 			return err
 		}

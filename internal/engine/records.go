@@ -12,17 +12,18 @@ import (
 
 // The engine's keys. None names a person or a group. docs/storage.md describes them.
 const (
-	accountKey   = store.HeadPrefix + "account/"  // {dataset}
-	periodKey    = store.HeadPrefix + "period/"   // {dataset}/{start}
-	policyKey    = store.HeadPrefix + "policy/"   // {dataset}
-	versionKey   = store.HeadPrefix + "metric/"   // {name}/{version}
-	progressKey  = store.HeadPrefix + "progress/" // {name}/{version}
-	stateKey     = "state/"                       // {name}/{version}/{scope}/{window, "allowances" or "totals"}/{part}
-	aliveKey     = "alive/"                       // {dataset}
-	historyKey   = "history/"                     // {dataset}
-	positionKey  = "position/"                    // {dataset}
-	retentionKey = "retention/"                   // {dataset}
-	receiptKey   = "receipt/"                     // {day}/{token}
+	accountKey   = store.HeadPrefix + "account/"   // {dataset}
+	periodKey    = store.HeadPrefix + "period/"    // {dataset}/{start}
+	policyKey    = store.HeadPrefix + "policy/"    // {dataset}
+	placementKey = store.HeadPrefix + "placement/" // {dataset}
+	versionKey   = store.HeadPrefix + "metric/"    // {name}/{version}
+	progressKey  = store.HeadPrefix + "progress/"  // {name}/{version}
+	stateKey     = "state/"                        // {name}/{version}/{scope}/{window, "allowances" or "totals"}/{part}
+	aliveKey     = "alive/"                        // {dataset}
+	historyKey   = "history/"                      // {dataset}
+	positionKey  = "position/"                     // {dataset}
+	retentionKey = "retention/"                    // {dataset}
+	receiptKey   = "receipt/"                      // {day}/{token}
 )
 
 // records reads the store's plain records, overlaid during recovery with the

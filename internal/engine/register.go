@@ -10,6 +10,7 @@ import (
 	"github.com/noisefloor-dp/noisefloor/budget"
 	"github.com/noisefloor-dp/noisefloor/internal/metric"
 	"github.com/noisefloor-dp/noisefloor/internal/store"
+	"github.com/noisefloor-dp/noisefloor/window"
 )
 
 // Register starts a metric, or a new version of one. It reports false if that
@@ -93,8 +94,8 @@ func (e *Engine) register(b *store.Batch, m *metric.Metric, by Owner, cost budge
 			continue
 		}
 		v.Until = next.From
-		v.saveProgress(b)
 		v.trim(b, v.Until)
+		v.saveProgress(b)
 	}
 	e.install(b, d, next, by)
 	return true, nil
@@ -189,6 +190,7 @@ func (e *Engine) admit(d *dataset, ledger *budget.Ledger, next, running *version
 
 // trim drops what early events have already opened from a time on.
 func (v *version) trim(b *store.Batch, from int64) {
+	v.rename(window.Span{Start: v.job.metric.Scopes.At(from - 1).End, End: forever})
 	for start := range v.job.scopes {
 		if start >= from {
 			v.endScope(b, start)

@@ -41,6 +41,9 @@ func (e *Engine) Erase(dataset string, ids []config.Label, by string, dryRun boo
 	if err != nil {
 		return report.Receipt{}, err
 	}
+	if e.clustered(d) {
+		return report.Receipt{}, config.Errorf("", "workers hold the allowances of %s, so nobody can be erased from it; it has no archive, and a person's token is destroyed with the key of their last scope", dataset)
+	}
 	job := &retention{By: by, Aged: math.MinInt64, Expired: math.MinInt64}
 	for i, text := range ids {
 		value := decode.Value{Kind: decode.Text, Text: []byte(text)}

@@ -27,7 +27,7 @@ func (j *job) addRunning(w *openWindow, b *ingest.Batch, row ingest.Row, values 
 }
 
 func (w *openWindow) addToStep(p window.Person, cell window.Cell, group []byte, increment []int64) {
-	if w.scope.totals.Add(group, w.step, increment); w.additions != nil {
+	if w.add(group, increment); w.additions != nil {
 		w.additions.Add(p, cell, increment)
 	}
 }

@@ -26,6 +26,7 @@ func (e *Engine) Start(configured []*metric.Metric) error {
 		for _, d := range e.datasets {
 			e.startArchive(b, d)
 		}
+		e.placeAll(b)
 		inFile := func(name string) bool {
 			return slices.ContainsFunc(configured, func(m *metric.Metric) bool { return m.Name() == name })
 		}

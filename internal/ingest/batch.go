@@ -61,6 +61,20 @@ func (b *Batch) Cell(r Row, start int64) window.Cell { return CellOf(b.groups[r.
 // keyed, so two groups share a name only by a chance of 2^-64.
 func CellOf(digest uint64, start int64) window.Cell { return window.Cell(digest + uint64(start)) }
 
+// Unused returns how many records were dropped, or were lost by every metric.
+func (b *Batch) Unused() int64 {
+	lostBy, everywhere := map[string]int64{}, int64(0)
+	for _, c := range b.Drops.Counts() {
+		lostBy[c.Metric] += c.Events
+	}
+	for i, s := range b.Selections {
+		if lost := lostBy[s.Metric.Name()]; i == 0 || lost < everywhere {
+			everywhere = lost
+		}
+	}
+	return min(lostBy[""]+everywhere, b.Records)
+}
+
 // Reset empties the batch and keeps its memory.
 func (b *Batch) Reset() {
 	b.Records, b.Events, b.groups, b.keys = 0, b.Events[:0], b.groups[:0], b.keys[:0]

@@ -5,6 +5,7 @@ package kafka
 
 import (
 	"errors"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/sasl"
@@ -35,6 +36,21 @@ func ClientOptions(c *config.Kafka) ([]kgo.Opt, *config.Error) {
 		return nil, config.Errorf("brokers", "%v", err)
 	}
 	return options, nil
+}
+
+// Committed returns the options of a consumer that must see each committed record.
+func Committed() []kgo.Opt {
+	return []kgo.Opt{
+		kgo.ConsumeResetOffset(kgo.NoResetOffset()), // or lost offsets are skipped in silence
+		kgo.FetchIsolationLevel(kgo.ReadCommitted()),
+		kgo.KeepControlRecords(), // or a partition that ends in a transaction's marker is never caught up
+		kgo.FetchMaxBytes(16 << 20),
+	}
+}
+
+// NewAdmin returns a client for asking questions, which soon says if the brokers are down.
+func NewAdmin(options []kgo.Opt) (*kgo.Client, error) {
+	return kgo.NewClient(append([]kgo.Opt{kgo.MetadataMinAge(10 * time.Millisecond), kgo.RetryTimeout(2 * time.Second)}, options...)...)
 }
 
 // NewProducer returns a client whose writes end with their context, which a

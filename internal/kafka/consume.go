@@ -4,49 +4,36 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"fmt"
 	"maps"
-	"runtime"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/noisefloor-dp/noisefloor/internal/decode"
-	"github.com/noisefloor-dp/noisefloor/internal/drop"
-	"github.com/noisefloor-dp/noisefloor/internal/envelope"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest"
 	"github.com/noisefloor-dp/noisefloor/internal/wait"
 )
 
-const recordsPerBatch = 4096
-
 // consumer turns polls into batches.
 type consumer struct {
 	*Source
-	at           position
+	at           Position
 	router       *ingest.Router
-	worker       *ingest.Worker
 	batch, spare *ingest.Batch
 	adding       sync.WaitGroup
-	records      []decode.Record
 }
 
 func (s *Source) consume(ctx context.Context) error {
 	s.mu.Lock()
-	at := position{s.read.Topic, maps.Clone(s.read.Offsets)}
+	at := Position{s.read.Topic, maps.Clone(s.read.Offsets)}
 	s.mu.Unlock()
 	start := map[int32]kgo.Offset{}
 	for partition, offset := range at.Offsets {
 		start[partition] = kgo.NewOffset().At(offset)
 	}
-	client, err := kgo.NewClient(slices.Concat(s.options, []kgo.Opt{
+	client, err := kgo.NewClient(slices.Concat(s.options, Committed(), []kgo.Opt{
 		kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{s.dataset.Kafka.Topic: start}),
-		kgo.ConsumeResetOffset(kgo.NoResetOffset()), // or lost offsets are skipped in silence
-		kgo.FetchIsolationLevel(kgo.ReadCommitted()),
-		kgo.KeepControlRecords(), // or a partition that ends in a transaction's marker is never caught up
-		kgo.FetchMaxBytes(16 << 20),
 	})...)
 	if err != nil {
 		return err
@@ -61,7 +48,7 @@ func (s *Source) consume(ctx context.Context) error {
 		// All that is buffered is taken, so that the next fetch is under way meanwhile.
 		fetches := client.PollFetches(ctx)
 		fetches.EachPartition(func(p kgo.FetchTopicPartition) {
-			for records := range slices.Chunk(p.Records, recordsPerBatch) {
+			for records := range slices.Chunk(p.Records, RecordsPerBatch) {
 				if err == nil {
 					err = cmp.Or(c.take(ctx, p.Partition, records), c.waitForRoom(ctx))
 				}
@@ -77,20 +64,11 @@ func (c *consumer) take(ctx context.Context, partition int32, records []*kgo.Rec
 	if err := c.prepare(); err != nil {
 		return err
 	}
-	for _, r := range records {
-		if !r.Attrs.IsControl() {
-			c.records = append(c.records, decode.Record{Data: r.Value, Line: r.Offset})
-		}
-	}
-	c.decrypt()
-	for _, r := range c.records {
-		if err := c.registry.learn(ctx, r.Data); err != nil {
-			return err
-		}
+	if err := c.decoder.Route(ctx, c.router, records, c.batch); err != nil {
+		return err
 	}
 	if len(records) > 0 {
 		c.at.Offsets[partition] = records[len(records)-1].Offset + 1
-		c.worker.Route(fmt.Sprintf("%s/%d", c.dataset.Kafka.Topic, partition), c.records, c.batch)
 	}
 	stored, err := json.Marshal(c.at)
 	if err != nil {
@@ -109,29 +87,6 @@ func (c *consumer) take(ctx context.Context, partition int32, records []*kgo.Rec
 	return nil
 }
 
-// decrypt opens the records that are envelopes, on every core, since each takes
-// hundreds of times as long as to parse it.
-func (c *consumer) decrypt() {
-	required := c.dataset.Kafka.Encrypted
-	if !required && !slices.ContainsFunc(c.records, func(r decode.Record) bool { return envelope.Is(r.Data) }) {
-		return
-	}
-	var openers sync.WaitGroup
-	for part := range slices.Chunk(c.records, len(c.records)/runtime.GOMAXPROCS(0)+1) {
-		openers.Go(func() {
-			for i := range part {
-				if r := &part[i]; required || envelope.Is(r.Data) {
-					event, ok := c.opener.Open(r.Data)
-					if r.Data = event; !ok {
-						r.Fault = drop.NotDecrypted
-					}
-				}
-			}
-		})
-	}
-	openers.Wait()
-}
-
 // prepare empties the batch, and follows any change to the dataset's metrics.
 func (c *consumer) prepare() error {
 	router, err := c.engine.Router(c.dataset.Name)
@@ -139,12 +94,9 @@ func (c *consumer) prepare() error {
 		return err
 	}
 	if router != c.router {
-		options := router.Options()
 		c.router, c.batch, c.spare = router, router.NewBatch(), router.NewBatch()
-		c.worker = router.NewWorker(decode.NewMessageParser(options.Paths, c.registry.schemas), decode.JSON, options.Decimal)
 	}
 	c.batch.Reset()
-	c.records = c.records[:0]
 	return nil
 }
 

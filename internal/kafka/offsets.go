@@ -11,8 +11,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
-// position is a place in each partition of one topic.
-type position struct {
+// Position is a place in each partition of one topic.
+type Position struct {
 	// Topic holds the topic's id, since one that is deleted and made again keeps
 	// its name and starts its offsets afresh.
 	Topic   string          `json:"topic"`
@@ -20,7 +20,7 @@ type position struct {
 }
 
 // covers reports whether p knows the topic and every partition of other.
-func (p position) covers(other position) bool {
+func (p Position) covers(other Position) bool {
 	for partition := range other.Offsets {
 		if _, ok := p.Offsets[partition]; !ok {
 			return false
@@ -29,8 +29,8 @@ func (p position) covers(other position) bool {
 	return p.Topic == other.Topic
 }
 
-// lag returns how many offsets lie between p and end.
-func (p position) lag(end position) (total int64) {
+// Lag returns how many offsets lie between p and end.
+func (p Position) Lag(end Position) (total int64) {
 	for partition, offset := range end.Offsets {
 		total += max(0, offset-p.Offsets[partition])
 	}
@@ -43,9 +43,22 @@ const (
 	logStart      = -2
 )
 
+// End returns a topic's high watermarks.
+func End(ctx context.Context, client *kgo.Client, topic string) (Position, error) {
+	return look(ctx, client, topic, highWatermark)
+}
+
+// Extent returns where a topic's partitions start and end.
+func Extent(ctx context.Context, client *kgo.Client, topic string) (start, end Position, err error) {
+	if start, err = look(ctx, client, topic, logStart); err == nil {
+		end, err = End(ctx, client, topic)
+	}
+	return start, end, err
+}
+
 // look asks the brokers where a topic's partitions start or end. It never uses
 // cached metadata, which could miss a partition added a moment ago.
-func look(ctx context.Context, client *kgo.Client, topic string, which int64) (position, error) {
+func look(ctx context.Context, client *kgo.Client, topic string, which int64) (Position, error) {
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
 
@@ -53,13 +66,13 @@ func look(ctx context.Context, client *kgo.Client, topic string, which int64) (p
 	ask.Topics = []kmsg.MetadataRequestTopic{{Topic: &topic}}
 	metadata, err := ask.RequestWith(ctx, client)
 	if err != nil {
-		return position{}, err
+		return Position{}, err
 	}
 	if len(metadata.Topics) != 1 {
-		return position{}, errors.New("the broker did not describe the topic")
+		return Position{}, errors.New("the broker did not describe the topic")
 	}
 	if err := kerr.ErrorForCode(metadata.Topics[0].ErrorCode); err != nil {
-		return position{}, fmt.Errorf("topic %s: %w", topic, err)
+		return Position{}, fmt.Errorf("topic %s: %w", topic, err)
 	}
 
 	wanted := kmsg.ListOffsetsRequestTopic{Topic: topic}
@@ -72,20 +85,20 @@ func look(ctx context.Context, client *kgo.Client, topic string, which int64) (p
 	list.Topics = []kmsg.ListOffsetsRequestTopic{wanted}
 	listed, err := list.RequestWith(ctx, client)
 	if err != nil {
-		return position{}, err
+		return Position{}, err
 	}
 
-	found := position{fmt.Sprintf("%s/%x", topic, metadata.Topics[0].TopicID), map[int32]int64{}}
+	found := Position{fmt.Sprintf("%s/%x", topic, metadata.Topics[0].TopicID), map[int32]int64{}}
 	for _, t := range listed.Topics {
 		for _, p := range t.Partitions {
 			if err := kerr.ErrorForCode(p.ErrorCode); err != nil {
-				return position{}, fmt.Errorf("partition %d: %w", p.Partition, err)
+				return Position{}, fmt.Errorf("partition %d: %w", p.Partition, err)
 			}
 			found.Offsets[p.Partition] = p.Offset
 		}
 	}
 	if len(found.Offsets) != len(wanted.Partitions) {
-		return position{}, errors.New("the brokers did not answer for every partition")
+		return Position{}, errors.New("the brokers did not answer for every partition")
 	}
 	return found, nil
 }

@@ -94,11 +94,7 @@ func (n *Sampled) count(parser decode.Parser, message []byte, each func(decode.N
 // seekNewest starts the client near the end of each partition that holds
 // anything, and returns those ends.
 func seekNewest(ctx context.Context, client *kgo.Client, topic string, limit int) (map[int32]int64, error) {
-	first, err := look(ctx, client, topic, logStart)
-	if err != nil {
-		return nil, err
-	}
-	last, err := look(ctx, client, topic, highWatermark)
+	first, last, err := Extent(ctx, client, topic)
 	if err != nil {
 		return nil, err
 	}

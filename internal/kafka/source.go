@@ -12,7 +12,6 @@ import (
 
 	"github.com/noisefloor-dp/noisefloor/internal/config"
 	"github.com/noisefloor-dp/noisefloor/internal/engine"
-	"github.com/noisefloor-dp/noisefloor/internal/envelope"
 	"github.com/noisefloor-dp/noisefloor/internal/ops"
 	"github.com/noisefloor-dp/noisefloor/internal/wait"
 )
@@ -26,17 +25,16 @@ var errChanged = errors.New("the topic's partitions have changed")
 
 // Source feeds one dataset from its topic.
 type Source struct {
-	dataset  *config.Dataset
-	engine   *engine.Engine
-	monitor  *ops.Monitor
-	log      *slog.Logger
-	options  []kgo.Opt
-	admin    *kgo.Client
-	registry *registry
-	opener   *envelope.Opener
+	dataset *config.Dataset
+	engine  *engine.Engine
+	monitor *ops.Monitor
+	log     *slog.Logger
+	options []kgo.Opt
+	admin   *kgo.Client
+	decoder *Decoder
 
 	mu      sync.Mutex
-	read    position                // all before it is in the engine
+	read    Position                // all before it is in the engine
 	moved   chan struct{}           // closed when read or reading changes
 	reading context.Context         // of the consumer at work, or nil
 	restart context.CancelCauseFunc // ends it
@@ -50,16 +48,15 @@ func NewSource(d *config.Dataset, e *engine.Engine, monitor *ops.Monitor) (*Sour
 	if s.options, mistake = ClientOptions(&d.Kafka.Kafka); mistake != nil {
 		return nil, mistake
 	}
-	var err error
-	if s.registry, err = newRegistry(d.Kafka.SchemaRegistry, s.log); err != nil {
-		return nil, config.Errorf("schema_registry", "%v", err)
+	opener, err := e.Opener(d.Name)
+	if s.decoder, mistake = NewDecoder(d, opener, s.log); mistake != nil {
+		return nil, mistake
 	}
-	s.opener, err = e.Opener(d.Name)
 	if stored := e.Position(d.Name); stored != nil && err == nil {
 		err = json.Unmarshal(stored, &s.read)
 	}
 	if err == nil {
-		s.admin, err = kgo.NewClient(append([]kgo.Opt{kgo.MetadataMinAge(10 * time.Millisecond), kgo.RetryTimeout(2 * time.Second)}, s.options...)...)
+		s.admin, err = NewAdmin(s.options)
 	}
 	if err != nil {
 		return nil, config.Errorf("", "%v", err)
@@ -105,12 +102,7 @@ func (s *Source) session(ctx context.Context) error {
 // align fits the position to the topic as it now is, and reports any offsets
 // that are gone.
 func (s *Source) align(ctx context.Context) error {
-	topic := s.dataset.Kafka.Topic
-	start, err := look(ctx, s.admin, topic, logStart)
-	if err != nil {
-		return err
-	}
-	end, err := look(ctx, s.admin, topic, highWatermark)
+	start, end, err := Extent(ctx, s.admin, s.dataset.Kafka.Topic)
 	if err != nil {
 		return err
 	}
@@ -122,7 +114,7 @@ func (s *Source) align(ctx context.Context) error {
 			if s.read.Topic != "" {
 				s.monitor.OffsetsLost(s.dataset.Name, 0, "the topic is not the one that was being read, so whatever that still held is lost; reading from the start")
 			}
-			s.read = position{start.Topic, map[int32]int64{}}
+			s.read = Position{start.Topic, map[int32]int64{}}
 		}
 		for partition, first := range start.Offsets {
 			at, known := s.read.Offsets[partition]
@@ -145,8 +137,8 @@ func (s *Source) align(ctx context.Context) error {
 
 // reach returns the topic's high watermarks, and restarts the consumer if it is
 // not reading all of those partitions.
-func (s *Source) reach(ctx context.Context) (position, error) {
-	end, err := look(ctx, s.admin, s.dataset.Kafka.Topic, highWatermark)
+func (s *Source) reach(ctx context.Context) (Position, error) {
+	end, err := End(ctx, s.admin, s.dataset.Kafka.Topic)
 	if ctx.Err() != nil {
 		return end, ctx.Err()
 	}
@@ -162,7 +154,7 @@ func (s *Source) reach(ctx context.Context) (position, error) {
 			s.restart(errChanged)
 		}
 	}
-	s.monitor.SourceLag(s.dataset.Name, s.read.lag(end))
+	s.monitor.SourceLag(s.dataset.Name, s.read.Lag(end))
 	return end, nil
 }
 
@@ -180,7 +172,7 @@ func (s *Source) CatchUp(ctx context.Context) error {
 	var first context.Context
 	for {
 		s.mu.Lock()
-		done, moved, reading := s.read.covers(end) && s.read.lag(end) == 0, s.moved, s.reading
+		done, moved, reading := s.read.covers(end) && s.read.Lag(end) == 0, s.moved, s.reading
 		s.mu.Unlock()
 		switch {
 		case done:

@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"io/fs"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
@@ -108,6 +109,19 @@ func (r *Ring) Wrapped(prefix string) (map[string][]byte, error) {
 		}
 	}
 	return files, nil
+}
+
+// Secrets returns copies of the keys whose purpose has a prefix, by the rest of it.
+func (r *Ring) Secrets(prefix string) map[string]Secret {
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	secrets := map[string]Secret{}
+	for purpose, k := range r.byPurpose {
+		if rest, ok := strings.CutPrefix(purpose, prefix); ok {
+			secrets[rest] = slices.Clone(k.secret)
+		}
+	}
+	return secrets
 }
 
 func (r *Ring) load(name string) error {

@@ -4,6 +4,7 @@
 package ops
 
 import (
+	"cmp"
 	"fmt"
 	"log/slog"
 	"maps"
@@ -45,6 +46,7 @@ type input struct {
 	sourceErr       error
 	hasSource       bool
 	lag, lost       int64
+	cluster         *Cluster // nil unless workers read it
 }
 
 // NewMonitor returns a monitor that logs where the engine does.
@@ -58,23 +60,19 @@ func NewMonitor(e *engine.Engine) *Monitor {
 
 // Count takes note of a batch that the engine has been given.
 func (m *Monitor) Count(dataset string, b *ingest.Batch) {
-	// An event that each metric lost is as good as dropped.
-	lostBy, everywhere := map[string]int64{}, int64(0)
-	for _, c := range b.Drops.Counts() {
-		lostBy[c.Metric] += c.Events
-	}
-	for i, s := range b.Selections {
-		if lost := lostBy[s.Metric.Name()]; i == 0 || lost < everywhere {
-			everywhere = lost
-		}
-	}
+	m.Add(dataset, Intake{b.Records, b.Unused()}, b.Drops.Counts())
+}
 
+// Add takes note of records that were read, here or by a worker.
+func (m *Monitor) Add(dataset string, more Intake, drops []*drop.Count) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	in := m.inputs[dataset]
-	in.Records, in.Dropped = in.Records+b.Records, in.Dropped+min(lostBy[""]+everywhere, b.Records)
-	in.drops.Merge(&b.Drops)
-	in.unlogged.Merge(&b.Drops)
+	in.Records, in.Dropped = in.Records+more.Records, in.Dropped+more.Dropped
+	for _, c := range drops {
+		in.drops.AddCount(c)
+		in.unlogged.AddCount(c)
+	}
 }
 
 // LogDrops logs the drops since it was last called, a line for each reason.
@@ -173,6 +171,9 @@ func (m *Monitor) CheckRoom() {
 	err := m.engine.Shortage()
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	for _, in := range m.inputs {
+		err = cmp.Or(err, in.cluster.shortage(int64(m.engine.Config().Limits.MaxState)))
+	}
 	if err != nil && m.shortage == nil {
 		m.log.Error("input is paused", "why", err)
 	} else if err == nil && m.shortage != nil {

@@ -3,6 +3,7 @@ package ops
 import (
 	"math"
 	"net/http"
+	"strconv"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
@@ -11,12 +12,13 @@ import (
 	"github.com/noisefloor-dp/noisefloor/internal/report"
 )
 
-// Handler serves /metrics.
-func (m *Monitor) Handler() http.Handler {
+// Handler serves /metrics and /status.
+func (m *Monitor) Handler() *http.ServeMux {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collector{m}, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	mux := http.NewServeMux()
 	mux.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{}))
+	mux.HandleFunc("GET /status", m.serveStatus)
 	return mux
 }
 
@@ -116,6 +118,24 @@ func (e emitter) input(dataset string, in *input) {
 		e.gauge("kafka_up", "1 if the topic could be read when last tried.", flag(in.sourceErr == nil), "dataset", dataset)
 		e.gauge("kafka_lag_offsets", "Offsets not yet read.", float64(in.lag), "dataset", dataset)
 		e.counter("kafka_lost_offsets_total", "Offsets that were gone before they could be read.", float64(in.lost), "dataset", dataset)
+	}
+	if in.cluster != nil {
+		e.cluster(dataset, in.cluster)
+	}
+}
+
+func (e emitter) cluster(dataset string, c *Cluster) {
+	e.gauge("cluster_workers", "Workers in either of the dataset's consumer groups.", float64(len(c.Workers)), "dataset", dataset)
+	e.gauge("cluster_increments_lag_offsets", "Offsets of increments that the releaser has yet to read.", float64(c.IncrementsLag), "dataset", dataset)
+	for _, step := range []Step{Kafka, Rekeying, Markers} {
+		e.gauge("cluster_waiting", "1 for what a window that is due waits for.", flag(c.WaitingFor == step), "dataset", dataset, "for", string(step))
+	}
+	for i, s := range c.Shards {
+		labels := []string{"dataset", dataset, "shard", strconv.Itoa(i)}
+		e.gauge("cluster_shard_owner", "1 for the worker that holds a shard; 0, with no worker, if none does.", flag(s.Worker != ""), append(labels, "worker", s.Worker)...)
+		e.gauge("cluster_shard_lag_offsets", "Offsets of re-keyed events that a shard has yet to take.", float64(s.Lag), labels...)
+		e.gauge("cluster_shard_state_bytes", "Memory held by a shard's allowances.", float64(s.StateBytes), labels...)
+		e.gauge("cluster_shard_awaited", "1 while a window waits for the shard's marker.", flag(s.Awaited), labels...)
 	}
 }
 

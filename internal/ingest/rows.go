@@ -1,0 +1,43 @@
+package ingest
+
+import (
+	"encoding/binary"
+
+	"github.com/noisefloor-dp/noisefloor/internal/mask"
+	"github.com/noisefloor-dp/noisefloor/internal/metric"
+	"github.com/noisefloor-dp/noisefloor/internal/wire"
+	"github.com/noisefloor-dp/noisefloor/window"
+)
+
+// AppendRow appends all that a metric takes of one event, for another process
+// to read with [Batch.SetRows].
+func (b *Batch) AppendRow(dst []byte, s *Selection, i int) []byte {
+	event, key, width := b.Events[s.Rows[i].Event], b.Key(s.Rows[i]), len(s.Metric.Values)
+	dst = binary.LittleEndian.AppendUint64(dst, event.Person.Hi)
+	dst = binary.LittleEndian.AppendUint64(dst, event.Person.Lo)
+	dst = binary.AppendVarint(dst, event.Time)
+	dst = append(binary.AppendVarint(dst, int64(len(key))), key...)
+	for _, v := range s.Values[i*width : (i+1)*width] {
+		dst = binary.AppendVarint(dst, v)
+	}
+	return dst
+}
+
+// SetRows makes the batch one selection, of rows that were appended for a metric.
+func (b *Batch) SetRows(m *metric.Metric, rows []byte, t mask.Tokeniser) error {
+	if b.Reset(); len(b.Selections) != 1 {
+		b.Selections = make([]Selection, 1)
+	}
+	s, r := &b.Selections[0], wire.Reader{Buf: rows}
+	for s.Metric = m; r.More(); {
+		n := int32(len(b.Events))
+		b.Events = append(b.Events, Event{window.Person{Hi: r.Uint64(), Lo: r.Uint64()}, r.Varint()})
+		key := r.Bytes(r.Varint())
+		b.groups = append(b.groups, group{t.Group(key), len(b.keys), len(b.keys) + len(key)})
+		b.keys, s.Rows = append(b.keys, key...), append(s.Rows, Row{n, n})
+		for range m.Values {
+			s.Values = append(s.Values, r.Varint())
+		}
+	}
+	return r.Err
+}
