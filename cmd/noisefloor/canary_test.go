@@ -57,7 +57,7 @@ func TestMarkedValuesFromEverySourceAreFoundNowhere(t *testing.T) {
 	Redis(t, redis)
 	first := "log_level: debug\naudit: {kafka: {" + b.Topic("audit") + "}}\n" +
 		fmt.Sprintf("sinks: {redis: {url: 'redis://%s'}, file: data/rows.jsonl, kafka: {%s}}\n", redis, b.Topic("results")) +
-		With(Shop("grace: 0s, archive: {keep: 1d}, budget: {period: 10y, epsilon: 1000, delta: 0.01}, exports: [{name: x, clearance: internal, topic: masked}]"+b.Source(", schema_registry: '"+registry.URL+"'"),
+		With(Shop("grace: 0s, archive: {keep: 1d}, budget: {period: 10y, epsilon: 1000, delta: 0.01}, exports: [{name: x, clearance: internal, topic: "+b.Name("masked")+"}]"+b.Source(", schema_registry: '"+registry.URL+"'"),
 			With(Hourly, "1h", "1s", "max_cells: 2", "max_cells: 9")+", group_by: [email, phone, note]"),
 			"127.0.0.1:0\nops", FreeAddress()+"\nops",
 			"email: confidential", "email: {class: sensitive, mask: token}, card: {class: confidential, mask: fpe}, name: sensitive, "+
@@ -156,7 +156,7 @@ func unsealed(t *testing.T, dir string) string {
 
 func TestMaskAndAnExportGiveIdenticalRecords(t *testing.T) {
 	dir, b := t.TempDir(), NewBroker(t)
-	_, c := serve(t, dir, With(Shop(Roomy+b.Source(", key_secret: pepper")+", exports: [{name: x, topic: masked, where: 'page == \"/\"'}]"),
+	_, c := serve(t, dir, With(Shop(Roomy+b.Source(", key_secret: pepper")+", exports: [{name: x, topic: "+b.Name("masked")+", where: 'page == \"/\"'}]"),
 		"email: confidential", "email: {class: sensitive, mask: token}, card: {class: confidential, mask: fpe}, note: {class: sensitive, mask: scrub}"))
 	events := markedEvents(20) + badEvents + Event("ann", At("9h"), "/other") + `{"page":"/","note":"<b>é\n\u0000","n":[1.50,null,{}]}`
 	file, sample := dir+"/noisefloor.yaml", WriteFile(t, dir, "events.jsonl", events)

@@ -48,7 +48,7 @@ func TestAnAddedPartitionIsReadBeforeTheWindowCloses(t *testing.T) {
 	s := Serve(t, Shop(Roomy+b.Source(""), Hourly))
 	b.Produce(0, Event("ann", At("9h"), "/"))
 	s.AwaitSample(`events_total{dataset="shop"}`, 1)
-	Check(t, Must(kadm.NewClient(b.Client()).CreatePartitions(t.Context(), 1, "orders")).Error())
+	Check(t, Must(kadm.NewClient(b.Client()).CreatePartitions(t.Context(), 1, b.Name("orders"))).Error())
 	b.Produce(3, Event("bob", At("9h"), "/"))
 	s.Clock.Set("10h1m")
 	Equal(t, "the rows", fromNine(s, 1), "09:00 people=2 views=2")
@@ -64,7 +64,7 @@ func TestLostOffsetsAreReported(t *testing.T) {
 
 	b.Produce(0, Crowd("b", 10, At("9h"), "/"))
 	var upTo kadm.Offsets
-	upTo.AddOffset("orders", 0, 9, -1)
+	upTo.AddOffset(b.Name("orders"), 0, 9, -1)
 	Check(t, Must(kadm.NewClient(b.Client()).DeleteRecords(t.Context(), upTo)).Error())
 	Check(t, s.Start(configuration))
 	s.AwaitSample(`kafka_lost_offsets_total{dataset="shop"}`, 7)
@@ -134,13 +134,13 @@ func TestKafkaWithTLSAndSASL(t *testing.T) {
 
 func TestAnotherClientProducesEventsAndReadsReleases(t *testing.T) {
 	b, kcat := NewBroker(t), Program(t, "kcat")
-	produce := exec.Command(kcat, "-b", b.ListenAddrs()[0], "-P", "-t", "orders")
+	produce := exec.Command(kcat, "-b", b.Addresses[0], "-P", "-t", b.Name("orders"))
 	produce.Stdin = strings.NewReader(Crowd("a", 3, At("9h"), "/"))
 	Check(t, produce.Run())
 
-	s := Serve(t, fmt.Sprintf("sinks: {kafka: {brokers: [%q], topic: results}}\n", b.ListenAddrs()[0])+Shop(Roomy+b.Source(""), Hourly))
+	s := Serve(t, "sinks: {kafka: {"+b.Topic("results")+"}}\n"+Shop(Roomy+b.Source(""), Hourly))
 	s.Clock.Set("10h1m")
-	out := Must(exec.CommandContext(t.Context(), kcat, "-b", b.ListenAddrs()[0], "-C", "-t", "results", "-c", "2", "-q").Output())
+	out := Must(exec.CommandContext(t.Context(), kcat, "-b", b.Addresses[0], "-C", "-t", b.Name("results"), "-c", "2", "-q").Output())
 	Equal(t, "the topic", Brief(parseRows(string(out))), "08:00 people=0 views=0 partial; 09:00 people=3 views=3")
 }
 

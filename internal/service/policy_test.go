@@ -20,7 +20,7 @@ func hears(s *Service, what string) {
 
 func TestUnderBacklogAndReloadEachRecordHasOneWholePolicy(t *testing.T) {
 	b := NewBroker(t)
-	one := Shop(Roomy + b.Source("") + ", exports: [{name: x, clearance: internal, topic: masked}]")
+	one := Shop(Roomy + b.Source("") + ", exports: [{name: x, clearance: internal, topic: " + b.Name("masked") + "}]")
 	two := With(one, "page: public, amount: internal", "page: sensitive, amount: sensitive")
 	s, sent := Serve(t, one), 0
 	for version, next := range []string{two, one, two} {

@@ -2,32 +2,63 @@ package testkit
 
 import (
 	"context"
+	"crypto/rand"
 	"fmt"
+	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
 
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 )
 
-// Broker is a Kafka cluster on loopback, with the topics orders, results, masked and audit.
+// Broker is a Kafka cluster with the topics orders, results, masked and audit.
 type Broker struct {
-	*kfake.Cluster
-	T       testing.TB
-	Options []kgo.Opt // of its clients
+	T         testing.TB
+	Addresses []string
+	Options   []kgo.Opt // of its clients
+	Close     func()    // nil for a real one
+	prefix    string
 }
 
-// NewBroker starts a broker, which is closed when the test ends.
+// NewBroker starts kfake on loopback, until the test ends. If NOISEFLOOR_TEST_KAFKA
+// names a broker, and the test needs none of kfake's options, it uses that one.
 func NewBroker(t testing.TB, options ...kfake.Opt) *Broker {
-	b := &Broker{T: t, Cluster: Must(kfake.NewCluster(append(options, kfake.NumBrokers(1), kfake.SeedTopics(3, "orders", "results", "masked", "audit"))...))}
+	b, topics := &Broker{T: t}, []string{"orders", "results", "masked", "audit"}
+	if given := os.Getenv("NOISEFLOOR_TEST_KAFKA"); given != "" && options == nil {
+		b.Addresses, b.prefix = strings.Split(given, ","), fmt.Sprintf("test-%s-", strings.ToLower(rand.Text()[:8]))
+		b.makeTopics(topics)
+		return b
+	}
+	fake := Must(kfake.NewCluster(append(options, kfake.NumBrokers(1), kfake.SeedTopics(3, topics...))...))
+	b.Addresses, b.Close = fake.ListenAddrs(), fake.Close
 	t.Cleanup(b.Close)
 	return b
 }
 
+// makeTopics makes the test's own topics on a shared broker, and at its end deletes all with their prefix.
+func (b *Broker) makeTopics(topics []string) {
+	admin := kadm.NewClient(b.Client())
+	for _, topic := range topics {
+		Must(admin.CreateTopic(b.T.Context(), 3, -1, nil, b.Name(topic)))
+	}
+	b.T.Cleanup(func() {
+		ctx := context.WithoutCancel(b.T.Context())
+		ours := slices.DeleteFunc(Must(admin.ListTopics(ctx)).Names(), func(name string) bool { return !strings.HasPrefix(name, b.prefix) })
+		Must(admin.DeleteTopics(ctx, ours...))
+	})
+}
+
+// Name returns what this test calls a topic, or a cluster, on the broker.
+func (b *Broker) Name(name string) string { return b.prefix + name }
+
 // Topic returns the settings for a topic, without their braces.
 func (b *Broker) Topic(name string) string {
-	return fmt.Sprintf("brokers: [%q], topic: %s", b.ListenAddrs()[0], name)
+	return fmt.Sprintf("brokers: [%q], topic: %s", b.Addresses[0], b.Name(name))
 }
 
 // Source returns the dataset's settings for reading orders.
@@ -35,7 +66,7 @@ func (b *Broker) Source(more string) string { return ", kafka: {" + b.Topic("ord
 
 // Client returns a client that writes to orders.
 func (b *Broker) Client(options ...kgo.Opt) *kgo.Client {
-	options = append(options, kgo.SeedBrokers(b.ListenAddrs()...), kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.DefaultProduceTopic("orders"))
+	options = append(options, kgo.SeedBrokers(b.Addresses...), kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.DefaultProduceTopic(b.Name("orders")))
 	client := Must(kgo.NewClient(append(options, b.Options...)...))
 	b.T.Cleanup(client.Close)
 	return client
@@ -60,7 +91,7 @@ func (b *Broker) Await(topic string, n int) (messages []*kgo.Record) {
 	b.T.Helper()
 	ctx, cancel := context.WithTimeout(b.T.Context(), 90*time.Second) // only to end a test that would hang
 	defer cancel()
-	for client := b.Client(kgo.ConsumeTopics(topic)); len(messages) < n; Check(b.T, ctx.Err()) {
+	for client := b.Client(kgo.ConsumeTopics(b.Name(topic))); len(messages) < n; Check(b.T, ctx.Err()) {
 		messages = append(messages, client.PollFetches(ctx).Records()...)
 	}
 	return messages
