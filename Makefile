@@ -5,7 +5,7 @@ BENCHFLAGS ?=
 # Flags for the accuracy experiments, as in: make accuracy ACCURACYFLAGS="-steps 1000"
 ACCURACYFLAGS ?=
 
-.PHONY: build demo test lint bench accuracy
+.PHONY: build demo test lint bench accuracy cluster
 
 build:
 	go build -o bin/noisefloor ./cmd/noisefloor
@@ -28,3 +28,6 @@ bench: build
 accuracy:
 	go build -o bin/ ./experiments/accuracy
 	bin/accuracy $(ACCURACYFLAGS)
+
+cluster:
+	go test ./internal/cluster -run TestFaults -count 1 -v -long

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"sync"
@@ -127,4 +128,26 @@ func TestTheDemoHidesASmallGroupAndDrainsItsBudget(t *testing.T) {
 	Check(t, p.Process.Signal(os.Interrupt))
 	Check(t, p.Wait())
 	Equal(t, "files left behind", Must(os.ReadDir(os.TempDir())), []os.DirEntry{})
+}
+
+func TestStatusShowsAClusterOfRealProcesses(t *testing.T) {
+	dir, b := t.TempDir(), NewBroker(t)
+	serve(t, dir, fmt.Sprintf("cluster: {name: %s, shards: 2, secret: a-secret-of-thirty-two-characters}\n", b.Name("nf"))+
+		With(Shop("k: 0, grace: 0s, budget: {epsilon: 1000}"+b.Source(""), "name: live, window: 1s, epsilon: 0.001, measures: [{name: n, kind: people}]"),
+			"ops_listen: 127.0.0.1:0", "ops_listen: "+FreeAddress()))
+	file := filepath.Join(dir, "noisefloor.yaml")
+	await := func(pattern string) {
+		Eventually(t, "status to show "+pattern, func() bool {
+			return regexp.MustCompile(pattern).Match(Must(exec.Command("noisefloor", "status", "-c", file).Output()))
+		})
+	}
+	b.Produce(0, Crowd("a", 3, time.Now(), "/"))
+	await(`3 offsets behind.\n.*waits for workers to read the topic.\nNo worker is running`)
+
+	worker := launch("worker", "-c", file, "--name", "first")
+	t.Cleanup(func() { Kill(worker.Cmd) })
+	await(`shop: 3 records read(?s:.*)first +3 +0,1 `)
+	Check(t, worker.Process.Signal(syscall.SIGTERM))
+	Check(t, worker.Wait())
+	await(`waits for the markers of shards 0, 1`)
 }

@@ -39,7 +39,8 @@ func Main(args []string) int {
 		SilenceUsage:  true,
 	}
 	cobra.EnableCommandSorting = false
-	root.AddCommand(demoCommand(), discoverCommand(), initCommand(), planCommand(), runCommand(), serveCommand(), budgetCommand(), metricCommand())
+	root.AddCommand(demoCommand(), discoverCommand(), initCommand(), planCommand(), runCommand(), serveCommand(), workerCommand(), statusCommand())
+	root.AddCommand(budgetCommand(), metricCommand())
 	root.AddCommand(queryCommand(), maskCommand(), sendCommand(), eraseCommand(), keysCommand(), auditCommand())
 	root.AddCommand(backupCommand(), restoreCommand(), recoverCommand(), &cobra.Command{
 		Use: "version", Short: "Print the version", Args: cobra.NoArgs,

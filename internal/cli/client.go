@@ -9,7 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"os"
 	"strings"
@@ -35,23 +34,25 @@ func newClient(c *config.Config, url string) (*client, error) {
 	if url != "" {
 		return out, nil
 	}
-	host, port, _ := net.SplitHostPort(c.Listen) // checked with the configuration
-	if ip := net.ParseIP(host); host == "" || ip != nil && ip.IsUnspecified() {
-		host = "127.0.0.1"
-	}
-	if out.base = "http://" + net.JoinHostPort(host, port); c.TLS == nil {
-		return out, nil
+	return out, out.reach(c.Listen, c.TLS)
+}
+
+// reach aims the client at a port of the service on this machine.
+func (c *client) reach(listen string, own *config.Certificate) error {
+	address := config.LocalAddress(listen)
+	if c.base = "http://" + address; own == nil {
+		return nil
 	}
 	// The service's own certificate is the one to trust, whatever address reaches it.
-	secure, err := (&config.TLS{CAFile: c.TLS.CertFile}).Client()
+	secure, err := (&config.TLS{CAFile: own.CertFile}).Client()
 	if err != nil {
-		return nil, err
+		return err
 	}
-	if pair, err := tls.LoadX509KeyPair(string(c.TLS.CertFile), string(c.TLS.KeyFile)); err == nil && len(pair.Leaf.DNSNames) > 0 {
+	if pair, err := tls.LoadX509KeyPair(string(own.CertFile), string(own.KeyFile)); err == nil && len(pair.Leaf.DNSNames) > 0 {
 		secure.ServerName = strings.Replace(pair.Leaf.DNSNames[0], "*", "any", 1)
 	}
-	out.base, out.http.Transport = "https://"+net.JoinHostPort(host, port), &http.Transport{TLSClientConfig: secure}
-	return out, nil
+	c.base, c.http.Transport = "https://"+address, &http.Transport{TLSClientConfig: secure}
+	return nil
 }
 
 // call sends in as JSON and reads the reply into out. Either may be nil, and

@@ -35,6 +35,9 @@ func (s *service) closeIfDue(ctx context.Context, dataset string) error {
 	if due, ok := s.engine.NextDue(dataset); !ok || due.After(now) {
 		return nil
 	}
+	if releaser := s.releasers[dataset]; releaser != nil {
+		return releaser.CloseDue(ctx, now)
+	}
 	// What HTTP has acknowledged is in the engine already.
 	if source := s.sources[dataset]; source != nil {
 		if err := source.CatchUp(ctx); err != nil {

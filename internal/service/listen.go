@@ -21,23 +21,22 @@ type server struct {
 
 // listen opens a port. Tokens and events cross it, so beyond loopback it needs
 // TLS, of its own or from a proxy.
-func (s *service) listen(setting, address string, handler http.Handler) (*server, error) {
+func (s *service) listen(setting, address string, certificate *config.Certificate, handler http.Handler) (*server, error) {
 	c := s.config
 	resolved, err := net.ResolveTCPAddr("tcp", address)
 	if err != nil {
 		return nil, c.Locate(config.Errorf(setting, "%v", err))
 	}
-	local := resolved.IP.IsLoopback()
-	if !local && c.TLS == nil && !c.BehindProxy {
+	if !resolved.IP.IsLoopback() && certificate == nil && !c.BehindProxy {
 		return nil, c.Locate(config.Errorf(setting, "%s reaches beyond this machine with no TLS; add tls: {cert_file: ..., key_file: ...}, or behind_proxy: true if a proxy provides it", address))
 	}
 	var secure *tls.Config
-	if c.TLS != nil && (setting == "listen" || !local) {
-		certificate, err := tls.LoadX509KeyPair(string(c.TLS.CertFile), string(c.TLS.KeyFile))
+	if certificate != nil {
+		pair, err := tls.LoadX509KeyPair(string(certificate.CertFile), string(certificate.KeyFile))
 		if err != nil {
 			return nil, c.Locate(config.Errorf("tls", "%v", err))
 		}
-		secure = &tls.Config{MinVersion: tls.VersionTLS12, Certificates: []tls.Certificate{certificate}}
+		secure = &tls.Config{MinVersion: tls.VersionTLS12, Certificates: []tls.Certificate{pair}}
 	}
 
 	var listener net.Listener

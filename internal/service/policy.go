@@ -70,6 +70,9 @@ func (s *service) reload(source []byte) error {
 			return next.Locate(config.Errorf(fmt.Sprintf("datasets[%d].person", i), "the person and the time cannot change while the service runs"))
 		}
 	}
+	if mistake := merged.CheckClustered(); mistake != nil {
+		return next.Locate(mistake)
+	}
 	if err := metric.CheckFilters(merged); err != nil { // the running archive's filter may not be the file's
 		return err
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/noisefloor-dp/noisefloor/internal/alert"
 	"github.com/noisefloor-dp/noisefloor/internal/api"
 	"github.com/noisefloor-dp/noisefloor/internal/auth"
+	"github.com/noisefloor-dp/noisefloor/internal/cluster"
 	"github.com/noisefloor-dp/noisefloor/internal/config"
 	"github.com/noisefloor-dp/noisefloor/internal/dashboard"
 	"github.com/noisefloor-dp/noisefloor/internal/engine"
@@ -45,13 +46,15 @@ type Options struct {
 }
 
 type service struct {
-	config  *config.Config
-	store   *store.Store
-	engine  *engine.Engine
-	monitor *ops.Monitor
-	sources map[string]*kafka.Source
-	exports map[string]func() // what stops each, by its name as a sink
+	config    *config.Config
+	store     *store.Store
+	engine    *engine.Engine
+	monitor   *ops.Monitor
+	sources   map[string]*kafka.Source
+	releasers map[string]*cluster.Releaser // of the datasets that workers read
+	exports   map[string]func()            // what stops each, by its name as a sink
 
+	halt     context.CancelCauseFunc // stops the service, once it runs
 	tasks    []func(context.Context) // run until their context ends
 	draining []func(context.Context) // run after the last commit
 	closing  []func()
@@ -64,7 +67,7 @@ func Run(ctx context.Context, c *config.Config, o Options) (err error) {
 	if err != nil {
 		return err
 	}
-	s := &service{config: c, sources: map[string]*kafka.Source{}, exports: map[string]func(){}}
+	s := &service{config: c, sources: map[string]*kafka.Source{}, releasers: map[string]*cluster.Releaser{}, exports: map[string]func(){}}
 	o.Engine.Log = logs.New(cmp.Or(o.Log, io.Discard), c, o.AdminToken)
 	if s.store, err = store.Open(engine.StoreOptions(c)); err != nil {
 		return err
@@ -117,26 +120,41 @@ func (s *service) prepare(adminToken string) (front, back *server, err error) {
 	s.upkeep(expireEvery, "expiring old answers", queries.Expire)
 	api.Register(mux, s.engine, tokens, s.monitor, queries, s.catchUp)
 	dashboard.Register(mux)
-	if front, err = s.listen("listen", s.config.Listen, mux); err != nil {
+	if front, err = s.listen("listen", s.config.Listen, s.config.TLS, mux); err != nil {
 		return nil, nil, err
 	}
-	back, err = s.listen("ops_listen", s.config.OpsListen, s.monitor.Handler())
+	opsMux := s.monitor.Handler()
+	if s.config.Cluster != nil {
+		if mistake := cluster.ServeKeys(opsMux, s.engine); mistake != nil {
+			return nil, nil, s.config.Locate(mistake)
+		}
+	}
+	back, err = s.listen("ops_listen", s.config.OpsListen, s.config.OpsTLS(), opsMux)
 	return front, back, err
 }
 
 func (s *service) prepareSources() *config.Error {
 	for i := range s.config.Datasets {
 		d := &s.config.Datasets[i]
-		if d.Kafka != nil {
-			source, err := kafka.NewSource(d, s.engine, s.monitor)
-			if err != nil {
-				return err.Under("datasets[%d].kafka", i)
-			}
-			s.sources[d.Name], s.tasks = source, append(s.tasks, source.Run)
+		if err := s.prepareKafka(d); err != nil {
+			return err.Under("datasets[%d].kafka", i)
 		}
 		s.tasks = append(s.tasks, func(ctx context.Context) { s.closeWindows(ctx, d.Name) }, func(ctx context.Context) { s.retain(ctx, d.Name) })
 	}
 	return nil
+}
+
+func (s *service) prepareKafka(d *config.Dataset) (err *config.Error) {
+	switch {
+	case s.config.Clustered(d):
+		s.engine.Log.Info("workers read this dataset, so it refuses HTTP ingest and erasure", "dataset", d.Name)
+		s.releasers[d.Name], err = cluster.NewReleaser(d, s.engine, s.monitor)
+		s.tasks = append(s.tasks, func(ctx context.Context) { s.halt(s.releasers[d.Name].Run(ctx)) })
+	case d.Kafka != nil:
+		s.sources[d.Name], err = kafka.NewSource(d, s.engine, s.monitor)
+		s.tasks = append(s.tasks, s.sources[d.Name].Run)
+	}
+	return err
 }
 
 func (s *service) prepareAlerts(tokens *auth.Tokens) *config.Error {
@@ -159,6 +177,7 @@ func (s *service) run(ctx context.Context, front, back *server, ready func(apiUR
 
 	running, stop := context.WithCancelCause(context.WithoutCancel(ctx))
 	defer stop(nil)
+	s.halt = stop
 	var tasks sync.WaitGroup
 	for _, task := range s.tasks {
 		tasks.Go(func() { task(running) })

@@ -1,0 +1,126 @@
+// Package cluster spreads a dataset over workers. Kafka does the distributed
+// work: consumer groups assign partitions, transactions fence, and a compacted
+// topic keeps the state.
+//
+//	source -> re-key -> events -> shards -> increments -> releaser
+//	            ^         ^         |                        |
+//	            |         |       state                      |
+//	         control      +------------ tables --------------+
+//
+// The rules are the engine's. This package only carries its orders out to
+// [engine.Shard] and brings the increments back. docs/cluster.md has the argument.
+package cluster
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/noisefloor-dp/noisefloor/internal/config"
+	"github.com/noisefloor-dp/noisefloor/internal/kafka"
+	"github.com/noisefloor-dp/noisefloor/internal/wait"
+)
+
+const (
+	retryEvery = 500 * time.Millisecond
+	maxRecord  = 8 << 20
+)
+
+// names are a dataset's topics and consumer groups.
+type names struct {
+	control, events, state, increments string
+	rekeyGroup, shardGroup             string
+	releaserID                         string // transactional
+}
+
+func namesOf(c *config.Cluster, dataset string) names {
+	p := c.Name + "." + dataset + "."
+	return names{p + "control", p + "events", p + "state", p + "increments", p + "rekey", p + "shards", p + "releaser"}
+}
+
+// brokers is how the releaser or a worker reaches one dataset's Kafka.
+type brokers struct {
+	names
+	cluster *config.Cluster
+	dataset *config.Dataset
+	options []kgo.Opt
+	asker   *kgo.Client
+	admin   *kadm.Client
+}
+
+// connect makes no request. An error's path is under the kafka block.
+func connect(c *config.Cluster, d *config.Dataset) (*brokers, *config.Error) {
+	options, mistake := kafka.ClientOptions(&d.Kafka.Kafka)
+	if mistake != nil {
+		return nil, mistake
+	}
+	asker, err := kafka.NewAdmin(options)
+	if err != nil {
+		return nil, config.Errorf("", "%v", err)
+	}
+	return &brokers{namesOf(c, d.Name), c, d, options, asker, kadm.NewClient(asker)}, nil
+}
+
+// producing returns the options of a client that writes in transactions.
+func (b *brokers) producing(id string) []kgo.Opt {
+	return slices.Concat(b.options, []kgo.Opt{
+		kgo.TransactionalID(id),
+		kgo.TransactionTimeout(b.cluster.SessionTimeout.Duration), // a dead writer holds readers up for this long
+		kgo.RecordPartitioner(kgo.ManualPartitioner()),
+		kgo.ProducerBatchCompression(kgo.NoCompression()), // sealed values do not shrink
+		kgo.ProducerBatchMaxBytes(maxRecord),
+		kgo.ProducerLinger(0),
+		kgo.MetadataMinAge(retryEvery),
+	})
+}
+
+// patience bounds a transaction's requests, which would wait for ever for a broker that is down.
+func (b *brokers) patience(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(ctx, b.cluster.SessionTimeout.Duration+5*time.Second)
+}
+
+// produce returns once the brokers have all the records, or ctx ends.
+func produce(ctx context.Context, client *kgo.Client, records []*kgo.Record) error {
+	outcomes := make(chan error, len(records))
+	for _, r := range records {
+		client.Produce(ctx, r, func(_ *kgo.Record, err error) { outcomes <- err })
+	}
+	for range records {
+		select {
+		case err := <-outcomes:
+			if err != nil {
+				return err
+			}
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	return nil
+}
+
+// fatal is an error that trying again cannot mend.
+type fatal struct{ error }
+
+func (f fatal) Unwrap() error { return f.error }
+
+// retry calls try until it succeeds, fails for good, or ctx ends. It tells
+// report how each try went.
+func retry(ctx context.Context, report func(error), try func() error) error {
+	for {
+		err := try()
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+		if _, forGood := errors.AsType[fatal](err); forGood {
+			return err
+		}
+		if report(err); err == nil {
+			return nil
+		}
+		wait.For(ctx, retryEvery)
+	}
+}

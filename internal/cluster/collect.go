@@ -1,0 +1,190 @@
+package cluster
+
+import (
+	"context"
+	"encoding/json"
+	"maps"
+	"slices"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/noisefloor-dp/noisefloor/internal/drift"
+	"github.com/noisefloor-dp/noisefloor/internal/drop"
+	"github.com/noisefloor-dp/noisefloor/internal/engine"
+	"github.com/noisefloor-dp/noisefloor/internal/kafka"
+	"github.com/noisefloor-dp/noisefloor/internal/ops"
+)
+
+// report ends each of a shard's transactions.
+type report struct {
+	Followed int64    `json:"followed"` // the number of its newest tables
+	Bytes    int64    `json:"bytes"`
+	Lost     []string `json:"lost,omitempty"` // tables whose allowances it could not read
+}
+
+// intake is a worker's counts for the operator.
+type intake struct {
+	ops.Intake
+	Drops    []*drop.Count      `json:"drops,omitempty"`
+	Findings []drift.Finding    `json:"findings,omitempty"`
+	Read     map[int32][2]int64 `json:"read,omitempty"`    // from where to where, in each partition of the source
+	Skipped  int64              `json:"skipped,omitempty"` // offsets that were gone before it read them
+}
+
+// position is how far the increments have been read. It is stored with the accumulators.
+type position struct {
+	kafka.Position
+	Links  map[int32]string `json:"links"`  // the last from each shard
+	Source map[int32]int64  `json:"source"` // how far each of its partitions has been re-keyed
+}
+
+// collect gives the engine the increments as they come, until something fails.
+func (r *Releaser) collect(ctx context.Context) error {
+	at, err := r.resume(ctx)
+	if err != nil {
+		return err
+	}
+	client, err := r.consumer(r.increments, at.Offsets)
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	r.trouble("collect")(nil)
+	r.advance(at, nil)
+
+	for {
+		fetches := client.PollFetches(ctx)
+		c := collector{Releaser: r, at: at, keys: r.grant.Load(), newest: map[int32]report{}}
+		if err := c.take(fetches.Records()); err != nil {
+			return fatal{err}
+		}
+		if err := fetches.Err(); err != nil {
+			return err
+		}
+	}
+}
+
+// resume fits the stored position to the topic as it now is. Whatever that
+// skips or repeats shows as a break in a chain.
+func (r *Releaser) resume(ctx context.Context) (position, error) {
+	at := position{kafka.Position{Offsets: map[int32]int64{}}, map[int32]string{}, map[int32]int64{}}
+	if stored := r.engine.Position(r.dataset.Name); stored != nil {
+		if err := json.Unmarshal(stored, &at); err != nil {
+			return at, fatal{err}
+		}
+	}
+	start, end, err := kafka.Extent(ctx, r.asker, r.increments)
+	if err != nil {
+		return at, err
+	}
+	if at.Topic != start.Topic {
+		at.Position = start
+	}
+	for shard, first := range start.Offsets {
+		at.Offsets[shard] = min(max(at.Offsets[shard], first), end.Offsets[shard])
+	}
+	return at, nil
+}
+
+func (r *Releaser) advance(to position, reports map[int32]report) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for shard, newest := range reports {
+		r.reports[shard] = newest
+	}
+	close(r.news)
+	r.read, r.news = kafka.Position{Offsets: maps.Clone(to.Offsets)}, make(chan struct{})
+}
+
+// collector takes one poll of the increments topic.
+type collector struct {
+	*Releaser
+	at   position
+	keys *grant
+
+	taken  []engine.Increments
+	newest map[int32]report
+	lost   []string
+	broken bool
+}
+
+// take gives up what cannot be trusted, and only then moves the position past the evidence.
+func (c *collector) take(records []*kgo.Record) (err error) {
+	if len(records) == 0 {
+		return nil
+	}
+	fresh := false
+	for _, record := range records {
+		if c.at.Offsets[record.Partition] = record.Offset + 1; record.Attrs.IsControl() {
+			continue
+		}
+		l := labelOf(record)
+		if !fresh && (c.keys == nil || l.Kind.personal() && c.keys.open(record, l) == nil) {
+			if c.keys, err = grantOf(c.engine, c.dataset.Name); err != nil {
+				return err
+			}
+			fresh = true
+		}
+		c.note(record, l)
+	}
+
+	name := c.dataset.Name
+	if c.broken {
+		err = c.engine.Lose(name, nil, "what workers send does not follow on from what came before, so Kafka has lost or repeated some records or offsets")
+	} else if c.lost != nil {
+		err = c.engine.Lose(name, c.lost, "a shard's allowances or increments cannot be read")
+	}
+	for err == nil {
+		unfit := c.engine.Combine(name, c.taken, encode(c.at))
+		if unfit == nil {
+			c.advance(c.at, c.newest)
+			break
+		}
+		err = c.engine.Lose(name, unfit, "a worker's windows are not the releaser's; check that both have the same time zone database")
+	}
+	return err
+}
+
+func (c *collector) note(record *kgo.Record, l label) {
+	shard := record.Partition
+	if l.Kind == intakeKind {
+		var in intake
+		if c.keys.decode(record, l, &in) {
+			c.count(in)
+		}
+		return
+	}
+	if l.Kind != incrementsKind && l.Kind != reportKind || int(shard) >= c.cluster.Shards {
+		return
+	}
+	c.broken = c.broken || l.After != c.at.Links[shard]
+	c.at.Links[shard] = l.Link
+
+	var r report
+	switch {
+	case l.Kind == incrementsKind:
+		if part := c.keys.open(record, l); part != nil {
+			c.taken = append(c.taken, engine.Increments{Table: l.Name, Part: part})
+		} else {
+			c.lost = append(c.lost, l.Name)
+		}
+	case c.keys.decode(record, l, &r):
+		c.newest[shard], c.lost = r, slices.Concat(c.lost, r.Lost)
+	default:
+		c.broken = true
+	}
+}
+
+func (c *collector) count(in intake) {
+	for partition, read := range in.Read {
+		c.broken = c.broken || read[0] < c.at.Source[partition] // events are being counted again
+		c.at.Source[partition] = read[1]
+	}
+	c.monitor.Add(c.dataset.Name, in.Intake, in.Drops)
+	for _, f := range in.Findings {
+		c.engine.Drift(c.dataset.Name).Remember(f)
+	}
+	if in.Skipped > 0 {
+		c.monitor.OffsetsLost(c.dataset.Name, in.Skipped, "offsets were gone before a worker could read them; those events are lost, and reading goes on")
+	}
+}

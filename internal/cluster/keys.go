@@ -1,0 +1,154 @@
+package cluster
+
+import (
+	"bytes"
+	"context"
+	"crypto/cipher"
+	"crypto/rand"
+	"crypto/subtle"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/noisefloor-dp/noisefloor/internal/audit"
+	"github.com/noisefloor-dp/noisefloor/internal/config"
+	"github.com/noisefloor-dp/noisefloor/internal/engine"
+	"github.com/noisefloor-dp/noisefloor/internal/keyring"
+)
+
+const (
+	keysPath = "/cluster/keys/"
+	// refreshEvery is how long a worker can keep a key that the releaser has destroyed.
+	refreshEvery   = 10 * time.Second
+	shortestSecret = 32
+)
+
+// handshake is what the cluster's secret gives. The secret is never sent, and
+// whoever overhears the bearer token gets only an answer that they cannot open.
+type handshake struct {
+	bearer string
+	answer cipher.AEAD
+}
+
+func newHandshake(c *config.Cluster) (handshake, *config.Error) {
+	text, err := c.Secret.Reveal()
+	if err != nil {
+		return handshake{}, config.Errorf("cluster.secret", "%v", err)
+	}
+	secret := keyring.Secret(strings.TrimSpace(text))
+	if len(secret) < shortestSecret {
+		return handshake{}, config.Errorf("cluster.secret", "must be %d characters or more, such as the output of `openssl rand -hex 32`", shortestSecret)
+	}
+	return handshake{"Bearer " + hex.EncodeToString(secret.Derive("ask")), aeadOf(secret.Derive("answer"))}, nil
+}
+
+func grantOf(e *engine.Engine, dataset string) (*grant, error) {
+	keys, err := e.ScopeKeys(dataset)
+	g := &grant{e.Store().TokenKey(), map[int64][]byte{}, keys.Routes, keys.Until}
+	for hour, secret := range keys.Hours {
+		g.Hours[hour] = secret
+	}
+	return g, err
+}
+
+// ServeKeys adds the route at which workers fetch their keys.
+func ServeKeys(mux *http.ServeMux, e *engine.Engine) *config.Error {
+	h, mistake := newHandshake(e.Config().Cluster)
+	if mistake != nil {
+		return mistake
+	}
+	mux.HandleFunc("GET "+keysPath+"{dataset}/{nonce}", func(w http.ResponseWriter, r *http.Request) {
+		record, d := audit.Record{Principal: audit.Worker, Action: "keys.share"}, e.Config().Dataset(r.PathValue("dataset"))
+		if subtle.ConstantTimeCompare([]byte(r.Header.Get("Authorization")), []byte(h.bearer)) != 1 {
+			record.Result = audit.Refused
+			e.Audit().Tally(record)
+			w.WriteHeader(http.StatusUnauthorized)
+			return
+		}
+		if d == nil || !e.Config().Clustered(d) {
+			w.WriteHeader(http.StatusNotFound)
+			return
+		}
+		g, err := grantOf(e, d.Name)
+		if err != nil {
+			w.WriteHeader(http.StatusServiceUnavailable)
+			return
+		}
+		record.Dataset = d.Name
+		e.Audit().Tally(record)
+		_, _ = w.Write(h.answer.Seal(nil, nil, encode(g), []byte(r.URL.Path))) // the worker asks again
+	})
+	return nil
+}
+
+// keys is a worker's copy of one dataset's keys, which it keeps in memory only.
+type keys struct {
+	handshake
+	client            *http.Client
+	releaser, dataset string
+	report            func(error)
+
+	fetching sync.Mutex // so that an older grant never replaces a newer
+	current  atomic.Pointer[grant]
+}
+
+// refresh returns a grant that was made after the call, however long that takes.
+func (k *keys) refresh(ctx context.Context) (*grant, error) {
+	err := retry(ctx, k.report, func() error { return k.fetch(ctx) })
+	return k.current.Load(), err
+}
+
+// mistake stops a worker that is starting. One that has had keys goes on, since
+// what answers may be a proxy whose releaser is down.
+func (k *keys) mistake(path, format string, args ...any) error {
+	if k.current.Load() != nil {
+		return config.Errorf(path, format, args...)
+	}
+	return fatal{config.Errorf(path, format, args...)}
+}
+
+func (k *keys) fetch(ctx context.Context) error {
+	k.fetching.Lock()
+	defer k.fetching.Unlock()
+	path := keysPath + k.dataset + "/" + rand.Text() // so that an old answer cannot be played again
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, k.releaser+path, nil)
+	if err != nil {
+		return k.mistake("cluster.releaser", "%v", err)
+	}
+	request.Header.Set("Authorization", k.bearer)
+	response, err := k.client.Do(request)
+	if err != nil {
+		return fmt.Errorf("%w; is noisefloor serve running at %s?", errors.Unwrap(err), k.releaser)
+	}
+	defer response.Body.Close()
+	switch response.StatusCode {
+	case http.StatusOK:
+	case http.StatusUnauthorized:
+		return k.mistake("cluster.secret", "%s refuses it; give workers the releaser's secret, and its ops_listen as cluster.releaser", k.releaser)
+	case http.StatusNotFound:
+		return k.mistake("cluster.releaser", "%s has no cluster that reads %s; name the releaser's ops_listen, and give both the same configuration", k.releaser, k.dataset)
+	default:
+		return fmt.Errorf("%s answered %s", k.releaser, response.Status)
+	}
+
+	sealed, err := io.ReadAll(io.LimitReader(response.Body, maxRecord))
+	if err != nil {
+		return err
+	}
+	var g grant
+	if plain, err := k.answer.Open(nil, nil, sealed, []byte(path)); err != nil || json.Unmarshal(plain, &g) != nil {
+		return k.mistake("cluster.releaser", "what answers at %s is not the releaser; name its ops_listen", k.releaser)
+	}
+	if old := k.current.Load(); old != nil && !bytes.Equal(old.Token, g.Token) {
+		return fatal{errors.New("the releaser has a new token key; start this worker again")}
+	}
+	k.current.Store(&g)
+	return nil
+}

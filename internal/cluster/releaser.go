@@ -1,0 +1,194 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/noisefloor-dp/noisefloor/internal/config"
+	"github.com/noisefloor-dp/noisefloor/internal/engine"
+	"github.com/noisefloor-dp/noisefloor/internal/kafka"
+	"github.com/noisefloor-dp/noisefloor/internal/ops"
+	"github.com/noisefloor-dp/noisefloor/internal/wait"
+)
+
+const (
+	publishEvery = 100 * time.Millisecond
+	lookEvery    = 25 * time.Millisecond
+	// A shard that has lost some of its input may have lost its mark with it.
+	markAgainAfter = 30 * time.Second
+)
+
+// Releaser feeds one dataset of the engine from its workers.
+type Releaser struct {
+	*brokers
+	engine    *engine.Engine
+	monitor   *ops.Monitor
+	publisher publisher
+	grant     atomic.Pointer[grant] // as of the last survey
+
+	mu       sync.Mutex
+	reports  []report       // the newest from each shard
+	read     kafka.Position // all before it is in the engine
+	news     chan struct{}  // closed when those change
+	waiting  ops.Step
+	mark     int64            // the number of the tables that a window waits for
+	troubles map[string]error // of each loop
+}
+
+// NewReleaser prepares a dataset's releaser. An error's path is under the kafka block.
+func NewReleaser(d *config.Dataset, e *engine.Engine, monitor *ops.Monitor) (*Releaser, *config.Error) {
+	b, mistake := connect(e.Config().Cluster, d)
+	if mistake != nil {
+		return nil, mistake
+	}
+	return &Releaser{
+		brokers: b, engine: e, monitor: monitor, publisher: publisher{brokers: b, engine: e},
+		reports: make([]report, b.cluster.Shards), news: make(chan struct{}), troubles: map[string]error{},
+	}, nil
+}
+
+// Run gives orders and takes increments until ctx ends. It returns an error only
+// if the service must stop, as when another releaser has fenced this one.
+func (r *Releaser) Run(ctx context.Context) error {
+	defer r.asker.Close()
+	defer r.publisher.close()
+	group, running := errgroup.WithContext(ctx)
+	repeat := func(name string, every time.Duration, do func(context.Context) error) error {
+		for {
+			if err := retry(running, r.trouble(name), func() error { return do(running) }); err != nil {
+				return err
+			}
+			wait.For(running, every)
+		}
+	}
+	publish := func(ctx context.Context) error {
+		_, err := r.publisher.publish(ctx, r.paused(), ifChanged)
+		return err
+	}
+	group.Go(func() error {
+		// Increments are for the releaser whose claim stands.
+		if err := retry(running, r.trouble("publish"), func() error { return publish(running) }); err != nil {
+			return err
+		}
+		group.Go(func() error { return repeat("collect", 0, r.collect) })
+		group.Go(func() error { return repeat("survey", surveyEvery, r.survey) })
+		return repeat("publish", publishEvery, publish)
+	})
+	if err := group.Wait(); ctx.Err() == nil {
+		return err
+	}
+	return nil
+}
+
+// trouble returns what notes how one loop is doing.
+func (r *Releaser) trouble(loop string) func(error) {
+	return func(err error) {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.troubles[loop] = err
+		r.monitor.SourceState(r.dataset.Name, errors.Join(slices.Collect(maps.Values(r.troubles))...))
+	}
+}
+
+// paused reports whether workers should stop reading. They read on for a window
+// that waits, since closing windows is what frees memory.
+func (r *Releaser) paused() bool {
+	r.mu.Lock()
+	waiting := r.waiting != ""
+	r.mu.Unlock()
+	return !waiting && r.monitor.Shortage() != nil
+}
+
+func (r *Releaser) waitFor(step ops.Step, mark int64) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.waiting, r.mark = step, mark
+}
+
+// CloseDue releases the windows that were due at a time, once all that the topic
+// then held has come through the workers.
+func (r *Releaser) CloseDue(ctx context.Context, at time.Time) (err error) {
+	defer func() {
+		if due, ok := r.engine.NextDue(r.dataset.Name); err != nil && ok && !due.After(at) {
+			r.waitFor(ops.Kafka, 0)
+		} else {
+			r.waitFor("", 0)
+		}
+	}()
+	if err := r.awaitRekeying(ctx); err != nil {
+		return err
+	}
+	if err := r.engine.Mark(r.dataset.Name, at); err != nil {
+		return err
+	}
+	if err := r.awaitMarkers(ctx); err != nil {
+		return err
+	}
+	// A releaser that has been fenced must not draw. And the second claim leaves
+	// behind any copy of the store from before the release, which would draw again.
+	if _, err := r.publisher.publish(ctx, false, claimAnyway); err != nil {
+		return err
+	}
+	if err := r.engine.CloseDue(r.dataset.Name, at); err != nil {
+		return err
+	}
+	_, err = r.publisher.publish(ctx, false, claimAnyway)
+	return err
+}
+
+// awaitRekeying returns once all that the source topic now holds is in the events topic.
+func (r *Releaser) awaitRekeying(ctx context.Context) error {
+	var target kafka.Position
+	for pause := lookEvery; ; pause = min(pause+pause/4, time.Second) {
+		done, end, err := r.progress(ctx, r.rekeyGroup, r.dataset.Kafka.Topic)
+		if err != nil {
+			return err
+		}
+		if target.Topic != end.Topic {
+			target = end
+		}
+		for partition, offset := range target.Offsets {
+			target.Offsets[partition] = min(offset, end.Offsets[partition]) // it may have been cut short
+		}
+		if done.Lag(target) == 0 {
+			return nil
+		}
+		if r.waitFor(ops.Rekeying, 0); !wait.For(ctx, pause) {
+			return ctx.Err()
+		}
+	}
+}
+
+// awaitMarkers sends the closing marks down each shard's own partition, behind
+// its events, and returns once the engine has all that came before the answers.
+func (r *Releaser) awaitMarkers(ctx context.Context) error {
+	var mark int64
+	var sent time.Time
+	for ctx.Err() == nil {
+		if time.Since(sent) >= markAgainAfter {
+			number, err := r.publisher.publish(ctx, false, tablesAnyway)
+			if err != nil {
+				return err
+			}
+			if sent = time.Now(); mark == 0 {
+				mark = number
+			}
+			r.waitFor(ops.Markers, mark)
+		}
+		r.mu.Lock()
+		behind, news := slices.ContainsFunc(r.reports, func(s report) bool { return s.Followed < mark }), r.news
+		r.mu.Unlock()
+		if !behind {
+			return nil
+		}
+		wait.ForNews(ctx, news, time.Second)
+	}
+	return ctx.Err()
+}

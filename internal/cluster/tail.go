@@ -1,0 +1,108 @@
+package cluster
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/noisefloor-dp/noisefloor/internal/kafka"
+	"github.com/noisefloor-dp/noisefloor/internal/wait"
+)
+
+var errReplaced = errors.New("an internal topic has been replaced or cut short")
+
+// consumer returns a client that reads a topic's committed records from some offsets.
+func (b *brokers) consumer(topic string, from map[int32]int64) (*kgo.Client, error) {
+	offsets := map[int32]kgo.Offset{}
+	for partition, offset := range from {
+		offsets[partition] = kgo.NewOffset().At(offset)
+	}
+	return kgo.NewClient(slices.Concat(b.options, kafka.Committed(), []kgo.Opt{
+		kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{topic: offsets}),
+		kgo.MetadataMinAge(retryEvery),
+	})...)
+}
+
+// tail reads one partition of a compacted topic, and keeps the newest record of each label.
+type tail struct {
+	*brokers
+	topic     string
+	partition int32
+	newest    map[label]*kgo.Record
+
+	id     string
+	next   int64
+	client *kgo.Client
+}
+
+func (b *brokers) tail(ctx context.Context, topic string, partition int32) (*tail, error) {
+	start, _, err := kafka.Extent(ctx, b.asker, topic)
+	if err != nil {
+		return nil, err
+	}
+	t := &tail{brokers: b, topic: topic, partition: partition, newest: map[label]*kgo.Record{}, id: start.Topic, next: start.Offsets[partition]}
+	t.client, err = b.consumer(topic, map[int32]int64{partition: t.next})
+	return t, err
+}
+
+// catchUp reads as far as the partition now reaches. A transaction that is open
+// there holds it until that has committed or aborted.
+func (t *tail) catchUp(ctx context.Context) error {
+	for target := int64(-1); ; {
+		end, err := kafka.End(ctx, t.asker, t.topic)                              // a broker that is down looks idle to the consumer
+		for try := 0; err != nil && try < 5 && wait.For(ctx, retryEvery); try++ { // a change of leader must not cost a worker its shards
+			end, err = kafka.End(ctx, t.asker, t.topic)
+		}
+		if err != nil {
+			return err
+		}
+		reach := end.Offsets[t.partition]
+		if target < 0 {
+			target = reach
+		}
+		if end.Topic != t.id || reach < max(t.next, target) {
+			return errReplaced
+		}
+		if err := t.readTo(ctx, target); err != nil || t.next >= target {
+			return err
+		}
+	}
+}
+
+// readTo gives up, with no error, after some seconds.
+func (t *tail) readTo(ctx context.Context, target int64) error {
+	short, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
+	for t.next < target && short.Err() == nil {
+		fetches := t.client.PollFetches(short)
+		for r := range fetches.RecordsAll() {
+			if t.next = r.Offset + 1; r.Attrs.IsControl() {
+				continue
+			}
+			if r.Value == nil {
+				delete(t.newest, labelOf(r))
+			} else {
+				// A copy, or it would keep its whole fetch in memory.
+				t.newest[labelOf(r)] = &kgo.Record{Topic: r.Topic, Partition: r.Partition, Key: bytes.Clone(r.Key), Value: bytes.Clone(r.Value)}
+			}
+		}
+		if err := fetches.Err(); err != nil && !errors.Is(err, short.Err()) {
+			return err
+		}
+	}
+	return ctx.Err()
+}
+
+// readAll returns the newest record of each label in a partition.
+func (b *brokers) readAll(ctx context.Context, topic string, partition int32) (map[label]*kgo.Record, error) {
+	t, err := b.tail(ctx, topic, partition)
+	if err != nil {
+		return nil, err
+	}
+	defer t.client.Close()
+	return t.newest, t.catchUp(ctx)
+}
