@@ -20,8 +20,8 @@ import (
 const kafkaEvents = 10_000_000
 
 // runBroker fills a topic with today's events, prints its address, and serves
-// until its input is closed.
-func runBroker([]string) error {
+// until its input is closed. With an argument, each of half as many people has two cells.
+func runBroker(wide []string) error {
 	cluster, err := kfake.NewCluster(kfake.NumBrokers(1), kfake.SeedTopics(4, "events"))
 	if err != nil {
 		return err
@@ -33,8 +33,12 @@ func runBroker([]string) error {
 	}
 	defer client.Close()
 	w, now := newWorkload(kafkaEvents/10, pages), time.Now()
-	for range kafkaEvents {
-		client.Produce(context.Background(), &kgo.Record{Value: w.next(nil, now)}, nil)
+	for i := range uint64(kafkaEvents) {
+		event := w.next(nil, now)
+		if len(wide) > 0 {
+			event = appendEvent(event[:0], i%(kafkaEvents/2), i/3%pages, now, 100)
+		}
+		client.Produce(context.Background(), &kgo.Record{Value: event}, nil)
 	}
 	if err := client.Flush(context.Background()); err != nil {
 		return err
@@ -44,22 +48,30 @@ func runBroker([]string) error {
 	return err
 }
 
-func (b *bench) kafka() error {
-	broker := exec.Command(os.Args[0], "broker")
+func startBroker(args ...string) (broker *exec.Cmd, address string, err error) {
+	broker = exec.Command(os.Args[0], append([]string{"broker"}, args...)...)
 	_, inErr := broker.StdinPipe()
 	out, outErr := broker.StdoutPipe()
 	if err := errors.Join(inErr, outErr, broker.Start()); err != nil {
+		return nil, "", err
+	}
+	lines := bufio.NewScanner(out)
+	if !lines.Scan() {
+		stop(broker)
+		return nil, "", errors.New("the broker did not start")
+	}
+	return broker, lines.Text(), nil
+}
+
+func (b *bench) kafka() error {
+	broker, address, err := startBroker()
+	if err != nil {
 		return err
 	}
 	defer stop(broker)
-	lines := bufio.NewScanner(out)
-	if !lines.Scan() {
-		return errors.New("the broker did not start")
-	}
-
 	fmt.Printf("%dM events from Kafka, median of %d\n", kafkaEvents/1_000_000, b.rounds)
 	const bare, ours = "a bare consumer that only parses", "noisefloor serve, with checkpoints"
-	t, err := b.race(lines.Text(), []contender{{bare, consumeBare}, {ours, b.consumeServed}})
+	t, err := b.race(address, []contender{{bare, consumeBare}, {ours, b.consumeServed}})
 	if err != nil {
 		return err
 	}

@@ -36,7 +36,8 @@ func main() {
 	flag.StringVar(&b.bin, "bin", "bin", "the folder with noisefloor and plaindp")
 	flag.StringVar(&b.dir, "dir", "", "keep the generated files in this folder, and use them again")
 	flag.IntVar(&b.rounds, "rounds", 5, "how often to time each program")
-	only := flag.String("only", "files,memory,checkpoint,kafka,latency,masking,archive", "the parts to run")
+	// Linux starts a child's peak memory at its parent's, so the parts that measure that come before those that grow this process.
+	only := flag.String("only", "files,memory,cluster,checkpoint,kafka,latency,masking,archive", "the parts to run")
 	flag.Parse()
 	if err := b.run(strings.Split(*only, ",")); err != nil {
 		log.Fatal(err)
@@ -53,7 +54,7 @@ func (b *bench) run(parts []string) (err error) {
 		}
 		defer os.RemoveAll(b.dir)
 	}
-	known := map[string]func() error{"files": b.files, "memory": b.memory, "checkpoint": b.checkpoint, "kafka": b.kafka, "latency": b.latency, "masking": b.masking, "archive": b.archive}
+	known := map[string]func() error{"files": b.files, "memory": b.memory, "checkpoint": b.checkpoint, "kafka": b.kafka, "latency": b.latency, "masking": b.masking, "archive": b.archive, "cluster": b.cluster}
 	for _, part := range parts {
 		if known[part] == nil {
 			return fmt.Errorf("there is no part %q", part)
@@ -83,11 +84,16 @@ func timed(name string, args ...string) (time.Duration, int64, error) {
 	if err := cmd.Run(); err != nil {
 		return 0, 0, fmt.Errorf("%s: %w: %s", name, err, stderr.String())
 	}
+	return time.Since(start), peakOf(cmd), nil
+}
+
+// peakOf returns the most memory that a program held, once it has ended.
+func peakOf(cmd *exec.Cmd) int64 {
 	peak := cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss
 	if runtime.GOOS == "linux" {
 		peak *= 1024
 	}
-	return time.Since(start), peak, nil
+	return peak
 }
 
 func quantile[T cmp.Ordered](values []T, q float64) T {

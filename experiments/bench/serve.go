@@ -23,6 +23,7 @@ const token = "bench"
 type served struct {
 	cmd      *exec.Cmd
 	api, ops string
+	file     string
 }
 
 func freeAddress() string {
@@ -40,6 +41,7 @@ func (b *bench) serve(top, dataset, window string) (*served, error) {
 	if err != nil {
 		return nil, err
 	}
+	s.file = file
 	s.cmd = exec.Command(filepath.Join(b.bin, "noisefloor"), "serve", "-c", file)
 	s.cmd.Env = append(os.Environ(), "NOISEFLOOR_ADMIN_TOKEN="+token)
 	if err := s.cmd.Start(); err != nil {
@@ -68,7 +70,7 @@ func until(done func() bool) error {
 
 func (s *served) call(method, path string, body []byte) ([]byte, error) {
 	address := s.api
-	if path == "/metrics" {
+	if path == "/metrics" || path == "/status" {
 		address = s.ops
 	}
 	request, err := http.NewRequest(method, "http://"+address+path, bytes.NewReader(body))
@@ -82,7 +84,7 @@ func (s *served) call(method, path string, body []byte) ([]byte, error) {
 	}
 	defer response.Body.Close()
 	reply, err := io.ReadAll(response.Body)
-	if response.StatusCode != http.StatusOK {
+	if response.StatusCode >= http.StatusMultipleChoices {
 		return nil, fmt.Errorf("%s: %s", path, reply)
 	}
 	return reply, err
