@@ -1,0 +1,31 @@
+# For the releaser and the workers alike. Workers open neither folder.
+data_dir: /data/store
+keys: {dir: /keys/ring}
+listen: ":8750"
+ops_listen: ":8751"
+tls: {cert_file: /tls/tls.crt, key_file: /tls/tls.key}
+
+cluster:
+  shards: 64
+  replicas: 3
+  secret: {env: NOISEFLOOR_CLUSTER_SECRET}
+  releaser: https://noisefloor:8751
+  tls: {ca_file: /tls/ca.crt}
+
+datasets:
+  - name: web
+    person: user
+    time: {field: ts}
+    budget: {period: 1d, epsilon: 4, delta: 1e-9}
+    fields:
+      page: {class: public}
+    kafka: {brokers: ["kafka:9092"], topic: views}
+
+metrics:
+  - name: views
+    dataset: web
+    window: 5m
+    group_by: [page]
+    epsilon: 2
+    max_cells: 20
+    measures: [{name: views, kind: count, max_events: 3}]
