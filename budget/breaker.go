@@ -31,9 +31,9 @@ type State string
 
 // The states.
 const (
-	Closed  State = "closed"
-	Warning State = "warning"
-	Open    State = "open"
+	Closed  State = "closed"  // charges that fit are made
+	Warning State = "warning" // as Closed, but a budget is nearly spent
+	Open    State = "open"    // new charges are refused
 )
 
 // Status is the breaker in one period.
@@ -53,7 +53,7 @@ func (l *Ledger) Status(period int64) Status {
 
 // Warning is [Ledger.Status] as if the breaker were not open. Reserved spending
 // is expected, so only the lifetime budget and a period's unreserved remainder
-// raise one.
+// count towards a warning.
 func (l *Ledger) Warning(period int64) Status {
 	var reserved, unplanned Cost
 	for _, h := range l.Holdings(period) {

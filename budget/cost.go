@@ -26,16 +26,20 @@ func (e Epsilon) Float() float64 { return toFloat(int64(e), epsilonSteps) }
 // Float returns the nearest float64.
 func (d Delta) Float() float64 { return toFloat(int64(d), deltaSteps) }
 
+// String gives e as a decimal, with no exponent.
 func (e Epsilon) String() string { return strconv.FormatFloat(e.Float(), 'f', -1, 64) }
-func (d Delta) String() string   { return strconv.FormatFloat(d.Float(), 'g', 4, 64) }
 
-// Cost is an amount of privacy loss, or of room for it. Sums saturate.
+// String gives d to four significant digits.
+func (d Delta) String() string { return strconv.FormatFloat(d.Float(), 'g', 4, 64) }
+
+// Cost is an amount of privacy loss, or of room for it. Neither part may be
+// negative. Sums saturate.
 type Cost struct {
 	Epsilon Epsilon `json:"epsilon"`
 	Delta   Delta   `json:"delta"`
 }
 
-// Unlimited is a limit that any cost fits.
+// Unlimited is a limit that any cost fits. Do not change it.
 var Unlimited = Cost{math.MaxInt64, math.MaxInt64}
 
 // RoundUp returns the cost of (epsilon, delta). Each is read as the decimal
@@ -58,7 +62,7 @@ func round(epsilon, delta float64, up bool) (Cost, error) {
 // Plus returns c and d together.
 func (c Cost) Plus(d Cost) Cost { return Cost{add(c.Epsilon, d.Epsilon), add(c.Delta, d.Delta)} }
 
-// Times returns n costs of c.
+// Times returns n costs of c, where n is not negative.
 func (c Cost) Times(n int64) Cost { return Cost{multiply(c.Epsilon, n), multiply(c.Delta, n)} }
 
 // Part returns a share, from 0 to 1, of a limit, rounded down. A part of what is
@@ -89,6 +93,7 @@ func (c Cost) Minus(d Cost) Cost {
 // Within reports whether c fits in limit.
 func (c Cost) Within(limit Cost) bool { return c.Epsilon <= limit.Epsilon && c.Delta <= limit.Delta }
 
+// String gives the epsilon, and the delta unless that is 0 or unlimited.
 func (c Cost) String() string {
 	if c.Delta == 0 || c.Delta == Unlimited.Delta {
 		return fmt.Sprintf("epsilon %v", c.Epsilon)

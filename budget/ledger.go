@@ -151,7 +151,7 @@ func (c Charge) addTo(periods map[int64]Spending) {
 }
 
 // SetLimit changes the budget, for past periods too. What was spent stays
-// spent. A higher budget closes a breaker that the old one opened.
+// spent. Raising any part of it closes the breaker, unless that was tripped.
 func (l *Ledger) SetLimit(limit Limit) {
 	old := l.account.Limit
 	raised := !limit.Period.Within(old.Period) || !limit.Lifetime.Within(old.Lifetime)

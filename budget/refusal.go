@@ -9,15 +9,16 @@ import (
 // Refusal says why a charge or a reservation does not fit, and who holds the rest.
 type Refusal struct {
 	Cause       Cause
-	BreakerOpen bool  // the breaker was open already; Need, Left and Limit are not set
-	Period      int64 // for CausePeriod
-	Need        Cost
-	Left        Cost
-	Limit       Cost
-	Holders     []Holding
+	BreakerOpen bool           // the breaker was open already; Need, Left and Limit are not set
+	Period      int64          // for CausePeriod
+	Need        Cost           // what was asked for
+	Left        Cost           // what the holders who asked could still have
+	Limit       Cost           // the whole of the budget that is short
+	Holders     []Holding      // of that budget, largest first
 	Zone        *time.Location // for the message; nil means UTC
 }
 
+// Error says which budget is short, who holds it and what to do.
 func (r *Refusal) Error() string {
 	budget := "the lifetime budget"
 	if r.Cause == CausePeriod {

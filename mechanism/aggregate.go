@@ -84,8 +84,8 @@ func (a *Aggregate) Remove(group []byte, undo []int64, left int) {
 func (a *Aggregate) Groups() iter.Seq[string] { return maps.Keys(a.index) }
 
 // Release returns the cells that may show, sorted by group, and destroys the
-// aggregate: any later use panics. If the plan's groups are declared, pass them,
-// and each is listed whether it shows or not.
+// aggregate: changing, checkpointing or releasing it again panics. If the plan's
+// groups are declared, pass them, and each is listed whether it shows or not.
 func (a *Aggregate) Release(declared []string) []Cell {
 	a.mustBeOpen()
 	var out []Cell

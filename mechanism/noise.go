@@ -27,7 +27,7 @@ const (
 
 // Draw describes the noise of one integer.
 type Draw struct {
-	Law     Law
+	Law     Law     // anything but Gaussian means Laplace
 	Scale   float64 // of Laplace noise, or the deviation of Gaussian noise
 	Running bool    // it is for a running total, which needs too many draws for Google's sampler
 }
@@ -37,7 +37,8 @@ type Draw struct {
 type Noise func(Draw) int64
 
 // Secure draws from Google's secure samplers, or for a running total from an
-// exact discrete one. It panics on a draw that no [Plan] would ask for.
+// exact discrete one. It panics on a scale that it cannot draw safely, which no
+// [Plan] asks for.
 func Secure(d Draw) int64 {
 	var x float64
 	var err error

@@ -17,15 +17,14 @@ type Kind string
 
 // The kinds of measure.
 const (
-	People Kind = "people"
-	Count  Kind = "count"
-	Sum    Kind = "sum"
-	Mean   Kind = "mean"
-	Capped Kind = "capped" // the people who have reached one of their bounds
-
-	Variance  Kind = "variance"
-	Histogram Kind = "histogram"
-	Quantile  Kind = "quantile"
+	People    Kind = "people"    // the different people
+	Count     Kind = "count"     // their events
+	Sum       Kind = "sum"       // of each person's clamped total
+	Mean      Kind = "mean"      // of the clamped values
+	Variance  Kind = "variance"  // of the clamped values
+	Histogram Kind = "histogram" // the events in each of the bins
+	Quantile  Kind = "quantile"  // the value below which a share Q of them lie
+	Capped    Kind = "capped"    // the people who have reached one of their bounds
 )
 
 // MaxSteps is the most windows in a running total's period.
@@ -56,8 +55,8 @@ type Measure struct {
 type Params struct {
 	Epsilon, Delta float64 // for each scope
 	K              int     // the fewest people in a cell that shows
-	MaxCells       int
-	Declared       bool // the groups are known in advance and not read from events
+	MaxCells       int     // the most cells that one person counts in, in each scope
+	Declared       bool    // the groups are known in advance and not read from events
 	Measures       []Measure
 	Law            Law // empty means Laplace
 	Steps          int // for running totals, the most windows in a scope; else 0
@@ -73,6 +72,7 @@ type ParamError struct {
 	Problem string
 }
 
+// Error names the parameter, after its measure if it has one.
 func (e *ParamError) Error() string {
 	if e.Measure < 0 {
 		return e.Name + ": " + e.Problem

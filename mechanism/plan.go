@@ -11,7 +11,8 @@ import (
 )
 
 // Plan is a calibrated metric: its bounds in integers, the noise of each
-// accumulator and the threshold. It never changes.
+// accumulator and the threshold. It never changes, and is safe for concurrent
+// use. Its methods name a measure by its index in [Params.Measures].
 type Plan struct {
 	params   Params // its Law is never Auto
 	bounds   window.Bounds

@@ -43,7 +43,7 @@ func NewTotals(plan *Plan, noise Noise) *Totals {
 }
 
 // Add adds an increment, made by allowances with the plan's bounds, to a group at
-// a step that has not been released.
+// a step, counted from 0. It panics if that step or a later one has been released.
 func (t *Totals) Add(group []byte, step int, increment []int64) {
 	if step < t.next {
 		panic("mechanism: that step was already released")
@@ -89,8 +89,9 @@ func (t *Totals) touch(s *series) {
 }
 
 // Release returns the groups that may show at a step, sorted. Steps are released
-// in order, each at most once. If the plan's groups are declared, pass them, and
-// each is listed whether it shows or not.
+// in order, each at most once, and are below the plan's Steps; any other panics.
+// If the plan's groups are declared, pass them, and each is listed whether it
+// shows or not.
 //
 // A group that has shown goes on showing. That depends on earlier releases alone.
 func (t *Totals) Release(step int, declared []string) []Cell {

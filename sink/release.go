@@ -10,7 +10,7 @@ type Status string
 
 // The statuses.
 const (
-	Released   Status = "released"
+	Released   Status = "released"   // it has values
 	Suppressed Status = "suppressed" // too few people, or none: the two look the same
 	Exhausted  Status = "exhausted"  // the budget could not pay for the window
 	Lost       Status = "lost"       // the window's state was lost, or its metric suspended
@@ -58,7 +58,7 @@ type Estimate struct {
 	Draws float64 `json:"n,omitempty"`
 }
 
-// Row is one cell as readers see it, in every output.
+// Row is one cell as readers see it, in every output. Its times are in UTC.
 type Row struct {
 	Metric  string            `json:"metric"`
 	Start   time.Time         `json:"start"`
@@ -78,8 +78,8 @@ type Value struct {
 	High  float64 `json:"high"`
 }
 
-// Rows returns the release as it was made. A window in which no group is listed
-// has one row, with no group.
+// Rows returns the release as it was made, with no serving noise. A window in
+// which no group is listed has one row, with no group.
 func (r Release) Rows() []Row {
 	return r.rows(func(_ Measure, e Estimate) Value { return Value{e.Value, e.Low, e.High} })
 }

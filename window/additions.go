@@ -7,6 +7,7 @@ import (
 
 // Additions holds what each person has added in one step of a running total, so
 // that they can be taken out of that step alone. It is as secret as [Allowances].
+// It is not safe for concurrent use.
 type Additions struct{ people table }
 
 // NewAdditions returns an empty table for increments made under valid bounds.
@@ -27,7 +28,8 @@ func (a *Additions) Add(p Person, c Cell, increment []int64) {
 	a.people.markChanged(ref)
 }
 
-// Remove forgets a person, and yields the increments that undo theirs.
+// Remove forgets a person, and yields the increments that undo theirs. Nothing
+// more may be added for them, so remove them from the allowances too.
 func (a *Additions) Remove(p Person) iter.Seq2[Cell, []int64] {
 	return a.people.remove(p, func(entry []int64) []int64 {
 		undo := slices.Clone(entry[1:])

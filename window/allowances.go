@@ -42,8 +42,9 @@ func NewAllowances(b Bounds) (*Allowances, error) {
 }
 
 // Add takes one event, with one value for each measure but a Count or a Capped. It
-// writes what the event may add to its cell into increment, and reports whether
-// the event counted. If it did not, increment must not be used.
+// writes what the event may add to its cell into increment, which is as long as
+// [Bounds.Sensitivities], and reports whether the event counted. If it did not,
+// increment must not be used.
 func (a *Allowances) Add(p Person, c Cell, values, increment []int64) bool {
 	ref := a.people.findOrAdd(p)
 	entry := a.people.entry(ref, c)
@@ -72,10 +73,10 @@ func (a *Allowances) Add(p Person, c Cell, values, increment []int64) bool {
 	return changed
 }
 
-// Arrive follows [Allowances.Add] for a running total, with the start of the
-// event's step. A person is counted in their earliest step. If this one is
-// earlier than where they have been counted so far, it returns that step's start,
-// and the caller must move their 1 from there.
+// Arrive follows [Allowances.Add], with the start of the event's step, and is
+// only for bounds that are Running. A person is counted in their earliest step.
+// If this one is earlier than where they have been counted so far, it returns
+// that step's start, and the caller must move their 1 from there.
 func (a *Allowances) Arrive(p Person, c Cell, start int64) (was int64, moved bool) {
 	ref := a.people.findOrAdd(p)
 	entry := a.people.entry(ref, c)

@@ -25,23 +25,23 @@ const (
 // Limits on [Bounds]. With at most MaxContribution from each, a billion people
 // in one cell leave half of an int64 free for noise.
 const (
-	MaxCells        = 1 << 16
-	MaxContribution = 1 << 32
-	MaxValue        = 1 << 53
-	MaxBinned       = 256 // of a Histogram's bins, and of its MaxEvents
+	MaxCells        = 1 << 16 // of Bounds.MaxCells
+	MaxContribution = 1 << 32 // of what one person adds to one accumulator of one cell
+	MaxValue        = 1 << 53 // of the magnitude of a Measure's Min and Max
+	MaxBinned       = 256     // of a Histogram's bins, and of its MaxEvents
 )
 
 // Measure bounds one person's part in one number of one cell. Min and Max are
 // in the same fixed-point units as the values given to [Allowances.Add].
 type Measure struct {
 	Kind      Kind
-	MaxEvents int64
-	Min, Max  int64
-	Bins      int
+	MaxEvents int64 // all but Sum and Capped
+	Min, Max  int64 // Sum, Mean and Variance
+	Bins      int   // Histogram
 }
 
-// Centre is the value that a [Mean] subtracts from each event, which halves
-// what one event can move its sum.
+// Centre is the value that a [Mean] or a [Variance] subtracts from each event,
+// which halves what one event can move its sum.
 func (m Measure) Centre() int64 { return m.Min + (m.Max-m.Min)/2 }
 
 // Reach is the furthest that a value lies from the centre.
@@ -57,7 +57,7 @@ func (m Measure) Reach() int64 { return m.Max - m.Centre() }
 //	Variance            those two, then the sum of 2d²/Reach - Reach over its centred values d
 //	Histogram           one for each bin
 type Bounds struct {
-	MaxCells int
+	MaxCells int // the most cells that a person may touch
 	Measures []Measure
 	// Running is for running totals, where a cell is a group and its increments
 	// are seen step by step. The bounds then hold for their absolute values.

@@ -15,7 +15,8 @@ type Span struct {
 func (s Span) Contains(t int64) bool { return s.Start <= t && t < s.End }
 
 // Grid lays windows of one size end to end, by the clocks of one zone. Weeks
-// start on Monday, and a day on which the clocks change is 23 or 25 hours long.
+// start on Monday, and a day on which the clocks change is shorter or longer
+// than 24 hours.
 type Grid struct {
 	Size Size           // must not be zero
 	Zone *time.Location // must not be nil

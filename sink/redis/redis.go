@@ -28,7 +28,8 @@ type Sink struct {
 // ContextTimeoutEnabled, or it will ignore the deadlines of contexts.
 func New(client goredis.Cmdable, ttl time.Duration) *Sink { return &Sink{client, ttl} }
 
-// Write stores releases, oldest first, and announces each.
+// Write stores and announces releases. Pass them oldest first, since the last of
+// each metric becomes its latest.
 func (s *Sink) Write(ctx context.Context, releases []sink.Release) error {
 	_, err := s.client.Pipelined(ctx, func(p goredis.Pipeliner) error {
 		for _, r := range releases {
