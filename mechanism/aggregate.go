@@ -44,6 +44,11 @@ type Cell struct {
 	Values []Estimate // one for each measure, or each bin of a Histogram; nil for a declared group that is suppressed
 }
 
+// sortByGroup hides the order in which groups arrived, which would tell who came first.
+func sortByGroup(cells []Cell) {
+	slices.SortFunc(cells, func(a, b Cell) int { return strings.Compare(a.Group, b.Group) })
+}
+
 // NewAggregate returns an empty window, for a plan that has no Steps.
 func NewAggregate(plan *Plan, noise Noise) *Aggregate {
 	return &Aggregate{plan: plan, noise: noise, threshold: plan.Threshold(), index: map[string]int{}}
@@ -103,8 +108,7 @@ func (a *Aggregate) Release(declared []string) []Cell {
 				out = append(out, Cell{c.group, values})
 			}
 		}
-		// The order in which groups arrived would tell who came first.
-		slices.SortFunc(out, func(a, b Cell) int { return strings.Compare(a.Group, b.Group) })
+		sortByGroup(out)
 	}
 	clear(a.totals)
 	*a = Aggregate{released: true}
@@ -115,7 +119,7 @@ func (a *Aggregate) Release(declared []string) []Cell {
 // slow, so none is made for a total that will never be read.
 func (a *Aggregate) read(i int) []Estimate {
 	c, totals, selects := a.cells[i], a.totalsOf(i), a.plan.params.Selects()
-	if selects && c.people < a.floor() {
+	if selects && int64(c.people) < a.plan.params.floor() {
 		return nil
 	}
 	if !c.noised {
@@ -143,9 +147,6 @@ func (a *Aggregate) Bytes() int64 {
 	const perCell = 80 // the cell and its place in the index
 	return a.groupBytes + 8*int64(cap(a.totals)) + perCell*int64(len(a.cells))
 }
-
-// floor is the fewest people in a cell that is a candidate to show.
-func (a *Aggregate) floor() int32 { return int32(max(a.plan.params.K, 1)) }
 
 func (a *Aggregate) addCell(group string) int {
 	i := len(a.cells)

@@ -7,7 +7,10 @@ import (
 )
 
 // sweep is the progress of one lap over the cells that existed when it began.
-type sweep struct{ at, end, credit int }
+type sweep struct {
+	at, end int
+	credit  int // the words of unchanged groups that Totals may still write
+}
 
 // Checkpoint gives new cells their noise and emits the cells that changed, in
 // parts that [Aggregate.Restore] reads back in order. It goes round in laps, and
@@ -48,7 +51,7 @@ func (a *Aggregate) write(w *wire.Writer, i int) {
 	}
 	w.Buf = binary.AppendVarint(w.Buf, int64(len(c.group)))
 	w.Buf = append(w.Buf, c.group...)
-	w.Buf = binary.AppendVarint(w.Buf, int64(min(c.people, a.floor())))
+	w.Buf = binary.AppendVarint(w.Buf, min(int64(c.people), a.plan.params.floor()))
 	for _, v := range totals {
 		w.Buf = binary.AppendVarint(w.Buf, v)
 	}
@@ -67,7 +70,7 @@ func (a *Aggregate) Restore(part []byte) error {
 			i = a.addCell(group)
 		}
 		people := r.Varint()
-		switch floor := int64(a.floor()); {
+		switch floor := a.plan.params.floor(); {
 		case people < 0 || people > floor:
 			return wire.ErrDamaged
 		case people == floor:

@@ -65,6 +65,9 @@ type Params struct {
 // Selects reports whether cells must pass a threshold, which needs delta.
 func (p Params) Selects() bool { return p.K > 0 || !p.Declared }
 
+// floor is the fewest people in a cell that is a candidate to show.
+func (p Params) floor() int64 { return int64(max(p.K, 1)) }
+
 // ParamError says which parameter is wrong, and how to mend it.
 type ParamError struct {
 	Measure int    // index in Params.Measures, or -1

@@ -165,7 +165,7 @@ func (p *Plan) threshold(s shape) int64 {
 		return 0
 	}
 	// The logarithms are apart because delta can be tiny.
-	reach, k := math.Log(float64(p.params.MaxCells)/2)-math.Log(p.params.Delta), int64(max(p.params.K, 1))
+	reach, k := math.Log(float64(p.params.MaxCells)/2)-math.Log(p.params.Delta), p.params.floor()
 	if p.stream != nil || s.draws == 0 {
 		reach = tails.Reach(p.showRate, s.draws)
 	}
@@ -181,7 +181,7 @@ func (p *Plan) ChanceToShow(people int64) float64 {
 	switch {
 	case !p.params.Selects():
 		return 1
-	case people < int64(max(p.params.K, 1)):
+	case people < p.params.floor():
 		return 0
 	}
 	return tails.Above((float64(p.Threshold()-people)-0.5)/(p.hardest.factor*p.scales[0]), p.hardest.draws)

@@ -4,7 +4,6 @@ import (
 	"iter"
 	"maps"
 	"slices"
-	"strings"
 )
 
 // Totals holds the running totals of one period's groups. It is not safe for
@@ -35,6 +34,12 @@ type series struct {
 	changed    bool
 	stepsFrom  int   // the first word of history that has changed since the last checkpoint
 	memoryFrom []int // and of each memory
+}
+
+func (s *series) ensureMemory() {
+	if s.memory == nil {
+		s.memory, s.memoryFrom = make([][]int64, len(s.totals)), make([]int, len(s.totals))
+	}
 }
 
 // NewTotals returns an empty period, for a plan that has Steps.
@@ -118,8 +123,7 @@ func (t *Totals) Release(step int, declared []string) []Cell {
 			out = append(out, Cell{Group: s.group})
 		}
 	}
-	// The order in which groups arrived would tell who came first.
-	slices.SortFunc(out, func(a, b Cell) int { return strings.Compare(a.Group, b.Group) })
+	sortByGroup(out)
 	return out
 }
 
@@ -132,12 +136,11 @@ func (t *Totals) read(s *series, step int, threshold int64, noised []int64) bool
 			s.totals[i] += s.history[s.summed+1+i]
 		}
 	}
-	if threshold > 0 && s.totals[0] < int64(max(t.plan.params.K, 1)) {
+	if threshold > 0 && s.totals[0] < t.plan.params.floor() {
 		return false
 	}
-	if t.touch(s); s.memory == nil {
-		s.memory, s.memoryFrom = make([][]int64, width), make([]int, width)
-	}
+	t.touch(s)
+	s.ensureMemory()
 	for i, scale := range t.plan.scales {
 		if scale > 0 {
 			held := cap(s.memory[i])

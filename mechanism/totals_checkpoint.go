@@ -90,9 +90,7 @@ func (t *Totals) Restore(part []byte) error {
 
 // restoreMemory leaves a gap for draws that only a later part has.
 func (t *Totals) restoreMemory(s *series, r *wire.Reader) bool {
-	if s.memory == nil {
-		s.memory, s.memoryFrom = make([][]int64, t.plan.Width()), make([]int, t.plan.Width())
-	}
+	s.ensureMemory()
 	for i, memory := range s.memory {
 		from, length := r.Varint(), r.Varint()
 		if from < 0 || from > length || length > int64(min(2*t.plan.params.Steps+1000, 2*maxGaussianSteps)) {
