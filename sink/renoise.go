@@ -30,7 +30,7 @@ func (r Release) Renoised() []Row {
 		if m.Whole {
 			value, margin := e.Value+math.Round(noise), max(0, math.Ceil(math.Hypot(widened*e.Scale, rounding(scale*e.Scale))-0.5))
 			if e.Draws == 1 {
-				margin = margins.get(e.Scale, r.Renoise)
+				margin = exactMargin(e.Scale, r.Renoise)
 			}
 			return Value{value, value - margin, value + margin}
 		}
@@ -59,18 +59,17 @@ func (r Release) Renoised() []Row {
 // rounding returns about what rounding serving noise of some scale adds to a margin.
 func rounding(scale float64) float64 { return min(4*scale, 0.57) }
 
-// margins remembers the exact margins of counts with one Laplace draw, which are
-// slow to solve for and depend on a metric's parameters alone.
-var margins marginCache
+// margins remembers the results of exactMargin, which are slow to solve for and
+// depend on a metric's parameters alone.
+var margins sync.Map
 
-type marginCache struct{ known sync.Map }
-
-func (c *marginCache) get(scale, renoise float64) float64 {
+// exactMargin returns the margin of a re-noised count that has one Laplace draw.
+func exactMargin(scale, renoise float64) float64 {
 	key := [2]float64{scale, renoise}
-	margin, ok := c.known.Load(key)
+	margin, ok := margins.Load(key)
 	if !ok {
 		margin = tails.WholeMargin(scale, renoise*scale)
-		c.known.Store(key, margin)
+		margins.Store(key, margin)
 	}
 	return margin.(float64)
 }
