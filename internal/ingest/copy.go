@@ -3,12 +3,12 @@ package ingest
 import (
 	"encoding/binary"
 	"iter"
+	"slices"
 	"unicode/utf8"
 
 	"github.com/noisefloor-dp/noisefloor/internal/config"
 	"github.com/noisefloor-dp/noisefloor/internal/decode"
 	"github.com/noisefloor-dp/noisefloor/internal/drop"
-	"github.com/noisefloor-dp/noisefloor/internal/mask"
 	"github.com/noisefloor-dp/noisefloor/internal/metric"
 	"github.com/noisefloor-dp/noisefloor/internal/wire"
 )
@@ -55,7 +55,7 @@ func (c *Copies) Add(person, record []byte) {
 
 // Copying returns a router that also copies records for an audience.
 func (r Router) Copying(a Audience) *Router {
-	r.audiences = append(r.audiences[:len(r.audiences):len(r.audiences)], audience{a, r.slotsFor(a.Filter)})
+	r.audiences = append(slices.Clip(r.audiences), audience{a, r.slotsFor(a.Filter)})
 	return &r
 }
 
@@ -95,31 +95,4 @@ func (w *Worker) Row(values []decode.Value, b *Batch, at drop.Place) (t int64, k
 		return t, false
 	}
 	return t, w.passes(&w.audiences[0], b, at)
-}
-
-// A Sampler looks at a few whole records, before they are masked. It has no say
-// in what becomes of them.
-type Sampler interface {
-	// Wanted returns how many of so many records to show it now.
-	Wanted(records int) int
-	See(policy *mask.Policy, record decode.Node)
-}
-
-// Sampling returns a router that also shows records to a sampler.
-func (r Router) Sampling(s Sampler) *Router {
-	r.sampler = s
-	return &r
-}
-
-func (w *Worker) sample(records []decode.Record) {
-	if w.sampler == nil {
-		return
-	}
-	for i, n := 0, w.sampler.Wanted(len(records)); i < n; i++ {
-		if record := &records[len(records)-1-i*len(records)/n]; record.Fault == drop.None {
-			if whole, reason := w.parser.Whole(record.Data); reason == drop.None {
-				w.sampler.See(w.policy, whole)
-			}
-		}
-	}
 }

@@ -39,6 +39,12 @@ func (e *event) failNamed(reason drop.Reason, name string) {
 	}
 }
 
+func (e *event) checkFinite(v float64, name string) {
+	if math.IsNaN(v) || math.IsInf(v, 0) {
+		e.failNamed(drop.BadNumber, name)
+	}
+}
+
 func (e *event) faultField(s *metric.Selector) string {
 	if e.field < 0 {
 		return e.name

@@ -9,13 +9,22 @@ import (
 	"github.com/noisefloor-dp/noisefloor/window"
 )
 
+// appendEvent writes the start of a row, for the archive or for another process.
+func appendEvent(dst []byte, e Event) []byte {
+	dst = binary.LittleEndian.AppendUint64(dst, e.Person.Hi)
+	dst = binary.LittleEndian.AppendUint64(dst, e.Person.Lo)
+	return binary.AppendVarint(dst, e.Time)
+}
+
+func readEvent(r *wire.Reader) Event {
+	return Event{window.Person{Hi: r.Uint64(), Lo: r.Uint64()}, r.Varint()}
+}
+
 // AppendRow appends all that a metric takes of one event, for another process
 // to read with [Batch.SetRows].
 func (b *Batch) AppendRow(dst []byte, s *Selection, i int) []byte {
 	event, key, width := b.Events[s.Rows[i].Event], b.Key(s.Rows[i]), len(s.Metric.Values)
-	dst = binary.LittleEndian.AppendUint64(dst, event.Person.Hi)
-	dst = binary.LittleEndian.AppendUint64(dst, event.Person.Lo)
-	dst = binary.AppendVarint(dst, event.Time)
+	dst = appendEvent(dst, event)
 	dst = append(binary.AppendVarint(dst, int64(len(key))), key...)
 	for _, v := range s.Values[i*width : (i+1)*width] {
 		dst = binary.AppendVarint(dst, v)
@@ -31,7 +40,7 @@ func (b *Batch) SetRows(m *metric.Metric, rows []byte, t mask.Tokeniser) error {
 	s, r := &b.Selections[0], wire.Reader{Buf: rows}
 	for s.Metric = m; r.More(); {
 		n := int32(len(b.Events))
-		b.Events = append(b.Events, Event{window.Person{Hi: r.Uint64(), Lo: r.Uint64()}, r.Varint()})
+		b.Events = append(b.Events, readEvent(&r))
 		key := r.Bytes(r.Varint())
 		b.groups = append(b.groups, group{t.Group(key), len(b.keys), len(b.keys) + len(key)})
 		b.keys, s.Rows = append(b.keys, key...), append(s.Rows, Row{n, n})

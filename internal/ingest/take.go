@@ -1,7 +1,6 @@
 package ingest
 
 import (
-	"math"
 	"strconv"
 
 	"github.com/noisefloor-dp/noisefloor/internal/decode"
@@ -93,10 +92,4 @@ func (w *Worker) label(term *metric.Term) []byte {
 		w.scratch = decode.AppendNumber(w.scratch[:0], v)
 	}
 	return w.scratch
-}
-
-func (e *event) checkFinite(v float64, name string) {
-	if math.IsNaN(v) || math.IsInf(v, 0) {
-		e.failNamed(drop.BadNumber, name)
-	}
 }

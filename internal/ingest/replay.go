@@ -1,0 +1,92 @@
+package ingest
+
+import (
+	"slices"
+
+	"github.com/noisefloor-dp/noisefloor/internal/decode"
+	"github.com/noisefloor-dp/noisefloor/internal/drop"
+	"github.com/noisefloor-dp/noisefloor/internal/mask"
+)
+
+// replay is how a worker reads the blocks that have one header.
+type replay struct {
+	header  []byte
+	stored  []decode.Value
+	sources []source
+}
+
+// source fills a slot from a column.
+type source struct {
+	slot, column int
+	mask         mask.Masker
+}
+
+// prepare matches the fields that are wanted to a block's columns. A value that
+// was kept in the clear takes the mask that it has been given since. One that
+// was kept under another mask is missing, unless the field now has none.
+func (w *Worker) prepare(block Block) error {
+	if w.replay.header != nil && slices.Equal(w.replay.header, block.Header) {
+		return nil
+	}
+	layout, err := block.Layout()
+	if err != nil {
+		return err
+	}
+	w.replay = replay{header: slices.Clone(block.Header), stored: make([]decode.Value, len(layout.Columns))}
+	w.event.decimal = layout.Decimal
+	clear(w.event.values)
+	for slot := w.firstUsed; slot < len(w.paths); slot++ {
+		wanted := w.fields[slot].Mask
+		switch i := slices.IndexFunc(layout.Columns, func(c Column) bool { return c.Name == w.paths[slot] }); {
+		case i < 0:
+		case layout.Columns[i].Mask.Kind == "":
+			w.replay.sources = append(w.replay.sources, source{slot, i, w.policy.Masker(w.paths[slot], wanted)})
+		case layout.Columns[i].Mask.Equal(wanted) || wanted.Kind == "":
+			w.replay.sources = append(w.replay.sources, source{slot, i, nil})
+		}
+	}
+	return nil
+}
+
+// eachArchived calls use for each event of a block, once its values are in place.
+func (w *Worker) eachArchived(block Block, use func(Event)) error {
+	if err := w.prepare(block); err != nil {
+		return err
+	}
+	return block.Each(w.replay.stored, func(e Event) {
+		for _, s := range w.replay.sources {
+			if w.event.values[s.slot] = w.replay.stored[s.column]; s.mask != nil {
+				w.event.values[s.slot] = s.mask(w.event.values[s.slot], e.Time)
+			}
+		}
+		use(e)
+	})
+}
+
+// Reroute routes the events of another router's batch, from its archived block.
+func (r *Router) Reroute(b *Batch) *Batch {
+	again := r.NewBatch()
+	_ = r.NewWorker(nil, "", "").replayBlock(b.Archived, again) // it was written a moment ago
+	return again
+}
+
+// replayBlock adds a block's events to a batch.
+func (w *Worker) replayBlock(block Block, b *Batch) error {
+	return w.eachArchived(block, func(e Event) {
+		if w.within.Contains(e.Time) {
+			b.Events = append(b.Events, e)
+			w.offer(b, drop.Place{})
+		}
+	})
+}
+
+// Matching calls found for each event of a block that the first audience's filter
+// keeps, or cannot read.
+func (w *Worker) Matching(block Block, found func(Event)) error {
+	a, e := &w.audiences[0], &w.event
+	return w.eachArchived(block, func(event Event) {
+		if e.slots, e.fault = a.slots, drop.None; a.Filter.Where(e) || e.fault != drop.None {
+			found(event)
+		}
+	})
+}

@@ -1,0 +1,34 @@
+package ingest
+
+import (
+	"github.com/noisefloor-dp/noisefloor/internal/decode"
+	"github.com/noisefloor-dp/noisefloor/internal/drop"
+	"github.com/noisefloor-dp/noisefloor/internal/mask"
+)
+
+// A Sampler looks at a few whole records, before they are masked. It has no say
+// in what becomes of them.
+type Sampler interface {
+	// Wanted returns how many of so many records to show it now.
+	Wanted(records int) int
+	See(policy *mask.Policy, record decode.Node)
+}
+
+// Sampling returns a router that also shows records to a sampler.
+func (r Router) Sampling(s Sampler) *Router {
+	r.sampler = s
+	return &r
+}
+
+func (w *Worker) sample(records []decode.Record) {
+	if w.sampler == nil {
+		return
+	}
+	for i, n := 0, w.sampler.Wanted(len(records)); i < n; i++ {
+		if record := &records[len(records)-1-i*len(records)/n]; record.Fault == drop.None {
+			if whole, reason := w.parser.Whole(record.Data); reason == drop.None {
+				w.sampler.See(w.policy, whole)
+			}
+		}
+	}
+}
