@@ -31,13 +31,27 @@ func numeralsOf(text string) (x []uint16) {
 	return x
 }
 
+// numerals is FF1 as the standard has it, which is what its samples test.
+func numerals(c *Cipher, d direction, tweak []byte, radix int, x []uint16) []uint16 {
+	x = slices.Clone(x)
+	c.newNetwork(tweak, radix, len(x)).run(d, x)
+	return x
+}
+
+func minLength(radix int) (length int) {
+	for domain := uint64(1); domain < minDomain; domain *= uint64(radix) {
+		length++
+	}
+	return length
+}
+
 func wantVector(t *testing.T, c *Cipher, tweak string, radix int, plain, hidden string) {
 	t.Helper()
-	if got, err := c.Encrypt([]byte(tweak), radix, numeralsOf(plain)); !slices.Equal(got, numeralsOf(hidden)) {
-		t.Errorf("%s encrypts to %v, %v; want %s", plain, got, err, hidden)
+	if got := numerals(c, forwards, []byte(tweak), radix, numeralsOf(plain)); !slices.Equal(got, numeralsOf(hidden)) {
+		t.Errorf("%s encrypts to %v; want %s", plain, got, hidden)
 	}
-	if got, err := c.Decrypt([]byte(tweak), radix, numeralsOf(hidden)); !slices.Equal(got, numeralsOf(plain)) {
-		t.Errorf("%s decrypts to %v, %v; want %s", hidden, got, err, plain)
+	if got := numerals(c, backwards, []byte(tweak), radix, numeralsOf(hidden)); !slices.Equal(got, numeralsOf(plain)) {
+		t.Errorf("%s decrypts to %v; want %s", hidden, got, plain)
 	}
 }
 
@@ -66,18 +80,15 @@ func TestValuesOfManyBlocks(t *testing.T) {
 
 func TestNumeralsComeBackByEitherArithmetic(t *testing.T) {
 	c, random := newCipher(t, 32), rand.New(rand.NewPCG(1, 2))
-	for _, radix := range []int{2, 3, 10, 26, 255, 256, 1000, maxRadix - 1, maxRadix} {
+	for _, radix := range []int{2, 3, 10, 26, 255, 256, 1000, 1<<16 - 1, 1 << 16} {
 		for length := minLength(radix); length < 140; length++ {
 			tweak, plain := sampleKey[:random.IntN(33)], make([]uint16, length)
 			for i := range plain {
 				plain[i] = uint16(random.IntN(radix))
 			}
-			hidden, err := c.Encrypt(tweak, radix, plain)
-			if err != nil {
-				t.Fatal(err)
-			}
-			if back, err := c.Decrypt(tweak, radix, hidden); !slices.Equal(back, plain) || slices.Equal(hidden, plain) {
-				t.Fatalf("radix %d: %v became %v, then %v, %v", radix, plain, hidden, back, err)
+			hidden := numerals(c, forwards, tweak, radix, plain)
+			if back := numerals(c, backwards, tweak, radix, hidden); !slices.Equal(back, plain) || slices.Equal(hidden, plain) {
+				t.Fatalf("radix %d: %v became %v, then %v", radix, plain, hidden, back)
 			}
 			n := c.newNetwork(tweak, radix, length)
 			n.runBig(forwards, [2][]uint16{plain[:n.u], plain[n.u:]})
@@ -88,30 +99,9 @@ func TestNumeralsComeBackByEitherArithmetic(t *testing.T) {
 	}
 }
 
-func TestWhatTheStandardForbidsIsRefused(t *testing.T) {
+func TestAKeyOfTheWrongSizeIsRefused(t *testing.T) {
 	if _, err := New(sampleKey[:20]); err == nil || !strings.Contains(err.Error(), "use 16, 24 or 32") {
 		t.Errorf("a key of 20 bytes gives %v", err)
-	}
-	c := newCipher(t, 16)
-	for _, bad := range []struct {
-		radix    int
-		numerals []uint16
-		want     string
-	}{
-		{10, nil, "give at least 6"},
-		{10, make([]uint16, 5), "give at least 6"},
-		{2, make([]uint16, 19), "give at least 20"},
-		{999, make([]uint16, 2), "give at least 3"},
-		{maxRadix, make([]uint16, 1), "give at least 2"},
-		{1, make([]uint16, 30), "no radix 1"},
-		{maxRadix + 1, make([]uint16, 30), "no radix 65537"},
-		{10, numeralsOf("12345a"), "too large for radix 10"},
-	} {
-		for _, run := range []func([]byte, int, []uint16) ([]uint16, error){c.Encrypt, c.Decrypt} {
-			if got, err := run(nil, bad.radix, bad.numerals); got != nil || err == nil || !strings.Contains(err.Error(), bad.want) {
-				t.Errorf("%v: got %v, %v", bad, got, err)
-			}
-		}
 	}
 }
 

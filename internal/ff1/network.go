@@ -31,6 +31,7 @@ type network struct {
 	s     []byte
 }
 
+// newNetwork takes a radix from 2 to 2^16, and a length that gives at least minDomain values.
 func (c *Cipher) newNetwork(tweak []byte, radix, length int) *network {
 	n := &network{encryptBlock: c.encryptBlock, radix: uint64(radix), u: length / 2, v: length - length/2}
 	var halfBits int

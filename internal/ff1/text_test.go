@@ -61,7 +61,7 @@ func TestTextEncryptsAsItAlwaysHas(t *testing.T) {
 
 func TestDigitsArePlainFF1HoweverTheyAreSpaced(t *testing.T) {
 	c := newCipher(t, 16)
-	want, _ := c.Encrypt(nil, 10, numeralsOf("4111111111111111"))
+	want := numerals(c, forwards, nil, 10, numeralsOf("4111111111111111"))
 	for _, text := range []string{"4111111111111111", "4111 1111 1111 1111", "(4111)-111111111111"} {
 		got := strings.NewReplacer(" ", "", "-", "", "(", "", ")", "").Replace(hide(t, c, "", text))
 		if fmt.Sprint(numeralsOf(got)) != fmt.Sprint(want) {
