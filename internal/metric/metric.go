@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"unicode/utf8"
 
 	"github.com/noisefloor-dp/noisefloor/budget"
 	"github.com/noisefloor-dp/noisefloor/internal/config"
@@ -50,6 +51,8 @@ const (
 	maxMeasures = 64
 	maxGroupBy  = 16
 	maxGroups   = 100_000
+
+	maxDescription = 2000 // characters
 
 	maxDeclaredDraws   = 500_000    // groups × accumulators
 	maxDeclaredHistory = 20_000_000 // and × steps, for a Gaussian running total
@@ -110,8 +113,8 @@ func compile(def config.Metric, dataset *config.Dataset, terms *Terms) (*Metric,
 		return nil, config.Errorf("noise", "must be laplace, gaussian or auto")
 	case !(m.Renoise() >= 0 && m.Renoise() <= 10):
 		return nil, config.Errorf("renoise", "must be from 0 to 10; the default is 0.25, and 0 gives steady answers")
-	case len(def.Description) > 2000:
-		return nil, config.Errorf("description", "must be at most 2000 characters")
+	case utf8.RuneCountInString(def.Description) > maxDescription:
+		return nil, config.Errorf("description", "must be at most %d characters", maxDescription)
 	}
 	if err := m.layOut(); err != nil {
 		return nil, err
