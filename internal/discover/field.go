@@ -153,9 +153,7 @@ func (p *Profile) override(path string) (kind string, ok bool) {
 func (p *Profile) personal(kind pii.Kind) Field {
 	f := Field{Kind: kind, Class: config.Sensitive, Mask: config.MaskToken}
 	switch kind {
-	case pii.Secret:
-		f.Class, f.Mask = config.Confidential, config.MaskDrop
-	case pii.Card, pii.IBAN, pii.SSN, pii.CNID, pii.NationalID:
+	case pii.Secret, pii.Card, pii.IBAN, pii.SSN, pii.CNID, pii.NationalID:
 		f.Class, f.Mask = config.Confidential, config.MaskDrop
 	case pii.Phone:
 		f.Mask = config.MaskPartial

@@ -12,7 +12,7 @@ import (
 // Reason is why an event was dropped. The zero Reason means that it was not.
 type Reason uint8
 
-// The reasons. Those up to Future follow from the event and the clock alone.
+// The reasons. Their order is that of a tally's counts, and [Reason.Unreadable] depends on it.
 const (
 	None Reason = iota
 	TooLarge

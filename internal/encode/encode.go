@@ -21,9 +21,9 @@ func JSON(dst []byte, n decode.Node) []byte {
 	default:
 		return append(dst, n.Text...)
 	}
-	opener := byte('[')
+	opener, closer := byte('['), byte(']')
 	if n.Kind == decode.Object {
-		opener = '{'
+		opener, closer = '{', '}'
 	}
 	dst = append(dst, opener)
 	for i, child := range n.Children {
@@ -35,7 +35,7 @@ func JSON(dst []byte, n decode.Node) []byte {
 		}
 		dst = JSON(dst, child)
 	}
-	return append(dst, opener+2)
+	return append(dst, closer)
 }
 
 func appendString[T string | []byte](dst []byte, text T) []byte {

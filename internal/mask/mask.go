@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"encoding/json"
+	"math"
 	"regexp"
 	"unicode"
 	"unicode/utf8"
@@ -41,7 +42,7 @@ func NewPolicy(d *config.Dataset, secret keyring.Secret, finder *pii.Finder) *Po
 type Masker func(v decode.Value, at int64) decode.Value
 
 // NoTime is the time of an event that has none.
-const NoTime = -1 << 63
+const NoTime = math.MinInt64
 
 var redacted = text([]byte("[redacted]"))
 

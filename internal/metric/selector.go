@@ -18,7 +18,7 @@ type Selector struct {
 	Policy   map[string]config.Field  // the type and the mask of each, as they were when it was compiled
 	Where    func(formula.Event) bool // nil keeps every event
 	Labels   []Term                   // one for each of group_by
-	Values   []Term                   // one for each sum and mean
+	Values   []Term                   // one for each measure that reads a value from the event
 	Declared []string                 // sorted keys of the only groups; nil if events decide them
 }
 
