@@ -68,3 +68,32 @@ func TestExportedRecordsAreAsDurableAsTheirEventsAndThenErased(t *testing.T) {
 	r.reload()
 	Equal(t, "records left for a topic that they were not meant for", len(r.records("outbox/")), 0)
 }
+
+// withEndedSuccessor returns a rig in which hourly's second version was to take
+// over at midnight, until the policy forbade its field.
+func withEndedSuccessor(t *testing.T) *rig {
+	r := started(t, Shop(Roomy))
+	Check(t, r.register(Hourly, admin))
+	Check(t, r.register(Hourly+", group_by: [page]", admin))
+	r.yaml = With(r.yaml, "page: public", "page: confidential")
+	r.reload()
+	return r
+}
+
+func TestAMetricWhoseSuccessorHasEndedIsReportedByTheVersionThatRuns(t *testing.T) {
+	m := Must(withEndedSuccessor(t).Metric("hourly"))
+	Equal(t, "the version", m.Number, 1)
+	Equal(t, "its plan's window", m.Plan.Window, "1h")
+	Equal(t, "the other version", m.Earlier[0].Number, 2)
+	Equal(t, "its state", m.Earlier[0].State, "ended")
+}
+
+func TestADefinitionThatIsDueToEndGoesOnIfItIsRegisteredAgain(t *testing.T) {
+	r := withEndedSuccessor(t)
+	Check(t, r.register(Hourly, admin))
+	r.advance("24h1m")
+	m, err := r.Metric("hourly")
+	Check(t, err)
+	Equal(t, "the version", m.Number, 3)
+	Equal(t, "its state", m.State, "running")
+}

@@ -119,12 +119,14 @@ func (e *Engine) replaceable(current []*version) []*version {
 	return slices.DeleteFunc(current, func(v *version) bool { return v.Until <= e.Now().Unix() })
 }
 
+// sameAsNewest reports whether registering m would change nothing. A version whose
+// successor the policy has ended is still due to stop, so it does not count.
 func sameAsNewest(current []*version, m *metric.Metric) bool {
 	if len(current) == 0 {
 		return false
 	}
 	newest := current[len(current)-1]
-	return newest.job != nil && newest.newest().Fingerprint == m.Fingerprint && newest.Terms == m.Terms
+	return newest.job != nil && newest.Until == forever && newest.newest().Fingerprint == m.Fingerprint && newest.Terms == m.Terms
 }
 
 // successor lays out a new version. If one is running, that one goes on to the

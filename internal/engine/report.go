@@ -114,13 +114,14 @@ func (e *Engine) MetricNames() []string {
 func (e *Engine) Metric(name string) (report.Metric, error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if len(e.current(name)) == 0 {
+	current := e.current(name)
+	if len(current) == 0 {
 		return report.Metric{}, fmt.Errorf("metric %q: %w", name, ErrNotFound)
 	}
-	all := e.versions[name]
-	r := report.Metric{Version: e.versionReport(all[len(all)-1])}
-	for _, v := range slices.Backward(all[:len(all)-1]) {
-		if v.Definition.Dataset == r.Dataset {
+	newest := current[len(current)-1]
+	r := report.Metric{Version: e.versionReport(newest)}
+	for _, v := range slices.Backward(e.versions[name]) {
+		if v != newest && v.Definition.Dataset == r.Dataset {
 			r.Earlier = append(r.Earlier, e.versionReport(v))
 		}
 	}

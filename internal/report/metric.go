@@ -14,7 +14,7 @@ const (
 	Ended     = "ended"
 )
 
-// Metric is a registered metric: its newest version, with the others under it.
+// Metric is a registered metric: its newest version that has not ended, with the others under it.
 type Metric struct {
 	Version
 	Earlier []Version `json:"earlier,omitempty" doc:"Its other versions, newest first"`
