@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"os"
 	"strconv"
 	"time"
 
@@ -65,7 +66,7 @@ func (p *project) budgets(ctx context.Context) (budgets []report.Budget, err err
 	}
 
 	var visible api.Datasets
-	c, err := newClient(p.config, "")
+	c, err := newClient(p.config, os.Getenv("NOISEFLOOR_URL"))
 	if err == nil {
 		err = c.call(ctx, http.MethodGet, "/v1/datasets", nil, &visible)
 	}

@@ -182,7 +182,7 @@ func follow(ctx context.Context, look func(cancel bool) (query.Reply, error)) (q
 }
 
 func (f *queryFlags) print(w io.Writer, def config.Metric, reply query.Reply) error {
-	columns := rows.Columns{Groups: def.GroupBy}
+	columns := rows.Columns{Groups: def.GroupBy, Running: def.Cumulative}
 	for _, out := range metric.Outputs(def) {
 		columns.Measures = append(columns.Measures, out.Name)
 	}

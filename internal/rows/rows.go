@@ -20,12 +20,12 @@ import (
 // Columns is the groups and measures of some releases, in the order first met.
 type Columns struct {
 	Groups, Measures []string
-	running          bool // some are running totals, whose rows say since when
+	Running          bool // some are running totals, whose rows say since when
 }
 
 // Add takes in a release's columns.
 func (c *Columns) Add(r sink.Release) {
-	c.running = c.running || !r.Since.IsZero()
+	c.Running = c.Running || !r.Since.IsZero()
 	for _, name := range r.GroupBy {
 		if !slices.Contains(c.Groups, name) {
 			c.Groups = append(c.Groups, name)
@@ -42,7 +42,7 @@ func (c *Columns) Add(r sink.Release) {
 // group called status, gets a prefix.
 func (c Columns) Header() []string {
 	header := []string{"metric", "start", "end", "status", "partial"}
-	if c.running {
+	if c.Running {
 		header = append(header, "since")
 	}
 	add := func(prefix, name string) {
@@ -67,7 +67,7 @@ func (c Columns) Flat(row sink.Row) []any {
 	cells := []any{row.Metric, row.Start.Format(time.RFC3339), row.End.Format(time.RFC3339), string(row.Status), row.Partial}
 	if !row.Since.IsZero() {
 		cells = append(cells, row.Since.Format(time.RFC3339))
-	} else if c.running {
+	} else if c.Running {
 		cells = append(cells, nil)
 	}
 	for _, name := range c.Groups {
