@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/noisefloor-dp/noisefloor/internal/archive"
-	"github.com/noisefloor-dp/noisefloor/internal/audit"
 	"github.com/noisefloor-dp/noisefloor/internal/config"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest"
 	"github.com/noisefloor-dp/noisefloor/internal/metric"
@@ -102,28 +101,6 @@ func overlap(a, b window.Span) window.Span {
 	return window.Span{Start: max(a.Start, b.Start), End: min(a.End, b.End)}
 }
 
-// Sweep destroys the keys of exports' records that have been delivered, and of
-// erasures' lists whose period has ended.
-func (e *Engine) Sweep() error {
-	err := e.sweepOutbox()
-	for _, d := range e.datasets {
-		if err == nil && d.gate.TryRLock() { // a job that is under way needs its list
-			err = d.archive.Unblock(e.Now().Add(-d.Grace.Duration).Unix())
-			d.gate.RUnlock()
-		}
-	}
-	return err
-}
-
-func (e *Engine) sweepOutbox() error {
-	e.committing.Lock()
-	defer e.committing.Unlock()
-	if err := context.Cause(e.failed); err != nil {
-		return err
-	}
-	return e.outbox.Sweep()
-}
-
 // checkArchives fails closed on an archive whose key is lost.
 func (e *Engine) checkArchives() error {
 	var err error
@@ -133,20 +110,4 @@ func (e *Engine) checkArchives() error {
 		}
 	}
 	return err
-}
-
-// Copy notes the store as it is, with every event that has been acknowledged.
-func (e *Engine) Copy(by string) (*store.Copy, error) {
-	for _, name := range e.Config().DatasetNames() { // so that no period's key is destroyed meanwhile
-		e.datasets[name].reading.RLock()
-		defer e.datasets[name].reading.RUnlock()
-	}
-	err := e.commit(func(b *store.Batch) error {
-		e.audit.Add(b, audit.Record{Principal: by, Action: "backup", Masked: true})
-		return nil
-	})
-	if err != nil {
-		return nil, err
-	}
-	return e.store.Copy(archive.KeyPrefix)
 }

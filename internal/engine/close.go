@@ -71,6 +71,18 @@ func (e *Engine) Tick(dataset string) error {
 	return nil
 }
 
+// Held reports whether any dataset's closing waits for recover.
+func (e *Engine) Held() bool {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	for _, d := range e.datasets {
+		if d.held || d.alive != 0 && e.Now().Sub(time.Unix(d.alive, 0)) > d.MaxCatchup.Duration+time.Minute {
+			return true
+		}
+	}
+	return false
+}
+
 func (d *dataset) saveAlive(b *store.Batch, t int64) {
 	d.alive, d.aliveSaved = t, t
 	b.Put(aliveKey+d.Name, t)

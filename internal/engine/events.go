@@ -4,15 +4,11 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
-	"maps"
 	"slices"
-	"time"
 
 	"github.com/noisefloor-dp/noisefloor/internal/config"
 	"github.com/noisefloor-dp/noisefloor/internal/drop"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest"
-	"github.com/noisefloor-dp/noisefloor/internal/store"
 )
 
 // Why a request of events is not taken.
@@ -82,15 +78,6 @@ func (e *Engine) addTo(v *version, b *ingest.Batch, s *ingest.Selection) {
 	}
 }
 
-// receipt remembers a request with an idempotency key, by tokens of the key and
-// of the body. It is kept through the next whole day.
-type receipt struct {
-	body  string
-	added uint64
-}
-
-const day = 24 * 60 * 60
-
 // Accept takes the batch of one request, and returns once it is on disk. If key
 // is not empty and has been seen, the batch is not added again.
 func (e *Engine) Accept(dataset string, b *ingest.Batch, key string, bodyHash []byte) (repeated bool, err error) {
@@ -117,87 +104,4 @@ func (e *Engine) Accept(dataset string, b *ingest.Batch, key string, bodyHash []
 		return false, err
 	}
 	return repeated, e.Sync()
-}
-
-func (e *Engine) checkReceipt(d *dataset, key string, bodyHash []byte) (seen bool, err error) {
-	token := func(text []byte) string {
-		return fmt.Sprintf("%016x", d.tokeniser.Value(append([]byte("receipt\x00"+d.Name+"\x00"), text...)))
-	}
-	name, body, today := token([]byte(key)), token(bodyHash), e.Now().Unix()/day
-	for _, n := range []int64{today, today - 1} {
-		earlier := e.receipts[receiptsOf(n)+name].body
-		if _, err := (records{store: e.store}).get(receiptsOf(n)+name, &earlier); err != nil {
-			return false, err
-		}
-		if earlier == body {
-			return true, nil
-		}
-		if earlier != "" {
-			return false, ErrKeyReused
-		}
-	}
-	e.receipts[receiptsOf(today)+name] = receipt{body, e.added + 1}
-	return false, nil
-}
-
-func receiptsOf(day int64) string { return receiptKey + store.TimeKey(day) + "/" }
-
-// forgetReceipts lets go of those that a commit has stored.
-func (e *Engine) forgetReceipts(cut uint64) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	maps.DeleteFunc(e.receipts, func(_ string, r receipt) bool { return r.added <= cut })
-}
-
-// Expire deletes old receipts and releases. Ledger totals never expire.
-func (e *Engine) Expire() error {
-	now := e.Now()
-	if e.Held() { // a clock that has jumped must not sweep away the history
-		return nil
-	}
-	err := e.commit(func(b *store.Batch) error {
-		b.DeleteRange(store.Range{From: receiptKey, To: receiptsOf(now.Unix()/day - 1)})
-		return nil
-	})
-	if err != nil {
-		return err
-	}
-	return e.releases.Expire(now.Add(-e.Config().Limits.KeepReleases.Duration))
-}
-
-// Held reports whether any dataset's closing waits for recover.
-func (e *Engine) Held() bool {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	for _, d := range e.datasets {
-		if d.held || d.alive != 0 && e.Now().Sub(time.Unix(d.alive, 0)) > d.MaxCatchup.Duration+time.Minute {
-			return true
-		}
-	}
-	return false
-}
-
-// StateBytes returns the memory that open scopes and windows hold.
-func (e *Engine) StateBytes() (total int64) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	for _, d := range e.datasets {
-		for _, v := range d.live {
-			total += v.job.bytes()
-		}
-	}
-	return total
-}
-
-// Shortage returns why input should pause, or nil. Nothing is ever evicted to
-// make room, since that would let some people's events affect others'.
-func (e *Engine) Shortage() error {
-	limits := e.Config().Limits
-	if e.StateBytes() > int64(limits.MaxState) {
-		return errors.New("open windows hold more than limits.max_state; raise it, or suspend a metric")
-	}
-	if free, known := e.store.FreeDisk(); known && free < uint64(limits.MinFreeDisk) {
-		return errors.New("the disk has less free than limits.min_free_disk; free some")
-	}
-	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/noisefloor-dp/noisefloor/budget"
 	"github.com/noisefloor-dp/noisefloor/internal/config"
@@ -97,6 +98,14 @@ func (e *Engine) owners() map[string]Owner {
 		}
 	}
 	return owners
+}
+
+// ownerOf returns the owner of one of the ledger's holders.
+func ownerOf(holder string, owners map[string]Owner) Owner {
+	if name, ok := strings.CutPrefix(holder, queryHolder); ok {
+		return Owner{Name: name}
+	}
+	return owners[holder]
 }
 
 // checkShare holds a new version's owner to their share, over the lifetime and in

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/noisefloor-dp/noisefloor/budget"
@@ -176,12 +175,4 @@ func (d *dataset) warningAfter(charges []budget.Charge) string {
 		return fmt.Sprintf("Over %d%% of the lifetime budget is spent.", worst.Past)
 	}
 	return ""
-}
-
-// ownerOf returns the owner of one of the ledger's holders.
-func ownerOf(holder string, owners map[string]Owner) Owner {
-	if name, ok := strings.CutPrefix(holder, queryHolder); ok {
-		return Owner{Name: name}
-	}
-	return owners[holder]
 }
