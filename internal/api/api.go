@@ -58,6 +58,7 @@ func Register(mux *http.ServeMux, e *engine.Engine, tokens *auth.Tokens, monitor
 	s.resultRoutes()
 	s.queryRoutes()
 	s.retentionRoutes()
+	s.backupRoutes()
 	s.tokenRoutes()
 	s.unmaskRoutes()
 	s.keyRoutes()

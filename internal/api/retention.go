@@ -36,10 +36,6 @@ func (s *server) retentionRoutes() {
 		) (*reply[report.Receipt], error) {
 			return s.receiptOf(ctx, in.Name, func(by string) (report.Receipt, error) { return s.engine.Retain(in.Name, by, in.DryRun) })
 		})
-
-	backup := operation("backup", http.MethodGet, "/v1/backup", "Take a consistent copy of the store", admins...)
-	backup.Responses = map[string]*huma.Response{"200": {Description: "OK", Content: map[string]*huma.MediaType{"application/gzip": {}}}}
-	route(s, backup, s.backup)
 }
 
 func (s *server) receiptOf(ctx context.Context, dataset string, do func(by string) (report.Receipt, error)) (*reply[report.Receipt], error) {
@@ -59,20 +55,4 @@ func (s *server) awaitTopic(ctx context.Context, dataset string) error {
 		return huma.Error503ServiceUnavailable("the dataset's topic has not been read to its end, so nothing was done; send this again once it has")
 	}
 	return nil
-}
-
-func (s *server) backup(ctx context.Context, _ *struct{}) (*huma.StreamResponse, error) {
-	if err := maySeeAll(ctx); err != nil {
-		return nil, err
-	}
-	c, err := s.engine.Copy(grantOf(ctx).Name)
-	if err != nil {
-		return nil, err
-	}
-	return &huma.StreamResponse{Body: func(ctx huma.Context) {
-		defer c.Close()
-		if ctx.SetHeader("Content-Type", "application/gzip"); c.Write(ctx.BodyWriter()) != nil {
-			panic(http.ErrAbortHandler) // so that the client cannot take it for whole
-		}
-	}}, nil
 }

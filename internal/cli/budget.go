@@ -7,7 +7,6 @@ import (
 	"io"
 	"net/http"
 	"os"
-	"strconv"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -137,5 +136,3 @@ func printHoldings(w io.Writer, holdings []report.Holding) error {
 	}
 	return rows.WriteGrid(w, lines)
 }
-
-func plain(x float64) string { return strconv.FormatFloat(x, 'f', -1, 64) }

@@ -2,11 +2,8 @@ package cli
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"io"
-	"io/fs"
-	"os"
 
 	"github.com/spf13/cobra"
 
@@ -73,21 +70,6 @@ func checkHints(h *starter.Hints, zoneName string) (err error) {
 		if h.TimeFormat, err = decode.CheckTimeFormat(h.TimeFormat); err != nil {
 			return usagef("--time-format: %v", err)
 		}
-	}
-	return nil
-}
-
-// writeNew makes a file, and removes it again unless it is whole.
-func writeNew(path string, write func(io.Writer) error) error {
-	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o640)
-	if errors.Is(err, fs.ErrExist) {
-		return usagef("%s exists already; remove it, or choose another name", path)
-	}
-	if err != nil {
-		return err
-	}
-	if err := errors.Join(write(f), f.Sync(), f.Close()); err != nil {
-		return errors.Join(err, os.Remove(path))
 	}
 	return nil
 }

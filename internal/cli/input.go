@@ -101,10 +101,3 @@ func printDrops(w io.Writer, drops *drop.Tally) {
 		fmt.Fprintln(w, rows.Printable(line+")"))
 	}
 }
-
-func plural(n int64, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}

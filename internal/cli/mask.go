@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -13,7 +12,6 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/noisefloor-dp/noisefloor/internal/audit"
 	"github.com/noisefloor-dp/noisefloor/internal/config"
@@ -22,7 +20,6 @@ import (
 	"github.com/noisefloor-dp/noisefloor/internal/ingest"
 	"github.com/noisefloor-dp/noisefloor/internal/mask"
 	"github.com/noisefloor-dp/noisefloor/internal/metric"
-	"github.com/noisefloor-dp/noisefloor/internal/rows"
 )
 
 type maskFlags struct {
@@ -128,23 +125,4 @@ func (f *maskFlags) copyToFolder(cmd *cobra.Command, c *export.Copier, files []s
 		}
 	}
 	return nil
-}
-
-// safeOn keeps a terminal from obeying what is written to it.
-func safeOn(w io.Writer) io.Writer {
-	if file, ok := w.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
-		return printable{w}
-	}
-	return w
-}
-
-type printable struct{ io.Writer }
-
-func (p printable) Write(text []byte) (int, error) {
-	lines := bytes.Split(text, []byte("\n"))
-	for i, line := range lines {
-		lines[i] = []byte(rows.Printable(strings.TrimSuffix(strings.ReplaceAll(string(line), "\t", "  "), "\r")))
-	}
-	_, err := p.Writer.Write(bytes.Join(lines, []byte("\n")))
-	return len(text), err
 }

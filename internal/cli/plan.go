@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"io"
 	"time"
@@ -124,14 +123,4 @@ func roomWords(d config.Dataset, cost budget.Cost) string {
 		return fmt.Sprintf("Together the metrics of %s need %v %s, and the budget is %v. That does not fit, so they would be refused; lower their epsilon or raise the budget.", d.Name, cost, each, room)
 	}
 	return fmt.Sprintf("Together the metrics of %s need epsilon %v %s, of a budget of %v.", d.Name, cost.Epsilon, each, room.Epsilon)
-}
-
-func printJSONL[T any](w io.Writer, items []T) error {
-	encoder := json.NewEncoder(w)
-	for _, item := range items {
-		if err := encoder.Encode(item); err != nil {
-			return err
-		}
-	}
-	return nil
 }

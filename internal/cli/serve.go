@@ -1,8 +1,6 @@
 package cli
 
 import (
-	"errors"
-	"fmt"
 	"log/slog"
 	"os"
 	"strings"
@@ -10,12 +8,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/noisefloor-dp/noisefloor/internal/config"
-	"github.com/noisefloor-dp/noisefloor/internal/demo"
-	"github.com/noisefloor-dp/noisefloor/internal/engine"
 	"github.com/noisefloor-dp/noisefloor/internal/headroom"
 	"github.com/noisefloor-dp/noisefloor/internal/logs"
 	"github.com/noisefloor-dp/noisefloor/internal/service"
-	"github.com/noisefloor-dp/noisefloor/internal/store"
 )
 
 func serveCommand() *cobra.Command {
@@ -49,56 +44,4 @@ func reread(file string) func() ([]byte, error) {
 		return nil
 	}
 	return func() ([]byte, error) { return config.Read(file) }
-}
-
-func demoCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "demo",
-		Short: "Show generated traffic going through the real engine; needs nothing else",
-		Args:  cobra.NoArgs,
-	}
-	listen := cmd.Flags().String("listen", "127.0.0.1:8750", "the `address` of the API and the dashboard")
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		ctx, stop := untilSignal(cmd.Context())
-		defer stop()
-		return demo.Run(ctx, *listen, cmd.OutOrStdout())
-	}
-	return cmd
-}
-
-func recoverCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "recover -c FILE",
-		Short: "Mend a store that refuses to start, without giving any budget back",
-		Long: "Recover is for a store that is behind its ledger head, as after a restored backup, or that has lost a key.\n" +
-			"It charges what is missing and marks the open windows lost. It also lets closing go on after a gap\n" +
-			"longer than max_catchup. On a sound store it does nothing.",
-		Args: cobra.NoArgs,
-	}
-	p := projectFlag(cmd)
-	skip := cmd.Flags().Bool("skip-gap", false, "mark the windows of a long gap lost, at no charge, and do not catch them up")
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		if err := p.load(); err != nil {
-			return err
-		}
-		return p.recover(cmd, *skip)
-	}
-	return cmd
-}
-
-func (p *project) recover(cmd *cobra.Command, skipGap bool) (err error) {
-	s, damage, err := store.OpenDamaged(engine.StoreOptions(p.config))
-	if errors.Is(err, store.ErrLocked) {
-		return fmt.Errorf("%w; stop it first", err)
-	}
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, s.Close()) }()
-	done, err := engine.Recover(s, damage, p.config, engine.Options{}, skipGap)
-	if err != nil {
-		return err
-	}
-	fmt.Fprintln(cmd.OutOrStdout(), strings.Join(append(done, "The store is sound."), "\n"))
-	return nil
 }
