@@ -91,7 +91,7 @@ func (d *dataset) checkAnonymised(m *metric.Metric, span window.Span) error {
 	for scope := range m.Scopes.Over(window.Span{Start: span.Start, End: max(span.Start, min(span.End, closed))}) {
 		if read := overlap(scope, span); read.Start < closed && d.archive.Periods.At(read.Start).End < read.End {
 			return config.Errorf("window", "periods before %s have been anonymised, so people cannot be followed from one to the next; start from there, or use windows that lie within a period of %v",
-				time.Unix(closed, 0).In(d.Time.Zone.Location).Format(time.RFC3339), d.archive.Periods.Size)
+				d.local(closed), d.archive.Periods.Size)
 		}
 	}
 	return nil

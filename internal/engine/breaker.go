@@ -51,7 +51,7 @@ func (e *Engine) Raise(name, by string, to Raise) error {
 		if err != nil {
 			return err
 		}
-		if old := d.ledger.Account().Limit; !old.Period.Within(limit.Period) || !old.Lifetime.Within(limit.Lifetime) {
+		if old := d.ledger.Limit(); !old.Period.Within(limit.Period) || !old.Lifetime.Within(limit.Lifetime) {
 			return config.Errorf("", "this can only raise the budget; lower it in the configuration file")
 		}
 		d.ledger.SetLimit(limit)
@@ -61,7 +61,7 @@ func (e *Engine) Raise(name, by string, to Raise) error {
 
 // budgetNow is the budget that the ledger enforces, as the file would write it.
 func (d *dataset) budgetNow() config.Budget {
-	b, limit := d.Budget, d.ledger.Account().Limit
+	b, limit := d.Budget, d.ledger.Limit()
 	if limit == d.configured {
 		return b
 	}

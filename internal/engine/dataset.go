@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/noisefloor-dp/noisefloor/budget"
 	"github.com/noisefloor-dp/noisefloor/internal/archive"
@@ -170,6 +171,11 @@ func (d *dataset) periodAt(t int64) int64 {
 		return periods.At(t).Start
 	}
 	return 0
+}
+
+// local writes a time for a message, in the dataset's zone.
+func (d *dataset) local(t int64) string {
+	return time.Unix(t, 0).In(d.Time.Zone.Location).Format(time.RFC3339)
 }
 
 // explain gives a refusal the dataset's name and zone.

@@ -1,6 +1,7 @@
 // Package engine joins the parts. Events go through allowances into noised
 // aggregates, and a window leaves as a release in one synced batch with its
-// charge, its closed mark and a checkpoint. The same code serves run and serve.
+// charge, its closed mark and a checkpoint. The same code serves run, serve
+// and paid queries, and a [Shard] is the half of it that a worker runs.
 package engine
 
 import (

@@ -66,11 +66,7 @@ func (e *Engine) addTo(v *version, b *ingest.Batch, s *ingest.Selection) {
 	if i < 0 || len(s.Rows) == 0 {
 		return
 	}
-	open := v.open()
-	if open.Start = max(open.Start, v.Maskings[i].From); i+1 < len(v.Maskings) {
-		open.End = min(open.End, v.Maskings[i+1].From)
-	}
-	outside := v.job.add(b, s, open)
+	outside := v.job.add(b, s, overlap(v.open(), v.maskedSpan(i)))
 	v.changed = true
 	// Around a takeover, each version or masking leaves the other's events to it.
 	if v.Until == forever && v.From <= e.Now().Unix() && len(v.Maskings) == 1 {

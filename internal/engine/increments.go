@@ -144,7 +144,7 @@ func (e *Engine) Lose(dataset string, tables []string, why string) error {
 	return e.commit(func(b *store.Batch) error {
 		for _, v := range d.live {
 			if tables == nil || slices.ContainsFunc(v.lives(), func(l life) bool { return slices.Contains(tables, l.Name) }) {
-				what := e.lose(b, v, v.Closed)[0]
+				what := e.lose(b, v, v.Closed)
 				e.Log.Error(what, "why", why)
 				e.audit.Add(b, audit.Record{Principal: audit.System, Action: "recover", Dataset: dataset, Target: v.name(), Detail: "Found: " + why + ". " + what})
 			}

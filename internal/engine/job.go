@@ -39,7 +39,7 @@ type scope struct {
 type openWindow struct {
 	window.Span
 	scope     *scope
-	aggregate *mechanism.Aggregate // nil if the window is to be passed over
+	aggregate *mechanism.Aggregate // nil on a shard, for a cumulative metric, and where a run has the release already
 	journal
 
 	step      int               // in its scope, for a cumulative metric

@@ -90,11 +90,7 @@ func (v *version) rename(span window.Span) {
 func (v *version) routes() map[string]Route {
 	routes := map[string]Route{}
 	for i, m := range v.Maskings {
-		span := window.Span{Start: max(v.From, m.From), End: v.Until}
-		if i+1 < len(v.Maskings) {
-			span.End = min(span.End, v.Maskings[i+1].From)
-		}
-		if span.Start < span.End {
+		if span := overlap(window.Span{Start: v.From, End: v.Until}, v.maskedSpan(i)); span.Start < span.End {
 			routes[fmt.Sprintf("%s/%x/%.8s", v.id(), uint64(m.From), m.metric.Fingerprint)] = Route{m.metric.Definition, v.Terms, m.Fields, span}
 		}
 	}

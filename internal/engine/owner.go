@@ -58,9 +58,8 @@ func (e *Engine) mayChange(current []*version, m *metric.Metric, by Owner) error
 	if slices.ContainsFunc(e.versions[m.Name()], func(v *version) bool { return v.Definition.Dataset != m.Dataset.Name }) {
 		return config.Errorf("name", "a metric of another dataset has had this name; choose another")
 	}
-	limits := e.Config().Limits
-	if m.MaxCells > limits.MaxCells {
-		return config.Errorf("max_cells", "the operator allows at most %d", limits.MaxCells)
+	if err := e.checkMaxCells(m, by); err != nil {
+		return err
 	}
 	owned, theirs := 0, func(v *version) bool { return v.Owner.Name == by.Name && v.Definition.Dataset == m.Dataset.Name }
 	for name := range e.versions {
@@ -68,8 +67,15 @@ func (e *Engine) mayChange(current []*version, m *metric.Metric, by Owner) error
 			owned++
 		}
 	}
-	if owned >= limits.MetricsPerAnalyst {
-		return fmt.Errorf("%w of %d metrics; delete one first", ErrOverShare, limits.MetricsPerAnalyst)
+	if most := e.Config().Limits.MetricsPerAnalyst; owned >= most {
+		return fmt.Errorf("%w of %d metrics; delete one first", ErrOverShare, most)
+	}
+	return nil
+}
+
+func (e *Engine) checkMaxCells(m *metric.Metric, by Owner) error {
+	if most := e.Config().Limits.MaxCells; by.Analyst && m.MaxCells > most {
+		return config.Errorf("max_cells", "the operator allows at most %d", most)
 	}
 	return nil
 }
@@ -123,7 +129,7 @@ func (e *Engine) checkShare(d *dataset, next *version, replaced []*version) erro
 		}
 		for _, start := range starts {
 			held := e.heldBy(next.Owner.Name, d.ledger.Holdings(start), replaced)
-			err = cmp.Or(err, overShare(next.Owner, "each period's", held, next.PeriodCost, d.ledger.Account().Limit.Period))
+			err = cmp.Or(err, overShare(next.Owner, "each period's", held, next.PeriodCost, d.ledger.Limit().Period))
 		}
 	}
 	return err
@@ -143,7 +149,7 @@ func (e *Engine) checkUnreserved(d *dataset, v *version, charge budget.Charge) e
 		}
 		if v.Owner.Share > 0 {
 			held := e.heldBy(v.Owner.Name, d.ledger.Holdings(start), nil)
-			if err := overShare(v.Owner, "each period's", held, over, d.ledger.Account().Limit.Period); err != nil {
+			if err := overShare(v.Owner, "each period's", held, over, d.ledger.Limit().Period); err != nil {
 				return err
 			}
 		}
@@ -156,7 +162,7 @@ func (e *Engine) checkLifetimeShare(d *dataset, v *version) error {
 		return nil
 	}
 	held := e.heldBy(v.Owner.Name, d.ledger.LifetimeHoldings(), nil)
-	return overShare(v.Owner, "the lifetime", held, v.job.metric.Price.Inside, d.ledger.Account().Limit.Lifetime)
+	return overShare(v.Owner, "the lifetime", held, v.job.metric.Price.Inside, d.ledger.Limit().Lifetime)
 }
 
 // checkCharges holds an owner to their share in each period that some charges reach.
@@ -164,19 +170,24 @@ func (e *Engine) checkCharges(d *dataset, by Owner, charges []budget.Charge) err
 	if by.Share == 0 {
 		return nil
 	}
-	var lifetime budget.Cost
-	periods := map[int64]budget.Cost{}
+	lifetime, periods := sumCharges(charges)
+	err := overShare(by, "the lifetime", e.heldBy(by.Name, d.ledger.LifetimeHoldings(), nil), lifetime, d.ledger.Limit().Lifetime)
+	for start, need := range periods {
+		err = cmp.Or(err, overShare(by, "each period's", e.heldBy(by.Name, d.ledger.Holdings(start), nil), need, d.ledger.Limit().Period))
+	}
+	return err
+}
+
+// sumCharges returns what some charges add to the lifetime, and to each period by its start.
+func sumCharges(charges []budget.Charge) (lifetime budget.Cost, periods map[int64]budget.Cost) {
+	periods = map[int64]budget.Cost{}
 	for _, c := range charges {
 		lifetime = lifetime.Plus(c.Lifetime)
 		for _, start := range c.Periods {
 			periods[start] = periods[start].Plus(c.Period)
 		}
 	}
-	err := overShare(by, "the lifetime", e.heldBy(by.Name, d.ledger.LifetimeHoldings(), nil), lifetime, d.ledger.Limit().Lifetime)
-	for start, need := range periods {
-		err = cmp.Or(err, overShare(by, "each period's", e.heldBy(by.Name, d.ledger.Holdings(start), nil), need, d.ledger.Limit().Period))
-	}
-	return err
+	return lifetime, periods
 }
 
 func overShare(o Owner, which string, held, need, limit budget.Cost) error {

@@ -12,6 +12,7 @@ import (
 	"github.com/noisefloor-dp/noisefloor/internal/mask"
 	"github.com/noisefloor-dp/noisefloor/internal/metric"
 	"github.com/noisefloor-dp/noisefloor/internal/store"
+	"github.com/noisefloor-dp/noisefloor/window"
 )
 
 // policyRecord is what a policy's version stands for.
@@ -110,6 +111,15 @@ type masking struct {
 }
 
 func (v *version) newest() *metric.Metric { return v.Maskings[len(v.Maskings)-1].metric }
+
+// maskedSpan returns the event time that falls under one of the version's maskings.
+func (v *version) maskedSpan(i int) window.Span {
+	span := window.Span{Start: v.Maskings[i].From, End: forever}
+	if i+1 < len(v.Maskings) {
+		span.End = v.Maskings[i+1].From
+	}
+	return span
+}
 
 // remask has a version read events under new masks. They can change its groups,
 // so they start at a scope's boundary, by event time. Its allowances and its

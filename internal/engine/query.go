@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"time"
 
 	"github.com/noisefloor-dp/noisefloor/budget"
 	"github.com/noisefloor-dp/noisefloor/internal/config"
@@ -55,12 +54,12 @@ func (e *Engine) prepare(q Query) (*Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	if limit := e.Config().Limits.MaxCells; q.By.Analyst && q.Metric.MaxCells > limit {
-		return nil, config.Errorf("max_cells", "the operator allows at most %d", limit)
+	if err := e.checkMaxCells(q.Metric, q.By); err != nil {
+		return nil, err
 	}
 	r, err := e.archiveRun(d, q.Metric, q.Span, queryHolder+q.By.Name, true)
 	if err == nil && len(r.charges) == 0 {
-		return nil, config.Errorf("from", "the archive has nothing in this range; it keeps from %s until now", time.Unix(d.keptFrom(e.Now()), 0).In(d.Time.Zone.Location).Format(time.RFC3339))
+		return nil, config.Errorf("from", "the archive has nothing in this range; it keeps from %s until now", d.local(d.keptFrom(e.Now())))
 	}
 	return r, err
 }
@@ -147,13 +146,10 @@ func (r *Run) readArchive(ctx context.Context, progress func(done, periods int))
 
 // report sums up a run's charges.
 func (r *Run) report() report.Cost {
-	total, periods := r.Cost(), map[int64]budget.Cost{}
+	total, periods := sumCharges(r.charges)
 	var most budget.Cost
-	for _, c := range r.charges {
-		for _, start := range c.Periods {
-			periods[start] = periods[start].Plus(c.Period)
-			most = most.Max(periods[start])
-		}
+	for _, cost := range periods {
+		most = most.Max(cost)
 	}
 	return report.Cost{Epsilon: total.Epsilon.Float(), Delta: total.Delta.Float(), Periods: len(periods), EpsilonPerPeriod: most.Epsilon.Float()}
 }
@@ -170,7 +166,7 @@ func (d *dataset) warningAfter(charges []budget.Charge) string {
 	}
 	switch worst.Cause {
 	case budget.CausePeriod:
-		return fmt.Sprintf("Over %d%% of the unreserved budget for the period from %s is spent.", worst.Past, time.Unix(where, 0).In(d.Time.Zone.Location).Format(time.RFC3339))
+		return fmt.Sprintf("Over %d%% of the unreserved budget for the period from %s is spent.", worst.Past, d.local(where))
 	case budget.CauseLifetime:
 		return fmt.Sprintf("Over %d%% of the lifetime budget is spent.", worst.Past)
 	}

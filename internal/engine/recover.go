@@ -77,7 +77,7 @@ func (e *Engine) mend(b *store.Batch, damage store.Damage, stale *Engine) (done 
 			if old := stale.versions[name]; v.Number <= len(old) {
 				v.Closed = old[v.Number-1].Closed
 			}
-			done = append(done, e.lose(b, v, reached)...)
+			done = append(done, e.lose(b, v, reached))
 		}
 	}
 	return done
@@ -106,8 +106,8 @@ func (d *dataset) mendArchive(b *store.Batch, stale archive.Marks, newTokens boo
 	return done
 }
 
-// lose gives up a version's windows as far as the one under way.
-func (e *Engine) lose(b *store.Batch, v *version, atLeast int64) []string {
+// lose gives up a version's windows as far as the one under way, and says so.
+func (e *Engine) lose(b *store.Batch, v *version, atLeast int64) string {
 	v.destroy(b)
 	through := e.Now().Unix()
 	if v.job != nil {
@@ -115,8 +115,8 @@ func (e *Engine) lose(b *store.Batch, v *version, atLeast int64) []string {
 	}
 	v.From, v.ResumeFrom = max(v.From, atLeast, through), max(v.ResumeFrom, atLeast, through)
 	v.saveProgress(b)
-	return []string{fmt.Sprintf("The open windows of %s, up to %s, are lost. Later ones pay again.",
-		v.name(), time.Unix(max(atLeast, through), 0).UTC().Format(time.RFC3339))}
+	return fmt.Sprintf("The open windows of %s, up to %s, are lost. Later ones pay again.",
+		v.name(), at(max(atLeast, through)).Format(time.RFC3339))
 }
 
 func (e *Engine) acceptGap(b *store.Batch, d *dataset, skip bool) (done []string) {
@@ -130,7 +130,7 @@ func (e *Engine) acceptGap(b *store.Batch, d *dataset, skip bool) (done []string
 	d.saveAlive(b, e.Now().Unix())
 	for _, v := range d.live {
 		if skip {
-			done = append(done, e.lose(b, v, v.Closed)...)
+			done = append(done, e.lose(b, v, v.Closed))
 		}
 	}
 	return done

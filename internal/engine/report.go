@@ -78,7 +78,7 @@ func (d *dataset) forecast(r *report.Budget, now time.Time) {
 }
 
 func (d *dataset) periodReport(start, end int64, owners map[string]Owner) *report.Period {
-	limit, held := d.ledger.Account().Limit.Period, d.ledger.Holdings(start)
+	limit, held := d.ledger.Limit().Period, d.ledger.Holdings(start)
 	var spent, reserved budget.Cost
 	for _, h := range held {
 		spent, reserved = spent.Plus(h.Spent), reserved.Plus(h.Reserved)
