@@ -10,7 +10,6 @@ import (
 
 	"github.com/noisefloor-dp/noisefloor/internal/audit"
 	"github.com/noisefloor-dp/noisefloor/internal/engine"
-	"github.com/noisefloor-dp/noisefloor/internal/ingest"
 	"github.com/noisefloor-dp/noisefloor/internal/store"
 )
 
@@ -59,7 +58,7 @@ func restoreCommand() *cobra.Command {
 			return err
 		}
 		var aside string
-		err := ingest.Files{Stdin: cmd.InOrStdin()}.With(args[0], func(r io.Reader) (err error) {
+		err := withFile(cmd, args[0], func(r io.Reader) (err error) {
 			aside, err = store.Restore(engine.StoreOptions(p.config), r)
 			return err
 		})

@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/noisefloor-dp/noisefloor/budget"
 	"github.com/noisefloor-dp/noisefloor/internal/api"
 	"github.com/noisefloor-dp/noisefloor/internal/engine"
 	"github.com/noisefloor-dp/noisefloor/internal/report"
@@ -116,11 +117,11 @@ func printBudget(w io.Writer, b report.Budget) error {
 
 func breakerWords(b report.Budget) string {
 	switch {
-	case b.BreakerCause == "tripped":
+	case b.BreakerCause == string(budget.CauseTripped):
 		return "breaker open, tripped by an admin"
-	case b.Breaker == "open":
+	case b.Breaker == string(budget.Open):
 		return fmt.Sprintf("breaker open, because the %s budget ran out", b.BreakerCause)
-	case b.Breaker == "warning":
+	case b.Breaker == string(budget.Warning):
 		return fmt.Sprintf("breaker warning, past %d%% of the %s budget", b.WarningPast, b.BreakerCause)
 	}
 	return "breaker closed"

@@ -15,7 +15,6 @@ import (
 	"github.com/noisefloor-dp/noisefloor/internal/config"
 	"github.com/noisefloor-dp/noisefloor/internal/decode"
 	"github.com/noisefloor-dp/noisefloor/internal/discover"
-	"github.com/noisefloor-dp/noisefloor/internal/ingest"
 	"github.com/noisefloor-dp/noisefloor/internal/kafka"
 	"github.com/noisefloor-dp/noisefloor/internal/rows"
 )
@@ -104,7 +103,7 @@ func (d *discovery) configure(p *project, files []string) (*config.Dataset, erro
 	d.profile = discover.NewProfile(c.Discovery)
 	switch {
 	case d.dataset != "" && c.Dataset(d.dataset) == nil:
-		return nil, usagef("--dataset: %s has no dataset %q; %s", p.file, d.dataset, config.Suggest(d.dataset, c.DatasetNames()))
+		return nil, noDataset(p.file, c, d.dataset)
 	case d.dataset != "":
 		return c.Dataset(d.dataset), nil
 	case len(c.Datasets) == 1:
@@ -123,7 +122,7 @@ func (d *discovery) readFiles(names []string, options decode.Options) error {
 	options.Encoding = cmp.Or(d.encoding, options.Encoding)
 	var read, unreadable int
 	for _, name := range names {
-		err := ingest.Files{Stdin: d.cmd.InOrStdin()}.With(name, func(r io.Reader) error {
+		err := withFile(d.cmd, name, func(r io.Reader) error {
 			stream, err := decode.Open(r, name, options)
 			if err != nil {
 				return err
@@ -159,7 +158,7 @@ func (d *discovery) summarise(read, unreadable int, noun string) {
 }
 
 func (d *discovery) readSchema() error {
-	return ingest.Files{Stdin: d.cmd.InOrStdin()}.With(d.schema, func(r io.Reader) error {
+	return withFile(d.cmd, d.schema, func(r io.Reader) error {
 		text, err := config.ReadSource(r)
 		if err != nil {
 			return err

@@ -13,7 +13,6 @@ import (
 	"github.com/noisefloor-dp/noisefloor/internal/audit"
 	"github.com/noisefloor-dp/noisefloor/internal/config"
 	"github.com/noisefloor-dp/noisefloor/internal/engine"
-	"github.com/noisefloor-dp/noisefloor/internal/ingest"
 	"github.com/noisefloor-dp/noisefloor/internal/report"
 )
 
@@ -65,18 +64,18 @@ func eraseCommand() *cobra.Command {
 
 func readIDs(cmd *cobra.Command, file string, given []string) (ids []config.Label, err error) {
 	if file != "" {
-		err = ingest.Files{Stdin: cmd.InOrStdin()}.With(file, func(r io.Reader) error {
-			text, err := config.ReadSource(r)
-			given = append(given, strings.FieldsFunc(string(text), func(r rune) bool { return r == '\n' || r == '\r' })...)
-			return err
-		})
+		text, err := readSource(cmd, file)
+		if err != nil {
+			return nil, err
+		}
+		given = append(given, strings.FieldsFunc(string(text), func(r rune) bool { return r == '\n' || r == '\r' })...)
 	}
 	for _, id := range given {
 		if strings.TrimSpace(id) != "" {
 			ids = append(ids, config.Label(id))
 		}
 	}
-	return ids, err
+	return ids, nil
 }
 
 func printReceipt(w io.Writer, r report.Receipt) {

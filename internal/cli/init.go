@@ -9,7 +9,6 @@ import (
 
 	"github.com/noisefloor-dp/noisefloor/internal/config"
 	"github.com/noisefloor-dp/noisefloor/internal/decode"
-	"github.com/noisefloor-dp/noisefloor/internal/ingest"
 	"github.com/noisefloor-dp/noisefloor/internal/starter"
 )
 
@@ -34,7 +33,7 @@ func initCommand() *cobra.Command {
 			return err
 		}
 		var draft *starter.Draft
-		err := ingest.Files{Stdin: cmd.InOrStdin()}.With(args[0], func(r io.Reader) (err error) {
+		err := withFile(cmd, args[0], func(r io.Reader) (err error) {
 			draft, err = starter.Write(r, args[0], hints)
 			return err
 		})

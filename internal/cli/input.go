@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"github.com/noisefloor-dp/noisefloor/internal/config"
 	"github.com/noisefloor-dp/noisefloor/internal/drop"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest"
 	"github.com/noisefloor-dp/noisefloor/internal/mask"
@@ -19,6 +20,20 @@ import (
 	"github.com/noisefloor-dp/noisefloor/internal/ops"
 	"github.com/noisefloor-dp/noisefloor/internal/rows"
 )
+
+// withFile gives use a file, or standard input for -.
+func withFile(cmd *cobra.Command, name string, use func(io.Reader) error) error {
+	return ingest.Files{Stdin: cmd.InOrStdin()}.With(name, use)
+}
+
+// readSource returns all of a file that a person wrote, such as a definition.
+func readSource(cmd *cobra.Command, name string) (text []byte, err error) {
+	err = withFile(cmd, name, func(r io.Reader) (err error) {
+		text, err = config.ReadSource(r)
+		return err
+	})
+	return text, err
+}
 
 // throwawayRouter returns a router whose tokens mean nothing afterwards, for
 // looking at files without the store.

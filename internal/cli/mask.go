@@ -106,7 +106,7 @@ func (f *maskFlags) audience(d *config.Dataset) (ingest.Audience, error) {
 func copyFiles(cmd *cobra.Command, c *export.Copier, w io.Writer, names ...string) (err error) {
 	c.Begin(w)
 	for i := 0; err == nil && i < len(names); i++ {
-		err = ingest.Files{Stdin: cmd.InOrStdin()}.With(names[i], func(r io.Reader) error { return c.Copy(cmd.Context(), names[i], r) })
+		err = withFile(cmd, names[i], func(r io.Reader) error { return c.Copy(cmd.Context(), names[i], r) })
 	}
 	return cmp.Or(err, c.End())
 }

@@ -16,7 +16,6 @@ import (
 
 	"github.com/noisefloor-dp/noisefloor/internal/api"
 	"github.com/noisefloor-dp/noisefloor/internal/config"
-	"github.com/noisefloor-dp/noisefloor/internal/ingest"
 	"github.com/noisefloor-dp/noisefloor/internal/report"
 	"github.com/noisefloor-dp/noisefloor/internal/rows"
 )
@@ -69,11 +68,7 @@ func act(method, suffix, done string) func(*cobra.Command, *client, string) erro
 }
 
 func readMetric(cmd *cobra.Command, file string) (config.Metric, error) {
-	var source []byte
-	err := ingest.Files{Stdin: cmd.InOrStdin()}.With(file, func(r io.Reader) (err error) {
-		source, err = config.ReadSource(r)
-		return err
-	})
+	source, err := readSource(cmd, file)
 	if err != nil {
 		return config.Metric{}, usagef("%v", err)
 	}

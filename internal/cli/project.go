@@ -51,7 +51,11 @@ func (p *project) loadDataset(name string) (*config.Dataset, error) {
 	if d := p.config.Dataset(cmp.Or(name, names[0])); d != nil {
 		return d, nil
 	}
-	return nil, usagef("--dataset: %s has no dataset %q; %s", p.file, name, config.Suggest(name, names))
+	return nil, noDataset(p.file, p.config, name)
+}
+
+func noDataset(file string, c *config.Config, name string) error {
+	return usagef("--dataset: %s has no dataset %q; %s", file, name, config.Suggest(name, c.DatasetNames()))
 }
 
 func datasetFlag(cmd *cobra.Command) *string {
@@ -139,7 +143,7 @@ func (s *selection) choose(p *project, forFiles bool) ([]*metric.Metric, error) 
 	}
 	switch {
 	case s.dataset != "" && p.config.Dataset(s.dataset) == nil:
-		return nil, usagef("--dataset: %s has no dataset %q; %s", p.file, s.dataset, config.Suggest(s.dataset, p.config.DatasetNames()))
+		return nil, noDataset(p.file, p.config, s.dataset)
 	case len(chosen) == 0:
 		return nil, usagef("%s has no metric to work on; add one under metrics:", p.file)
 	case forFiles && slices.ContainsFunc(chosen, func(m *metric.Metric) bool { return m.Dataset != chosen[0].Dataset }):

@@ -151,7 +151,11 @@ func askThere(ctx context.Context, c *client, r query.Request, key string) (repl
 	}
 	path := "/v1/queries/" + reply.ID
 	reply, err = follow(ctx, func(cancel bool) (next query.Reply, err error) {
-		err = c.call(context.WithoutCancel(ctx), map[bool]string{false: http.MethodGet, true: http.MethodDelete}[cancel], path, nil, &next)
+		method := http.MethodGet
+		if cancel {
+			method = http.MethodDelete
+		}
+		err = c.call(context.WithoutCancel(ctx), method, path, nil, &next)
 		return next, err
 	})
 	if err != nil || reply.State != query.Failed {
@@ -161,7 +165,10 @@ func askThere(ctx context.Context, c *client, r query.Request, key string) (repl
 	if err := c.call(ctx, http.MethodPost, "/v1/queries/plan", r, &quote); err != nil {
 		return reply, err
 	}
-	return reply, &exitError{map[bool]int{false: exitRefused, true: exitFailed}[quote.Fits], reply.Problem}
+	if !quote.Fits {
+		return reply, &exitError{exitRefused, reply.Problem}
+	}
+	return reply, &exitError{exitFailed, reply.Problem}
 }
 
 // follow waits for a query, and shows its progress on a terminal.

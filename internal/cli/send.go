@@ -8,7 +8,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/noisefloor-dp/noisefloor/internal/ingest"
 	"github.com/noisefloor-dp/noisefloor/internal/kafka"
 )
 
@@ -47,7 +46,7 @@ func sendCommand() *cobra.Command {
 		}
 		defer s.Close()
 		for i := 0; err == nil && i < len(files); i++ {
-			err = ingest.Files{Stdin: cmd.InOrStdin()}.With(files[i], func(r io.Reader) error { return s.Send(cmd.Context(), files[i], r) })
+			err = withFile(cmd, files[i], func(r io.Reader) error { return s.Send(cmd.Context(), files[i], r) })
 		}
 		fmt.Fprintf(cmd.ErrOrStderr(), "Read %s, and sent %d to %s.\n", plural(s.Read, "row"), s.Sent, d.Kafka.Topic)
 		if printDrops(cmd.ErrOrStderr(), &s.Drops); err == nil && s.Sent == 0 {

@@ -9,6 +9,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"github.com/noisefloor-dp/noisefloor/budget"
 	"github.com/noisefloor-dp/noisefloor/internal/report"
 )
 
@@ -96,7 +97,7 @@ func (e emitter) budget(b report.Budget) {
 	e.gauge("budget_lifetime_limit_epsilon", "The lifetime budget; +Inf if there is none.", limit, labels...)
 	e.gauge("budget_exhaustion_timestamp_seconds", "When the lifetime budget runs out at the present rate; +Inf if never.", exhausts, labels...)
 	e.gauge("budget_warning_ratio", "0.8 or 0.95 once that share of a budget is passed; else 0.", float64(b.WarningPast)/100, labels...)
-	e.gauge("breaker_open", "1 while the breaker is open.", flag(b.Breaker == "open"), labels...)
+	e.gauge("breaker_open", "1 while the breaker is open.", flag(b.Breaker == string(budget.Open)), labels...)
 	if p := b.Period; p != nil {
 		for part, epsilon := range map[string]float64{"spent": p.EpsilonSpent, "reserved": p.EpsilonReserved, "free": p.EpsilonFree} {
 			e.gauge("budget_period_epsilon", "The budget of the period under way, in parts.", epsilon, "dataset", b.Dataset, "part", part)

@@ -39,7 +39,10 @@ func (c *combined) notes() []string {
 func (c *combined) Each(metric string, from, to int64, use func(sink.Release) bool) error {
 	s := sum{sliding: c.rollup == nil}
 	var problem error
-	more, parameter := true, map[bool]string{true: "rollup", false: "trailing"}[c.rollup != nil]
+	more, parameter := true, "rollup"
+	if s.sliding {
+		parameter = "trailing"
+	}
 	emit := func(start, end time.Time) {
 		if start.Unix() >= to {
 			more = false
