@@ -127,6 +127,10 @@ func (a *Archive) prefix(start int64, generation int) string {
 	return fmt.Sprintf("%s%08x/", a.periodPrefix(start), generation)
 }
 
+func (a *Archive) blockName(start int64, generation int, number uint64) string {
+	return fmt.Sprintf("%s%016x", a.prefix(start, generation), number)
+}
+
 func (a *Archive) recordKey(start int64) string {
 	return periodKey + a.dataset + "/" + store.TimeKey(start)
 }
@@ -203,7 +207,7 @@ func (a *Archive) write(b *store.Batch, start int64, generation int, number uint
 	key, err := a.store.Ring().Key(a.purpose(start, generation))
 	if b.Fail(err); err == nil {
 		plain := slices.Concat(binary.AppendVarint(nil, int64(len(block.Header))), block.Header, block.Rows)
-		b.Seal(fmt.Sprintf("%s%016x", a.prefix(start, generation), number), compressor().EncodeAll(plain, nil), key)
+		b.Seal(a.blockName(start, generation, number), compressor().EncodeAll(plain, nil), key)
 	}
 }
 

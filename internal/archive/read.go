@@ -26,7 +26,7 @@ func (s Snapshot) Blocks(start int64) uint64 { return s.periods[start].Blocks }
 
 // Block reads one of a period's blocks into buf, which it may grow.
 func (s Snapshot) Block(start int64, number uint64, buf *[]byte) (ingest.Block, error) {
-	key := fmt.Sprintf("%s%016x", s.archive.prefix(start, s.periods[start].Generation), number)
+	key := s.archive.blockName(start, s.periods[start].Generation, number)
 	data, err := s.archive.store.Get(key)
 	if err == nil {
 		data, err = s.archive.store.Unseal(key, data)

@@ -1,6 +1,6 @@
-// Package kafka reads a dataset's topic. Its positions are kept in the engine's
-// checkpoint and not in a consumer group, so they move with the state that they
-// describe.
+// Package kafka reads, samples and sends to a dataset's topic. A [Source] keeps its
+// positions in the engine's checkpoint and not in a consumer group, so they move
+// with the state that they describe.
 package kafka
 
 import (
