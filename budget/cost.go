@@ -39,8 +39,8 @@ type Cost struct {
 	Delta   Delta   `json:"delta"`
 }
 
-// Unlimited is a limit that any cost fits. Do not change it.
-var Unlimited = Cost{math.MaxInt64, math.MaxInt64}
+// Unlimited returns a limit that any cost fits.
+func Unlimited() Cost { return Cost{math.MaxInt64, math.MaxInt64} }
 
 // RoundUp returns the cost of (epsilon, delta). Each is read as the decimal
 // that it prints as, so three costs of 0.1 fit a limit of 0.3 exactly.
@@ -95,7 +95,7 @@ func (c Cost) Within(limit Cost) bool { return c.Epsilon <= limit.Epsilon && c.D
 
 // String gives the epsilon, and the delta unless that is 0 or unlimited.
 func (c Cost) String() string {
-	if c.Delta == 0 || c.Delta == Unlimited.Delta {
+	if c.Delta == 0 || c.Delta == Unlimited().Delta {
 		return fmt.Sprintf("epsilon %v", c.Epsilon)
 	}
 	return fmt.Sprintf("epsilon %v, delta %v", c.Epsilon, c.Delta)

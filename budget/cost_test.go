@@ -51,15 +51,15 @@ func TestWhatIsNotAnAmountIsRefused(t *testing.T) {
 func TestArithmeticNeverWrapsOrGoesBelowNothing(t *testing.T) {
 	for name, c := range map[string][2]budget.Cost{
 		"plus":                    {steps(1, 2).Plus(steps(10, 20)), steps(11, 22)},
-		"plus saturates":          {budget.Unlimited.Plus(steps(1, 1)), budget.Unlimited},
+		"plus saturates":          {budget.Unlimited().Plus(steps(1, 1)), budget.Unlimited()},
 		"times":                   {steps(1, 2).Times(3), steps(3, 6)},
-		"times saturates":         {steps(4, 1<<40).Times(1 << 62), budget.Unlimited},
+		"times saturates":         {steps(4, 1<<40).Times(1 << 62), budget.Unlimited()},
 		"minus stops at nothing":  {steps(5, 5).Minus(steps(2, 9)), steps(3, 0)},
 		"max takes each apart":    {steps(1, 9).Max(steps(5, 2)), steps(5, 9)},
 		"a part rounds down":      {steps(10, 19).Part(0.3), steps(3, 5)},
 		"a part is at most all":   {steps(10, 19).Part(2), steps(10, 19)},
 		"a part of NaN is none":   {steps(10, 19).Part(math.NaN()), steps(0, 0)},
-		"unlimited has no shares": {budget.Unlimited.Part(0.5), budget.Unlimited},
+		"unlimited has no shares": {budget.Unlimited().Part(0.5), budget.Unlimited()},
 	} {
 		if c[0] != c[1] {
 			t.Errorf("%s: got %d, want %d", name, c[0], c[1])

@@ -19,7 +19,7 @@ func ExampleLedger() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	ledger := budget.NewLedger(budget.Limit{Period: limit, Lifetime: budget.Unlimited})
+	ledger := budget.NewLedger(budget.Limit{Period: limit, Lifetime: budget.Unlimited()})
 
 	for _, day := range []int{2, 2, 2, 2, 3} {
 		period := time.Date(2026, time.March, day, 0, 0, 0, 0, time.UTC).Unix()

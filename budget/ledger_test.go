@@ -19,7 +19,7 @@ const (
 )
 
 func daily(epsilon float64) budget.Limit {
-	return budget.Limit{Period: cost(epsilon, 1e-5), Lifetime: budget.Unlimited}
+	return budget.Limit{Period: cost(epsilon, 1e-5), Lifetime: budget.Unlimited()}
 }
 
 func charge(holder string, epsilon float64, periods ...int64) budget.Charge {

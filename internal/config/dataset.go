@@ -79,13 +79,13 @@ func (b Budget) Limit() (budget.Limit, *Error) {
 	case b.Period.IsZero():
 		return budget.Limit{Lifetime: each}, nil
 	case b.LifetimeEpsilon == nil:
-		return budget.Limit{Period: each, Lifetime: budget.Unlimited}, nil
+		return budget.Limit{Period: each, Lifetime: budget.Unlimited()}, nil
 	}
 	ever, err := budget.RoundDown(*b.LifetimeEpsilon, 0)
 	if err != nil || ever.Epsilon == 0 {
 		return budget.Limit{}, Errorf("lifetime_epsilon", "must be from 1e-9 to 1e9")
 	}
-	return budget.Limit{Period: each, Lifetime: budget.Cost{Epsilon: ever.Epsilon, Delta: budget.Unlimited.Delta}}, nil
+	return budget.Limit{Period: each, Lifetime: budget.Cost{Epsilon: ever.Epsilon, Delta: budget.Unlimited().Delta}}, nil
 }
 
 // Options returns the settings for reading the dataset's files.

@@ -32,10 +32,10 @@ func (e *Engine) Budget(name string) (report.Budget, error) {
 		Holders: holdings(d.ledger.LifetimeHoldings(), owners), History: slices.Clone(d.history),
 	}
 	limit := account.Limit.Lifetime
-	if limit.Epsilon != budget.Unlimited.Epsilon {
+	if limit.Epsilon != budget.Unlimited().Epsilon {
 		r.LifetimeEpsilon, r.LifetimeEpsilonLeft = new(limit.Epsilon.Float()), new(limit.Minus(spent).Epsilon.Float())
 	}
-	if limit.Delta != budget.Unlimited.Delta {
+	if limit.Delta != budget.Unlimited().Delta {
 		r.LifetimeDelta = new(limit.Delta.Float())
 	}
 	d.forecast(&r, now)
