@@ -38,7 +38,9 @@ type Copy struct {
 // Those stay wrapped: a backup never holds a master key.
 func (s *Store) Copy(keyPrefix string) (c *Copy, err error) {
 	c = &Copy{store: s, dir: s.fs.PathJoin(s.dir, copyPrefix+rand.Text()[:8])}
-	broken := s.Between(func() { err = s.db.Checkpoint(c.dir, pebble.WithFlushedWAL()) })
+	broken := s.Between(func() {
+		err = s.guard.run(func() error { return s.db.Checkpoint(c.dir, pebble.WithFlushedWAL()) })
+	})
 	if err = cmp.Or(broken, err); err == nil {
 		c.keys, err = s.ring.Wrapped(keyPrefix)
 	}

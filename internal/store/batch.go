@@ -94,7 +94,7 @@ func (s *Store) Commit(b *Batch) error {
 
 	err := b.err
 	if err == nil {
-		err = guarded(func() error { return b.batch.Commit(pebble.Sync) })
+		err = s.guard.run(func() error { return b.batch.Commit(pebble.Sync) })
 	}
 	if err == nil {
 		err = s.head.advance(s.meta.Commits, b.head)
@@ -104,28 +104,4 @@ func (s *Store) Commit(b *Batch) error {
 		return s.broken
 	}
 	return b.batch.Close()
-}
-
-// fatal carries one of Pebble's fatal errors up to [guarded].
-type fatal struct{ error }
-
-// logger silences Pebble. Its Fatalf must not return, or a write to a full
-// disk reports success.
-type logger struct{}
-
-func (logger) Infof(string, ...any)              {}
-func (logger) Errorf(string, ...any)             {}
-func (logger) Fatalf(format string, args ...any) { panic(fatal{fmt.Errorf(format, args...)}) }
-
-func guarded(call func() error) (err error) {
-	defer func() {
-		switch p := recover().(type) {
-		case nil:
-		case error: // a fatal, or Pebble's own panic when it cannot switch logs
-			err = p
-		default:
-			panic(p)
-		}
-	}()
-	return call()
 }

@@ -163,11 +163,16 @@ func (s *Store) lock(dir string) error {
 func (s *Store) openPebble(mend bool) (damage string, err error) {
 	dir := s.fs.PathJoin(s.dir, pebbleDir)
 	open := func() error {
-		options := &pebble.Options{FS: s.fs, Logger: logger{}, FormatMajorVersion: pebble.FormatVirtualSSTables, MemTableSize: 16 << 20}
+		options := &pebble.Options{FS: s.fs, Logger: s.guard, FormatMajorVersion: pebble.FormatVirtualSSTables, MemTableSize: 16 << 20}
 		options.EventListener = &pebble.EventListener{DataCorruption: func(pebble.DataCorruptionInfo) {}}         // the read fails anyway
 		options.ApplyCompressionSettings(func() pebble.DBCompressionSettings { return pebble.DBCompressionNone }) // sealed bytes do not shrink
 		if s.db, err = pebble.Open(dir, options); err != nil {
 			return err
+		}
+		if mend { // the damage may lie where only a query or a reader has looked
+			if err := s.Scan(Prefix(""), func(string, []byte) error { return nil }); err != nil {
+				return err
+			}
 		}
 		data, err := s.Get(metaKey)
 		if err != nil || data == nil {
@@ -175,15 +180,17 @@ func (s *Store) openPebble(mend bool) (damage string, err error) {
 		}
 		return json.Unmarshal(data, &s.meta)
 	}
-	if err = guarded(open); pebble.IsCorruptionError(err) {
-		if damage = "the store's files are damaged"; !mend {
-			return "", &NeedsRecovery{damage}
+	s.guard = newGuard()
+	if err = explain(s.guard.run(open)); errors.Is(err, errFilesDamaged) {
+		if damage = "the store's files are damaged, and have been moved aside"; !mend {
+			return "", err
 		}
 		if s.db != nil {
-			_ = guarded(s.db.Close) // it is being given up
+			_ = s.guard.run(s.db.Close) // it is being given up
 		}
 		if err = s.fs.Rename(dir, dir+".damaged-"+rand.Text()[:6]); err == nil {
-			err = guarded(open)
+			s.guard = newGuard()
+			err = s.guard.run(open)
 		}
 	}
 	if err == nil && s.meta.Format > formatVersion {

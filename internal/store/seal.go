@@ -46,5 +46,5 @@ func (s *Store) trustHead() error {
 	for key, value := range s.head.Records {
 		b.Put(key, value)
 	}
-	return guarded(func() error { return cmp.Or(b.err, b.batch.Commit(pebble.Sync)) })
+	return s.guard.run(func() error { return cmp.Or(b.err, b.batch.Commit(pebble.Sync)) })
 }

@@ -7,6 +7,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -30,11 +31,22 @@ func (e *NeedsRecovery) Error() string {
 	return e.Why + ". If data_dir or keys.dir is wrong, correct it. Otherwise run `noisefloor recover`, which charges what is missing and marks the open windows lost"
 }
 
+var errFilesDamaged = &NeedsRecovery{"the store's files are damaged; `noisefloor restore` with a backup would keep its history"}
+
+// explain says what to do about a file that fails its checksum.
+func explain(err error) error {
+	if pebble.IsCorruptionError(err) {
+		return errFilesDamaged
+	}
+	return err
+}
+
 // Store is an open store. It is safe for concurrent use.
 type Store struct {
 	fs    vfs.FS
 	dir   string
 	db    *pebble.DB
+	guard guard
 	locks []io.Closer
 	ring  *keyring.Ring
 
@@ -77,7 +89,7 @@ func (s *Store) Get(key string) ([]byte, error) {
 		return nil, nil
 	}
 	if err != nil {
-		return nil, err
+		return nil, explain(err)
 	}
 	defer closer.Close()
 	return append([]byte{}, value...), nil
@@ -108,9 +120,9 @@ func (s *Store) Scan(r Range, each func(key string, value []byte) error) (err er
 	}
 	it, err := s.db.NewIter(&pebble.IterOptions{LowerBound: []byte(r.From), UpperBound: []byte(r.To)})
 	if err != nil {
-		return err
+		return explain(err)
 	}
-	defer func() { err = errors.Join(err, it.Close()) }()
+	defer func() { err = explain(cmp.Or(err, it.Close())) }()
 	first, next := it.First, it.Next
 	if r.Backwards {
 		first, next = it.Last, it.Prev
@@ -129,7 +141,7 @@ func (s *Store) Scan(r Range, each func(key string, value []byte) error) (err er
 
 // Compact rewrites the files that hold a range, without what has been deleted from it.
 func (s *Store) Compact(ctx context.Context, r Range) error {
-	return guarded(func() error { return s.db.Compact(ctx, []byte(r.From), []byte(r.To), false) })
+	return s.guard.run(func() error { return s.db.Compact(ctx, []byte(r.From), []byte(r.To), false) })
 }
 
 // Close closes the store.
@@ -138,7 +150,7 @@ func (s *Store) Close() (err error) {
 	defer s.committing.Unlock()
 	// After a failed write Pebble may hold its own locks for ever.
 	if s.db != nil && s.broken == nil {
-		err = guarded(s.db.Close)
+		err = s.guard.run(s.db.Close)
 	}
 	if s.head != nil {
 		err = errors.Join(err, s.head.close())
