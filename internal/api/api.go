@@ -43,6 +43,7 @@ func Register(mux *http.ServeMux, e *engine.Engine, tokens *auth.Tokens, monitor
 	settings.Info.Description = "Differentially private statistics over streams of personal events."
 	// The library's docs page loads scripts from elsewhere, and its hook adds a field to every reply.
 	settings.DocsPath, settings.SchemasPath, settings.CreateHooks = "", "", nil
+	settings.Transformers = append(settings.Transformers, withoutEcho)
 	settings.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}}
 	settings.Components.Schemas = huma.NewMapRegistry("#/components/schemas/", schemaName)
 	settings.Components.Schemas.RegisterTypeAlias(reflect.TypeFor[config.Label](), reflect.TypeFor[anyScalar]())
@@ -159,4 +160,14 @@ func (s *server) healthRoutes() {
 		}
 		return &reply[health]{health{"ready"}}, nil
 	})
+}
+
+// withoutEcho takes what was sent out of a refusal. It may be megabytes of people's ids.
+func withoutEcho(_ huma.Context, _ string, body any) (any, error) {
+	if problem, ok := body.(*huma.ErrorModel); ok {
+		for _, detail := range problem.Errors {
+			detail.Value = nil
+		}
+	}
+	return body, nil
 }

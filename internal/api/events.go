@@ -164,6 +164,10 @@ func readEvents(r *http.Request, body io.Reader, router *ingest.Router) (*ingest
 	if charset := parameters["charset"]; charset != "" {
 		options.Encoding = charset
 	}
+	body, isParquet := decode.IsParquet(body)
+	if isParquet { // a few bytes of it can unpack to gigabytes, before any limit can count them
+		return nil, errors.New("this is Parquet, which only files may be; send JSON Lines, a JSON array or CSV")
+	}
 	stream, err := decode.Open(body, "", options)
 	if err != nil {
 		return nil, err

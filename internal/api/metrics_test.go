@@ -57,3 +57,9 @@ func TestAMistakeIsAProblemDocumentThatNamesTheFieldAndTheFix(t *testing.T) {
 	}
 	Contains(t, s.Want(http.StatusNotFound, "GET /v1/metric", "").Body, "/openapi.json")
 }
+
+func TestARefusalDoesNotRepeatWhatWasSent(t *testing.T) {
+	body := Serve(t, Shop(Roomy)).Want(http.StatusUnprocessableEntity, "POST /v1/datasets/shop/erasures", `{"persons":["annabel"],"dryrun":true}`).Body
+	Contains(t, body, "dryrun")
+	Equal(t, "whether it holds the id", strings.Contains(body, "annabel"), false)
+}

@@ -16,6 +16,7 @@ import (
 
 	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
+	"github.com/goccy/go-yaml/lexer"
 	"github.com/goccy/go-yaml/parser"
 	"github.com/goccy/go-yaml/token"
 )
@@ -38,7 +39,11 @@ func (c origin) bind(source []byte, into any) *Error {
 	if i := slices.IndexFunc(lines, func(line string) bool { return !utf8.ValidString(line) }); i >= 0 {
 		return &Error{File: c.file, Line: i + 1, Problem: "this line is not UTF-8; save the file as UTF-8"}
 	}
-	file, err := parser.ParseBytes([]byte(text+"\n"), 0) // the parser loses a tag that ends the file
+	tokens := lexer.Tokenize(text + "\n") // the parser loses a tag that ends the file
+	if line := tooDeepAt(tokens); line > 0 {
+		return &Error{File: c.file, Line: line, Problem: "this is nested more than 32 levels deep; check the brackets"}
+	}
+	file, err := parser.Parse(tokens, 0)
 	if err != nil {
 		// Only the message: the library's full text quotes lines, which may hold secrets.
 		if e, ok := errors.AsType[yaml.Error](err); ok && e.GetToken() != nil {
@@ -59,6 +64,29 @@ func (c origin) bind(source []byte, into any) *Error {
 		}
 	}
 	return nil
+}
+
+// tooDeepAt returns the first line that nests too deeply, or 0. The parser's memory grows with the square of the depth.
+func tooDeepAt(tokens token.Tokens) (line int) {
+	var brackets, dashes int
+	for _, t := range tokens {
+		if t.Position.Line != line {
+			line, dashes = t.Position.Line, 0
+		}
+		switch t.Type {
+		case token.SequenceStartType, token.MappingStartType:
+			brackets++
+		case token.SequenceEndType, token.MappingEndType:
+			brackets--
+		case token.SequenceEntryType, token.MappingKeyType:
+			dashes++
+		default:
+		}
+		if brackets+dashes > 32 {
+			return line
+		}
+	}
+	return 0
 }
 
 var startsWithMark = regexp.MustCompile(`: +[!&*|>@%]\w`)

@@ -71,6 +71,10 @@ func newParquetFile(raw io.Reader, buffered io.Reader, o Options) (f *parquetFil
 		return nil, fmt.Errorf("not a whole Parquet file: %w", err)
 	}
 
+	if err := checkPages(file); err != nil {
+		return nil, err
+	}
+
 	var t table
 	var leaves []parquet.LeafColumn
 	for _, path := range file.Schema().Columns() {
@@ -114,7 +118,7 @@ func (s *Stream) CanProject(path string) bool {
 // catchDamage turns the library's panics on a damaged file into an error.
 func catchDamage(err *error) {
 	if recover() != nil {
-		*err = errors.New("the Parquet file is damaged")
+		*err = errDamagedParquet
 	}
 }
 

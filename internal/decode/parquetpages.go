@@ -1,0 +1,51 @@
+package decode
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/encoding/thrift"
+	"github.com/parquet-go/parquet-go/format"
+)
+
+// The library unpacks a page whole, into as much memory as its header asks for.
+const (
+	maxPage       = 256 << 20
+	maxPageValues = 32 << 20
+)
+
+var errDamagedParquet = errors.New("the Parquet file is damaged")
+
+// checkPages reads every page's header, and none of its data.
+func checkPages(file *parquet.File) error {
+	in := bufio.NewReaderSize(nil, 512)
+	for _, group := range file.Metadata().RowGroups {
+		for _, column := range group.Columns {
+			m := &column.MetaData
+			at := m.DataPageOffset
+			if m.DictionaryPageOffset != 0 {
+				at = m.DictionaryPageOffset
+			}
+			if at < 0 || m.TotalCompressedSize > file.Size()-at {
+				return errDamagedParquet
+			}
+			for end := at + m.TotalCompressedSize; at < end; {
+				rest := io.NewSectionReader(file, at, end-at)
+				in.Reset(rest)
+				var h format.PageHeader
+				if err := thrift.NewDecoder(new(thrift.CompactProtocol).NewReader(in)).Decode(&h); err != nil || h.CompressedPageSize < 0 || int64(h.CompressedPageSize) > end-at {
+					return errDamagedParquet
+				}
+				if h.UncompressedPageSize > maxPage || max(h.DataPageHeader.V.NumValues, h.DataPageHeaderV2.V.NumValues, h.DictionaryPageHeader.V.NumValues) > maxPageValues {
+					return fmt.Errorf("a page of the column %q unpacks to more than 256 MiB, or 32 million values; write the file with smaller pages", m.PathInSchema)
+				}
+				read, _ := rest.Seek(0, io.SeekCurrent) // it cannot fail
+				at += read - int64(in.Buffered()) + int64(h.CompressedPageSize)
+			}
+		}
+	}
+	return nil
+}
