@@ -90,7 +90,7 @@ func exitCode(err error) int {
 		return e.code
 	}
 	switch {
-	case is[*config.Error](err), is[*engine.RangeError](err):
+	case is[*config.Error](err), is[*engine.RangeError](err), errors.Is(err, engine.ErrKeyReused):
 		return exitUsage
 	case is[*budget.Refusal](err):
 		return exitRefused

@@ -137,7 +137,7 @@ func printNotes(w io.Writer, metrics []*metric.Metric, results []engine.Result, 
 				m.Name(), plural(stored, "window"))
 		}
 		if early > 0 {
-			fmt.Fprintf(w, "%s: %s had not ended, and so are marked partial. Releasing them again later, with --again, is paid for again.\n", m.Name(), plural(early, "window"))
+			fmt.Fprintf(w, "%s: %s had not ended. Such rows are marked partial, and releasing them later, with --again, is paid for again.\n", m.Name(), plural(early, "window"))
 		}
 		if shown == 0 {
 			fmt.Fprintf(w, "%s: no group reached the threshold of %d people. A higher epsilon or delta, a lower max_cells, fewer measures or more weight on people would lower it; longer windows or fewer groups would put more people in each cell.\n",

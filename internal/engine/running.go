@@ -10,7 +10,7 @@ import (
 // addRunning adds an event to a running total, where a cell is a group.
 func (j *job) addRunning(w *openWindow, b *ingest.Batch, row ingest.Row, values []int64) {
 	person, cell, allowances := b.Events[row.Event].Person, b.Cell(row, 0), w.scope.allowances
-	if w.step >= j.metric.Steps { // the clocks have gone back further than any zone's do
+	if w.step >= j.metric.Steps { // the clocks have gone back by over an hour, as only Antarctica/Troll's do
 		return
 	}
 	if allowances.Add(person, cell, values, j.increment) {
