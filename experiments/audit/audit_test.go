@@ -1,0 +1,41 @@
+package main
+
+import (
+	"math"
+	"math/rand/v2"
+	"sync"
+	"testing"
+
+	. "github.com/noisefloor-dp/noisefloor/internal/testkit"
+	"github.com/noisefloor-dp/noisefloor/mechanism"
+)
+
+// quick is the audit at a small size, with seeded noise of the scale that the engine asks for.
+func quick(t *testing.T) audit {
+	var mu sync.Mutex
+	random := rand.New(rand.NewPCG(1, 2))
+	return audit{pairs: 2000, near: 0.6, out: t.Output(), noise: func(d mechanism.Draw) int64 {
+		mu.Lock()
+		defer mu.Unlock()
+		x := random.ExpFloat64() - random.ExpFloat64()
+		if d.Law == mechanism.Gaussian {
+			x = random.NormFloat64()
+		}
+		return int64(math.Floor(x*d.Scale + 0.5))
+	}}
+}
+
+// Whatever the order of the draws, a sound engine is accused less than once in
+// 10^7 runs. The plain count's bound is over six deviations above what it must reach.
+func TestNoScenarioLeaksMoreThanWasCharged(t *testing.T) { Check(t, quick(t).checkClaims()) }
+
+// Each bug's bound is over six deviations above its claim.
+func TestEachPlantedBugIsCaught(t *testing.T) { Check(t, quick(t).catchBugs()) }
+
+func TestALimitHoldsTheExactBinomialOne(t *testing.T) {
+	// With no success in n trials, the exact limit is 1 - doubt^(1/n), and Chernoff's is the same.
+	if got, want := limit(0, 1000, 1), 1-math.Pow(doubt, 1.0/1000); math.Abs(got-want) > 1e-9 {
+		t.Errorf("got %v, want %v", got, want)
+	}
+	Equal(t, "the lower limit of 0", limit(0, 1000, 0), 0)
+}
