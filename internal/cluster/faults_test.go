@@ -1,17 +1,13 @@
 package cluster_test
 
 import (
-	"bufio"
 	"context"
 	"flag"
 	"fmt"
-	"io"
-	"log"
 	"math/rand/v2"
 	"net"
 	"net/http"
 	"os"
-	"os/exec"
 	"os/signal"
 	"slices"
 	"strconv"
@@ -25,45 +21,26 @@ import (
 
 	"github.com/noisefloor-dp/noisefloor/internal/cli"
 	"github.com/noisefloor-dp/noisefloor/internal/cluster"
-	"github.com/noisefloor-dp/noisefloor/internal/config"
-	"github.com/noisefloor-dp/noisefloor/internal/engine"
 	"github.com/noisefloor-dp/noisefloor/internal/metric"
 	"github.com/noisefloor-dp/noisefloor/internal/ops"
-	"github.com/noisefloor-dp/noisefloor/internal/service"
 	. "github.com/noisefloor-dp/noisefloor/internal/testkit"
 	"github.com/noisefloor-dp/noisefloor/internal/wire"
 )
 
 var long = flag.Bool("long", false, "run TestFaults at length, as make cluster does")
 
-// TestMain lets this binary stand in for each process of a cluster.
 func TestMain(m *testing.M) {
-	role, args := os.Getenv("CLUSTER_ROLE"), os.Args[1:]
-	if role == "" {
-		os.Exit(m.Run())
-	}
-	var clock Clock
-	if role == "releaser" {
-		clock.Set(args[1])
-	}
-	go func() { // the test sends the time, and never leaves a process behind
-		for lines := bufio.NewScanner(os.Stdin); lines.Scan(); {
-			clock.Set(lines.Text())
-		}
-		os.Exit(1)
-	}()
-	switch role {
-	case "broker":
-		stop, _ := signal.NotifyContext(context.Background(), syscall.SIGTERM)
-		broker := Must(kfake.NewCluster(kfake.NumBrokers(1), kfake.Ports(Must(strconv.Atoi(args[0]))), kfake.DataDir(args[1]),
-			kfake.SeedTopics(sourcePartitions, "orders"), kfake.GroupMinSessionTimeout(time.Second)))
-		<-stop.Done()
-		broker.Close()
-	case "releaser": // as serve, but on the test's clock and with no noise, which the program has no way to ask for
-		log.Fatal(service.Run(context.Background(), Must(config.Load(args[0])), service.Options{AdminToken: AdminToken, Log: os.Stderr, Engine: engine.Options{Now: clock.Now, Noise: NoNoise}}))
-	default:
-		os.Exit(cli.Main(args))
-	}
+	RunWithRoles(m, map[string]Role{
+		"releaser": ServeRole(NoNoise),
+		"worker":   func(args []string, _ *Clock) { os.Exit(cli.Main(args)) },
+		"broker": func(args []string, _ *Clock) {
+			stopped, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM)
+			defer stop()
+			defer Must(kfake.NewCluster(kfake.NumBrokers(1), kfake.Ports(Must(strconv.Atoi(args[0]))), kfake.DataDir(args[1]),
+				kfake.SeedTopics(sourcePartitions, "orders"), kfake.GroupMinSessionTimeout(time.Second))).Close()
+			<-stopped.Done()
+		},
+	})
 }
 
 const (
@@ -81,9 +58,8 @@ var underFaults = []string{
 }
 
 type process struct {
-	*exec.Cmd
-	name  string
-	stdin io.Writer
+	*Child
+	name string
 }
 
 // site is a cluster of real processes.
@@ -104,11 +80,7 @@ type site struct {
 }
 
 func (s *site) start(role, name string, args ...string) *process {
-	p := &process{Cmd: exec.Command(os.Args[0], args...), name: name}
-	p.Env, p.Stderr, p.stdin = append(os.Environ(), "CLUSTER_ROLE="+role), &s.output, Must(p.StdinPipe())
-	Check(s.t, p.Start())
-	s.t.Cleanup(func() { Kill(p.Cmd) })
-	return p
+	return &process{StartChild(s.t, &s.output, role, args...), name}
 }
 
 func (s *site) startBroker() {
@@ -154,7 +126,7 @@ func (s *site) awaitWorkers() {
 
 func (s *site) setClock(to string) {
 	s.now = to
-	Must(fmt.Fprintln(s.releaser.stdin, to))
+	s.releaser.SetClock(to)
 }
 
 // send writes a batch, with each event in a partition of its own choosing.
