@@ -1,3 +1,6 @@
+SHELL := bash
+.SHELLFLAGS := -o pipefail -c
+
 # Flags for go test, as in: make test TESTFLAGS=-race
 TESTFLAGS ?=
 # Flags for the benchmark, as in: make bench BENCHFLAGS="-only files"
@@ -5,7 +8,10 @@ BENCHFLAGS ?=
 # Flags for the accuracy experiments, as in: make accuracy ACCURACYFLAGS="-steps 1000"
 ACCURACYFLAGS ?=
 
-.PHONY: build demo test lint bench accuracy cluster
+# How long make fuzz gives each target.
+FUZZTIME ?= 2m
+
+.PHONY: build demo test lint bench accuracy cluster audit crash fuzz limits dist
 
 build:
 	go build -o bin/noisefloor ./cmd/noisefloor
@@ -31,3 +37,29 @@ accuracy:
 
 cluster:
 	go test ./internal/cluster -run TestFaults -count 1 -v -long
+
+audit:
+	go run ./experiments/audit
+
+# The second line runs the test that the manual names for each fault.
+crash:
+	go test ./experiments/crash -count 1 -timeout 1h -v -long | grep -Ev '^ *(===|--- PASS.*/)'
+	go test ./internal/... -count 1 -run '^($(subst $() ,|,$(shell grep -oE 'Test[A-Z][A-Za-z]+' docs/operations.md)))$$' | grep -Fv 'no test'
+
+fuzz:
+	git grep -oE '^func Fuzz[A-Za-z]+' '*_test.go' | while IFS=': ' read -r file _ target; do \
+		echo "$$target"; go test "./$$(dirname "$$file")" -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 20x | tail -n 20 || exit 1; \
+	done
+
+limits:
+	go test ./experiments/limits -count 1 -v -long | grep -Ev '^ *--- PASS.*/'
+
+dist:
+	rm -rf bin/dist
+	for platform in linux-amd64 linux-arm64 darwin-amd64 darwin-arm64; do \
+		folder=bin/dist/noisefloor-$$platform; \
+		CGO_ENABLED=0 GOOS=$${platform%-*} GOARCH=$${platform#*-} go build -trimpath -ldflags=-s -o $$folder/noisefloor ./cmd/noisefloor && \
+		git archive HEAD README.md docs examples | tar -x -C $$folder && \
+		tar -czf $$folder.tar.gz -C bin/dist noisefloor-$$platform && rm -r $$folder || exit 1; \
+	done
+	cd bin/dist && shasum -a 256 *.tar.gz > SHA256SUMS
