@@ -69,7 +69,9 @@ func (t *Totals) Restore(part []byte) error {
 		if s == nil {
 			s = t.addSeries(group)
 		}
-		t.next, s.shown = int(r.Varint()), r.Varint() == 1
+		if t.next, s.shown = int(r.Varint()), r.Varint() == 1; t.next < 0 || int64(t.next) > steps {
+			return wire.ErrDamaged
+		}
 		for words := r.Varint(); words > 0 && r.Err == nil; words -= int64(1 + width) {
 			step := r.Varint()
 			if step < 0 || step >= steps {

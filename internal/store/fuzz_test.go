@@ -2,6 +2,7 @@ package store_test
 
 import (
 	"errors"
+	"slices"
 	"testing"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
@@ -21,11 +22,14 @@ func FuzzNoLedgerHeadMakesAStoreForget(f *testing.F) {
 		Check(f, s.Commit(b))
 	}
 	Check(f, s.Close())
-	f.Add(Must(disk.Read(sound, head)))
+	f.Add(uint16(0), uint16(0), []byte{})
+	f.Add(uint16(90), uint16(1000), []byte("00000000 {}\n"))
 
-	f.Fuzz(func(t *testing.T, text []byte) {
-		fs := sound.CrashClone(vfs.CrashCloneCfg{})
-		Check(t, disk.Write(fs, head, text))
+	// Each process has a store of its own, so the input is an edit to its head.
+	f.Fuzz(func(t *testing.T, at, cut uint16, insert []byte) {
+		fs, text := sound.CrashClone(vfs.CrashCloneCfg{}), Must(disk.Read(sound, head))
+		from := int(at) % len(text)
+		Check(t, disk.Write(fs, head, slices.Replace(text, from, min(from+int(cut), len(text)), insert...)))
 		s, err := store.Open(store.Options{Dir: "/data", KeysDir: "/keys", FS: fs})
 		if _, refused := errors.AsType[*store.NeedsRecovery](err); refused {
 			return
