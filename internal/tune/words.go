@@ -47,11 +47,16 @@ func (s *Study) hourWords() []string {
 	if s.metric.PerPeriod && s.metric.Scopes != s.metric.Windows {
 		words[0] = "Events that max_cells would drop, hour by hour. People use up their cells as a period goes on, and that can look like a trend:"
 	}
+	lost := false
 	for at, h := range s.hours {
+		lost = lost || h.lost > 0
 		if h.events > 0 {
 			line := fmt.Sprintf("  %02d:00 %6s of %-9d %s", at, percent(float64(h.lost), float64(h.events)), h.events, strings.Repeat("#", 30*h.lost/h.events))
 			words = append(words, strings.TrimRight(line, " "))
 		}
+	}
+	if !lost {
+		return nil
 	}
 	return words
 }
