@@ -22,17 +22,20 @@ func recoverCommand() *cobra.Command {
 	}
 	p := projectFlag(cmd)
 	skip := cmd.Flags().Bool("skip-gap", false, "mark the windows of a long gap lost, at no charge, and do not catch them up")
+	discard := cmd.Flags().Bool("discard-history", false, "if the store's files are damaged, move them aside and keep only the ledger, the metrics and the tokens")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if err := p.load(); err != nil {
 			return err
 		}
-		return p.recover(cmd, *skip)
+		return p.recover(cmd, *skip, *discard)
 	}
 	return cmd
 }
 
-func (p *project) recover(cmd *cobra.Command, skipGap bool) (err error) {
-	s, damage, err := store.OpenDamaged(engine.StoreOptions(p.config))
+func (p *project) recover(cmd *cobra.Command, skipGap, discardHistory bool) (err error) {
+	where := engine.StoreOptions(p.config)
+	where.DiscardHistory = discardHistory
+	s, damage, err := store.OpenDamaged(where)
 	if errors.Is(err, store.ErrLocked) {
 		return fmt.Errorf("%w; stop it first", err)
 	}

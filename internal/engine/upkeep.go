@@ -28,6 +28,9 @@ func (e *Engine) Expire() error {
 // erasures' lists whose period has ended.
 func (e *Engine) Sweep() error {
 	err := e.sweepOutbox()
+	if e.Held() { // a clock that has jumped must not let erased people back in
+		return err
+	}
 	for _, d := range e.datasets {
 		if err == nil && d.gate.TryRLock() { // a job that is under way needs its list
 			err = d.archive.Unblock(e.Now().Add(-d.Grace.Duration).Unix())

@@ -39,16 +39,11 @@ func (s *service) keepKeys() {
 	})
 }
 
-// every adds a task that calls do at the start and then at intervals. The
-// engine's clock counts too, since it can move on while this process stands still.
+// every adds a task that calls do at the start and then at intervals.
 func (s *service) every(interval time.Duration, do func()) {
 	s.tasks = append(s.tasks, func(ctx context.Context) {
-		do()
-		for began, dated := time.Now(), s.engine.Now(); wait.For(ctx, min(interval, checkpointEvery)); {
-			if time.Since(began) >= interval || s.engine.Now().Round(0).Sub(dated) >= interval {
-				do()
-				began, dated = time.Now(), s.engine.Now()
-			}
+		for do(); wait.For(ctx, interval); {
+			do()
 		}
 	})
 }

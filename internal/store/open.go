@@ -68,7 +68,7 @@ func open(o Options, mend bool) (_ *Store, damage Damage, err error) {
 	if s.head, err = readHead(s.fs, keysDir); err != nil {
 		return nil, damage, err
 	}
-	if damage.Why, err = s.openPebble(mend); err != nil {
+	if damage.Why, err = s.openPebble(mend, mend && o.DiscardHistory); err != nil {
 		return nil, damage, err
 	}
 	empty := s.meta.Commits == 0
@@ -158,9 +158,9 @@ func (s *Store) lock(dir string) error {
 	return nil
 }
 
-// openPebble opens the database and reads its meta record. To mend one that is
+// openPebble opens the database and reads its meta record. To discard one that is
 // past reading, it moves it aside and starts another.
-func (s *Store) openPebble(mend bool) (damage string, err error) {
+func (s *Store) openPebble(mend, discard bool) (damage string, err error) {
 	dir := s.fs.PathJoin(s.dir, pebbleDir)
 	open := func() error {
 		options := &pebble.Options{FS: s.fs, Logger: s.guard, FormatMajorVersion: pebble.FormatVirtualSSTables, MemTableSize: 16 << 20}
@@ -182,13 +182,18 @@ func (s *Store) openPebble(mend bool) (damage string, err error) {
 	}
 	s.guard = newGuard()
 	if err = explain(s.guard.run(open)); errors.Is(err, errFilesDamaged) {
-		if damage = "the store's files are damaged, and have been moved aside"; !mend {
+		if !discard {
 			return "", err
 		}
+		if s.head.damaged || s.head.Store == "" { // starting again would give the whole budget back
+			return "", errors.New("the store's files are damaged, and the ledger head cannot stand in for them; put back the key folder, or correct keys.dir")
+		}
+		aside := dir + ".damaged-" + rand.Text()[:6]
+		damage = "the store's files are damaged, and are now in " + aside
 		if s.db != nil {
 			_ = s.guard.run(s.db.Close) // it is being given up
 		}
-		if err = s.fs.Rename(dir, dir+".damaged-"+rand.Text()[:6]); err == nil {
+		if err = s.fs.Rename(dir, aside); err == nil {
 			s.guard = newGuard()
 			err = s.guard.run(open)
 		}

@@ -19,6 +19,8 @@ type Options struct {
 	FS      vfs.FS         // if nil, the real one
 	Sealer  keyring.Sealer // if nil, AES-GCM
 	Vault   keyring.Vault  // if nil, the master key is a file
+	// DiscardHistory lets [OpenDamaged] start again from the ledger head if a file is past reading.
+	DiscardHistory bool
 }
 
 func (o Options) ring(id string) (keyring.Options, error) {

@@ -31,7 +31,8 @@ func (e *NeedsRecovery) Error() string {
 	return e.Why + ". If data_dir or keys.dir is wrong, correct it. Otherwise run `noisefloor recover`, which charges what is missing and marks the open windows lost"
 }
 
-var errFilesDamaged = &NeedsRecovery{"the store's files are damaged; `noisefloor restore` with a backup would keep its history"}
+var errFilesDamaged = errors.New("the store's files are damaged. Put a backup in their place with `noisefloor restore`; or run " +
+	"`noisefloor recover --discard-history`, which keeps the ledger, the metrics and the tokens, and gives up the releases, the archive and the audit log")
 
 // explain says what to do about a file that fails its checksum.
 func explain(err error) error {
