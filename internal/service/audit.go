@@ -19,7 +19,7 @@ const auditSink = "audit"
 func (s *service) prepareAudit() *config.Error {
 	log, c, cursors := s.engine.Audit(), s.config.Audit, s.engine.Releases()
 	s.upkeep(checkpointEvery/2, "writing the audit log", func() error { return log.Flush(false) })
-	s.upkeep(min(c.Keep.Duration/10, expireEvery), "trimming the audit log", func() (err error) {
+	s.upkeep(min(c.Keep.Duration/10, s.expireEvery), "trimming the audit log", func() (err error) {
 		copied := uint64(math.MaxUint64)
 		if c.Kafka != nil {
 			copied, err = cursors.Cursor(auditSink)

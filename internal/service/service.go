@@ -30,7 +30,6 @@ import (
 const (
 	checkpointEvery = time.Second
 	logDropsEvery   = 10 * time.Second
-	expireEvery     = time.Hour
 	shutdownWait    = 3 * time.Second
 )
 
@@ -41,11 +40,15 @@ type Options struct {
 	Log        io.Writer // nil for none
 	// Reload returns the text of the configuration, which is watched for a new policy. It may be nil.
 	Reload func() ([]byte, error)
+	// ExpireEvery is how often old records are deleted, if not hourly. It is for a test with a fast clock.
+	ExpireEvery time.Duration
 	// Ready is called with the base URLs once requests can be made.
 	Ready func(apiURL, opsURL string)
 }
 
 type service struct {
+	expireEvery time.Duration
+
 	config    *config.Config
 	store     *store.Store
 	engine    *engine.Engine
@@ -67,7 +70,7 @@ func Run(ctx context.Context, c *config.Config, o Options) (err error) {
 	if err != nil {
 		return err
 	}
-	s := &service{config: c, sources: map[string]*kafka.Source{}, releasers: map[string]*cluster.Releaser{}, exports: map[string]func(){}}
+	s := &service{expireEvery: cmp.Or(o.ExpireEvery, time.Hour), config: c, sources: map[string]*kafka.Source{}, releasers: map[string]*cluster.Releaser{}, exports: map[string]func(){}}
 	o.Engine.Log = logs.New(cmp.Or(o.Log, io.Discard), c, o.AdminToken)
 	if s.store, err = store.Open(engine.StoreOptions(c)); err != nil {
 		return err
@@ -117,7 +120,7 @@ func (s *service) prepare(adminToken string) (front, back *server, err error) {
 	mux := http.NewServeMux()
 	queries := query.NewDesk(s.engine)
 	s.closing = append(s.closing, queries.Close)
-	s.upkeep(expireEvery, "expiring old answers", queries.Expire)
+	s.upkeep(s.expireEvery, "expiring old answers", queries.Expire)
 	api.Register(mux, s.engine, tokens, s.monitor, queries, s.catchUp)
 	dashboard.Register(mux)
 	if front, err = s.listen("listen", s.config.Listen, s.config.TLS, mux); err != nil {
@@ -170,7 +173,7 @@ func (s *service) run(ctx context.Context, front, back *server, ready func(apiUR
 	s.every(checkpointEvery, func() { _ = s.engine.Sync() })
 	s.every(checkpointEvery/4, s.monitor.CheckRoom)
 	s.every(logDropsEvery, s.monitor.LogDrops)
-	s.upkeep(expireEvery, "expiring old releases", s.engine.Expire)
+	s.upkeep(s.expireEvery, "expiring old releases", s.engine.Expire)
 	s.upkeep(checkpointEvery, "destroying spent keys", s.engine.Sweep)
 	s.keepKeys()
 	s.monitor.CheckRoom()

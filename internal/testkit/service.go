@@ -6,6 +6,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/noisefloor-dp/noisefloor/internal/config"
 	"github.com/noisefloor-dp/noisefloor/internal/engine"
@@ -17,12 +18,13 @@ import (
 // Its client is an admin's.
 type Service struct {
 	Client
-	Clock Clock
-	Noise mechanism.Noise // nil for the real noise
-	Dir   string
-	Log   Buffer
-	Stop  func()
-	file  atomic.Pointer[string]
+	Clock       Clock
+	Noise       mechanism.Noise // nil for the real noise
+	ExpireEvery time.Duration   // 0 for hourly
+	Dir         string
+	Log         Buffer
+	Stop        func()
+	file        atomic.Pointer[string]
 }
 
 // NewService returns a service that has yet to start, with no noise and its
@@ -60,10 +62,11 @@ func (s *Service) Start(configuration string) error {
 	ctx, cancel := context.WithCancel(context.Background())
 	ready, done := make(chan struct{}), make(chan error, 1)
 	options := service.Options{
-		AdminToken: AdminToken,
-		Engine:     engine.Options{Now: s.Clock.Now, Noise: s.Noise},
-		Log:        &s.Log,
-		Reload:     func() ([]byte, error) { return []byte(*s.file.Load()), nil },
+		AdminToken:  AdminToken,
+		Engine:      engine.Options{Now: s.Clock.Now, Noise: s.Noise},
+		Log:         &s.Log,
+		ExpireEvery: s.ExpireEvery,
+		Reload:      func() ([]byte, error) { return []byte(*s.file.Load()), nil },
 		Ready: func(apiURL, opsURL string) {
 			s.URL, s.OpsURL = apiURL, opsURL
 			close(ready)
