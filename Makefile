@@ -44,7 +44,7 @@ audit:
 # The second line runs the test that the manual names for each fault.
 crash:
 	go test ./experiments/crash -count 1 -timeout 1h -v -long | grep -Ev '^ *(===|--- PASS.*/)'
-	go test ./internal/... -count 1 -run '^($(subst $() ,|,$(shell grep -oE 'Test[A-Z][A-Za-z]+' docs/operations.md)))$$' | grep -Fv 'no test'
+	go test ./internal/engine ./internal/service -count 1 -run '^($(subst $() ,|,$(shell grep -oE 'Test[A-Z][A-Za-z]+' docs/operations.md)))$$'
 
 fuzz:
 	git grep -oE '^func Fuzz[A-Za-z]+' '*_test.go' | while IFS=': ' read -r file _ target; do \

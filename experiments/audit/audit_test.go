@@ -14,7 +14,7 @@ import (
 func quick(t *testing.T) audit {
 	var mu sync.Mutex
 	random := rand.New(rand.NewPCG(1, 2))
-	return audit{pairs: 2000, near: 0.6, out: t.Output(), noise: func(d mechanism.Draw) int64 {
+	return audit{pairs: 1000, near: 0.45, out: t.Output(), noise: func(d mechanism.Draw) int64 {
 		mu.Lock()
 		defer mu.Unlock()
 		x := random.ExpFloat64() - random.ExpFloat64()

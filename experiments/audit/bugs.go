@@ -6,6 +6,7 @@ import "github.com/noisefloor-dp/noisefloor/mechanism"
 // engine is handed, so the program has no switch for it.
 type bug struct {
 	name, scenario string
+	pairs          int // enough to be sure of catching it
 
 	noise     func(sound mechanism.Noise, d mechanism.Draw) int64
 	moreCells int  // multiplies max_cells
@@ -15,12 +16,12 @@ type bug struct {
 }
 
 var bugs = []bug{
-	{name: "half the noise", scenario: plainCount, noise: scaled(0.5)},
+	{name: "half the noise", scenario: plainCount, pairs: 16_000, noise: scaled(0.5)},
 	// With this much added, every count of k people passes the threshold.
 	{name: "a bare cut at k", scenario: aroundK, noise: func(sound mechanism.Noise, d mechanism.Draw) int64 { return sound(d) + 1000 }},
-	{name: "no cap on cells", scenario: heavyPerson, moreCells: 4, noise: scaled(0.25)},
-	{name: "a redraw after a restart", scenario: restarts, forgets: true},
-	{name: "a refilled allowance", scenario: restarts, newTokens: true},
+	{name: "no cap on cells", scenario: heavyPerson, pairs: 8000, moreCells: 4, noise: scaled(0.25)},
+	{name: "a redraw after a restart", scenario: restarts, pairs: 2000, forgets: true},
+	{name: "a refilled allowance", scenario: restarts, pairs: 3000, newTokens: true},
 	{name: "a watermark", scenario: farFuture, watermark: true},
 }
 

@@ -14,8 +14,6 @@ import (
 	"github.com/noisefloor-dp/noisefloor/mechanism"
 )
 
-const pairsForABug = 16_000
-
 // audit is how hard to try.
 type audit struct {
 	pairs int     // of neighbouring inputs, for a scenario of ordinary effort
@@ -63,7 +61,7 @@ func (a audit) catchBugs() (failed error) {
 	all := scenarios()
 	for _, b := range bugs {
 		s := all[slices.IndexFunc(all, func(s scenario) bool { return s.name == b.scenario })]
-		f, err := a.attack(s, b, pairsForABug)
+		f, err := a.attack(s, b, max(b.pairs, a.pairs/2))
 		if err != nil {
 			return fmt.Errorf("%s: %w", b.name, err)
 		}

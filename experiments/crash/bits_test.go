@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
@@ -31,6 +32,7 @@ func filesIn(fs vfs.FS, dir string) (files []string) {
 
 func (m *machine) recover(fs vfs.FS) error {
 	where, options := m.options(fs)
+	where.DiscardHistory = true
 	s, damage, err := store.OpenDamaged(where)
 	if err != nil {
 		return err
@@ -74,40 +76,66 @@ func TestAFlippedBitIsHarmlessOrNoticed(t *testing.T) {
 	Equal(t, "whether any flip needed recover", outcomes["recovered"] > 0, true)
 }
 
+// finish starts the engine, makes the rest of the requests, and reads all that it holds.
+func (m *machine) finish(fs vfs.FS, rest []step) error {
+	m.stop()
+	err := m.start(fs)
+	for i := 0; err == nil && i < len(rest); i++ {
+		err = rest[i](m)
+	}
+	if err == nil {
+		err = m.store.Scan(store.Prefix(""), func(string, []byte) error { return nil })
+	}
+	return err
+}
+
 func afterDamage(t *testing.T, fs vfs.FS, w *witness, rest []step, want *model) (outcome string) {
-	m, outcome := &machine{}, "unharmed"
+	m := &machine{}
 	m.clock.Set("12h1m")
 	defer m.stop()
-	err := m.start(fs)
-	if _, needed := errors.AsType[*store.NeedsRecovery](err); needed {
-		m.stop()
-		if outcome, err = "recovered", m.recover(fs); err == nil {
-			Check(t, m.start(fs))
-		}
+	if m.finish(fs, rest) == nil {
+		m.show(t, w)
+		m.checkEnd(t, want)
+		return "unharmed"
 	}
-	if err != nil {
-		// Only a flip in a name is past recover: the store's own, or that of Pebble's comparer.
-		if !strings.Contains(err.Error(), "belong to another store") && !strings.Contains(err.Error(), "OPTIONS") && !strings.Contains(err.Error(), "comparer") {
+	m.stop()
+	if err := m.recover(fs); err != nil {
+		// Only a flip in a name is past recover: the store's own, or one in Pebble's options.
+		if !strings.Contains(t.Name(), "store.id") && !strings.Contains(t.Name(), "OPTIONS") {
 			t.Errorf("recover cannot mend this: %v", err)
 		}
-		return "refused to start"
+		return "refused"
 	}
+	Check(t, m.start(fs))
 	w.seeSpending(t, Must(m.Budget("shop")).LifetimeEpsilonSpent)
-	for _, do := range rest {
-		if do(m) != nil {
-			return "stopped"
-		}
-	}
-	rows, err := m.rows("views")
-	if err != nil {
-		return "stopped"
-	}
-	for _, row := range rows {
-		if outcome == "unharmed" || row.Status == sink.Released {
+	Check(t, m.finish(fs, rest))
+	w.seeSpending(t, Must(m.Budget("shop")).LifetimeEpsilonSpent)
+	for _, row := range slices.Concat(Must(m.rows("views")), Must(m.rows("drain"))) {
+		if row.Status == sink.Released {
 			w.seeOne(t, row)
+		}
+		if row.Status == sink.Released && row.Metric == "views" && row.Start.Before(At("12h")) { // later ones may have new allowances, paid for
 			want.check(t, row)
 		}
 	}
-	w.seeSpending(t, Must(m.Budget("shop")).LifetimeEpsilonSpent)
-	return outcome
+	return "recovered"
+}
+
+func TestADamagedStoreIsNotDiscardedWithoutItsLedgerHead(t *testing.T) {
+	steps, _ := workload()
+	fs, m := vfs.NewCrashableMem(), &machine{}
+	m.clock.Set("9h")
+	Check(t, m.finish(fs, steps))
+	m.stop()
+	for _, file := range filesIn(fs, "/data") {
+		if data := Must(disk.Read(fs, file)); strings.HasSuffix(file, ".sst") {
+			data[10] ^= 1
+			Check(t, disk.Write(fs, file, data))
+		}
+	}
+	where, _ := m.options(fs)
+	_, _, err := store.OpenDamaged(where)
+	Contains(t, err, "--discard-history")
+	Check(t, fs.Remove("/keys/ledger.head"))
+	Contains(t, m.recover(fs), "the ledger head cannot stand in")
 }

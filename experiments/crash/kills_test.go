@@ -86,7 +86,7 @@ func (s *served) setClock(hour int) {
 }
 
 func TestAProcessIsKilledAgainAndAgain(t *testing.T) {
-	const killsAnHour = 10
+	const killsAnHour = 13
 	hours, random, broker := ifLong(20, 2), rand.New(rand.NewPCG(1, 2)), NewBroker(t)
 	limit := 1 + hours/2 // so that the breaker opens on the way
 	s, w, producer := newServed(t, "sinks: {file: rows.jsonl}\n"+Shop(budgetOf(limit)+broker.Source(""), views, drain)), newWitness(limit), broker.Client()

@@ -32,8 +32,10 @@ func TestAMonthLeavesMemoryGoroutinesAndDiskFlat(t *testing.T) {
 		t.Skip("it measures memory, so only make crash runs it")
 	}
 	const byPage = "group_by: [page], max_cells: 4, measures: [{name: people, kind: people}, {name: views, kind: count, max_events: 3}]"
-	s := Serve(t, "limits: {keep_releases: 3d}\naudit: {keep: 3d}\n"+Shop("budget: {period: 1d, epsilon: 1000, delta: 0.01}, max_future: 2h, archive: {keep: 3d, anonymize_after: 1d}",
-		"name: often, window: 5m, epsilon: 1, "+byPage, "name: each, window: 1h, per: window, epsilon: 1, "+byPage, "name: today, window: 1h, cumulative: true, epsilon: 1, "+byPage))
+	s := NewService(t)
+	s.ExpireEvery = time.Second
+	Check(t, s.Start("limits: {keep_releases: 3d}\naudit: {keep: 3d}\n"+Shop("budget: {period: 1d, epsilon: 1000, delta: 0.01}, max_future: 2h, archive: {keep: 3d, anonymize_after: 1d}",
+		"name: often, window: 5m, epsilon: 1, "+byPage, "name: each, window: 1h, per: window, epsilon: 1, "+byPage, "name: today, window: 1h, cumulative: true, epsilon: 1, "+byPage)))
 
 	days := map[string][]float64{}
 	for hour := 9; hour < 9+30*24; hour += 2 {

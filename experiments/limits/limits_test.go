@@ -82,7 +82,9 @@ func command(t *testing.T, configuration string, args ...string) (string, bool) 
 	var output Buffer
 	child := start(t, &output, append(args, "-c", WriteFile(t, t.TempDir(), "noisefloor.yaml", configuration))...)
 	err := child.Wait()
-	logUse(t, child.Cmd)
+	if logUse(t, child.Cmd); !child.ProcessState.Exited() {
+		t.Errorf("it was stopped at a cap: %v", err)
+	}
 	return output.String(), err == nil
 }
 
@@ -122,7 +124,7 @@ func TestTheLimitsOfAConfiguration(t *testing.T) {
 		{"nested lists", 0, 100, 2_000_000, "32 levels deep", false, func(t *testing.T, n int) (string, bool) {
 			return command(t, shop+"alerts:\n  "+strings.Repeat("- ", n)+"{}", "plan")
 		}},
-		{"aliases that multiply", 0, 3, 40, "noisefloor.yaml:", false, func(t *testing.T, n int) (string, bool) {
+		{"aliases that multiply", 0, 3, 40, "groups", false, func(t *testing.T, n int) (string, bool) {
 			groups := "&g0 [a]"
 			for i := range n {
 				groups += fmt.Sprintf(", &g%d [*g%d, *g%[2]d, *g%[2]d]", i+1, i)
@@ -267,14 +269,14 @@ func TestTheLimitsOfARequest(t *testing.T) {
 			return ask(events, map[bool]string{true: Event("ann", At("9h"), "/"), false: string(parquetOf(n))}[n == 0])
 		}},
 		{"headers", 60 * KiB, 80 * KiB, 150 * KiB, "status 431", false, func(_ *testing.T, n int) (string, bool) { return ask("GET /healthz", "", "X", strings.Repeat("x", n)) }},
-		{"people to erase", 100_000, 100_001, 2_000_000, "status 4", true, func(_ *testing.T, n int) (string, bool) {
+		{"people to erase", 100_000, 100_001, 2_000_000, "length <= 100000", true, func(_ *testing.T, n int) (string, bool) {
 			return ask("POST /v1/datasets/shop/erasures", `{"dry_run":true,"persons":[`+list(n, "#")+"]}", "Content-Type", "application/json")
 		}},
 		{"a metric's description", 2000, 2001, 400_000, "description", false, func(_ *testing.T, n int) (string, bool) {
 			answer, ok := ask("POST /v1/plan", `{"name":"x","dataset":"shop","window":"1d","epsilon":1,"measures":[{"name":"n","kind":"people"}],"description":"`+strings.Repeat("é", n)+`"}`)
 			return map[bool]string{false: answer}[ok], ok
 		}},
-		{"rows in a page", 10_000, 1_000_001, 1e18, "status 4", false, func(_ *testing.T, n int) (string, bool) {
+		{"rows in a page", 10_000, 1_000_001, 1e18, "query.limit", false, func(_ *testing.T, n int) (string, bool) {
 			return ask(fmt.Sprint("GET /v1/metrics/m/results?limit=", n), "")
 		}},
 	} {
