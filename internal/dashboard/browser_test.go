@@ -98,5 +98,12 @@ func (b tab) enter(name, text string) {
 	b.t.Helper()
 	selector := fmt.Sprintf("[name=%q]", name)
 	b.await(`document.querySelector(%q).select() ?? true`, selector)
-	b.do(chromedp.SendKeys(chromedp.CSS(selector), text))
+	b.keys(selector, text)
+}
+
+// keys types into an element. chromedp.SendKeys would read its attributes with no lock, while the page changes them.
+func (b tab) keys(selector, text string) {
+	b.t.Helper()
+	b.await(`((e) => e !== null && (e.focus(), document.activeElement === e))(document.querySelector(%q))`, selector)
+	b.do(chromedp.KeyEvent(text))
 }

@@ -100,7 +100,7 @@ func TestAnAdminSignsInAndRunsTheService(t *testing.T) {
 	s.Clock.Set("10h1m")
 	b := open(t, s.Client, "/")
 	for _, try := range [][2]string{{"wrong", "unknown, expired or revoked"}, {AdminToken, "=1+1 20 ±0"}} {
-		b.do(chromedp.SendKeys(chromedp.CSS("input[type=password]"), try[0]+kb.Enter))
+		b.keys("input[type=password]", try[0]+kb.Enter)
 		b.sees(try[1])
 	}
 
@@ -112,7 +112,7 @@ func TestAnAdminSignsInAndRunsTheService(t *testing.T) {
 		return strings.Contains(string(data), "released,false,'=1+1,20,20,20")
 	})
 
-	b.do(chromedp.SendKeys(chromedp.CSS(".toolbar label:nth-child(2) select"), kb.End))
+	b.keys(".toolbar label:nth-child(2) select", kb.End)
 	b.eval(`document.querySelectorAll("[type=datetime-local]").forEach((input, i) => {
 		input.value = (2020 + i) + "-01-01T00:00";
 		input.dispatchEvent(new Event("change", {bubbles: true}));
