@@ -58,7 +58,7 @@ dist:
 	rm -rf bin/dist
 	for platform in linux-amd64 linux-arm64 darwin-amd64 darwin-arm64; do \
 		folder=bin/dist/noisefloor-$$platform; \
-		CGO_ENABLED=0 GOOS=$${platform%-*} GOARCH=$${platform#*-} go build -trimpath -ldflags=-s -o $$folder/noisefloor ./cmd/noisefloor && \
+		CGO_ENABLED=0 GOOS=$${platform%-*} GOARCH=$${platform#*-} go build -buildvcs=true -trimpath -ldflags=-s -o $$folder/noisefloor ./cmd/noisefloor && \
 		git archive HEAD README.md docs examples | tar -x -C $$folder && \
 		tar -czf $$folder.tar.gz -C bin/dist noisefloor-$$platform && rm -r $$folder || exit 1; \
 	done
