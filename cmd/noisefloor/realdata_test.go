@@ -20,7 +20,7 @@ import (
 
 // realData returns public files that are not part of the project.
 func realData(t *testing.T, pattern string) []string {
-	files := Must(filepath.Glob(filepath.Join(cmp.Or(os.Getenv("NOISEFLOOR_TEST_DATA"), "../../../shared/data"), pattern)))
+	files := Must(filepath.Glob(filepath.Join(os.Getenv("NOISEFLOOR_TEST_DATA"), pattern)))
 	if len(files) == 0 {
 		t.Skipf("set NOISEFLOOR_TEST_DATA to a folder that holds %s", pattern)
 	}

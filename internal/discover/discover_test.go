@@ -1,7 +1,6 @@
 package discover
 
 import (
-	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -183,7 +182,7 @@ func TestASchemaIsJudgedByItsNames(t *testing.T) {
 
 func TestTheRetailSetsHaveNoFinding(t *testing.T) {
 	for _, pattern := range []string{"online-retail/*.csv", "CDNOW_master.txt"} {
-		files, _ := filepath.Glob(filepath.Join(cmp.Or(os.Getenv("NOISEFLOOR_TEST_DATA"), "../../../shared/data"), pattern))
+		files, _ := filepath.Glob(filepath.Join(os.Getenv("NOISEFLOOR_TEST_DATA"), pattern))
 		if len(files) == 0 {
 			t.Skipf("set NOISEFLOOR_TEST_DATA to a folder that holds %s", pattern)
 		}

@@ -1,7 +1,6 @@
 package pii
 
 import (
-	"cmp"
 	"encoding/json"
 	"os"
 	"path/filepath"
@@ -11,7 +10,7 @@ import (
 
 // A span counts only if its kind and both its ends are the label's.
 func TestRecallAndPrecisionOnLabelledSentences(t *testing.T) {
-	data, err := os.ReadFile(filepath.Join(cmp.Or(os.Getenv("NOISEFLOOR_TEST_DATA"), "../../../shared/data"), "pii-sentences.json"))
+	data, err := os.ReadFile(filepath.Join(os.Getenv("NOISEFLOOR_TEST_DATA"), "pii-sentences.json"))
 	if err != nil {
 		t.Skip("set NOISEFLOOR_TEST_DATA to a folder that holds pii-sentences.json")
 	}
