@@ -22,9 +22,11 @@ demo: build
 test:
 	go test $(TESTFLAGS) ./...
 
+# The linter caches findings under the paths of the checkout that it first saw
+# them in, where another checkout's exclusions miss them. So each has its own.
 lint:
 	go vet ./...
-	golangci-lint run
+	GOLANGCI_LINT_CACHE="$(CURDIR)/bin/lint-cache" golangci-lint run
 	tsc -p internal/dashboard/jsconfig.json
 
 bench: build
