@@ -44,13 +44,20 @@ func (c *Config) OpsTLS() *Certificate {
 	return c.TLS
 }
 
+func (c *Config) opsURL() string {
+	if c.OpsTLS() != nil {
+		return "https://" + LocalAddress(c.OpsListen)
+	}
+	return "http://" + LocalAddress(c.OpsListen)
+}
+
 func (c *Config) settleCluster() *Error {
 	k := c.Cluster
 	if k == nil {
 		return nil
 	}
 	k.Name, k.Shards = cmp.Or(k.Name, "noisefloor"), cmp.Or(k.Shards, 16)
-	k.Releaser = strings.TrimRight(cmp.Or(k.Releaser, "http://"+LocalAddress(c.OpsListen)), "/")
+	k.Releaser = strings.TrimRight(cmp.Or(k.Releaser, c.opsURL()), "/")
 	k.SessionTimeout, k.Retention = k.SessionTimeout.or(10*time.Second), k.Retention.or(72*time.Hour)
 	switch {
 	case k.Shards < 1 || k.Shards > maxShards:

@@ -111,3 +111,12 @@ func TestAMetricMayBeWrittenInJSON(t *testing.T) {
 		t.Errorf("got %+v, %v", m, err)
 	}
 }
+
+func TestTheReleaserIsByDefaultAtOpsListen(t *testing.T) {
+	for listen, want := range map[string]string{"127.0.0.1:9": "http://127.0.0.1:9", "0.0.0.0:9": "https://127.0.0.1:9"} {
+		c := mustParse(t, "ops_listen: "+listen+"\ntls: {cert_file: c, key_file: k}\ncluster: {secret: {env: S}}\ndatasets: [{SHOP, kafka: {brokers: [b], topic: t}}]")
+		if c.Cluster.Releaser != want {
+			t.Errorf("got %s, want %s", c.Cluster.Releaser, want)
+		}
+	}
+}
