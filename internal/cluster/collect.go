@@ -99,8 +99,9 @@ func (r *Releaser) advance(to position, reports map[int32]report) {
 // collector takes one poll of the increments topic.
 type collector struct {
 	*Releaser
-	at   position
-	keys *grant
+	at    position
+	keys  *grant
+	fresh bool // the keys were read during this poll
 
 	taken  []engine.Increments
 	newest map[int32]report
@@ -113,19 +114,16 @@ func (c *collector) take(records []*kgo.Record) (err error) {
 	if len(records) == 0 {
 		return nil
 	}
-	fresh := false
 	for _, record := range records {
 		if c.at.Offsets[record.Partition] = record.Offset + 1; record.Attrs.IsControl() {
 			continue
 		}
 		l := labelOf(record)
-		if !fresh && (c.keys == nil || l.Kind.personal() && c.keys.open(record, l) == nil) {
-			if c.keys, err = grantOf(c.engine, c.dataset.Name); err != nil {
-				return err
-			}
-			fresh = true
+		plain, err := c.open(record, l)
+		if err != nil {
+			return err
 		}
-		c.note(record, l)
+		c.note(record.Partition, l, plain)
 	}
 
 	name := c.dataset.Name
@@ -145,11 +143,25 @@ func (c *collector) take(records []*kgo.Record) (err error) {
 	return err
 }
 
-func (c *collector) note(record *kgo.Record, l label) {
-	shard := record.Partition
+// open returns nil only for a record that the engine's present keys do not open.
+func (c *collector) open(record *kgo.Record, l label) (plain []byte, err error) {
+	if c.keys != nil {
+		plain = c.keys.open(record, l)
+	}
+	if plain != nil || c.fresh {
+		return plain, nil
+	}
+	if c.keys, err = grantOf(c.engine, c.dataset.Name); err != nil {
+		return nil, err
+	}
+	c.fresh = true
+	return c.keys.open(record, l), nil
+}
+
+func (c *collector) note(shard int32, l label, plain []byte) {
 	if l.Kind == intakeKind {
 		var in intake
-		if c.keys.decode(record, l, &in) {
+		if json.Unmarshal(plain, &in) == nil {
 			c.count(in)
 		}
 		return
@@ -162,13 +174,11 @@ func (c *collector) note(record *kgo.Record, l label) {
 
 	var r report
 	switch {
+	case l.Kind == incrementsKind && plain == nil:
+		c.lost = append(c.lost, l.Name)
 	case l.Kind == incrementsKind:
-		if part := c.keys.open(record, l); part != nil {
-			c.taken = append(c.taken, engine.Increments{Table: l.Name, Part: part})
-		} else {
-			c.lost = append(c.lost, l.Name)
-		}
-	case c.keys.decode(record, l, &r):
+		c.taken = append(c.taken, engine.Increments{Table: l.Name, Part: plain})
+	case json.Unmarshal(plain, &r) == nil:
 		c.newest[shard], c.lost = r, slices.Concat(c.lost, r.Lost)
 	default:
 		c.broken = true

@@ -15,16 +15,8 @@ import (
 
 var errReplaced = errors.New("an internal topic has been replaced or cut short")
 
-// consumer returns a client that reads a topic's committed records from some offsets.
 func (b *brokers) consumer(topic string, from map[int32]int64) (*kgo.Client, error) {
-	offsets := map[int32]kgo.Offset{}
-	for partition, offset := range from {
-		offsets[partition] = kgo.NewOffset().At(offset)
-	}
-	return kgo.NewClient(slices.Concat(b.options, kafka.Committed(), []kgo.Opt{
-		kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{topic: offsets}),
-		kgo.MetadataMinAge(retryEvery),
-	})...)
+	return kafka.NewConsumer(topic, from, append(slices.Clip(b.options), kgo.MetadataMinAge(retryEvery))...)
 }
 
 // tail reads one partition of a compacted topic, and keeps the newest record of each label.

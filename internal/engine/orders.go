@@ -97,6 +97,14 @@ func (v *version) routes() map[string]Route {
 	return routes
 }
 
+func spansOf(routes map[string]Route) map[string]window.Span {
+	spans := map[string]window.Span{}
+	for name, r := range routes {
+		spans[name] = r.Span
+	}
+	return spans
+}
+
 // Orders returns a dataset's orders. All that they follow from is on disk, so a
 // restart never takes one back.
 func (e *Engine) Orders(dataset string) (Orders, error) {
@@ -110,15 +118,12 @@ func (e *Engine) Orders(dataset string) (Orders, error) {
 		if o.Tripped {
 			break
 		}
-		spans := map[string]window.Span{}
-		for name, r := range v.routes() {
-			o.Routes[name], spans[name] = r, r.Span
-		}
-		open := v.open()
+		routes, open := v.routes(), v.open()
+		maps.Copy(o.Routes, routes)
 		open.Start = max(open.Start, v.Marked)
 		for _, l := range v.lives() {
 			if span := overlap(l.Span, open); span.Start < span.End {
-				o.Tables = append(o.Tables, Table{l.Name, span, spans})
+				o.Tables = append(o.Tables, Table{l.Name, span, spansOf(routes)})
 			}
 		}
 	}
@@ -130,10 +135,7 @@ func (e *Engine) Orders(dataset string) (Orders, error) {
 func (e *Engine) Announce(dataset string, names []string) error {
 	now := e.Now().Unix()
 	return e.changeLive(dataset, func(v *version) {
-		spans := map[string]window.Span{}
-		for name, r := range v.routes() {
-			spans[name] = r.Span
-		}
+		spans := spansOf(v.routes())
 		for _, l := range v.lives() {
 			spans[l.Name] = overlap(l.Span, v.open())
 		}

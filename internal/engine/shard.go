@@ -121,6 +121,7 @@ func (s *Shard) Restore(metrics map[string]*metric.Metric, read func(scope windo
 		for route := range t.Routes { // their bounds are the same
 			if m := metrics[route]; m != nil {
 				t.start(m)
+				break
 			}
 		}
 		if len(t.Scopes) > 0 && (t.job == nil || !t.restore(read)) {

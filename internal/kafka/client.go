@@ -5,6 +5,7 @@ package kafka
 
 import (
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -46,6 +47,16 @@ func Committed() []kgo.Opt {
 		kgo.KeepControlRecords(), // or a partition that ends in a transaction's marker is never caught up
 		kgo.FetchMaxBytes(16 << 20),
 	}
+}
+
+// NewConsumer returns a client that reads a topic's committed records from some offsets.
+func NewConsumer(topic string, from map[int32]int64, options ...kgo.Opt) (*kgo.Client, error) {
+	offsets := map[int32]kgo.Offset{}
+	for partition, offset := range from {
+		offsets[partition] = kgo.NewOffset().At(offset)
+	}
+	partitions := kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{topic: offsets})
+	return kgo.NewClient(slices.Concat(options, Committed(), []kgo.Opt{partitions})...)
 }
 
 // NewAdmin returns a client for asking questions, which soon says if the brokers are down.

@@ -28,13 +28,7 @@ func (s *Source) consume(ctx context.Context) error {
 	s.mu.Lock()
 	at := Position{s.read.Topic, maps.Clone(s.read.Offsets)}
 	s.mu.Unlock()
-	start := map[int32]kgo.Offset{}
-	for partition, offset := range at.Offsets {
-		start[partition] = kgo.NewOffset().At(offset)
-	}
-	client, err := kgo.NewClient(slices.Concat(s.options, Committed(), []kgo.Opt{
-		kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{s.dataset.Kafka.Topic: start}),
-	})...)
+	client, err := NewConsumer(s.dataset.Kafka.Topic, at.Offsets, s.options...)
 	if err != nil {
 		return err
 	}
