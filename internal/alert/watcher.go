@@ -14,7 +14,6 @@ import (
 	"github.com/noisefloor-dp/noisefloor/internal/config"
 	"github.com/noisefloor-dp/noisefloor/internal/engine"
 	"github.com/noisefloor-dp/noisefloor/internal/ops"
-	"github.com/noisefloor-dp/noisefloor/internal/store"
 	"github.com/noisefloor-dp/noisefloor/internal/wait"
 )
 
@@ -49,7 +48,6 @@ type book struct {
 // Watcher looks for trouble and reports it.
 type Watcher struct {
 	engine    *engine.Engine
-	store     *store.Store
 	monitor   *ops.Monitor
 	tokens    *auth.Tokens
 	receivers []*receiver
@@ -62,18 +60,14 @@ type Watcher struct {
 }
 
 // NewWatcher loads the alerts that were firing, and those not yet delivered.
-func NewWatcher(e *engine.Engine, s *store.Store, monitor *ops.Monitor, tokens *auth.Tokens) (*Watcher, *config.Error) {
-	w := &Watcher{engine: e, store: s, monitor: monitor, tokens: tokens, intake: map[string][]intakeAt{}}
+func NewWatcher(e *engine.Engine, monitor *ops.Monitor, tokens *auth.Tokens) (*Watcher, *config.Error) {
+	w := &Watcher{engine: e, monitor: monitor, tokens: tokens, intake: map[string][]intakeAt{}}
 	var mistake *config.Error
 	if w.receivers, mistake = newReceivers(e.Config().Alerts); mistake != nil {
 		return nil, mistake
 	}
 	w.book = book{map[string]alert{}, map[string][]alert{}}
-	data, err := s.Get(storeKey)
-	if err == nil && data != nil {
-		err = json.Unmarshal(data, &w.book)
-	}
-	if err != nil {
+	if _, err := e.Store().Read(storeKey, &w.book); err != nil {
 		return nil, config.Errorf("alerts", "the stored alerts cannot be read: %v", err)
 	}
 	queued := map[string][]alert{}
@@ -149,9 +143,9 @@ func (b *book) firing() (alerts []alert) {
 
 // save stores the book. If the store has failed, the alerts still go out.
 func (w *Watcher) save() {
-	b := w.store.NewBatch()
+	b := w.engine.Store().NewBatch()
 	b.Put(storeKey, w.book)
-	if err := w.store.Commit(b); err != nil {
+	if err := w.engine.Store().Commit(b); err != nil {
 		w.engine.Log.Error("the alerts could not be stored", "error", err)
 	}
 }

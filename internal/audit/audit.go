@@ -85,10 +85,7 @@ type Log struct {
 // Open returns the log in a store.
 func Open(s *store.Store, now func() time.Time) (*Log, error) {
 	l := &Log{store: s, now: now, key: s.TokenKey().Derive("audit"), tallies: map[string]*tally{}}
-	stored, err := s.Get(endsKey)
-	if err == nil && stored != nil {
-		err = json.Unmarshal(stored, &l.ends)
-	}
+	_, err := s.Read(endsKey, &l.ends)
 	return l, err
 }
 

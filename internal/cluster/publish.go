@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"crypto/rand"
-	"encoding/json"
 	"fmt"
 	"sync"
 	"time"
@@ -164,12 +163,8 @@ func (p *publisher) commit(ctx context.Context, t *transaction) error {
 // takeOver fences any earlier releaser, unless the claim shows that this store
 // is a stranger or a stale copy. It looks both before, so that one of those
 // cannot disturb the right releaser, and after, when the claim can no longer move.
-func (p *publisher) takeOver(ctx context.Context) error {
-	stored, err := p.engine.Store().Get(p.tenureKey())
-	if err == nil && stored != nil {
-		err = json.Unmarshal(stored, &p.tenure)
-	}
-	if err != nil {
+func (p *publisher) takeOver(ctx context.Context) (err error) {
+	if _, err := p.engine.Store().Read(p.tenureKey(), &p.tenure); err != nil {
 		return fatal{err}
 	}
 	if err := p.makeTopics(ctx); err != nil {

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"encoding/json"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -35,16 +34,10 @@ type records struct {
 
 // get leaves value alone if there is no such record.
 func (r records) get(key string, value any) (found bool, err error) {
-	data := []byte(r.newer[key])
-	if data == nil {
-		if data, err = r.store.Get(key); err != nil || data == nil {
-			return false, err
-		}
+	if data := r.newer[key]; data != nil {
+		return true, json.Unmarshal(data, value)
 	}
-	if err := json.Unmarshal(data, value); err != nil {
-		return false, fmt.Errorf("the record %s is damaged: %w", key, err)
-	}
-	return true, nil
+	return r.store.Read(key, value)
 }
 
 // keys returns the keys under a prefix, in order.

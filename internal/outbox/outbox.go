@@ -6,7 +6,6 @@ package outbox
 import (
 	"crypto/rand"
 	"encoding/binary"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"strconv"
@@ -51,10 +50,7 @@ type Entry struct {
 // Open returns the outbox in a store.
 func Open(s *store.Store, now func() time.Time) (*Outbox, error) {
 	o := &Outbox{store: s, now: now, news: make(chan struct{}), sealed: map[string]string{}}
-	last, err := s.Get(lastKey)
-	if err == nil && last != nil {
-		err = json.Unmarshal(last, &o.last)
-	}
+	_, err := s.Read(lastKey, &o.last)
 	o.published = o.last
 	return o, errors.Join(err, s.Scan(store.Prefix(entryKey), func(key string, _ []byte) error {
 		o.sealed[key] = key[strings.LastIndexByte(key, '/')+1:]

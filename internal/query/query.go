@@ -162,11 +162,8 @@ func (d *Desk) run(ctx context.Context, id string, j *job, q engine.Query) {
 }
 
 func (d *Desk) stored(id string) (r record, found bool, err error) {
-	data, err := d.engine.Store().Get(recordKey + id)
-	if err == nil && data != nil {
-		err = json.Unmarshal(data, &r)
-	}
-	return r, data != nil, err
+	found, err = d.engine.Store().Read(recordKey+id, &r)
+	return r, found, err
 }
 
 // Wait returns once a query has ended, or ctx has.

@@ -58,7 +58,7 @@ func (l *Log) entries(from, to uint64, each func(n uint64, e entry) error) error
 
 // Cursor returns the number of the last release that a sink has been given.
 func (l *Log) Cursor(name string) (number uint64, err error) {
-	err = l.get(cursors+name, &number)
+	_, err = l.store.Read(cursors+name, &number)
 	return number, err
 }
 
@@ -99,7 +99,8 @@ func (l *Log) LastMade(metric string) int64 {
 	keys := store.Range{From: prefix, To: prefix + store.TimeKey(l.now().Unix()), Backwards: true}
 	// This is for a gauge, where 0 serves for a store that cannot be read.
 	_ = l.store.Scan(keys, func(key string, _ []byte) error {
-		return cmp.Or(l.get(byNumber+key[len(key)-16:], &e), store.Stop)
+		_, err := l.store.Read(byNumber+key[len(key)-16:], &e)
+		return cmp.Or(err, store.Stop)
 	})
 	return e.Made
 }

@@ -52,17 +52,9 @@ type Log struct {
 // Open returns the log in a store.
 func Open(s *store.Store, now func() time.Time) (*Log, error) {
 	l := &Log{store: s, now: now, news: make(chan struct{})}
-	err := l.get(lastKey, &l.last)
+	_, err := s.Read(lastKey, &l.last)
 	l.published = l.last
 	return l, err
-}
-
-func (l *Log) get(key string, value any) error {
-	data, err := l.store.Get(key)
-	if err != nil || data == nil {
-		return err
-	}
-	return json.Unmarshal(data, value)
 }
 
 func numberKey(n uint64) string { return fmt.Sprintf("%016x", n) }

@@ -3,7 +3,6 @@ package rotation
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -36,9 +35,8 @@ type Status struct {
 func (k Keeper) Status() (Status, error) {
 	s := Status{Versions: k.Store.Ring().Versions()}
 	var rotated time.Time
-	stored, err := k.Store.Get(rotatedKey)
-	if err == nil && stored != nil && k.Keys.RotateEvery != nil {
-		err = json.Unmarshal(stored, &rotated)
+	found, err := k.Store.Read(rotatedKey, &rotated)
+	if found && k.Keys.RotateEvery != nil {
 		s.NextRotation = new(rotated.Add(k.Keys.RotateEvery.Duration))
 	}
 	return s, err

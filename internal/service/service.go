@@ -161,7 +161,7 @@ func (s *service) prepareKafka(d *config.Dataset) (err *config.Error) {
 }
 
 func (s *service) prepareAlerts(tokens *auth.Tokens) *config.Error {
-	watcher, err := alert.NewWatcher(s.engine, s.store, s.monitor, tokens)
+	watcher, err := alert.NewWatcher(s.engine, s.monitor, tokens)
 	if err == nil {
 		s.tasks = append(s.tasks, watcher.Run)
 	}

@@ -174,11 +174,8 @@ func (s *Store) openPebble(mend, discard bool) (damage string, err error) {
 				return err
 			}
 		}
-		data, err := s.Get(metaKey)
-		if err != nil || data == nil {
-			return err
-		}
-		return json.Unmarshal(data, &s.meta)
+		_, err = s.Read(metaKey, &s.meta)
+		return err
 	}
 	s.guard = newGuard()
 	if err = explain(s.guard.run(open)); errors.Is(err, errFilesDamaged) {

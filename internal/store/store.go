@@ -9,6 +9,7 @@ package store
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -83,7 +84,7 @@ func (s *Store) FreeDisk() (uint64, bool) {
 	return usage.AvailBytes, err == nil
 }
 
-// Get returns a plain record, or nil.
+// Get returns a record's bytes, or nil.
 func (s *Store) Get(key string) ([]byte, error) {
 	value, closer, err := s.db.Get([]byte(key))
 	if errors.Is(err, pebble.ErrNotFound) {
@@ -94,6 +95,18 @@ func (s *Store) Get(key string) ([]byte, error) {
 	}
 	defer closer.Close()
 	return append([]byte{}, value...), nil
+}
+
+// Read decodes what [Batch.Put] wrote. It leaves value alone if there is no such record.
+func (s *Store) Read(key string, value any) (found bool, err error) {
+	data, err := s.Get(key)
+	if err != nil || data == nil {
+		return false, err
+	}
+	if err := json.Unmarshal(data, value); err != nil {
+		return false, fmt.Errorf("the record %s is damaged: %w", key, err)
+	}
+	return true, nil
 }
 
 // Unseal opens a sealed record. It returns [keyring.ErrLost] if it cannot.
