@@ -57,6 +57,9 @@ func openParquet(raw io.Reader, buffered io.Reader, o Options) (s *Stream, err e
 	if o.Whole || len(o.Paths) == 0 {
 		f.readWhole()
 	}
+	if err := f.checkPages(); err != nil {
+		return nil, err
+	}
 	return &Stream{Format: Parquet, Decimal: o.Decimal, next: f.next, newParser: func() Parser { return f }, close: f.closeGroup}, nil
 }
 
@@ -69,10 +72,6 @@ func newParquetFile(raw io.Reader, buffered io.Reader, o Options) (f *parquetFil
 	file, err := parquet.OpenFile(at, size, parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))
 	if err != nil {
 		return nil, fmt.Errorf("not a whole Parquet file: %w", err)
-	}
-
-	if err := checkPages(file); err != nil {
-		return nil, err
 	}
 
 	var t table

@@ -78,3 +78,11 @@ func TestTheLimitOnSizeCountsParquetRowsOnceUnpacked(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestAParquetColumnThatIsNotReadIsNotChecked(t *testing.T) {
+	file := fixture(t, "snappy.parquet")
+	damaged := file[:4] + strings.Repeat("\xff", 100) + file[104:] // the first column's first page
+	if got, err := read(strings.NewReader(damaged), "", require("tiny")); err != nil || len(got) != 5000 {
+		t.Errorf("got %d rows, %v", len(got), err)
+	}
+}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
 )
@@ -19,12 +18,12 @@ const (
 
 var errDamagedParquet = errors.New("the Parquet file is damaged")
 
-// checkPages reads every page's header, and none of its data.
-func checkPages(file *parquet.File) error {
-	in := bufio.NewReaderSize(nil, 512)
+// checkPages reads the header of each page that will be read, and none of its data.
+func (f *parquetFile) checkPages() error {
+	file, in := f.file, bufio.NewReaderSize(nil, 512)
 	for _, group := range file.Metadata().RowGroups {
-		for _, column := range group.Columns {
-			m := &column.MetaData
+		for _, column := range f.open {
+			m := &group.Columns[column.index].MetaData
 			at := m.DataPageOffset
 			if m.DictionaryPageOffset != 0 {
 				at = m.DictionaryPageOffset

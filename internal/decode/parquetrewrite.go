@@ -90,7 +90,8 @@ type outputLeaf struct {
 
 func (rw *rewriter) readSchema() (_ *parquetNode, err error) {
 	defer catchDamage(&err)
-	return rw.from.readWhole(), nil
+	schema := rw.from.readWhole()
+	return schema, rw.from.checkPages()
 }
 
 func (rw *rewriter) start(w io.Writer, root *outputNode) (err error) {
