@@ -132,7 +132,7 @@ func (s *server) problem(err error) huma.StatusError {
 		return huma.Error503ServiceUnavailable(err.Error())
 	case errors.Is(err, engine.ErrNotFound), errors.Is(err, keyring.ErrNoVersion):
 		return huma.Error404NotFound(err.Error())
-	case errors.Is(err, engine.ErrNotOwner):
+	case errors.Is(err, engine.ErrNotOwner), errors.Is(err, engine.ErrBarred):
 		return huma.Error403Forbidden(err.Error())
 	case errors.Is(err, engine.ErrKeyReused):
 		return huma.Error422UnprocessableEntity(err.Error())

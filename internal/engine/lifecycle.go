@@ -2,9 +2,12 @@ package engine
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/noisefloor-dp/noisefloor/internal/store"
 )
+
+const resuming = "metric.resume"
 
 // Delete ends a metric. It frees only what is not yet charged, and its releases
 // stay readable.
@@ -21,6 +24,9 @@ func (e *Engine) change(action, name string, by Owner, each func(*store.Batch, *
 		if err := e.mayChange(current, nil, by); err != nil {
 			return err
 		}
+		if action == resuming && by.Analyst && slices.ContainsFunc(current, func(v *version) bool { return v.Barred }) {
+			return ErrBarred
+		}
 		for _, v := range current {
 			e.auditMetric(b, action, v, by.String())
 			each(b, v)
@@ -36,21 +42,22 @@ func (e *Engine) Suspend(name string, by Owner) error {
 		if v.From != forever {
 			v.destroy(b)
 			v.ResumeFrom, v.From = v.From, forever
-			v.saveProgress(b)
 			e.reroute(e.datasets[v.Definition.Dataset])
 		}
+		v.Barred = v.Barred || !by.Analyst
+		v.saveProgress(b)
 	})
 }
 
 // Resume starts a suspended metric again. Its allowances are gone, so it pays
 // again; if this period cannot afford that, it waits for the next.
 func (e *Engine) Resume(name string, by Owner) error {
-	return e.change("metric.resume", name, by, func(b *store.Batch, v *version) {
+	return e.change(resuming, name, by, func(b *store.Batch, v *version) {
 		if v.From != forever || v.job == nil {
 			return
 		}
 		d, m, now := e.datasets[v.Definition.Dataset], v.job.metric, e.Now().Unix()
-		v.From = max(now, v.ResumeFrom, v.Closed)
+		v.From, v.Barred = max(now, v.ResumeFrom, v.Closed), false
 		if scope := m.Scopes.At(v.From); m.PerPeriod && d.ledger.Check(m.Charge(v.holder(), scope, v.From)) != nil {
 			v.From = scope.End
 		}

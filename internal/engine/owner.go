@@ -15,6 +15,7 @@ import (
 // Errors about who asks.
 var (
 	ErrNotOwner  = errors.New("the metric belongs to someone else; choose another name, or ask an admin")
+	ErrBarred    = errors.New("an admin has suspended the metric; ask an admin to resume it")
 	ErrOverShare = errors.New("over the analyst's limit")
 )
 
@@ -46,6 +47,9 @@ func (e *Engine) mayChange(current []*version, m *metric.Metric, by Owner) error
 	for _, v := range current {
 		if by.Analyst && (!v.Owner.Analyst || v.Owner.Name != by.Name) {
 			return ErrNotOwner
+		}
+		if by.Analyst && m != nil && v.Barred {
+			return ErrBarred
 		}
 		if m != nil && v.Definition.Dataset != m.Dataset.Name {
 			return config.Errorf("name", "a metric of another dataset has this name; choose another, or delete that one first")
