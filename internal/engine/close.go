@@ -12,10 +12,6 @@ import (
 	"github.com/noisefloor-dp/noisefloor/window"
 )
 
-// ErrHeld means that closing waits for an operator.
-var ErrHeld = errors.New("more than max_catchup has passed since windows were last closed, so closing waits; " +
-	"check the clock, stop the service and run `noisefloor recover`")
-
 const (
 	windowsPerBatch = 1000
 	// A longer run of lost windows is marked by one row that spans them.
@@ -41,51 +37,6 @@ func (d *dataset) nextToClose() (first *version, span window.Span) {
 		}
 	}
 	return first, span
-}
-
-// Tick notes that the clock is running. It returns [ErrHeld] if it has jumped,
-// or the service was down, for so long that catching up could drain the budget
-// or sweep away the archive.
-func (e *Engine) Tick(dataset string) error {
-	d, now := e.datasets[dataset], e.Now()
-	catchup := int64(d.MaxCatchup.Seconds())
-
-	e.mu.Lock()
-	v, span := d.nextToClose()
-	d.held = now.Unix()-d.alive > catchup && (v != nil && !d.dueAt(span).After(now) || d.Archive != nil && d.alive != 0)
-	if !d.held {
-		d.alive = now.Unix()
-	}
-	held, stale := d.held, max(d.alive-d.aliveSaved, d.aliveSaved-d.alive) > catchup/100
-	e.mu.Unlock()
-
-	switch {
-	case held:
-		return ErrHeld
-	case stale:
-		return e.commit(func(b *store.Batch) error {
-			d.saveAlive(b, now.Unix())
-			return nil
-		})
-	}
-	return nil
-}
-
-// Held reports whether any dataset's closing waits for recover.
-func (e *Engine) Held() bool {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	for _, d := range e.datasets {
-		if d.held || d.alive != 0 && e.Now().Sub(time.Unix(d.alive, 0)) > d.MaxCatchup.Duration+time.Minute {
-			return true
-		}
-	}
-	return false
-}
-
-func (d *dataset) saveAlive(b *store.Batch, t int64) {
-	d.alive, d.aliveSaved = t, t
-	b.Put(aliveKey+d.Name, t)
 }
 
 // CloseDue releases every window of a dataset that was due at the given time.

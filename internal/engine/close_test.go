@@ -175,3 +175,22 @@ func TestOldReleasesExpireAndTheLedgerDoesNot(t *testing.T) {
 	Check(t, r.Expire())
 	Equal(t, "rows", len(r.rows("hourly")), 2)
 }
+
+func TestAfterAGapNothingExpiresUntilTheClockHasProvedSteady(t *testing.T) {
+	r := started(t, "limits: {keep_releases: 30d}\n"+Shop(Roomy))
+	Check(t, r.register(Hourly, admin))
+	r.advance("10h1m")
+	Check(t, r.Delete("hourly", admin))
+	leftAt := func(at string, want int) {
+		r.advance(at)
+		Check(t, r.Expire())
+		Equal(t, "rows at "+at, len(r.rows("hourly")), want)
+	}
+	leftAt("9000h", 1)
+	r.restart()
+	leftAt("9023h", 1)
+	leftAt("11h", 1) // put right
+	leftAt("800h", 1)
+	leftAt("823h", 1)
+	leftAt("825h", 0)
+}

@@ -49,6 +49,7 @@ type dataset struct {
 	router atomic.Pointer[ingest.Router]
 
 	alive, aliveSaved int64 // when the closing clock last ran
+	gapEnded          int64 // when it last ran after more than max_catchup
 	held              bool  // closing waits for recover
 
 	position      json.RawMessage // how far its source has been read
@@ -100,12 +101,13 @@ func (e *Engine) loadDataset(index int, r records) error {
 	record := accountRecord{identityOf(c), limit, budget.Account{Limit: limit}}
 	_, accountErr := r.get(accountKey+c.Name, &record)
 	_, aliveErr := r.get(aliveKey+c.Name, &d.alive)
+	_, gapErr := r.get(gapKey+c.Name, &d.gapEnded)
 	_, positionErr := r.get(positionKey+c.Name, &d.position)
 	_, historyErr := r.get(historyKey+c.Name, &d.history)
 	_, policyErr := r.get(policyKey+c.Name, &d.policyRecord)
 	_, placementErr := r.get(placementKey+c.Name, &d.placement)
 	periods, periodsErr := loadPeriods(r, c.Name)
-	if err := errors.Join(accountErr, aliveErr, positionErr, historyErr, policyErr, placementErr, periodsErr); err != nil {
+	if err := errors.Join(accountErr, aliveErr, gapErr, positionErr, historyErr, policyErr, placementErr, periodsErr); err != nil {
 		return err
 	}
 	var marks json.RawMessage

@@ -19,6 +19,7 @@ const (
 	progressKey  = store.HeadPrefix + "progress/"  // {name}/{version}
 	stateKey     = "state/"                        // {name}/{version}/{scope}/{window, "allowances" or "totals"}/{part}
 	aliveKey     = "alive/"                        // {dataset}
+	gapKey       = "gap/"                          // {dataset}
 	historyKey   = "history/"                      // {dataset}
 	positionKey  = "position/"                     // {dataset}
 	retentionKey = "retention/"                    // {dataset}

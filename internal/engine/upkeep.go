@@ -11,7 +11,7 @@ import (
 // Expire deletes old receipts and releases. Ledger totals never expire.
 func (e *Engine) Expire() error {
 	now := e.Now()
-	if e.Held() { // a clock that has jumped must not sweep away the history
+	if !e.TrustsClock() {
 		return nil
 	}
 	err := e.commit(func(b *store.Batch) error {

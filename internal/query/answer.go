@@ -54,7 +54,7 @@ func (d *Desk) fill(reply *Reply) error {
 
 // Expire deletes the answers that are over a week old.
 func (d *Desk) Expire() error {
-	if d.engine.Held() {
+	if !d.engine.TrustsClock() {
 		return nil
 	}
 	b := d.engine.Store().NewBatch()

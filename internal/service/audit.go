@@ -24,7 +24,7 @@ func (s *service) prepareAudit() *config.Error {
 		if c.Kafka != nil {
 			copied, err = cursors.Cursor(auditSink)
 		}
-		if err != nil || s.engine.Held() { // a clock that has jumped must not sweep it away
+		if err != nil || !s.engine.TrustsClock() {
 			return err
 		}
 		return log.Trim(s.engine.Now().Add(-c.Keep.Duration), copied)
