@@ -118,18 +118,12 @@ func TestStatusSaysWhatAWindowWaitsFor(t *testing.T) {
 
 func TestAnOpenTransactionInTheSourceHoldsTheWindow(t *testing.T) {
 	r, _ := started(t, Hourly)
-	producer := r.broker.Client(kgo.TransactionalID(r.broker.Name("producer")))
-	begin := func(events string) {
-		Check(t, producer.BeginTransaction())
-		Check(t, producer.ProduceSync(t.Context(), Messages(0, events)...).FirstErr())
-	}
-	begin(Crowd("aborted", 7, At("9h"), "/"))
-	Check(t, producer.EndTransaction(t.Context(), kgo.TryAbort))
-	begin(Crowd("committed", 2, At("9h"), "/"))
+	r.broker.Begin(Crowd("aborted", 7, At("9h"), "/"))(kgo.TryAbort)
+	end := r.broker.Begin(Crowd("committed", 2, At("9h"), "/"))
 	r.Clock.Set("10h1m")
 	r.AwaitSample(`kafka_lag_offsets{dataset="shop"}`, 2)
 	Equal(t, "rows while it is open", len(r.Rows("hourly")), 0)
-	Check(t, producer.EndTransaction(t.Context(), kgo.TryCommit))
+	end(kgo.TryCommit)
 	Equal(t, "the rows", r.closeThrough("hourly", 9), "09:00 people=2 views=2")
 }
 

@@ -85,15 +85,19 @@ func (r *rig) work(only string) (stop func()) {
 // drain waits until the shards have taken all that the topic holds. It asks Kafka, and not the releaser.
 func drain(b *Broker) {
 	b.T.Helper()
+	awaitGroup(b, "nf.shop.rekey", "orders")
+	awaitGroup(b, "nf.shop.shards", "nf.shop.events")
+}
+
+func awaitGroup(b *Broker, group, topic string) {
+	b.T.Helper()
 	client := b.Client()
-	for _, step := range [][2]string{{"nf.shop.rekey", "orders"}, {"nf.shop.shards", "nf.shop.events"}} {
-		Eventually(b.T, step[0]+" to catch up", func() bool {
-			start, end, err := kafka.Extent(b.T.Context(), client, b.Name(step[1]))
-			committed, _ := kadm.NewClient(client).FetchOffsets(b.T.Context(), b.Name(step[0]))
-			committed.Each(func(o kadm.OffsetResponse) { start.Offsets[o.Partition] = max(start.Offsets[o.Partition], o.At) })
-			return err == nil && start.Lag(end) == 0
-		})
-	}
+	Eventually(b.T, group+" to catch up", func() bool {
+		start, end, err := kafka.Extent(b.T.Context(), client, b.Name(topic))
+		committed, _ := kadm.NewClient(client).FetchOffsets(b.T.Context(), b.Name(group))
+		committed.Each(func(o kadm.OffsetResponse) { start.Offsets[o.Partition] = max(start.Offsets[o.Partition], o.At) })
+		return err == nil && start.Lag(end) == 0
+	})
 }
 
 // internal returns the committed records of an internal topic, each partition's in order.

@@ -76,19 +76,13 @@ func TestLostOffsetsAreReported(t *testing.T) {
 func TestAnOpenTransactionHoldsTheWindowAndAnAbortedOneCountsForNothing(t *testing.T) {
 	b := NewBroker(t)
 	s := Serve(t, Shop(Roomy+b.Source(""), Hourly))
-	producer := b.Client(kgo.TransactionalID("producer"))
-	begin := func(events string) {
-		Check(t, producer.BeginTransaction())
-		Check(t, producer.ProduceSync(t.Context(), Messages(0, events)...).FirstErr())
-	}
-	begin(Crowd("aborted", 7, At("9h"), "/"))
-	Check(t, producer.EndTransaction(t.Context(), kgo.TryAbort))
-	begin(Crowd("committed", 2, At("9h"), "/"))
+	b.Begin(Crowd("aborted", 7, At("9h"), "/"))(kgo.TryAbort)
+	end := b.Begin(Crowd("committed", 2, At("9h"), "/"))
 
 	s.Clock.Set("10h1m")
 	s.AwaitSample(`kafka_lag_offsets{dataset="shop"}`, 2)
 	Equal(t, "rows while it is open", len(s.Rows("hourly")), 0)
-	Check(t, producer.EndTransaction(t.Context(), kgo.TryCommit))
+	end(kgo.TryCommit)
 	Equal(t, "the rows", fromNine(s, 1), "09:00 people=2 views=2")
 }
 

@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
-
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 )
@@ -84,6 +83,14 @@ func Messages(partition int32, events ...string) (out []*kgo.Record) {
 func (b *Broker) Produce(partition int32, events ...string) {
 	b.T.Helper()
 	Check(b.T, b.Client().ProduceSync(b.T.Context(), Messages(partition, events...)...).FirstErr())
+}
+
+// Begin writes lines to orders in a transaction, and returns what ends that.
+func (b *Broker) Begin(events string) (end func(kgo.TransactionEndTry)) {
+	producer := b.Client(kgo.TransactionalID(b.Name("producer")))
+	Check(b.T, producer.BeginTransaction())
+	Check(b.T, producer.ProduceSync(b.T.Context(), Messages(0, events)...).FirstErr())
+	return func(how kgo.TransactionEndTry) { Check(b.T, producer.EndTransaction(b.T.Context(), how)) }
 }
 
 // Await reads a topic from its start until it has at least n messages.
