@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
-	"slices"
 	"unicode/utf8"
 
 	"github.com/noisefloor-dp/noisefloor/internal/drop"
@@ -80,11 +79,11 @@ const longestRow = 16 << 20
 // rowCutter finds where rows end.
 type rowCutter struct {
 	*scanner
-	rows      *csvParser
-	blank     string // the characters of an empty row
-	header    []byte
-	reordered int64 // the line of a second header, with the columns in another order
-	open      int64 // the line of a quote whose end is out of reach
+	rows    *csvParser
+	blank   string // the characters of an empty row
+	headers headerCheck
+	changed int64 // the line of a second header, with other columns
+	open    int64 // the line of a quote whose end is out of reach
 }
 
 func (r *rowCutter) cut(c *Chunk, data []byte) (int, error) {
@@ -102,8 +101,8 @@ func (r *rowCutter) cut(c *Chunk, data []byte) (int, error) {
 		}
 		return size
 	})
-	if r.reordered > 0 {
-		return 0, fmt.Errorf("line %d: a second header has the columns in another order; split the file there", r.reordered)
+	if r.changed > 0 {
+		return 0, fmt.Errorf("line %d: a second header has other columns, or another order; split the file there", r.changed)
 	}
 	if r.open > 0 || r.skippedQuote {
 		return 0, fmt.Errorf("line %d: a row with a quote does not end within 16 MiB, so the rows after it cannot be told from its text; close the quote, or remove the row", cmp.Or(r.open, r.line))
@@ -112,27 +111,17 @@ func (r *rowCutter) cut(c *Chunk, data []byte) (int, error) {
 }
 
 func (r *rowCutter) add(c *Chunk, row []byte) {
-	if len(row) == len(r.header) && r.isReordered(row) {
-		r.reordered = cmp.Or(r.reordered, r.line)
+	if isHeader, same := r.headers.check(row); isHeader {
+		if !same {
+			r.changed = cmp.Or(r.changed, r.line)
+		}
+		return
 	}
 	record := Record{Data: row, Line: r.line}
 	if longer(row, MaxRecord) {
 		record = Record{Line: r.line, Fault: drop.TooLarge}
 	}
 	c.Records = append(c.Records, record)
-}
-
-// isReordered reports whether a row names the header's columns, in another order.
-func (r *rowCutter) isReordered(row []byte) bool {
-	if !bytes.Contains(row, []byte(r.rows.names[r.rows.named-1])) || bytes.Equal(row, r.header) {
-		return false
-	}
-	var names []string
-	r.rows.parse(row)
-	for _, c := range r.rows.cells {
-		names = append(names, string(c.text()))
-	}
-	return slices.Equal(slices.Sorted(slices.Values(names)), slices.Sorted(slices.Values(r.rows.names)))
 }
 
 // cutLongRow takes a row whose first line ends inside quotes. If the lines

@@ -26,6 +26,7 @@ func TestCSVAsPeopleSaveItReadsLikeTheCleanFile(t *testing.T) {
 		"CR, and LF in cells": {"id,\"a\nb\",city\r1,\"c\nd\",Köln\r2,,Rome\r", 2, 3},
 		"no last newline":     {"id,city\n1,Köln\n2,Rome", 2, 3},
 		"titles":              {"sep=,\nOrders, March\n5\" disks\n\nid,city\n1,Köln\n2,Rome\n", 6, 7},
+		"a title with names":  {"Orders by id and city\n\nid,city\n1,Köln\n2,Rome\n", 4, 5},
 		"empty rows":          {"id,city\n\n1,Köln\n,\n \n\"\",\"\"\n2,Rome\n\n", 3, 7},
 		"spare columns":       {",id,city,,\n,1,Köln\n,2,Rome,,,,\n", 2, 3},
 		"header's case":       {" ID ,\u00a0City\n1,Köln\n2,Rome\n", 2, 3},
@@ -169,6 +170,11 @@ func TestTheTextOfAHugeCellForgesNoRows(t *testing.T) {
 }
 
 func TestFilesThatWereJoinedMustHaveTheirColumnsInOneOrder(t *testing.T) {
-	wantRecords(t, "id,city\n1,a\nid,city\n2,b\n", require("id"), "2: 1", "3: id", "4: 2")
-	wantFailure(t, "id,city\n1,a\ncity,id\nb,2\n", require("id"), "line 3: a second header")
+	wantRecords(t, "id,city\n1,a\nid,city\n2,b\n", require("id"), "2: 1", "4: 2")
+	o := require("id", "ts", "city")
+	wantRecords(t, "id,ts,city\n1,2026,a\n\ufeff\"ID\",ts,city,\r\n2,2026,b\n", o, "2: 1|2026|a", "4: 2|2026|b")
+	wantRecords(t, "id,ts,city\nts,2026,id\n", o, "2: ts|2026|id")
+	for _, second := range []string{"id,city,ts", "\ufeffcity,ts,id", "\"TS\",\"ID\",\"City\"\r", "id,ts,email", "id,ts,address1,city", "id,ts"} {
+		wantFailure(t, "id,ts,city\n1,2026,a\n"+second+"\n2,b,2026\n", o, "line 3: a second header")
+	}
 }

@@ -44,7 +44,7 @@ func openCSV(sc *scanner, o Options) (*Stream, error) {
 		s.Decimal = decimalLikelyComma
 	}
 	parser := h.parser()
-	rows := &rowCutter{scanner: sc, rows: parser, header: bytes.Clone(line), blank: " \t\r" + string(parser.splitter.delimiter)}
+	rows := &rowCutter{scanner: sc, rows: parser, headers: newHeaderCheck(parser, line, o), blank: " \t\r" + string(parser.splitter.delimiter)}
 	s.next = func(c *Chunk) error { return sc.next(c, rows.cut) }
 	return s, nil
 }
@@ -75,9 +75,12 @@ func findHeader(data []byte, newline byte, o Options) (header, error) {
 	for i, h := range candidates {
 		missing, err := h.find(o)
 		if len(missing) == 0 {
+			if h.delimiter == Whitespace && isTitle(h, candidates[i+1:], data, o) {
+				continue
+			}
 			return h, err
 		}
-		if i == 0 || len(missing) < len(closest) {
+		if closest == nil || len(missing) < len(closest) {
 			closest = missing
 		}
 	}
@@ -92,6 +95,20 @@ func findHeader(data []byte, newline byte, o Options) (header, error) {
 		fix = "if this is JSON Lines with a bad first line, remove that line or set input.format: jsonl"
 	}
 	return header{}, fmt.Errorf("no header in the first %d lines has the column %s; %s", headerLines, quoteAll(closest), fix)
+}
+
+// isTitle reports whether a line of words, such as "Orders by user and date", has
+// the real header under it. No event may stand between, so none has a say.
+func isTitle(line header, later []header, data []byte, o Options) bool {
+	for _, h := range later {
+		if h.end > line.end && countDigits(data[line.end:h.end], timeDigits) == timeDigits {
+			break
+		}
+		if missing, _ := h.find(o); len(missing) == 0 && h.delimiter != Whitespace {
+			return true
+		}
+	}
+	return false
 }
 
 func readHeaders(data []byte, newline byte, delimiter string) []header {
