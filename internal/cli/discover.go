@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"strings"
 
 	"github.com/hamba/avro/v2"
 	"github.com/spf13/cobra"
@@ -84,7 +83,7 @@ func (d *discovery) checkFlags(files []string) error {
 		return usagef("name files, a topic or a schema, and only one of the three")
 	case byFlags && (d.topic.Brokers == nil || d.topic.Topic == ""):
 		return usagef("a topic needs both --brokers and --topic")
-	case d.registry != "" && !strings.HasPrefix(d.registry, "http://") && !strings.HasPrefix(d.registry, "https://"):
+	case d.registry != "" && !config.IsHTTP(d.registry):
 		return usagef("--schema-registry must start with http:// or https://")
 	}
 	return nil

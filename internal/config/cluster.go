@@ -12,7 +12,7 @@ import (
 // Cluster hands the datasets that have a Kafka topic to workers.
 type Cluster struct {
 	Name     string `json:"name"` // starts the names of its topics and groups
-	Shards   int    `json:"shards"`
+	Shards   int    `json:"shards" empty:"no"`
 	Secret   Secret `json:"secret"`   // with which workers fetch keys
 	Releaser string `json:"releaser"` // where they fetch them: the releaser's ops_listen, as a URL
 	TLS      *TLS   `json:"tls"`
@@ -64,7 +64,7 @@ func (c *Config) settleCluster() *Error {
 		return Errorf("cluster.shards", "must be from 1 to %d; choose at least as many as there will ever be workers", maxShards)
 	case k.Secret.IsZero():
 		return Errorf("cluster.secret", "workers need one to fetch keys; add secret: {env: NOISEFLOOR_CLUSTER_SECRET}, and set that to the output of `openssl rand -hex 32`")
-	case !strings.HasPrefix(k.Releaser, "http://") && !strings.HasPrefix(k.Releaser, "https://"):
+	case !IsHTTP(k.Releaser):
 		return Errorf("cluster.releaser", "must be the URL of the releaser's ops_listen, such as http://releaser:8751")
 	case k.SessionTimeout.Duration < time.Second || k.SessionTimeout.Duration > 5*time.Minute:
 		return Errorf("cluster.session_timeout", "must be from 1s to 5m; by default brokers refuse less than 6s")

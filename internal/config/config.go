@@ -41,14 +41,14 @@ type Config struct {
 
 // Limits is when input pauses, when releases expire and what an analyst may ask for.
 type Limits struct {
-	MaxState     Bytes     `json:"max_state"`
-	MinFreeDisk  Bytes     `json:"min_free_disk"`
+	MaxState     Bytes     `json:"max_state" empty:"no"`
+	MinFreeDisk  Bytes     `json:"min_free_disk" empty:"no"`
 	KeepReleases *Duration `json:"keep_releases"`
 
-	MaxCells          int `json:"max_cells"` // in an analyst's metric
-	MetricsPerAnalyst int `json:"metrics_per_analyst"`
-	RequestsPerSecond int `json:"requests_per_second"` // for each token
-	UnmaskPerMinute   int `json:"unmask_per_minute"`   // values, past which a token is suspended
+	MaxCells          int `json:"max_cells" empty:"no"` // in an analyst's metric
+	MetricsPerAnalyst int `json:"metrics_per_analyst" empty:"no"`
+	RequestsPerSecond int `json:"requests_per_second" empty:"no"` // for each token
+	UnmaskPerMinute   int `json:"unmask_per_minute" empty:"no"`   // values, past which a token is suspended
 }
 
 const maxFile = 4 << 20

@@ -51,7 +51,7 @@ keys: {dir: ~/keys}
 limits: {max_state: 2GiB, keep_releases: 30d, max_cells: 1_000}
 sinks: {file: out.jsonl}
 datasets:
-  - {SHOP, grace: , input: {delimiter: tab}}
+  - &first {SHOP, max_label: 9, grace: , input: {delimiter: tab}}
   - &base
     name: web
     person: 007
@@ -59,7 +59,7 @@ datasets:
     grace: 0s
     time: {field: [day, clock], zone: Asia/Tokyo, format: "%F %R"}
     budget: {period: 1mo, epsilon: 1e-1}
-  - <<: *base
+  - <<: [*base, *first]
     name: app
     time: {field: ts}
 metrics:
@@ -76,7 +76,7 @@ metrics:
 		"defaults": {[]any{*plain.K, plain.Grace.Duration, plain.MaxFuture.Duration, plain.Time.Zone.String()}, []any{5, 10 * time.Second, 5 * time.Minute, "UTC"}},
 		"zeros":    {[]any{*web.K, web.Grace.Seconds()}, []any{0, 0.0}},
 		"input":    {[]any{plain.Input.Delimiter, web.Time.Field, web.Time.Format}, []any{"\t", []string{"day", "clock"}, "%Y-%m-%d %H:%M"}},
-		"merged":   {[]any{app.Person, app.Budget.Epsilon, app.Time.Zone.String()}, []any{"007", 0.1, "UTC"}},
+		"merged":   {[]any{app.Person, app.Budget.Epsilon, app.Time.Zone.String(), app.MaxLabel}, []any{"007", 0.1, "UTC", 9}},
 		"metric":   {c.Metrics[0], Metric{GroupBy: []string{"country"}, Groups: [][]Label{{"NO"}, {"007"}, {"1.50"}, {"true"}}, Where: "a > 0 && b"}},
 	} {
 		if !reflect.DeepEqual(pair[0], pair[1]) {

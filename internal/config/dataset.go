@@ -22,7 +22,7 @@ type Dataset struct {
 	Grace      *Duration        `json:"grace"`
 	MaxFuture  *Duration        `json:"max_future"`
 	MaxCatchup *Duration        `json:"max_catchup"`
-	MaxLabel   int              `json:"max_label"` // in bytes
+	MaxLabel   int              `json:"max_label" empty:"no"` // in bytes
 	Budget     Budget           `json:"budget"`
 	Input      Input            `json:"input"`
 	Fields     map[string]Field `json:"fields"`
@@ -43,7 +43,7 @@ type Budget struct {
 	Period          Period   `json:"period"`
 	Epsilon         float64  `json:"epsilon"`
 	Delta           float64  `json:"delta"`
-	LifetimeEpsilon *float64 `json:"lifetime_epsilon"`
+	LifetimeEpsilon *float64 `json:"lifetime_epsilon" empty:"no"`
 }
 
 // Archive is how long masked events are kept, and when they are anonymised.
@@ -57,8 +57,8 @@ type Archive struct {
 type Input struct {
 	Format    string         `json:"format"`
 	Encoding  string         `json:"encoding"`
-	Delimiter string         `json:"delimiter"`
-	Decimal   decode.Decimal `json:"decimal"`
+	Delimiter string         `json:"delimiter" empty:"no"`
+	Decimal   decode.Decimal `json:"decimal" empty:"no"`
 }
 
 // Periods returns the grid of budget periods, or false if there are none.

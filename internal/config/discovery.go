@@ -80,7 +80,7 @@ func (r Rule) check() *Error {
 	return cmp.Or(
 		checkExpression("name", r.Name),
 		checkExpression("pattern", r.Pattern),
-		oneOf("class", r.Class, "", Public, Internal, Sensitive, Confidential),
+		oneOf("class", r.Class, append([]Class{""}, classes...)...),
 	)
 }
 

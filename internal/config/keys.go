@@ -2,7 +2,6 @@ package config
 
 import (
 	"cmp"
-	"strings"
 	"time"
 )
 
@@ -37,7 +36,7 @@ func (k *Keys) check() *Error {
 	if v == nil {
 		return nil
 	}
-	if !strings.HasPrefix(v.Address, "http://") && !strings.HasPrefix(v.Address, "https://") {
+	if !IsHTTP(v.Address) {
 		return Errorf("keys.vault.address", "must start with http:// or https://")
 	}
 	v.Token, v.Key, v.Mount = cmp.Or(v.Token, Secret{Env: "VAULT_TOKEN"}), cmp.Or(v.Key, "noisefloor"), cmp.Or(v.Mount, "transit")

@@ -2,6 +2,10 @@ package config
 
 import (
 	"cmp"
+	"crypto/tls"
+	"crypto/x509"
+	"fmt"
+	"os"
 	"strings"
 	"time"
 )
@@ -110,11 +114,50 @@ func (k *KafkaSource) check() *Error {
 	if k == nil {
 		return nil
 	}
-	if r := k.SchemaRegistry; r != nil && !strings.HasPrefix(r.URL, "http://") && !strings.HasPrefix(r.URL, "https://") {
+	if r := k.SchemaRegistry; r != nil && !IsHTTP(r.URL) {
 		return Errorf("kafka.schema_registry.url", "must start with http:// or https://")
 	}
 	if err := k.Kafka.check(); err != nil {
 		return err.Under("kafka")
 	}
 	return nil
+}
+
+// IsHTTP reports whether an address is an http or https URL.
+func IsHTTP(address string) bool {
+	return strings.HasPrefix(address, "http://") || strings.HasPrefix(address, "https://")
+}
+
+// TLS is how a client checks a server, and shows who it is.
+type TLS struct {
+	Enabled    *bool  `json:"enabled" short:"yes"` // true unless it says otherwise
+	CAFile     Path   `json:"ca_file"`
+	CertFile   Path   `json:"cert_file"`
+	KeyFile    Path   `json:"key_file"`
+	ServerName string `json:"server_name"`
+}
+
+// Client returns the settings for a client, or nil for no TLS.
+func (t *TLS) Client() (*tls.Config, error) {
+	if t == nil || t.Enabled != nil && !*t.Enabled {
+		return nil, nil
+	}
+	c := &tls.Config{MinVersion: tls.VersionTLS12, ServerName: t.ServerName}
+	if t.CAFile != "" {
+		pem, err := os.ReadFile(string(t.CAFile))
+		if err != nil {
+			return nil, err
+		}
+		if c.RootCAs = x509.NewCertPool(); !c.RootCAs.AppendCertsFromPEM(pem) {
+			return nil, fmt.Errorf("%s holds no PEM certificate", t.CAFile)
+		}
+	}
+	if t.CertFile != "" || t.KeyFile != "" {
+		cert, err := tls.LoadX509KeyPair(string(t.CertFile), string(t.KeyFile))
+		if err != nil {
+			return nil, fmt.Errorf("cert_file and key_file: %w", err)
+		}
+		c.Certificates = []tls.Certificate{cert}
+	}
+	return c, nil
 }

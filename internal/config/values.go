@@ -2,12 +2,9 @@ package config
 
 import (
 	"cmp"
-	"crypto/tls"
-	"crypto/x509"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
 	"regexp"
 	"strconv"
 	"strings"
@@ -84,81 +81,4 @@ func (l *Label) UnmarshalJSON(data []byte) error {
 	}
 	*l = Label(data)
 	return nil
-}
-
-// Secret is text that may come from the environment or a file. It never prints.
-type Secret struct {
-	Value string `json:"value" short:"yes"` // may hold ${NAME}
-	Env   string `json:"env"`
-	File  Path   `json:"file"`
-}
-
-// Format hides the secret from every verb of package fmt.
-func (Secret) Format(f fmt.State, _ rune) { _, _ = fmt.Fprint(f, "[secret]") }
-
-// MarshalText hides the secret from encoders.
-func (Secret) MarshalText() ([]byte, error) { return []byte("[secret]"), nil }
-
-// IsZero reports whether the secret was left out.
-func (s Secret) IsZero() bool { return s == Secret{} }
-
-var variable = regexp.MustCompile(`\$\{\w+\}`)
-
-// Reveal returns the text. It is read only when needed, so a command that uses
-// no secret works without them.
-func (s Secret) Reveal() (text string, err error) {
-	if s.File != "" {
-		data, err := os.ReadFile(string(s.File))
-		return strings.TrimRight(string(data), "\r\n"), err
-	}
-	if s.Env != "" {
-		return getenv(s.Env)
-	}
-	text = variable.ReplaceAllStringFunc(s.Value, func(ref string) string {
-		value, unset := getenv(ref[2 : len(ref)-1])
-		err = cmp.Or(err, unset)
-		return value
-	})
-	return text, err
-}
-
-func getenv(name string) (string, error) {
-	if value := os.Getenv(name); value != "" {
-		return value, nil
-	}
-	return "", fmt.Errorf("the environment variable %s is not set; set it", name)
-}
-
-// TLS is how a client checks a server, and shows who it is.
-type TLS struct {
-	Enabled    *bool  `json:"enabled" short:"yes"` // true unless it says otherwise
-	CAFile     Path   `json:"ca_file"`
-	CertFile   Path   `json:"cert_file"`
-	KeyFile    Path   `json:"key_file"`
-	ServerName string `json:"server_name"`
-}
-
-// Client returns the settings for a client, or nil for no TLS.
-func (t *TLS) Client() (*tls.Config, error) {
-	if t == nil || t.Enabled != nil && !*t.Enabled {
-		return nil, nil
-	}
-	c := &tls.Config{MinVersion: tls.VersionTLS12, ServerName: t.ServerName}
-	if t.CAFile != "" {
-		pem, err := os.ReadFile(string(t.CAFile))
-		if err != nil {
-			return nil, err
-		}
-		if c.RootCAs = x509.NewCertPool(); !c.RootCAs.AppendCertsFromPEM(pem) {
-			return nil, fmt.Errorf("%s holds no PEM certificate", t.CAFile)
-		}
-	}
-	if t.CertFile != "" || t.KeyFile != "" {
-		cert, err := tls.LoadX509KeyPair(string(t.CertFile), string(t.KeyFile))
-		if err != nil {
-			return nil, fmt.Errorf("cert_file and key_file: %w", err)
-		}
-		c.Certificates = []tls.Certificate{cert}
-	}
-	return c, nil
 }

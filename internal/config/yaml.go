@@ -25,7 +25,8 @@ import (
 //
 // The library's own decoder turns k: 5.5 into 5 and the label 007 into 7, and
 // forgets lines. This one takes each scalar as it was typed and notes its line.
-// A scalar may stand for a list of one, or for the field tagged "short".
+// A scalar may stand for a list of one, or for the field tagged "short". A field
+// tagged empty:"no" may be left out, but not left blank or 0, which would pass for that.
 type binder struct {
 	dir     string
 	lines   map[string]int
@@ -178,7 +179,7 @@ func (b *binder) bindMapping(path string, n *ast.MappingNode, v reflect.Value) *
 			case merged && b.budget < 1<<20-1<<16:
 				err = Errorf(path, "the merges go round in a circle, or are too many; write the settings out")
 			case merged:
-				err = b.bind(path, pair.Value, v)
+				err = b.merge(path, pair.Value, v)
 			case n.IsFlowStyle && pair.Value.Type() == ast.NullType && !hasColon(pair):
 				// It is not named, since it may be the end of a secret.
 				err = Errorf(path, "an entry in the braces has no value; write name: value with the space, and quote a value that holds a comma")
@@ -188,6 +189,20 @@ func (b *binder) bindMapping(path string, n *ast.MappingNode, v reflect.Value) *
 			if err != nil {
 				return err
 			}
+		}
+	}
+	return nil
+}
+
+// merge takes one mapping or a list of them, of which the first wins.
+func (b *binder) merge(path string, node ast.Node, v reflect.Value) *Error {
+	list, isList := node.(*ast.SequenceNode)
+	if !isList {
+		return b.bind(path, node, v)
+	}
+	for _, item := range slices.Backward(list.Values) {
+		if err := b.bind(path, item, v); err != nil {
+			return err
 		}
 	}
 	return nil
@@ -216,8 +231,15 @@ func (b *binder) bindPair(parent string, pair *ast.MappingValueNode, v reflect.V
 	for _, field := range reflect.VisibleFields(v.Type()) {
 		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
 		if name == key && name != "" {
-			v.FieldByIndex(field.Index).SetZero() // it replaces a merged setting whole
-			return b.bind(path, pair.Value, v.FieldByIndex(field.Index))
+			setting := v.FieldByIndex(field.Index)
+			setting.SetZero() // it replaces a merged setting whole
+			if err := b.bind(path, pair.Value, setting); err != nil || !setting.IsZero() || field.Tag.Get("empty") != "no" {
+				return err
+			}
+			if setting.CanInt() {
+				return Errorf(path, "must be above 0; remove it for the default")
+			}
+			return Errorf(path, "has no value; give one, in quotes if it is a comma, or remove it")
 		}
 		if name != "" {
 			known = append(known, name)
