@@ -1,5 +1,5 @@
 // Package decode turns bytes into records: CSV, JSON, Parquet and Avro, and the
-// numbers and times inside them.
+// numbers and times inside them. It also rewrites Parquet, by the walk that reads it.
 //
 // A [Stream] cuts its input into records, in order, and any number of parsers
 // then read them at once. How a record is read depends on the record, the
@@ -71,7 +71,6 @@ const (
 	CSV     Format = "csv"
 	JSON    Format = "json"
 	Parquet Format = "parquet"
-	Avro    Format = "avro"
 )
 
 // Whitespace is the delimiter of columns aligned with spaces.

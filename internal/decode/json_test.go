@@ -13,14 +13,16 @@ func TestJSONAsPeopleSaveItReadsLikeTheCleanFile(t *testing.T) {
 		input         string
 		first, second int
 	}{
-		"lines":           {"{\"id\":1}\n{\"id\":2}\n", 1, 2},
-		"CRLF and blanks": {"\r\n{\"id\":1}\r\n \r\n  {\"id\":2}", 2, 4},
-		"CR":              {"{\"id\":1}\r{\"id\":2}\r", 1, 2},
-		"byte-order mark": {"\ufeff{\"id\":1}\n{\"id\":2}\n", 1, 2},
-		"an array":        {`[{"id":1,"s":"]},\"\\"},{"id":2}]`, 1, 1},
-		"a printed array": {"[\n  {\n    \"id\": 1\n  },\n  {\n    \"id\": 2\n  },\n]\n", 2, 5},
-		"two arrays":      {"[{\"id\":1}]\n[]\n[{\"id\":2}]\n", 1, 3},
-		"printed objects": {"{\n \"id\": 1\n}\n{\n \"id\": 2\n}\n", 1, 4},
+		"lines":               {"{\"id\":1}\n{\"id\":2}\n", 1, 2},
+		"CRLF and blanks":     {"\r\n{\"id\":1}\r\n \r\n  {\"id\":2}", 2, 4},
+		"CR":                  {"{\"id\":1}\r{\"id\":2}\r", 1, 2},
+		"byte-order mark":     {"\ufeff{\"id\":1}\n{\"id\":2}\n", 1, 2},
+		"an array":            {`[{"id":1,"s":"]},\"\\"},{"id":2}]`, 1, 1},
+		"a printed array":     {"[\n  {\n    \"id\": 1\n  },\n  {\n    \"id\": 2\n  },\n]\n", 2, 5},
+		"two arrays":          {"[{\"id\":1}]\n[]\n[{\"id\":2}]\n", 1, 3},
+		"objects that run on": {"{\"id\": 1,\n \"a\": 0}\n{\"id\": 2,\n \"a\": 0}\n", 1, 3},
+		"lists that run on":   {"{\"id\":1,\"a\":[\n{\"id\":8},\n{\"id\":9}\n]}\n{\"id\":2}", 1, 5},
+		"printed objects":     {"{\n \"id\": 1\n}\n{\n \"id\": 2\n}\n", 1, 4},
 	} {
 		t.Run(name, func(t *testing.T) {
 			wantRecords(t, c.input, require("id"), fmt.Sprint(c.first, ": 1"), fmt.Sprint(c.second, ": 2"))
@@ -37,7 +39,7 @@ func TestAnElementThatIsNoObjectIsDroppedAloneEvenIfItIsFirst(t *testing.T) {
 func TestABadLineIsDroppedAlone(t *testing.T) {
 	o := require("id")
 	o.Format = JSON
-	for _, line := range []string{`{"id":"open`, `{"id":{`, `[INFO] started`, `{"id":1}{"id":2}`, `{'id':1}`} {
+	for _, line := range []string{`{"id":"open`, `{"id":{`, `{"id":1,`, `{"id":[`, `{`, `[]`, `[INFO] started`, `{"id":1}{"id":2}`, `{'id':1}`} {
 		wantRecords(t, line+"\n{\"id\":1}\n"+line, o, "1: malformed", "2: 1", "3: malformed")
 	}
 }

@@ -9,12 +9,14 @@ import (
 	"github.com/noisefloor-dp/noisefloor/internal/drop"
 )
 
+// Unwrap is the advice for an input that turns out to be a single object.
+const Unwrap = "if the events are wrapped in one object, take them out, such as with jq -c '.data[]'"
+
 func openJSON(sc *scanner, head []byte, o Options) *Stream {
 	s := &Stream{Format: JSON, Decimal: o.Decimal, newParser: func() Parser { return NewJSONParser(o.Paths) }}
 	s.next = func(c *Chunk) error { return sc.next(c, sc.cutJSONLines) }
 
-	firstLine, rest, _ := bytes.Cut(head, []byte{sc.newline})
-	if startsArray(head) || string(bytes.TrimSpace(firstLine)) == "{" && !bytes.HasPrefix(bytes.TrimSpace(rest), []byte("{")) {
+	if startsArray(head) && !startsLines(head) || startsPrinted(head) {
 		values := &valueCutter{scanner: sc}
 		s.next, s.Layout.Array = values.next, startsArray(head)
 	}
@@ -33,6 +35,13 @@ func jsonNewline(head []byte) byte {
 // startsArray reports whether text opens an array of objects, perhaps after a
 // few elements that are none. A line such as [INFO] started does not.
 var startsArray = regexp.MustCompile(`^\[\s*($|\]|null|(([\w.+-]+|"([^"\\]|\\.)*"|\[[^\[\]]*\])\s*,\s*)*\{)`).Match
+
+// startsLines reports whether an array with no object in it is only the first, bad, line of JSON Lines.
+var startsLines = regexp.MustCompile(`^\[[^{\r\n]*\]\s*\{`).Match
+
+// startsPrinted reports whether text opens an object that goes on in the next
+// line. A line of JSON Lines that was cut short has a whole object after it.
+var startsPrinted = regexp.MustCompile(`^\{[ \t]*[\r\n]\s*([^{\s]|$)|^\{[^\r\n]*([,{\[][ \t]*[\r\n]\s*"|\[[ \t]*[\r\n]\s*\{([^\r\n]*,)?[ \t]*[\r\n])`).Match
 
 func (s *scanner) cutJSONLines(c *Chunk, data []byte) (int, error) {
 	return s.cutLines(c, data, func(line, _ []byte, size int) int {

@@ -44,12 +44,15 @@ func signedBytes(b []byte) *big.Int {
 }
 
 // appendFloat keeps a float32 at its own precision, so 0.1 stays 0.1. NaN is
-// how data frames store a missing number.
+// how data frames store a missing number, and JSON has no number for infinity.
 func appendFloat(dst []byte, f float64, bits int) ([]byte, Kind) {
 	if math.IsNaN(f) {
 		return dst, Missing
 	}
-	return strconv.AppendFloat(dst, f, 'f', -1, bits), Number
+	if dst = strconv.AppendFloat(dst, f, 'f', -1, bits); math.IsInf(f, 0) {
+		return dst, Text
+	}
+	return dst, Number
 }
 
 func appendUUID(dst, b []byte) []byte {

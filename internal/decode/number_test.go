@@ -14,12 +14,13 @@ func TestANumberIsReadOnlyIfItCanMeanOneThing(t *testing.T) {
 			"12,5": "12.5", "0,125": "0.125", "1,234.5": "1234.5", "1.234,5": "1234.5", "1,234,567": "1234567",
 			"1.234.567": "1234567", "1\u00a0234,5": "1234.5", "1'234.5": "1234.5", "12,34,567": "1234567",
 			"$1,234.50": "1234.5", "12,50 €": "12.5", "-$ 5": "-5", "$-5": "-5", "(£5.00)": "-5", "−5": "-5", "5.25-": "-5.25",
+			"5,-": "5", "1.234,- €": "1234", "1'234.-": "1234",
 
 			"1,234": "ambiguous_number", "-12,345": "ambiguous_number",
 			"": "no_value", " NA ": "no_value", "null": "no_value", `\N`: "no_value",
 
 			"NaN": "bad_number", "Inf": "bad_number", "-Infinity": "bad_number", "1e309": "bad_number", "0x10": "bad_number",
-			"1_000": "bad_number", "12%": "bad_number", "1€50": "bad_number", "5,-": "bad_number", "1,2,3": "bad_number",
+			"1_000": "bad_number", "12%": "bad_number", "1€50": "bad_number", ",-": "bad_number", "1,2,3": "bad_number",
 			"1 2": "bad_number", "-": "bad_number", "(-5)": "bad_number", "#DIV/0!": "bad_number", "2024-03-13": "bad_number",
 		},
 		DecimalPoint:       {"1,234": "1234", "1.234": "1.234", "12,5": "bad_number", "1.234,5": "bad_number"},
@@ -67,5 +68,12 @@ func TestAWholeNumberKeepsEveryDigit(t *testing.T) {
 		if got, ok := WholeNumber([]byte(text)); string(got) != want || ok != (want != "") {
 			t.Errorf("%q: got %q, %v; want %q", text, got, ok, want)
 		}
+	}
+}
+
+func TestInfinityIsTextSinceJSONHasNoNumberForIt(t *testing.T) {
+	text, kind := appendFloat(nil, math.Inf(-1), 64)
+	if kind != Text || float(Value{kind, text}, DecimalUnset) != "bad_number" {
+		t.Errorf("got %s, of kind %d", text, kind)
 	}
 }

@@ -52,12 +52,12 @@ func (s *Stream) Close() { s.close() }
 
 const peekSize = 64 << 10
 
-// unsupported is the advice for other kinds of file, by their first four bytes.
+// unsupported is the advice for other kinds of file, by their first bytes.
 var unsupported = map[string]string{
 	"PK\x03\x04":       "this is a zip archive or a spreadsheet; unpack it, or save it as CSV",
 	"\xd0\xcf\x11\xe0": "this is a spreadsheet; save it as CSV",
 	"\xfd7zX":          "this is compressed with xz; unpack it, or use gzip or zstd",
-	"BZh9":             "this is compressed with bzip2; unpack it, or use gzip or zstd",
+	"BZh":              "this is compressed with bzip2; unpack it, or use gzip or zstd",
 	"Obj\x01":          "this is an Avro file, and Avro is read only from Kafka; convert it to Parquet or JSON Lines",
 }
 
@@ -69,14 +69,19 @@ func Open(r io.Reader, name string, o Options) (*Stream, error) {
 	if o.Format == Parquet || string(magic) == "PAR1" {
 		return openParquet(r, in, o)
 	}
-	if advice, ok := unsupported[string(magic)]; ok {
-		return nil, errors.New(advice)
+	for start, advice := range unsupported {
+		if strings.HasPrefix(string(magic), start) {
+			return nil, errors.New(advice)
+		}
 	}
 	text, closeText, err := decompress(in, magic)
 	if err != nil {
 		return nil, err
 	}
 	s, err := openText(text, name, o)
+	if errors.Is(err, zstd.ErrWindowSizeExceeded) || errors.Is(err, zstd.ErrDecoderSizeExceeded) {
+		err = errors.New("this zstd needs a window of more than 128 MiB; unpack it, or compress it without --long")
+	}
 	if err != nil {
 		closeText()
 		return nil, err

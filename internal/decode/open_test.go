@@ -79,12 +79,14 @@ func TestTheFormatComesFromTheSettingThenTheNameThenTheFirstByte(t *testing.T) {
 
 func TestOtherKindsOfFileAreNamed(t *testing.T) {
 	for input, want := range map[string]string{
-		"PK\x03\x04..":             "zip archive or a spreadsheet",
-		"\xd0\xcf\x11\xe0..":       "spreadsheet",
-		"\xfd7zXZ\x00":             "xz",
-		"BZh91AY&SY":               "bzip2",
-		"Obj\x01..":                "Avro is read only from Kafka",
-		gzipped(t, "PAR1\x15\x00"): "Parquet file that was compressed again",
+		"PK\x03\x04..":                         "zip archive or a spreadsheet",
+		"\xd0\xcf\x11\xe0..":                   "spreadsheet",
+		"\xfd7zXZ\x00":                         "xz",
+		"BZh91AY&SY":                           "bzip2",
+		"BZh11AY&SY":                           "bzip2",
+		"\x28\xb5\x2f\xfd\x00\xa8\x01\x00\x00": "without --long",
+		"Obj\x01..":                            "Avro is read only from Kafka",
+		gzipped(t, "PAR1\x15\x00"):             "Parquet file that was compressed again",
 	} {
 		wantFailure(t, input, require("id"), want)
 	}

@@ -71,7 +71,7 @@ func newParquetFile(raw io.Reader, buffered io.Reader, o Options) (f *parquetFil
 	}
 	file, err := parquet.OpenFile(at, size, parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))
 	if err != nil {
-		return nil, fmt.Errorf("not a whole Parquet file: %w", err)
+		return nil, errors.New("not a whole Parquet file; copy or export it again") // the library would quote its bytes
 	}
 
 	var t table

@@ -130,7 +130,7 @@ func (r *TimeReader) readDigits(text []byte) (int64, bool) {
 	}
 	n, err := strconv.ParseInt(string(digits), 10, 64)
 	if err != nil {
-		f, reason := plainFloat(string(bytes.Replace(text, []byte(","), []byte("."), 1)))
+		f, reason := pointOrComma(text)
 		if reason != drop.None || math.Abs(f) >= 1<<63 {
 			return 0, false
 		}
@@ -142,11 +142,15 @@ func (r *TimeReader) readDigits(text []byte) (int64, bool) {
 	return n, n >= 1e8
 }
 
+func pointOrComma(text []byte) (float64, drop.Reason) {
+	return plainFloat(strings.Replace(string(text), ",", ".", 1))
+}
+
 // readSerial reads a spreadsheet's count of days, in which 45364.5 is noon on
 // 13 March 2024.
 func (r *TimeReader) readSerial(text []byte) (int64, bool) {
 	const unixEpoch = 25569
-	days, reason := plainFloat(string(bytes.Replace(text, []byte(","), []byte("."), 1)))
+	days, reason := pointOrComma(text)
 	if reason != drop.None || days < 61 || days > 1e6 { // Excel is a day out before March 1900
 		return 0, false
 	}

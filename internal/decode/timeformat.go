@@ -75,6 +75,7 @@ func (r *TimeReader) readFormat(text []byte, format string) (int64, bool) {
 		case format[i+1] == 'j': // the year may be still to come
 			dayOfYear, i = s.number(1, 3), i+1
 		default:
+			s.pad(format[i:])
 			i++
 			s.directive(format[i], &c)
 		}
@@ -96,6 +97,26 @@ type cursor struct {
 	text   []byte
 	pos    int
 	failed bool
+	zeros  int // that stand before the next digits
+}
+
+// pad supplies the leading zeros that numbers with nothing between them lose
+// when they are stored as one: under %H%M, 130 is 01:30.
+func (s *cursor) pad(format string) {
+	width := 0
+	for ; len(format) > 1 && format[0] == '%' && strings.IndexByte("ymdHIMS", format[1]) >= 0; format = format[2:] {
+		width += 2
+	}
+	if width > 0 && strings.HasPrefix(format, "%Y") {
+		width += 4
+	}
+	joined := s.pos > 0 && isDigit(s.text[s.pos-1])
+	if s.zeros > 0 || width <= 2 && !joined {
+		return
+	}
+	rest := s.text[s.pos:]
+	digits := min(len(rest)-len(bytes.TrimLeft(rest, "0123456789")), width)
+	s.zeros, s.failed = width-digits, digits < width && (joined || digits == 0) // 2024111 could be two days
 }
 
 func (s *cursor) directive(letter byte, c *civil) {
@@ -169,11 +190,12 @@ func (s *cursor) spaces() bool {
 }
 
 func (s *cursor) number(fewest, most int) (n int) {
-	start := s.pos
-	for end := min(start+most, len(s.text)); s.pos < end && isDigit(s.text[s.pos]); s.pos++ {
+	start, zeros := s.pos, min(s.zeros, most)
+	s.zeros -= zeros
+	for end := min(start+most-zeros, len(s.text)); s.pos < end && isDigit(s.text[s.pos]); s.pos++ {
 		n = n*10 + int(s.text[s.pos]-'0')
 	}
-	s.failed = s.failed || s.pos-start < fewest
+	s.failed = s.failed || s.pos-start+zeros < fewest
 	return n
 }
 

@@ -65,11 +65,16 @@ func (e *event) Has(field int) bool {
 
 func (e *event) Number(field int) float64 {
 	f, reason := e.values[e.slots[field]].Float(e.decimal)
-	if reason != drop.None {
-		e.fail(reason, field)
-		return math.NaN()
+	switch text := e.values[e.slots[field]].Text; {
+	case reason == drop.None:
+		return f
+	case bytes.EqualFold(text, []byte("true")): // in CSV as in JSON
+		return 1
+	case bytes.EqualFold(text, []byte("false")):
+		return 0
 	}
-	return f
+	e.fail(reason, field)
+	return math.NaN()
 }
 
 func (e *event) Text(field int) string {

@@ -139,6 +139,8 @@ func (r *Router) check(s *Summary) error {
 	switch {
 	case s.Records == 0:
 		return errors.New("no row is usable: the input has none")
+	case s.Records == 1 && len(absent) == len(r.paths) && !s.unreadable():
+		return fmt.Errorf("no row has the field %s, and there is only one; correct its name in the configuration, or %s", strings.Join(absent, " or "), decode.Unwrap)
 	case len(absent) > 0 && (len(absent) < len(r.paths) || !s.unreadable()):
 		return fmt.Errorf("no row has the field %s; correct its name in the configuration", strings.Join(absent, " or "))
 	case s.Events == 0:

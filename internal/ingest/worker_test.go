@@ -71,6 +71,8 @@ func TestAMetricTakesWhatItCanRead(t *testing.T) {
 		"group_by: [price], " + people: {`"price":"2,50"`: "2.5", `"price":null`: "", `"price":"x"`: "bad_number price m0"},
 		"measures: [{name: p, kind: sum, field: price, max_total: 9}, {name: t, kind: mean, field: tax, min: 0, max: 9, max_events: 1}]": {
 			`"price":2.5,"tax":"1"`:      "2.5 1",
+			`"price":true,"tax":"False"`: "1 0",
+			`"price":"TRUE"`:             "1 none",
 			`"price":"NA","tax":1`:       "none 1",
 			`"price":2.5,"tax":"NaN"`:    "bad_number tax m0",
 			`"price":"-Infinity"`:        "bad_number price m0",

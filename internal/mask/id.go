@@ -2,6 +2,7 @@ package mask
 
 import (
 	"bytes"
+	"regexp"
 	"unicode"
 
 	"golang.org/x/text/unicode/norm"
@@ -65,12 +66,17 @@ func isPlain(id []byte) bool {
 // wholeNumber leaves alone text such as 12e34, which is likelier to be
 // hexadecimal than a number. A program that writes an exponent adds a point or a sign.
 func wholeNumber(id []byte, kind decode.Kind) ([]byte, bool) {
+	if bytes.IndexByte(id, ',') >= 0 && thousands.Match(id) { // or 17,000 would be the person 17
+		return bytes.ReplaceAll(id, []byte(","), nil), true
+	}
 	digits, ok := decode.WholeNumber(id)
 	if ok && kind == decode.Text && !bytes.Equal(digits, id) {
 		ok = !bytes.ContainsAny(id, "eE") || bytes.ContainsAny(id, ".,+")
 	}
 	return digits, ok
 }
+
+var thousands = regexp.MustCompile(`^[1-9]\d{0,2}(,\d{3})+$`)
 
 func isUUID(id []byte) bool {
 	return len(id) == 36 && id[8] == '-' && id[13] == '-' && id[18] == '-' && id[23] == '-' &&

@@ -3,6 +3,7 @@ package starter
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -69,6 +70,9 @@ func (s *sample) guessPerson(given string) (*column, error) {
 		}
 		return score + points(score > 0 && isID && !c.named("session"), 2)
 	})
+	if found == nil && s.rows == 1 && s.stream.Format == decode.JSON {
+		return nil, errors.New("the sample is one row, with no person's id; name one with --person, or " + decode.Unwrap)
+	}
 	if found == nil {
 		return nil, fmt.Errorf("no field looks like a person's id; name one with --person. The sample has %s", s.names())
 	}
