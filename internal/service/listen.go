@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"sync"
 	"time"
 
 	"github.com/noisefloor-dp/noisefloor/internal/config"
@@ -17,6 +18,9 @@ type server struct {
 	http     *http.Server
 	listener net.Listener
 	url      string
+
+	requests sync.RWMutex // shared by each handler
+	cutOff   context.CancelFunc
 }
 
 // listen opens a port. Tokens and events cross it, so beyond loopback it needs
@@ -44,18 +48,36 @@ func (s *service) listen(setting, address string, certificate *config.Certificat
 		return nil, fmt.Errorf("%w; stop what holds the port, or change %s", err, setting)
 	}
 	s.closing = append(s.closing, func() { _ = listener.Close() }) // already closed, if it was served
-	out := &server{listener: listener, url: "http://" + listener.Addr().String()}
+	out := newServer(listener, handler, s.engine.Log)
 	if secure != nil {
 		out.listener, out.url = tls.NewListener(listener, secure), "https://"+listener.Addr().String()
 	}
+	return out, nil
+}
+
+func newServer(listener net.Listener, handler http.Handler, log *slog.Logger) *server {
+	life, cutOff := context.WithCancel(context.Background())
+	out := &server{listener: listener, url: "http://" + listener.Addr().String(), cutOff: cutOff}
 	out.http = &http.Server{
-		Handler:           handler,
+		Handler:           out.counted(handler),
+		BaseContext:       func(net.Listener) context.Context { return life },
 		ReadHeaderTimeout: 10 * time.Second,
+		ReadTimeout:       30 * time.Second, // a route that takes a large body sets its own
 		IdleTimeout:       2 * time.Minute,
 		MaxHeaderBytes:    64 << 10,
-		ErrorLog:          slog.NewLogLogger(s.engine.Log.Handler(), slog.LevelWarn),
+		ErrorLog:          slog.NewLogLogger(log.Handler(), slog.LevelWarn),
 	}
-	return out, nil
+	return out
+}
+
+func (s *server) counted(handler http.Handler) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		if !s.requests.TryRLock() {
+			panic(http.ErrAbortHandler)
+		}
+		defer s.requests.RUnlock()
+		handler.ServeHTTP(w, r)
+	}
 }
 
 func (s *server) serve() error {
@@ -65,11 +87,14 @@ func (s *server) serve() error {
 	return nil
 }
 
-// shutDown gives the requests under way a little time to finish.
-func (s *server) shutDown(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownWait)
+// shutDown gives the requests under way some time to finish, and cuts the
+// rest off. It returns once no handler can touch the store.
+func (s *server) shutDown(patience time.Duration) {
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
 	if s.http.Shutdown(ctx) != nil {
-		_ = s.http.Close() // cutting the rest off is all that is left to do
+		_ = s.http.Close() // its listener is closed already
 	}
+	s.cutOff()
+	s.requests.Lock()
 }

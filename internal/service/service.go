@@ -186,7 +186,11 @@ func (s *service) run(ctx context.Context, front, back *server, ready func(apiUR
 		tasks.Go(func() { task(running) })
 	}
 	for _, server := range []*server{front, back} {
-		tasks.Go(func() { stop(server.serve()) })
+		tasks.Go(func() {
+			if err := server.serve(); err != nil { // after a shutdown, the last requests still need the tasks
+				stop(err)
+			}
+		})
 	}
 	if ready != nil {
 		ready(front.url, back.url)
@@ -199,8 +203,8 @@ func (s *service) run(ctx context.Context, front, back *server, ready func(apiUR
 	case <-running.Done():
 		failure = context.Cause(running)
 	}
-	front.shutDown(ctx)
-	back.shutDown(ctx)
+	front.shutDown(shutdownWait)
+	back.shutDown(shutdownWait)
 	stop(nil)
 	tasks.Wait()
 	s.monitor.LogDrops()
