@@ -26,6 +26,7 @@ import (
 const (
 	postEvents = "post-events"
 	maxRequest = 32 << 20
+	uploadTime = 5 * time.Minute
 )
 
 // Receipt is the reply to a request of events. It follows from the request
@@ -89,7 +90,7 @@ func (s *server) takeEvents(ctx huma.Context) (*Receipt, error) {
 	}
 
 	r, w := humago.Unwrap(ctx)
-	_ = ctx.SetReadDeadline(time.Now().Add(5 * time.Minute)) // a server that cannot has its own
+	_ = ctx.SetReadDeadline(time.Now().Add(uploadTime)) // a server that cannot has its own
 	var batch *ingest.Batch
 	body, err := readBody(r, w)
 	if err == nil { // the policy is taken only now, since a body can be slow to come

@@ -65,6 +65,13 @@ func (s *server) guard(ctx huma.Context, next func(huma.Context)) {
 	}
 }
 
+func (s *server) outsideItsAddresses(ctx huma.Context, grant auth.Grant) error {
+	if ctx.Operation().OperationID == unmask {
+		return s.suspend(grant, "unmasking from outside its allowed addresses")
+	}
+	return huma.Error403Forbidden("this token may not be used from this address")
+}
+
 // callerOf returns the address that a request comes from. Behind a proxy that is
 // the one that the proxy added; any before it are the caller's own words.
 func (s *server) callerOf(ctx huma.Context) netip.Addr {
@@ -98,6 +105,14 @@ func ownerOf(ctx context.Context) engine.Owner {
 func maySee(ctx context.Context, dataset string) error {
 	if recordOf(ctx).Dataset = dataset; !grantOf(ctx).Sees(dataset) {
 		return huma.Error403Forbidden("this token is limited to other datasets; ask an admin for one that reaches this")
+	}
+	return nil
+}
+
+// maySeeAll refuses a token that is limited to some datasets.
+func maySeeAll(ctx context.Context) error {
+	if grantOf(ctx).Datasets != nil {
+		return huma.Error403Forbidden("this concerns the whole store, and the token is limited to some datasets")
 	}
 	return nil
 }

@@ -163,3 +163,12 @@ func TestAnAnalystCannotTakeOverANameFromAnotherDataset(t *testing.T) {
 	const other = `{"name":"visits","dataset":"other","window":"1d","epsilon":1,"measures":[{"name":"n","kind":"people"}]}`
 	Contains(t, s.As(`{"name":"b","role":"analyst"}`).Want(http.StatusUnprocessableEntity, "POST /v1/metrics", other).Body, "has had this name")
 }
+
+func TestAnAdminWhoIsTiedToAddressesPassesThatOn(t *testing.T) {
+	tied := Serve(t, Shop(Roomy)).As(`{"name":"tied","role":"admin","allowed_addresses":["127.0.0.0/24"]}`)
+	Contains(t, tied.Want(http.StatusCreated, "POST /v1/tokens", `{"name":"a","role":"admin"}`).Body, `["127.0.0.0/24"]`)
+	for network, status := range map[string]int{"127.0.0.9": http.StatusCreated, "127.0.0.0/16": http.StatusForbidden, "10.0.0.1": http.StatusForbidden} {
+		tied.Want(status, "POST /v1/tokens", `{"name":"a","role":"viewer","allowed_addresses":["`+network+`"]}`)
+	}
+	tied.Want(http.StatusUnprocessableEntity, "POST /v1/tokens", `{"name":"a","role":"viewer","expires_in":"0s"}`)
+}

@@ -16,6 +16,7 @@ import (
 	"github.com/noisefloor-dp/noisefloor/internal/config"
 	"github.com/noisefloor-dp/noisefloor/internal/engine"
 	"github.com/noisefloor-dp/noisefloor/internal/results"
+	"github.com/noisefloor-dp/noisefloor/sink"
 	"github.com/noisefloor-dp/noisefloor/window"
 )
 
@@ -49,7 +50,7 @@ func (s *server) getResults(ctx context.Context, q *results.Query) (*document, e
 	if err != nil {
 		return nil, err
 	}
-	page, err := results.Read(s.engine.Releases(), *q, view, grantOf(ctx).Sees)
+	page, err := results.Read(interruptible{s.engine.Releases(), ctx}, *q, view, grantOf(ctx).Sees)
 	if err == nil && len(page.Rows) == 0 {
 		err = s.whyNoRows(ctx, q.Name)
 	}
@@ -60,6 +61,16 @@ func (s *server) getResults(ctx context.Context, q *results.Query) (*document, e
 	var body bytes.Buffer
 	err = page.Write(&body, q.Format)
 	return &document{results.ContentType(q.Format), page.Next, body.Bytes()}, err
+}
+
+// interruptible stops a long read once its request has ended.
+type interruptible struct {
+	results.Log
+	ctx context.Context
+}
+
+func (l interruptible) Each(metric string, from, to int64, use func(sink.Release) bool) error {
+	return cmp.Or(l.Log.Each(metric, from, to, func(r sink.Release) bool { return l.ctx.Err() == nil && use(r) }), l.ctx.Err())
 }
 
 func (s *server) viewOf(q *results.Query) (view results.View, err error) {

@@ -18,7 +18,7 @@ type Erasure struct {
 
 func (s *server) retentionRoutes() {
 	erase := operation("erase", http.MethodPost, "/v1/datasets/{name}/erasures", "Erase people", admins...)
-	erase.MaxBodyBytes = maxRequest
+	erase.MaxBodyBytes, erase.BodyReadTimeout = maxRequest, uploadTime
 	route(s, erase, func(ctx context.Context, in *struct {
 		Name string `path:"name"`
 		Body Erasure

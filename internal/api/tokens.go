@@ -57,8 +57,8 @@ func (s *server) tokenRoutes() {
 func (s *server) issueToken(ctx context.Context, in *struct{ Body TokenRequest }) (*reply[NewToken], error) {
 	ask, issuer := in.Body, grantOf(ctx)
 	var life config.Duration
-	if err := life.UnmarshalText([]byte(cmp.Or(ask.ExpiresIn, "90d"))); err != nil {
-		return nil, config.Errorf("expires_in", "%v", err)
+	if err := life.UnmarshalText([]byte(cmp.Or(ask.ExpiresIn, "90d"))); err != nil || life.Duration <= 0 {
+		return nil, config.Errorf("expires_in", "must be a length of time, such as 12h or 30d")
 	}
 	if ask.Share > 0 && ask.Role != auth.Analyst {
 		return nil, config.Errorf("share", "only an analyst has one; leave it out")
@@ -81,6 +81,12 @@ func (s *server) issueToken(ctx context.Context, in *struct{ Body TokenRequest }
 	}
 	if err := ask.clear(&grant); err != nil {
 		return nil, err
+	}
+	if grant.Addresses == nil {
+		grant.Addresses = issuer.Addresses
+	}
+	if !issuer.Surrounds(grant) {
+		return nil, huma.Error403Forbidden("a token cannot give more addresses than it has")
 	}
 	token, grant, err := s.tokens.Issue(grant, issuer.Name)
 	return &reply[NewToken]{NewToken{token, grant}}, err

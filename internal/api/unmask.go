@@ -90,13 +90,6 @@ func (s *server) isCleared(grant auth.Grant, m config.Mask) bool {
 	return grant.Clearance != ""
 }
 
-func (s *server) outsideItsAddresses(ctx huma.Context, grant auth.Grant) error {
-	if ctx.Operation().OperationID == unmask {
-		return s.suspend(grant, "unmasking from outside its allowed addresses")
-	}
-	return huma.Error403Forbidden("this token may not be used from this address")
-}
-
 func (s *server) suspend(grant auth.Grant, why string) error {
 	if err := s.tokens.Suspend(grant.ID, why); err != nil {
 		return err

@@ -63,6 +63,18 @@ func (g Grant) Allows(from netip.Addr) bool {
 	})
 }
 
+// Surrounds reports whether the grant may be used from wherever other may.
+func (g Grant) Surrounds(other Grant) bool {
+	outside := func(network string) bool {
+		inner, _ := netip.ParsePrefix(network) // no network holds the zero prefix
+		return !slices.ContainsFunc(g.Addresses, func(own string) bool {
+			outer, _ := netip.ParsePrefix(own)
+			return outer.Contains(inner.Addr()) && outer.Bits() <= inner.Bits()
+		})
+	}
+	return g.Addresses == nil || other.Addresses != nil && !slices.ContainsFunc(other.Addresses, outside)
+}
+
 // The ledger head copies these records, so a restored backup cannot bring a
 // revoked token back.
 const tokenKey = store.HeadPrefix + "token/"
