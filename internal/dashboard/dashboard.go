@@ -15,11 +15,12 @@ const policy = "default-src 'self'; base-uri 'none'; form-action 'none'; frame-a
 
 // Register adds the page and its assets to mux.
 func Register(mux *http.ServeMux) {
+	assets := http.FileServerFS(files)
 	serve := func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Security-Policy", policy)
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		w.Header().Set("Cache-Control", "no-cache")
-		http.FileServerFS(files).ServeHTTP(w, r)
+		assets.ServeHTTP(w, r)
 	}
 	mux.HandleFunc("GET /{$}", serve)
 	mux.HandleFunc("GET /assets/", serve)

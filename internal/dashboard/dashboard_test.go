@@ -92,6 +92,11 @@ func TestEachStatusLooksDifferent(t *testing.T) {
 		b.sees("Everyone " + want)
 	}
 	b.await(pixelsOfFirstLine+" > 100", 255) // zero is a line, and not a gap
+
+	chosen := b.eval(`document.querySelector("caption").innerText`)
+	s.Clock.Set("22h1m")
+	b.await(areas+`.at(-1).ariaLabel.includes(new Date(%d).toLocaleTimeString())`, At("22h").UnixMilli())
+	Equal(t, "the chosen window, once others have closed", b.eval(`document.querySelector("caption").innerText`), chosen)
 }
 
 func TestAnAdminSignsInAndRunsTheService(t *testing.T) {
@@ -121,10 +126,11 @@ func TestAnAdminSignsInAndRunsTheService(t *testing.T) {
 
 	b.press("Edit")
 	b.enter("measures[1].max_events", "7")
-	b.sees("count as at most 7")
+	b.enter("measures[0].name", "buyers")
+	b.sees("count as at most 7", "replaces version 1 of hourly")
 	b.press("Register")
-	b.sees("hourly pending", "version 2", "=1+1 20 ±0")
-	Contains(t, s.Want(http.StatusOK, "GET /v1/metrics/hourly", "").Body, `"renoise":0,"measures":[{"name":"people","kind":"people"},{"name":"views","kind":"count","max_events":7}]`)
+	b.sees("hourly pending", "version 2", "page people views", "=1+1 20 ±0")
+	Contains(t, s.Want(http.StatusOK, "GET /v1/metrics/hourly", "").Body, `"renoise":0,"measures":[{"name":"buyers","kind":"people"},{"name":"views","kind":"count","max_events":7}]`)
 	b.press("Suspend")
 	b.sees("hourly suspended")
 	b.press("Delete")
@@ -201,4 +207,6 @@ func TestTheFormAndTheChartKnowRunningTotalsGaussianNoiseAndHistograms(t *testin
 	s.Clock.Set("11h1m")
 	b.sees("The period so far", "bins[10,50)")
 	b.await(`/ [5-8]\d\d ±127/.test(document.querySelector("tbody").innerText.replace(/\s+/g, " "))`) // serving noise has a deviation of 16
+	b.press("Wall")
+	b.sees("so far, every 1h")
 }

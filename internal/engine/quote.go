@@ -38,10 +38,25 @@ func (e *Engine) QuoteMetric(m *metric.Metric, by Owner) (report.Quote, error) {
 		return e.quote(m, new(f.history.report()), "Filling its history costs %v, once.", refusal)
 	}
 	quote, err := e.quote(m, nil, "", refusal)
+	if old := e.replacedBy(m); old != "" && refusal == nil {
+		quote.Words = slices.Insert(quote.Words, 0, "This name is in use, so this replaces "+old+".")
+	}
 	if m.Definition.BackfillFrom != "" {
 		quote.Words = append(quote.Words, "A metric of this name has history already, so backfill_from does nothing.")
 	}
 	return quote, err
+}
+
+// replacedBy names the version that registering m would end, if there is one.
+func (e *Engine) replacedBy(m *metric.Metric) string {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	current := e.current(m.Name())
+	if len(current) == 0 || sameAsNewest(current, m) {
+		return ""
+	}
+	v := current[len(current)-1]
+	return fmt.Sprintf("version %d of %s (owner: %s)", v.Number, v.name(), v.Owner)
 }
 
 // QuoteQuery says what a query would cost, and changes nothing.

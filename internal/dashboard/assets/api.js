@@ -62,6 +62,9 @@ export async function* pages(metric, query) {
   }
 }
 
+/** @param {number} milliseconds */
+export const sleep = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
+
 /** @param {unknown} error */
 export const explain = (error) => error instanceof Problem ? error.message : "The service cannot be reached.";
 
@@ -83,6 +86,6 @@ export async function keepUpToDate(signal, work) {
       banner.hidden = false;
       banner.textContent = `${explain(error)} What you see may be out of date. Trying again…`;
     }
-    await new Promise((resolve) => setTimeout(resolve, 1000));
+    await sleep(1000);
   }
 }

@@ -1,5 +1,5 @@
 // The part of the form that reads the archive: a metric's history, or one paid question.
-import { call, Problem } from "./api.js";
+import { call, Problem, sleep } from "./api.js";
 import { fill, h, labelled, number, table, when } from "./dom.js";
 import { estimate, status } from "./panel.js";
 
@@ -53,7 +53,7 @@ export class Asker {
     this.answer.scrollIntoView({ block: "nearest" });
     while (reply.state === "running") {
       Object.assign(progress, { max: reply.periods || 1, value: reply.periods_read });
-      await new Promise((resolve) => setTimeout(resolve, 200));
+      await sleep(200);
       reply = await call(`GET queries/${id}`);
     }
     this.answer.hidden = reply.state === "failed";

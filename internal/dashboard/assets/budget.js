@@ -86,7 +86,7 @@ class BudgetView {
     points.push([present, level(b.lifetime_epsilon_spent)]);
     const ahead = Math.max(1, b.exhausts_at ? seconds(b.exhausts_at) - present : Math.max(3600, present - points[0][0]));
     const stroke = () => colour("accent");
-    this.plot.show("", {
+    this.plot.show({
       scales: { y: { range: (_, __, max) => [0, max * 1.05 || 1] } },
       cursor: { show: false },
       series: [{}, { stroke, width: 2, fill: () => `${stroke()}22`, points: { show: false } }, { stroke, width: 2, dash: [6, 6], points: { show: false } }],

@@ -26,6 +26,8 @@ export class Chart {
   #backdrop = h("div", { class: "backdrop" });
   /** @type {Frame | undefined} the window under the pointer */
   chosen;
+  /** @type {number | undefined} the start of the window that the keys chose */
+  #held;
 
   /**
    * @param {AbortSignal} signal
@@ -35,7 +37,11 @@ export class Chart {
     this.plot = new Plot(this.box, signal);
     this.onChoose = onChoose;
     this.box.addEventListener("keydown", (event) => this.#step(event));
-    this.box.addEventListener("blur", () => this.plot.chart?.setCursor({ left: -10, top: -10 }));
+    this.box.addEventListener("pointermove", () => this.#held = undefined);
+    this.box.addEventListener("blur", () => {
+      this.#held = undefined;
+      this.plot.chart?.setCursor({ left: -10, top: -10 });
+    });
   }
 
   /** @param {KeyboardEvent} event */
@@ -45,6 +51,12 @@ export class Chart {
     const frame = step && this.#frames[(at < 0 ? this.#frames.length - 1 : at) + step];
     if (!frame) return;
     event.preventDefault();
+    this.#choose(frame);
+  }
+
+  /** @param {Frame} frame */
+  #choose(frame) {
+    this.#held = frame.start;
     this.plot.chart?.setCursor({ left: this.plot.chart.valToPos((frame.start + frame.end) / 2, "x"), top: 0 });
   }
 
@@ -60,7 +72,10 @@ export class Chart {
       (part) => frames.map((frame) => frame.rows.get(group)?.values?.[measure]?.[part] ?? null)));
     this.message.hidden = columns.some((column) => column.some((value) => value !== null));
     this.message.textContent = explanation;
-    this.plot.show("", this.#options(), [frames.map((frame) => (frame.start + frame.end) / 2), ...columns]);
+    this.plot.show(this.#options(), [frames.map((frame) => (frame.start + frame.end) / 2), ...columns]);
+    // The windows move along as others close, and uPlot redraws in a microtask.
+    const held = frames.find((frame) => frame.start === this.#held);
+    if (held) queueMicrotask(() => this.#choose(held));
   }
 
   /**

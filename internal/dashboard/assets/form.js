@@ -1,5 +1,5 @@
 // The registration form, with the plan beside it.
-import { call, explain, listDatasets, Problem } from "./api.js";
+import { call, explain, listDatasets, Problem, sleep } from "./api.js";
 import { Asker } from "./ask.js";
 import { badge, fill, h, labelled, number, select, tile } from "./dom.js";
 import { measuresEditor } from "./measures.js";
@@ -142,7 +142,7 @@ class Form {
     this.submit.textContent = query ? "Ask, and pay" : "Register";
     this.submit.disabled = true; // nobody pays for a plan that they have not seen
     const asked = ++this.#asked;
-    await new Promise((resolve) => setTimeout(resolve, 200));
+    await sleep(200);
     if (asked !== this.#asked) return;
     const quote = await call(query ? "POST queries/plan" : "POST plan", query ?? { ...this.definition, name: this.definition.name || "unnamed" }).catch((error) => error);
     if (asked !== this.#asked) return;

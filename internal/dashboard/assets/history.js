@@ -25,14 +25,20 @@ export const ranges = [
 ];
 
 /** @param {Metric} metric */
-export const usualRange = (metric) => ({ last: (ranges.find(([length]) => length >= 24 * lengthOf(metric.window)) ?? ranges[8])[0] });
+export const usualRange = (metric) => ({ last: (ranges.find(([length]) => length >= 24 * lengthOf(versionAtWork(metric).window)) ?? ranges[ranges.length - 1])[0] });
 
 /**
  * Returns the version whose window closes next.
  * @param {Metric} metric
- * @returns {Version}
+ * @returns {Metric}
  */
-export const versionAtWork = (metric) => metric.earlier?.findLast((version) => version.open_from) ?? metric;
+export const versionAtWork = (metric) => ({ plan: metric.plan, ...metric.earlier?.findLast((version) => version.open_from) ?? metric });
+
+/**
+ * Returns what changes whenever a metric's chart must be made anew.
+ * @param {Metric} metric
+ */
+export const edition = (metric) => `${metric.name} ${metric.version} ${versionAtWork(metric).version}`;
 
 export class History {
   /** @type {Frame[]} */
@@ -52,7 +58,7 @@ export class History {
    */
   span(metric) {
     const to = seconds(versionAtWork(metric).open_from ?? "");
-    return "last" in this.range ? { from: to - Math.max(this.range.last, lengthOf(metric.window)), to } : this.range;
+    return "last" in this.range ? { from: to - Math.max(this.range.last, lengthOf(versionAtWork(metric).window)), to } : this.range;
   }
 
   /**
@@ -63,7 +69,7 @@ export class History {
     let { from, to } = this.span(metric);
     const closed = Math.min(to, seconds(versionAtWork(metric).open_from ?? ""));
     if (closed <= this.#reached) return;
-    const earliest = Math.floor(closed - mostFrames * lengthOf(metric.window));
+    const earliest = Math.floor(closed - mostFrames * lengthOf(versionAtWork(metric).window));
     this.cutShort = from < earliest;
     from = Math.max(from, earliest);
 

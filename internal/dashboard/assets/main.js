@@ -26,7 +26,7 @@ async function route() {
   // A link can carry a token after its #, which no server or proxy sees.
   const [, address, given] = location.hash.match(/^(.*?)(?:[#?&]token=(.*))?$/) ?? [];
   if (given) {
-    token.set(decodeURIComponent(given));
+    token.set(new URLSearchParams(`token=${given.replace(/[+&]/g, encodeURIComponent)}`).get("token") ?? ""); // which never throws
     history.replaceState(null, "", address || "#/");
   }
   if (!token.get()) return signIn("");

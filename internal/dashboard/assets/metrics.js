@@ -1,7 +1,7 @@
 // The list of metrics, beside the one that is chosen.
 import { explain, keepUpToDate, listMetrics, pages, request } from "./api.js";
 import { badge, fill, h, labelled, select, table, when } from "./dom.js";
-import { History, lengthOf, ranges } from "./history.js";
+import { edition, History, lengthOf, ranges } from "./history.js";
 import { chartKey, Panel } from "./panel.js";
 
 /**
@@ -19,13 +19,16 @@ export function metricsPage(page, name) {
     const metric = metrics.find((m) => m.name === (name ||= m.name));
     fill(list, metrics.map((m) => h("a", { href: `#/metrics/${m.name}`, "aria-current": m === metric && "true" },
       h("strong", {}, m.name), h("small", {}, `${m.dataset} · ${m.window}${m.state === "running" ? "" : ` · ${m.state}`}`))));
-    if (!metric) {
+    if (view && (!metric || edition(metric) !== edition(view.panel.metric))) {
+      view.leaving.abort();
       view = undefined;
+    }
+    if (!metric) {
       return fill(content, h("div", { class: "card empty" },
         h("h1", {}, name ? `There is no metric ${name}` : "No metrics yet"),
         page.me.role === "viewer" ? h("p", {}, "An analyst can register one.") : h("a", { class: "button primary", href: "#/new" }, "Register one")));
     }
-    if (view?.panel.metric.version !== metric.version) content.replaceChildren(...(view = new MetricView(page, metric)).parts);
+    if (!view) content.replaceChildren(...(view = new MetricView(page, metric)).parts);
     await view.update(metric);
   });
 }
@@ -33,6 +36,7 @@ export function metricsPage(page, name) {
 class MetricView {
   heading = h("header", { class: "heading" });
   about = h("div");
+  leaving = new AbortController();
   problem = h("p", { class: "problem", role: "alert" });
 
   /**
@@ -41,7 +45,7 @@ class MetricView {
    */
   constructor({ me, signal }, metric) {
     this.me = me;
-    const panel = this.panel = new Panel(metric, signal);
+    const panel = this.panel = new Panel(metric, AbortSignal.any([signal, this.leaving.signal]));
     this.parts = [
       this.heading, this.problem,
       h("div", { class: "card" }, this.#toolbar(), panel.chart.element, chartKey(), panel.note),
@@ -57,8 +61,8 @@ class MetricView {
 
   #toolbar() {
     const { panel } = this;
-    const measure = select(panel.metric.plan.outputs.map((name) => [name]), panel.measure);
-    const presets = ranges.filter(([length]) => length >= lengthOf(panel.metric.window)).map(([length, words]) => [String(length), `Last ${words}`]);
+    const measure = select(panel.version.plan.outputs.map((name) => [name]), panel.measure);
+    const presets = ranges.filter(([length]) => length >= lengthOf(panel.version.window)).map(([length, words]) => [String(length), `Last ${words}`]);
     const range = select([...presets, ["custom", "Between…"]], "last" in panel.history.range ? String(panel.history.range.last) : "");
     const [from, to] = [h("input", { type: "datetime-local" }), h("input", { type: "datetime-local" })];
     const between = h("div", { class: "row", hidden: true }, labelled("From", from), labelled("To", to));

@@ -18,9 +18,14 @@ export class Panel {
     this.metric = metric;
     this.signal = signal;
     this.mostGroups = mostGroups;
-    this.measure = metric.plan.outputs[0];
+    this.measure = this.version.plan.outputs[0];
     this.history = new History(usualRange(metric));
     this.chart = new Chart(signal, () => this.#showGroups());
+  }
+
+  /** The version whose windows are being released, which a newer one may be waiting for. */
+  get version() {
+    return versionAtWork(this.metric);
   }
 
   /** @param {Metric} metric as it now stands */
@@ -29,9 +34,9 @@ export class Panel {
     await this.history.update(metric);
     if (this.signal.aborted) return;
     const frames = [...this.history.frames];
-    const start = Math.max(seconds(versionAtWork(metric).open_from ?? ""), frames.at(-1)?.end ?? 0);
+    const start = Math.max(seconds(this.version.open_from ?? ""), frames.at(-1)?.end ?? 0);
     if ("last" in this.history.range) {
-      frames.push({ start, end: start + lengthOf(versionAtWork(metric).window), status: "pending", partial: false, rows: new Map() });
+      frames.push({ start, end: start + lengthOf(this.version.window), status: "pending", partial: false, rows: new Map() });
     }
     this.chart.show(frames, this.measure, this.#explanation());
     this.note.textContent = this.history.cutShort ? "The range has too many windows to draw, so this is its end. The CSV has them all." : "";
@@ -40,7 +45,7 @@ export class Panel {
 
   // This follows from statuses and parameters alone, so no events and too few read the same.
   #explanation() {
-    const { threshold, reliable } = this.metric.plan;
+    const { threshold, reliable } = this.version.plan;
     switch (this.history.frames.at(-1)?.status) {
       case "suppressed":
         return `No group has reached the threshold of ${threshold} people in a window. About ${reliable} are needed to show reliably. Longer windows, fewer groups or more epsilon would help.`;
@@ -52,7 +57,7 @@ export class Panel {
         return "These windows are from a version that did not have this measure.";
       default:
         return "last" in this.history.range
-          ? `Waiting for the first window to close, at ${when(versionAtWork(this.metric).next_release ?? "")}.`
+          ? `Waiting for the first window to close, at ${when(this.version.next_release ?? "")}.`
           : "No window in this range has been released.";
     }
   }
@@ -60,8 +65,8 @@ export class Panel {
   #showGroups() {
     const frame = this.chart.chosen ?? this.history.frames.at(-1);
     if (!frame) return fill(this.groups);
-    const caption = `${this.metric.cumulative ? "The period so far, up" : when(frame.start)} to ${when(frame.end)}${frame.partial ? " (partial)" : ""}`;
-    const measures = this.metric.plan.outputs;
+    const caption = `${this.version.cumulative ? "The period so far, up" : when(frame.start)} to ${when(frame.end)}${frame.partial ? " (partial)" : ""}`;
+    const measures = this.version.plan.outputs;
     /** @param {Row} row */
     const size = (row) => row.values?.[this.measure]?.value ?? -Number.MAX_VALUE;
     /** @type {import("./dom.js").Child[][]} */
@@ -75,7 +80,7 @@ export class Panel {
       }
     }
     if (rows.length === 0 && frame.status !== "released") rows.push(["–", ...measures.map(() => status(/** @type {"lost"} */ (frame.status)))]);
-    fill(this.groups, table(caption, [this.metric.group_by?.join(" · ") ?? "", ...measures], rows, 1));
+    fill(this.groups, table(caption, [this.version.group_by?.join(" · ") ?? "", ...measures], rows, 1));
   }
 
   /**
@@ -83,7 +88,7 @@ export class Panel {
    * @param {Pick<Row, "group">} row
    */
   #label(group, { group: labels = {} }) {
-    const order = this.metric.group_by ?? [];
+    const order = this.version.group_by ?? [];
     const words = Object.keys(labels).sort((a, b) => order.indexOf(a) - order.indexOf(b)).map((field) => labels[field] || "(empty)");
     return h("span", { class: "label" }, h("i", { class: `dot series-${this.chart.lines.indexOf(group)}` }), h("bdi", {}, words.join(" · ") || "Everyone"));
   }

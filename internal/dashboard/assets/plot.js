@@ -9,7 +9,6 @@ const compact = new Intl.NumberFormat(undefined, { notation: "compact", maximumS
 export class Plot {
   /** @type {uPlot | undefined} */
   chart;
-  #shape = "";
 
   /**
    * @param {HTMLElement} box
@@ -31,16 +30,13 @@ export class Plot {
   }
 
   /**
-   * Shows data. The chart is made anew only when its shape is another.
-   * @param {string} shape
+   * Shows data. Only the first call's options count.
    * @param {Omit<uPlot.Options, "width" | "height">} options
    * @param {uPlot.AlignedData} data
    */
-  show(shape, options, data) {
-    if (this.chart && shape === this.#shape) return this.chart.setData(data);
+  show(options, data) {
+    if (this.chart) return this.chart.setData(data);
     const axis = { stroke: () => colour("muted"), font: "12px system-ui, sans-serif", ticks: { show: false }, grid: { stroke: () => colour("line"), width: 1 } };
-    this.chart?.destroy();
-    this.#shape = shape;
     this.chart = new uPlot({
       ...this.#size(),
       legend: { show: false },

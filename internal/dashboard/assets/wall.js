@@ -1,6 +1,7 @@
 // Every metric at once, for a screen that nobody touches.
 import { keepUpToDate, listMetrics } from "./api.js";
 import { h } from "./dom.js";
+import { edition } from "./history.js";
 import { chartKey, Panel } from "./panel.js";
 
 /**
@@ -18,14 +19,14 @@ export function wallPage({ main, signal }, only) {
   let replacing = new AbortController();
   keepUpToDate(signal, async () => {
     const metrics = (await listMetrics()).filter(({ name }) => !only || only.split(",").includes(name));
-    const wanted = metrics.map(({ name, version }) => `${name} ${version}`).join();
+    const wanted = metrics.map(edition).join();
     if (wanted !== shown) {
       replacing.abort();
       replacing = new AbortController();
       shown = wanted;
       panels = metrics.map((metric) => new Panel(metric, AbortSignal.any([signal, replacing.signal]), 6));
-      grid.replaceChildren(...panels.map(({ metric, measure, chart, groups }) =>
-        h("section", { class: "card" }, h("h2", {}, metric.name, h("small", {}, ` ${measure} in each ${metric.window}`)), chart.element, groups)));
+      grid.replaceChildren(...panels.map(({ version, measure, chart, groups }) =>
+        h("section", { class: "card" }, h("h2", {}, version.name, h("small", {}, ` ${measure} ${version.cumulative ? "so far, every" : "in each"} ${version.window}`)), chart.element, groups)));
       if (panels.length === 0) grid.append(h("p", { class: "card empty" }, "There is no metric to show."));
     }
     await Promise.all(panels.map((panel, i) => panel.update(metrics[i])));
