@@ -52,6 +52,7 @@ func TestAMonthLeavesMemoryGoroutinesAndDiskFlat(t *testing.T) {
 		if hour%24 == 21 {
 			var m runtime.MemStats
 			runtime.GC()
+			runtime.GC() // which empties the pools
 			runtime.ReadMemStats(&m)
 			for name, v := range map[string]float64{
 				"heap bytes": float64(m.HeapAlloc), "goroutines": float64(runtime.NumGoroutine()),

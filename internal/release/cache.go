@@ -35,3 +35,10 @@ func (c *cache) put(key string, r record) {
 	}
 	c.young[key] = r
 }
+
+func (c *cache) forget(key string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	delete(c.young, key)
+	delete(c.old, key)
+}

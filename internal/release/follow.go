@@ -78,6 +78,7 @@ func (l *Log) Expire(before time.Time) error {
 			if e.Made >= before.Unix() || expired == stepExpired {
 				return store.Stop
 			}
+			l.recent.forget(e.Key)
 			b.Delete(e.Key)
 			b.Delete(byNumber + numberKey(n))
 			expired++
