@@ -172,9 +172,11 @@ func TestTheTextOfAHugeCellForgesNoRows(t *testing.T) {
 func TestFilesThatWereJoinedMustHaveTheirColumnsInOneOrder(t *testing.T) {
 	wantRecords(t, "id,city\n1,a\nid,city\n2,b\n", require("id"), "2: 1", "4: 2")
 	o := require("id", "ts", "city")
+	o.Timed = true
 	wantRecords(t, "id,ts,city\n1,2026,a\n\ufeff\"ID\",ts,city,\r\n2,2026,b\n", o, "2: 1|2026|a", "4: 2|2026|b")
 	wantRecords(t, "id,ts,city\nts,2026,id\n", o, "2: ts|2026|id")
-	for _, second := range []string{"id,city,ts", "\ufeffcity,ts,id", "\"TS\",\"ID\",\"City\"\r", "id,ts,email", "id,ts,address1,city", "id,ts"} {
+	wantRecords(t, "id,ts,city\ncity,,id\n", o, "2: city|∅|id")
+	for _, second := range []string{"id,city,ts", "\ufeffcity,ts,id", "\"TS\",\"ID\",\"City\"\r", "id,ts,email", "id,ts,address1,city", "id,ts", "id,ts,visits_2026,city", "user,when,city,id"} {
 		wantFailure(t, "id,ts,city\n1,2026,a\n"+second+"\n2,b,2026\n", o, "line 3: a second header")
 	}
 }

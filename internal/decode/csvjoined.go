@@ -5,24 +5,31 @@ import (
 	"slices"
 )
 
+// timeDigits is the fewest digits that an ordinary time has.
+const timeDigits = 4
+
 // headerCheck finds the later headers in files that have been joined. Under one
 // that it missed, a column could be read, and shown, as another.
+//
+// A header has a word where the time should be, and two of the first header's
+// names. If the time's column is not known, it has all of them.
 type headerCheck struct {
-	rows   *csvParser
-	needs  []string // what a header names: the person and the time, where those are known
-	digits int      // a row with this many has a time in it, and is no header
+	rows *csvParser
+	time int // its column, or -1
+
+	// To spare most rows the splitting: a header has few digits, or the time's name.
+	digits int
+	name   []byte
 }
 
 func newHeaderCheck(rows *csvParser, header []byte, o Options) headerCheck {
-	needs := o.Paths[:min(o.Required, 2)]
-	if len(needs) == 0 {
-		needs = rows.names[:rows.named]
+	h := headerCheck{rows: rows, time: -1, digits: countDigits(header, len(header)) + timeDigits}
+	if o.Timed {
+		h.time = rows.columns[1]
 	}
-	return headerCheck{rows, needs, countDigits(header, len(header)) + timeDigits}
+	h.name = []byte(rows.names[max(h.time, 0)])
+	return h
 }
-
-// timeDigits is the fewest digits that an ordinary time has.
-const timeDigits = 4
 
 func countDigits(text []byte, most int) (n int) {
 	for _, b := range text {
@@ -37,18 +44,25 @@ func countDigits(text []byte, most int) (n int) {
 
 // check reports whether a row is a header, and if so whether it says the same as the first.
 func (h headerCheck) check(row []byte) (isHeader, same bool) {
-	if countDigits(row, h.digits) == h.digits {
+	if countDigits(row, h.digits) == h.digits && (h.time < 0 || !bytes.Contains(row, h.name)) {
 		return false, false
 	}
 	h.rows.parse(bytes.TrimPrefix(row, []byte("\ufeff")))
-	var names []string
-	for _, c := range h.rows.cells[:h.rows.filled()] {
-		names = append(names, string(c.text()))
-	}
-	for _, need := range h.needs {
-		if !slices.ContainsFunc(names, func(name string) bool { return SameColumn(name, need) }) {
+	cells, first := h.rows.cells[:h.rows.filled()], h.rows.names[:h.rows.named]
+	if h.time >= 0 && h.time < len(cells) {
+		if text := cells[h.time].text(); IsNull(text) || countDigits(text, timeDigits) == timeDigits && !bytes.Equal(text, h.name) {
 			return false, false
 		}
 	}
-	return true, slices.EqualFunc(names, h.rows.names[:h.rows.named], SameColumn)
+	keys := make([]string, len(cells))
+	for i, c := range cells {
+		keys[i] = ColumnKey(string(c.text()))
+	}
+	shared := 0
+	for _, name := range first {
+		if slices.Contains(keys, ColumnKey(name)) && (name != "" || h.time < 0) {
+			shared++
+		}
+	}
+	return shared == len(first) || h.time >= 0 && shared >= 2, slices.EqualFunc(keys, first, SameColumn)
 }

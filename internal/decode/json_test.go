@@ -13,16 +13,14 @@ func TestJSONAsPeopleSaveItReadsLikeTheCleanFile(t *testing.T) {
 		input         string
 		first, second int
 	}{
-		"lines":               {"{\"id\":1}\n{\"id\":2}\n", 1, 2},
-		"CRLF and blanks":     {"\r\n{\"id\":1}\r\n \r\n  {\"id\":2}", 2, 4},
-		"CR":                  {"{\"id\":1}\r{\"id\":2}\r", 1, 2},
-		"byte-order mark":     {"\ufeff{\"id\":1}\n{\"id\":2}\n", 1, 2},
-		"an array":            {`[{"id":1,"s":"]},\"\\"},{"id":2}]`, 1, 1},
-		"a printed array":     {"[\n  {\n    \"id\": 1\n  },\n  {\n    \"id\": 2\n  },\n]\n", 2, 5},
-		"two arrays":          {"[{\"id\":1}]\n[]\n[{\"id\":2}]\n", 1, 3},
-		"objects that run on": {"{\"id\": 1,\n \"a\": 0}\n{\"id\": 2,\n \"a\": 0}\n", 1, 3},
-		"lists that run on":   {"{\"id\":1,\"a\":[\n{\"id\":8},\n{\"id\":9}\n]}\n{\"id\":2}", 1, 5},
-		"printed objects":     {"{\n \"id\": 1\n}\n{\n \"id\": 2\n}\n", 1, 4},
+		"lines":           {"{\"id\":1}\n{\"id\":2}\n", 1, 2},
+		"CRLF and blanks": {"\r\n{\"id\":1}\r\n \r\n  {\"id\":2}", 2, 4},
+		"CR":              {"{\"id\":1}\r{\"id\":2}\r", 1, 2},
+		"byte-order mark": {"\ufeff{\"id\":1}\n{\"id\":2}\n", 1, 2},
+		"an array":        {`[{"id":1,"s":"]},\"\\"},{"id":2}]`, 1, 1},
+		"a printed array": {"[\n  {\n    \"id\": 1\n  },\n  {\n    \"id\": 2\n  },\n]\n", 2, 5},
+		"two arrays":      {"[{\"id\":1}]\n[]\n[{\"id\":2}]\n", 1, 3},
+		"printed objects": {"{\n \"id\": 1\n}\n{\n \"id\": 2\n}\n", 1, 4},
 	} {
 		t.Run(name, func(t *testing.T) {
 			wantRecords(t, c.input, require("id"), fmt.Sprint(c.first, ": 1"), fmt.Sprint(c.second, ": 2"))
@@ -122,4 +120,13 @@ func TestOneBadJSONEventNeverSwallowsOthers(t *testing.T) {
 	wantFailure(t, `[{"id":[1},{"id":2},{"id":3]}]`, require("id"), "a bracket is missing")
 	wantRecords(t, "{\n{\"id\":2}\n{\"id\":3}}\n", require("id"), "1: malformed", "2: 2", "3: malformed")
 	wantRecords(t, "{\"id\":1,\r\"x\":\""+strings.Repeat("x", peekSize)+"\"}\n{\"id\":2}\n", require("id"), "1: 1", "2: 2")
+}
+
+func TestTheFirstEventsValuesHaveNoSayInHowTheOthersAreCut(t *testing.T) {
+	wantRecords(t, "{\"note\":\"Dear Sir,\n\",\"id\":9}\n{\"id\":1}\n", require("id"), "1: malformed", "2: malformed", "3: 1")
+	wantRecords(t, "[\"]{\",\n{\"id\":1},\n{\"id\":2}]", require("id"), "1: malformed", "2: 1", "3: 2")
+}
+
+func TestEventsWrappedInAnObjectAreOneRecord(t *testing.T) {
+	wantRecords(t, "{\"data\": [\n{\"id\":8},\n{\"id\":9}\n]}", require("id"), "1: ∅")
 }

@@ -37,11 +37,12 @@ func jsonNewline(head []byte) byte {
 var startsArray = regexp.MustCompile(`^\[\s*($|\]|null|(([\w.+-]+|"([^"\\]|\\.)*"|\[[^\[\]]*\])\s*,\s*)*\{)`).Match
 
 // startsLines reports whether an array with no object in it is only the first, bad, line of JSON Lines.
-var startsLines = regexp.MustCompile(`^\[[^{\r\n]*\]\s*\{`).Match
+var startsLines = regexp.MustCompile(`^\[[^{"\r\n]*\][ \t]*[\r\n]\s*\{`).Match
 
-// startsPrinted reports whether text opens an object that goes on in the next
-// line. A line of JSON Lines that was cut short has a whole object after it.
-var startsPrinted = regexp.MustCompile(`^\{[ \t]*[\r\n]\s*([^{\s]|$)|^\{[^\r\n]*([,{\[][ \t]*[\r\n]\s*"|\[[ \t]*[\r\n]\s*\{([^\r\n]*,)?[ \t]*[\r\n])`).Match
+// startsPrinted reports whether text opens with a lone brace, or with a wrapper
+// around an array. No first line with a value in it will do, or what one person
+// has typed could decide how everyone's events are cut.
+var startsPrinted = regexp.MustCompile(`^\{[ \t]*[\r\n]\s*([^{\s]|$)|^\{\s*"\w+"\s*:\s*\[[ \t]*[\r\n]\s*\{([^\r\n]*,)?[ \t]*[\r\n]`).Match
 
 func (s *scanner) cutJSONLines(c *Chunk, data []byte) (int, error) {
 	return s.cutLines(c, data, func(line, _ []byte, size int) int {

@@ -116,7 +116,8 @@ func (s *cursor) pad(format string) {
 	}
 	rest := s.text[s.pos:]
 	digits := min(len(rest)-len(bytes.TrimLeft(rest, "0123456789")), width)
-	s.zeros, s.failed = width-digits, digits < width && (joined || digits == 0) // 2024111 could be two days
+	// 2024111 could be two days, and 0930 has lost no zero.
+	s.zeros, s.failed = width-digits, digits < width && (joined || digits == 0 || digits > 1 && rest[0] == '0')
 }
 
 func (s *cursor) directive(letter byte, c *civil) {

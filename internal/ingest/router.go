@@ -111,7 +111,7 @@ func (r Router) Within(s window.Span) *Router {
 // person and the time.
 func (r *Router) Options() decode.Options {
 	o := r.dataset.Input.Options()
-	o.Paths, o.Required, o.Whole = r.paths, r.firstUsed, len(r.audiences) > 0 || r.sampler != nil
+	o.Paths, o.Required, o.Timed, o.Whole = r.paths, r.firstUsed, true, len(r.audiences) > 0 || r.sampler != nil
 	return o
 }
 

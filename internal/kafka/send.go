@@ -55,7 +55,7 @@ func (s *Sender) Close() { s.client.Close() }
 func (s *Sender) Send(ctx context.Context, name string, r io.Reader) error {
 	o := s.dataset.Input.Options()
 	o.Paths = append([]string{s.dataset.Person}, s.dataset.Time.Field...)
-	o.Required, o.Whole = len(o.Paths), true
+	o.Required, o.Timed, o.Whole = len(o.Paths), true, true
 	stream, err := decode.Open(r, name, o)
 	if err != nil {
 		return err

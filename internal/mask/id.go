@@ -67,7 +67,7 @@ func isPlain(id []byte) bool {
 // hexadecimal than a number. A program that writes an exponent adds a point or a sign.
 func wholeNumber(id []byte, kind decode.Kind) ([]byte, bool) {
 	if bytes.IndexByte(id, ',') >= 0 && thousands.Match(id) { // or 17,000 would be the person 17
-		return bytes.ReplaceAll(id, []byte(","), nil), true
+		id = bytes.ReplaceAll(id, []byte(","), nil)
 	}
 	digits, ok := decode.WholeNumber(id)
 	if ok && kind == decode.Text && !bytes.Equal(digits, id) {
@@ -76,7 +76,7 @@ func wholeNumber(id []byte, kind decode.Kind) ([]byte, bool) {
 	return digits, ok
 }
 
-var thousands = regexp.MustCompile(`^[1-9]\d{0,2}(,\d{3})+$`)
+var thousands = regexp.MustCompile(`^[1-9]\d{0,2}(,\d{3})+(\.0*)?$`)
 
 func isUUID(id []byte) bool {
 	return len(id) == 36 && id[8] == '-' && id[13] == '-' && id[18] == '-' && id[23] == '-' &&

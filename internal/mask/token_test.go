@@ -17,7 +17,7 @@ func TestAPersonHasOneID(t *testing.T) {
 			number("17850"), number("17850.0"), number("1785e1"), typed("17850"), typed("17850.0"), typed("17850,00"), typed("17,850"),
 			typed(" 17850\t"), typed("0017850"), typed("1.785E+4"), typed("\ufeff17850\u00a0"),
 		},
-		"17000":            {typed("17,000")},
+		"17000":            {typed("17,000"), typed("17,000.00")},
 		"0":                {number("0"), typed("000")},
 		"-5":               {number("-5.0"), typed("-05")},
 		"9007199254740993": {number("9007199254740993"), typed("9007199254740993.0")},
