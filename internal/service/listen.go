@@ -88,7 +88,7 @@ func (s *server) serve() error {
 }
 
 // shutDown gives the requests under way some time to finish, and cuts the
-// rest off. It returns once no handler can touch the store.
+// rest off.
 func (s *server) shutDown(patience time.Duration) {
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
@@ -96,5 +96,7 @@ func (s *server) shutDown(patience time.Duration) {
 		_ = s.http.Close() // its listener is closed already
 	}
 	s.cutOff()
-	s.requests.Lock()
 }
+
+// wait returns once no handler can touch the store. Call it after shutDown.
+func (s *server) wait() { s.requests.Lock() }

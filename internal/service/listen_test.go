@@ -29,7 +29,8 @@ func TestShuttingDownWaitsForTheHandlersThatItCutsOff(t *testing.T) {
 		}
 	}()
 	<-started
-	if s.shutDown(0); !returned {
+	s.shutDown(0)
+	if s.wait(); !returned {
 		t.Error("a handler outlived the server")
 	}
 }

@@ -53,6 +53,7 @@ type service struct {
 	store     *store.Store
 	engine    *engine.Engine
 	monitor   *ops.Monitor
+	queries   *query.Desk
 	sources   map[string]*kafka.Source
 	releasers map[string]*cluster.Releaser // of the datasets that workers read
 	exports   map[string]func()            // what stops each, by its name as a sink
@@ -118,10 +119,10 @@ func (s *service) prepare(adminToken string) (front, back *server, err error) {
 	}
 
 	mux := http.NewServeMux()
-	queries := query.NewDesk(s.engine)
-	s.closing = append(s.closing, queries.Close)
-	s.upkeep(s.expireEvery, "expiring old answers", queries.Expire)
-	api.Register(mux, s.engine, tokens, s.monitor, queries, s.catchUp)
+	s.queries = query.NewDesk(s.engine)
+	s.closing = append(s.closing, s.queries.Close) // for any that the last requests started
+	s.upkeep(s.expireEvery, "expiring old answers", s.queries.Expire)
+	api.Register(mux, s.engine, tokens, s.monitor, s.queries, s.catchUp)
 	dashboard.Register(mux)
 	if front, err = s.listen("listen", s.config.Listen, s.config.TLS, mux); err != nil {
 		return nil, nil, err
@@ -205,6 +206,9 @@ func (s *service) run(ctx context.Context, front, back *server, ready func(apiUR
 	}
 	front.shutDown(shutdownWait)
 	back.shutDown(shutdownWait)
+	s.queries.Close() // first, or an erasure would wait for them, and they would be charged
+	front.wait()
+	back.wait()
 	stop(nil)
 	tasks.Wait()
 	s.monitor.LogDrops()
