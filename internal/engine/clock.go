@@ -61,7 +61,7 @@ func (e *Engine) TrustsClock() bool {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	for _, d := range e.datasets {
-		if e.Now().Sub(time.Unix(d.gapEnded, 0)) < d.MaxCatchup.Duration {
+		if d.gapEnded != 0 && e.Now().Sub(time.Unix(d.gapEnded, 0)) < d.MaxCatchup.Duration {
 			return false
 		}
 	}

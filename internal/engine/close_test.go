@@ -194,3 +194,8 @@ func TestAfterAGapNothingExpiresUntilTheClockHasProvedSteady(t *testing.T) {
 	leftAt("823h", 1)
 	leftAt("825h", 0)
 }
+
+func TestALongMaxCatchupDoesNotStopExpiry(t *testing.T) {
+	r := started(t, Shop(Roomy+", max_catchup: 36500d", Hourly))
+	Equal(t, "whether the clock is trusted", r.TrustsClock(), true)
+}

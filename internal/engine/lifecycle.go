@@ -2,12 +2,9 @@ package engine
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/noisefloor-dp/noisefloor/internal/store"
 )
-
-const resuming = "metric.resume"
 
 // Delete ends a metric. It frees only what is not yet charged, and its releases
 // stay readable.
@@ -23,9 +20,6 @@ func (e *Engine) change(action, name string, by Owner, each func(*store.Batch, *
 		}
 		if err := e.mayChange(current, nil, by); err != nil {
 			return err
-		}
-		if action == resuming && by.Analyst && slices.ContainsFunc(current, func(v *version) bool { return v.Barred }) {
-			return ErrBarred
 		}
 		for _, v := range current {
 			e.auditMetric(b, action, v, by.String())
@@ -44,7 +38,7 @@ func (e *Engine) Suspend(name string, by Owner) error {
 			v.ResumeFrom, v.From = v.From, forever
 			e.reroute(e.datasets[v.Definition.Dataset])
 		}
-		v.Barred = v.Barred || !by.Analyst
+		v.Barred = !by.Analyst
 		v.saveProgress(b)
 	})
 }
@@ -52,7 +46,7 @@ func (e *Engine) Suspend(name string, by Owner) error {
 // Resume starts a suspended metric again. Its allowances are gone, so it pays
 // again; if this period cannot afford that, it waits for the next.
 func (e *Engine) Resume(name string, by Owner) error {
-	return e.change(resuming, name, by, func(b *store.Batch, v *version) {
+	return e.change("metric.resume", name, by, func(b *store.Batch, v *version) {
 		if v.From != forever || v.job == nil {
 			return
 		}

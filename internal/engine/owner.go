@@ -15,7 +15,7 @@ import (
 // Errors about who asks.
 var (
 	ErrNotOwner  = errors.New("the metric belongs to someone else; choose another name, or ask an admin")
-	ErrBarred    = errors.New("an admin has suspended the metric; ask an admin to resume it")
+	ErrBarred    = errors.New("an admin has suspended the metric; ask an admin to resume or delete it")
 	ErrOverShare = errors.New("over the analyst's limit")
 )
 
@@ -48,7 +48,7 @@ func (e *Engine) mayChange(current []*version, m *metric.Metric, by Owner) error
 		if by.Analyst && (!v.Owner.Analyst || v.Owner.Name != by.Name) {
 			return ErrNotOwner
 		}
-		if by.Analyst && m != nil && v.Barred {
+		if by.Analyst && v.Barred {
 			return ErrBarred
 		}
 		if m != nil && v.Definition.Dataset != m.Dataset.Name {

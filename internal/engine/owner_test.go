@@ -70,10 +70,10 @@ func TestResumingTakesTheAnalystsPresentShare(t *testing.T) {
 
 func TestOnlyAnAdminRestartsWhatAnAdminSuspended(t *testing.T) {
 	r, ann := started(t, Shop(Roomy)), engine.Owner{Name: "ann", Analyst: true}
-	Check(t, errors.Join(r.register(Hourly, ann), r.Suspend("hourly", admin), r.Suspend("hourly", ann)))
+	Check(t, errors.Join(r.register(Hourly, ann), r.Suspend("hourly", ann), r.Suspend("hourly", admin)))
 	r.restart()
+	Contains(t, r.Delete("hourly", ann), "ask an admin")
 	Contains(t, r.Resume("hourly", ann), "ask an admin")
 	Contains(t, r.register(With(Hourly, "epsilon: 100", "epsilon: 1"), ann), "ask an admin")
 	Check(t, errors.Join(r.Resume("hourly", admin), r.Suspend("hourly", ann), r.Resume("hourly", ann)))
-	Check(t, errors.Join(r.Suspend("hourly", admin), r.Delete("hourly", ann)))
 }

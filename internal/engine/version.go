@@ -46,7 +46,7 @@ type progress struct {
 
 	HasClosed  bool  `json:"has_closed,omitempty"`  // whether it has closed any window
 	ResumeFrom int64 `json:"resume_from,omitempty"` // its From before it was suspended, which made that forever
-	Barred     bool  `json:"barred,omitempty"`      // an admin suspended it, so only an admin resumes it
+	Barred     bool  `json:"barred,omitempty"`      // an admin suspended it, so only an admin changes it
 
 	Lives  []life `json:"lives,omitempty"`  // of its allowances, as a cluster's shards know them
 	Marked int64  `json:"marked,omitempty"` // the shards take no earlier events; it never goes back
