@@ -89,6 +89,17 @@ func Open(s *store.Store, now func() time.Time) (*Log, error) {
 	return l, err
 }
 
+// Resume goes on from where the ledger head says that the log ends, if it is among
+// the records that the store lacks. Those between are then missing for good, and
+// [Log.Verify] says so. It returns how many they are. Call it before any other method.
+func (l *Log) Resume(newer map[string]json.RawMessage) (lost uint64, err error) {
+	stored := l.ends.Last
+	if newer[endsKey] != nil {
+		err = json.Unmarshal(newer[endsKey], &l.ends)
+	}
+	return max(l.ends.Last, stored) - stored, err
+}
+
 func (l *Log) sign(value any) signed {
 	text, _ := json.Marshal(value) // of strings, numbers and the clock's time
 	return signed{text, l.signature(text)}

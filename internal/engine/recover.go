@@ -38,11 +38,18 @@ func Recover(s *store.Store, damage store.Damage, c *config.Config, o Options, s
 	if err != nil {
 		return nil, err
 	}
+	unaudited, err := e.audit.Resume(damage.Missing)
+	if err != nil {
+		return nil, err
+	}
 
 	err = e.commit(func(b *store.Batch) error {
 		if damage.Why != "" {
 			done = append(done, "Found: "+damage.Why+".")
 			done = append(done, e.mend(b, damage, stale)...)
+		}
+		if unaudited > 0 {
+			done = append(done, fmt.Sprintf("The audit log has lost its last %d records, and noisefloor audit verify will say so.", unaudited))
 		}
 		for _, name := range c.DatasetNames() {
 			done = append(done, e.acceptGap(b, e.datasets[name], skipGap && damage.Why == "")...)
@@ -94,7 +101,7 @@ func (d *dataset) mendArchive(b *store.Batch, stale archive.Marks, newTokens boo
 		d.archive.Delete(b, period)
 	}
 	if len(lost) > 0 {
-		done = append(done, fmt.Sprintf("The archive of %s has lost %d periods, the first from %s.", d.Name, len(lost), at(lost[0]).Format(time.RFC3339)))
+		done = append(done, fmt.Sprintf("The archive of %s has lost %d periods, the first from %s: their keys have been destroyed, by retention or with a retired master key, or are lost.", d.Name, len(lost), at(lost[0]).Format(time.RFC3339)))
 	}
 	if n := marks.Erasures - stale.Erasures; n > 0 {
 		done = append(done, fmt.Sprintf("The archive of %s is from before %d of its erasures. Make those again.", d.Name, n))

@@ -2,11 +2,13 @@ package engine_test
 
 import (
 	"errors"
+	"fmt"
 	"strings"
 	"testing"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
+	"github.com/noisefloor-dp/noisefloor/internal/audit"
 	"github.com/noisefloor-dp/noisefloor/internal/disk"
 	"github.com/noisefloor-dp/noisefloor/internal/engine"
 	"github.com/noisefloor-dp/noisefloor/internal/store"
@@ -116,4 +118,17 @@ func TestRecoverLeavesASoundStoreAlone(t *testing.T) {
 	Equal(t, "what it did", r.recover(false), []string{})
 	r.advance("10h1m")
 	r.shows("09:00 people=1 views=1 partial")
+}
+
+func TestARestoredBackupShowsAsAGapInTheAuditLog(t *testing.T) {
+	r := started(t, Shop(Roomy))
+	Check(t, r.Audit().Write(audit.Record{Action: "backup"}))
+	backup, kept := r.disk.CrashClone(vfs.CrashCloneCfg{}), Must(r.Audit().Verify()).Last
+	for range 3 {
+		Check(t, r.Audit().Write(audit.Record{Action: "unmask"}))
+	}
+	r.remove("/data/pebble", "")
+	Must(vfs.Clone(backup, r.disk, "/data/pebble", "/data/pebble", vfs.CloneSync))
+	Contains(t, r.recover(false), "lost its last 3 records")
+	Equal(t, "the problems", Must(r.Audit().Verify()).Problems, fmt.Sprintf("[record %d has been removed, with all up to %d]", kept+1, kept+3))
 }
