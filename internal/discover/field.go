@@ -103,7 +103,7 @@ func describePerson(children []*node) (personal bool) {
 
 func (p *Profile) field(values *tally, at place) Field {
 	// A dot in a column's name is as good as a level.
-	if i := strings.LastIndexByte(at.name, '.'); i > 0 && i < len(at.name)-1 && at.name[i+1] != ' ' {
+	if i := strings.LastIndexByte(at.name, '.'); i > 0 && i < len(at.name)-1 && at.name[i+1] != ' ' && at.name[i+1] != '-' {
 		at.parent, at.name = at.name[:i], at.name[i+1:]
 	}
 	c := column{tally: values, path: at.path, name: at.name, hint: hintOf(at.name, at.parent), amongPeople: at.amongPeople}
@@ -184,6 +184,12 @@ func (c column) ordinary() Field {
 	switch {
 	case Named(c.path, PersonWords) && Named(c.name, IDWords) && !Named(c.name, "code of"), Named(c.name, "userid customerid uid"):
 		return as(config.Sensitive, config.MaskToken, "a person's id")
+	case c.share(birthday) >= 0.5 && c.years[1]-c.years[0] >= 25:
+		return as(config.Sensitive, "", "dates over many years, which may be of birth")
+	case c.mostly(serial) && c.bytes%c.filled == 0 && !c.isCategory() && !Named(c.name, AmountWords):
+		return as(config.Sensitive, config.MaskToken, "long numbers of one length, which may be ids")
+	case isNumber && Named(c.name, "version ver release firmware"): // 2.10 is not 2.1
+		return as(config.Internal, "", "versions")
 	case c.mostly(date) && (!isNumber || Named(c.name, "date day dt datum")):
 		return as(config.Internal, "", "times")
 	case isNumber && (Named(c.name, AmountWords) || !Named(c.name, "id uid key no code ref")):

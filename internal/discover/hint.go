@@ -26,18 +26,18 @@ var vocabulary = []struct {
 	{pii.IP, "ip ipv ipaddress ipaddr clientip remoteip remoteaddr remoteaddress forwardedfor", ""},
 	{pii.IBAN, "iban", ""},
 	{pii.Card, "cardnumber cardno cardnum ccnumber ccnum creditcard debitcard kreditkarte kartennummer 银行卡 信用卡号 卡号", "card pan cc tarjeta carte"},
-	{pii.SSN, "ssn socialsecurity", ""},
+	{pii.SSN, "ssn socialsecurity socsec", ""},
 	{pii.CNID, "身份证 身份證 shenfenzheng sfz", "idcard idno idnumber 证件号"},
 	{pii.NationalID, "passport nationalid nationalinsurance taxid driverlicense driverslicense drivinglicence driverslicence aadhaar " +
-		"personnummer codicefiscale pesel cpf dni 护照 驾驶证", ""},
-	{pii.Phone, "phone telephone phonenumber mobilenumber mobileno cellphone contactnumber msisdn telefon telefonnummer handynummer rufnummer " +
-		"telefono telefone telefoon телефон 手机号 手機號 电话 電話 전화", "tel mobile mob cell fax whatsapp handy mobil movil celular portable 手机 手機 携帯 联系方式"},
+		"mrn medicalrecord nhsnumber nhsno personnummer codicefiscale pesel cpf dni 护照 驾驶证", ""},
+	{pii.Phone, "phone telephone telno telnr phonenumber mobilenumber mobileno cellphone contactnumber msisdn telefon telefonnummer handynummer rufnummer " +
+		"telefono telefone telefoon телефон 手机号 手機號 电话 電話 전화", "tel caller callee mobile mob cell fax whatsapp handy mobil movil celular portable 手机 手機 携帯 联系方式"},
 	{pii.DeviceID, "deviceid deviceuuid deviceserial devicetoken devicefingerprint imei imsi iccid idfa idfv gaid aaid oaid udid androidid " +
 		"advertisingid 设备号 设备id 设备标识 设备编号", "device adid fingerprint"},
-	{pii.BirthDate, "dob birth birthdate birthday dateofbirth birthyear geburtsdatum geburtstag naissance nacimiento nascimento nascita " +
+	{pii.BirthDate, "dob birth birthdt brthdtc gebdat gebdatum fechanac birthdate birthday dateofbirth birthyear geburtsdatum geburtstag naissance nacimiento nascimento nascita " +
 		"geboortedatum рождения 生日 出生日期 出生年 生年月日 생년월일", "born bday"},
 	{pii.Coordinates, "latitude longitude latlng latlon latlong breitengrad langengrad latitud longitud 经度 纬度 經度 緯度",
-		"lat lon lng long gps geo coord coordinate location position 坐标"},
+		"lat lon lng long gps geo coord coordinate location loc position 坐标"},
 	{pii.Username, "username userlogin loginname screenname nickname benutzername логин 用户名 用戶名 昵称 登录名 微信号", "login handle nick user usuario 账号"},
 	{pii.Name, "firstname lastname fullname givenname familyname middlename maidenname realname surname forename fname lname vorname " +
 		"nachname prenom apellido cognome sobrenome achternaam voornaam фамилия фио 姓名 氏名 收货人 收件人 联系人 客户名 持卡人 성명",

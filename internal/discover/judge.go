@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/noisefloor-dp/noisefloor/internal/decode"
 	"github.com/noisefloor-dp/noisefloor/internal/pii"
@@ -103,7 +104,8 @@ func (c column) agreement() float64 {
 		return max(c.share(opaque), points(sure, 1))
 	case pii.Coordinates:
 		// A decimal called position or long is as likely to be something else.
-		return max(c.share(point), points(sure || !Named(c.name, "position location long") || len(wordsOf(c.name)) == 1 && Named(c.name, "long"), c.share(degrees)))
+		vague := Named(c.name, "position location loc long") && !Named(c.name, "lat lon lng") && !strings.EqualFold(c.name, "long")
+		return max(c.share(point), c.share(precise), points(sure || !vague, c.share(degrees)))
 	case pii.BirthDate:
 		return max(c.share(date), points(sure, c.share(numeric))) // a year, or days since 1970
 	case pii.Username:

@@ -26,6 +26,8 @@ const (
 	longNumber // twelve to nineteen digits, some perhaps starred out
 	imei
 	degrees   // a number with a fraction, within 180 of zero
+	precise   // one of those, to five places or more
+	serial    // seven digits or more, and no time
 	point     // two of those
 	date      // with or without a time
 	birthday  // with no time, in a year that an adult was born
@@ -85,10 +87,12 @@ func shapeOf(text string) (s shapes) {
 	set(numeric, reason == drop.None || reason == drop.AmbiguousNumber)
 	set(digitsOnly, digits == len(text))
 	set(degrees, reason == drop.AmbiguousNumber || reason == drop.None && math.Abs(number) <= 180 && number != math.Trunc(number))
+	set(precise, s.has(degrees) && len(text)-strings.LastIndexAny(text, ".,") > 5)
 	if year := yearOf(text); year != 0 {
 		set(date, true)
 		set(birthday, year >= 1920 && year <= time.Now().Year()-13 && (!strings.Contains(text, ":") || strings.Contains(text, "00:00:00")))
 	}
+	set(serial, s.has(digitsOnly) && digits >= 7 && !s.has(date) && (text[0] != '1' || digits < 10 || digits%3 != 1))
 	set(dialled, digits+stars >= 7 && digits <= 20 && letters <= 3 && others == 0 && (!s.has(date) || s.has(digitsOnly)))
 	set(longNumber, digits+stars >= 12 && digits+stars <= 19 && letters+others == 0)
 	set(imei, s.has(digitsOnly) && isIMEI(text))

@@ -116,13 +116,14 @@ func TestAViewShowsEachClassAsItsClearanceAllows(t *testing.T) {
 	p := policy(t, `page: public, price: {class: internal, type: number}, name: sensitive, card: confidential, who.id: public,
  "items[].sku": public, address: public, address.street: confidential, secret: confidential, secret.kind: public`)
 	for record, want := range map[string]string{
-		`{"page":"/","price":1.50,"name":"Ann","card":"4111","new":7}`: `{"page":"/","price":1.50,"name":"[redacted]","new":"[redacted]"}`,
-		`{"who":{"id":7,"age":30},"who.id":8,"ts":"x","name":null}`:    `{"who":{"id":"TOKEN","age":"[redacted]"},"who.id":"TOKEN","ts":"x","name":null}`,
-		`{"items":[{"sku":"a","note":"b"},[{"sku":"c"}],"d"]}`:         `{"items":[{"sku":"a","note":"[redacted]"},[{"sku":"c"}],"[redacted]"]}`,
-		`{"address":{"city":"Köln","street":"x"},"address.zip":1}`:     `{"address":{"city":"Köln"},"address.zip":"[redacted]"}`,
-		`{"address":{"Street":"x"},"price":"457-55-5463"}`:             `{"address":{},"price":"[redacted]"}`,
-		`{"secret":{"kind":"a","key":"b"},"card":{"n":[1]}}`:           `{"secret":{"kind":"a"}}`,
-		`{"Page":"x","":{"page":"y"},"seen":{"ann@example.com":true}}`: `{"Page":"[redacted]","":{"page":"[redacted]"},"seen":{"TOKEN":"[redacted]"}}`,
+		`{"page":"/","price":1.50,"name":"Ann","card":"4111","new":7}`:  `{"page":"/","price":1.50,"name":"[redacted]","new":"[redacted]"}`,
+		`{"who":{"id":7,"age":30},"who.id":8,"ts":"x","name":null}`:     `{"who":{"id":"TOKEN","age":"[redacted]"},"who.id":"TOKEN","ts":"x","name":null}`,
+		`{"items":[{"sku":"a","note":"b"},[{"sku":"c"}],"d"]}`:          `{"items":[{"sku":"a","note":"[redacted]"},[{"sku":"c"}],"[redacted]"]}`,
+		`{"address":{"city":"Köln","street":"x"},"address.zip":1}`:      `{"address":{"city":"Köln"},"address.zip":"[redacted]"}`,
+		`{"address":{"Street":"x"},"price":"457-55-5463"}`:              `{"address":{},"price":"[redacted]"}`,
+		`{"calls":{"447700900123":1},"seen":{"Priya Raman":1},"a b":1}`: `{"calls":{"TOKEN":"[redacted]"},"seen":{"TOKEN":"[redacted]"},"a b":"[redacted]"}`,
+		`{"secret":{"kind":"a","key":"b"},"card":{"n":[1]}}`:            `{"secret":{"kind":"a"}}`,
+		`{"Page":"x","":{"page":"y"},"seen":{"ann@example.com":true}}`:  `{"Page":"[redacted]","":{"page":"[redacted]"},"seen":{"TOKEN":"[redacted]"}}`,
 	} {
 		if got := view(p, config.Internal, decode.JSON, record); got != want {
 			t.Errorf("%s:\n got %s\nwant %s", record, got, want)

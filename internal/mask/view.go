@@ -1,6 +1,7 @@
 package mask
 
 import (
+	"bytes"
 	"cmp"
 	"maps"
 	"slices"
@@ -134,7 +135,7 @@ func (v *View) Column(leaf string) Rule {
 
 func (v *View) hasRulesBeneath(path string) bool {
 	for name := range v.rules {
-		if strings.HasPrefix(name, decode.ColumnKey(path)+".") {
+		if strings.HasPrefix(decode.ColumnKey(name), decode.ColumnKey(path)+".") {
 			return true
 		}
 	}
@@ -192,9 +193,14 @@ func (v *View) enter(member *decode.Node, inherited *Rule) *Rule {
 			return rule
 		}
 	}
-	// A map may be keyed by e-mail address.
-	if name := v.path[start:]; len(v.policy.Finder.Find(name)) > 0 {
+	// A map may be keyed by e-mail address. Where nobody has vouched for it, it may be by name or number too.
+	name := v.path[start:]
+	if start > 0 && inherited == v.unlisted && looksLikeData(name) && !v.hasRulesBeneath(string(v.path)) || len(v.policy.Finder.Find(name)) > 0 {
 		member.Name = string(v.policy.Token(text(name)))
 	}
 	return inherited
+}
+
+func looksLikeData(key []byte) bool {
+	return bytes.ContainsRune(key, ' ') || len(key) > 4 && len(bytes.Trim(key, "+-0123456789")) == 0
 }

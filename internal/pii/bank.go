@@ -20,7 +20,7 @@ func (s *scanner) isCard(r *run) bool {
 	if r.size(0) < 4 || !isIssued(s.value(r.start(), r.start()+4), r.digits()) {
 		return false
 	}
-	if r.n > 1 && (r.separator() != ' ' && r.separator() != '-' || r.size(0) > 8 || r.size(1) < 3) {
+	if r.n > 1 && (r.separator() != ' ' && r.separator() != '-' && (r.separator() != '.' || !r.sized(4, 4, 4, 4)) || r.size(0) > 8 || r.size(1) < 3) {
 		return false
 	}
 	var luhn, barcode, place int

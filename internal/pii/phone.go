@@ -4,7 +4,7 @@ package pii
 // groups after a space were left off it.
 func (s *scanner) phone(r *run, whole bool) bool {
 	start := r.start()
-	if s.at(start-1) == '+' && (!s.is(start-2, alnum) || cueOf(s.text[max(start-4, 0):start-1]) == phoneCue) && s.isInternational(r) {
+	if s.at(start-1) == '+' && (!s.is(start-2, alnum) || s.isEscape(start-2) || cueOf(s.text[max(start-4, 0):start-1]) == phoneCue) && s.isInternational(r) {
 		start--
 	} else if !s.isNational(r, whole) {
 		return false

@@ -1,7 +1,8 @@
 // Package pii finds personal values and secrets in free text.
 //
 // It runs on the ingest path, so the built-in search is one pass over the words
-// of the text. It takes linear time, and allocates only for what it finds.
+// of the text. It takes linear time, and allocates only for what it finds
+// and for a URL's escapes.
 package pii
 
 import (
@@ -75,6 +76,7 @@ func (f *Finder) Find(text []byte) []Span {
 		}
 	}
 	s.scan()
+	s.scanEscaped()
 	return merge(s.spans)
 }
 

@@ -13,6 +13,8 @@ var scrubbed = []string{
 	"write to «email ann.o'neil+x@mail.example.co.uk».", "<«email A_B@EXAMPLE.COM»>, '«email jörg@bücher.de»'",
 	"邮箱是«email li@example.cn»谢谢", "«email 张三@example.cn»", "/in?to=«email ann%40example.com»&x=1", `"a\n«email bo@example.org»"`,
 	"«email 13812341234@example.cn»",
+	"From=«phone %2B14155550132»&To=«phone %2B44%2020%207946%200958»", "next=%2Fu%3Fcard%3D«card 4111111111111111»%26ip%3D«ip 192.0.2.1»",
+	`Sam\n«phone +447700900123»`, "IP «ip 192.0.2.1».51234 > «ip 192.0.2.9».443:", "«card 4111.1111.1111.1111»",
 
 	"«phone +44 20 7946 0958»", "«phone +44 (0)20 7946 0958»", "«phone +14155550132»,«phone +1 (415) 555-0132» 24 hours", "«phone (+33) 1 99 00 12 34»",
 	"«phone (415) 555-0132» or «phone 415.555.0132 x12»", "«phone 1-800-555-0199» «phone 415-555-0132 ext. 7»", "«phone 020 7946 0958» 10:30",
