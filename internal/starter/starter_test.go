@@ -66,8 +66,18 @@ func TestADraftCompilesAndReadsItsSample(t *testing.T) {
 			want:  []string{`person: "User ID"`, `group_by: ["a \"b\", #c\\"]`},
 		},
 		"a date that stands for none": {input: table("user,date\n1,1900-01-01\n", "<n>,2024-03-<day>")},
-		"huge amounts":                {input: "user,date,amount\n1,2024-03-11,1e308\n1,2024-03-11,1e308\n2,2024-03-14,1\n"},
-		"large amounts":               {input: table("user,date,amount\n", "<n>,2024-03-<day>,4e8"), want: []string{"max_total: 500000000}"}},
+		"a mistyped year":             {input: table("user,date\n1,2004-03-11\n", "<n>,2024-03-<day>") + "1,2032-03-11\n"},
+		"debits":                      {input: table("user,date,amount\n", "<n>,2024-03-<day>,-17.5"), want: []string{"min_total: -20, max_total: 1}"}},
+		"a web log":                   {input: table("remote_user,client,remote_addr,time\n", "-,<ab>,10.0.0.<n>,2024-03-<day>"), want: []string{"person: remote_addr\n"}},
+		"a clinic":                    {input: table("Patient Name,MRN,date\n", "Ann <n>,4711<n>,2024-03-<day>"), want: []string{"person: MRN\n"}},
+		"a till":                      {input: table("Employee,Email,date\n", "e<n>,p<n>@x.org,2024-03-<day>"), want: []string{"person: Email  # or Employee?"}},
+		"accounts":                    {input: table("account_id,user_id,date\n", "<n>,<n>,2024-03-<day>"), want: []string{"person: user_id"}},
+		"two times": {
+			input: table("", `{"userId":<n>,"traits":{"createdAt":"2020-01-01"},"event_date":"2021-01-01","timestamp":"2024-03-<day>T10:00:00Z"}`),
+			want:  []string{"field: timestamp"},
+		},
+		"huge amounts":  {input: "user,date,amount\n1,2024-03-11,1e308\n1,2024-03-11,1e308\n2,2024-03-14,1\n"},
+		"large amounts": {input: table("user,date,amount\n", "<n>,2024-03-<day>,4e8"), want: []string{"max_total: 500000000}"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			draft, err := Write(strings.NewReader(c.input), name, c.hints)

@@ -28,7 +28,7 @@ type Hints struct {
 // Draft is a first configuration.
 type Draft struct {
 	YAML     string
-	From, To string // whole days that cover the sample
+	From, To string // whole days that cover the sample, but for stray dates
 	Whole    bool   // the sample was the whole file
 }
 
@@ -53,8 +53,24 @@ func Write(r io.Reader, name string, h Hints) (*Draft, error) {
 	w.writeDataset()
 	w.writeMetrics()
 
-	times := slices.DeleteFunc(slices.Clone(w.times), func(t int64) bool { return t == 0 })
-	return &Draft{YAML: w.String(), From: w.day(slices.Min(times), 0), To: w.day(slices.Max(times), 1), Whole: s.whole}, nil
+	first, last := extent(w.times)
+	return &Draft{YAML: w.String(), From: w.day(first, 0), To: w.day(last, 1), Whole: s.whole}, nil
+}
+
+// extent returns the first and the last time. It leaves out the few that lie far
+// from the rest, or a mistyped year would stretch the range to pay for.
+func extent(all []int64) (first, last int64) {
+	const far = 90 * 24 * 3600
+	times := slices.DeleteFunc(slices.Sorted(slices.Values(all)), func(t int64) bool { return t == 0 })
+	low := len(times) / 50
+	high := len(times) - 1 - low
+	for low > 0 && times[low]-times[low-1] < far {
+		low--
+	}
+	for high+1 < len(times) && times[high+1]-times[high] < far {
+		high++
+	}
+	return times[low], times[high]
 }
 
 type writer struct {
@@ -81,7 +97,7 @@ func (w *writer) writeDataset() {
 	w.line("data_dir: data")
 	w.line("\ndatasets:\n  - name: %s", w.dataset)
 	w.line("    # The privacy unit. It, the time and the period cannot change once the dataset is charged.")
-	w.line("    person: %s", discover.Quote(w.person.path))
+	w.line("    person: %s%s", discover.Quote(w.person.path), w.otherPeople())
 	field := discover.Quote(w.fields[0])
 	if len(w.fields) == 2 {
 		field = "[" + field + ", " + discover.Quote(w.fields[1]) + "]"
@@ -96,6 +112,20 @@ func (w *writer) writeDataset() {
 	w.line("    budget: {period: 1d, epsilon: 4, delta: 1e-5}")
 	w.writeFields()
 	w.writeInput()
+}
+
+// otherPeople returns a comment that names the other likely columns, if there are any.
+func (w *writer) otherPeople() string {
+	var others []string
+	for _, c := range w.columns {
+		if c != w.person && len(others) < 3 && personScore(c) > 2 {
+			others = append(others, discover.Quote(c.path))
+		}
+	}
+	if others == nil || w.hints.Person != "" {
+		return ""
+	}
+	return "  # or " + strings.Join(others, ", or ") + "?"
 }
 
 func (w *writer) writeFields() {
@@ -180,8 +210,9 @@ func (w *writer) writeMetrics() {
 	w.line("  - name: daily\n    dataset: %s\n    window: 1d\n    epsilon: 2\n    measures:", w.dataset)
 	w.line("      - {name: people, kind: people}")
 	w.line("      - {name: events, kind: count, max_events: %.0f}  # for each person in a day", bound(events))
-	if w.amount != nil && bound(totals) < maxTotal {
-		w.line("      - {name: total, kind: sum, field: %s, min_total: 0, max_total: %.0f}", discover.Quote(w.amount.path), bound(totals))
+	low := min(0, math.Floor(tune.RoundUp(tune.Quantile(slices.Collect(maps.Values(totals)), 0.05))))
+	if w.amount != nil && max(-low, bound(totals)) < maxTotal {
+		w.line("      - {name: total, kind: sum, field: %s, min_total: %d, max_total: %.0f}", discover.Quote(w.amount.path), int64(low), bound(totals))
 	}
 	if w.group != nil {
 		w.line("\n  - name: daily_by_%s\n    dataset: %s\n    window: 1d", slug(w.group.path), w.dataset)

@@ -108,7 +108,7 @@ func clampWords(values []float64, least, most float64, what, lowName, highName s
 }
 
 func percent(part, whole float64) string {
-	if whole == 0 {
+	if whole == 0 || part == 0 {
 		return "0%"
 	}
 	return strconv.FormatFloat(100*part/whole, 'f', 1, 64) + "%"
