@@ -34,6 +34,8 @@ func TestRollUpsAndTrailingSumsAreFreeAndMarkWhatTheyLack(t *testing.T) {
 	Equal(t, "a running total's roll-up", Brief(read("today/results?rollup=1h&top=1&from=2026-03-02T09:00:00Z").Rows), "09:00 / people=4006 partial; 10:00 / people=5010 partial")
 	Equal(t, "since when it runs", read("today/results?rollup=1h").Rows[0].Since, At("0s").UTC())
 	Contains(t, s.Want(http.StatusOK, "GET /v1/metrics/today/results?format=csv", "").Body, "partial,since,page", ",2026-03-02T00:00:00Z,/,")
+	Contains(t, s.Want(http.StatusOK, "GET /v1/metrics/q/results?rollup=1h&format=csv", "").Body, "partial,suppressed_windows,page", "true,2,/odd,400")
+	Equal(t, "rows before a compact date", len(read("q/results?to=20260303").Rows), len(read("q/results").Rows))
 	Equal(t, "the epsilon spent", s.Budget().LifetimeEpsilonSpent, spent)
 
 	for query, want := range map[string]string{
@@ -49,4 +51,21 @@ func TestAPlanSaysWhenGaussianNoiseWouldDoBetter(t *testing.T) {
 	const active = `{"name":"active","dataset":"shop","window":"1m","epsilon":4,"max_cells":90,"measures":[{"name":"n","kind":"people"}]}`
 	Contains(t, s.Want(http.StatusOK, "POST /v1/plan", active).Body, `"noise":"laplace"`, "With noise: gaussian it would do better")
 	Contains(t, s.Want(http.StatusOK, "POST /v1/plan", With(active, `"window"`, `"noise":"auto","window"`)).Body, "It uses gaussian noise")
+}
+
+func TestTrailingDaysFollowTheCalendar(t *testing.T) {
+	const daily = "name: daily, window: 1d, epsilon: 100, renoise: 0, measures: [{name: views, kind: count, max_events: 1}]"
+	s := NewService(t)
+	s.Clock.Set("5676h") // noon on 24 October, the day before London's has 25 hours
+	Check(t, s.Start(With(Shop(Roomy+", max_catchup: 3d, max_future: 3d", daily), "field: ts", "field: ts, zone: Europe/London")))
+	s.Send(Crowd("a", 1, At("5676h"), "/"), Crowd("a", 10, At("5700h"), "/"), Crowd("a", 100, At("5724h"), "/"))
+	s.Clock.Set("5740h")
+	s.AwaitRows("daily", 3)
+	for trailing, want := range map[string]string{"1d": "[1 10 100]", "2d": "[1 11 110]", "1w": "[1 11 111]"} {
+		var got []float64
+		for _, row := range Decode[results.Page](s.Want(http.StatusOK, "GET /v1/metrics/daily/results?trailing="+trailing, "")).Rows {
+			got = append(got, row.Values["views"].Value)
+		}
+		Equal(t, trailing, got, want)
+	}
 }

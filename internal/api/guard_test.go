@@ -59,6 +59,7 @@ var twoDatasets = strings.Replace(strings.Replace(Shop(Roomy+", archive: {keep: 
 func try(s *Service, c Client, route string) Reply {
 	s.Want(http.StatusOK, "POST /v1/datasets/shop/breaker/reset", "")
 	s.Want(http.StatusOK, "POST /v1/datasets/shop/budget/raise", "{}")
+	Must(s.Try("POST /v1/metrics/visits/resume", ""))
 	if reply := Must(s.As(`{"name":"same","role":"analyst"}`).Try("POST /v1/metrics", visits)); reply.Status > http.StatusCreated {
 		s.T.Fatal(reply)
 	}

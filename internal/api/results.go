@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"net/http"
 	"reflect"
+	"regexp"
+	"strconv"
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -78,26 +80,43 @@ func (s *server) viewOf(q *results.Query) (view results.View, err error) {
 	case q.Rollup != "" && q.Trailing != "":
 		return view, &results.BadQuery{Parameter: "trailing", Problem: "use it or rollup, and not both"}
 	case q.Trailing != "":
-		var length config.Duration
-		if err := length.UnmarshalText([]byte(q.Trailing)); err != nil || length.Duration < time.Second {
-			return view, &results.BadQuery{Parameter: "trailing", Problem: "must be a length of time, such as 15m or 7d"}
-		}
-		view.Trailing = length.Duration
+		view.Trailing, err = s.reachOf(q.Trailing)
 	case q.Rollup != "":
 		size, err := window.ParseSize(q.Rollup)
 		if err != nil {
 			return view, &results.BadQuery{Parameter: "rollup", Problem: err.Error()}
 		}
 		view.Rollup = func(dataset string, t time.Time) (start, end time.Time) {
-			grid := window.Grid{Size: size, Zone: time.UTC}
-			if d := s.engine.Config().Dataset(dataset); d != nil {
-				grid.Zone = d.Time.Zone.Location
-			}
-			span := grid.At(t.Unix())
+			span := window.Grid{Size: size, Zone: s.zoneOf(dataset)}.At(t.Unix())
 			return time.Unix(span.Start, 0), time.Unix(span.End, 0)
 		}
 	}
-	return view, nil
+	return view, err
+}
+
+var daysOrWeeks = regexp.MustCompile(`^([1-9]\d{0,4})([dw])$`)
+
+// reachOf counts days and weeks on the calendar, where a day can have 23 or 25 hours.
+func (s *server) reachOf(text string) (results.Reach, error) {
+	if match := daysOrWeeks.FindStringSubmatch(text); match != nil {
+		days, _ := strconv.Atoi(match[1]) // it is digits
+		if match[2] == "w" {
+			days *= 7
+		}
+		return func(dataset string, end time.Time) time.Time { return end.In(s.zoneOf(dataset)).AddDate(0, 0, -days) }, nil
+	}
+	var length config.Duration
+	if err := length.UnmarshalText([]byte(text)); err != nil || length.Duration < time.Second {
+		return nil, &results.BadQuery{Parameter: "trailing", Problem: "must be a length of time, such as 15m or 7d"}
+	}
+	return func(_ string, end time.Time) time.Time { return end.Add(-length.Duration) }, nil
+}
+
+func (s *server) zoneOf(dataset string) *time.Location {
+	if d := s.engine.Config().Dataset(dataset); d != nil {
+		return d.Time.Zone.Location
+	}
+	return time.UTC
 }
 
 // whyNoRows returns nil if the metric is one that the reader may see. A metric

@@ -53,7 +53,7 @@ func (e *BadQuery) Error() string { return e.Parameter + ": " + e.Problem }
 // View is how a query's windows are summed, once its rollup or trailing has been read.
 type View struct {
 	Rollup   Stretch
-	Trailing time.Duration
+	Trailing Reach
 }
 
 // Read returns one page, from the releases of the datasets that the reader may see.
@@ -74,10 +74,10 @@ func Read(log Log, q Query, view View, visible func(dataset string) bool) (*Page
 	}
 
 	page := &Page{Rows: []sink.Row{}}
-	if view.Rollup != nil || view.Trailing > 0 {
+	if view.Rollup != nil || view.Trailing != nil {
 		sums := &combined{log, visible, view.Rollup, view.Trailing, map[string]bool{}}
 		defer func() { page.Notes = sums.notes() }()
-		log = sums
+		log, page.columns.Summed = sums, true
 	}
 	return page, log.Each(q.Name, from, to, func(r sink.Release) bool {
 		if !visible(r.Dataset) {
@@ -125,6 +125,9 @@ func top(cells []sink.Cell, n int) []sink.Cell {
 func parseTime(parameter, text string, fallback int64) (int64, error) {
 	if text == "" {
 		return fallback, nil
+	}
+	if t, err := time.Parse("20060102", text); err == nil { // as seconds it would be in 1970
+		return t.Unix(), nil
 	}
 	if n, err := strconv.ParseInt(text, 10, 64); err == nil {
 		if n < 1e11 { // as milliseconds that would be before 1974

@@ -21,6 +21,7 @@ import (
 type Columns struct {
 	Groups, Measures []string
 	Running          bool // some are running totals, whose rows say since when
+	Summed           bool // the rows are sums of windows, some of which may have been suppressed
 }
 
 // Add takes in a release's columns.
@@ -44,6 +45,9 @@ func (c Columns) Header() []string {
 	header := []string{"metric", "start", "end", "status", "partial"}
 	if c.Running {
 		header = append(header, "since")
+	}
+	if c.Summed {
+		header = append(header, "suppressed_windows")
 	}
 	add := func(prefix, name string) {
 		for slices.Contains(header, name) {
@@ -69,6 +73,9 @@ func (c Columns) Flat(row sink.Row) []any {
 		cells = append(cells, row.Since.Format(time.RFC3339))
 	} else if c.Running {
 		cells = append(cells, nil)
+	}
+	if c.Summed {
+		cells = append(cells, float64(row.Missing))
 	}
 	for _, name := range c.Groups {
 		if label, ok := row.Group[name]; ok {
