@@ -79,6 +79,9 @@ func auditListCommand(p *project) *cobra.Command {
 			} else if err == nil {
 				err = printRecords(cmd.OutOrStdout(), page.Records)
 			}
+			if err == nil && len(page.Records) == 0 && f.After == 0 {
+				fmt.Fprintln(cmd.ErrOrStderr(), "No record matches. A filter that is misspelt matches none; docs/audit.md lists the actions.")
+			}
 			if err != nil || len(page.Records) < f.Limit {
 				return err
 			}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"encoding/csv"
 	"fmt"
 	"io"
 	"net/http"
@@ -68,7 +69,16 @@ func readIDs(cmd *cobra.Command, file string, given []string) (ids []config.Labe
 		if err != nil {
 			return nil, err
 		}
-		given = append(given, strings.FieldsFunc(string(text), func(r rune) bool { return r == '\n' || r == '\r' })...)
+		for _, line := range strings.FieldsFunc(string(text), func(r rune) bool { return r == '\n' || r == '\r' }) {
+			if strings.HasPrefix(line, `"`) { // as a spreadsheet saves one column
+				cells, err := csv.NewReader(strings.NewReader(line)).Read()
+				if err != nil || len(cells) > 1 {
+					return nil, usagef("--list has a line with several cells, or a stray quote; give one id on each line")
+				}
+				line = cells[0]
+			}
+			given = append(given, line)
+		}
 	}
 	for _, id := range given {
 		if strings.TrimSpace(id) != "" {
@@ -93,6 +103,9 @@ func printReceipt(w io.Writer, r report.Receipt) {
 		{r.ExportsWithheld, "undelivered record", "withheld"},
 	} {
 		fmt.Fprintf(w, "  %s %s\n", plural(line.n, line.noun), line.rest)
+	}
+	if r.Persons > 0 && r.EventsDeleted+r.EventsAnonymised+int64(r.CellsCorrected)+r.ExportsWithheld == 0 {
+		fmt.Fprintln(w, "Nothing of theirs was found. Check that the ids are written as the events have them.")
 	}
 	if r.BlockedUntil != nil {
 		fmt.Fprintf(w, "The archive takes no event of theirs until %s.\n", r.BlockedUntil.Format(time.RFC3339))

@@ -6,6 +6,7 @@ import (
 	"io"
 	"math"
 	"slices"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -88,6 +89,9 @@ func (f *runFlags) run(cmd *cobra.Command, files []string) error {
 	return err
 }
 
+// mostAhead lets a range run to the end of the month, and catches a mistyped year.
+const mostAhead = 31 * 24 * time.Hour
+
 func (f *runFlags) span(metrics []*metric.Metric) (window.Span, error) {
 	if f.dryRun && f.from == "" && f.to == "" {
 		return window.Span{Start: math.MinInt64, End: math.MaxInt64}, nil
@@ -108,6 +112,12 @@ func (f *runFlags) span(metrics []*metric.Metric) (window.Span, error) {
 		return window.Span{}, err
 	}
 	span := window.Span{Start: from, End: to}
+	for _, m := range metrics {
+		if now := time.Now(); !f.dryRun && from < to && m.Scopes.At(to-1).Start > now.Add(mostAhead).Unix() {
+			fits := time.Unix(m.Scopes.At(now.Unix()).End, 0).In(m.Windows.Zone)
+			return span, usagef("--to is far in the future, and empty windows cost as much as full ones; use --to %s at the latest", fits.Format(time.RFC3339))
+		}
+	}
 	return span, engine.CheckRange(metrics, span)
 }
 
