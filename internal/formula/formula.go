@@ -103,6 +103,9 @@ func (c *compiler) compile(node ast.Node, want Type) (Formula, error) {
 	f, err := c.build(node, want)
 	if err == nil && want != Unknown && f.Type != want {
 		err = fmt.Errorf("%s is %v, but %v is needed here", node, f.Type, want)
+		if f.Type == Text || want == Text {
+			err = fmt.Errorf("%w; a field with a mask is text, such as \"60-69\", and so is one of type: string", err)
+		}
 	}
 	return f, err
 }
@@ -168,6 +171,9 @@ func (c *compiler) derived(name string) (string, bool) {
 	return source, ok && !slices.Contains(c.within, name)
 }
 
+// borrowed is other languages' words, which would pass for fields.
+var borrowed = map[string]string{"null": "nil", "none": "nil", "true": "true", "false": "false"}
+
 func (c *compiler) name(name string, want Type) (Formula, error) {
 	if source, ok := c.derived(name); ok {
 		c.within = append(c.within, name)
@@ -175,6 +181,9 @@ func (c *compiler) name(name string, want Type) (Formula, error) {
 		return c.source(source, want)
 	}
 	field, declared, err := c.Field(name)
+	if word, ok := borrowed[strings.ToLower(name)]; ok && err != nil {
+		err = fmt.Errorf("write %s in place of %s", word, name)
+	}
 	if declared != Unknown && want != Flag {
 		want = declared
 	}

@@ -37,5 +37,11 @@ func (c *compiler) call(name string, args []ast.Node) (Formula, error) {
 		a, err := c.compile(args[0], Text)
 		return number(func(e Event) float64 { return float64(utf8.RuneCountInString(a.Text(e))) }), err
 	}
-	return Formula{}, fmt.Errorf("there is no function %s of %d values; the functions are %s", name, len(args), functionNames)
+	switch {
+	case ofTwoNumbers[name] != nil:
+		return Formula{}, fmt.Errorf("%s takes two values", name)
+	case ofNumber[name] != nil || ofText[name] != nil || name == "len":
+		return Formula{}, fmt.Errorf("%s takes one value", name)
+	}
+	return Formula{}, fmt.Errorf("there is no function %s; the functions are %s", name, functionNames)
 }
