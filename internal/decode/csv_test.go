@@ -176,7 +176,8 @@ func TestFilesThatWereJoinedMustHaveTheirColumnsInOneOrder(t *testing.T) {
 	wantRecords(t, "id,ts,city\n1,2026,a\n\ufeff\"ID\",ts,city,\r\n2,2026,b\n", o, "2: 1|2026|a", "4: 2|2026|b")
 	wantRecords(t, "id,ts,city\nts,2026,id\n", o, "2: ts|2026|id")
 	wantRecords(t, "id,ts,city\ncity,,id\n", o, "2: city|∅|id")
-	for _, second := range []string{"id,city,ts", "\ufeffcity,ts,id", "\"TS\",\"ID\",\"City\"\r", "id,ts,email", "id,ts,address1,city", "id,ts", "id,ts,visits_2026,city", "user,when,city,id"} {
+	wantRecords(t, "id,ts,city,page\n2,unknown,city,page\n", o, "2: 2|unknown|city")
+	for _, second := range []string{"id,city,ts", "\ufeffcity,ts,id", "\"TS\",\"ID\",\"City\"\r", "id,ts,email", "id,ts,address1,city", "id,ts", "id,ts,visits_2026,city", "user,when,city,id", "id,,ts,city"} {
 		wantFailure(t, "id,ts,city\n1,2026,a\n"+second+"\n2,b,2026\n", o, "line 3: a second header")
 	}
 }

@@ -11,8 +11,9 @@ const timeDigits = 4
 // headerCheck finds the later headers in files that have been joined. Under one
 // that it missed, a column could be read, and shown, as another.
 //
-// A header has a word where the time should be, and two of the first header's
-// names. If the time's column is not known, it has all of them.
+// A header has no time in the time's column. It names both the person and the
+// time; or one of them and another column, with a word in the time's place. If
+// the time's column is not known, it has all the first header's names.
 type headerCheck struct {
 	rows *csvParser
 	time int // its column, or -1
@@ -49,20 +50,27 @@ func (h headerCheck) check(row []byte) (isHeader, same bool) {
 	}
 	h.rows.parse(bytes.TrimPrefix(row, []byte("\ufeff")))
 	cells, first := h.rows.cells[:h.rows.filled()], h.rows.names[:h.rows.named]
+	var when []byte
 	if h.time >= 0 && h.time < len(cells) {
-		if text := cells[h.time].text(); IsNull(text) || countDigits(text, timeDigits) == timeDigits && !bytes.Equal(text, h.name) {
-			return false, false
-		}
+		when = cells[h.time].text()
+	}
+	if countDigits(when, timeDigits) == timeDigits && !bytes.Equal(when, h.name) {
+		return false, false
 	}
 	keys := make([]string, len(cells))
 	for i, c := range cells {
 		keys[i] = ColumnKey(string(c.text()))
 	}
+	names := func(column int) bool { return slices.Contains(keys, ColumnKey(first[column])) }
 	shared := 0
-	for _, name := range first {
-		if slices.Contains(keys, ColumnKey(name)) && (name != "" || h.time < 0) {
+	for column, name := range first {
+		if names(column) && (name != "" || h.time < 0) {
 			shared++
 		}
 	}
-	return shared == len(first) || h.time >= 0 && shared >= 2, slices.EqualFunc(keys, first, SameColumn)
+	if isHeader = shared == len(first); h.time >= 0 {
+		person, time := names(h.rows.columns[0]), names(h.time)
+		isHeader = person && time || (person || time) && shared >= 2 && !IsNull(when)
+	}
+	return isHeader, slices.EqualFunc(keys, first, SameColumn)
 }

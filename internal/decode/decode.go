@@ -86,6 +86,6 @@ type Options struct {
 
 	Paths    []string // columns, or dotted paths
 	Required int      // how many of Paths, from the first, a header must have
-	Timed    bool     // the second of those is the time, by which a later header is told from an event
+	Timed    bool     // those start with the person and the time, by which a later header is told from an event
 	Whole    bool     // Parser.Whole must give every field, and not only Paths; implied if there are none
 }
