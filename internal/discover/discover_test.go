@@ -75,7 +75,7 @@ func TestNamesAndValuesTogetherGiveAKind(t *testing.T) {
 		{"pickup_lat", "51.5074|48.8566", "coordinates"}, {"经度", "116.40|121.47", "coordinates"}, {"c8", "51.5074, -0.1278", "coordinates"},
 		{"position_lat", "51.51", "coordinates"}, {"pickup_long", "-0.127758|2.352222", "coordinates"}, {"loc", "12|340", ""},
 		{"Geb.-Datum", "04.03.2021", "birth_date"}, {"MRN", "4711001|4711002", "national_id"}, {"caller", phones, "phone"}, {"caller", "main.go:12", ""},
-		{"position", "1.5|2.5", ""}, {"location", "London|Paris", ""}, {"price", "51.5074", ""},
+		{"position", "1.5|2.5", ""}, {"avg_position", "3.141592", ""}, {"location", "London|Paris", ""}, {"price", "51.5074", ""},
 		{"dob", "04/03/1951", "birth_date"}, {"出生日期", "19841130", "birth_date"}, {"c9", days, "birth_date"}, {"release_date", days, ""}, {"birth_place", "Rome", ""},
 		{"name", persons, "name"}, {"c10", persons, "name"}, {"c11", "王伟|李秀英|张敏", "name"}, {"customer_name", rare, "name"}, {"姓名", "欧阳修", "name"},
 		{"Nachname", "Quill", "name"}, {"name", products, ""}, {"product_name", persons, ""}, {"c12", products, ""}, {"商品名称", "白菜|黄瓜|金针菇", ""},
@@ -207,11 +207,12 @@ func TestTheRetailSetsHaveNoFinding(t *testing.T) {
 func TestWhatMayBePersonalIsNotLeftInTheClear(t *testing.T) {
 	p, _ := read(t, config.Discovery{}, "tin,since,at,cents,version\n912345678,1951-03-04,1748503543012,1234567,2.1\n"+
 		"812345679,1984-11-30,1748503543013,15,2.10\n712345670,2021-07-15,1748503543014,120,2.9\n")
+	ordinary, _ := read(t, config.Discovery{}, "salary,release_year,order_date\n1200000,1999,1995-03-04\n2300000,2004,2001-03-04\n3400000,2011,2025-03-04\n")
 	var got []string
-	for _, f := range p.Fields() {
+	for _, f := range append(p.Fields(), ordinary.Fields()...) {
 		got = append(got, strings.TrimSpace(string(f.Class)+" "+f.Type))
 	}
-	if want := "sensitive, sensitive, internal number, internal number, internal"; strings.Join(got, ", ") != want {
+	if want := "sensitive, sensitive, internal number, internal number, internal, internal number, internal number, internal"; strings.Join(got, ", ") != want {
 		t.Errorf("got %q, want %s", got, want)
 	}
 }

@@ -184,11 +184,11 @@ func (c column) ordinary() Field {
 	switch {
 	case Named(c.path, PersonWords) && Named(c.name, IDWords) && !Named(c.name, "code of"), Named(c.name, "userid customerid uid"):
 		return as(config.Sensitive, config.MaskToken, "a person's id")
-	case c.share(birthday) >= 0.5 && c.years[1]-c.years[0] >= 25:
+	case c.share(birthday) >= 0.5 && c.years[1]-c.years[0] >= 25 && !c.isThing() && !Named(c.name, "release published created founded start end"):
 		return as(config.Sensitive, "", "dates over many years, which may be of birth")
-	case c.mostly(serial) && c.bytes%c.filled == 0 && !c.isCategory() && !Named(c.name, AmountWords):
+	case c.mostly(serial) && c.bytes%c.filled == 0 && !c.isCategory() && !c.isThing():
 		return as(config.Sensitive, config.MaskToken, "long numbers of one length, which may be ids")
-	case isNumber && Named(c.name, "version ver release firmware"): // 2.10 is not 2.1
+	case isNumber && Named(c.name, "version ver firmware"): // 2.10 is not 2.1
 		return as(config.Internal, "", "versions")
 	case c.mostly(date) && (!isNumber || Named(c.name, "date day dt datum")):
 		return as(config.Internal, "", "times")

@@ -105,7 +105,7 @@ func (c column) agreement() float64 {
 	case pii.Coordinates:
 		// A decimal called position or long is as likely to be something else.
 		vague := Named(c.name, "position location loc long") && !Named(c.name, "lat lon lng") && !strings.EqualFold(c.name, "long")
-		return max(c.share(point), c.share(precise), points(sure || !vague, c.share(degrees)))
+		return max(c.share(point), points(!Named(c.name, "position"), c.share(precise)), points(sure || !vague, c.share(degrees)))
 	case pii.BirthDate:
 		return max(c.share(date), points(sure, c.share(numeric))) // a year, or days since 1970
 	case pii.Username:

@@ -27,7 +27,7 @@ const (
 	imei
 	degrees   // a number with a fraction, within 180 of zero
 	precise   // one of those, to five places or more
-	serial    // seven digits or more, and no time
+	serial    // nine to twelve digits, and no time
 	point     // two of those
 	date      // with or without a time
 	birthday  // with no time, in a year that an adult was born
@@ -92,7 +92,7 @@ func shapeOf(text string) (s shapes) {
 		set(date, true)
 		set(birthday, year >= 1920 && year <= time.Now().Year()-13 && (!strings.Contains(text, ":") || strings.Contains(text, "00:00:00")))
 	}
-	set(serial, s.has(digitsOnly) && digits >= 7 && !s.has(date) && (text[0] != '1' || digits < 10 || digits%3 != 1))
+	set(serial, s.has(digitsOnly) && digits >= 9 && digits <= 12 && (digits != 10 || text[0] != '1') && (digits != 12 || !strings.HasPrefix(text, "20")))
 	set(dialled, digits+stars >= 7 && digits <= 20 && letters <= 3 && others == 0 && (!s.has(date) || s.has(digitsOnly)))
 	set(longNumber, digits+stars >= 12 && digits+stars <= 19 && letters+others == 0)
 	set(imei, s.has(digitsOnly) && isIMEI(text))

@@ -202,5 +202,5 @@ func (v *View) enter(member *decode.Node, inherited *Rule) *Rule {
 }
 
 func looksLikeData(key []byte) bool {
-	return bytes.ContainsRune(key, ' ') || len(key) > 4 && len(bytes.Trim(key, "+-0123456789")) == 0
+	return bytes.ContainsRune(key, ' ') || len(key) > 4 && len(bytes.Trim(key, "+0123456789")) == 0
 }

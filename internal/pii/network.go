@@ -19,7 +19,7 @@ func (s *scanner) dottedQuad(i int) int {
 		}
 		more := s.at(end) == '.' && s.is(end+1, digit)
 		port := s.skip(end+1, digit) // tcpdump writes it after a fourth dot
-		if octet == 4 && (!more || port-end > 3 && port-end <= 6 && (s.at(port) != '.' || !s.is(port+1, digit))) && !s.is(end, letter) {
+		if octet == 4 && (!more || port-end <= 6 && (s.has(port, " >") || s.has(port, ": "))) && !s.is(end, letter) {
 			return end
 		}
 		if octet == 4 || !more {

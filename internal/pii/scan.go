@@ -23,7 +23,7 @@ var classes = func() (table [256]uint8) {
 		}
 		table[c-'a'+'A'] = table[c] | upper
 	}
-	for _, c := range []byte("@:=-\\\xef") { // the last starts a full-width colon
+	for _, c := range []byte("@%:=-\\\xef") { // the last starts a full-width colon
 		table[c] = trigger
 	}
 	return table
@@ -68,6 +68,10 @@ func (s *scanner) punctuation(i int) int {
 	switch s.text[i] {
 	case '@':
 		s.email(i, i+1)
+	case '%': // for an address that is none once its other escapes are undone
+		if s.has(i, "%40") {
+			s.email(i, i+3)
+		}
 	case ':':
 		switch {
 		case s.has(i, "://"):
