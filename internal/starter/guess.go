@@ -68,12 +68,14 @@ func personScore(c *column) int {
 	isID := c.named(discover.IDWords) || strings.HasSuffix(strings.ToLower(c.path), "id")
 	score := max(points(c.named(discover.PersonWords), 5), points(c.named(weakerPerson) || c.Kind == pii.NationalID, 4), points(c.Kind == pii.IP, 2))
 	switch {
-	case score == 0 || c.filled >= 50 && c.distinct() < 5: // such as client: ios or web
+	case score == 0, !isID && c.filled >= 50 && (c.distinct() == 1 || c.distinct() < 5 && c.named("client account device")): // such as client: ios or web
 		return 0
 	case score == 5 && !isID && len(wordPattern.FindAllString(c.path, -1)) > 1 && !c.named(weakerPerson):
 		return max(1, points(c.Kind == pii.IP, 2)) // such as user_agent
-	case score == 5 && c.named("employee"): // who is as often the one who served the person
-		score = 3
+	case score == 5 && !isID && c.named("employee"): // who is as often the one who served the person
+		return 3
+	case !isID || c.named("session"):
+		return score
 	}
-	return score + points(isID && !c.named("session"), 3) - points(isID && c.named("account"), 1)
+	return score + 2 + points(score == 5 && !c.named("account employee"), 1)
 }

@@ -72,6 +72,9 @@ func TestADraftCompilesAndReadsItsSample(t *testing.T) {
 		"a clinic":                    {input: table("Patient Name,MRN,date\n", "Ann <n>,4711<n>,2024-03-<day>"), want: []string{"person: MRN\n"}},
 		"a till":                      {input: table("Employee,Email,date\n", "e<n>,p<n>@x.org,2024-03-<day>"), want: []string{"person: Email  # or Employee?"}},
 		"accounts":                    {input: table("account_id,user_id,date\n", "<n>,<n>,2024-03-<day>"), want: []string{"person: user_id"}},
+		"few people":                  {input: table("session_id,user_id,date\n", "<n>,<ab>,2024-03-<day>"), want: []string{"person: user_id"}},
+		"staff":                       {input: table("device_id,employee_id,date\n", "<n>,<n>,2024-03-<day>"), want: []string{"person: employee_id"}},
+		"shipping":                    {input: table("user,order_date,ship_timestamp\n", "<n>,2024-03-<day>,2024-04-01"), want: []string{"field: order_date"}},
 		"two times": {
 			input: table("", `{"userId":<n>,"traits":{"createdAt":"2020-01-01"},"event_date":"2021-01-01","timestamp":"2024-03-<day>T10:00:00Z"}`),
 			want:  []string{"field: timestamp"},

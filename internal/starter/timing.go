@@ -4,12 +4,12 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/noisefloor-dp/noisefloor/internal/decode"
-	"github.com/noisefloor-dp/noisefloor/internal/discover"
 	"github.com/noisefloor-dp/noisefloor/internal/drop"
 	"github.com/noisefloor-dp/noisefloor/internal/pii"
 )
@@ -21,15 +21,17 @@ const (
 	clockWords = "time clock hour zeit uhrzeit heure hora"
 )
 
+var plainTime = regexp.MustCompile(`(?i)^(event.?|@)?(timestamp|ts|datetime)$`)
+
 // timeScore says how likely a column is to hold the event's time, and not another.
 func timeScore(c *column) int {
 	switch {
 	case !c.named(timeWords):
 		return 0
-	case c.named(otherTimes) || c.named(discover.PersonWords):
+	case c.named(otherTimes):
 		return 1
 	}
-	return 2 + points(!strings.Contains(c.path, "."), 2) + points(c.named("timestamp ts datetime epoch"), 1)
+	return 2 + points(!strings.Contains(c.path, "."), 2) + points(plainTime.MatchString(c.path), 1)
 }
 
 // timing is how a sample's times are written, and the range that they cover.
