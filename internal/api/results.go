@@ -94,22 +94,26 @@ func (s *server) viewOf(q *results.Query) (view results.View, err error) {
 	return view, err
 }
 
-var daysOrWeeks = regexp.MustCompile(`^([1-9]\d{0,4})([dw])$`)
+var daysOrWeeks = regexp.MustCompile(`^([1-9]\d{0,3})([dw])$`)
 
-// reachOf counts days and weeks on the calendar, where a day can have 23 or 25 hours.
+// reachOf counts days and weeks of daily windows on the calendar, where a day can have 23 or 25 hours.
 func (s *server) reachOf(text string) (results.Reach, error) {
+	var length config.Duration
+	var days int
 	if match := daysOrWeeks.FindStringSubmatch(text); match != nil {
-		days, _ := strconv.Atoi(match[1]) // it is digits
-		if match[2] == "w" {
+		if days, _ = strconv.Atoi(match[1]); match[2] == "w" { // it is digits
 			days *= 7
 		}
-		return func(dataset string, end time.Time) time.Time { return end.In(s.zoneOf(dataset)).AddDate(0, 0, -days) }, nil
-	}
-	var length config.Duration
-	if err := length.UnmarshalText([]byte(text)); err != nil || length.Duration < time.Second {
+		length.Duration = time.Duration(days) * 24 * time.Hour
+	} else if err := length.UnmarshalText([]byte(text)); err != nil || length.Duration < time.Second {
 		return nil, &results.BadQuery{Parameter: "trailing", Problem: "must be a length of time, such as 15m or 7d"}
 	}
-	return func(_ string, end time.Time) time.Time { return end.Add(-length.Duration) }, nil
+	return func(last sink.Release) time.Time {
+		if days > 0 && last.End.Sub(last.Start) > 20*time.Hour {
+			return last.End.In(s.zoneOf(last.Dataset)).AddDate(0, 0, -days)
+		}
+		return last.End.Add(-length.Duration)
+	}, nil
 }
 
 func (s *server) zoneOf(dataset string) *time.Location {

@@ -18,8 +18,8 @@ const mostTrailing = 10_000
 // Stretch returns the roll-up that holds a time, in a dataset's zone.
 type Stretch func(dataset string, t time.Time) (start, end time.Time)
 
-// Reach returns where a trailing sum that ends at a time starts, in a dataset's zone.
-type Reach func(dataset string, end time.Time) (start time.Time)
+// Reach returns where a trailing sum that ends with a release starts.
+type Reach func(last sink.Release) time.Time
 
 // combined is a log of sums of releases. It only post-processes them, so it is free.
 type combined struct {
@@ -67,7 +67,7 @@ func (c *combined) Each(metric string, from, to int64, use func(sink.Release) bo
 			s = sum{}
 			start, end = c.rollup(r.Dataset, r.Start)
 		} else if c.rollup == nil {
-			start, end = c.trailing(r.Dataset, r.End), r.End
+			start, end = c.trailing(r), r.End
 			s.dropBefore(start)
 		}
 		if why := c.misfit(r, start, end, s.parts); why != "" {
