@@ -115,7 +115,7 @@ func (f *runFlags) span(metrics []*metric.Metric) (window.Span, error) {
 	for _, m := range metrics {
 		if now := time.Now(); !f.dryRun && from < to && m.Scopes.At(to-1).Start > now.Add(mostAhead).Unix() {
 			fits := time.Unix(m.Scopes.At(now.Unix()).End, 0).In(m.Windows.Zone)
-			return span, usagef("--to is far in the future, and empty windows cost as much as full ones; use --to %s at the latest", fits.Format(time.RFC3339))
+			return span, usagef("--to is far in the future, and empty windows cost as much as full ones; use --to %s, or earlier", fits.Format(time.RFC3339))
 		}
 	}
 	return span, engine.CheckRange(metrics, span)

@@ -48,6 +48,9 @@ func Recover(s *store.Store, damage store.Damage, c *config.Config, o Options, s
 			done = append(done, "Found: "+damage.Why+".")
 			done = append(done, e.mend(b, damage, stale)...)
 		}
+		if damage.NewTokens {
+			done = append(done, "The audit log's key is lost, so noisefloor audit verify will call its earlier records altered.")
+		}
 		if unaudited > 0 {
 			done = append(done, fmt.Sprintf("The audit log has lost its last %d records, and noisefloor audit verify will say so.", unaudited))
 		}
