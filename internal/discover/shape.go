@@ -26,9 +26,9 @@ const (
 	longNumber // twelve to nineteen digits, some perhaps starred out
 	imei
 	degrees   // a number with a fraction, within 180 of zero
-	precise   // one of those, to five places or more
-	serial    // nine to twelve digits, and no time
 	point     // two of those
+	precise   // degrees, to five places or more
+	serial    // nine to twelve digits, and no time
 	date      // with or without a time
 	birthday  // with no time, in a year that an adult was born
 	digest    // a UUID, or as much hex

@@ -120,10 +120,11 @@ func (e *Engine) Orders(dataset string) (Orders, error) {
 		}
 		routes, open := v.routes(), v.open()
 		maps.Copy(o.Routes, routes)
+		spans := spansOf(routes)
 		open.Start = max(open.Start, v.Marked)
 		for _, l := range v.lives() {
 			if span := overlap(l.Span, open); span.Start < span.End {
-				o.Tables = append(o.Tables, Table{l.Name, span, spansOf(routes)})
+				o.Tables = append(o.Tables, Table{l.Name, span, spans})
 			}
 		}
 	}

@@ -23,7 +23,7 @@ func (e *Engine) checkReceipt(d *dataset, key string, bodyHash []byte) (seen boo
 	name, body, today := token([]byte(key)), token(bodyHash), e.Now().Unix()/day
 	for _, n := range []int64{today, today - 1} {
 		earlier := e.receipts[receiptsOf(n)+name].body
-		if _, err := (records{store: e.store}).get(receiptsOf(n)+name, &earlier); err != nil {
+		if _, err := e.store.Read(receiptsOf(n)+name, &earlier); err != nil {
 			return false, err
 		}
 		if earlier == body {

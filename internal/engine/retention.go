@@ -119,7 +119,7 @@ func (d *dataset) begin(b *store.Batch, job *retention, now int64) {
 // resumeRetention finishes a job that a crash cut short.
 func (e *Engine) resumeRetention(d *dataset) error {
 	job := &retention{}
-	found, err := (records{store: e.store}).get(retentionKey+d.Name, job)
+	found, err := e.store.Read(retentionKey+d.Name, job)
 	if err != nil || !found {
 		return err
 	}

@@ -18,6 +18,7 @@ type View struct {
 	policy   *Policy
 	loose    bool // names match as a header's do
 	rules    map[string]*Rule
+	keys     []string         // the column key of each rule
 	strict   map[string]*Rule // those that hide something, by column key
 	unlisted *Rule
 	spelt    map[string]*Rule // loose matches already made; nil for none
@@ -75,13 +76,14 @@ func (p *Policy) View(clearance config.Class, format decode.Format) *View {
 		if p.Dataset.Fields[name].Type == config.TypeNumber && rule.Mask == nil {
 			rule.Mask, rule.Check = v.ifNumber, true
 		}
+		key := decode.ColumnKey(name)
 		if m.Kind != "" {
-			v.strict[decode.ColumnKey(name)] = rule
+			v.strict[key] = rule
 		}
 		if v.loose {
-			name = decode.ColumnKey(name)
+			name = key
 		}
-		v.rules[name] = rule
+		v.rules[name], v.keys = rule, append(v.keys, key)
 	}
 	return v
 }
@@ -134,12 +136,8 @@ func (v *View) Column(leaf string) Rule {
 }
 
 func (v *View) hasRulesBeneath(path string) bool {
-	for name := range v.rules {
-		if strings.HasPrefix(decode.ColumnKey(name), decode.ColumnKey(path)+".") {
-			return true
-		}
-	}
-	return false
+	prefix := decode.ColumnKey(path) + "."
+	return slices.ContainsFunc(v.keys, func(key string) bool { return strings.HasPrefix(key, prefix) })
 }
 
 // Apply masks a record in place.

@@ -18,8 +18,7 @@ func (s *scanner) dottedQuad(i int) int {
 			return -1
 		}
 		more := s.at(end) == '.' && s.is(end+1, digit)
-		port := s.skip(end+1, digit) // tcpdump writes it after a fourth dot
-		if octet == 4 && (!more || port-end <= 6 && (s.has(port, " >") || s.has(port, ": "))) && !s.is(end, letter) {
+		if octet == 4 && (!more || s.isDumpedPort(end+1)) && !s.is(end, letter) {
 			return end
 		}
 		if octet == 4 || !more {
@@ -27,6 +26,12 @@ func (s *scanner) dottedQuad(i int) int {
 		}
 		i = end + 1
 	}
+}
+
+// isDumpedPort reports whether i starts a port as tcpdump writes it, after a fourth dot.
+func (s *scanner) isDumpedPort(i int) bool {
+	end := s.skip(i, digit)
+	return end-i <= 5 && (s.has(end, " >") || s.has(end, ": "))
 }
 
 // isVersion reports whether i follows a word such as "version", or a product

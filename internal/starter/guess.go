@@ -68,7 +68,7 @@ func personScore(c *column) int {
 	isID := c.named(discover.IDWords) || strings.HasSuffix(strings.ToLower(c.path), "id")
 	score := max(points(c.named(discover.PersonWords), 5), points(c.named(weakerPerson) || c.Kind == pii.NationalID, 4), points(c.Kind == pii.IP, 2))
 	switch {
-	case score == 0, !isID && c.filled >= 50 && (c.distinct() == 1 || c.distinct() < 5 && c.named("client account device")): // such as client: ios or web
+	case score == 0, !isID && c.isLabel():
 		return 0
 	case score == 5 && !isID && len(wordPattern.FindAllString(c.path, -1)) > 1 && !c.named(weakerPerson):
 		return max(1, points(c.Kind == pii.IP, 2)) // such as user_agent
@@ -78,4 +78,10 @@ func personScore(c *column) int {
 		return score
 	}
 	return score + 2 + points(score == 5 && !c.named("account employee"), 1)
+}
+
+// isLabel reports whether a column has too few values to be people, as with client: ios or web.
+func (c *column) isLabel() bool {
+	n := c.distinct()
+	return c.filled >= 50 && (n == 1 || n < 5 && c.named("client account device"))
 }

@@ -211,8 +211,8 @@ func (w *writer) writeMetrics() {
 	w.line("      - {name: people, kind: people}")
 	w.line("      - {name: events, kind: count, max_events: %.0f}  # for each person in a day", bound(events))
 	low := min(0, math.Floor(tune.RoundUp(tune.Quantile(slices.Collect(maps.Values(totals)), 0.05))))
-	if w.amount != nil && max(-low, bound(totals)) < maxTotal {
-		w.line("      - {name: total, kind: sum, field: %s, min_total: %d, max_total: %.0f}", discover.Quote(w.amount.path), int64(low), bound(totals))
+	if high := bound(totals); w.amount != nil && max(-low, high) < maxTotal {
+		w.line("      - {name: total, kind: sum, field: %s, min_total: %d, max_total: %.0f}", discover.Quote(w.amount.path), int64(low), high)
 	}
 	if w.group != nil {
 		w.line("\n  - name: daily_by_%s\n    dataset: %s\n    window: 1d", slug(w.group.path), w.dataset)
