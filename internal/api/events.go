@@ -6,11 +6,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"mime"
 	"net/http"
 	"reflect"
-	"strings"
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -18,7 +15,6 @@ import (
 
 	"github.com/noisefloor-dp/noisefloor/internal/auth"
 	"github.com/noisefloor-dp/noisefloor/internal/decode"
-	"github.com/noisefloor-dp/noisefloor/internal/drop"
 	"github.com/noisefloor-dp/noisefloor/internal/engine"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest"
 )
@@ -28,24 +24,6 @@ const (
 	maxRequest = 32 << 20
 	uploadTime = 5 * time.Minute
 )
-
-// Receipt is the reply to a request of events. It follows from the request
-// alone: it never tells what bounding, a filter or a closed window left out,
-// since that would depend on other events.
-type Receipt struct {
-	Received int64     `json:"received"`
-	Accepted int64     `json:"accepted" doc:"Events with a person and a time, now on disk"`
-	Dropped  []Dropped `json:"dropped,omitempty"`
-	TooOld   int64     `json:"too_old_to_archive,omitempty" doc:"Of those accepted, the ones that the archive no longer takes"`
-}
-
-// Dropped is the events of a request that were unusable for one reason.
-type Dropped struct {
-	Reason string  `json:"reason"`
-	Why    string  `json:"why"`
-	Events int64   `json:"events"`
-	Lines  []int64 `json:"lines" doc:"The first few"`
-}
 
 func (s *server) eventRoutes() {
 	op := operation(postEvents, http.MethodPost, "/v1/datasets/{name}/events", "Send events", auth.Admin, auth.Ingest)
@@ -138,67 +116,4 @@ func idempotencyKey(ctx huma.Context) string {
 		return fmt.Sprintf("%q %s", grantOf(ctx.Context()).Name, key)
 	}
 	return ""
-}
-
-func readBody(r *http.Request, w http.ResponseWriter) ([]byte, error) {
-	if r.ContentLength > maxRequest {
-		return nil, decode.ErrTooLarge
-	}
-	body := bytes.NewBuffer(make([]byte, 0, min(max(r.ContentLength, 0), 1<<20)+bytes.MinRead))
-	_, err := body.ReadFrom(http.MaxBytesReader(w, r.Body, maxRequest))
-	return body.Bytes(), err
-}
-
-func readEvents(r *http.Request, body io.Reader, router *ingest.Router) (*ingest.Batch, error) {
-	options := router.Options()
-	options.MaxBytes = maxRequest
-	// What the request says of itself outranks how the dataset's files are written.
-	media, parameters, _ := mime.ParseMediaType(r.Header.Get("Content-Type"))
-	switch {
-	case strings.Contains(media, "json"):
-		options.Format, options.Encoding = decode.JSON, ""
-	case media == "text/csv" || media == "text/tab-separated-values":
-		options.Format = decode.CSV
-	case options.Format == decode.Parquet:
-		options.Format = decode.Detect
-	}
-	if charset := parameters["charset"]; charset != "" {
-		options.Encoding = charset
-	}
-	body, isParquet := decode.IsParquet(body)
-	if isParquet { // a few bytes of it can unpack to gigabytes, before any limit can count them
-		return nil, errors.New("this is Parquet, which only files may be; send JSON Lines, a JSON array or CSV")
-	}
-	stream, err := decode.Open(body, "", options)
-	if err != nil {
-		return nil, err
-	}
-	defer stream.Close()
-	return router.Collect("request", stream)
-}
-
-// receiptFor sums up a batch, or refuses one that holds nothing like an event.
-func receiptFor(b *ingest.Batch) (*Receipt, error) {
-	receipt := &Receipt{Received: b.Records, Accepted: int64(len(b.Events))}
-	var unreadable int64
-	for _, c := range b.Drops.Counts() {
-		if c.Metric != "" {
-			continue
-		}
-		dropped := Dropped{Reason: c.Reason.Code(), Why: c.Reason.String(), Events: c.Events}
-		for _, place := range c.First {
-			dropped.Lines = append(dropped.Lines, place.Line)
-		}
-		if receipt.Dropped = append(receipt.Dropped, dropped); c.Reason.Unreadable() {
-			unreadable += c.Events
-		}
-	}
-	if b.Records == 0 || unreadable < b.Records {
-		return receipt, nil
-	}
-	first, status := receipt.Dropped[0], http.StatusBadRequest
-	if first.Reason == drop.TooLarge.Code() {
-		status = http.StatusRequestEntityTooLarge
-	}
-	return nil, huma.NewError(status, fmt.Sprintf("no event could be read; line %d is %s. Send JSON Lines, a JSON array or CSV", first.Lines[0], first.Why))
 }
