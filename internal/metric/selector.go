@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/noisefloor-dp/noisefloor/internal/config"
 	"github.com/noisefloor-dp/noisefloor/internal/decode"
@@ -20,6 +21,7 @@ type Selector struct {
 	Labels   []Term                   // one for each of group_by
 	Values   []Term                   // one for each measure that reads a value from the event
 	Declared []string                 // sorted keys of the only groups; nil if events decide them
+	Work     time.Duration            // the worst case of all that the metric does for one event
 }
 
 // Term is a label or a value: a field, or a derived name.
@@ -115,6 +117,7 @@ func newSelector(def config.Metric, dataset *config.Dataset) (Selector, *config.
 	for _, name := range s.Fields {
 		s.Policy[name] = config.Field{Type: dataset.Fields[name].Type, Mask: dataset.Fields[name].Mask}
 	}
+	s.Work = s.work()
 	err := s.declare(def.Groups)
 	return s, err
 }
