@@ -144,7 +144,7 @@ func (l *live) closeStep() error {
 	l.flush()
 	l.now, _ = l.NextDue(dataset)
 	l.begin(l.start.Add(l.window))
-	return errors.Join(l.Shortage(), l.CloseDue(dataset, l.now))
+	return errors.Join(l.Shortages()[dataset], l.CloseDue(dataset, l.now))
 }
 
 // read sets values, by key, to what a metric's stored release shows for the step

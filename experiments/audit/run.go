@@ -160,7 +160,7 @@ func (r *run) accept(body []byte) error {
 	}
 	batch, err := router.Collect("audit", reader)
 	if err == nil {
-		_, err = r.engine.Accept("web", batch, "", nil)
+		_, err = r.engine.Accept("web", engine.Request{Batch: batch})
 	}
 	return err
 }

@@ -103,7 +103,8 @@ func workload() (steps []step, want *model) {
 func send(key, events string) step {
 	return func(m *machine) error {
 		router := Must(m.Router("shop"))
-		_, err := m.Accept("shop", Must(router.Collect("test", Must(decode.Open(strings.NewReader(events), "", router.Options())))), key, []byte(events))
+		batch := Must(router.Collect("test", Must(decode.Open(strings.NewReader(events), "", router.Options()))))
+		_, err := m.Accept("shop", engine.Request{Batch: batch, Key: key, BodyHash: []byte(events)})
 		return err
 	}
 }

@@ -39,6 +39,9 @@ func (w *Watcher) conditions(now time.Time) (found []condition) {
 			found = append(found, budgetConditions(b, now.Add(c.Alerts.Forecast.Duration))...)
 		}
 		found = append(found, w.dropConditions(name, now)...)
+		if err := w.monitor.Shortage(name); err != nil {
+			found = append(found, trouble("InputPaused", critical, map[string]string{"dataset": name}, 0, "The input of %s is paused: %v.", name, err))
+		}
 	}
 	for _, name := range w.engine.MetricNames() {
 		if m, err := w.engine.Metric(name); err == nil && m.Due().Before(now) {
@@ -51,9 +54,6 @@ func (w *Watcher) conditions(now time.Time) (found []condition) {
 			found = append(found, trouble("SinkFailing", warning, map[string]string{"sink": name}, sinkPatience,
 				"The %s sink is failing. Windows still close, and it catches up when it is back.", name))
 		}
-	}
-	if err := w.monitor.Shortage(); err != nil {
-		found = append(found, trouble("InputPaused", critical, nil, 0, "Input is paused: %v.", err))
 	}
 	return append(found, w.securityConditions()...)
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
 	"github.com/noisefloor-dp/noisefloor/budget"
+	"github.com/noisefloor-dp/noisefloor/internal/arrival"
 	"github.com/noisefloor-dp/noisefloor/internal/auth"
 	"github.com/noisefloor-dp/noisefloor/internal/config"
 	"github.com/noisefloor-dp/noisefloor/internal/engine"
@@ -26,19 +27,31 @@ import (
 )
 
 type server struct {
-	api      huma.API
-	engine   *engine.Engine
-	tokens   *auth.Tokens
-	monitor  *ops.Monitor
-	queries  *query.Desk
-	catchUp  func(ctx context.Context, dataset string) error
-	limiter  limiter
-	unmasked unmasked
+	api       huma.API
+	engine    *engine.Engine
+	tokens    *auth.Tokens
+	monitor   *ops.Monitor
+	queries   *query.Desk
+	catchUp   func(ctx context.Context, dataset string) error
+	arrivals  map[string]*arrival.Tracker
+	admission *admission
+	limiter   limiter
+	unmasked  unmasked
 }
 
-// Register adds the API's routes to mux. catchUp returns once a dataset's topic
-// has been read as far as it reaches.
-func Register(mux *http.ServeMux, e *engine.Engine, tokens *auth.Tokens, monitor *ops.Monitor, queries *query.Desk, catchUp func(context.Context, string) error) {
+// Parts is what the API serves.
+type Parts struct {
+	Engine   *engine.Engine
+	Tokens   *auth.Tokens
+	Monitor  *ops.Monitor
+	Queries  *query.Desk
+	Arrivals map[string]*arrival.Tracker // for each dataset
+	// CatchUp returns once a dataset's topic has been read as far as it reaches.
+	CatchUp func(ctx context.Context, dataset string) error
+}
+
+// Register adds the API's routes to mux.
+func Register(mux *http.ServeMux, p Parts) {
 	settings := huma.DefaultConfig("Noisefloor", "1")
 	settings.Info.Description = "Differentially private statistics over streams of personal events."
 	// The library's docs page loads scripts from elsewhere, and its hook adds a field to every reply.
@@ -48,8 +61,10 @@ func Register(mux *http.ServeMux, e *engine.Engine, tokens *auth.Tokens, monitor
 	settings.Components.Schemas = huma.NewMapRegistry("#/components/schemas/", schemaName)
 	settings.Components.Schemas.RegisterTypeAlias(reflect.TypeFor[config.Label](), reflect.TypeFor[anyScalar]())
 
-	s := &server{api: humago.New(mux, settings), engine: e, tokens: tokens, monitor: monitor, queries: queries, catchUp: catchUp}
-	s.limiter.perSecond = e.Config().Limits.RequestsPerSecond
+	s := &server{api: humago.New(mux, settings), engine: p.Engine, tokens: p.Tokens, monitor: p.Monitor, queries: p.Queries, catchUp: p.CatchUp, arrivals: p.Arrivals}
+	limits := p.Engine.Config().Limits
+	s.admission = newAdmission(int64(limits.MaxState))
+	s.limiter.perSecond = limits.RequestsPerSecond
 	s.unmasked.times = map[string][]time.Time{}
 	s.api.UseMiddleware(s.record, s.guard)
 	s.healthRoutes()
@@ -145,21 +160,6 @@ func (s *server) problem(err error) huma.StatusError {
 func (s *server) refuse(ctx huma.Context, err error) {
 	problem := s.problem(err)
 	_ = huma.WriteErr(s.api, ctx, problem.GetStatus(), problem.Error()) // the client has gone
-}
-
-func (s *server) healthRoutes() {
-	type health struct {
-		Status string `json:"status"`
-	}
-	route(s, operation("health", http.MethodGet, "/healthz", "Whether the process is up"), func(context.Context, *struct{}) (*reply[health], error) {
-		return &reply[health]{health{"ok"}}, nil
-	})
-	route(s, operation("ready", http.MethodGet, "/readyz", "Whether windows can be closed"), func(context.Context, *struct{}) (*reply[health], error) {
-		if s.engine.Failed().Err() != nil || s.engine.Held() {
-			return nil, huma.Error503ServiceUnavailable("not ready; the service's log says why")
-		}
-		return &reply[health]{health{"ready"}}, nil
-	})
 }
 
 // withoutEcho takes what was sent out of a refusal. It may be megabytes of people's ids.

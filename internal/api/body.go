@@ -1,7 +1,6 @@
 package api
 
 import (
-	"bytes"
 	"errors"
 	"io"
 	"mime"
@@ -12,18 +11,9 @@ import (
 	"github.com/noisefloor-dp/noisefloor/internal/ingest"
 )
 
-func readBody(r *http.Request, w http.ResponseWriter) ([]byte, error) {
-	if r.ContentLength > maxRequest {
-		return nil, decode.ErrTooLarge
-	}
-	body := bytes.NewBuffer(make([]byte, 0, min(max(r.ContentLength, 0), 1<<20)+bytes.MinRead))
-	_, err := body.ReadFrom(http.MaxBytesReader(w, r.Body, maxRequest))
-	return body.Bytes(), err
-}
-
-func readEvents(r *http.Request, body io.Reader, router *ingest.Router) (*ingest.Batch, error) {
+func readEvents(r *http.Request, body io.Reader, router *ingest.Router, limit int64) (*ingest.Batch, error) {
 	options := router.Options()
-	options.MaxBytes = maxRequest
+	options.MaxBytes = limit
 	// What the request says of itself outranks how the dataset's files are written.
 	media, parameters, _ := mime.ParseMediaType(r.Header.Get("Content-Type"))
 	switch {

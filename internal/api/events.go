@@ -2,6 +2,7 @@ package api
 
 import (
 	"bytes"
+	"context"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
@@ -19,11 +20,7 @@ import (
 	"github.com/noisefloor-dp/noisefloor/internal/ingest"
 )
 
-const (
-	postEvents = "post-events"
-	maxRequest = 32 << 20
-	uploadTime = 5 * time.Minute
-)
+const postEvents = "post-events"
 
 func (s *server) eventRoutes() {
 	op := operation(postEvents, http.MethodPost, "/v1/datasets/{name}/events", "Send events", auth.Admin, auth.Ingest)
@@ -62,51 +59,88 @@ func (s *server) takeEvents(ctx huma.Context) (*Receipt, error) {
 	if _, err := s.engine.Router(name); err != nil {
 		return nil, err
 	}
-	if s.monitor.Shortage() != nil {
+	if s.monitor.Shortage(name) != nil {
 		ctx.SetHeader("Retry-After", "5")
-		return nil, huma.Error503ServiceUnavailable("input is paused; send the request again later")
+		return nil, huma.Error503ServiceUnavailable("this dataset's input is paused; send the request again later")
 	}
+	// From here on, windows wait for this request.
+	arrived := s.arrivals[name].Arrive()
+	defer arrived.Done()
 
-	r, w := humago.Unwrap(ctx)
-	_ = ctx.SetReadDeadline(time.Now().Add(uploadTime)) // a server that cannot has its own
-	var batch *ingest.Batch
-	body, err := readBody(r, w)
-	if err == nil { // the policy is taken only now, since a body can be slow to come
-		router, _ := s.engine.Router(name)
-		batch, err = readEvents(r, bytes.NewReader(body), router)
-	}
-	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge || errors.Is(err, decode.ErrTooLarge) {
-		return nil, huma.NewError(http.StatusRequestEntityTooLarge, "the request is over 32 MiB, so none of it was taken; send it in parts")
-	}
+	body, releaseBody, err := s.admission.upload(ctx, arrived)
 	if err != nil {
-		return nil, huma.Error400BadRequest("nothing was taken: " + err.Error())
+		return nil, unreadBody(err)
+	}
+	defer releaseBody()
+
+	r, _ := humago.Unwrap(ctx)
+	batch, releaseBatch, err := s.admission.unpack(ctx.Context(), int64(len(body)), func(limit int64) (*ingest.Batch, error) {
+		router, _ := s.engine.Router(name) // the policy is taken only now, since a body can be slow to come
+		return readEvents(r, bytes.NewReader(body), router, limit)
+	})
+	if err != nil {
+		return nil, unreadBody(err)
+	}
+	defer releaseBatch()
+
+	request := engine.Request{Batch: batch, Arrived: arrived.CountsFrom(), Key: idempotencyKey(ctx)}
+	if request.Key != "" {
+		hash := sha256.Sum256(body)
+		request.BodyHash = hash[:]
+	}
+	return s.accept(ctx, name, request)
+}
+
+// unreadBody explains why a body gave no batch.
+func unreadBody(err error) error {
+	_, overLimit := errors.AsType[*http.MaxBytesError](err)
+	_, explained := errors.AsType[huma.StatusError](err)
+	switch {
+	case overLimit || errors.Is(err, decode.ErrTooLarge):
+		return huma.NewError(http.StatusRequestEntityTooLarge, "the request is over 32 MiB, so none of it was taken; send it in parts")
+	case explained || errors.Is(err, context.Canceled):
+		return err
+	}
+	return huma.Error400BadRequest("nothing was taken: " + err.Error())
+}
+
+// accept gives a request to the engine, unless nothing in it is usable.
+func (s *server) accept(ctx huma.Context, dataset string, request engine.Request) (*Receipt, error) {
+	batch := request.Batch
+	receipt, err := receiptFor(batch)
+	if err != nil {
+		s.monitor.Count(dataset, batch)
+		return nil, err
+	}
+	if from, archived := s.engine.ArchivedFrom(dataset); archived {
+		receipt.TooOld = eventsBefore(batch, from)
 	}
 
-	receipt, err := receiptFor(batch)
-	if from, archived := s.engine.ArchivedFrom(name); archived && err == nil {
-		for _, event := range batch.Events {
-			if event.Time < from {
-				receipt.TooOld++
-			}
-		}
-	}
-	repeated := false
-	if err == nil {
-		var hash [sha256.Size]byte
-		key := idempotencyKey(ctx)
-		if key != "" {
-			hash = sha256.Sum256(body)
-		}
-		repeated, err = s.engine.Accept(name, batch, key, hash[:])
-	}
+	accepted, err := s.engine.Accept(dataset, request)
 	if errors.Is(err, engine.ErrTripped) {
 		ctx.SetHeader("Retry-After", "30")
 		return nil, huma.Error503ServiceUnavailable(err.Error())
 	}
-	if !repeated && (err == nil || receipt == nil) {
-		s.monitor.Count(name, batch)
+	if err != nil {
+		return nil, err
 	}
-	return receipt, err
+	if !accepted.Repeated {
+		s.monitor.Count(dataset, batch)
+	}
+	receipt.Late = eventsBefore(batch, accepted.LateBefore)
+	if receipt.Late > 0 {
+		receipt.LateBefore = new(time.Unix(accepted.LateBefore, 0).UTC())
+	}
+	return receipt, nil
+}
+
+func eventsBefore(b *ingest.Batch, t int64) (n int64) {
+	for _, event := range b.Events {
+		if event.Time < t {
+			n++
+		}
+	}
+	return n
 }
 
 // idempotencyKey is the sender's own, so that one producer's keys neither

@@ -43,7 +43,7 @@ func TestEachFormOfRequestIsRead(t *testing.T) {
 	Equal(t, "the rows", nineOClock(s), "09:00 people=6 views=6")
 }
 
-func TestTheReplyFollowsFromTheRequestAlone(t *testing.T) {
+func TestTheReplyFollowsFromTheRequestAndTheClock(t *testing.T) {
 	s := Serve(t, Shop(Roomy, Hourly+", where: amount > 5"))
 	body := Event("ann", At("9h"), "/") + `{"ts":"2026-03-02"}` + "\n{broken\n" + `{"user":"bob","ts":"2026-03-02 09:00","amount":"x"}`
 	first := s.Send(body)
@@ -54,7 +54,8 @@ func TestTheReplyFollowsFromTheRequestAlone(t *testing.T) {
 		Equal(t, "as the allowance runs out", s.Send(body).Body, first.Body)
 	}
 	nineOClock(s)
-	Equal(t, "once the window has closed", s.Send(body).Body, first.Body)
+	late := `,"late":2,"late_before":"2026-03-02T10:00:00Z"}` + "\n"
+	Equal(t, "once the window has closed", s.Send(body).Body, strings.TrimSuffix(first.Body, "}\n")+late)
 }
 
 func TestARetryWithItsKeyCountsOnce(t *testing.T) {

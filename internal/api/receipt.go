@@ -3,6 +3,7 @@ package api
 import (
 	"fmt"
 	"net/http"
+	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 
@@ -11,13 +12,16 @@ import (
 )
 
 // Receipt is the reply to a request of events. It follows from the request
-// alone: it never tells what bounding, a filter or a closed window left out,
-// since that would depend on other events.
+// and the clock: it never tells what bounding or a filter left out, since that
+// would depend on other events.
 type Receipt struct {
 	Received int64     `json:"received"`
 	Accepted int64     `json:"accepted" doc:"Events with a person and a time, now on disk"`
 	Dropped  []Dropped `json:"dropped,omitempty"`
 	TooOld   int64     `json:"too_old_to_archive,omitempty" doc:"Of those accepted, the ones that the archive no longer takes"`
+
+	Late       int64      `json:"late,omitempty" doc:"Of those accepted, the ones whose window in some metric had closed"`
+	LateBefore *time.Time `json:"late_before,omitempty" doc:"The late events are exactly those that are dated before this"`
 }
 
 // Dropped is the events of a request that were unusable for one reason.

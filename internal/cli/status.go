@@ -55,7 +55,7 @@ func (p *project) opsClient() (*client, error) {
 
 func printStatus(w io.Writer, status ops.Status) error {
 	if status.Paused != "" {
-		fmt.Fprintf(w, "Input is paused: %s.\n\n", rows.Printable(status.Paused))
+		fmt.Fprintf(w, "Input is paused for %s.\n\n", rows.Printable(status.Paused))
 	}
 	if status.Held {
 		fmt.Fprint(w, "Closing waits for noisefloor recover.\n\n")

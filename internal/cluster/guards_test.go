@@ -95,7 +95,7 @@ func (r *rig) releaseWith(dir string, options engine.Options) <-chan error {
 	done := make(chan error, 1)
 	go func() {
 		defer close(done)
-		done <- service.Run(ctx, c, service.Options{AdminToken: AdminToken, Engine: options})
+		done <- service.Run(ctx, c, service.Options{AdminToken: AdminToken, ClockLeaps: true, SkipCatchUp: true, Engine: options})
 	}()
 	r.t.Cleanup(func() {
 		cancel()

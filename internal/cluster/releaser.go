@@ -103,7 +103,7 @@ func (r *Releaser) paused() bool {
 	r.mu.Lock()
 	waiting := r.waiting != ""
 	r.mu.Unlock()
-	return !waiting && r.monitor.Shortage() != nil
+	return !waiting && r.monitor.Shortage(r.dataset.Name) != nil
 }
 
 func (r *Releaser) waitFor(step ops.Step, mark int64) {

@@ -109,12 +109,12 @@ func (e *Engine) registerWithHistory(ctx context.Context, f *backfill) error {
 }
 
 // addMissed gives a new version the events of a batch that was routed just before it was registered.
-func (e *Engine) addMissed(d *dataset, v *version, b *ingest.Batch) {
+func (e *Engine) addMissed(d *dataset, v *version, b *ingest.Batch, open window.Span) {
 	routed := func(s ingest.Selection) bool {
 		return slices.ContainsFunc(v.Maskings, func(m masking) bool { return m.metric == s.Metric })
 	}
 	if len(b.RowEnds) > 0 && v.From != forever && !slices.ContainsFunc(b.Selections, routed) {
 		again := ingest.NewRouter(d.policy.Load(), []*metric.Metric{v.newest()}, e.Now).Reroute(b)
-		e.addTo(v, again, &again.Selections[0])
+		e.addTo(v, again, &again.Selections[0], open)
 	}
 }

@@ -93,7 +93,7 @@ func TestATrippedBreakerTakesNoEventAndChargesNothing(t *testing.T) {
 	fromKafka := r.batch(Event("bob", At("9h"), "/"))
 	r.Add("shop", fromKafka, nil)
 	Equal(t, "dropped", fromKafka.Drops.Counts()[0].Reason.Code(), "stopped")
-	_, err := r.Accept("shop", fromKafka, "key", nil)
+	_, err := r.Accept("shop", engine.Request{Batch: fromKafka, Key: "key"})
 	Equal(t, "a request", err, engine.ErrTripped)
 	Equal(t, "parts", len(r.records("state/")), 0)
 	r.advance("10h1m")

@@ -72,7 +72,7 @@ func (e *Engine) checkpoint(b *store.Batch) (keysInUse map[string]bool) {
 		}
 	}
 	for key, r := range e.receipts {
-		b.Put(key, r.body)
+		b.Put(key, r.text)
 	}
 	return keysInUse
 }

@@ -132,10 +132,10 @@ func TestASourcesPositionMovesWithItsEvents(t *testing.T) {
 func TestAnIdempotencyKeyOutlivesAPowerCut(t *testing.T) {
 	r := started(t, Shop(Roomy, Hourly))
 	for _, again := range []bool{false, true, true} {
-		Equal(t, "repeated", Must(r.Accept("shop", r.batch(Event("ann", At("9h"), "/")), "key", []byte("body"))), again)
+		Equal(t, "repeated", Must(r.Accept("shop", engine.Request{Batch: r.batch(Event("ann", At("9h"), "/")), Key: "key", BodyHash: []byte("body")})).Repeated, again)
 		r.restart()
 	}
-	if _, err := r.Accept("shop", r.batch(Event("bob", At("9h"), "/")), "key", []byte("other")); !errors.Is(err, engine.ErrKeyReused) {
+	if _, err := r.Accept("shop", engine.Request{Batch: r.batch(Event("bob", At("9h"), "/")), Key: "key", BodyHash: []byte("other")}); !errors.Is(err, engine.ErrKeyReused) {
 		t.Errorf("the key with another body: %v", err)
 	}
 	r.advance("10h1m")

@@ -11,6 +11,9 @@ import (
 var ErrHeld = errors.New("more than max_catchup has passed since windows were last closed, so closing waits; " +
 	"check the clock, stop the service and run `noisefloor recover`")
 
+// saveAliveEvery, in seconds, is how closely a restart knows when its outage began.
+const saveAliveEvery = 30
+
 // Tick notes that the clock is running. It returns [ErrHeld] if it has jumped,
 // or the service was down, for so long that catching up could drain the budget
 // or sweep away the archive.
@@ -24,7 +27,9 @@ func (e *Engine) Tick(dataset string) error {
 	if !d.held {
 		d.setAlive(now.Unix())
 	}
-	held, stale := d.held, max(d.alive-d.aliveSaved, d.aliveSaved-d.alive) > catchup/100
+	held := d.held
+	unsaved := max(d.alive-d.aliveSaved, d.aliveSaved-d.alive)
+	stale := unsaved > min(catchup/100, saveAliveEvery)
 	e.mu.Unlock()
 
 	switch {

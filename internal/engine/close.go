@@ -121,7 +121,7 @@ func (e *Engine) closeWindow(b *store.Batch, d *dataset, v *version, span window
 
 	v.eraseWindow(b, span.Start)
 	r := v.job.release(span)
-	r.Partial = v.job.covers(span).Start < max(v.From, v.WholeFrom)
+	r.Partial = v.isPartial(span)
 	v.changed = v.changed || m.Steps > 0 // its draws go in the same commit
 	if v.Definition.Renoise != nil {     // it may have changed since the metric was compiled
 		r.Renoise = *v.Definition.Renoise

@@ -151,7 +151,7 @@ func TestAFailedCommitPublishesNothingAndAWindowStillGetsOneChargeAndOneRelease(
 		Contains(t, r.CloseDue("shop", r.clock.Now()), "no space left")
 		r.shows("")
 		full.Store(false)
-		_, err := r.Accept("shop", r.batch(Event("bob", At("10h"), "/")), "", nil)
+		_, err := r.Accept("shop", engine.Request{Batch: r.batch(Event("bob", At("10h"), "/"))})
 		Contains(t, err, "no space left")
 
 		r.restart()

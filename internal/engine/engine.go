@@ -60,6 +60,9 @@ type Engine struct {
 	added    uint64             // counts the batches of events taken
 	receipts map[string]receipt // not yet on disk
 
+	// The memory of queries and backfills, and that of live metrics when it was last added up.
+	scanBytes, lastLiveBytes atomic.Int64
+
 	failed context.Context
 	fail   context.CancelCauseFunc
 }

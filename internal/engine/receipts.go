@@ -3,38 +3,51 @@ package engine
 import (
 	"fmt"
 	"maps"
+	"math"
+	"strconv"
+	"strings"
 
 	"github.com/noisefloor-dp/noisefloor/internal/store"
 )
 
-// receipt remembers a request with an idempotency key, by tokens of the key and
-// of the body. It is kept through the next whole day.
+// receipt remembers a request with an idempotency key. It is kept through the
+// next whole day, under a token of the key.
 type receipt struct {
-	body  string
+	text  string // a token of the body, and after a space the request's LateBefore
 	added uint64
 }
 
 const day = 24 * 60 * 60
 
-func (e *Engine) checkReceipt(d *dataset, key string, bodyHash []byte) (seen bool, err error) {
+// checkReceipt returns what became of the first request with r's key. If r is
+// the first, that is fresh, which it remembers.
+func (e *Engine) checkReceipt(d *dataset, r Request, fresh Accepted) (Accepted, error) {
 	token := func(text []byte) string {
 		return fmt.Sprintf("%016x", d.tokeniser.Value(append([]byte("receipt\x00"+d.Name+"\x00"), text...)))
 	}
-	name, body, today := token([]byte(key)), token(bodyHash), e.Now().Unix()/day
+	name := token([]byte(r.Key))
+	body := token(r.BodyHash)
+	today := e.Now().Unix() / day
 	for _, n := range []int64{today, today - 1} {
-		earlier := e.receipts[receiptsOf(n)+name].body
+		earlier := e.receipts[receiptsOf(n)+name].text
 		if _, err := e.store.Read(receiptsOf(n)+name, &earlier); err != nil {
-			return false, err
+			return Accepted{}, err
 		}
-		if earlier == body {
-			return true, nil
+		if earlier == "" {
+			continue
 		}
-		if earlier != "" {
-			return false, ErrKeyReused
+		rest, sameBody := strings.CutPrefix(earlier, body)
+		if !sameBody {
+			return Accepted{}, ErrKeyReused
 		}
+		lateBefore, err := strconv.ParseInt(strings.TrimSpace(rest), 10, 64)
+		if err != nil { // format 1 did not record it
+			lateBefore = math.MinInt64
+		}
+		return Accepted{Repeated: true, LateBefore: lateBefore}, nil
 	}
-	e.receipts[receiptsOf(today)+name] = receipt{body, e.added + 1}
-	return false, nil
+	e.receipts[receiptsOf(today)+name] = receipt{fmt.Sprint(body, " ", fresh.LateBefore), e.added + 1}
+	return fresh, nil
 }
 
 func receiptsOf(day int64) string { return receiptKey + store.TimeKey(day) + "/" }

@@ -97,7 +97,7 @@ func (r *rig) batch(events ...string) *ingest.Batch {
 func (r *rig) send(events ...string) *ingest.Batch {
 	r.t.Helper()
 	b := r.batch(events...)
-	_, err := r.Accept("shop", b, "", nil)
+	_, err := r.Accept("shop", engine.Request{Batch: b})
 	Check(r.t, err)
 	return b
 }

@@ -4,27 +4,58 @@ import (
 	"errors"
 )
 
-// StateBytes returns the memory that open scopes and windows hold.
-func (e *Engine) StateBytes() (total int64) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	for _, d := range e.datasets {
-		for _, v := range d.live {
-			total += v.job.bytes()
-		}
-	}
-	return total
+// Why a dataset's input is paused.
+var (
+	errNoMemory = errors.New("open windows hold more than limits.max_state, and this dataset's hold more than their share; raise it, or suspend a metric")
+	errNoDisk   = errors.New("the disk has less free than limits.min_free_disk; free some")
+)
+
+// StateBytes returns the memory that open scopes and windows hold, those of
+// queries and backfills included.
+func (e *Engine) StateBytes() int64 {
+	_, live := e.liveBytes()
+	return live + e.scanBytes.Load()
 }
 
-// Shortage returns why input should pause, or nil. Nothing is ever evicted to
-// make room, since that would let some people's events affect others'.
-func (e *Engine) Shortage() error {
+// liveBytes returns the memory of live metrics, for each dataset that has any and in all.
+func (e *Engine) liveBytes() (byDataset map[string]int64, total int64) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	byDataset = map[string]int64{}
+	for name, d := range e.datasets {
+		for _, v := range d.live {
+			if bytes := v.job.bytes(); bytes > 0 {
+				byDataset[name] += bytes
+				total += bytes
+			}
+		}
+	}
+	e.lastLiveBytes.Store(total)
+	return byDataset, total
+}
+
+// Shortages returns, for each dataset whose input should pause, why. Nothing is
+// ever evicted to make room, since that would let some people's events affect others'.
+//
+// Once max_state is passed, only the datasets that hold more than an equal share
+// of it pause. There is always one. Queries pause nobody: they give way to input.
+func (e *Engine) Shortages() map[string]error {
 	limits := e.Config().Limits
-	if e.StateBytes() > int64(limits.MaxState) {
-		return errors.New("open windows hold more than limits.max_state; raise it, or suspend a metric")
-	}
+	shortages := map[string]error{}
 	if free, known := e.store.FreeDisk(); known && free < uint64(limits.MinFreeDisk) {
-		return errors.New("the disk has less free than limits.min_free_disk; free some")
+		for name := range e.datasets {
+			shortages[name] = errNoDisk
+		}
 	}
-	return nil
+	byDataset, total := e.liveBytes()
+	if total <= int64(limits.MaxState) {
+		return shortages
+	}
+	share := int64(limits.MaxState) / int64(len(byDataset))
+	for name, bytes := range byDataset {
+		if bytes > share {
+			shortages[name] = errNoMemory
+		}
+	}
+	return shortages
 }

@@ -44,6 +44,8 @@ type progress struct {
 	WholeFrom int64 `json:"whole_from"` // windows that start earlier are partial
 	PaidUntil int64 `json:"paid_until"` // the end of the scope whose table of allowances is paid for
 
+	Unreached window.Span `json:"unreached,omitzero"` // windows that senders could not reach, which are partial too
+
 	HasClosed  bool  `json:"has_closed,omitempty"`  // whether it has closed any window
 	ResumeFrom int64 `json:"resume_from,omitempty"` // its From before it was suspended, which made that forever
 	Barred     bool  `json:"barred,omitempty"`      // an admin suspended it, so only an admin changes it

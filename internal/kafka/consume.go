@@ -97,7 +97,7 @@ func (c *consumer) prepare() error {
 // waitForRoom pauses while memory or disk is short. It reads on for a window
 // that waits, since closing windows is what frees memory.
 func (c *consumer) waitForRoom(ctx context.Context) error {
-	for c.monitor.Shortage() != nil {
+	for c.monitor.Shortage(c.dataset.Name) != nil {
 		c.mu.Lock()
 		awaited := c.awaited > 0
 		c.mu.Unlock()

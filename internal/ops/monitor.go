@@ -4,7 +4,6 @@
 package ops
 
 import (
-	"cmp"
 	"fmt"
 	"log/slog"
 	"maps"
@@ -24,7 +23,6 @@ type Monitor struct {
 	mu       sync.Mutex
 	inputs   map[string]*input
 	sinks    map[string]error // of each one's last write
-	shortage error
 	troubles map[Chore]error
 }
 
@@ -43,6 +41,7 @@ type Intake struct{ Records, Dropped int64 }
 type input struct {
 	Intake
 	drops, unlogged drop.Tally
+	shortage        error // why it is paused, or nil
 	sourceErr       error
 	hasSource       bool
 	lag, lost       int64
@@ -164,29 +163,6 @@ func (m *Monitor) OffsetsLost(dataset string, offsets int64, message string, att
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.inputs[dataset].lost += max(offsets, 1)
-}
-
-// CheckRoom asks the engine whether memory or disk is short.
-func (m *Monitor) CheckRoom() {
-	err := m.engine.Shortage()
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	for _, in := range m.inputs {
-		err = cmp.Or(err, in.cluster.shortage(int64(m.engine.Config().Limits.MaxState)))
-	}
-	if err != nil && m.shortage == nil {
-		m.log.Error("input is paused", "why", err)
-	} else if err == nil && m.shortage != nil {
-		m.log.Info("input goes on")
-	}
-	m.shortage = err
-}
-
-// Shortage returns why input is paused, as of the last [Monitor.CheckRoom].
-func (m *Monitor) Shortage() error {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return m.shortage
 }
 
 // Sinks returns the outcome of the last write to each sink that has been tried.

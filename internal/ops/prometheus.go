@@ -71,7 +71,7 @@ func (c collector) Collect(ch chan<- prometheus.Metric) {
 
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	e.gauge("input_paused", "1 while memory or disk is short.", flag(c.shortage != nil))
+	e.gauge("input_paused", "1 while any dataset is paused, because memory or disk is short.", flag(c.pauses() != ""))
 	for name, err := range c.sinks {
 		e.gauge("sink_up", "1 if the sink's last write worked.", flag(err == nil), "sink", name)
 	}
@@ -108,6 +108,7 @@ func (e emitter) budget(b report.Budget) {
 func (e emitter) input(dataset string, in *input) {
 	e.counter("events_total", "Records read.", float64(in.Records), "dataset", dataset)
 	e.counter("events_unused_total", "Records that no metric could use.", float64(in.Dropped), "dataset", dataset)
+	e.gauge("dataset_paused", "1 while the dataset takes no input, because memory or disk is short.", flag(in.shortage != nil), "dataset", dataset)
 	byReason := map[[2]string]int64{}
 	for _, c := range in.drops.Counts() {
 		byReason[[2]string{c.Reason.Code(), c.Metric}] += c.Events

@@ -10,7 +10,7 @@ import (
 // Status is how far each dataset has been read, and what its next window waits for.
 type Status struct {
 	Datasets []DatasetStatus `json:"datasets"`
-	Paused   string          `json:"paused,omitempty"` // why input is
+	Paused   string          `json:"paused,omitempty"` // the datasets whose input is, and why
 	Held     bool            `json:"held"`             // closing waits for recover
 }
 
@@ -77,9 +77,9 @@ func (m *Monitor) ClusterState(dataset string, c *Cluster) {
 
 func (m *Monitor) serveStatus(w http.ResponseWriter, _ *http.Request) {
 	status := Status{Held: m.engine.Held()}
-	if err := m.Shortage(); err != nil {
-		status.Paused = err.Error()
-	}
+	m.mu.Lock()
+	status.Paused = m.pauses()
+	m.mu.Unlock()
 	for _, d := range m.engine.Config().Datasets {
 		m.mu.Lock()
 		in := m.inputs[d.Name]

@@ -3,14 +3,56 @@ package service
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
+	"github.com/noisefloor-dp/noisefloor/internal/arrival"
+	"github.com/noisefloor-dp/noisefloor/internal/auth"
 	"github.com/noisefloor-dp/noisefloor/internal/engine"
 	"github.com/noisefloor-dp/noisefloor/internal/wait"
 )
 
-// lookEvery bounds a wait, so that a new metric or a change of the clock is soon noticed.
-const lookEvery = 100 * time.Millisecond
+const (
+	// lookEvery bounds a wait, so that a new metric or a change of the clock is soon noticed.
+	lookEvery = 100 * time.Millisecond
+	// retryEvery is how often a window that is due asks whether its senders are done.
+	retryEvery = 10 * time.Millisecond
+)
+
+// trackArrivals gives each dataset its tracker of requests and holds.
+func (s *service) trackArrivals(o Options) {
+	catchUp := arrival.CatchUp
+	if o.SkipCatchUp {
+		catchUp = 0
+	}
+	for i := range s.config.Datasets {
+		d := &s.config.Datasets[i]
+		tracker := arrival.NewTracker(s.engine.Now, d.Grace.Duration, catchUp)
+		s.arrivals[d.Name] = tracker
+		if !o.ClockLeaps {
+			s.every(lookEvery, tracker.Beat)
+		}
+	}
+}
+
+// outages returns, for each dataset that had metrics, when the service last ran them.
+func (s *service) outages() map[string]time.Time {
+	since := map[string]time.Time{}
+	for name := range s.arrivals {
+		if at, wasRunning := s.engine.DownSince(name); wasRunning {
+			since[name] = at
+		}
+	}
+	return since
+}
+
+// checkRoom pauses the datasets that are short of memory or disk, and lets the others go on.
+func (s *service) checkRoom() {
+	s.monitor.CheckRoom()
+	for name, tracker := range s.arrivals {
+		tracker.SetPaused(s.monitor.Shortage(name) != nil)
+	}
+}
 
 // closeWindows is a dataset's clock. Only it closes windows; events never do.
 func (s *service) closeWindows(ctx context.Context, dataset string) {
@@ -20,9 +62,13 @@ func (s *service) closeWindows(ctx context.Context, dataset string) {
 		if errors.Is(err, engine.ErrHeld) && !held {
 			s.engine.Log.Error(err.Error(), "dataset", dataset)
 		}
-		held, delay = errors.Is(err, engine.ErrHeld), lookEvery
+		held = errors.Is(err, engine.ErrHeld)
+		delay = lookEvery
 		if due, ok := s.engine.NextDue(dataset); ok && err == nil {
 			delay = min(delay, due.Sub(s.engine.Now()))
+		}
+		if delay <= 0 {
+			delay = retryEvery
 		}
 	}
 }
@@ -31,18 +77,50 @@ func (s *service) closeIfDue(ctx context.Context, dataset string) error {
 	if err := s.engine.Tick(dataset); err != nil {
 		return err
 	}
-	now := s.engine.Now()
-	if due, ok := s.engine.NextDue(dataset); !ok || due.After(now) {
+	dueBy, err := s.awaitSenders(dataset)
+	if err != nil {
+		return err
+	}
+	if due, ok := s.engine.NextDue(dataset); !ok || due.After(dueBy) {
 		return nil
 	}
 	if releaser := s.releasers[dataset]; releaser != nil {
-		return releaser.CloseDue(ctx, now)
+		return releaser.CloseDue(ctx, dueBy)
 	}
-	// What HTTP has acknowledged is in the engine already.
 	if source := s.sources[dataset]; source != nil {
 		if err := source.CatchUp(ctx); err != nil {
 			return err
 		}
 	}
-	return s.engine.CloseDue(dataset, now)
+	return s.engine.CloseDue(dataset, dueBy)
+}
+
+// awaitSenders returns the time up to which every request over HTTP is in the
+// engine, once the windows that senders could not reach are marked.
+func (s *service) awaitSenders(dataset string) (time.Time, error) {
+	dueBy, holds := s.arrivals[dataset].Closing()
+	if s.releasers[dataset] != nil { // it has no senders
+		return s.engine.Now(), nil
+	}
+	if len(holds) == 0 || !s.hasSenders(dataset) {
+		return dueBy, nil
+	}
+	for _, h := range holds {
+		if err := s.engine.MarkUnreached(dataset, h); err != nil {
+			return dueBy, err
+		}
+	}
+	return dueBy, nil
+}
+
+// hasSenders reports whether a dataset expects events over HTTP. A topic keeps
+// its events through any hold, so a dataset that only reads one loses nothing.
+//
+// This goes by the settings and the tokens. Going by whether a request has come
+// would let one person's event show in the marks.
+func (s *service) hasSenders(dataset string) bool {
+	if s.sources[dataset] == nil {
+		return true
+	}
+	return slices.ContainsFunc(s.tokens.List(), func(g auth.Grant) bool { return g.Role == auth.Ingest && g.Sees(dataset) })
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/noisefloor-dp/noisefloor/internal/alert"
 	"github.com/noisefloor-dp/noisefloor/internal/api"
+	"github.com/noisefloor-dp/noisefloor/internal/arrival"
 	"github.com/noisefloor-dp/noisefloor/internal/auth"
 	"github.com/noisefloor-dp/noisefloor/internal/cluster"
 	"github.com/noisefloor-dp/noisefloor/internal/config"
@@ -42,6 +43,10 @@ type Options struct {
 	Reload func() ([]byte, error)
 	// ExpireEvery is how often old records are deleted, if not hourly. It is for a test with a fast clock.
 	ExpireEvery time.Duration
+	// ClockLeaps is for a test that moves the clock by hand, so that a leap is not taken for an outage.
+	ClockLeaps bool
+	// SkipCatchUp is for a test whose windows should not wait for senders after a restart.
+	SkipCatchUp bool
 	// Ready is called with the base URLs once requests can be made.
 	Ready func(apiURL, opsURL string)
 }
@@ -54,6 +59,8 @@ type service struct {
 	engine    *engine.Engine
 	monitor   *ops.Monitor
 	queries   *query.Desk
+	tokens    *auth.Tokens
+	arrivals  map[string]*arrival.Tracker
 	sources   map[string]*kafka.Source
 	releasers map[string]*cluster.Releaser // of the datasets that workers read
 	exports   map[string]func()            // what stops each, by its name as a sink
@@ -71,7 +78,7 @@ func Run(ctx context.Context, c *config.Config, o Options) (err error) {
 	if err != nil {
 		return err
 	}
-	s := &service{expireEvery: cmp.Or(o.ExpireEvery, time.Hour), config: c, sources: map[string]*kafka.Source{}, releasers: map[string]*cluster.Releaser{}, exports: map[string]func(){}}
+	s := &service{expireEvery: cmp.Or(o.ExpireEvery, time.Hour), config: c, arrivals: map[string]*arrival.Tracker{}, sources: map[string]*kafka.Source{}, releasers: map[string]*cluster.Releaser{}, exports: map[string]func(){}}
 	o.Engine.Log = logs.New(cmp.Or(o.Log, io.Discard), c, o.AdminToken)
 	if s.store, err = store.Open(engine.StoreOptions(c)); err != nil {
 		return err
@@ -87,6 +94,8 @@ func Run(ctx context.Context, c *config.Config, o Options) (err error) {
 	}
 	defer func() { err = cmp.Or(err, s.engine.Audit().Flush(true)) }()
 	s.monitor = ops.NewMonitor(s.engine)
+	s.trackArrivals(o)
+	outages := s.outages()
 
 	front, back, err := s.prepare(o.AdminToken)
 	if err != nil {
@@ -101,6 +110,9 @@ func Run(ctx context.Context, c *config.Config, o Options) (err error) {
 		return err
 	}
 	s.backfill(metrics)
+	for dataset, since := range outages { // they last until requests are taken, which is now
+		s.arrivals[dataset].Outage(since)
+	}
 	s.engine.Log.Info("serving", "api", front.url, "metrics", back.url+"/metrics")
 	return s.run(ctx, front, back, o.Ready)
 }
@@ -111,6 +123,7 @@ func (s *service) prepare(adminToken string) (front, back *server, err error) {
 	if err != nil {
 		return nil, nil, err
 	}
+	s.tokens = tokens
 	if adminToken == "" && !slices.ContainsFunc(tokens.List(), func(g auth.Grant) bool { return g.Role == auth.Admin }) {
 		return nil, nil, config.Errorf("", "nobody could use the API; set NOISEFLOOR_ADMIN_TOKEN to a long random secret, such as the output of `openssl rand -hex 32`")
 	}
@@ -122,7 +135,7 @@ func (s *service) prepare(adminToken string) (front, back *server, err error) {
 	s.queries = query.NewDesk(s.engine)
 	s.closing = append(s.closing, s.queries.Close) // for any that the last requests started
 	s.upkeep(s.expireEvery, "expiring old answers", s.queries.Expire)
-	api.Register(mux, s.engine, tokens, s.monitor, s.queries, s.catchUp)
+	api.Register(mux, api.Parts{Engine: s.engine, Tokens: tokens, Monitor: s.monitor, Queries: s.queries, Arrivals: s.arrivals, CatchUp: s.catchUp})
 	dashboard.Register(mux)
 	if front, err = s.listen("listen", s.config.Listen, s.config.TLS, mux); err != nil {
 		return nil, nil, err
@@ -172,12 +185,12 @@ func (s *service) prepareAlerts(tokens *auth.Tokens) *config.Error {
 func (s *service) run(ctx context.Context, front, back *server, ready func(apiURL, opsURL string)) error {
 	// A failed commit shows in s.engine.Failed, so these need not report it.
 	s.every(checkpointEvery, func() { _ = s.engine.Sync() })
-	s.every(checkpointEvery/4, s.monitor.CheckRoom)
+	s.every(checkpointEvery/4, s.checkRoom)
 	s.every(logDropsEvery, s.monitor.LogDrops)
 	s.upkeep(s.expireEvery, "expiring old releases", s.engine.Expire)
 	s.upkeep(checkpointEvery, "destroying spent keys", s.engine.Sweep)
 	s.keepKeys()
-	s.monitor.CheckRoom()
+	s.checkRoom()
 
 	running, stop := context.WithCancelCause(context.WithoutCancel(ctx))
 	defer stop(nil)

@@ -154,8 +154,10 @@ func TestInputPausesWhenMemoryIsShortAndNothingIsEvicted(t *testing.T) {
 	s.AwaitSample("input_paused", 1)
 	Equal(t, "Retry-After", s.Want(http.StatusServiceUnavailable, "POST /v1/datasets/shop/events", Event("b", At("9h"), "/")).Header.Get("Retry-After"), "5")
 
+	s.Want(http.StatusServiceUnavailable, "GET /readyz", "")
+
 	s.Clock.Set("10h1m")
-	Equal(t, "the rows", fromNine(s, 1), "09:00 people=1000 views=1000")
+	Equal(t, "the rows", fromNine(s, 1), "09:00 people=1000 views=1000 partial")
 	s.Want(http.StatusOK, "POST /v1/metrics/hourly/suspend", "")
 	s.AwaitSample("input_paused", 0)
 }
@@ -193,5 +195,5 @@ func TestInputPausesWhenDiskIsShort(t *testing.T) {
 	Equal(t, "Retry-After", s.Want(http.StatusServiceUnavailable, "POST /v1/datasets/shop/events", Event("ann", At("9h"), "/")).Header.Get("Retry-After"), 5)
 	Contains(t, &s.Log, "limits.min_free_disk")
 	s.Clock.Set("10h1m")
-	Equal(t, "the rows, since windows still close", fromNine(s, 1), "09:00 people=0 views=0")
+	Equal(t, "the rows, since windows still close", fromNine(s, 1), "09:00 people=0 views=0 partial")
 }

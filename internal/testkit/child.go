@@ -43,7 +43,7 @@ func RunWithRoles(m *testing.M, roles map[string]Role) {
 func ServeRole(noise mechanism.Noise) Role {
 	return func(args []string, clock *Clock) {
 		clock.Set(args[1])
-		log.Fatal(service.Run(context.Background(), Must(config.Load(args[0])), service.Options{AdminToken: AdminToken, Log: os.Stderr, Engine: engine.Options{Now: clock.Now, Noise: noise}}))
+		log.Fatal(service.Run(context.Background(), Must(config.Load(args[0])), service.Options{AdminToken: AdminToken, ClockLeaps: true, SkipCatchUp: true, Log: os.Stderr, Engine: engine.Options{Now: clock.Now, Noise: noise}}))
 	}
 }
 

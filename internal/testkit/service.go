@@ -21,6 +21,7 @@ type Service struct {
 	Clock       Clock
 	Noise       mechanism.Noise // nil for the real noise
 	ExpireEvery time.Duration   // 0 for hourly
+	CatchUp     bool            // whether windows wait for senders after a hold, so that the test must move the clock on
 	Dir         string
 	Log         Buffer
 	Stop        func()
@@ -66,6 +67,8 @@ func (s *Service) Start(configuration string) error {
 		Engine:      engine.Options{Now: s.Clock.Now, Noise: s.Noise},
 		Log:         &s.Log,
 		ExpireEvery: s.ExpireEvery,
+		ClockLeaps:  true,
+		SkipCatchUp: !s.CatchUp,
 		Reload:      func() ([]byte, error) { return []byte(*s.file.Load()), nil },
 		Ready: func(apiURL, opsURL string) {
 			s.URL, s.OpsURL = apiURL, opsURL
