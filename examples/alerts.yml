@@ -29,6 +29,11 @@ groups:
         labels: {severity: critical}
         annotations: {summary: "A release of {{ $labels.metric }} is overdue."}
 
+      - alert: NoisefloorMetricStopped
+        expr: noisefloor_metric_stopped == 1
+        labels: {severity: warning}
+        annotations: {summary: "The owner of {{ $labels.metric }} cannot pay for it, so it has stopped."}
+
       - alert: NoisefloorSinkFailing
         expr: noisefloor_sink_up == 0
         for: 1m
@@ -41,9 +46,9 @@ groups:
         annotations: {summary: "Most events of {{ $labels.dataset }} are being dropped."}
 
       - alert: NoisefloorInputPaused
-        expr: noisefloor_input_paused == 1
+        expr: noisefloor_dataset_paused == 1
         labels: {severity: critical}
-        annotations: {summary: Input is paused because memory or disk is short.}
+        annotations: {summary: "The input of {{ $labels.dataset }} is paused because memory or disk is short."}
 
       - alert: NoisefloorOffsetsLost
         # Offsets are most often found missing at a start, before the first scrape.

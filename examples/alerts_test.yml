@@ -14,7 +14,8 @@ tests:
       - {series: 'noisefloor_sink_up{sink="redis"}', values: 1x4 0x6}
       - {series: 'noisefloor_events_total{dataset="shop"}', values: 0+100x11}
       - {series: 'noisefloor_events_unused_total{dataset="shop"}', values: 0+40x5 290+90x5}
-      - {series: 'noisefloor_input_paused', values: 0x5 1x5}
+      - {series: 'noisefloor_dataset_paused{dataset="shop"}', values: 0x5 1x5}
+      - {series: 'noisefloor_metric_stopped{metric="sales"}', values: 0x5 1x5}
       - {series: 'noisefloor_kafka_lost_offsets_total{dataset="shop"}', values: 0x5 7x5}
       - {series: 'up{job="noisefloor"}', values: 1x4 0x6}
     alert_rule_test:
@@ -64,8 +65,14 @@ tests:
       - alertname: NoisefloorInputPaused
         eval_time: 10m
         exp_alerts:
-          - exp_labels: {severity: critical}
-            exp_annotations: {summary: Input is paused because memory or disk is short.}
+          - exp_labels: {severity: critical, dataset: shop}
+            exp_annotations: {summary: The input of shop is paused because memory or disk is short.}
+      - {alertname: NoisefloorMetricStopped, eval_time: 5m}
+      - alertname: NoisefloorMetricStopped
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {severity: warning, metric: sales}
+            exp_annotations: {summary: "The owner of sales cannot pay for it, so it has stopped."}
       - {alertname: NoisefloorOffsetsLost, eval_time: 5m}
       - alertname: NoisefloorOffsetsLost
         eval_time: 10m

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 	"testing"
 
@@ -14,6 +15,7 @@ import (
 	"github.com/noisefloor-dp/noisefloor/internal/decode"
 	"github.com/noisefloor-dp/noisefloor/internal/engine"
 	"github.com/noisefloor-dp/noisefloor/internal/metric"
+	"github.com/noisefloor-dp/noisefloor/internal/report"
 	"github.com/noisefloor-dp/noisefloor/internal/store"
 	. "github.com/noisefloor-dp/noisefloor/internal/testkit"
 	"github.com/noisefloor-dp/noisefloor/sink"
@@ -37,7 +39,7 @@ type machine struct {
 }
 
 func (m *machine) options(fs vfs.FS) (store.Options, engine.Options) {
-	return store.Options{Dir: "/data", KeysDir: "/keys", FS: fs}, engine.Options{Now: m.clock.Now, Noise: marked}
+	return store.Options{Dir: "/data", KeysDir: "/keys", FS: fs}, engine.Options{Now: m.clock.Now, Noise: marked, Sleep: new(Stopwatch).Sleep}
 }
 
 func (m *machine) start(fs vfs.FS) (err error) {
@@ -126,13 +128,18 @@ func erase(m *machine) error {
 	return err
 }
 
-// ask pays for a query, unless its answer is stored.
+// ask pays for a query, unless it has. One that a crash cut short stays paid for.
 func ask(m *machine) error {
-	if answer, err := m.store.Get("answered"); answer != nil || err != nil {
-		return err
+	isQueries := func(h report.Holding) bool { return h.Holder == "queries of admin" }
+	if slices.ContainsFunc(Must(m.Budget("shop")).Holders, isQueries) {
+		return nil
 	}
 	q := engine.Query{Metric: metrics[0], Span: window.Span{Start: Day.Unix(), End: At("24h").Unix()}, By: admin}
-	_, err := m.Ask(context.Background(), q, func(int, int) {}, func(b *store.Batch, _ engine.Answer) { b.Put("answered", true) })
+	paid, err := m.PayFor(q)
+	if err != nil {
+		return err
+	}
+	_, err = paid.Answer(context.Background())
 	return err
 }
 

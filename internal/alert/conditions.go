@@ -44,7 +44,15 @@ func (w *Watcher) conditions(now time.Time) (found []condition) {
 		}
 	}
 	for _, name := range w.engine.MetricNames() {
-		if m, err := w.engine.Metric(name); err == nil && m.Due().Before(now) {
+		m, err := w.engine.Metric(name)
+		if err != nil { // it has just been deleted
+			continue
+		}
+		if m.IsStopped() {
+			found = append(found, trouble("MetricStopped", warning, map[string]string{"dataset": m.Dataset, "metric": name}, 0,
+				"The metric %s has stopped, because its owner cannot pay for it, so its windows are marked exhausted. Give its owner a larger share, or delete it.", name))
+		}
+		if m.Due().Before(now) {
 			found = append(found, trouble("ReleaseOverdue", critical, map[string]string{"dataset": m.Dataset, "metric": name}, c.Alerts.Overdue.Duration,
 				"A release of %s is overdue. Its source may be down or behind, or closing may wait for recover; the log says which.", name))
 		}

@@ -143,7 +143,7 @@ func (s *server) problem(err error) huma.StatusError {
 		return huma.Error409Conflict(err.Error())
 	case errors.Is(err, query.ErrBusy):
 		return huma.Error429TooManyRequests(err.Error())
-	case errors.Is(err, vault.ErrUnavailable), errors.Is(err, context.Canceled):
+	case errors.Is(err, vault.ErrUnavailable), errors.Is(err, engine.ErrScanMemory), errors.Is(err, context.Canceled):
 		return huma.Error503ServiceUnavailable(err.Error())
 	case errors.Is(err, engine.ErrNotFound), errors.Is(err, keyring.ErrNoVersion):
 		return huma.Error404NotFound(err.Error())

@@ -162,7 +162,7 @@ func TestAnAnalystCannotTakeOverANameFromAnotherDataset(t *testing.T) {
 	s.Want(http.StatusCreated, "POST /v1/metrics", visits)
 	s.Want(http.StatusNoContent, "DELETE /v1/metrics/visits", "")
 	const other = `{"name":"visits","dataset":"other","window":"1d","epsilon":1,"measures":[{"name":"n","kind":"people"}]}`
-	Contains(t, s.As(`{"name":"b","role":"analyst"}`).Want(http.StatusUnprocessableEntity, "POST /v1/metrics", other).Body, "has had this name")
+	Contains(t, s.As(`{"name":"b","role":"analyst"}`).Want(http.StatusUnprocessableEntity, "POST /v1/metrics", other).Body, "choose another")
 }
 
 func TestAnAdminWhoIsTiedToAddressesPassesThatOn(t *testing.T) {

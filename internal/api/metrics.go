@@ -104,7 +104,16 @@ func (s *server) getMetric(ctx context.Context, in *named) (*reply[report.Metric
 	if err != nil {
 		return nil, err
 	}
-	return &reply[report.Metric]{m}, maySee(ctx, m.Dataset)
+	return &reply[report.Metric]{m}, maySeeMetric(ctx, in.Name, m.Dataset)
+}
+
+// maySeeMetric refuses a metric of another dataset just as it would one that
+// does not exist, so that nobody can try names to learn them.
+func maySeeMetric(ctx context.Context, name, dataset string) error {
+	if maySee(ctx, dataset) != nil {
+		return engine.NoSuchMetric(name)
+	}
+	return nil
 }
 
 func (s *server) changeMetric(ctx context.Context, in *named, change func(string, engine.Owner) error) error {

@@ -63,3 +63,18 @@ func TestARefusalDoesNotRepeatWhatWasSent(t *testing.T) {
 	Contains(t, body, "dryrun")
 	Equal(t, "whether it holds the id", strings.Contains(body, "annabel"), false)
 }
+
+func TestAnotherDatasetsMetricLooksLikeOneThatDoesNotExist(t *testing.T) {
+	const other = "  - {name: other, person: user, time: {field: ts}, " + Roomy + "}\nmetrics:\n"
+	s := Serve(t, With(Shop(Roomy, Hourly, With(Hourly, "hourly", "deleted")), "metrics:\n", other))
+	nineOClock(s)
+	s.Want(http.StatusNoContent, "DELETE /v1/metrics/deleted", "")
+
+	outsider := s.As(`{"name":"eve","role":"analyst","datasets":["other"]}`)
+	for _, route := range []string{"GET /v1/metrics/NAME", "GET /v1/metrics/NAME/results", "DELETE /v1/metrics/NAME", "POST /v1/metrics/NAME/suspend", "POST /v1/metrics/NAME/resume"} {
+		unknown := outsider.Want(http.StatusNotFound, With(route, "NAME", "unknown"), "").Body
+		for _, name := range []string{"hourly", "deleted"} {
+			Equal(t, route, outsider.Want(http.StatusNotFound, With(route, "NAME", name), "").Body, With(unknown, "unknown", name))
+		}
+	}
+}

@@ -42,12 +42,12 @@ func (s *server) queryRoutes() {
 			quote, err := s.engine.QuoteQuery(q)
 			return &reply[report.Quote]{quote}, err
 		})
-	route(s, operation("get-query", http.MethodGet, "/v1/queries/{id}", "Read a query's progress, and then its answer", analysts...),
+	route(s, operation("get-query", http.MethodGet, "/v1/queries/{id}", "Read a query's state, and then its answer", analysts...),
 		func(ctx context.Context, in *queryID) (*reply[query.Reply], error) {
 			r, err := s.getQuery(ctx, in.ID)
 			return &reply[query.Reply]{r}, err
 		})
-	route(s, operation("cancel-query", http.MethodDelete, "/v1/queries/{id}", "Cancel a query, at no cost unless it has been answered", analysts...),
+	route(s, operation("cancel-query", http.MethodDelete, "/v1/queries/{id}", "Cancel a query; what it was charged stays spent", analysts...),
 		func(ctx context.Context, in *queryID) (*reply[query.Reply], error) {
 			if _, err := s.getQuery(ctx, in.ID); err != nil {
 				return nil, err
@@ -89,7 +89,7 @@ func (s *server) ask(ctx context.Context, in *question) (*answered, error) {
 	}
 	switch out.Body, err = s.getQuery(ctx, id); {
 	case out.Body.State == query.Cancelled || ctx.Err() != nil:
-		return nil, huma.Error410Gone("the query was cancelled")
+		return nil, huma.Error410Gone("the query was cancelled; what it was charged stays spent")
 	case out.Body.Err != nil:
 		return nil, out.Body.Err
 	}

@@ -1,6 +1,7 @@
 package api_test
 
 import (
+	"context"
 	"fmt"
 	"net/http"
 	"path/filepath"
@@ -8,6 +9,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	. "github.com/noisefloor-dp/noisefloor/internal/testkit"
 	"github.com/noisefloor-dp/noisefloor/mechanism"
@@ -59,4 +61,31 @@ func TestRetentionKeepsToItsSchedule(t *testing.T) {
 	s.Clock.Set("25h1m")
 	Eventually(t, "the receipt", func() bool { return s.Audited("action=retention") == "system retention done" })
 	Equal(t, "keys", Must(filepath.Glob(s.Dir+"/keys/archive*")), []string{})
+}
+
+func TestAQueryShowsNothingUntilItsPaceHasPassedAndCancellingRefundsNothing(t *testing.T) {
+	s := NewService(t)
+	read, paced := make(chan struct{}), make(chan struct{})
+	s.Sleep = func(context.Context, time.Duration) {
+		close(read)
+		<-paced
+	}
+	Check(t, s.Start(Shop(Roomy+", archive: {keep: 1d}")))
+	s.Send(Crowd("a", 10, At("8h"), "/"))
+	ann := s.As(`{"name":"ann","role":"analyst"}`)
+
+	started := ann.Want(http.StatusAccepted, "POST /v1/queries", question, "Prefer", "respond-async")
+	Equal(t, "the epsilon spent at once", s.Budget().LifetimeEpsilonSpent, 1)
+	<-read
+	location := started.Header.Get("Location")
+	Equal(t, "the reply once it has read", ann.Want(http.StatusOK, "GET "+location, "").Body, started.Body)
+
+	cancelled := ann.Want(http.StatusOK, "DELETE "+location, "").Body
+	Equal(t, "the reply to cancelling", cancelled, With(started.Body, "running", "cancelled"))
+	close(paced)
+	Equal(t, "the audit log", s.Audited("action=query"), "ann query done")
+	Check(t, s.Start(Shop(Roomy+", archive: {keep: 1d}")))
+	ann.URL = s.URL
+	ann.Want(http.StatusNotFound, "GET "+location, "")
+	Equal(t, "the epsilon spent in the end", s.Budget().LifetimeEpsilonSpent, 1)
 }

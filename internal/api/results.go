@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"net/http"
 	"reflect"
 	"regexp"
@@ -135,7 +134,7 @@ func (s *server) whyNoRows(ctx context.Context, name string) error {
 		return err
 	}
 	if !ok {
-		return fmt.Errorf("metric %q: %w", name, engine.ErrNotFound)
+		return engine.NoSuchMetric(name)
 	}
-	return maySee(ctx, latest.Dataset)
+	return maySeeMetric(ctx, name, latest.Dataset)
 }

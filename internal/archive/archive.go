@@ -39,8 +39,9 @@ const (
 // operators' requests, and never from which periods hold events: they decide
 // which events are taken and which queries are allowed.
 type Marks struct {
-	// Periods before Closed may have been anonymised. They take no more events,
-	// or one person could have two tokens in one of them.
+	// Periods before Closed may have been anonymised by age. They take no more events,
+	// or one person could have two tokens in one of them. In format 1 an erasure
+	// closed periods too, because it did not mark the events that it anonymised.
 	Closed   int64 `json:"closed"`
 	Aged     int64 `json:"aged"`    // the age rule has been applied to the periods before this
 	Expired  int64 `json:"expired"` // the periods before this were last deleted
@@ -66,8 +67,8 @@ type Archive struct {
 	marks   Marks
 	periods map[int64]period
 	pending map[int64][]ingest.Block
-	blocked map[window.Person]int64 // erased people, and until when
-	lists   []string                // the keys of their records
+	blocked *lists // erased people, until the period of their erasure ends
+	barred  *lists // digests of them, for the periods that had ended by then
 }
 
 // Open returns a dataset's archive. With no budget period, its periods are days.
@@ -80,12 +81,14 @@ func Open(s *store.Store, d *config.Dataset, marks json.RawMessage) (*Archive, e
 	if a.Periods, periodic = d.Periods(); !periodic {
 		a.Periods.Size, _ = window.ParseSize("1d")
 	}
-	var marksErr error
+	var marksErr, blockedErr, barredErr error
+	a.blocked, blockedErr = loadLists(s, "erased", d.Name)
+	a.barred, barredErr = loadLists(s, "barred", d.Name)
 	if marks != nil {
 		marksErr = json.Unmarshal(marks, &a.marks)
 	}
 	prefix := periodKey + d.Name + "/"
-	return a, errors.Join(marksErr, a.loadBlocked(), s.Scan(store.Prefix(prefix), func(key string, value []byte) error {
+	return a, errors.Join(marksErr, blockedErr, barredErr, s.Scan(store.Prefix(prefix), func(key string, value []byte) error {
 		var p period
 		start, err := store.ParseTimeKey(key[len(prefix):])
 		err = errors.Join(err, json.Unmarshal(value, &p))
@@ -140,6 +143,16 @@ func (a *Archive) purpose(start int64, generation int) string {
 	return fmt.Sprintf("%s%s+%d+%d", KeyPrefix, a.dataset, start, generation)
 }
 
+// ClosedBefore returns the time before which the archive takes nobody's events.
+func (a *Archive) ClosedBefore() int64 {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.closedBefore()
+}
+
+// If it is not known who is barred from some periods, everyone is.
+func (a *Archive) closedBefore() int64 { return max(a.marks.Closed, a.barred.lostBefore) }
+
 // Add takes the events of a batch that are dated from a time on.
 func (a *Archive) Add(b *ingest.Batch, from int64) {
 	a.mu.Lock()
@@ -147,10 +160,10 @@ func (a *Archive) Add(b *ingest.Batch, from int64) {
 	var span window.Span
 	var block *ingest.Block
 	var refused int64
-	from = max(from, a.marks.Closed)
+	from = max(from, a.closedBefore())
 	for i, start := 0, 0; i < len(b.RowEnds); i, start = i+1, b.RowEnds[i] {
 		e := &b.Events[i]
-		if until, erased := a.blocked[e.Person]; e.Time < from || erased && e.Time < until {
+		if e.Time < from || a.blocked.holds(e.Person, e.Time) || a.isBarred(*e) {
 			refused++
 			continue
 		}

@@ -1,115 +1,79 @@
 package archive
 
 import (
-	"encoding/json"
+	"crypto/sha256"
+	"encoding/binary"
 	"errors"
-	"fmt"
-	"maps"
-	"slices"
-	"strings"
 
-	"github.com/noisefloor-dp/noisefloor/internal/keyring"
+	"github.com/noisefloor-dp/noisefloor/internal/ingest"
 	"github.com/noisefloor-dp/noisefloor/internal/store"
 	"github.com/noisefloor-dp/noisefloor/window"
-)
-
-const (
-	listKey       = "erased/" // {dataset}/{until}/{job}
-	listKeyPrefix = "erased-"
 )
 
 // Listed is a person to erase, by the two tokens that can stand for them.
 type Listed struct {
 	Person window.Person `json:"person"`
-	Token  string        `json:"token"` // as the mask token makes it
+	Token  string        `json:"token,omitempty"` // as the mask token makes it
 }
 
-func (a *Archive) listPurpose(until string) string { return listKeyPrefix + a.dataset + "+" + until }
-
-// Block stores a list of people, whose events dated before until are no longer
-// taken. The list has a key of its own, which [Archive.Unblock] destroys.
+// Block stores a job's list of people, whose events dated before until are no
+// longer archived. [Archive.Unblock] destroys the list when that time has passed.
 func (a *Archive) Block(b *store.Batch, job string, people []Listed, until int64) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	key, keyErr := a.store.Ring().Key(a.listPurpose(store.TimeKey(until)))
-	list, err := json.Marshal(people)
-	b.Fail(errors.Join(keyErr, err))
-	name := listKey + a.dataset + "/" + store.TimeKey(until) + "/" + job
-	b.Seal(name, list, key)
-	a.block(name, people)
+	a.blocked.add(b, job, people, until)
 }
 
-func untilOf(list string) int64 {
-	until, _ := store.ParseTimeKey(strings.Split(list, "/")[2]) // it wrote the name itself
-	return until
-}
-
-func (a *Archive) block(list string, people []Listed) {
-	a.lists = append(a.lists, list)
-	for _, p := range people {
-		a.blocked[p.Person] = max(a.blocked[p.Person], untilOf(list))
+// Bar keeps people out of the periods before a time, in which their events have
+// new tokens. An event of theirs that came later would make them two people there.
+//
+// That must last as long as those periods take events, so it keeps only a digest of each token.
+func (a *Archive) Bar(b *store.Batch, job string, people []Listed, before int64) {
+	digests := make([]Listed, len(people))
+	for i, p := range people {
+		digests[i].Person = digestOf(p.Person)
 	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.barred.add(b, job, digests, before)
 }
 
-func (a *Archive) readList(name string, sealed []byte) (people []Listed, err error) {
-	list, err := a.store.Unseal(name, sealed)
-	if err != nil {
-		return nil, err
+func digestOf(p window.Person) window.Person {
+	token := bytesOf(p)
+	sum := sha256.Sum256(token[:])
+	return window.Person{Hi: binary.LittleEndian.Uint64(sum[:]), Lo: binary.LittleEndian.Uint64(sum[8:])}
+}
+
+func bytesOf(p window.Person) (token [16]byte) {
+	binary.LittleEndian.PutUint64(token[:], p.Hi)
+	binary.LittleEndian.PutUint64(token[8:], p.Lo)
+	return token
+}
+
+func (a *Archive) isBarred(e ingest.Event) bool {
+	return e.Time < a.barred.latest && a.barred.holds(digestOf(e.Person), e.Time)
+}
+
+// LeaveOutBarred takes out of a batch's selections the events that [Archive.Bar] keeps out.
+func (a *Archive) LeaveOutBarred(b *ingest.Batch) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if len(a.barred.names) > 0 {
+		b.Deselect(a.isBarred)
 	}
-	err = json.Unmarshal(list, &people)
-	return people, err
-}
-
-// loadBlocked takes a list whose key is gone for one that has expired, as in a restored backup.
-func (a *Archive) loadBlocked() error {
-	a.blocked = map[window.Person]int64{}
-	return a.store.Scan(store.Prefix(listKey+a.dataset+"/"), func(name string, sealed []byte) error {
-		people, err := a.readList(name, sealed)
-		if a.block(name, people); errors.Is(err, keyring.ErrLost) {
-			return nil
-		}
-		return err
-	})
 }
 
 // List returns the people that a job has blocked, or none if that list is gone.
 func (a *Archive) List(job string) ([]Listed, error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	i := slices.IndexFunc(a.lists, func(name string) bool { return strings.HasSuffix(name, "/"+job) })
-	if i < 0 {
-		return nil, nil
-	}
-	sealed, err := a.store.Get(a.lists[i])
-	if err != nil {
-		return nil, err
-	}
-	people, err := a.readList(a.lists[i], sealed)
-	if errors.Is(err, keyring.ErrLost) {
-		return nil, nil
-	}
-	return people, err
+	return a.blocked.ofJob(job)
 }
 
-// Unblock forgets the lists that end by a time. It must not be called during a job.
+// Unblock forgets the blocks that end by a time, and the bars on periods that
+// take no more events. It must not be called during a job.
 func (a *Archive) Unblock(by int64) error {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	ended := func(list string) bool { return untilOf(list) <= by }
-	if !slices.ContainsFunc(a.lists, ended) {
-		return nil
-	}
-	// The keys go first, so that a crash leaves nothing that can be read.
-	prefix := a.listPurpose("")
-	err := a.store.Ring().Destroy(func(purpose string) bool {
-		return strings.HasPrefix(purpose, prefix) && purpose <= prefix+store.TimeKey(by)
-	})
-	if err != nil {
-		return fmt.Errorf("destroying the key of an erasure's list: %w", err)
-	}
-	b := a.store.NewBatch()
-	b.DeleteRange(store.Range{From: listKey + a.dataset + "/", To: listKey + a.dataset + "/" + store.TimeKey(by+1)})
-	a.lists = slices.DeleteFunc(a.lists, ended)
-	maps.DeleteFunc(a.blocked, func(_ window.Person, until int64) bool { return until <= by })
-	return a.store.Commit(b)
+	return errors.Join(a.blocked.forget(by), a.barred.forget(max(a.marks.Closed, a.marks.Expired)))
 }

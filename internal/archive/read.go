@@ -3,6 +3,7 @@ package archive
 import (
 	"fmt"
 	"maps"
+	"slices"
 
 	"github.com/noisefloor-dp/noisefloor/internal/ingest"
 	"github.com/noisefloor-dp/noisefloor/internal/wire"
@@ -20,6 +21,9 @@ func (a *Archive) Snapshot() Snapshot {
 	defer a.mu.Unlock()
 	return Snapshot{a, maps.Clone(a.periods)}
 }
+
+// Periods returns the starts of the periods that have blocks, in order.
+func (s Snapshot) Periods() []int64 { return slices.Sorted(maps.Keys(s.periods)) }
 
 // Blocks returns how many blocks a period has.
 func (s Snapshot) Blocks(start int64) uint64 { return s.periods[start].Blocks }

@@ -3,7 +3,7 @@ package archive
 import (
 	"bytes"
 	"crypto/rand"
-	"encoding/binary"
+	"errors"
 	"slices"
 	"time"
 
@@ -77,7 +77,8 @@ type rewriter struct {
 
 	next  period
 	batch *store.Batch
-	out   ingest.Block
+	// The blocks being filled. All of a person's events go to one of them, and so keep their order.
+	ordinary, erased ingest.Block
 }
 
 // survey finds whose events change, since all of a person's events in a period
@@ -117,7 +118,7 @@ func (w *rewriter) copy(old Snapshot) error {
 	if err := old.each(w.start, w.copyBlock); err != nil {
 		return err
 	}
-	err := w.flush()
+	err := errors.Join(w.flush(&w.ordinary), w.flush(&w.erased))
 	w.batch.DeleteRange(store.Prefix(w.archive.prefix(w.start, w.next.Generation-1)))
 	return err
 }
@@ -158,11 +159,12 @@ func (w *rewriter) copyBlock(b ingest.Block) error {
 		return err
 	}
 	kept, layout := w.columns(stored)
-	if header := layout.Encode(); len(w.out.Rows) >= blockSize || !bytes.Equal(header, w.out.Header) {
-		if err := w.flush(); err != nil {
-			return err
-		}
-		w.out.Header = header
+	if err := w.makeRoom(&w.ordinary, layout); err != nil {
+		return err
+	}
+	layout.Erased = true
+	if err := w.makeRoom(&w.erased, layout); err != nil {
+		return err
 	}
 	in, out := make([]decode.Value, len(stored.Columns)), make([]decode.Value, len(kept))
 	return b.Each(in, func(e ingest.Event) {
@@ -170,11 +172,13 @@ func (w *rewriter) copyBlock(b ingest.Block) error {
 			w.Deleted++
 			return
 		}
+		to := &w.ordinary
+		if stored.Erased || w.listed[e.Person] {
+			to = &w.erased
+		}
 		anonymous := w.listed[e.Person] || w.byAge && (w.matching == nil || w.matching[e.Person])
 		if anonymous {
-			var token [16]byte
-			binary.LittleEndian.PutUint64(token[:], e.Person.Hi)
-			binary.LittleEndian.PutUint64(token[8:], e.Person.Lo)
+			token := bytesOf(e.Person)
 			e.Person = w.throwaway.Tokeniser.Person(token[:])
 			w.Anonymised++
 		}
@@ -190,16 +194,28 @@ func (w *rewriter) copyBlock(b ingest.Block) error {
 				out[i] = decode.Value{Kind: decode.Text, Text: w.throwaway.Token(out[i])}
 			}
 		}
-		w.out.Rows = ingest.AppendRow(w.out.Rows, e, out)
+		to.Rows = ingest.AppendRow(to.Rows, e, out)
 	})
 }
 
-func (w *rewriter) flush() (err error) {
-	if len(w.out.Rows) > 0 && !w.DryRun {
-		w.archive.write(w.batch, w.start, w.next.Generation, w.next.Blocks, w.out)
+// makeRoom starts a new block if out is full, or has another layout.
+func (w *rewriter) makeRoom(out *ingest.Block, layout ingest.Layout) error {
+	header := layout.Encode()
+	if len(out.Rows) < blockSize && bytes.Equal(header, out.Header) {
+		return nil
+	}
+	err := w.flush(out)
+	out.Header = header
+	return err
+}
+
+func (w *rewriter) flush(out *ingest.Block) (err error) {
+	if len(out.Rows) > 0 && !w.DryRun {
+		w.archive.write(w.batch, w.start, w.next.Generation, w.next.Blocks, *out)
 		w.next.Blocks++
 	}
-	if w.out.Rows = w.out.Rows[:0]; w.batch.Size() >= batchSize {
+	out.Rows = out.Rows[:0]
+	if w.batch.Size() >= batchSize {
 		err = w.archive.store.Commit(w.batch)
 		w.batch = w.archive.store.NewBatch()
 	}

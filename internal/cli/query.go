@@ -38,7 +38,7 @@ func queryCommand() *cobra.Command {
 		Use:   "query --from T --to T [FILE]",
 		Short: "Work out a metric once, over the archive, and pay for it",
 		Long: "Query takes a metric's definition from a YAML or JSON file, from - for standard input, or by --metric from the configuration.\n" +
-			"Each query draws new noise and is charged to every period that it reads. Ctrl-C cancels it at no cost.",
+			"Each query draws new noise and is charged to every period that it reads. It is charged before it reads, so Ctrl-C refunds nothing.",
 		Example: "  noisefloor query --from 2026-03-01 --to 2026-03-08 basket.yaml",
 		Args:    cobra.MaximumNArgs(1),
 	}
@@ -118,7 +118,7 @@ func (f *queryFlags) run(cmd *cobra.Command, args []string) error {
 	case f.plan:
 		return printQuote(cmd.OutOrStdout(), quote)
 	case reply.State != query.Done:
-		return errors.New("the query was cancelled, and nothing was charged")
+		return errors.New("the query was cancelled; what it was charged stays spent")
 	}
 	fmt.Fprintln(cmd.ErrOrStderr(), strings.TrimSpace(fmt.Sprintf("This answer cost %v. %s", reply.Cost, reply.Warning)))
 	return f.print(cmd.OutOrStdout(), r.Metric, reply)
@@ -144,7 +144,6 @@ func askHere(ctx context.Context, e *engine.Engine, q engine.Query, key string) 
 }
 
 func askThere(ctx context.Context, c *client, r query.Request, key string) (reply query.Reply, err error) {
-	var quote report.Quote
 	r.Background, c.key = true, key
 	if err := c.call(context.WithoutCancel(ctx), http.MethodPost, "/v1/queries", r, &reply); err != nil {
 		return reply, err
@@ -161,30 +160,20 @@ func askThere(ctx context.Context, c *client, r query.Request, key string) (repl
 	if err != nil || reply.State != query.Failed {
 		return reply, err
 	}
-	// The plan tells a mistake from a refusal, which have different exit codes.
-	if err := c.call(ctx, http.MethodPost, "/v1/queries/plan", r, &quote); err != nil {
-		return reply, err
-	}
-	if !quote.Fits {
-		return reply, &exitError{exitRefused, reply.Problem}
-	}
 	return reply, &exitError{exitFailed, reply.Problem}
 }
 
-// follow waits for a query, and shows its progress on a terminal.
+// follow waits for a query, and shows a spinner on a terminal.
 func follow(ctx context.Context, look func(cancel bool) (query.Reply, error)) (query.Reply, error) {
-	bar := progressbar.NewOptions(-1, progressbar.OptionSetWriter(os.Stderr), progressbar.OptionSetDescription("Reading periods"),
-		progressbar.OptionShowCount(), progressbar.OptionClearOnFinish(), progressbar.OptionSetVisibility(term.IsTerminal(int(os.Stderr.Fd()))))
+	bar := progressbar.NewOptions(-1, progressbar.OptionSetWriter(os.Stderr), progressbar.OptionSetDescription("Reading the archive"),
+		progressbar.OptionClearOnFinish(), progressbar.OptionSetVisibility(term.IsTerminal(int(os.Stderr.Fd()))))
 	defer bar.Close()
 	for delay := time.Millisecond; ; delay = min(delay+delay/4, 200*time.Millisecond) {
 		reply, err := look(!wait.For(ctx, delay))
 		if err != nil || reply.State != query.Running {
 			return reply, err
 		}
-		if reply.Periods > 0 {
-			bar.ChangeMax(reply.Periods)
-			_ = bar.Set(reply.PeriodsRead) // a bar that cannot be drawn does no harm
-		}
+		_ = bar.Add(1) // a spinner that cannot be drawn does no harm
 	}
 }
 

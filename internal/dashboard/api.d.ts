@@ -50,7 +50,6 @@ interface Quote extends Plan { fits: boolean; left: string; refusal?: string; hi
 interface QueryReply {
   id: string;
   state: "running" | "done" | "failed" | "cancelled";
-  periods_read: number;
   periods: number;
   problem?: string;
   rows?: Row[];
@@ -61,7 +60,8 @@ interface QueryReply {
 interface Version extends Definition {
   version: number;
   owner: string;
-  state: "running" | "pending" | "suspended" | "ended";
+  state: "running" | "pending" | "stopped" | "suspended" | "ended";
+  stopped_because?: string;
   registered: string;
   open_from?: string;
   next_release?: string;

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"math"
@@ -9,7 +8,6 @@ import (
 
 	"github.com/noisefloor-dp/noisefloor/internal/archive"
 	"github.com/noisefloor-dp/noisefloor/internal/config"
-	"github.com/noisefloor-dp/noisefloor/internal/ingest"
 	"github.com/noisefloor-dp/noisefloor/internal/metric"
 	"github.com/noisefloor-dp/noisefloor/internal/store"
 	"github.com/noisefloor-dp/noisefloor/window"
@@ -37,7 +35,7 @@ func (e *Engine) ArchivedFrom(dataset string) (int64, bool) {
 	if d.Archive == nil {
 		return 0, false
 	}
-	return max(d.keptFrom(e.Now()), d.archive.Marks().Closed), true
+	return max(d.keptFrom(e.Now()), d.archive.ClosedBefore()), true
 }
 
 // agedAt returns the start of the first period that is not yet due to be anonymised.
@@ -79,13 +77,9 @@ func (e *Engine) snapshot(d *dataset) (s archive.Snapshot, err error) {
 	return s, err
 }
 
-// replay gives the stages a period's events, in the order in which they came.
-func replay(ctx context.Context, s archive.Snapshot, period int64, router *ingest.Router, stages []ingest.Stage) error {
-	return router.Replay(ctx, s.Blocks(period), func(n uint64, buf *[]byte) (ingest.Block, error) { return s.Block(period, n, buf) }, stages)
-}
-
-// checkAnonymised refuses a scope that joins a period that may be anonymised to
-// another. One person can have a different token in each, and so two allowances.
+// checkAnonymised refuses a scope that joins a period that retention may have
+// anonymised to another. One person can have a different token in each, and so
+// two allowances. An erasure refuses nothing: a scan passes over its events instead.
 func (d *dataset) checkAnonymised(m *metric.Metric, span window.Span) error {
 	closed := d.archive.Marks().Closed
 	for scope := range m.Scopes.Over(window.Span{Start: span.Start, End: max(span.Start, min(span.End, closed))}) {

@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"errors"
 	"math"
 	"slices"
 
@@ -20,6 +21,9 @@ import (
 type backfill struct {
 	history *Run
 	next    *version
+
+	paid       *version         // the ended version that stands for next, once it is paid for
+	blocksRead map[int64]uint64 // into next, for each period
 }
 
 // wantsBackfill reports whether a metric asks for history and has none of its own.
@@ -49,60 +53,179 @@ func (e *Engine) planBackfill(m *metric.Metric, by Owner, cost budget.Cost) (*ba
 		return nil, err
 	}
 	history, err := e.archiveRun(d, m, window.Span{Start: from, End: next.From}, next.holder(), false)
-	return &backfill{history, next}, err
+	return &backfill{history: history, next: next, blocksRead: map[int64]uint64{}}, err
 }
 
 // admitBackfill reserves and spends a backfill's cost in a ledger. After an error
 // that ledger must not be used.
 func (e *Engine) admitBackfill(f *backfill, ledger *budget.Ledger) error {
-	d, m := f.history.dataset, f.next.job.metric
-	if !e.wantsBackfill(m) || f.next.Number != len(e.versions[m.Name()])+1 {
-		return config.Errorf("name", "a metric with this name has just been registered; send this again")
+	d, v := f.history.dataset, f.next
+	m := v.job.metric
+	if !e.wantsBackfill(m) || v.Number != len(e.versions[m.Name()])+1 {
+		return errJustRegistered()
 	}
-	if err := cmp.Or(e.mayChange(nil, m, f.next.Owner), d.checkPolicy(m), e.checkCharges(d, f.next.Owner, f.history.charges)); err != nil {
+	charges := append(slices.Clip(f.history.charges), f.scopeUnderWay())
+	err := cmp.Or(
+		e.mayChange(nil, m, v.Owner),
+		d.checkPolicy(m),
+		d.checkLeastCost(v.Owner, v.budgetCost()),
+		e.checkLoad(v.Owner, f.load(), nil),
+		e.checkCharges(d, v.Owner, charges),
+	)
+	if err != nil {
 		return err
 	}
 	if err := ledger.Spend(f.history.charges...); err != nil {
 		return d.explain(err)
 	}
-	return cmp.Or(e.admit(d, ledger, f.next, nil, nil), e.checkSparing(d, ledger, nil))
+	if err := cmp.Or(e.admit(d, ledger, v, nil, nil), e.checkSparing(d, ledger, nil)); err != nil {
+		return err
+	}
+	return d.explain(ledger.Spend(f.scopeUnderWay()))
 }
 
-// registerWithHistory registers a metric and releases its history, all or nothing.
+func errJustRegistered() error {
+	return config.Errorf("name", "a metric with this name has just been registered; send this again")
+}
+
+// scopeUnderWay is the charge for the live version's first scope. It is read
+// from the archive, so it is paid for with the history and not with its first release.
+func (f *backfill) scopeUnderWay() budget.Charge {
+	v := f.next
+	return v.job.metric.Charge(v.holder(), v.job.metric.Scopes.At(v.From), v.From)
+}
+
+// load is the worse of the backfill's two halves: reading the archive, and running live.
+func (f *backfill) load() workload {
+	reading, live := f.history.scanLoad(), liveLoad(f.next.job.metric)
+	return workload{max(reading.work, live.work), max(reading.bytes, live.bytes)}
+}
+
+// payForBackfill charges and audits a backfill, or changes nothing.
+//
+// It records the version as one that has ended, so that what it has spent counts
+// towards its owner's share even if it never starts.
+func (e *Engine) payForBackfill(b *store.Batch, f *backfill) error {
+	d, v := f.history.dataset, f.next
+	ledger := d.ledgerCopy()
+	if err := e.admitBackfill(f, ledger); err != nil {
+		return err
+	}
+	d.ledger = ledger
+	f.history.recordCharges(b, v.Owner.String())
+	e.auditCharge(b, v.job.metric, v.Owner.String(), f.scopeUnderWay().Lifetime, 1)
+	d.save(b, f.scopeUnderWay())
+	v.PaidUntil = v.job.metric.Scopes.At(v.From).End
+
+	f.paid = &version{registration: v.registration, progress: progress{Closed: v.Closed, From: v.From, Until: v.Closed}}
+	e.versions[v.name()] = append(e.versions[v.name()], f.paid)
+	f.paid.save(b)
+	return nil
+}
+
+// registerWithHistory registers a metric and releases all of its history, or none.
+//
+// An analyst pays first and is kept to a pace, as for a query. The operator is
+// trusted, and pays in the commit that releases, so an interruption costs nothing.
 func (e *Engine) registerWithHistory(ctx context.Context, f *backfill) error {
 	d, v := f.history.dataset, f.next
-	e.mu.Lock()
-	err := e.admitBackfill(f, d.ledgerCopy())
-	e.mu.Unlock()
-	if err == nil {
-		err = f.history.readArchive(ctx, func(int, int) {})
-	}
+	var s *scan
+	err := e.commit(func(b *store.Batch) error {
+		var err error
+		if v.Owner.Analyst {
+			err = e.payForBackfill(b, f)
+		} else {
+			err = e.admitBackfill(f, d.ledgerCopy())
+		}
+		if err == nil {
+			s = e.beginScan(v.Owner, f.load())
+		}
+		return err
+	})
 	if err != nil {
 		return err
 	}
+	defer s.end()
 
+	if !v.Owner.Analyst {
+		if err := f.read(ctx, s); err != nil {
+			return err
+		}
+		return e.startBackfilled(ctx, f, s)
+	}
+
+	ctx = context.WithoutCancel(ctx) // it is paid for, so it goes on if the analyst hangs up
+	err = e.paced(func() error { return f.read(ctx, s) })
+	if err == nil {
+		err = e.startBackfilled(ctx, f, s)
+	}
+	if err == nil {
+		return nil
+	}
+	return errors.Join(err, e.commit(func(b *store.Batch) error {
+		d.shrink(b, f.paid)
+		d.save(b)
+		return nil
+	}))
+}
+
+// read makes the history's releases, and gives the live version what the archive has so far.
+func (f *backfill) read(ctx context.Context, s *scan) error {
+	if err := f.history.readArchive(ctx, s); err != nil {
+		return err
+	}
+	return f.readScopeUnderWay(ctx, s)
+}
+
+// readScopeUnderWay gives the live version the archive's blocks that it has not had yet.
+func (f *backfill) readScopeUnderWay(ctx context.Context, s *scan) error {
+	d, v := f.history.dataset, f.next
+	snapshot, err := s.engine.snapshot(d)
+	if err != nil {
+		return err
+	}
+	for _, start := range snapshot.Periods() {
+		period := d.archive.Periods.At(start)
+		if period.End <= v.From {
+			continue
+		}
+		if err := s.replay(ctx, d, snapshot, period, f.blocksRead[start], v.job, window.Span{Start: v.From, End: math.MaxInt64}); err != nil {
+			return err
+		}
+		f.blocksRead[start] = snapshot.Blocks(start)
+	}
+	return nil
+}
+
+// startBackfilled makes the version live, and stores its history.
+func (e *Engine) startBackfilled(ctx context.Context, f *backfill, s *scan) error {
+	d, v := f.history.dataset, f.next
 	// Input waits from here, so that each event is in the archive or comes live, and never both.
 	d.gate.Lock()
 	defer d.gate.Unlock()
-	snapshot, err := e.snapshot(d)
-	router := ingest.NewRouter(d.policy.Load(), []*metric.Metric{v.job.metric}, e.Now)
-	for _, period := range d.archive.Held() {
-		if err == nil && d.archive.Periods.At(period).End > v.From {
-			err = replay(ctx, snapshot, period, router, []ingest.Stage{func(b *ingest.Batch) {
-				v.job.add(b, &b.Selections[0], window.Span{Start: v.From, End: math.MaxInt64})
-			}})
-		}
-	}
-	if err != nil {
+	if err := f.readScopeUnderWay(ctx, s); err != nil {
 		return err
 	}
 	return e.commit(func(b *store.Batch) error {
-		ledger := d.ledgerCopy()
-		if err := e.admitBackfill(f, ledger); err != nil {
+		if f.paid == nil {
+			if err := e.payForBackfill(b, f); err != nil {
+				return err
+			}
+		}
+		versions := e.versions[v.name()]
+		switch {
+		case versions[len(versions)-1] != f.paid:
+			return errJustRegistered()
+		case d.ledger.Tripped():
+			return config.Errorf("", "an admin has just tripped the breaker; send this again once it is reset")
+		}
+		if err := d.checkPolicy(v.job.metric); err != nil {
 			return err
 		}
-		d.ledger, v.changed, v.HasClosed = ledger, true, len(f.history.charges) > 0
-		f.history.store(b, v.Owner.String())
+		e.versions[v.name()] = versions[:len(versions)-1] // the live version takes the place of the ended one
+		v.changed = true
+		v.HasClosed = len(f.history.charges) > 0
+		f.history.storeReleases(b)
 		e.install(b, d, v, v.Owner)
 		return nil
 	})
@@ -115,6 +238,7 @@ func (e *Engine) addMissed(d *dataset, v *version, b *ingest.Batch, open window.
 	}
 	if len(b.RowEnds) > 0 && v.From != forever && !slices.ContainsFunc(b.Selections, routed) {
 		again := ingest.NewRouter(d.policy.Load(), []*metric.Metric{v.newest()}, e.Now).Reroute(b)
+		d.archive.LeaveOutBarred(again)
 		e.addTo(v, again, &again.Selections[0], open)
 	}
 }

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"cmp"
 	"errors"
 	"slices"
 	"time"
@@ -134,7 +133,7 @@ func (e *Engine) closeWindow(b *store.Batch, d *dataset, v *version, span window
 
 func (e *Engine) pay(d *dataset, v *version, charge budget.Charge) error {
 	// An analyst who has used their share stops alone; the breaker is for the dataset.
-	if err := cmp.Or(e.checkLifetimeShare(d, v), e.checkUnreserved(d, v, charge)); err != nil {
+	if err := e.checkOwnPart(d, v, charge); err != nil {
 		return err
 	}
 	err := d.ledger.SpendOrOpen(charge)

@@ -23,16 +23,21 @@ import (
 	"github.com/noisefloor-dp/noisefloor/internal/rotation"
 	"github.com/noisefloor-dp/noisefloor/internal/store"
 	"github.com/noisefloor-dp/noisefloor/internal/vault"
+	"github.com/noisefloor-dp/noisefloor/internal/wait"
 	"github.com/noisefloor-dp/noisefloor/mechanism"
 )
 
 // Options is what the engine is handed. Only tests and experiments set the
-// clock, the noise or the tokeniser.
+// clocks, the noise or the tokeniser.
 type Options struct {
 	Log       *slog.Logger
 	Now       func() time.Time
 	Noise     mechanism.Noise
 	Tokeniser func(secret keyring.Secret, dataset string) mask.Tokeniser
+
+	// Uptime and Sleep pace scans. Unlike Now, they never jump.
+	Uptime func() time.Duration
+	Sleep  func(ctx context.Context, d time.Duration)
 }
 
 // Engine is safe for concurrent use.
@@ -59,6 +64,10 @@ type Engine struct {
 	era      string             // sets apart the keys of scopes that open after an erasure
 	added    uint64             // counts the batches of events taken
 	receipts map[string]receipt // not yet on disk
+	scans    map[*scan]bool     // under way
+
+	scanning  context.Context // ends at a shutdown
+	stopScans context.CancelFunc
 
 	// The memory of queries and backfills, and that of live metrics when it was last added up.
 	scanBytes, lastLiveBytes atomic.Int64
@@ -106,7 +115,15 @@ func load(s *store.Store, c *config.Config, o Options, newer map[string]json.Raw
 	if o.Tokeniser == nil {
 		o.Tokeniser = mask.NewTokeniser
 	}
-	e := &Engine{Options: o, store: s, datasets: map[string]*dataset{}, versions: map[string][]*version{}, receipts: map[string]receipt{}, era: newEra()}
+	if o.Uptime == nil {
+		started := time.Now()
+		o.Uptime = func() time.Duration { return time.Since(started) }
+	}
+	if o.Sleep == nil {
+		o.Sleep = func(ctx context.Context, d time.Duration) { wait.For(ctx, d) }
+	}
+	e := &Engine{Options: o, store: s, datasets: map[string]*dataset{}, versions: map[string][]*version{}, receipts: map[string]receipt{}, scans: map[*scan]bool{}, era: newEra()}
+	e.scanning, e.stopScans = context.WithCancel(context.Background())
 	e.failed, e.fail = context.WithCancelCause(context.Background())
 
 	e.config.Store(c)

@@ -50,6 +50,7 @@ func (e *Engine) add(d *dataset, b *ingest.Batch, arrived time.Time) {
 	}
 	if d.Archive != nil {
 		d.archive.Add(b, d.keptFrom(e.Now()))
+		d.archive.LeaveOutBarred(b)
 	}
 	for _, c := range b.Copies {
 		if c.Records > 0 {

@@ -204,14 +204,20 @@ func (j *job) forgetWindow(start int64) {
 	j.last = &openWindow{}
 }
 
-func (j *job) bytes() (total int64) {
+// bytes returns roughly the memory that the job holds.
+func (j *job) bytes() int64 {
+	const overhead = 400 // of a scope or a window with nothing in it
+	total := overhead * int64(len(j.scopes)+len(j.windows))
 	for _, s := range j.scopes {
-		if total += s.allowances.Bytes(); s.totals != nil {
+		total += s.allowances.Bytes()
+		if s.totals != nil {
 			total += s.totals.Bytes()
 		}
 	}
 	for _, w := range j.windows {
-		total += w.state().Bytes()
+		if w.aggregate != nil || w.additions != nil {
+			total += w.state().Bytes()
+		}
 	}
 	return total
 }

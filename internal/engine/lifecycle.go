@@ -1,8 +1,6 @@
 package engine
 
 import (
-	"fmt"
-
 	"github.com/noisefloor-dp/noisefloor/internal/store"
 )
 
@@ -16,7 +14,7 @@ func (e *Engine) change(action, name string, by Owner, each func(*store.Batch, *
 	return e.commit(func(b *store.Batch) error {
 		current := e.current(name)
 		if len(current) == 0 {
-			return fmt.Errorf("metric %q: %w", name, ErrNotFound)
+			return NoSuchMetric(name)
 		}
 		if err := e.mayChange(current, nil, by); err != nil {
 			return err
@@ -33,20 +31,48 @@ func (e *Engine) change(action, name string, by Owner, each func(*store.Batch, *
 // windows are marked lost, at no charge, until [Engine.Resume].
 func (e *Engine) Suspend(name string, by Owner) error {
 	return e.change("metric.suspend", name, by, func(b *store.Batch, v *version) {
-		if v.From != forever {
-			v.destroy(b)
-			v.ResumeFrom, v.From = v.From, forever
-			e.reroute(e.datasets[v.Definition.Dataset])
-		}
-		v.Barred = !by.Analyst
-		v.saveProgress(b)
+		e.suspend(b, v, !by.Analyst)
 	})
+}
+
+func (e *Engine) suspend(b *store.Batch, v *version, barred bool) {
+	if v.From != forever {
+		v.destroy(b)
+		v.ResumeFrom = v.From
+		v.From = forever
+		e.reroute(e.datasets[v.Definition.Dataset])
+	}
+	v.Barred = barred
+	v.saveProgress(b)
+}
+
+// suspension is whether a metric is suspended, and whether by an admin. It
+// belongs to the metric, so it passes from each version to the next.
+type suspension struct{ suspended, barred bool }
+
+func suspensionOf(current []*version) suspension {
+	if len(current) == 0 {
+		return suspension{}
+	}
+	newest := current[len(current)-1]
+	return suspension{newest.From == forever, newest.Barred}
+}
+
+// keepSuspended suspends a new version if the one before it was. Only Resume starts a suspended metric.
+func (e *Engine) keepSuspended(b *store.Batch, next *version, was suspension) {
+	if was.suspended {
+		e.suspend(b, next, was.barred)
+	}
 }
 
 // Resume starts a suspended metric again. Its allowances are gone, so it pays
 // again; if this period cannot afford that, it waits for the next.
 func (e *Engine) Resume(name string, by Owner) error {
 	return e.change("metric.resume", name, by, func(b *store.Batch, v *version) {
+		if by.Analyst { // their share may have changed since, which is how a stopped metric goes on
+			v.Owner = by
+			v.save(b)
+		}
 		if v.From != forever || v.job == nil {
 			return
 		}
@@ -56,9 +82,6 @@ func (e *Engine) Resume(name string, by Owner) error {
 			v.From = scope.End
 		}
 		v.WholeFrom = max(v.WholeFrom, now+1)
-		if by.Analyst { // their share may have changed since
-			v.Owner = by
-		}
 		v.save(b)
 		e.reroute(d)
 	})

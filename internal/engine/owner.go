@@ -45,22 +45,26 @@ func (o Owner) succeededBy(by Owner) Owner {
 // mayChange checks a change to a metric; m is its new definition, if it gets one.
 func (e *Engine) mayChange(current []*version, m *metric.Metric, by Owner) error {
 	for _, v := range current {
-		if by.Analyst && (!v.Owner.Analyst || v.Owner.Name != by.Name) {
+		switch {
+		case m != nil && v.Definition.Dataset != m.Dataset.Name:
+			return errNameTaken()
+		case by.Analyst && (!v.Owner.Analyst || v.Owner.Name != by.Name):
 			return ErrNotOwner
-		}
-		if by.Analyst && v.Barred {
+		case by.Analyst && v.Barred:
 			return ErrBarred
 		}
-		if m != nil && v.Definition.Dataset != m.Dataset.Name {
-			return config.Errorf("name", "a metric of another dataset has this name; choose another, or delete that one first")
+	}
+	if m != nil && len(current) == 0 {
+		if err := e.checkNameIsFree(m, by); err != nil {
+			return err
 		}
 	}
 	if !by.Analyst || m == nil {
 		return nil
 	}
-	// Its readers, and its keys in Redis, would pass to the newcomer.
+	// The number of its version would tell of the other dataset's.
 	if slices.ContainsFunc(e.versions[m.Name()], func(v *version) bool { return v.Definition.Dataset != m.Dataset.Name }) {
-		return config.Errorf("name", "a metric of another dataset has had this name; choose another")
+		return errNameTaken()
 	}
 	if err := e.checkMaxCells(m, by); err != nil {
 		return err
@@ -167,6 +171,22 @@ func (e *Engine) checkLifetimeShare(d *dataset, v *version) error {
 	}
 	held := e.heldBy(v.Owner.Name, d.ledger.LifetimeHoldings(), nil)
 	return overShare(v.Owner, "the lifetime", held, v.job.metric.Price.Inside, d.ledger.Limit().Lifetime)
+}
+
+// checkOwnPart checks a live version's charge against what its owner may spend.
+func (e *Engine) checkOwnPart(d *dataset, v *version, charge budget.Charge) error {
+	return cmp.Or(e.checkLifetimeShare(d, v), e.checkUnreserved(d, v, charge))
+}
+
+// whyStopped returns why a version's owner cannot pay for its next window, or nil.
+func (e *Engine) whyStopped(v *version) error {
+	m := v.job.metric
+	scope := m.Scopes.At(max(v.Closed, v.From))
+	if !v.Owner.Analyst || v.PaidUntil == scope.End {
+		return nil
+	}
+	d := e.datasets[m.Dataset.Name]
+	return d.explain(e.checkOwnPart(d, v, m.Charge(v.holder(), scope, v.From)))
 }
 
 // checkCharges holds an owner to their share in each period that some charges reach.

@@ -64,10 +64,15 @@ func (e *Engine) prepare(q Query) (*Run, error) {
 	return r, err
 }
 
-// checkQuery asks whether a query's charges fit what nobody has reserved.
+// checkQuery asks whether a query fits its owner's limits, and its charges what nobody has reserved.
 func (e *Engine) checkQuery(r *Run, by Owner) error {
 	d := r.dataset
-	return cmp.Or(e.checkSparing(d, d.ledger, r.charges), e.checkCharges(d, by, r.charges))
+	return cmp.Or(
+		d.checkLeastCost(by, cmp.Or(r.mostInAPeriod(), r.Cost())),
+		e.checkLoad(by, r.scanLoad(), nil),
+		e.checkSparing(d, d.ledger, r.charges),
+		e.checkCharges(d, by, r.charges),
+	)
 }
 
 // checkSparing checks charges beside what the running metrics have yet to spend
@@ -80,78 +85,109 @@ func (e *Engine) checkSparing(d *dataset, ledger *budget.Ledger, charges []budge
 	return d.explain(ledger.Check(append([]budget.Charge{kept}, charges...)...))
 }
 
-// Ask answers a query from the archive, with allowances and noise of its own.
-// It tells progress of each period read, and has keep store the answer in the
-// commit that pays for it. If ctx ends first, nothing is charged.
-func (e *Engine) Ask(ctx context.Context, q Query, progress func(done, periods int), keep func(*store.Batch, Answer)) (a Answer, err error) {
-	d, err := e.archived(q.Metric.Dataset.Name)
-	if err != nil {
-		return a, err
-	}
-	d.reading.RLock()
-	defer d.reading.RUnlock()
+// PaidQuery is a query that has been charged, and has yet to read.
+type PaidQuery struct {
+	Cost    report.Cost
+	Warning string
+
+	run  *Run
+	scan *scan
+}
+
+// PayFor charges and audits a query. That comes before it reads anything, since
+// even the time that reading takes can tell something. Nothing is refunded,
+// whatever becomes of it. Call [PaidQuery.Answer] or [PaidQuery.Abandon] next.
+func (e *Engine) PayFor(q Query) (*PaidQuery, error) {
 	r, err := e.prepare(q)
 	if err != nil {
-		return a, err
+		return nil, err
 	}
-	e.mu.Lock()
-	err = e.checkQuery(r, q.By)
-	e.mu.Unlock()
-	if err == nil {
-		err = r.readArchive(ctx, progress)
-	}
-	if err != nil {
-		return a, err
-	}
-
-	for _, result := range r.parts[0].results {
-		a.Releases = append(a.Releases, result.Release)
-	}
+	d := r.dataset
+	paid := &PaidQuery{run: r, Cost: r.report()}
 	err = e.commit(func(b *store.Batch) error {
-		if err := cmp.Or(ctx.Err(), d.checkPolicy(q.Metric), e.checkQuery(r, q.By)); err != nil {
+		if err := cmp.Or(d.checkPolicy(q.Metric), e.checkQuery(r, q.By)); err != nil {
 			return err
 		}
 		b.Fail(d.ledger.Spend(r.charges...))
-		d.save(b, r.charges...)
-		a.Cost, a.Warning = r.report(), d.warningAfter(r.charges)
-		e.auditCharge(b, q.Metric, q.By.String(), r.Cost(), len(r.charges))
+		r.recordCharges(b, q.By.String())
 		e.audit.Add(b, about(q.Metric, "query", q.By.String()))
-		keep(b, a)
+		paid.Warning = d.warningAfter(r.charges)
+		paid.scan = e.beginScan(q.By, r.scanLoad())
 		return nil
 	})
-	if err != nil {
+	if err != nil { // it was refused, or the engine has failed for good
+		return nil, err
+	}
+	return paid, nil
+}
+
+// Abandon gives up a query that has not begun to read.
+func (q *PaidQuery) Abandon() { q.scan.end() }
+
+// Answer reads the archive, with allowances and noise of the query's own. It
+// keeps its pace, however it ends. Call it once.
+func (q *PaidQuery) Answer(ctx context.Context) (Answer, error) {
+	defer q.scan.end()
+	r := q.run
+	d, m := r.dataset, r.parts[0].metric
+	err := r.engine.paced(func() error {
+		d.reading.RLock()
+		defer d.reading.RUnlock()
+		// Retention may have run, or the policy changed, since the query was paid for.
+		if err := d.checkUnchanged(m, r.span); err != nil {
+			return err
+		}
+		return cmp.Or(r.readArchive(ctx, q.scan), d.checkPolicy(m))
+	})
+	if err = cmp.Or(ctx.Err(), err); err != nil {
 		return Answer{}, err
+	}
+	a := Answer{Cost: q.Cost, Warning: q.Warning}
+	for _, result := range r.parts[0].results {
+		a.Releases = append(a.Releases, result.Release)
 	}
 	return a, nil
 }
 
+// checkUnchanged refuses a range of the archive that can no longer be read as it was planned.
+func (d *dataset) checkUnchanged(m *metric.Metric, span window.Span) error {
+	if span.Start < d.archive.Marks().Expired {
+		return config.Errorf("from", "the start of the range has just expired from the archive; ask again")
+	}
+	return cmp.Or(d.checkPolicy(m), d.checkAnonymised(m, span))
+}
+
 // readArchive reads the run's range a period at a time, and frees each scope as it ends.
-func (r *Run) readArchive(ctx context.Context, progress func(done, periods int)) error {
+func (r *Run) readArchive(ctx context.Context, s *scan) error {
 	snapshot, err := r.engine.snapshot(r.dataset)
-	router, stages := r.Intake()
-	periods, done := r.dataset.archive.Periods, 0
-	total := int(periods.Count(r.span))
-	for period := range periods.Over(r.span) {
-		if progress(done, total); err == nil && len(stages) > 0 {
-			err = cmp.Or(ctx.Err(), replay(ctx, snapshot, period.Start, router, stages))
-		}
-		if done++; err != nil {
-			return err
+	if err != nil {
+		return err
+	}
+	part := r.parts[0]
+	for period := range r.dataset.archive.Periods.Over(r.span) {
+		if part.paid > 0 {
+			if err := s.replay(ctx, r.dataset, snapshot, period, 0, part.job, r.span); err != nil {
+				return err
+			}
 		}
 		r.draw(period.End)
 	}
-	progress(done, total)
-	return err
+	return nil
+}
+
+// mostInAPeriod returns the most that a run's charges take of one period's budget.
+func (r *Run) mostInAPeriod() (most budget.Cost) {
+	_, periods := sumCharges(r.charges)
+	for _, cost := range periods {
+		most = most.Max(cost)
+	}
+	return most
 }
 
 // report sums up a run's charges.
 func (r *Run) report() report.Cost {
 	total, periods := sumCharges(r.charges)
-	var most budget.Cost
-	for _, cost := range periods {
-		most = most.Max(cost)
-	}
-	return report.Cost{Epsilon: total.Epsilon.Float(), Delta: total.Delta.Float(), Periods: len(periods), EpsilonPerPeriod: most.Epsilon.Float()}
+	return report.Cost{Epsilon: total.Epsilon.Float(), Delta: total.Delta.Float(), Periods: len(periods), EpsilonPerPeriod: r.mostInAPeriod().Epsilon.Float()}
 }
 
 // warningAfter tells of the fullest budget that some charges have drawn on.

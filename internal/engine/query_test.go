@@ -1,7 +1,6 @@
 package engine_test
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"sync"
@@ -9,7 +8,6 @@ import (
 
 	"github.com/noisefloor-dp/noisefloor/budget"
 	"github.com/noisefloor-dp/noisefloor/internal/engine"
-	"github.com/noisefloor-dp/noisefloor/internal/store"
 	. "github.com/noisefloor-dp/noisefloor/internal/testkit"
 	"github.com/noisefloor-dp/noisefloor/sink"
 	"github.com/noisefloor-dp/noisefloor/window"
@@ -20,14 +18,21 @@ const (
 	daily    = "name: daily, window: 1d, epsilon: 50, max_cells: 2, measures: [{name: people, kind: people}, {name: views, kind: count, max_events: 3}]"
 )
 
-func (r *rig) askAs(ctx context.Context, by engine.Owner, settings, from, to string, progress func(int, int)) (engine.Answer, error) {
-	q := engine.Query{Metric: r.compile(settings), Span: window.Span{Start: At(from).Unix(), End: At(to).Unix()}, By: by}
-	return r.Ask(ctx, q, progress, func(*store.Batch, engine.Answer) {})
+func (r *rig) payFor(by engine.Owner, settings, from, to string) (*engine.PaidQuery, error) {
+	return r.PayFor(engine.Query{Metric: r.compile(settings), Span: window.Span{Start: At(from).Unix(), End: At(to).Unix()}, By: by})
+}
+
+func (r *rig) askAs(by engine.Owner, settings, from, to string) (engine.Answer, error) {
+	q, err := r.payFor(by, settings, from, to)
+	if err != nil {
+		return engine.Answer{}, err
+	}
+	return q.Answer(r.t.Context())
 }
 
 // ask returns a query's rows, or its error.
 func (r *rig) ask(settings, from, to string) string {
-	a, err := r.askAs(r.t.Context(), admin, settings, from, to, func(int, int) {})
+	a, err := r.askAs(admin, settings, from, to)
 	if err != nil {
 		return err.Error()
 	}
@@ -65,7 +70,7 @@ func TestRepeatingAQueryIsWarnedAndThenRefusedWhileMetricsGoOn(t *testing.T) {
 	r := started(t, Shop(With(archived, "1000", "600"), Hourly))
 	var warnings []string
 	for {
-		a, err := r.askAs(t.Context(), admin, daily, "0h", "24h", func(int, int) {})
+		a, err := r.askAs(admin, daily, "0h", "24h")
 		if _, refused := errors.AsType[*budget.Refusal](err); refused {
 			break
 		}
@@ -86,39 +91,13 @@ func TestConcurrentQueriesOverdrawNeitherAPeriodNorAShareNorWhatMetricsNeedOfThe
 		want   float64
 	}{{"epsilon: 320", 0, 200}, {"epsilon: 1000", 0.16, 150}, {"epsilon: 1000, lifetime_epsilon: 210", 0, 100}} {
 		r := started(t, Shop(With(archived, "epsilon: 1000", c.budget), Hourly))
-		var askers, allReading sync.WaitGroup
-		allReading.Add(8)
+		var askers sync.WaitGroup
 		for range 8 {
-			askers.Go(func() {
-				_, _ = r.askAs(t.Context(), engine.Owner{Name: "ann", Analyst: true, Share: c.share}, daily, "0h", "24h", func(done, _ int) {
-					if done == 0 { // so that each has passed the first check
-						allReading.Done()
-						allReading.Wait()
-					}
-				})
-			})
+			askers.Go(func() { _, _ = r.askAs(engine.Owner{Name: "ann", Analyst: true, Share: c.share}, daily, "0h", "24h") })
 		}
 		askers.Wait()
 		r.hasSpent(c.want)
 	}
-}
-
-func TestProgressIsInPeriodsAndCancellingCostsNothing(t *testing.T) {
-	r := started(t, Shop(archived))
-	r.send(Crowd("a", 30, At("-30h"), "/"))
-	for _, last := range []int{1, 3} {
-		ctx, cancel := context.WithCancel(t.Context())
-		var seen []int
-		_, err := r.askAs(ctx, admin, daily, "-48h", "24h", func(done, periods int) {
-			if seen = append(seen, done, periods); done == last {
-				cancel()
-			}
-		})
-		cancel()
-		Equal(t, "the error", err, context.Canceled)
-		Equal(t, "the progress", seen, []int{0, 3, 1, 3, 2, 3, 3, 3}[:2*last+2])
-	}
-	r.hasSpent(0)
 }
 
 func TestABackfillFillsHistoryAndPaysOnceForTheScopeUnderWay(t *testing.T) {

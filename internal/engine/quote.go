@@ -68,6 +68,9 @@ func (e *Engine) QuoteQuery(q Query) (report.Quote, error) {
 	e.mu.Lock()
 	refusal := e.checkQuery(r, q.By)
 	e.mu.Unlock()
+	if _, isMistake := errors.AsType[*config.Error](refusal); isMistake {
+		return report.Quote{}, refusal
+	}
 	return e.quote(q.Metric, new(r.report()), "This query costs %v, each time that it is asked.", refusal)
 }
 

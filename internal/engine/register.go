@@ -52,9 +52,8 @@ func (e *Engine) CheckRegister(m *metric.Metric, by Owner) error {
 	if err := e.mayChange(current, m, by); err != nil || sameAsNewest(current, m) {
 		return err
 	}
-	current = e.replaceable(current)
-	next, running := e.successor(current, m, by, cost, 0)
-	return e.admit(d, d.ledgerCopy(), next, running, current)
+	_, _, err = e.admitSuccessor(d.ledgerCopy(), e.replaceable(current), m, by, cost, 0)
+	return err
 }
 
 func (d *dataset) ledgerCopy() *budget.Ledger {
@@ -74,18 +73,21 @@ func (e *Engine) register(b *store.Batch, m *metric.Metric, by Owner, cost budge
 	if sameAsNewest(current, m) { // only its description or serving noise can differ
 		newest := current[len(current)-1]
 		changed := newest.Definition.Description != m.Definition.Description || !reflect.DeepEqual(newest.Definition.Renoise, m.Definition.Renoise)
-		if newest.Definition = m.Definition; by.Configuration {
+		newest.Definition = m.Definition
+		if by.Configuration || by.Analyst { // an analyst's share may have changed since
 			newest.Owner = by
 		}
-		if newest.save(b); changed {
+		newest.save(b)
+		if changed {
 			e.auditMetric(b, "metric.change", newest, by.String())
 		}
 		return false, nil
 	}
 
 	current = e.replaceable(current)
-	next, running := e.successor(current, m, by, cost, notBefore)
-	if err := e.admit(d, d.ledger, next, running, current); err != nil {
+	paused := suspensionOf(current)
+	next, running, err := e.admitSuccessor(d.ledger, current, m, by, cost, notBefore)
+	if err != nil {
 		return false, err
 	}
 	for _, v := range current {
@@ -98,7 +100,27 @@ func (e *Engine) register(b *store.Batch, m *metric.Metric, by Owner, cost budge
 		v.saveProgress(b)
 	}
 	e.install(b, d, next, by)
+	e.keepSuspended(b, next, paused)
 	return true, nil
+}
+
+// admitSuccessor lays out a new version and reserves its cost in a ledger, or changes nothing.
+func (e *Engine) admitSuccessor(ledger *budget.Ledger, current []*version, m *metric.Metric, by Owner, cost budget.Cost, notBefore int64) (next, running *version, err error) {
+	d := e.datasets[m.Dataset.Name]
+	next, running = e.successor(current, m, by, cost, notBefore)
+	// The running version goes on beside the new one until that takes over.
+	ending := slices.DeleteFunc(slices.Clone(current), func(v *version) bool { return v == running })
+	if err := cmp.Or(d.checkLeastCost(by, next.budgetCost()), e.checkLoad(by, liveLoad(m), ending)); err != nil {
+		return nil, nil, err
+	}
+	err = e.admit(d, ledger, next, running, current)
+
+	// A suspended metric is not about to start, so it need not fit what is left of this period.
+	if periods, periodic := d.Periods(); err != nil && periodic && suspensionOf(current).suspended {
+		next, running = e.successor(current, m, by, cost, periods.At(e.Now().Unix()).End)
+		err = e.admit(d, ledger, next, running, current)
+	}
+	return next, running, err
 }
 
 // install makes a version live, once the ledger has admitted it.

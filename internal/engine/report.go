@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -22,7 +21,7 @@ func (e *Engine) Metric(name string) (report.Metric, error) {
 	defer e.mu.Unlock()
 	current := e.current(name)
 	if len(current) == 0 {
-		return report.Metric{}, fmt.Errorf("metric %q: %w", name, ErrNotFound)
+		return report.Metric{}, NoSuchMetric(name)
 	}
 	newest := current[len(current)-1]
 	r := report.Metric{Version: e.versionReport(newest)}
@@ -42,11 +41,17 @@ func (e *Engine) versionReport(v *version) report.Version {
 	if v.job == nil {
 		return r
 	}
-	switch r.State = report.Running; {
+	switch {
 	case v.From == forever:
 		r.State = report.Suspended
 	case v.From > e.Now().Unix():
 		r.State = report.Pending
+	default:
+		r.State = report.Running
+		if why := e.whyStopped(v); why != nil {
+			r.State = report.Stopped
+			r.StoppedBecause = why.Error()
+		}
 	}
 	m := v.job.metric
 	r.OpenFrom, r.NextDue = at(v.Closed), new(e.datasets[m.Dataset.Name].dueAt(m.Windows.At(v.Closed)).UTC())

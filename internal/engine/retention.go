@@ -101,7 +101,8 @@ func (e *Engine) retain(d *dataset, job *retention, dryRun bool) (report.Receipt
 	return job.Receipt, err
 }
 
-// begin stores a job, and closes the periods that it will anonymise.
+// begin stores a job, and closes the periods that it will anonymise: to everyone if
+// it goes by age, and to the listed people if it is an erasure.
 func (d *dataset) begin(b *store.Batch, job *retention, now int64) {
 	marks := d.archive.Marks()
 	marks.Closed, marks.Aged = max(marks.Closed, job.Aged), max(marks.Aged, job.Aged)
@@ -109,8 +110,12 @@ func (d *dataset) begin(b *store.Batch, job *retention, now int64) {
 		marks.Expired = job.Expired
 	} else {
 		until := d.archive.Periods.At(now).End
-		marks.Closed, marks.Erasures, job.BlockedUntil = max(marks.Closed, job.Ended), marks.Erasures+1, at(until)
+		marks.Erasures++
+		job.BlockedUntil = at(until)
 		d.archive.Block(b, job.ID, job.listed, until)
+		if d.Archive != nil || len(d.archive.Held()) > 0 {
+			d.archive.Bar(b, job.ID, job.listed, job.Ended)
+		}
 	}
 	d.archive.SetMarks(b, marks)
 	b.Put(retentionKey+d.Name, job)

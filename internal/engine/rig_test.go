@@ -11,6 +11,8 @@ import (
 	"github.com/noisefloor-dp/noisefloor/internal/decode"
 	"github.com/noisefloor-dp/noisefloor/internal/engine"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest"
+	"github.com/noisefloor-dp/noisefloor/internal/keyring"
+	"github.com/noisefloor-dp/noisefloor/internal/mask"
 	"github.com/noisefloor-dp/noisefloor/internal/metric"
 	"github.com/noisefloor-dp/noisefloor/internal/report"
 	"github.com/noisefloor-dp/noisefloor/internal/store"
@@ -32,6 +34,9 @@ type rig struct {
 	yaml   string
 	store  *store.Store
 	config *config.Config
+
+	stopwatch Stopwatch
+	tokeniser func(keyring.Secret, string) mask.Tokeniser // nil for the real one
 }
 
 // newRig returns a rig that has yet to start, with no noise and its clock at 09:00.
@@ -59,7 +64,10 @@ func (r *rig) powerOff() {
 
 func (r *rig) options() (store.Options, engine.Options) {
 	r.config = Must(config.Parse("/noisefloor.yaml", []byte(r.yaml)))
-	return store.Options{Dir: "/data", KeysDir: "/keys", FS: r.wrap(r.disk)}, engine.Options{Now: r.clock.Now, Noise: r.noise}
+	return store.Options{Dir: "/data", KeysDir: "/keys", FS: r.wrap(r.disk)}, engine.Options{
+		Now: r.clock.Now, Noise: r.noise, Tokeniser: r.tokeniser,
+		Uptime: r.stopwatch.Uptime, Sleep: r.stopwatch.Sleep,
+	}
 }
 
 // open cuts the power if the rig is running, and opens the engine as run does.

@@ -12,8 +12,8 @@ import (
 	"github.com/noisefloor-dp/noisefloor/window"
 )
 
-// Run is one pass over files or the archive. It has its own allowances and pays for them, and
-// nothing of it is stored or charged before [Run.Commit].
+// Run is one pass over files or the archive. It has its own allowances and pays for them.
+// Nothing of a run over files is stored or charged before [Run.Commit].
 type Run struct {
 	engine  *Engine
 	dataset *dataset
@@ -44,7 +44,7 @@ func (e *Engine) NewRun(metrics []*metric.Metric, span window.Span, again bool) 
 	if err := CheckRange(metrics, span); err != nil {
 		return nil, err
 	}
-	r, err := e.newRun(metrics, span, again, func(m *metric.Metric) string { return m.Name() + " (run)" })
+	r, err := e.newRun(metrics, span, again, func(m *metric.Metric) string { return runHolder(m.Name()) })
 	if err != nil {
 		return nil, err
 	}
@@ -128,19 +128,25 @@ func (r *Run) draw(upTo int64) {
 	}
 }
 
-// store adds the releases and their charges, which the ledger has taken, to a batch.
-func (r *Run) store(b *store.Batch, by string) {
+// recordCharges adds the run's charges, which the ledger has taken, to a batch.
+func (r *Run) recordCharges(b *store.Batch, by string) {
 	for _, part := range r.parts {
 		if part.paid > 0 {
 			r.engine.auditCharge(b, part.metric, by, part.metric.Price.Inside.Times(int64(part.paid)), part.paid)
 		}
+	}
+	r.dataset.save(b, r.charges...)
+}
+
+// storeReleases adds the run's new releases, which are paid for, to a batch.
+func (r *Run) storeReleases(b *store.Batch) {
+	for _, part := range r.parts {
 		for _, result := range part.results {
 			if !result.Stored {
 				r.engine.releases.Append(b, result.Release, part.metric.Fingerprint)
 			}
 		}
 	}
-	r.dataset.save(b, r.charges...)
 }
 
 // Commit charges for the run and stores its releases, all or nothing, and only
@@ -151,7 +157,8 @@ func (r *Run) Commit() (results []Result, err error) {
 			if err := r.dataset.ledger.Spend(r.charges...); err != nil {
 				return r.dataset.explain(err)
 			}
-			r.store(b, audit.Operator)
+			r.recordCharges(b, audit.Operator)
+			r.storeReleases(b)
 			return nil
 		})
 	}

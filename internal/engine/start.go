@@ -30,6 +30,10 @@ func (e *Engine) Start(configured []*metric.Metric) error {
 		inFile := func(name string) bool {
 			return slices.ContainsFunc(configured, func(m *metric.Metric) bool { return m.Name() == name })
 		}
+		suspensions := map[string]suspension{}
+		for name := range e.versions {
+			suspensions[name] = suspensionOf(e.current(name))
+		}
 		renewals, cutShort := e.retire(b, inFile)
 		e.followPolicy(b)
 		// A changed metric gives up its reservation first, which may be what lets a new one fit.
@@ -38,7 +42,7 @@ func (e *Engine) Start(configured []*metric.Metric) error {
 				if len(e.current(m.Name())) > 0 != registered {
 					continue
 				}
-				if e.wantsBackfill(m) {
+				if e.wantsBackfill(m) && !suspensions[m.Name()].suspended {
 					withHistory = append(withHistory, m)
 				} else if err := e.replace(b, m, Owner{Configuration: true}, costs[i], cutShort[m.Name()]); err != nil {
 					e.auditRefusal(m, "metric.register", audit.Configuration)
@@ -48,6 +52,11 @@ func (e *Engine) Start(configured []*metric.Metric) error {
 		}
 		for _, v := range renewals {
 			e.renew(b, v)
+		}
+		for name, was := range suspensions { // retire may have ended the version that was suspended
+			for _, v := range e.current(name) {
+				e.keepSuspended(b, v, was)
+			}
 		}
 		for _, d := range e.datasets {
 			d.save(b)

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -60,6 +61,10 @@ func (v *version) ended() bool  { return v.Closed >= v.Until }
 
 // holder is the version's name in the ledger.
 func (v *version) holder() string { return fmt.Sprintf("%s v%d", v.name(), v.Number) }
+
+// budgetCost is what the version takes of a period's budget or, if there are no
+// periods, what each of its windows takes of the lifetime's.
+func (v *version) budgetCost() budget.Cost { return cmp.Or(v.PeriodCost, v.job.metric.Price.Inside) }
 
 // open is the event time that the version takes events for.
 func (v *version) open() window.Span { return window.Span{Start: max(v.From, v.Closed), End: v.Until} }

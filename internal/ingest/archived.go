@@ -21,6 +21,8 @@ type Block struct {
 type Layout struct {
 	Decimal decode.Decimal `json:"decimal,omitempty"`
 	Columns []Column       `json:"columns"`
+	// Erased marks a block of erased people's events. Their tokens hold for this period alone.
+	Erased bool `json:"erased,omitempty"`
 }
 
 // Column is a field, and the mask that its values have been through.

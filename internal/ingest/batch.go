@@ -4,6 +4,8 @@
 package ingest
 
 import (
+	"slices"
+
 	"github.com/noisefloor-dp/noisefloor/internal/drop"
 	"github.com/noisefloor-dp/noisefloor/internal/metric"
 	"github.com/noisefloor-dp/noisefloor/window"
@@ -17,6 +19,7 @@ type Batch struct {
 	Copies     []Copies    // one for each of its audiences
 	Archived   Block       // the events again, if the router is archiving
 	RowEnds    []int       // in its rows
+	Erased     bool        // it is a block of the archive that holds erased people's events
 	Drops      drop.Tally
 
 	groups []group
@@ -61,6 +64,25 @@ func (b *Batch) Cell(r Row, start int64) window.Cell { return CellOf(b.groups[r.
 // keyed, so two groups share a name only by a chance of 2^-64.
 func CellOf(digest uint64, start int64) window.Cell { return window.Cell(digest + uint64(start)) }
 
+// Deselect takes some events away from every metric.
+func (b *Batch) Deselect(unwanted func(Event) bool) {
+	if !slices.ContainsFunc(b.Events, unwanted) {
+		return
+	}
+	for i := range b.Selections {
+		s := &b.Selections[i]
+		width := len(s.Metric.Values)
+		rows, values := s.Rows[:0], s.Values[:0]
+		for n, row := range s.Rows {
+			if !unwanted(b.Events[row.Event]) {
+				rows = append(rows, row)
+				values = append(values, s.Values[n*width:(n+1)*width]...)
+			}
+		}
+		s.Rows, s.Values = rows, values
+	}
+}
+
 // Unused returns how many records were dropped, or were lost by every metric.
 func (b *Batch) Unused() int64 {
 	lostBy, everywhere := map[string]int64{}, int64(0)
@@ -79,6 +101,7 @@ func (b *Batch) Unused() int64 {
 func (b *Batch) Reset() {
 	b.Records, b.Events, b.groups, b.keys = 0, b.Events[:0], b.groups[:0], b.keys[:0]
 	b.Archived.Rows, b.RowEnds = b.Archived.Rows[:0], b.RowEnds[:0]
+	b.Erased = false
 	b.Drops.Reset()
 	for i := range b.Copies {
 		b.Copies[i].Data, b.Copies[i].Records = b.Copies[i].Data[:0], 0

@@ -11,6 +11,7 @@ import (
 // replay is how a worker reads the blocks that have one header.
 type replay struct {
 	header  []byte
+	erased  bool
 	stored  []decode.Value
 	sources []source
 }
@@ -32,7 +33,7 @@ func (w *Worker) prepare(block Block) error {
 	if err != nil {
 		return err
 	}
-	w.replay = replay{header: slices.Clone(block.Header), stored: make([]decode.Value, len(layout.Columns))}
+	w.replay = replay{header: slices.Clone(block.Header), erased: layout.Erased, stored: make([]decode.Value, len(layout.Columns))}
 	w.event.decimal = layout.Decimal
 	clear(w.event.values)
 	for slot := w.firstUsed; slot < len(w.paths); slot++ {
@@ -70,9 +71,10 @@ func (r *Router) Reroute(b *Batch) *Batch {
 	return again
 }
 
-// replayBlock adds a block's events to a batch.
+// replayBlock adds a block's events to an empty batch.
 func (w *Worker) replayBlock(block Block, b *Batch) error {
 	return w.eachArchived(block, func(e Event) {
+		b.Erased = w.replay.erased
 		if w.within.Contains(e.Time) {
 			b.Events = append(b.Events, e)
 			w.offer(b, drop.Place{})

@@ -38,7 +38,7 @@ func (r *Router) NewWorker(parser decode.Parser, format decode.Format, decimal d
 		groupOf: make([]int32, r.groupings),
 	}
 	if r.columns != nil {
-		w.header = Layout{decimal, r.columns}.Encode()
+		w.header = Layout{Decimal: decimal, Columns: r.columns}.Encode()
 	}
 	for slot, field := range r.fields {
 		if masker := r.policy.Masker(r.paths[slot], field.Mask); masker != nil {

@@ -60,6 +60,7 @@ func (c collector) Collect(ch chan<- prometheus.Metric) {
 	for _, name := range c.engine.MetricNames() {
 		if m, err := c.engine.Metric(name); err == nil {
 			labels := []string{"dataset", m.Dataset, "metric", name}
+			e.gauge("metric_stopped", "1 while the metric's owner cannot pay for its next window.", flag(m.IsStopped()), labels...)
 			e.gauge("next_release_timestamp_seconds", "When the metric's next window is due to close.", float64(m.Due().Unix()), labels...)
 			e.gauge("last_release_timestamp_seconds", "When the metric's last window was closed; 0 before the first.", float64(c.engine.Releases().LastMade(name)), labels...)
 		}

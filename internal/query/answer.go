@@ -10,13 +10,14 @@ import (
 	"github.com/noisefloor-dp/noisefloor/internal/store"
 )
 
-// Get returns how far a query has come, to its owner or an admin.
+// Get returns a query's state, to its owner or an admin.
 func (d *Desk) Get(id string, by engine.Owner) (Reply, error) {
 	d.mu.Lock()
 	r, found, err := d.stored(id)
-	reply := Reply{ID: id, State: Done, PeriodsRead: r.Periods}
+	reply := Reply{ID: id, State: Done}
 	if j := d.jobs[id]; j != nil {
-		r, found, reply = j.record, true, Reply{ID: id, State: Running, PeriodsRead: j.read, Err: j.err}
+		r, found = j.record, true
+		reply = Reply{ID: id, State: Running, Cost: &j.cost, Err: j.err}
 	}
 	d.mu.Unlock()
 	reply.Dataset, reply.Periods = r.Dataset, r.Periods

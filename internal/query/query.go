@@ -18,7 +18,6 @@ import (
 
 	"github.com/noisefloor-dp/noisefloor/internal/engine"
 	"github.com/noisefloor-dp/noisefloor/internal/report"
-	"github.com/noisefloor-dp/noisefloor/internal/store"
 	"github.com/noisefloor-dp/noisefloor/sink"
 )
 
@@ -41,16 +40,16 @@ const (
 	Cancelled = "cancelled"
 )
 
-// Reply is how far a query has come. Its progress follows from the periods alone.
+// Reply is a query's state. It tells nothing of how far reading has come, since
+// that would time each period.
 type Reply struct {
-	ID          string `json:"id"`
-	State       string `json:"state" enum:"running,done,failed,cancelled"`
-	PeriodsRead int    `json:"periods_read"`
-	Periods     int    `json:"periods"`
-	Problem     string `json:"problem,omitempty" doc:"Why it failed"`
+	ID      string `json:"id"`
+	State   string `json:"state" enum:"running,done,failed,cancelled"`
+	Periods int    `json:"periods" doc:"How many periods it was charged to"`
+	Problem string `json:"problem,omitempty" doc:"Why it failed"`
 
 	Rows    []sink.Row   `json:"rows,omitempty"`
-	Cost    *report.Cost `json:"cost,omitempty" doc:"What it was charged, once"`
+	Cost    *report.Cost `json:"cost,omitempty" doc:"What it was charged, once, before it read anything"`
 	Warning string       `json:"warning,omitempty"`
 
 	Dataset string `json:"-"`
@@ -66,22 +65,29 @@ type record struct {
 	Made    time.Time `json:"made"`
 }
 
-// job is a query whose answer is not stored.
+// job is a query that is paid for, and whose answer is not stored.
 type job struct {
 	record
-	read   int
-	err    error
+	cost   report.Cost
 	cancel context.CancelFunc
-	ended  chan struct{}
+
+	// Its owner is told that it has ended once err is set or its answer is
+	// stored. A cancelled one may be reading still.
+	err     error
+	storing bool // it is too late to cancel
+	ended   chan struct{}
 }
 
 // Desk takes queries. It is safe for concurrent use.
 type Desk struct {
-	engine *engine.Engine
-	slots  chan struct{} // each scan uses every core, and holds a table of allowances
+	engine  *engine.Engine
+	slots   chan struct{} // each scan uses every core, and holds a table of allowances
+	running sync.WaitGroup
 
-	mu   sync.Mutex
-	jobs map[string]*job
+	// starting is held from looking a key up to paying, so that a key pays once. It comes before mu.
+	starting sync.Mutex
+	mu       sync.Mutex
+	jobs     map[string]*job
 }
 
 // NewDesk returns a desk, which must be closed before the store is.
@@ -89,8 +95,8 @@ func NewDesk(e *engine.Engine) *Desk {
 	return &Desk{engine: e, slots: make(chan struct{}, min(runtime.GOMAXPROCS(0), 4)), jobs: map[string]*job{}}
 }
 
-// Start starts a query and returns its id. If its owner has used the key before,
-// that query stands for it, unless it ended with nothing paid.
+// Start pays for a query, starts it and returns its id. If its owner has used the
+// key before, that query stands for it, unless it ended with no answer.
 func (d *Desk) Start(q engine.Query, key string) (id string, err error) {
 	secret := d.engine.Store().TokenKey().Derive("queries")
 	id = hex.EncodeToString(secret.Derive(fmt.Sprintf("%q %q", q.By.Name, cmp.Or(key, rand.Text())))[:12])
@@ -98,6 +104,29 @@ func (d *Desk) Start(q engine.Query, key string) (id string, err error) {
 	definition, _ := json.Marshal(q.Metric.Definition) // it came as JSON or YAML
 	r.Request = hex.EncodeToString(secret.Derive(fmt.Sprint(string(definition), q.Span)))
 
+	d.starting.Lock()
+	defer d.starting.Unlock()
+	isNew, err := d.isNew(id, r)
+	if err != nil || !isNew {
+		return id, err
+	}
+	paid, err := d.engine.PayFor(q)
+	if err != nil {
+		return "", err
+	}
+	r.Periods = paid.Cost.Periods
+	ctx, cancel := context.WithCancel(context.Background())
+	j := &job{record: r, cost: paid.Cost, cancel: cancel, ended: make(chan struct{})}
+
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.jobs[id] = j
+	d.running.Go(func() { d.run(ctx, id, j, paid) })
+	return id, nil
+}
+
+// isNew reports whether a query must be paid for and run.
+func (d *Desk) isNew(id string, r record) (bool, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	earlier, found, err := d.stored(id)
@@ -106,19 +135,13 @@ func (d *Desk) Start(q engine.Query, key string) (id string, err error) {
 	}
 	switch {
 	case err != nil:
-		return "", err
+		return false, err
 	case found && earlier.Request != r.Request:
-		return "", engine.ErrKeyReused
-	case found:
-		return id, nil
-	case d.underWay(r.Owner) >= mostEach:
-		return "", ErrBusy
+		return false, engine.ErrKeyReused
+	case !found && d.underWay(r.Owner) >= mostEach:
+		return false, ErrBusy
 	}
-	ctx, cancel := context.WithCancel(context.Background())
-	j := &job{record: r, cancel: cancel, ended: make(chan struct{})}
-	d.jobs[id] = j
-	go d.run(ctx, id, j, q)
-	return id, nil
+	return !found, nil
 }
 
 func (d *Desk) underWay(owner string) (n int) {
@@ -132,33 +155,52 @@ func (d *Desk) underWay(owner string) (n int) {
 	return n
 }
 
-func (d *Desk) run(ctx context.Context, id string, j *job, q engine.Query) {
+func (d *Desk) run(ctx context.Context, id string, j *job, q *engine.PaidQuery) {
 	defer j.cancel()
-	var err error
-	select {
-	case <-ctx.Done():
-		err = ctx.Err()
-	case d.slots <- struct{}{}:
-		_, err = d.engine.Ask(ctx, q, func(read, periods int) {
-			d.mu.Lock()
-			defer d.mu.Unlock()
-			j.read, j.Periods = read, periods
-		}, func(b *store.Batch, a engine.Answer) {
-			b.AtCommit(func() { // by then the engine is taking events again
-				answer, err := json.Marshal(a)
-				b.Fail(err)
-				b.Seal(answerKey+id, answer, nil)
-				b.Put(recordKey+id, j.record)
-			})
-		})
-		<-d.slots
+	answer, err := d.answer(ctx, q)
+
+	d.mu.Lock()
+	cancelled := j.err != nil
+	j.storing = true
+	d.mu.Unlock()
+	if cancelled {
+		return
 	}
+	if err == nil {
+		err = d.store(id, j.record, answer)
+	}
+
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if j.err = err; err == nil { // only now may its answer be read
+	j.err = err
+	if err == nil { // only now may its answer be read
 		delete(d.jobs, id)
 	}
 	close(j.ended)
+}
+
+// answer keeps a slot until the query's pace has passed, or the start of the
+// next query would tell when this one finished reading.
+func (d *Desk) answer(ctx context.Context, q *engine.PaidQuery) (engine.Answer, error) {
+	select {
+	case <-ctx.Done():
+		q.Abandon()
+		return engine.Answer{}, ctx.Err()
+	case d.slots <- struct{}{}:
+	}
+	defer func() { <-d.slots }()
+	return q.Answer(ctx)
+}
+
+func (d *Desk) store(id string, r record, a engine.Answer) error {
+	answer, err := json.Marshal(a)
+	if err != nil {
+		return err
+	}
+	b := d.engine.Store().NewBatch()
+	b.Seal(answerKey+id, answer, nil)
+	b.Put(recordKey+id, r)
+	return d.engine.Store().Commit(b)
 }
 
 func (d *Desk) stored(id string) (r record, found bool, err error) {
@@ -179,23 +221,30 @@ func (d *Desk) Wait(ctx context.Context, id string) {
 	}
 }
 
-// Cancel stops a query, at no cost unless it has already been answered.
+// Cancel stops a query, and refunds nothing. It does not wait for reading to
+// stop, since that would tell where it had got to.
 func (d *Desk) Cancel(id string) {
 	d.mu.Lock()
+	defer d.mu.Unlock()
 	j := d.jobs[id]
-	d.mu.Unlock()
-	if j != nil {
-		j.cancel()
-		<-j.ended
+	if j == nil || j.err != nil || j.storing {
+		return
 	}
+	j.cancel()
+	j.err = context.Canceled
+	close(j.ended)
 }
 
-// Close cancels the queries under way.
+// Close cancels the queries under way, and any backfill, and waits for the queries to stop.
 func (d *Desk) Close() {
+	d.starting.Lock()
+	defer d.starting.Unlock()
 	d.mu.Lock()
 	ids := slices.Collect(maps.Keys(d.jobs))
 	d.mu.Unlock()
 	for _, id := range ids {
 		d.Cancel(id)
 	}
+	d.engine.StopScans()
+	d.running.Wait()
 }

@@ -14,7 +14,7 @@ type Request struct {
 	Name       string       `json:"name,omitempty" doc:"What its rows are called; query by default"`
 	From       config.Label `json:"from" doc:"A date or a time, in the dataset's zone, or epoch time"`
 	To         config.Label `json:"to" doc:"Not included"`
-	Background bool         `json:"background,omitempty" doc:"Answer 202 at once; GET the Location for progress and rows"`
+	Background bool         `json:"background,omitempty" doc:"Answer 202 at once; GET the Location for its state and rows"`
 }
 
 // Compile checks a request.

@@ -125,6 +125,15 @@ func (l *Log) Paid(metric, fingerprint string, from, to int64) (map[int64]sink.R
 	})
 }
 
+// Has reports whether any release is stored under a metric's name.
+func (l *Log) Has(metric string) (found bool, err error) {
+	err = l.store.Scan(store.Prefix(byWindow+metric+"/"), func(string, []byte) error {
+		found = true
+		return store.Stop
+	})
+	return found, err
+}
+
 // Latest returns the release of a metric's last window, if it has any. A run can
 // release windows that have yet to start, and those do not count.
 func (l *Log) Latest(metric string) (latest sink.Release, ok bool, err error) {

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"slices"
 	"time"
 
 	"github.com/noisefloor-dp/noisefloor/internal/config"
@@ -10,6 +11,7 @@ import (
 const (
 	Running   = "running"
 	Pending   = "pending" // it waits to take over
+	Stopped   = "stopped" // its owner cannot pay for its next window
 	Suspended = "suspended"
 	Ended     = "ended"
 )
@@ -25,12 +27,19 @@ type Version struct {
 	config.Metric
 	Number     int        `json:"version"`
 	Owner      string     `json:"owner"`
-	State      string     `json:"state" enum:"running,pending,suspended,ended"`
+	State      string     `json:"state" enum:"running,pending,stopped,suspended,ended"`
 	Registered time.Time  `json:"registered"`
 	OpenFrom   *time.Time `json:"open_from,omitempty" doc:"The start of its first window that has not closed"`
 	NextDue    *time.Time `json:"next_release,omitempty" doc:"When that window is due to close"`
 	Until      *time.Time `json:"until,omitempty" doc:"Where its last window ends"`
 	Plan       *Plan      `json:"plan,omitempty"`
+
+	StoppedBecause string `json:"stopped_because,omitempty" doc:"Why its windows are marked exhausted, if its state is stopped"`
+}
+
+// IsStopped reports whether the version that should be running has stopped. A newer one may be pending.
+func (m Metric) IsStopped() bool {
+	return m.State == Stopped || slices.ContainsFunc(m.Earlier, func(v Version) bool { return v.State == Stopped })
 }
 
 // Due returns when the first open window of any of the metric's versions is due to close.

@@ -219,7 +219,7 @@ func (s *service) run(ctx context.Context, front, back *server, ready func(apiUR
 	}
 	front.shutDown(shutdownWait)
 	back.shutDown(shutdownWait)
-	s.queries.Close() // first, or an erasure would wait for them, and they would be charged
+	s.queries.Close() // first, or an erasure would wait for them
 	front.wait()
 	back.wait()
 	stop(nil)

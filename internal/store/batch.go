@@ -89,6 +89,9 @@ func (s *Store) Commit(b *Batch) error {
 		s.toggle(key, value)
 	}
 	s.meta.Commits++
+	// Every format 1 record is valid in format 2. An older program would misread
+	// the newer ones, so from the first commit on it must refuse the store.
+	s.meta.Format = max(s.meta.Format, formatVersion)
 	s.meta.Signature = s.signature()
 	b.Put(metaKey, s.meta)
 

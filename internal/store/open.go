@@ -18,7 +18,7 @@ import (
 )
 
 // formatVersion is the layout that docs/storage.md describes.
-const formatVersion = 1
+const formatVersion = 2
 
 const (
 	metaKey       = "meta"
@@ -243,7 +243,7 @@ func (s *Store) openKeys(where keyring.Options, fresh, mend bool) (lost string, 
 	if s.tokens, err = s.ring.Key(tokensPurpose); err != nil {
 		return "", err
 	}
-	s.meta.Format, s.meta.StoreKey, s.meta.TokenKey = formatVersion, s.lasting.ID(), s.tokens.ID()
+	s.meta.StoreKey, s.meta.TokenKey = s.lasting.ID(), s.tokens.ID()
 	return lost, nil
 }
 

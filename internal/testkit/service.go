@@ -19,9 +19,10 @@ import (
 type Service struct {
 	Client
 	Clock       Clock
-	Noise       mechanism.Noise // nil for the real noise
-	ExpireEvery time.Duration   // 0 for hourly
-	CatchUp     bool            // whether windows wait for senders after a hold, so that the test must move the clock on
+	Noise       mechanism.Noise                      // nil for the real noise
+	ExpireEvery time.Duration                        // 0 for hourly
+	CatchUp     bool                                 // whether windows wait for senders after a hold, so that the test must move the clock on
+	Sleep       func(context.Context, time.Duration) // keeps a query's pace; by default it returns at once
 	Dir         string
 	Log         Buffer
 	Stop        func()
@@ -31,7 +32,7 @@ type Service struct {
 // NewService returns a service that has yet to start, with no noise and its
 // clock a second before 09:00, so that the window from then is a whole one.
 func NewService(t testing.TB) *Service {
-	s := &Service{Client: Client{T: t, Token: AdminToken}, Noise: NoNoise, Dir: t.TempDir(), Stop: func() {}}
+	s := &Service{Client: Client{T: t, Token: AdminToken}, Noise: NoNoise, Sleep: new(Stopwatch).Sleep, Dir: t.TempDir(), Stop: func() {}}
 	s.Clock.Set("8h59m59s")
 	t.Cleanup(func() {
 		if s.Stop(); t.Failed() {
@@ -64,7 +65,7 @@ func (s *Service) Start(configuration string) error {
 	ready, done := make(chan struct{}), make(chan error, 1)
 	options := service.Options{
 		AdminToken:  AdminToken,
-		Engine:      engine.Options{Now: s.Clock.Now, Noise: s.Noise},
+		Engine:      engine.Options{Now: s.Clock.Now, Noise: s.Noise, Uptime: new(Stopwatch).Uptime, Sleep: s.Sleep},
 		Log:         &s.Log,
 		ExpireEvery: s.ExpireEvery,
 		ClockLeaps:  true,

@@ -3,6 +3,7 @@
 package testkit
 
 import (
+	"context"
 	"fmt"
 	"strings"
 	"sync"
@@ -73,6 +74,15 @@ func (c *Clock) Now() time.Time { return Day.Add(time.Duration(c.sinceDay.Load()
 
 // Set moves the clock to [At] the duration.
 func (c *Clock) Set(duration string) { c.sinceDay.Store(int64(At(duration).Sub(Day))) }
+
+// Stopwatch paces an engine's scans, and takes no real time over it.
+type Stopwatch struct{ passed atomic.Int64 }
+
+// Uptime returns all the time that has been slept.
+func (s *Stopwatch) Uptime() time.Duration { return time.Duration(s.passed.Load()) }
+
+// Sleep moves the stopwatch on, and returns at once.
+func (s *Stopwatch) Sleep(_ context.Context, d time.Duration) { s.passed.Add(int64(d)) }
 
 // Buffer gathers text from several goroutines.
 type Buffer struct {

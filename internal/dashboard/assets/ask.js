@@ -46,19 +46,18 @@ export class Asker {
     /** @type {QueryReply} */
     let reply = await call("POST queries", { ...this.query(definition), background: true }, { "Idempotency-Key": this.#key });
     const { id } = reply;
-    const cancel = h("button", { type: "button", click: () => call(`DELETE queries/${id}`) }, "Cancel");
+    const cancel = h("button", { type: "button", click: () => call(`DELETE queries/${id}`) }, "Cancel, with no refund");
     const progress = h("progress");
     this.answer.hidden = false;
     this.answer.replaceChildren(h("h2", {}, "Reading the archive"), h("div", { class: "row" }, progress, cancel));
     this.answer.scrollIntoView({ block: "nearest" });
     while (reply.state === "running") {
-      Object.assign(progress, { max: reply.periods || 1, value: reply.periods_read });
       await sleep(200);
       reply = await call(`GET queries/${id}`);
     }
     this.answer.hidden = reply.state === "failed";
     if (reply.state === "failed") throw new Problem(0, { detail: reply.problem });
-    if (!reply.rows || !reply.cost) return fill(this.answer, h("p", {}, "The query was cancelled, and nothing was charged."));
+    if (!reply.rows || !reply.cost) return fill(this.answer, h("p", {}, "The query was cancelled. What it was charged stays spent."));
     fill(this.answer, h("h2", {}, "The answer"), h("p", {}, `It cost epsilon ${number(reply.cost.epsilon)}.`),
       reply.warning && h("p", { class: "problem" }, reply.warning), tableOf(reply.rows, definition.group_by ?? []));
   }

@@ -19,7 +19,7 @@ export async function formPage({ main, signal }, name) {
  * @param {Metric} metric
  * @returns {Definition}
  */
-const definitionOf = ({ version, owner, state, registered, open_from, next_release, until, plan, earlier, ...definition }) => definition;
+const definitionOf = ({ version, owner, state, stopped_because, registered, open_from, next_release, until, plan, earlier, ...definition }) => definition;
 
 /**
  * @param {Dataset} dataset

@@ -107,6 +107,7 @@ class MetricView {
     fill(this.heading,
       h("div", {},
         h("h1", {}, name, " ", badge(state)),
+        metric.stopped_because && h("p", { class: "problem" }, `It has stopped: ${metric.stopped_because}.`),
         metric.description && h("p", {}, metric.description),
         h("p", { class: "muted" }, `${metric.dataset} · ${metric.cumulative ? "running totals every" : "windows of"} ${metric.window} · epsilon ${metric.epsilon} per ${metric.plan.per} · ${metric.plan.noise} noise · version ${metric.version} · ${metric.owner}`)),
       mine && h("div", { class: "row" },

@@ -1,0 +1,95 @@
+package metric
+
+import (
+	"time"
+
+	"github.com/noisefloor-dp/noisefloor/window"
+)
+
+// What the engine's structures take, in bytes, rounded up.
+const (
+	bytesPerWord   = 8
+	bytesPerScope  = 2048 // an empty table of allowances, and its first pages
+	bytesPerWindow = 1024 // an empty aggregate
+	bytesPerCell   = 256  // a cell or a running total's group, and its place in the index
+
+	// A person's record doubles as it grows and leaves the old one behind, and
+	// the pages that hold records double too.
+	recordGrowth = 8
+	// A slice that has just grown is about half empty.
+	sliceGrowth = 2
+)
+
+// EventWork returns the worst case of all that the metric does for one event:
+// its formulas, finding the cell among the person's, and adding the increment.
+func (m *Metric) EventWork() time.Duration {
+	return m.Work + time.Duration(m.MaxCells+m.Plan.Width())*time.Nanosecond
+}
+
+// OpenSeconds returns how much event time a live metric of the dataset takes
+// events for at once: from the clock less its grace, to the clock plus max_future.
+func (m *Metric) OpenSeconds() int64 {
+	return int64((m.Dataset.Grace.Duration + m.Dataset.MaxFuture.Duration).Seconds()) + 1
+}
+
+// PersonBytes returns the most memory that one person's events can make the
+// metric hold, if they can be dated anywhere in so many seconds. It follows
+// from the parameters alone.
+func (m *Metric) PersonBytes(seconds int64) int64 {
+	scopes := mostTouched(m.Scopes, seconds)
+	windows := mostTouched(m.Windows, seconds)
+	maxCells := int64(m.MaxCells)
+	width := int64(m.Plan.Width())
+
+	// Cells that have closed still use an entry, but they hold nothing else.
+	entries := scopes * maxCells
+	cells := entries
+	if m.Declared != nil {
+		cells = min(cells, windows*int64(len(m.Declared)))
+	}
+	total := scopes*bytesPerScope + windows*bytesPerWindow
+	total += entries * m.entryWords() * bytesPerWord * recordGrowth
+	total += cells * (bytesPerCell + m.longestKey() + width*bytesPerWord*sliceGrowth)
+	if m.Steps == 0 {
+		return total
+	}
+
+	// Each group of a running total has an increment and a draw for each step.
+	// Each open window keeps what the person added in it, so that they can be erased.
+	total += cells * int64(m.Steps) * (1 + 2*width) * bytesPerWord * sliceGrowth
+	total += windows * (bytesPerScope + maxCells*(1+width)*bytesPerWord*recordGrowth)
+	return total
+}
+
+// mostTouched returns how many of a grid's spans a stretch of time can reach into.
+func mostTouched(g window.Grid, seconds int64) int64 {
+	g.Zone = time.UTC
+	span := g.At(0)
+	// A day can be an hour short, and a month three days.
+	shortest := span.End - span.Start
+	shortest -= shortest / 10
+	return seconds/shortest + 2
+}
+
+// entryWords returns at least the size of one person's allowance for one cell.
+func (m *Metric) entryWords() int64 {
+	words := int64(2)
+	for _, measure := range m.Plan.Bounds().Measures {
+		words += 3
+		if measure.Kind == window.Histogram {
+			words += measure.MaxEvents / bytesPerWord
+		}
+	}
+	return words
+}
+
+func (m *Metric) longestKey() int64 {
+	if m.Declared == nil {
+		return int64(len(m.Labels)) * int64(m.Dataset.MaxLabel+1)
+	}
+	longest := 0
+	for _, key := range m.Declared {
+		longest = max(longest, len(key))
+	}
+	return int64(longest)
+}
