@@ -25,7 +25,7 @@ const postEvents = "post-events"
 func (s *server) eventRoutes() {
 	op := operation(postEvents, http.MethodPost, "/v1/datasets/{name}/events", "Send events", auth.Admin, auth.Ingest)
 	text := &huma.Schema{Type: "string"}
-	op.Description = "Up to 32 MiB, plain or compressed with gzip or zstd. A 200 means that the events are on disk."
+	op.Description = "Up to 32 MiB, plain or compressed with gzip, zstd or deflate. A 200 means that the events are on disk."
 	op.Parameters = []*huma.Param{
 		{Name: "name", In: "path", Required: true, Schema: text},
 		{Name: "Idempotency-Key", In: "header", Schema: text, Description: "A request sent again with the same key, within a day, counts once"},
@@ -63,6 +63,10 @@ func (s *server) takeEvents(ctx huma.Context) (*Receipt, error) {
 		ctx.SetHeader("Retry-After", "5")
 		return nil, huma.Error503ServiceUnavailable("this dataset's input is paused; send the request again later")
 	}
+	r, w := humago.Unwrap(ctx)
+	if err := checkReadable(r, w); err != nil {
+		return nil, err
+	}
 	// From here on, windows wait for this request.
 	arrived := s.arrivals[name].Arrive()
 	defer arrived.Done()
@@ -73,7 +77,6 @@ func (s *server) takeEvents(ctx huma.Context) (*Receipt, error) {
 	}
 	defer releaseBody()
 
-	r, _ := humago.Unwrap(ctx)
 	batch, releaseBatch, err := s.admission.unpack(ctx.Context(), int64(len(body)), func(limit int64) (*ingest.Batch, error) {
 		router, _ := s.engine.Router(name) // the policy is taken only now, since a body can be slow to come
 		return readEvents(r, bytes.NewReader(body), router, limit)

@@ -85,6 +85,25 @@ func (m Mask) Equal(other Mask) bool { return reflect.DeepEqual(m, other) }
 // items[].sku and items.sku are one field.
 var FieldPath = strings.NewReplacer("[]", "", "[*]", "").Replace
 
+// ArrayIn returns the array that a field's path leads into, if the dataset's
+// fields say that there is one: items[].sku does so for itself, and also for
+// items.price, items[0].price and items.0.price.
+//
+// An index alone says nothing, since files that were flattened have columns and
+// keys that are spelt items[0].sku. In CSV every name is that of a column.
+func (d *Dataset) ArrayIn(path string) (array string, found bool) {
+	if d.Input.Format == "csv" {
+		return "", false
+	}
+	for _, listed := range slices.Sorted(maps.Keys(d.Fields)) {
+		array, _, marked := strings.Cut(strings.ReplaceAll(listed, "[*]", "[]"), "[]")
+		if marked && (strings.HasPrefix(path, array+".") || strings.HasPrefix(path, array+"[")) {
+			return array, true
+		}
+	}
+	return "", false
+}
+
 func (d *Dataset) checkFields() *Error {
 	for _, name := range slices.Sorted(maps.Keys(d.Fields)) {
 		f := d.Fields[name]

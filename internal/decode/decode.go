@@ -25,6 +25,9 @@ const (
 	Bool
 	Object
 	Array
+	// InArray stands for the value of a path that leads into an array. There may
+	// be any number of those, so it must not pass for Missing.
+	InArray
 )
 
 // Value is one field of a record. Text may point into the record's bytes.
@@ -32,6 +35,9 @@ type Value struct {
 	Kind Kind
 	Text []byte
 }
+
+// IsNested reports whether v is an object, an array or inside an array, and so has no text.
+func (v Value) IsNested() bool { return v.Kind >= Object }
 
 // Node is a whole record, or a part of one.
 type Node struct {

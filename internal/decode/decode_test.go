@@ -49,7 +49,7 @@ func project(p Parser, record []byte, paths int) string {
 func show(values []Value) string {
 	texts := make([]string, len(values))
 	for i, v := range values {
-		texts[i] = string(v.Text) + map[Kind]string{Missing: "∅", Object: "{}", Array: "[]"}[v.Kind]
+		texts[i] = string(v.Text) + map[Kind]string{Missing: "∅", Object: "{}", Array: "[]", InArray: "[…]"}[v.Kind]
 	}
 	return strings.Join(texts, "|")
 }

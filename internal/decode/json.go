@@ -105,7 +105,7 @@ func (p *jsonParser) container(b []byte, i, depth int, wanted *pathNode, whole *
 }
 
 func (p *jsonParser) value(b []byte, i, depth int, path *pathNode, member *Node) (end int) {
-	if path != nil && len(path.children) > 0 {
+	if path != nil && len(path.beyond) > 0 {
 		p.repeated, path.metIn = p.repeated || path.metIn == p.records, p.records
 	}
 	kind, escaped := Number, false

@@ -36,6 +36,8 @@ func (v Value) Float(decimal Decimal) (float64, drop.Reason) {
 	switch v.Kind {
 	case Missing:
 		return 0, drop.NoValue
+	case InArray:
+		return 0, drop.IntoArray
 	case Number:
 		return plainFloat(string(v.Text))
 	case Bool:

@@ -86,7 +86,7 @@ func newParquetFile(raw io.Reader, buffered io.Reader, o Options) (f *parquetFil
 		return nil, err
 	}
 	if len(missing) > 0 {
-		return nil, fmt.Errorf("there is no column %s; the file has %s", quoteAll(missing), strings.Join(t.names, ", "))
+		return nil, fmt.Errorf("there is no column %s; the file has %s (lists and maps are not read)", quoteAll(missing), strings.Join(t.names, ", "))
 	}
 
 	f = &parquetFile{file: file, flat: t.names, names: o.Paths, groups: file.RowGroups(), columns: make([]*parquetColumn, len(o.Paths))}

@@ -7,6 +7,7 @@ import "encoding/binary"
 type pathNode struct {
 	key      string
 	slots    []int // of the paths that end here
+	beyond   []int // of the paths that go on from here, by a key or an index
 	children []pathNode
 	metIn    uint64 // the number of the last record that had this key
 
@@ -73,10 +74,15 @@ func (n *pathNode) insert(path string, slot, level int) {
 	leaf := n.childOrNew(path)
 	leaf.slots = append(leaf.slots, slot)
 	for i := range len(path) {
-		if path[i] != '.' {
+		if path[i] != '.' && path[i] != '[' {
 			continue
 		}
-		n.childOrNew(path[:i]).insert(path[i+1:], slot, level+1)
+		parent := n.childOrNew(path[:i])
+		parent.beyond = append(parent.beyond, slot)
+		if path[i] == '[' {
+			continue
+		}
+		parent.insert(path[i+1:], slot, level+1)
 		if level >= dottedLevels {
 			return
 		}
@@ -103,6 +109,19 @@ func (n *pathNode) child(key []byte) *pathNode {
 func (n *pathNode) set(out []Value, kind Kind, text []byte) {
 	for _, slot := range n.slots {
 		out[slot].Kind, out[slot].Text = kind, text
+	}
+	if kind == Array {
+		n.stopAtArray(out)
+	}
+}
+
+// stopAtArray marks the paths that would go on into the array at this key. A key
+// that spells out the whole path, such as "items.0.sku", outranks that.
+func (n *pathNode) stopAtArray(out []Value) {
+	for _, slot := range n.beyond {
+		if out[slot].Kind == Missing {
+			out[slot].Kind = InArray
+		}
 	}
 }
 

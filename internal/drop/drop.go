@@ -36,6 +36,7 @@ const (
 	Stopped
 	NotArchived
 	QuotedRows
+	IntoArray
 )
 
 var words = [...]struct{ code, explanation string }{
@@ -60,6 +61,7 @@ var words = [...]struct{ code, explanation string }{
 	Stopped:         {"stopped", "the breaker was tripped"},
 	NotArchived:     {"not_archived", "older than the archive keeps, in a period that is anonymised, or of a person who was erased in this one"},
 	QuotedRows:      {"quoted_rows", "inside the quotes of an earlier row, and read as its text; look there for a stray quote"},
+	IntoArray:       {"into_array", "a path that leads into an array, whose elements are not read; send one event for each element, or copy the value to a field outside the array"},
 }
 
 // Code is the reason's name in replies and in Prometheus.

@@ -21,6 +21,9 @@ func (e *Engine) Compile(def config.Metric) (*metric.Metric, error) {
 	if mistake != nil {
 		return nil, mistake
 	}
+	if mistake := m.CheckPaths(); mistake != nil {
+		return nil, mistake
+	}
 	return m, nil
 }
 

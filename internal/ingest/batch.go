@@ -21,6 +21,7 @@ type Batch struct {
 	RowEnds    []int       // in its rows
 	Erased     bool        // it is a block of the archive that holds erased people's events
 	Drops      drop.Tally
+	InArrays   drop.Tally // events whose fields lead into arrays, if the router is watching for those
 
 	groups []group
 	keys   []byte
@@ -103,6 +104,7 @@ func (b *Batch) Reset() {
 	b.Archived.Rows, b.RowEnds = b.Archived.Rows[:0], b.RowEnds[:0]
 	b.Erased = false
 	b.Drops.Reset()
+	b.InArrays.Reset()
 	for i := range b.Copies {
 		b.Copies[i].Data, b.Copies[i].Records = b.Copies[i].Data[:0], 0
 	}

@@ -55,6 +55,9 @@ func (e *event) faultField(s *metric.Selector) string {
 func (e *event) Has(field int) bool {
 	slot := e.slots[field]
 	v := e.values[slot]
+	if v.Kind == decode.InArray {
+		e.fail(drop.IntoArray, field)
+	}
 	if v.Kind != decode.Text {
 		return v.Kind != decode.Missing
 	}
@@ -93,6 +96,8 @@ func (e *event) text(field int) []byte {
 	switch v.Kind {
 	case decode.Object, decode.Array:
 		e.fail(drop.BadValue, field)
+	case decode.InArray:
+		e.fail(drop.IntoArray, field)
 	case decode.Number:
 		if digits, ok := decode.WholeNumber(v.Text); ok {
 			return digits

@@ -130,6 +130,12 @@ func (s *Summary) add(b *Batch) {
 }
 
 func (r *Router) check(s *Summary) error {
+	// A path that meets an array is a mistake in the metric, and not in one row.
+	for _, c := range s.Drops.Counts() {
+		if c.Reason == drop.IntoArray {
+			return fmt.Errorf("%s:%d: %s is %v", c.First[0].Source, c.First[0].Line, c.Field, c.Reason)
+		}
+	}
 	var absent []string
 	for i, path := range r.paths {
 		if !s.seen[i] {

@@ -31,6 +31,11 @@ datasets:
       email: {class: sensitive, mask: token}
       name: {class: sensitive, mask: redact}
       card: confidential
+      items.sku: public
+      items.0.sku: public
+      "items[0].sku": public
+      items.price: {class: internal, type: number}
+      items.email: {class: sensitive, mask: token}
 metrics:
 `
 

@@ -56,9 +56,11 @@ func (w *Worker) eachArchived(block Block, use func(Event)) error {
 	}
 	return block.Each(w.replay.stored, func(e Event) {
 		for _, s := range w.replay.sources {
-			if w.event.values[s.slot] = w.replay.stored[s.column]; s.mask != nil {
-				w.event.values[s.slot] = s.mask(w.event.values[s.slot], e.Time)
+			value := w.replay.stored[s.column]
+			if s.mask != nil && !value.IsNested() {
+				value = s.mask(value, e.Time)
 			}
+			w.event.values[s.slot] = value
 		}
 		use(e)
 	})

@@ -33,6 +33,8 @@ type Router struct {
 
 	columns     []Column // nil unless it is archiving
 	columnSlots []int
+
+	watchedSlots []int // of the fields that are watched for arrays
 }
 
 // route is one metric's way through a record.

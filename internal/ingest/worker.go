@@ -73,6 +73,7 @@ func (w *Worker) Route(source string, records []decode.Record, b *Batch) {
 			b.Drops.Add(drop.Key{Reason: reason, Field: field}, at)
 			continue
 		}
+		w.noteArrays(b, at)
 		if w.header != nil {
 			w.archive(b)
 		}
@@ -111,7 +112,10 @@ func (w *Worker) mask() (int64, drop.Reason) {
 		t = mask.NoTime
 	}
 	for _, m := range w.masked {
-		values[m.slot] = m.mask(values[m.slot], t)
+		// A nested value has no text to hide, and once masked it could pass for a missing one.
+		if !values[m.slot].IsNested() {
+			values[m.slot] = m.mask(values[m.slot], t)
+		}
 	}
 	return t, untimed
 }
@@ -120,6 +124,8 @@ func (w *Worker) mask() (int64, drop.Reason) {
 func (w *Worker) admit(t int64, untimed drop.Reason, latest int64, b *Batch) (_ drop.Reason, field string) {
 	id := mask.CanonicalID(w.event.values[0])
 	switch {
+	case w.event.values[0].Kind == decode.InArray:
+		return drop.IntoArray, w.paths[0]
 	case id == nil:
 		return drop.NoPerson, w.paths[0]
 	case untimed != drop.None:
@@ -134,6 +140,9 @@ func (w *Worker) admit(t int64, untimed drop.Reason, latest int64, b *Batch) (_ 
 }
 
 func (w *Worker) time(parts []decode.Value) (int64, drop.Reason) {
+	if parts[0].Kind == decode.InArray {
+		return 0, drop.IntoArray
+	}
 	if len(parts) == 1 {
 		return w.times.Read(parts[0].Text)
 	}

@@ -78,6 +78,11 @@ func Run(ctx context.Context, c *config.Config, o Options) (err error) {
 	if err != nil {
 		return err
 	}
+	for i, m := range metrics {
+		if mistake := m.CheckPaths(); mistake != nil {
+			return c.Locate(mistake.Under("metrics[%d]", i))
+		}
+	}
 	s := &service{expireEvery: cmp.Or(o.ExpireEvery, time.Hour), config: c, arrivals: map[string]*arrival.Tracker{}, sources: map[string]*kafka.Source{}, releasers: map[string]*cluster.Releaser{}, exports: map[string]func(){}}
 	o.Engine.Log = logs.New(cmp.Or(o.Log, io.Discard), c, o.AdminToken)
 	if s.store, err = store.Open(engine.StoreOptions(c)); err != nil {
