@@ -100,9 +100,6 @@ func printSummary(w io.Writer, s *ingest.Summary) {
 func printDrops(w io.Writer, drops *drop.Tally) {
 	for _, c := range drops.Counts() {
 		line := fmt.Sprintf("  %d dropped", c.Events)
-		if c.Reason == drop.QuotedRows {
-			line = fmt.Sprintf("  %d not read as rows", c.Events)
-		}
 		if c.Metric != "" {
 			line += " from " + c.Metric
 		}

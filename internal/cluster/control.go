@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -43,6 +44,7 @@ func (b *brokers) settings() map[string]string {
 		"version of the topics' format": format,
 		"cluster.shards":                strconv.Itoa(b.cluster.Shards),
 		"person":                        d.Person,
+		"placeholder_ids":               strings.Join(slices.Sorted(slices.Values(d.PlaceholderIDs)), ", "),
 		"time":                          fmt.Sprintf("%q %s %q", d.Time.Field, d.Time.Zone, d.Time.Format),
 		"budget.period":                 d.Budget.Period.String(),
 		"max_future":                    d.MaxFuture.String(),

@@ -28,6 +28,9 @@ type Dataset struct {
 	Kafka      *KafkaSource     `json:"kafka"`
 	Archive    *Archive         `json:"archive"`
 	Exports    []Export         `json:"exports"`
+
+	// PlaceholderIDs are values of Person that stand for nobody, besides the usual ones.
+	PlaceholderIDs []string `json:"placeholder_ids"`
 }
 
 // Time is where an event's time stands, and how it is written.
@@ -50,6 +53,7 @@ type Input struct {
 	Encoding  string         `json:"encoding"`
 	Delimiter string         `json:"delimiter" empty:"no"`
 	Decimal   decode.Decimal `json:"decimal" empty:"no"`
+	Multiline *bool          `json:"multiline,omitempty" empty:"no"` // whether a CSV cell may hold line breaks; nil leaves that to each row
 }
 
 // Periods returns the grid of budget periods, or false if there are none.
@@ -66,7 +70,17 @@ func (in Input) Options() decode.Options {
 	case "avro": // only Kafka carries it, and there each message says what it is
 		format = decode.Detect
 	}
-	return decode.Options{Format: format, Encoding: in.Encoding, Delimiter: in.Delimiter, Decimal: in.Decimal}
+	return decode.Options{Format: format, Encoding: in.Encoding, Delimiter: in.Delimiter, Decimal: in.Decimal, Multiline: in.Multiline}
+}
+
+// EventOptions returns the settings for reading the person and the time of the dataset's events.
+func (d *Dataset) EventOptions() decode.Options {
+	o := d.Input.Options()
+	o.Paths = append([]string{d.Person}, d.Time.Field...)
+	o.Required = len(o.Paths)
+	o.TimeParts = len(d.Time.Field)
+	o.TimeFormat = d.Time.Format
+	return o
 }
 
 func (d *Dataset) settle() *Error {

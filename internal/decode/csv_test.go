@@ -65,14 +65,10 @@ func TestABadRowIsDroppedAlone(t *testing.T) {
 	}
 }
 
-func TestRowsBetweenTwoStrayQuotesAreReported(t *testing.T) {
-	wantRecords(t, "id,note\n1,\"a\n2,b\n3,c\"\n4,d\n", require("id"), "2: 1", "3: quoted_rows", "4: quoted_rows", "5: 4")
-}
-
 func TestAnOpenQuoteIsFollowedNoFurtherThanTheHeaderIsWide(t *testing.T) {
 	const line = "x\",\"\n"
 	s := newSplitter(",", 3)
-	if length, state := s.split([]byte(strings.Repeat(line, 1000)), '\n'); state != rowBroken || length > 4*len(line) {
+	if length, state := s.split([]byte(strings.Repeat(line, 1000)), '\n', doubled); state != rowBroken || length > 4*len(line) {
 		t.Errorf("read %d bytes, to state %d", length, state)
 	}
 }
@@ -138,23 +134,24 @@ func FuzzCSVReadsWhatEncodingCSVWrites(f *testing.F) {
 			return s
 		}
 		want := []string{"2: 1|" + cell(a) + "|" + cell(b), fmt.Sprint(3+strings.Count(a+b, "\n"), ": 2|x|y")}
-		got, err := read(strings.NewReader(input.String()), "", require("id", "a", "b"))
-		got = slices.DeleteFunc(got, func(s string) bool { return !slices.Contains(want, s) && strings.HasSuffix(s, ": quoted_rows") })
+		o := require("id", "a", "b")
+		o.Multiline = new(true)
+		got, err := read(strings.NewReader(input.String()), "", o)
 		if err != nil || !slices.Equal(got, want) {
 			t.Errorf("got %q, %v; want %q", got, err, want)
 		}
 	})
 }
 
-func FuzzAGoodCSVRowIsReadOrReportedWhateverSurroundsIt(f *testing.F) {
-	f.Add("1,\"a", "b\"")
+func FuzzAGoodCSVRowIsReadOrTheReadFailsWhateverSurroundsIt(f *testing.F) {
+	f.Add("1,,\"a", "b\"")
 	f.Add("\"", "\",\"")
 	f.Add("\xff\r,,,", "\x00")
 	f.Fuzz(func(t *testing.T, before, after string) {
-		got, err := read(strings.NewReader("id,note\n"+before+"\ngood,row\n"+after), "", require("id", "note"))
+		got, err := read(strings.NewReader("id,ts,note\n"+before+dated("\ngood,@,row\n")+after), "", notes())
 		line := 3 + strings.Count(before, "\n")
-		if err != nil || !slices.Contains(got, fmt.Sprint(line, ": good|row")) && !slices.Contains(got, fmt.Sprint(line, ": quoted_rows")) {
-			t.Errorf("line %d is lost from %q, %v", line, got, err)
+		if err == nil && !slices.Contains(got, fmt.Sprint(line, dated(": good|@|row"))) {
+			t.Errorf("line %d is lost from %q", line, got)
 		}
 	})
 }
@@ -162,7 +159,7 @@ func FuzzAGoodCSVRowIsReadOrReportedWhateverSurroundsIt(f *testing.F) {
 func TestTheTextOfAHugeCellForgesNoRows(t *testing.T) {
 	padding := strings.Repeat("x", 2*MaxRecord)
 	for _, cell := range []string{padding + "\n7,a\n8", "\n7,a\n" + padding} {
-		wantRecords(t, "id,note\n1,\""+cell+"\"\n2,b\n", require("id"), "2: too_large", "3: quoted_rows", "5: 2")
+		wantRecords(t, "id,note\n1,\""+cell+"\"\n2,b\n", require("id"), "2: too_large", "5: 2")
 	}
 	for _, cell := range []string{strings.Repeat(padding, 9) + "\n7,a\n8", strings.Repeat("\n"+padding, 9)} {
 		wantFailure(t, "id,note\n1,\""+cell+"\"\n2,b\n", require("id"), "line 2: a row with a quote does not end")
@@ -172,7 +169,7 @@ func TestTheTextOfAHugeCellForgesNoRows(t *testing.T) {
 func TestFilesThatWereJoinedMustHaveTheirColumnsInOneOrder(t *testing.T) {
 	wantRecords(t, "id,city\n1,a\nid,city\n2,b\n", require("id"), "2: 1", "4: 2")
 	o := require("id", "ts", "city")
-	o.Timed = true
+	o.TimeParts = 1
 	wantRecords(t, "id,ts,city\n1,2026,a\n\ufeff\"ID\",ts,city,\r\n2,2026,b\n", o, "2: 1|2026|a", "4: 2|2026|b")
 	wantRecords(t, "id,ts,city\nts,2026,id\n", o, "2: ts|2026|id")
 	wantRecords(t, "id,ts,city\ncity,,id\n", o, "2: city|∅|id")

@@ -25,7 +25,7 @@ type headerCheck struct {
 
 func newHeaderCheck(rows *csvParser, header []byte, o Options) headerCheck {
 	h := headerCheck{rows: rows, time: -1, digits: countDigits(header, len(header)) + timeDigits}
-	if o.Timed {
+	if o.TimeParts > 0 {
 		h.time = rows.columns[1]
 	}
 	h.name = []byte(rows.names[max(h.time, 0)])

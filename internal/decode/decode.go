@@ -6,7 +6,11 @@
 // file's header and the [Options], and never on another record.
 package decode
 
-import "github.com/noisefloor-dp/noisefloor/internal/drop"
+import (
+	"io"
+
+	"github.com/noisefloor-dp/noisefloor/internal/drop"
+)
 
 // Limits on one record.
 const (
@@ -88,10 +92,18 @@ type Options struct {
 	Encoding  string // a name from the WHATWG Encoding Standard; "" is UTF-8
 	Delimiter string // one character or Whitespace; "" takes it from the header
 	Decimal   Decimal
+	Multiline *bool // whether a quoted cell of CSV may hold line breaks; nil leaves that to each row
 	MaxBytes  int64 // after decompression; 0 is no limit
 
 	Paths    []string // columns, or dotted paths
 	Required int      // how many of Paths, from the first, a header must have
-	Timed    bool     // those start with the person and the time, by which a later header is told from an event
 	Whole    bool     // Parser.Whole must give every field, and not only Paths; implied if there are none
+
+	// If TimeParts is not 0, Paths start with the person and then that many parts
+	// of the time. By those a line of CSV is told from a later header, and from the text of a cell.
+	TimeParts  int
+	TimeFormat string
+
+	// Text, if set, gets a copy of all that is read of CSV or JSON, once unpacked.
+	Text io.Writer
 }

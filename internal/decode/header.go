@@ -38,13 +38,26 @@ func openCSV(sc *scanner, o Options) (*Stream, error) {
 	}
 	sc.line += int64(h.line) + 1
 
+	// TSV has no quoting of its own. Spreadsheets add some, but quote a header only if they quote all text.
+	h.strayQuotes = h.delimiter == "\t" && bytes.IndexByte(line, '"') < 0
+	if o.Multiline != nil {
+		h.strayQuotes = !*o.Multiline
+	}
+
 	s := &Stream{Format: CSV, Delimiter: h.delimiter, Decimal: o.Decimal, newParser: func() Parser { return h.parser() }}
 	s.Layout = Layout{Header: h.names[:h.named], CRLF: bytes.HasSuffix(line, []byte("\r"))}
 	if s.Decimal == DecimalUnset && h.delimiter == ";" {
 		s.Decimal = decimalLikelyComma
 	}
 	parser := h.parser()
-	rows := &rowCutter{scanner: sc, rows: parser, headers: newHeaderCheck(parser, line, o), blank: " \t\r" + string(parser.splitter.delimiter)}
+	rows := &rowCutter{
+		scanner:   sc,
+		rows:      parser,
+		blank:     " \t\r" + string(parser.splitter.delimiter),
+		headers:   newHeaderCheck(parser, line, o),
+		strays:    newStrayCheck(h.parser(), o),
+		multiline: o.Multiline,
+	}
 	s.next = func(c *Chunk) error { return sc.next(c, rows.cut) }
 	return s, nil
 }
@@ -120,7 +133,7 @@ func readHeaders(data []byte, newline byte, delimiter string) []header {
 	for line, pos := 0, 0; line < headerLines && pos < len(data); line++ {
 		for _, d := range tried {
 			s := newSplitter(d, headerCells)
-			length, state := s.split(data[pos:], newline)
+			length, state := s.split(data[pos:], newline, doubled)
 			if state != rowWhole || s.filled() == 0 {
 				continue
 			}

@@ -122,6 +122,9 @@ func openText(r io.Reader, name string, o Options) (*Stream, error) {
 	if o.MaxBytes > 0 {
 		r = &limited{r, o.MaxBytes}
 	}
+	if o.Text != nil {
+		r = io.TeeReader(r, o.Text)
+	}
 	enc, err := Encoding(o.Encoding)
 	if err != nil {
 		return nil, err

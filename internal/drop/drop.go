@@ -35,7 +35,6 @@ const (
 	Late
 	Stopped
 	NotArchived
-	QuotedRows
 	IntoArray
 )
 
@@ -47,7 +46,7 @@ var words = [...]struct{ code, explanation string }{
 	NotDecrypted:    {"not_decrypted", "not encrypted to this dataset's public key"},
 	UnknownSchema:   {"unknown_schema", "written with a schema that the registry does not have"},
 	BadEncoding:     {"bad_encoding", "not UTF-8; set input.encoding, such as windows-1252"},
-	NoPerson:        {"no_person", "no person"},
+	NoPerson:        {"no_person", "no person, or a placeholder such as undefined in place of an id"},
 	NoTime:          {"no_time", "no time"},
 	BadTime:         {"bad_time", "a time that cannot be read; set or check time.format"},
 	AmbiguousTime:   {"ambiguous_time", `a date whose day and month could be either way round; set time.format, such as "%d/%m/%Y" or "%m/%d/%Y %H:%M"`},
@@ -60,7 +59,6 @@ var words = [...]struct{ code, explanation string }{
 	Late:            {"late", "its window had closed, or was before the metric began"},
 	Stopped:         {"stopped", "the breaker was tripped"},
 	NotArchived:     {"not_archived", "older than the archive keeps, in a period that is anonymised, or of a person who was erased in this one"},
-	QuotedRows:      {"quoted_rows", "inside the quotes of an earlier row, and read as its text; look there for a stray quote"},
 	IntoArray:       {"into_array", "a path that leads into an array, whose elements are not read; send one event for each element, or copy the value to a field outside the array"},
 }
 

@@ -13,7 +13,6 @@ import (
 	"github.com/noisefloor-dp/noisefloor/internal/audit"
 	"github.com/noisefloor-dp/noisefloor/internal/config"
 	"github.com/noisefloor-dp/noisefloor/internal/decode"
-	"github.com/noisefloor-dp/noisefloor/internal/mask"
 	"github.com/noisefloor-dp/noisefloor/internal/metric"
 	"github.com/noisefloor-dp/noisefloor/internal/report"
 	"github.com/noisefloor-dp/noisefloor/internal/store"
@@ -47,9 +46,9 @@ func (e *Engine) Erase(dataset string, ids []config.Label, by string, dryRun boo
 	job := &retention{By: by, Aged: math.MinInt64, Expired: math.MinInt64}
 	for i, text := range ids {
 		value := decode.Value{Kind: decode.Text, Text: []byte(text)}
-		id := mask.CanonicalID(value)
+		id := d.policy.Load().PersonID(value)
 		if id == nil {
-			return report.Receipt{}, config.Errorf(fmt.Sprintf("persons[%d]", i), "this is empty or stands for no value; give a person's id")
+			return report.Receipt{}, config.Errorf(fmt.Sprintf("persons[%d]", i), "this is empty, or a placeholder that stands for no person; give a person's id")
 		}
 		job.listed = append(job.listed, archive.Listed{Person: d.tokeniser.Person(id), Token: string(d.policy.Load().Token(value))})
 	}

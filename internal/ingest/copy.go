@@ -70,7 +70,7 @@ func (w *Worker) copy(i int, data []byte, t int64, b *Batch, at drop.Place) {
 		b.Drops.Add(drop.Key{Reason: drop.BadEncoding, Metric: "export " + a.Name}, at)
 		return
 	}
-	b.Copies[i].Add(w.policy.Token(w.event.values[0]), w.scratch)
+	b.Copies[i].Add(w.policy.PersonToken(w.event.values[0]), w.scratch)
 }
 
 // passes applies an audience's filter. A record that it cannot read stays out.

@@ -112,8 +112,9 @@ func (r Router) Within(s window.Span) *Router {
 // Options returns how to read an input for this router. A header must name the
 // person and the time.
 func (r *Router) Options() decode.Options {
-	o := r.dataset.Input.Options()
-	o.Paths, o.Required, o.Timed, o.Whole = r.paths, r.firstUsed, true, len(r.audiences) > 0 || r.sampler != nil
+	o := r.dataset.EventOptions()
+	o.Paths = r.paths
+	o.Whole = len(r.audiences) > 0 || r.sampler != nil
 	return o
 }
 

@@ -57,16 +57,13 @@ func (w *Worker) Route(source string, records []decode.Record, b *Batch) {
 	w.sample(records)
 	for i := range records {
 		record, at := &records[i], drop.Place{Source: source, Line: records[i].Line}
-		if record.Fault != drop.QuotedRows {
-			b.Records++
-		}
+		b.Records++
 		if reason := w.parse(record, b); reason != drop.None {
 			b.Drops.Add(drop.Key{Reason: reason}, at)
 			continue
 		}
 		t, untimed := w.mask()
-		// The rows that a stray quote has swallowed would leave as one cell's text.
-		for a := 0; a < len(w.audiences) && (i+1 == len(records) || records[i+1].Fault != drop.QuotedRows); a++ {
+		for a := range w.audiences {
 			w.copy(a, record.Data, t, b, at)
 		}
 		if reason, field := w.admit(t, untimed, latest, b); reason != drop.None {
@@ -122,7 +119,7 @@ func (w *Worker) mask() (int64, drop.Reason) {
 
 // admit adds the record to the batch's events, if it has a person and a time.
 func (w *Worker) admit(t int64, untimed drop.Reason, latest int64, b *Batch) (_ drop.Reason, field string) {
-	id := mask.CanonicalID(w.event.values[0])
+	id := w.policy.PersonID(w.event.values[0])
 	switch {
 	case w.event.values[0].Kind == decode.InArray:
 		return drop.IntoArray, w.paths[0]

@@ -53,9 +53,8 @@ func (s *Sender) Close() { s.client.Close() }
 
 // Send returns once the broker has all of a file's records.
 func (s *Sender) Send(ctx context.Context, name string, r io.Reader) error {
-	o := s.dataset.Input.Options()
-	o.Paths = append([]string{s.dataset.Person}, s.dataset.Time.Field...)
-	o.Required, o.Timed, o.Whole = len(o.Paths), true, true
+	o := s.dataset.EventOptions()
+	o.Whole = true
 	stream, err := decode.Open(r, name, o)
 	if err != nil {
 		return err

@@ -26,6 +26,8 @@ type Policy struct {
 	Tokeniser Tokeniser
 	Finder    *pii.Finder
 	cipher    *ff1.Cipher
+
+	placeholders map[string]bool // the dataset's own
 }
 
 // NewPolicy derives a policy's keys from the store's token key.
@@ -34,7 +36,7 @@ func NewPolicy(d *config.Dataset, secret keyring.Secret, finder *pii.Finder) *Po
 	if err != nil {
 		panic(err) // a derived key has the right size
 	}
-	return &Policy{Dataset: d, Tokeniser: NewTokeniser(secret, d.Name), Finder: finder, cipher: cipher}
+	return &Policy{Dataset: d, Tokeniser: NewTokeniser(secret, d.Name), Finder: finder, cipher: cipher, placeholders: placeholderSet(d.PlaceholderIDs)}
 }
 
 // A Masker returns a value as its mask leaves it, given the time of its event or

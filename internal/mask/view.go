@@ -70,6 +70,9 @@ func (p *Policy) View(clearance config.Class, format decode.Format) *View {
 	v.unlisted = &Rule{Mask: p.Masker("", config.Mask{Kind: config.MaskRedact})}
 	for name, m := range p.Masks(clearance) {
 		rule := &Rule{Drop: m.Kind == config.MaskDrop, Mask: p.Masker(name, m)}
+		if name == p.Dataset.Person && m.Kind == config.MaskToken {
+			rule.Mask = p.personToken
+		}
 		if _, listed := p.Dataset.Fields[name]; !listed && rule.Mask == nil && slices.Contains(p.Dataset.Time.Field, name) {
 			rule.Mask, rule.Check = v.ifTime, true
 		}

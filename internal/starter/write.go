@@ -190,7 +190,7 @@ const maxTotal = 1e9
 func (w *writer) writeMetrics() {
 	events, totals := map[string]float64{}, map[string]float64{}
 	for row, t := range w.times {
-		id := mask.CanonicalID(w.person.values[row])
+		id := mask.PersonID(w.person.values[row])
 		if t == 0 || id == nil {
 			continue
 		}
