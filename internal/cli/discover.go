@@ -119,6 +119,9 @@ func (d *discovery) note(format string, args ...any) {
 
 func (d *discovery) readFiles(names []string, options decode.Options) error {
 	options.Encoding = cmp.Or(d.encoding, options.Encoding)
+	if err := checkDistinct(d.cmd, names, options); err != nil {
+		return err
+	}
 	var read, unreadable int
 	for _, name := range names {
 		err := withFile(d.cmd, name, func(r io.Reader) error {

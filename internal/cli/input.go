@@ -5,14 +5,13 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"time"
 
 	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/noisefloor-dp/noisefloor/internal/config"
+	"github.com/noisefloor-dp/noisefloor/internal/decode"
 	"github.com/noisefloor-dp/noisefloor/internal/drop"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest"
 	"github.com/noisefloor-dp/noisefloor/internal/mask"
@@ -41,21 +40,29 @@ func (p *project) throwawayRouter(metrics []*metric.Metric) *ingest.Router {
 	return ingest.NewRouter(mask.NewPolicy(metrics[0].Dataset, []byte(rand.Text()), p.config.Discovery.Finder()), metrics, time.Now)
 }
 
+// checkDistinct refuses a file that is given twice.
+func checkDistinct(cmd *cobra.Command, names []string, options decode.Options) error {
+	files := ingest.Files{Names: names, Stdin: cmd.InOrStdin()}
+	if err := files.CheckDistinct(options); err != nil {
+		return usagef("%v", err)
+	}
+	return nil
+}
+
 // readFiles routes files through the stages, and tells the operator what was dropped.
 func readFiles(cmd *cobra.Command, router *ingest.Router, names []string, stages ...ingest.Stage) error {
-	seen := map[string]bool{}
-	for _, name := range names {
-		if seen[filepath.Clean(name)] {
-			return usagef("%s is named twice, which would count its events twice", name)
-		}
-		seen[filepath.Clean(name)] = true
+	if err := checkDistinct(cmd, names, router.Options()); err != nil {
+		return err
 	}
 	files, done := ingest.Files{Names: names, Stdin: cmd.InOrStdin()}, func() {}
-	if term.IsTerminal(int(os.Stderr.Fd())) {
+	if isTerminal(os.Stderr) {
 		files.Progress, done = progressBar(names)
 	}
 	summary, err := router.ReadFiles(cmd.Context(), files, stages...)
 	done()
+	if is[*ingest.RepeatedError](err) {
+		return usagef("%v", err)
+	}
 	if summary.Records > 0 {
 		printSummary(cmd.ErrOrStderr(), summary)
 	}

@@ -54,6 +54,9 @@ func (f *maskFlags) run(cmd *cobra.Command, files []string) error {
 	if len(files) == 0 {
 		return usagef("name the files to mask, or - for standard input")
 	}
+	if err := checkDistinct(cmd, files, d.EventOptions()); err != nil {
+		return err
+	}
 	audience, err := f.audience(d)
 	if err != nil {
 		return err

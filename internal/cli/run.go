@@ -24,6 +24,7 @@ type runFlags struct {
 	*selection
 	from, to      string
 	again, dryRun bool
+	yes           bool
 	format        *choice
 }
 
@@ -40,6 +41,7 @@ func runCommand() *cobra.Command {
 	cmd.Flags().StringVar(&f.to, "to", "", "the end of the range, a `time` that is not included")
 	cmd.Flags().BoolVar(&f.again, "again", false, "pay for new releases of windows that already have one")
 	cmd.Flags().BoolVar(&f.dryRun, "dry-run", false, "read everything and report dropped rows, but charge and release nothing")
+	cmd.Flags().BoolVarP(&f.yes, "yes", "y", false, "do not ask before paying for periods or windows in which the input has no event")
 	cmd.RunE = f.run
 	return cmd
 }
@@ -60,9 +62,7 @@ func (f *runFlags) run(cmd *cobra.Command, files []string) error {
 		return err
 	}
 	if f.dryRun {
-		err := readFiles(cmd, f.throwawayRouter(metrics).Within(span), files)
-		fmt.Fprintln(cmd.ErrOrStderr(), "This was a dry run: nothing was charged or released.")
-		return err
+		return f.rehearse(cmd, metrics, span, files)
 	}
 
 	err = f.withEngine(func(e *engine.Engine) error {
@@ -71,8 +71,7 @@ func (f *runFlags) run(cmd *cobra.Command, files []string) error {
 			return err
 		}
 		if run.Cost() != (budget.Cost{}) {
-			router, stages := run.Intake()
-			if err := readFiles(cmd, router, files, stages...); err != nil {
+			if err := f.feed(cmd, run, files); err != nil {
 				return fmt.Errorf("%w\nNothing was charged.", err) //nolint:revive,staticcheck // a sentence for the user
 			}
 		}
@@ -89,12 +88,37 @@ func (f *runFlags) run(cmd *cobra.Command, files []string) error {
 	return err
 }
 
-// mostAhead lets a range run to the end of the month, and catches a mistyped year.
-const mostAhead = 31 * 24 * time.Hour
+// allTime is the range of a dry run that is given none.
+var allTime = window.Span{Start: math.MinInt64, End: math.MaxInt64}
+
+// rehearse reads the files as a run would, without the store.
+func (f *runFlags) rehearse(cmd *cobra.Command, metrics []*metric.Metric, span window.Span, files []string) error {
+	defer fmt.Fprintln(cmd.ErrOrStderr(), "This was a dry run: nothing was charged or released.")
+	router := f.throwawayRouter(metrics).Within(span)
+	if span == allTime {
+		return readFiles(cmd, router, files)
+	}
+	coverage := engine.NewCoverage(metrics, span)
+	if err := readFiles(cmd, router, files, coverage.Add); err != nil {
+		return err
+	}
+	fmt.Fprint(cmd.ErrOrStderr(), describeGaps(coverage.Gaps()))
+	return nil
+}
+
+// feed gives a run its input. Unless it returns nil, the run must not commit.
+func (f *runFlags) feed(cmd *cobra.Command, run *engine.Run, files []string) error {
+	router, stages := run.Intake()
+	coverage := run.Coverage()
+	if err := readFiles(cmd, router, files, append(stages, coverage.Add)...); err != nil {
+		return err
+	}
+	return f.confirmGaps(cmd, coverage.Gaps(), files)
+}
 
 func (f *runFlags) span(metrics []*metric.Metric) (window.Span, error) {
 	if f.dryRun && f.from == "" && f.to == "" {
-		return window.Span{Start: math.MinInt64, End: math.MaxInt64}, nil
+		return allTime, nil
 	}
 	read := func(flag, text string) (int64, error) {
 		t, mistake := metrics[0].Dataset.ParseTime(flag, text)
@@ -112,10 +136,9 @@ func (f *runFlags) span(metrics []*metric.Metric) (window.Span, error) {
 		return window.Span{}, err
 	}
 	span := window.Span{Start: from, End: to}
-	for _, m := range metrics {
-		if now := time.Now(); !f.dryRun && from < to && m.Scopes.At(to-1).Start > now.Add(mostAhead).Unix() {
-			fits := time.Unix(m.Scopes.At(now.Unix()).End, 0).In(m.Windows.Zone)
-			return span, usagef("--to is far in the future, and empty windows cost as much as full ones; use --to %s, or earlier", fits.Format(time.RFC3339))
+	if !f.dryRun {
+		if err := engine.CheckBegun(metrics, span, time.Now()); err != nil {
+			return span, err
 		}
 	}
 	return span, engine.CheckRange(metrics, span)

@@ -28,6 +28,9 @@ func sendCommand() *cobra.Command {
 		if d.Kafka == nil {
 			return usagef("the dataset %s has no topic; add kafka: {brokers: [...], topic: ...}", d.Name)
 		}
+		if err := checkDistinct(cmd, files, d.EventOptions()); err != nil {
+			return err
+		}
 		var key []byte
 		switch {
 		case *keyFile != "":

@@ -1,7 +1,9 @@
 package engine
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/noisefloor-dp/noisefloor/internal/metric"
@@ -34,21 +36,81 @@ func CheckRange(metrics []*metric.Metric, span window.Span) error {
 	if splitter == nil {
 		return nil
 	}
-	fit := span
-	for range 1000 { // weeks and months take a while to meet
+	return &RangeError{fmt.Sprintf("%s; %s", splits(splitter), useRange(splitter, widenForAll(span, metrics)))}
+}
+
+// CheckBegun refuses a range that reaches a scope which has not begun, and names
+// one that fits. Such a scope would be paid for, and released empty for good.
+func CheckBegun(metrics []*metric.Metric, span window.Span, now time.Time) error {
+	if span.Start >= span.End {
+		return nil // CheckRange says what is wrong with that
+	}
+	// The metric whose scope under way ends first sets the limit.
+	endOfPresent := func(m *metric.Metric) int64 { return m.Scopes.At(now.Unix()).End }
+	first := slices.MinFunc(metrics, func(a, b *metric.Metric) int { return cmp.Compare(endOfPresent(a), endOfPresent(b)) })
+	limit := endOfPresent(first)
+
+	// The range that CheckRange would name must not be refused in its turn.
+	fit := widenForAll(span, metrics)
+	if fit.End <= limit {
+		return nil
+	}
+	problem := fmt.Sprintf("the range reaches into the future: the metric %s would pay for %ss from %s on, which have not begun",
+		first.Name(), first.ScopeName(), FormatBound(first, limit))
+	if span.End <= limit {
+		splitter := slices.IndexFunc(metrics, func(m *metric.Metric) bool { return widen(span, m) != span })
+		problem = splits(metrics[splitter])
+	}
+
+	fit.End = lastCommonBound(limit, metrics)
+	switch {
+	case fit.Start < fit.End:
+		return &RangeError{fmt.Sprintf("%s; %s", problem, useRange(first, fit))}
+	case span.Start < limit:
+		own := widen(window.Span{Start: span.Start, End: min(span.End, limit)}, first)
+		return &RangeError{fmt.Sprintf("%s; no range from there fits all the metrics yet, so run them apart: for --metric %s, %s", problem, first.Name(), useRange(first, own))}
+	}
+	return &RangeError{fmt.Sprintf("%s; for the %s under way, %s", problem, first.ScopeName(), useRange(first, first.Scopes.At(now.Unix())))}
+}
+
+func splits(m *metric.Metric) string {
+	return fmt.Sprintf("the range splits a %s of %v, which the metric %s needs whole", m.ScopeName(), m.Scopes.Size, m.Name())
+}
+
+func useRange(m *metric.Metric, span window.Span) string {
+	return fmt.Sprintf("use --from %s --to %s", FormatBound(m, span.Start), FormatBound(m, span.End))
+}
+
+// FormatBound writes the start or the end of a range as --from and --to take it.
+func FormatBound(m *metric.Metric, t int64) string {
+	local := time.Unix(t, 0).In(m.Windows.Zone)
+	if hour, minute, second := local.Clock(); hour+minute+second == 0 {
+		return local.Format(time.DateOnly)
+	}
+	return local.Format(time.RFC3339)
+}
+
+// mostRounds bounds the search for a time at which the scopes of all the metrics
+// meet. Weeks and months take a while.
+const mostRounds = 1000
+
+func widenForAll(span window.Span, metrics []*metric.Metric) window.Span {
+	for range mostRounds {
 		for _, m := range metrics {
-			fit = widen(fit, m)
+			span = widen(span, m)
 		}
 	}
-	show := func(t int64) string {
-		local := time.Unix(t, 0).In(splitter.Windows.Zone)
-		if h, m, s := local.Clock(); h+m+s == 0 {
-			return local.Format(time.DateOnly)
+	return span
+}
+
+// lastCommonBound returns the latest time, up to t, at which a scope of every metric ends.
+func lastCommonBound(t int64, metrics []*metric.Metric) int64 {
+	for range mostRounds {
+		for _, m := range metrics {
+			t = m.Scopes.At(t).Start
 		}
-		return local.Format(time.RFC3339)
 	}
-	return &RangeError{fmt.Sprintf("the range splits a %s of %v, which the metric %s needs whole; use --from %s --to %s",
-		splitter.ScopeName(), splitter.Scopes.Size, splitter.Name(), show(fit.Start), show(fit.End))}
+	return t
 }
 
 func widen(span window.Span, m *metric.Metric) window.Span {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"hash/maphash"
 	"io"
 	"os"
 	"path/filepath"
@@ -31,30 +32,50 @@ type Summary struct {
 }
 
 // ReadFiles routes files through the stages, in order. It fails if a read does,
-// if a column is missing, or if the rows give a metric nothing to work on. The
-// summary is valid even then.
+// if a column is missing, if two files have the same text, or if the rows give a
+// metric nothing to work on. The summary is valid even then.
 func (r *Router) ReadFiles(ctx context.Context, files Files, stages ...Stage) (*Summary, error) {
 	s := &Summary{usable: make([]int64, len(r.routes)), seen: make([]bool, len(r.paths))}
 	stages = append([]Stage{s.add}, stages...)
+	// What is piped or compressed shows only once it is read that it repeats another file.
+	var text maphash.Hash
+	nameOf := map[uint64]string{}
 	for _, name := range files.Names {
-		err := files.With(name, func(in io.Reader) error {
-			options := r.Options()
-			options.Required = len(options.Paths)
-			stream, err := decode.Open(in, name, options)
-			if err != nil {
-				return err
-			}
-			defer stream.Close()
-			if stream.Format != decode.JSON { // the header has vouched for every column
-				s.seen = slices.Repeat([]bool{true}, len(s.seen))
-			}
-			return r.Pump(ctx, sourceName(name), stream, stages)
-		})
+		options := r.Options()
+		options.Required = len(options.Paths)
+		if len(files.Names) > 1 {
+			options.Text = &text
+		}
+		text.Reset()
+		noText, recordsBefore := text.Sum64(), s.Records
+
+		err := files.With(name, func(in io.Reader) error { return r.readFile(ctx, name, in, options, s, stages) })
 		if err != nil {
 			return s, err
 		}
+
+		digest := text.Sum64()
+		if digest == noText || s.Records == recordsBefore {
+			continue
+		}
+		if earlier, repeated := nameOf[digest]; repeated {
+			return s, &RepeatedError{earlier, name}
+		}
+		nameOf[digest] = name
 	}
 	return s, r.check(s)
+}
+
+func (r *Router) readFile(ctx context.Context, name string, in io.Reader, o decode.Options, s *Summary, stages []Stage) error {
+	stream, err := decode.Open(in, name, o)
+	if err != nil {
+		return err
+	}
+	defer stream.Close()
+	if stream.Format != decode.JSON { // the header has vouched for every column
+		s.seen = slices.Repeat([]bool{true}, len(s.seen))
+	}
+	return r.Pump(ctx, sourceName(name), stream, stages)
 }
 
 // With opens one of the files for the length of a call, and names it in any error.

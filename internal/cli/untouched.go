@@ -1,0 +1,79 @@
+package cli
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/noisefloor-dp/noisefloor/internal/engine"
+)
+
+// mostGapsShown keeps the list of one metric's gaps within a screen or two.
+const mostGapsShown = 50
+
+// describeGaps lists the scopes that the input does not touch.
+func describeGaps(all []engine.Gaps) string {
+	var text strings.Builder
+	for _, gaps := range all {
+		m := gaps.Metric
+		fmt.Fprintf(&text, "%s: the input has no event in %s of the range:\n", m.Name(), plural(gaps.Scopes, m.ScopeName()))
+		for _, span := range gaps.Spans[:min(len(gaps.Spans), mostGapsShown)] {
+			fmt.Fprintf(&text, "  from %s to %s\n", engine.FormatBound(m, span.Start), engine.FormatBound(m, span.End))
+		}
+		if more := len(gaps.Spans) - mostGapsShown; more > 0 {
+			fmt.Fprintf(&text, "  and %d more\n", more)
+		}
+	}
+	if len(all) > 0 {
+		text.WriteString("These cost as much as full ones, and stay empty unless --again pays for them anew. If a file is missing, add it, or narrow the range.\n")
+	}
+	return text.String()
+}
+
+var errDeclined = errors.New("the run was stopped; add the missing files, narrow the range, or pass --yes")
+
+// confirmGaps lists the scopes that a run would pay for and leave empty. If there
+// is a terminal to ask on, it returns an error unless the answer is yes.
+func (f *runFlags) confirmGaps(cmd *cobra.Command, gaps []engine.Gaps, files []string) error {
+	list := describeGaps(gaps)
+	fmt.Fprint(cmd.ErrOrStderr(), list)
+	if list == "" || f.yes {
+		return nil
+	}
+
+	var terminal *os.File
+	switch {
+	case isTerminal(os.Stdin):
+		terminal = os.Stdin
+	case isTerminal(os.Stderr) && slices.Contains(files, "-"): // the events have taken standard input
+		var err error
+		terminal, err = os.OpenFile("/dev/tty", os.O_RDWR, 0)
+		if err != nil {
+			return nil //nolint:nilerr // there is no terminal to ask on
+		}
+		defer terminal.Close()
+	default:
+		return nil
+	}
+
+	var screen io.Writer = os.Stderr
+	if !isTerminal(os.Stderr) { // or the run would seem to hang
+		screen = terminal
+		fmt.Fprint(screen, list)
+	}
+	fmt.Fprint(screen, "Pay for them and go on? [y/N] ")
+	answer, _ := bufio.NewReader(terminal).ReadString('\n') // no answer is no
+	if slices.Contains([]string{"y", "yes"}, strings.ToLower(strings.TrimSpace(answer))) {
+		return nil
+	}
+	return errDeclined
+}
+
+func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
