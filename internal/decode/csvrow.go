@@ -126,8 +126,11 @@ func (s *splitter) endsCell(line []byte, quote, next int) bool {
 	if next == len(line) {
 		return true
 	}
-	if s.delimiter == nil {
+	switch len(s.delimiter) {
+	case 0:
 		return next > quote+1
+	case 1: // spares most cells a call
+		return line[next] == s.delimiter[0]
 	}
 	return bytes.HasPrefix(line[next:], s.delimiter)
 }

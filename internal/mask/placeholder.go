@@ -14,8 +14,11 @@ import (
 // would make one very busy person of everybody who was not signed in.
 func PersonID(v decode.Value) []byte {
 	id := CanonicalID(v)
-	// The value is looked at too, since a run of zeros is canonically the id 0.
-	if id == nil || isPlaceholder(id) || isZeroUUID(v.Text) {
+	if id == nil || isPlaceholder(id) {
+		return nil
+	}
+	// This looks at the value as it was written, since a run of zeros is canonically the id 0.
+	if (id[0] == '0' || id[0] == '{') && isZeroUUID(v.Text) {
 		return nil
 	}
 	return id
@@ -92,5 +95,5 @@ func isPlaceholder(id []byte) bool {
 // isZeroUUID reports whether text is 32 zeros, with or without dashes and braces.
 func isZeroUUID(text []byte) bool {
 	const digits = 32
-	return len(text) >= digits && len(bytes.Trim(text, "0-{} \t")) == 0 && bytes.Count(text, []byte("0")) == digits
+	return len(text) >= digits && bytes.Count(text, []byte("0")) == digits && len(bytes.Trim(text, "0-{} \t")) == 0
 }
