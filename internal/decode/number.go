@@ -33,29 +33,42 @@ var (
 // Float reads a value as a finite number. It returns [drop.NoValue] for one
 // that is missing.
 func (v Value) Float(decimal Decimal) (float64, drop.Reason) {
+	f, _, reason := v.Plain(decimal)
+	return f, reason
+}
+
+// Plain is Float, and also returns the number with every digit that was written,
+// but no separator or currency sign. That text may be the value's own.
+func (v Value) Plain(decimal Decimal) (f float64, text []byte, reason drop.Reason) {
 	switch v.Kind {
 	case Missing:
-		return 0, drop.NoValue
+		return 0, nil, drop.NoValue
 	case InArray:
-		return 0, drop.IntoArray
+		return 0, nil, drop.IntoArray
 	case Number:
-		return plainFloat(string(v.Text))
+		f, reason = plainFloat(string(v.Text))
+		return f, v.Text, reason
 	case Bool:
 		if v.Text[0] == 't' {
-			return 1, drop.None
+			return 1, nil, drop.None
 		}
-		return 0, drop.None
+		return 0, nil, drop.None
 	case Text:
 		if decimal == DecimalUnset || decimal == DecimalPoint || bytes.IndexByte(v.Text, '.') < 0 {
 			if f, reason := plainFloat(string(v.Text)); reason == drop.None {
-				return f, reason
+				return f, v.Text, reason
 			}
 		}
 		if len(v.Text) <= 64 {
-			return writtenFloat(string(v.Text), decimal)
+			plain, reason := unformat(string(v.Text), decimal)
+			if reason != drop.None {
+				return 0, nil, reason
+			}
+			f, reason = plainFloat(plain)
+			return f, []byte(plain), reason
 		}
 	}
-	return 0, drop.BadNumber
+	return 0, nil, drop.BadNumber
 }
 
 // plainFloat is strconv.ParseFloat without NaN, infinities, hexadecimal and underscores.
@@ -72,11 +85,15 @@ func plainFloat(s string) (float64, drop.Reason) {
 	return f, drop.None
 }
 
-// writtenFloat reads a number as people and spreadsheets write it, with
+// unformat reads a number as people and spreadsheets write it, with
 // separators, a currency sign, and brackets or a trailing minus for a negative.
-func writtenFloat(s string, decimal Decimal) (float64, drop.Reason) {
+// It returns the number as plainFloat takes it.
+func unformat(s string, decimal Decimal) (string, drop.Reason) {
 	if IsNull([]byte(strings.TrimSpace(s))) {
-		return 0, drop.NoValue
+		return "", drop.NoValue
+	}
+	if strings.ContainsFunc(s, isWordLetter) { // spares ordinary text the work below
+		return "", drop.BadNumber
 	}
 	s = withSignFirst(strings.Map(func(r rune) rune {
 		switch {
@@ -92,19 +109,25 @@ func writtenFloat(s string, decimal Decimal) (float64, drop.Reason) {
 
 	mark, ok := decimalMark(s, decimal)
 	if !ok {
-		return 0, drop.AmbiguousNumber
+		return "", drop.AmbiguousNumber
 	}
 	whole, fraction, hasFraction := strings.Cut(s, string(mark))
 	if strings.ContainsAny(whole, "., ") {
 		if whole = strings.NewReplacer(".", ",", " ", ",").Replace(whole); !grouped.MatchString(whole) {
-			return 0, drop.BadNumber
+			return "", drop.BadNumber
 		}
 		whole = strings.ReplaceAll(whole, ",", "")
 	}
 	if hasFraction {
 		whole += "." + fraction
 	}
-	return plainFloat(whole)
+	return whole, drop.None
+}
+
+// isWordLetter reports whether r is a letter of ASCII that no number holds.
+func isWordLetter(r rune) bool {
+	lower := r | 0x20
+	return lower >= 'a' && lower <= 'z' && lower != 'e'
 }
 
 // withSignFirst takes away currency signs, and writes a negative with a leading

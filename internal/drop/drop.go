@@ -54,7 +54,7 @@ var words = [...]struct{ code, explanation string }{
 	OutOfRange:      {"out_of_range", "a time outside --from and --to"},
 	BadNumber:       {"bad_number", "not a finite number"},
 	AmbiguousNumber: {"ambiguous_number", `a number whose separator could mark decimals or thousands; set input.decimal to "." or ","`},
-	BadValue:        {"bad_value", "a value of the wrong shape, or a label that is too long"},
+	BadValue:        {"bad_value", "a value of the wrong shape, or text that is too long for a label or a formula"},
 	NoValue:         {"no_value", "no value where the filter or a group needs one"},
 	Late:            {"late", "its window had closed, or was before the metric began"},
 	Stopped:         {"stopped", "the breaker was tripped"},

@@ -75,13 +75,12 @@ func (w *Worker) copy(i int, data []byte, t int64, b *Batch, at drop.Place) {
 
 // passes applies an audience's filter. A record that it cannot read stays out.
 func (w *Worker) passes(a *audience, b *Batch, at drop.Place) bool {
-	e := &w.event
-	e.slots, e.fault = a.slots, drop.None
-	keep := a.Filter.Where == nil || a.Filter.Where(e)
-	if e.fault != drop.None {
-		b.Drops.Add(drop.Key{Reason: e.fault, Field: e.faultField(a.Filter), Metric: "export " + a.Name}, at)
+	keep := w.event.filter(a)
+	if w.event.failed() {
+		b.Drops.Add(w.event.dropKey(a.Filter, "export "+a.Name), at)
+		return false
 	}
-	return keep && e.fault == drop.None
+	return keep
 }
 
 // Row takes the values at the router's paths from a file that is masked column

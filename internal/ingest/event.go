@@ -1,125 +1,81 @@
 package ingest
 
 import (
-	"bytes"
-	"math"
-	"strings"
-
 	"github.com/noisefloor-dp/noisefloor/internal/config"
 	"github.com/noisefloor-dp/noisefloor/internal/decode"
 	"github.com/noisefloor-dp/noisefloor/internal/drop"
+	"github.com/noisefloor-dp/noisefloor/internal/formula"
 	"github.com/noisefloor-dp/noisefloor/internal/metric"
 )
 
-// event gives one metric's formulas the masked fields of one record, and notes
-// the first that cannot be read as they ask.
+// event gives formulas the masked fields of one record.
 type event struct {
-	values  []decode.Value
+	formula.Event
+	values  []decode.Value // one for each of the router's paths
 	decimal decode.Decimal
-	fields  []config.Field
-	slots   []int
-	number  []byte
 
-	fault drop.Reason
-	field int    // at fault, or -1
-	name  string // of the term at fault, if field is -1
+	forMetrics []reading // all that any metric may ask of an event
+	term       string    // the label or value that is being worked out, to name in a drop
 }
 
-// fail keeps the first fault, but any other outranks a missing value, which a
-// measure forgives.
-func (e *event) fail(reason drop.Reason, field int) {
-	if e.fault == drop.None || e.fault == drop.NoValue {
-		e.fault, e.field = reason, field
-	}
+// reading is the views that are wanted of the value in one slot.
+type reading struct {
+	slot  int
+	views formula.Views
 }
 
-func (e *event) failNamed(reason drop.Reason, name string) {
-	if e.fault == drop.None {
-		e.fault, e.field, e.name = reason, -1, name
+// plan works out what a router's metrics need of each event.
+func (e *event) plan(r *Router) {
+	e.Fields = make([]formula.Field, len(r.paths))
+	for slot, field := range r.fields {
+		e.Fields[slot].IsNumber = field.Type == config.TypeNumber
 	}
-}
 
-func (e *event) checkFinite(v float64, name string) {
-	if math.IsNaN(v) || math.IsInf(v, 0) {
-		e.failNamed(drop.BadNumber, name)
-	}
-}
-
-func (e *event) faultField(s *metric.Selector) string {
-	if e.field < 0 {
-		return e.name
-	}
-	return s.Fields[e.field]
-}
-
-func (e *event) Has(field int) bool {
-	slot := e.slots[field]
-	v := e.values[slot]
-	if v.Kind == decode.InArray {
-		e.fail(drop.IntoArray, field)
-	}
-	if v.Kind != decode.Text {
-		return v.Kind != decode.Missing
-	}
-	// NA is a missing number, but as text it may be Namibia.
-	text := bytes.TrimSpace(v.Text)
-	return len(text) > 0 && (e.fields[slot].Type != config.TypeNumber || !decode.IsNull(text))
-}
-
-func (e *event) Number(field int) float64 {
-	f, reason := e.values[e.slots[field]].Float(e.decimal)
-	switch text := e.values[e.slots[field]].Text; {
-	case reason == drop.None:
-		return f
-	case bytes.EqualFold(text, []byte("true")): // in CSV as in JSON
-		return 1
-	case bytes.EqualFold(text, []byte("false")):
-		return 0
-	}
-	e.fail(reason, field)
-	return math.NaN()
-}
-
-func (e *event) Text(field int) string {
-	var buf [64]byte
-	text, ok := metric.AppendLabel(buf[:0], e.text(field))
-	if !ok {
-		e.fail(drop.BadValue, field)
-	}
-	return string(text)
-}
-
-// text returns a field as text. A JSON number has one spelling, so 200 and
-// 200.0 are one group. The result holds until the next call.
-func (e *event) text(field int) []byte {
-	v := &e.values[e.slots[field]]
-	switch v.Kind {
-	case decode.Object, decode.Array:
-		e.fail(drop.BadValue, field)
-	case decode.InArray:
-		e.fail(drop.IntoArray, field)
-	case decode.Number:
-		if digits, ok := decode.WholeNumber(v.Text); ok {
-			return digits
+	wanted := make([]formula.Views, len(r.paths))
+	for _, rt := range r.routes {
+		for i, slot := range rt.slots {
+			wanted[slot] |= rt.Views[i]
 		}
-		if v.Text[0] == '-' && len(v.Text) > 15 && !bytes.ContainsAny(v.Text, ".eE") {
-			return v.Text // too long for a float64 to keep
-		}
-		e.number = decode.AppendNumber(e.number[:0], e.Number(field))
-		return e.number
 	}
-	return v.Text
+	for slot, views := range wanted {
+		if views != 0 {
+			e.forMetrics = append(e.forMetrics, reading{slot, views})
+		}
+	}
 }
 
-func (e *event) Flag(field int) bool {
-	switch strings.ToLower(e.Text(field)) {
-	case "true", "t", "yes", "y", "1":
-		return true
-	case "false", "f", "no", "n", "0":
-	case "":
-		e.fail(drop.NoValue, field)
-	default:
-		e.fail(drop.BadValue, field)
+// read converts the newest record's values. It does so before any formula runs,
+// and whether or not one will come to ask: a value that is long or awkward then
+// costs the same whatever an analyst's conditions make of the event.
+func (e *event) read(readings []reading) {
+	for _, r := range readings {
+		e.Fields[r.slot].Read(e.values[r.slot], e.decimal, r.views)
 	}
-	return false
+}
+
+// filter returns what an audience's filter makes of the newest record. That
+// means nothing if the event has then failed.
+func (e *event) filter(a *audience) bool {
+	for i, slot := range a.slots {
+		e.Fields[slot].Read(e.values[slot], e.decimal, a.Filter.Views[i])
+	}
+	e.begin(a.slots)
+	return a.Filter.Where == nil || a.Filter.Where(&e.Event)
+}
+
+// begin turns to the formulas of a selector whose fields are in the given slots.
+func (e *event) begin(slots []int) {
+	e.Begin(slots)
+	e.term = ""
+}
+
+func (e *event) failed() bool { return e.Fault.Reason != drop.None }
+
+// dropKey says why a selector could not use the event.
+func (e *event) dropKey(s *metric.Selector, lostBy string) drop.Key {
+	key := drop.Key{Reason: e.Fault.Reason, Field: e.term, Metric: lostBy}
+	if e.Fault.Field != formula.NoField {
+		key.Field = s.Fields[e.Fault.Field]
+	}
+	return key
 }

@@ -14,7 +14,7 @@ import (
 func FuzzStoredRowsAreRefusedOrWrittenBackTheSame(f *testing.F) {
 	f.Add(ingest.AppendRow(nil, ingest.Event{Time: 9}, []decode.Value{{Kind: decode.Text, Text: []byte("page")}, {}}))
 	f.Add(append(make([]byte, 16), 2, 2, 'g', 6))
-	m, tokeniser := &metric.Metric{Selector: metric.Selector{Values: make([]metric.Term, 1)}}, mask.NewTokeniser([]byte("key"), "shop")
+	m, tokeniser := &metric.Metric{Selector: metric.Selector{Values: make([]metric.Value, 1)}}, mask.NewTokeniser([]byte("key"), "shop")
 	archived := func(rows []byte) (out []byte, err error) {
 		values := make([]decode.Value, 2)
 		err = ingest.Block{Rows: rows}.Each(values, func(e ingest.Event) { out = ingest.AppendRow(out, e, values) })

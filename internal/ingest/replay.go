@@ -89,7 +89,7 @@ func (w *Worker) replayBlock(block Block, b *Batch) error {
 func (w *Worker) Matching(block Block, found func(Event)) error {
 	a, e := &w.audiences[0], &w.event
 	return w.eachArchived(block, func(event Event) {
-		if e.slots, e.fault = a.slots, drop.None; a.Filter.Where(e) || e.fault != drop.None {
+		if e.filter(a) || e.failed() {
 			found(event)
 		}
 	})

@@ -1,9 +1,8 @@
 package ingest
 
 import (
-	"strconv"
+	"math"
 
-	"github.com/noisefloor-dp/noisefloor/internal/decode"
 	"github.com/noisefloor-dp/noisefloor/internal/drop"
 	"github.com/noisefloor-dp/noisefloor/internal/formula"
 	"github.com/noisefloor-dp/noisefloor/internal/metric"
@@ -12,16 +11,18 @@ import (
 
 // take gives the newest event to one metric. It returns false if the event
 // lacks what the metric needs, and w.event then says what.
+//
+// The metric's Work must cover all that is done here.
 func (w *Worker) take(rt *route, b *Batch, s *Selection) bool {
 	e := &w.event
-	e.slots, e.fault = rt.slots, drop.None
-	if rt.Where != nil {
-		if keep := rt.Where(e); e.fault != drop.None {
-			return false
-		} else if !keep {
-			s.Passed++
-			return true
-		}
+	e.begin(rt.slots)
+	keep := rt.Where == nil || rt.Where(&e.Event)
+	if e.failed() {
+		return false
+	}
+	if !keep {
+		s.Passed++
+		return true
 	}
 
 	if w.groupOf[rt.grouping] < 0 {
@@ -37,12 +38,8 @@ func (w *Worker) take(rt *route, b *Batch, s *Selection) bool {
 	}
 
 	for i := range rt.Values {
-		term := &rt.Values[i]
-		v := term.Number(e)
-		units := rt.Plan.Units(term.Measure, v)
-		if e.fault == drop.NoValue { // as in SQL, the event still counts for other measures
-			units, e.fault = window.NoValue, drop.None
-		} else if e.checkFinite(v, term.Name); e.fault != drop.None {
+		units := e.units(rt, &rt.Values[i])
+		if e.failed() {
 			s.Values = s.Values[:len(s.Values)-i]
 			return false
 		}
@@ -52,44 +49,41 @@ func (w *Worker) take(rt *route, b *Batch, s *Selection) bool {
 	return true
 }
 
+// units returns the event's value for one measure.
+func (e *event) units(rt *route, value *metric.Value) int64 {
+	e.term = value.Name
+	v := value.Number(&e.Event)
+	if e.Fault.Reason == drop.NoValue { // as in SQL, the event still counts for other measures
+		e.Fault = formula.Fault{}
+		return window.NoValue
+	}
+	if math.IsNaN(v) || math.IsInf(v, 0) {
+		e.Fail(drop.BadNumber, formula.NoField)
+	}
+	return rt.Plan.Units(value.Measure, v)
+}
+
 // addGroup adds the key of the event's group to the batch.
 func (w *Worker) addGroup(rt *route, b *Batch) bool {
-	e, key := &w.event, b.keys
+	e := &w.event
+	key := b.keys
 	for i := range rt.Labels {
+		label := &rt.Labels[i]
+		e.term = label.Name
+		text := label.Text(&e.Event)
+		if e.failed() {
+			return false
+		}
+		if len(text) > w.dataset.MaxLabel {
+			e.Fail(drop.BadValue, formula.NoField)
+			return false
+		}
 		if i > 0 {
 			key = append(key, metric.Separator)
 		}
-		term, start := &rt.Labels[i], len(key)
-		var ok bool
-		if key, ok = metric.AppendLabel(key, w.label(term)); !ok || len(key)-start > w.dataset.MaxLabel {
-			e.failNamed(drop.BadValue, term.Name)
-		}
-		if e.fault != drop.None {
-			return false
-		}
+		key = append(key, text...)
 	}
 	b.groups = append(b.groups, group{w.tokeniser.Group(key[len(b.keys):]), len(b.keys), len(key)})
 	b.keys = key
 	return true
-}
-
-func (w *Worker) label(term *metric.Term) []byte {
-	e := &w.event
-	switch {
-	case term.Field >= 0:
-		return e.text(term.Field)
-	case term.Type == formula.Text:
-		w.scratch = append(w.scratch[:0], term.Text(e)...)
-	case term.Type == formula.Flag:
-		w.scratch = strconv.AppendBool(w.scratch[:0], term.Flag(e))
-	default:
-		v := term.Number(e)
-		if e.fault == drop.NoValue { // a missing number is the empty label, like missing text
-			e.fault = drop.None
-			return nil
-		}
-		e.checkFinite(v, term.Name)
-		w.scratch = decode.AppendNumber(w.scratch[:0], v)
-	}
-	return w.scratch
 }

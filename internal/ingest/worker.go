@@ -34,9 +34,10 @@ func (r *Router) NewWorker(parser decode.Parser, format decode.Format, decimal d
 	w := &Worker{
 		Router: r, parser: parser, tokeniser: r.policy.Tokeniser,
 		times:   decode.NewTimeReader(r.dataset.Time.Zone.Location, r.dataset.Time.Format),
-		event:   event{values: make([]decode.Value, len(r.paths)), decimal: decimal, fields: r.fields},
+		event:   event{values: make([]decode.Value, len(r.paths)), decimal: decimal},
 		groupOf: make([]int32, r.groupings),
 	}
+	w.event.plan(r)
 	if r.columns != nil {
 		w.header = Layout{Decimal: decimal, Columns: r.columns}.Encode()
 	}
@@ -80,12 +81,13 @@ func (w *Worker) Route(source string, records []decode.Record, b *Batch) {
 
 // offer gives the newest event to each metric.
 func (w *Worker) offer(b *Batch, at drop.Place) {
+	w.event.read(w.event.forMetrics)
 	for g := range w.groupOf {
 		w.groupOf[g] = -1
 	}
 	for m := range w.routes {
 		if rt := &w.routes[m]; !w.take(rt, b, &b.Selections[m]) {
-			b.Drops.Add(drop.Key{Reason: w.event.fault, Field: w.event.faultField(&rt.Selector), Metric: rt.Name()}, at)
+			b.Drops.Add(w.event.dropKey(&rt.Selector, rt.Name()), at)
 		}
 	}
 }

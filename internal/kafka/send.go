@@ -130,8 +130,8 @@ func (c *converter) json(record decode.Record) ([]byte, drop.Reason) {
 		if name, known := c.names[decode.ColumnKey(cell.Name)]; known {
 			cell.Name = name
 		}
-		if number, reason := cell.Float(c.stream.Decimal); reason == drop.None && c.dataset.Fields[cell.Name].Type == config.TypeNumber {
-			cell.Value = decode.Value{Kind: decode.Number, Text: decode.AppendNumber(nil, number)}
+		if number, reason := cell.Exact(c.stream.Decimal); reason == drop.None && c.dataset.Fields[cell.Name].Type == config.TypeNumber {
+			cell.Value = decode.Value{Kind: decode.Number, Text: number.Append(nil)}
 		}
 	}
 	if event := encode.JSON(nil, whole); utf8.Valid(event) {

@@ -126,13 +126,14 @@ func compile(def config.Metric, dataset *config.Dataset, terms *Terms) (*Metric,
 	if err != nil {
 		return nil, err
 	}
-	if m.Selector, err = newSelector(def, dataset); err != nil {
+	if m.Selector, err = newSelector(def, dataset, maxMetricText); err != nil {
 		return nil, err
 	}
 	if err := m.calibrate(measures, terms); err != nil {
 		return nil, err
 	}
-	m.Values = slices.DeleteFunc(m.Values, func(t Term) bool { return !m.Plan.Reads(t.Measure) })
+	m.Values = slices.DeleteFunc(m.Values, func(v Value) bool { return !m.Plan.Reads(v.Measure) })
+	m.Work += m.countingWork()
 	m.Fingerprint = m.fingerprint(measures)
 	return m, nil
 }

@@ -3,7 +3,6 @@ package metric
 import (
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -15,26 +14,40 @@ import (
 // Selector is what a metric takes from an event. It can name only fields whose
 // class allows that.
 type Selector struct {
-	Fields   []string                 // a formula's field numbers index this
-	Policy   map[string]config.Field  // the type and the mask of each, as they were when it was compiled
-	Where    func(formula.Event) bool // nil keeps every event
-	Labels   []Term                   // one for each of group_by
-	Values   []Term                   // one for each measure that reads a value from the event
-	Declared []string                 // sorted keys of the only groups; nil if events decide them
-	Work     time.Duration            // the worst case of all that the metric does for one event
+	Fields   []string                  // a formula's field numbers index this
+	Views    []formula.Views           // how each of Fields is read
+	Policy   map[string]config.Field   // the type and the mask of each, as they were when it was compiled
+	Where    func(*formula.Event) bool // nil keeps every event
+	Labels   []Label                   // one for each of group_by
+	Values   []Value                   // one for each measure that reads a value from the event
+	Declared []string                  // sorted keys of the only groups; nil if events decide them
+	Work     time.Duration             // the worst case of all that the metric does for one event
 }
 
-// Term is a label or a value: a field, or a derived name.
-type Term struct {
-	Name    string
-	Measure int // of a value
-	Field   int // of a label that is a field's text as it stands; else -1
-	formula.Formula
+// Label is one part of a group's key: a field, or a derived name.
+type Label struct {
+	Name  string
+	Field int // if the label is a field's text as it stands; else -1
+	formula.Label
 }
+
+// Value is the number that a measure reads: a field, or a derived name.
+type Value struct {
+	Name    string
+	Measure int
+	Number  func(*formula.Event) float64
+}
+
+// The most bytes of text that a formula searches, joins or compares.
+const (
+	maxMetricText = 4096
+	// Only the operator writes filters, and they must not lose a record for its size.
+	maxFilterText = 4 * decode.MaxRecord
+)
 
 // NewFilter compiles the row filter of an export or an archive, which may read what a metric may.
 func NewFilter(where string, dataset *config.Dataset) (*Selector, *config.Error) {
-	s, err := newSelector(config.Metric{Where: where}, dataset)
+	s, err := newSelector(config.Metric{Where: where}, dataset, maxFilterText)
 	return &s, err
 }
 
@@ -57,67 +70,66 @@ func CheckFilters(c *config.Config) error {
 	return nil
 }
 
-func newSelector(def config.Metric, dataset *config.Dataset) (Selector, *config.Error) {
+// newSelector compiles a definition's formulas, and its Work is theirs alone.
+func newSelector(def config.Metric, dataset *config.Dataset, maxText int) (Selector, *config.Error) {
 	var s Selector
-	names := formula.Names{Derived: def.Derive, Field: func(name string) (int, formula.Type, error) {
-		t, err := usable(dataset, name)
-		if err == nil && !slices.Contains(s.Fields, name) {
-			s.Fields = append(s.Fields, name)
-		}
-		return slices.Index(s.Fields, name), t, err
-	}}
-	term := func(name string, want formula.Type) (Term, error) {
-		f, err := formula.Compile("field("+strconv.Quote(name)+")", want, names)
-		t := Term{Name: name, Field: -1, Formula: f}
-		if _, derived := def.Derive[name]; !derived && f.Type == formula.Text {
-			t.Field = slices.Index(s.Fields, name)
-		}
-		return t, err
+	if len(def.Derive) > formula.MaxDerived {
+		return s, config.Errorf("derive", "there can be at most %d", formula.MaxDerived)
+	}
+	names := formula.Names{
+		Derived: def.Derive,
+		Field:   func(name string) (formula.Type, error) { return usable(dataset, name) },
 	}
 
-	if len(def.Derive) > maxMeasures {
-		return s, config.Errorf("derive", "there can be at most %d", maxMeasures)
-	}
+	// Every derived name must be right, but only the fields of those that are
+	// used belong to the metric. So these have a compiler of their own.
+	checker := formula.NewCompiler(names, maxText)
 	for _, name := range sortedKeys(def.Derive) {
-		if _, err := term(name, formula.Unknown); err != nil {
+		if err := checker.Check(name); err != nil {
 			return s, config.Errorf("derive."+name, "%v", err)
 		}
 	}
-	s.Fields = nil // keep only those that are used
 
+	c := formula.NewCompiler(names, maxText)
 	if strings.TrimSpace(def.Where) != "" {
-		f, err := formula.Compile(def.Where, formula.Flag, names)
+		where, err := c.Filter(def.Where)
 		if err != nil {
 			return s, config.Errorf("where", "%v", err)
 		}
-		s.Where = f.Flag
+		s.Where = where
 	}
 	for i, name := range def.GroupBy {
-		t, err := term(name, formula.Unknown)
+		label, err := c.Label(name)
 		if slices.Index(def.GroupBy, name) < i || i >= maxGroupBy {
 			err = fmt.Errorf("list each field once, and at most %d", maxGroupBy)
 		}
 		if err != nil {
 			return s, config.Errorf(fmt.Sprintf("group_by[%d]", i), "%v", err)
 		}
-		s.Labels = append(s.Labels, t)
+		field := -1
+		if _, derived := def.Derive[name]; !derived && label.Type == formula.Text {
+			field = slices.Index(c.Fields(), name)
+		}
+		s.Labels = append(s.Labels, Label{name, field, label})
 	}
 	for i, measure := range def.Measures {
 		if measure.Field == "" {
 			continue
 		}
-		t, err := term(measure.Field, formula.Number)
+		number, err := c.Number(measure.Field)
 		if err != nil {
 			return s, config.Errorf(fmt.Sprintf("measures[%d].field", i), "%v", err)
 		}
-		t.Measure = i
-		s.Values = append(s.Values, t)
+		s.Values = append(s.Values, Value{measure.Field, i, number})
 	}
+
+	s.Fields = c.Fields()
+	s.Views = c.Views()
+	s.Work = c.Work()
 	s.Policy = map[string]config.Field{}
 	for _, name := range s.Fields {
 		s.Policy[name] = config.Field{Type: dataset.Fields[name].Type, Mask: dataset.Fields[name].Mask}
 	}
-	s.Work = s.work()
 	err := s.declare(def.Groups)
 	return s, err
 }
@@ -188,16 +200,17 @@ func (s *Selector) declare(groups [][]config.Label) *config.Error {
 			}
 			text := []byte(label)
 			if s.Labels[j].Type == formula.Number {
-				f, reason := decode.Value{Kind: decode.Number, Text: text}.Float(decode.DecimalPoint)
+				number, reason := decode.Value{Kind: decode.Number, Text: text}.Exact(decode.DecimalPoint)
 				if reason != 0 {
 					return config.Errorf(path, "%s is a number, so its label must be one", s.Labels[j].Name)
 				}
-				text = decode.AppendNumber(nil, f)
+				text = number.Append(nil)
 			}
-			var ok bool
-			if key, ok = AppendLabel(key, text); !ok {
+			text, ok := formula.Canonical(text)
+			if !ok {
 				return config.Errorf(path, "a label cannot hold a NUL character")
 			}
+			key = append(key, text...)
 		}
 		s.Declared = append(s.Declared, string(key))
 	}
