@@ -40,6 +40,11 @@ func (v Value) Float(decimal Decimal) (float64, drop.Reason) {
 // Plain is Float, and also returns the number with every digit that was written,
 // but no separator or currency sign. That text may be the value's own.
 func (v Value) Plain(decimal Decimal) (f float64, text []byte, reason drop.Reason) {
+	if v.Kind == Number || v.Kind == Text && (decimal == DecimalUnset || decimal == DecimalPoint) {
+		if f, ok := shortFloat(v.Text); ok {
+			return f, v.Text, drop.None
+		}
+	}
 	switch v.Kind {
 	case Missing:
 		return 0, nil, drop.NoValue
@@ -69,6 +74,27 @@ func (v Value) Plain(decimal Decimal) (f float64, text []byte, reason drop.Reaso
 		}
 	}
 	return 0, nil, drop.BadNumber
+}
+
+// shortFloat quickly reads the commonest numbers: a few digits, perhaps with a point.
+// The digits and the power of ten are both exact in a float64, so one division rounds correctly.
+func shortFloat(text []byte) (float64, bool) {
+	if len(text) == 0 || len(text) > 15 || !isDigit(text[0]) {
+		return 0, false
+	}
+	var digits int64
+	decimals := -1
+	for i, b := range text {
+		switch {
+		case isDigit(b):
+			digits = 10*digits + int64(b-'0')
+		case b == '.' && decimals < 0:
+			decimals = len(text) - 1 - i
+		default:
+			return 0, false
+		}
+	}
+	return float64(digits) / math.Pow10(max(decimals, 0)), true
 }
 
 // plainFloat is strconv.ParseFloat without NaN, infinities, hexadecimal and underscores.

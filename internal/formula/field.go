@@ -3,7 +3,6 @@ package formula
 import (
 	"bytes"
 	"math"
-	"unicode"
 	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
@@ -184,15 +183,18 @@ func (c *casing) read(text []byte, f form, asLabel bool) {
 // in a group happened to write its label. It refuses text that holds a NUL, which
 // separates labels. The result may be a part of text.
 func Canonical(text []byte) ([]byte, bool) {
-	var all byte
+	// Composing changes nothing below U+0300, the first mark, which starts with this byte.
+	const firstMarkByte = 0xcc
+
+	var highest byte
 	for _, b := range text {
 		if b == 0 {
 			return nil, false
 		}
-		all |= b
+		highest = max(highest, b)
 	}
 	text = bytes.TrimSpace(text)
-	if all > unicode.MaxASCII {
+	if highest >= firstMarkByte {
 		text = norm.NFC.Bytes(text)
 	}
 	return text, true

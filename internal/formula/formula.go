@@ -14,7 +14,9 @@
 package formula
 
 import (
+	"maps"
 	"math"
+	"slices"
 	"strconv"
 
 	"github.com/noisefloor-dp/noisefloor/internal/drop"
@@ -75,25 +77,32 @@ type Compiler struct {
 // NewCompiler returns a compiler whose formulas fail on an event that would have
 // them search, join or compare more than maxText bytes of text.
 func NewCompiler(names Names, maxText int) *Compiler {
-	c := &Compiler{
+	return &Compiler{
 		names:      names,
 		maxText:    maxText,
+		derived:    parseDerived(names.Derived),
 		scopes:     map[scopeKey]*scope{},
 		fieldIndex: map[string]int{},
 		patterns:   map[string]*pattern{},
 	}
-	c.derived = parseDerived(names.Derived)
-	return c
 }
 
 // Fields returns the fields that the formulas so far have named. Their order is
 // part of a metric's fingerprint, so it must not change between releases.
 func (c *Compiler) Fields() []string { return c.fields }
 
-// Check reports what is wrong with a derived name, if anything is.
-func (c *Compiler) Check(name string) error {
-	_, err := c.compileName(name, Unknown)
-	return err
+// CheckDerived returns the first derived name that is wrong, and why.
+func (c *Compiler) CheckDerived() (string, error) {
+	// Only the fields of names that are used may join c's, so another compiler does this.
+	checker := NewCompiler(Names{Field: c.names.Field}, c.maxText)
+	checker.derived = c.derived
+	checker.patterns = c.patterns
+	for _, name := range slices.Sorted(maps.Keys(c.derived)) {
+		if _, err := checker.compileName(name, Unknown); err != nil {
+			return name, err
+		}
+	}
+	return "", nil
 }
 
 // Filter compiles a formula that gives true or false.

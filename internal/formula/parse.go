@@ -3,6 +3,7 @@ package formula
 import (
 	"errors"
 	"fmt"
+	"math"
 	"math/big"
 	"strings"
 
@@ -145,6 +146,10 @@ func (t *tree) head(source ast.Node) (*node, []ast.Node, error) {
 	at := source.Location()
 	switch n := source.(type) {
 	case *ast.IntegerNode, *ast.FloatNode:
+		if float, ok := n.(*ast.FloatNode); ok && float.Value != math.Trunc(float.Value) {
+			// It has no digits to keep, and some fractions are slow to read again.
+			return &node{kind: literalNode, constant: constantNumber(decode.Exact{Float: float.Value})}, nil, nil
+		}
 		literal, err := numberNode(string(t.source[at.From:at.To]))
 		return literal, nil, err
 	case *ast.StringNode:

@@ -70,6 +70,9 @@ func (c *Compiler) pattern(source string) (*pattern, error) {
 	if err != nil {
 		return nil, err
 	}
+	if writtenOutSize(parsed) > maxWrittenOut {
+		return nil, errPatternsTooLarge
+	}
 	program, err := syntax.Compile(parsed.Simplify())
 	if err != nil {
 		return nil, err
@@ -87,6 +90,22 @@ func (c *Compiler) pattern(source string) (*pattern, error) {
 	}
 	c.patterns[source] = p
 	return p, err
+}
+
+// writtenOutSize is about how many steps a pattern will have, with its repeats
+// written out. It spares compiling millions only to refuse them.
+func writtenOutSize(re *syntax.Regexp) int {
+	size := 1
+	if re.Op == syntax.OpLiteral {
+		size = len(re.Rune)
+	}
+	for _, sub := range re.Sub {
+		size += writtenOutSize(sub)
+	}
+	if re.Op == syntax.OpRepeat {
+		size *= max(re.Min, re.Max, 1) // the parser keeps the product of nested counts within 1,000
+	}
+	return size
 }
 
 var (

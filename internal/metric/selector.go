@@ -80,17 +80,11 @@ func newSelector(def config.Metric, dataset *config.Dataset, maxText int) (Selec
 		Derived: def.Derive,
 		Field:   func(name string) (formula.Type, error) { return usable(dataset, name) },
 	}
-
-	// Every derived name must be right, but only the fields of those that are
-	// used belong to the metric. So these have a compiler of their own.
-	checker := formula.NewCompiler(names, maxText)
-	for _, name := range sortedKeys(def.Derive) {
-		if err := checker.Check(name); err != nil {
-			return s, config.Errorf("derive."+name, "%v", err)
-		}
+	c := formula.NewCompiler(names, maxText)
+	if name, err := c.CheckDerived(); err != nil {
+		return s, config.Errorf("derive."+name, "%v", err)
 	}
 
-	c := formula.NewCompiler(names, maxText)
 	if strings.TrimSpace(def.Where) != "" {
 		where, err := c.Filter(def.Where)
 		if err != nil {

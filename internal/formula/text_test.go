@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+
+	"golang.org/x/text/unicode/norm"
 )
 
 func randomOf(random *rand.Rand, pieces []string, most int) string {
@@ -76,5 +78,14 @@ func TestAChangeOfCaseIsTheLibrarys(t *testing.T) {
 	}
 	if !bytes.Equal(lower, bytes.ToLower(lower)) || !bytes.Equal(upper, bytes.ToUpper(upper)) {
 		t.Error("the same change again makes a difference")
+	}
+}
+
+func TestCanonicalTextIsComposed(t *testing.T) {
+	for r := rune('!'); r < 0x400; r++ {
+		text := []byte("e" + string(r) + "e")
+		if got, _ := Canonical(text); !bytes.Equal(got, norm.NFC.Bytes(text)) {
+			t.Errorf("%U is not composed", r)
+		}
 	}
 }
