@@ -1,5 +1,5 @@
 # Prometheus alert rules for the metrics on Noisefloor's ops_listen port. They
-# match the built-in alerts, so use one or the other for all but the last two.
+# match the built-in alerts, so use one or the other for all but the last.
 groups:
   - name: noisefloor
     rules:
@@ -56,7 +56,7 @@ groups:
           increase(noisefloor_kafka_lost_offsets_total[1h]) > 0
           or (noisefloor_kafka_lost_offsets_total > 0 and on (instance) time() - process_start_time_seconds < 3600)
         labels: {severity: critical}
-        annotations: {summary: "Events of {{ $labels.dataset }} were deleted from Kafka before they were read."}
+        annotations: {summary: "Kafka has lost events of {{ $labels.dataset }}."}
 
       - alert: NoisefloorDown
         expr: up{job="noisefloor"} == 0

@@ -78,7 +78,7 @@ tests:
         eval_time: 10m
         exp_alerts:
           - exp_labels: {severity: critical, dataset: shop}
-            exp_annotations: {summary: Events of shop were deleted from Kafka before they were read.}
+            exp_annotations: {summary: Kafka has lost events of shop.}
       - {alertname: NoisefloorDown, eval_time: 5m}
       - alertname: NoisefloorDown
         eval_time: 10m

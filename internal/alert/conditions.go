@@ -20,6 +20,8 @@ const (
 	// Drops are judged over this stretch, and only if it has this many records.
 	dropsStretch = time.Minute
 	dropsRecords = 20
+	// A loss is over as soon as it is found, so its alert stands for this long.
+	lossStands = time.Hour
 )
 
 // condition is trouble that holds now. It fires once it has lasted.
@@ -39,6 +41,7 @@ func (w *Watcher) conditions(now time.Time) (found []condition) {
 			found = append(found, budgetConditions(b, now.Add(c.Alerts.Forecast.Duration))...)
 		}
 		found = append(found, w.dropConditions(name, now)...)
+		found = append(found, w.lossConditions(name, now)...)
 		if err := w.monitor.Shortage(name); err != nil {
 			found = append(found, trouble("InputPaused", critical, map[string]string{"dataset": name}, 0, "The input of %s is paused: %v.", name, err))
 		}
@@ -102,6 +105,21 @@ func budgetConditions(b report.Budget, horizon time.Time) (found []condition) {
 		found = append(found, trouble("BreakerOpen", critical, labels, 0, "The breaker of %s is open: %s.", b.Dataset, why))
 	}
 	return found
+}
+
+// lossConditions holds for a while after Kafka has lost some of a dataset's offsets.
+func (w *Watcher) lossConditions(dataset string, now time.Time) []condition {
+	c := trouble("OffsetsLost", critical, map[string]string{"dataset": dataset}, 0,
+		"Kafka has lost events of %s, so its releases may be incomplete. The log says what was lost.", dataset)
+	last := w.monitor.LastLoss(dataset)
+	if last.IsZero() {
+		// The monitor forgets at a restart, which must not resolve the alert.
+		last = w.Firing[c.key()].Since
+	}
+	if now.Sub(last) >= lossStands {
+		return nil
+	}
+	return []condition{c}
 }
 
 type intakeAt struct {

@@ -9,6 +9,7 @@ import (
 	"maps"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/noisefloor-dp/noisefloor/internal/drop"
 	"github.com/noisefloor-dp/noisefloor/internal/engine"
@@ -45,7 +46,8 @@ type input struct {
 	sourceErr       error
 	hasSource       bool
 	lag, lost       int64
-	cluster         *Cluster // nil unless workers read it
+	lostAt          time.Time // when offsets were last found to be gone
+	cluster         *Cluster  // nil unless workers read it
 }
 
 // NewMonitor returns a monitor that logs where the engine does.
@@ -157,12 +159,23 @@ func (m *Monitor) SourceLag(dataset string, lag int64) {
 	m.inputs[dataset].lag = lag
 }
 
-// OffsetsLost reports offsets that are gone from a dataset's topic.
+// OffsetsLost reports offsets that are gone from a dataset's topic, whether or
+// not they had been read. A loss of unknown size counts as one offset.
 func (m *Monitor) OffsetsLost(dataset string, offsets int64, message string, attrs ...any) {
 	m.log.Error(message, append([]any{"dataset", dataset}, attrs...)...)
+	now := m.engine.Now()
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.inputs[dataset].lost += max(offsets, 1)
+	m.inputs[dataset].lostAt = now
+}
+
+// LastLoss returns when a dataset last lost offsets, or the zero time if it has
+// lost none since the service started.
+func (m *Monitor) LastLoss(dataset string) time.Time {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.inputs[dataset].lostAt
 }
 
 // Sinks returns the outcome of the last write to each sink that has been tried.

@@ -120,7 +120,7 @@ func (e emitter) input(dataset string, in *input) {
 	if in.hasSource {
 		e.gauge("kafka_up", "1 if the topic could be read when last tried.", flag(in.sourceErr == nil), "dataset", dataset)
 		e.gauge("kafka_lag_offsets", "Offsets not yet read.", float64(in.lag), "dataset", dataset)
-		e.counter("kafka_lost_offsets_total", "Offsets that were gone before they could be read.", float64(in.lost), "dataset", dataset)
+		e.counter("kafka_lost_offsets_total", "Offsets that Kafka deleted before they were read, or cut from its log afterwards.", float64(in.lost), "dataset", dataset)
 	}
 	if in.cluster != nil {
 		e.cluster(dataset, in.cluster)
