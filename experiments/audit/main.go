@@ -44,15 +44,29 @@ func (a audit) checkClaims() (failed error) {
 		if err != nil {
 			return fmt.Errorf("%s: %w", s.name, err)
 		}
-		verdict := "holds"
-		if f.bound > f.epsilon {
-			verdict, failed = "LEAKS", errors.Join(failed, fmt.Errorf("%s leaks more than was charged", s.name))
-		} else if s.name == plainCount && f.bound < a.near*f.epsilon {
-			verdict, failed = "TOO FAR", errors.Join(failed, errors.New("the attack does not come near the claim for a plain count"))
+		failed = errors.Join(failed, a.judgeClaim(s.name, f))
+	}
+	for _, t := range soundTimings {
+		f, err := a.attackTiming(t)
+		if err != nil {
+			return fmt.Errorf("%s: %w", t.name, err)
 		}
-		a.print(s.name, f, verdict)
+		failed = errors.Join(failed, a.judgeClaim(t.name, f))
 	}
 	return failed
+}
+
+func (a audit) judgeClaim(name string, f finding) error {
+	switch {
+	case f.bound > f.epsilon:
+		a.print(name, f, "LEAKS")
+		return fmt.Errorf("%s leaks more than was charged", name)
+	case name == plainCount && f.bound < a.near*f.epsilon:
+		a.print(name, f, "TOO FAR")
+		return errors.New("the attack does not come near the claim for a plain count")
+	}
+	a.print(name, f, "holds")
+	return nil
 }
 
 // catchBugs fails unless the same attack finds each planted bug.
@@ -65,11 +79,20 @@ func (a audit) catchBugs() (failed error) {
 		if err != nil {
 			return fmt.Errorf("%s: %w", b.name, err)
 		}
-		verdict := "caught"
-		if f.bound <= f.epsilon {
-			verdict, failed = "MISSED", errors.Join(failed, fmt.Errorf("the audit misses %s", b.name))
-		}
-		a.print(b.name, f, verdict)
+		failed = errors.Join(failed, a.judgeBug(b.name, f))
 	}
-	return failed
+	f, err := a.attackTiming(timingBug)
+	if err != nil {
+		return fmt.Errorf("%s: %w", timingBug.name, err)
+	}
+	return errors.Join(failed, a.judgeBug(timingBug.name, f))
+}
+
+func (a audit) judgeBug(name string, f finding) error {
+	if f.bound <= f.epsilon {
+		a.print(name, f, "MISSED")
+		return fmt.Errorf("the audit misses %s", name)
+	}
+	a.print(name, f, "caught")
+	return nil
 }

@@ -131,7 +131,7 @@ func (r *run) send(events ...event) {
 			r.now = at
 			r.ok(r.engine.CloseDue("web", at))
 		}
-		r.ok(r.accept(r.lines(e, at)))
+		r.ok(accept(r.engine, r.lines(e, at)))
 		r.now = at.Add(-e.ahead)
 	}
 }
@@ -149,8 +149,8 @@ func (r *run) lines(e event, at time.Time) []byte {
 }
 
 // accept does what a request over HTTP does.
-func (r *run) accept(body []byte) error {
-	router, err := r.engine.Router("web")
+func accept(e *engine.Engine, body []byte) error {
+	router, err := e.Router("web")
 	if err != nil {
 		return err
 	}
@@ -160,7 +160,7 @@ func (r *run) accept(body []byte) error {
 	}
 	batch, err := router.Collect("audit", reader)
 	if err == nil {
-		_, err = r.engine.Accept("web", engine.Request{Batch: batch})
+		_, err = e.Accept("web", engine.Request{Batch: batch})
 	}
 	return err
 }

@@ -127,6 +127,7 @@ func (f *queryFlags) run(cmd *cobra.Command, args []string) error {
 func askHere(ctx context.Context, e *engine.Engine, q engine.Query, key string) (query.Reply, error) {
 	desk := query.NewDesk(e)
 	defer desk.Close()
+	defer e.StopScans()
 	id, err := desk.Start(q, key)
 	if err != nil {
 		return query.Reply{}, err

@@ -235,7 +235,8 @@ func (d *Desk) Cancel(id string) {
 	close(j.ended)
 }
 
-// Close cancels the queries under way, and any backfill, and waits for the queries to stop.
+// Close cancels the queries under way, and waits for them to stop. After
+// [engine.Engine.StopScans] they do so at once, and otherwise at their pace.
 func (d *Desk) Close() {
 	d.starting.Lock()
 	defer d.starting.Unlock()
@@ -245,6 +246,5 @@ func (d *Desk) Close() {
 	for _, id := range ids {
 		d.Cancel(id)
 	}
-	d.engine.StopScans()
 	d.running.Wait()
 }

@@ -224,6 +224,7 @@ func (s *service) run(ctx context.Context, front, back *server, ready func(apiUR
 	}
 	front.shutDown(shutdownWait)
 	back.shutDown(shutdownWait)
+	s.engine.StopScans()
 	s.queries.Close() // first, or an erasure would wait for them
 	front.wait()
 	back.wait()
