@@ -161,15 +161,16 @@ func TestTheOpenScopesOfAReleasedStoreGoOn(t *testing.T) {
 		teamCrowd("c", 2, At("10h"), "blue", 40),                 // they join the stored cell
 	)
 	s.Clock.Set("11h5m")
+	// The store last noted at 10:01 that the service ran, so the 19 minutes since count as an outage.
 	for name, want := range map[string]string{
-		"hourly":  "10:00 people=20 views=33",
-		"teams":   "10:00 people=12; 10:00 people=8",
-		"running": "10:00 people=20 partial", // it began in the middle of the day
-		"median":  "10:00 amount=20.833",     // the tenth of 20 values, 12 of which are in the bin from 20 to 21
+		"hourly":  "10:00 people=20 views=33 partial",
+		"teams":   "10:00 people=12 partial; 10:00 people=8 partial",
+		"running": "10:00 people=20 partial",
+		"median":  "10:00 amount=20.833 partial", // the tenth of 20 values, 12 of which are in the bin from 20 to 21
 		"paused":  "10:00 lost",
-		"tiny":    "10:00 suppressed",
-		"costly":  "10:00 people=20",
-		"loose":   "10:00 people=9",
+		"tiny":    "10:00 suppressed partial",
+		"costly":  "10:00 people=20 partial",
+		"loose":   "10:00 people=9 partial",
 	} {
 		Equal(t, "the open window of "+name, cellsOf(s.AwaitRows(name, 3), At("10h")), want)
 	}
@@ -189,4 +190,26 @@ func TestTheOpenScopesOfAReleasedStoreGoOn(t *testing.T) {
 	}
 	s.AwaitRows("teams", 18)
 	Equal(t, "epsilon spent on the next day", s.Budget().Period.EpsilonSpent, 450.001)
+}
+
+func TestTheLabelsOfAReleasedStoreTakeTheirOwnTokensWithTheNextScope(t *testing.T) {
+	s := serveMidScope(t)
+	redAt := func(start string) string {
+		for _, row := range s.Rows("teams") {
+			if row.Start.Equal(At(start)) && row.Values["people"].Value >= 10 {
+				return row.Group["team"]
+			}
+		}
+		return ""
+	}
+	s.Clock.Set("24h5m")
+	s.Send(teamCrowd("a", 20, At("24h"), "red", 20))
+	Check(t, s.Start(storedText(s, "noisefloor.yaml")))
+	s.Clock.Set("25h5m")
+	Eventually(t, "the next day's first window", func() bool { return redAt("24h") != "" })
+
+	stored, open, next := redAt("9h"), redAt("10h"), redAt("24h")
+	if stored == "" || open != stored || next == stored {
+		t.Errorf("the stored label is %q, that of the open scope %q, and that of the next %q", stored, open, next)
+	}
 }

@@ -28,10 +28,11 @@ type Orders struct {
 
 // Route is what one version of a metric takes from the events of a stretch of time.
 type Route struct {
-	Definition config.Metric           `json:"definition"`
-	Terms      metric.Terms            `json:"terms"`
-	Fields     map[string]config.Field `json:"fields"`
-	Span       window.Span             `json:"span"`
+	Definition  config.Metric           `json:"definition"`
+	Terms       metric.Terms            `json:"terms"`
+	Fields      map[string]config.Field `json:"fields"`
+	Span        window.Span             `json:"span"`
+	LabelTokens bool                    `json:"label_tokens,omitempty"` // as in its masking
 }
 
 // Compile compiles a route's metric under its own masks.
@@ -43,7 +44,12 @@ func (r Route) Compile(present *config.Dataset) (*metric.Metric, *config.Error) 
 		f.Class = config.Internal
 		then.Fields[name] = f
 	}
-	return metric.Recompile(r.Definition, &then, r.Terms)
+	m, err := metric.Recompile(r.Definition, &then, r.Terms)
+	if err != nil {
+		return nil, err
+	}
+	m.ExportTokens = !r.LabelTokens && m.ReadsTokens()
+	return m, nil
 }
 
 // Table tells each shard to keep allowances for some scopes of a version.
@@ -91,7 +97,7 @@ func (v *version) routes() map[string]Route {
 	routes := map[string]Route{}
 	for i, m := range v.Maskings {
 		if span := overlap(window.Span{Start: v.From, End: v.Until}, v.maskedSpan(i)); span.Start < span.End {
-			routes[fmt.Sprintf("%s/%x/%.8s", v.id(), uint64(m.From), m.metric.Fingerprint)] = Route{m.metric.Definition, v.Terms, m.Fields, span}
+			routes[fmt.Sprintf("%s/%x/%.8s", v.id(), uint64(m.From), m.metric.Fingerprint)] = Route{m.metric.Definition, v.Terms, m.Fields, span, m.LabelTokens}
 		}
 	}
 	return routes

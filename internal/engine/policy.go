@@ -85,7 +85,7 @@ func (e *Engine) followPolicy(b *store.Batch) {
 				e.Log.Warn("a metric has ended, because the policy no longer allows it", "metric", v.name(), "why", err)
 				e.auditMetric(b, "metric.end", v, audit.Configuration)
 				e.end(b, v)
-			} else if !reflect.DeepEqual(m.Policy, v.newest().Policy) {
+			} else if !reflect.DeepEqual(m.Policy, v.newest().Policy) || v.newest().ExportTokens {
 				v.remask(b, m, e.Now().Unix())
 			}
 		}
@@ -106,8 +106,14 @@ func (e *Engine) hasQueue(dataset, queue string) bool {
 type masking struct {
 	From   int64                   `json:"from"`
 	Fields map[string]config.Field `json:"fields"`
+	// LabelTokens is false only in format 1, where a metric read the tokens that exports have.
+	LabelTokens bool `json:"label_tokens,omitempty"`
 
 	metric *metric.Metric
+}
+
+func newMasking(from int64, m *metric.Metric) masking {
+	return masking{From: from, Fields: m.Policy, LabelTokens: true, metric: m}
 }
 
 func (v *version) newest() *metric.Metric { return v.Maskings[len(v.Maskings)-1].metric }
@@ -131,7 +137,7 @@ func (v *version) remask(b *store.Batch, m *metric.Metric, now int64) {
 	}
 	v.trim(b, from)
 	v.Maskings = slices.DeleteFunc(v.Maskings, func(old masking) bool { return old.From >= from })
-	v.Maskings = append(v.Maskings, masking{from, m.Policy, m})
+	v.Maskings = append(v.Maskings, newMasking(from, m))
 	v.dropOldMaskings()
 	v.save(b)
 }
@@ -153,7 +159,7 @@ func (v *version) compileMaskings(present *config.Dataset) error {
 		return err
 	}
 	for i, stored := range v.Maskings {
-		m, err := Route{Definition: v.Definition, Terms: v.Terms, Fields: stored.Fields}.Compile(present)
+		m, err := Route{Definition: v.Definition, Terms: v.Terms, Fields: stored.Fields, LabelTokens: stored.LabelTokens}.Compile(present)
 		if err != nil {
 			return err
 		}

@@ -1,9 +1,12 @@
 package engine_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/noisefloor-dp/noisefloor/internal/config"
+	"github.com/noisefloor-dp/noisefloor/internal/decode"
+	"github.com/noisefloor-dp/noisefloor/internal/engine"
 	. "github.com/noisefloor-dp/noisefloor/internal/testkit"
 )
 
@@ -96,4 +99,33 @@ func TestADefinitionThatIsDueToEndGoesOnIfItIsRegisteredAgain(t *testing.T) {
 	Check(t, err)
 	Equal(t, "the version", m.Number, 3)
 	Equal(t, "its state", m.State, "running")
+}
+
+func TestALabelsTokenIsItsDatasetsOwnAndInNoExport(t *testing.T) {
+	const tokens = "fields: {page: {class: sensitive, mask: token}}, "
+	const other = "  - {name: other, person: user, time: {field: ts}, " + tokens + Roomy + "}\nmetrics:\n"
+	grouped := Hourly + ", group_by: [page]"
+	r := started(t, With(Shop(archived, grouped), "page: public", "page: {class: sensitive, mask: token}", "metrics:\n", other)+
+		"  - {dataset: other, "+With(grouped, "hourly", "elsewhere")+"}\n")
+	events := Crowd("a", 10, At("9h"), "acme")
+	r.send(events)
+	router := Must(r.Router("other"))
+	Must(r.Accept("other", engine.Request{Batch: Must(router.Collect("test", Must(decode.Open(strings.NewReader(events), "", router.Options()))))}))
+	r.advance("10h1m")
+	Check(t, r.CloseDue("other", r.clock.Now()))
+
+	label := r.rows("hourly")[0].Group["page"]
+	elsewhere := r.rows("elsewhere")[0].Group["page"]
+	exported := string(Must(r.Policy("shop")).Token(decode.Value{Kind: decode.Text, Text: []byte("acme")}))
+	if len(label) != 32 || len(elsewhere) != 32 || label == elsewhere || label == exported || elsewhere == exported {
+		t.Errorf("the label is %q, the other dataset's %q, and an export has %q", label, elsewhere, exported)
+	}
+
+	want := "00:00 " + label + " people=10 views=10 partial"
+	Equal(t, "a query", r.ask(daily+", group_by: [page]", "0h", "24h"), want)
+	Equal(t, "a formula", r.ask(daily+", derive: {copy: 'page + \"\"'}, group_by: [copy]", "0h", "24h"), want)
+	Equal(t, "a filter on the export's token", r.ask(daily+", where: 'page == \""+exported+"\"'", "0h", "24h"), "00:00 people=0 views=0 partial")
+	r.yaml = With(r.yaml, "page: {class: sensitive, mask: token}, amount", "page: public, amount")
+	r.reload()
+	Equal(t, "a query once the field has no mask", r.ask(daily+", group_by: [page]", "0h", "24h"), want)
 }

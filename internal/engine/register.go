@@ -156,7 +156,7 @@ func sameAsNewest(current []*version, m *metric.Metric) bool {
 func (e *Engine) successor(current []*version, m *metric.Metric, by Owner, cost budget.Cost, notBefore int64) (next, running *version) {
 	d, now := e.datasets[m.Dataset.Name], e.Now()
 	next = &version{job: newJob(m, e.Noise, true)}
-	next.registration = registration{len(e.versions[m.Name()]) + 1, m.Definition, m.Terms, now.UTC(), by, cost, identityOf(d.Dataset), []masking{{math.MinInt64, m.Policy, m}}}
+	next.registration = registration{len(e.versions[m.Name()]) + 1, m.Definition, m.Terms, now.UTC(), by, cost, identityOf(d.Dataset), []masking{newMasking(math.MinInt64, m)}}
 
 	// The clock may have been set back, but what was closed stays closed.
 	t := now.Unix()

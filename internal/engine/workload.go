@@ -31,7 +31,7 @@ func (l workload) plus(other workload) workload {
 }
 
 func liveLoad(m *metric.Metric) workload {
-	return workload{m.EventWork(), m.PersonBytes(m.OpenSeconds())}
+	return workload{m.Work, m.PersonBytes(m.OpenSeconds())}
 }
 
 // loadOf adds up an analyst's metrics and scans, in every dataset. A suspended

@@ -26,7 +26,7 @@ func (r *rig) registerUntilRefused(settings string) (n int, err error) {
 func TestAnAnalystsWorkIsAddedUpOverTheirMetricsAndQueries(t *testing.T) {
 	r := started(t, "limits: {metrics_per_analyst: 1000}\n"+Shop(archived))
 	costly := "window: 1d, epsilon: 1, where: '" + strings.Repeat("amount % 7 + ", 20) + "0 > 1', " + justPeople
-	each := r.compile("name: m, " + costly).EventWork()
+	each := r.compile("name: m, " + costly).Work
 
 	query := Must(r.payFor(analyst, "name: q, "+costly, "0h", "24h"))
 	n, err := r.registerUntilRefused(costly)

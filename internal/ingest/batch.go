@@ -25,7 +25,8 @@ type Batch struct {
 
 	groups []group
 	keys   []byte
-	seen   []bool // for each path, whether any record had it
+	long   map[uint64]group // those with a long key, by digest
+	seen   []bool           // for each path, whether any record had it
 }
 
 // Event is what every metric knows of an event.
@@ -50,6 +51,28 @@ type Row struct {
 type group struct {
 	digest     uint64
 	start, end int
+}
+
+// longKey is the size past which a batch keeps one copy of a key. A formula can
+// give every event a label far larger than the event, and so multiply a batch's memory.
+const longKey = 64
+
+// addGroup adds a group. keys is the batch's keys, with the group's appended.
+func (b *Batch) addGroup(digest uint64, keys []byte) {
+	g := group{digest, len(b.keys), len(keys)}
+	if g.end-g.start > longKey {
+		if earlier, known := b.long[digest]; known {
+			b.groups = append(b.groups, earlier)
+			b.keys = keys[:g.start]
+			return
+		}
+		if b.long == nil {
+			b.long = map[uint64]group{}
+		}
+		b.long[digest] = g
+	}
+	b.groups = append(b.groups, g)
+	b.keys = keys
 }
 
 // Key returns the canonical key of a row's group.
@@ -103,6 +126,7 @@ func (b *Batch) Reset() {
 	b.Records, b.Events, b.groups, b.keys = 0, b.Events[:0], b.groups[:0], b.keys[:0]
 	b.Archived.Rows, b.RowEnds = b.Archived.Rows[:0], b.RowEnds[:0]
 	b.Erased = false
+	clear(b.long)
 	b.Drops.Reset()
 	b.InArrays.Reset()
 	for i := range b.Copies {

@@ -3,6 +3,7 @@ package ingest
 import (
 	"slices"
 
+	"github.com/noisefloor-dp/noisefloor/internal/config"
 	"github.com/noisefloor-dp/noisefloor/internal/decode"
 	"github.com/noisefloor-dp/noisefloor/internal/drop"
 	"github.com/noisefloor-dp/noisefloor/internal/mask"
@@ -24,7 +25,8 @@ type source struct {
 
 // prepare matches the fields that are wanted to a block's columns. A value that
 // was kept in the clear takes the mask that it has been given since. One that
-// was kept under another mask is missing, unless the field now has none.
+// was kept under another mask is missing, unless the field now has none. The
+// archive has the tokens that exports have, which must not show as labels.
 func (w *Worker) prepare(block Block) error {
 	if w.replay.header != nil && slices.Equal(w.replay.header, block.Header) {
 		return nil
@@ -42,6 +44,8 @@ func (w *Worker) prepare(block Block) error {
 		case i < 0:
 		case layout.Columns[i].Mask.Kind == "":
 			w.replay.sources = append(w.replay.sources, source{slot, i, w.policy.Masker(w.paths[slot], wanted)})
+		case layout.Columns[i].Mask.Kind == config.MaskToken && (wanted.Equal(mask.LabelToken) || wanted.Kind == ""):
+			w.replay.sources = append(w.replay.sources, source{slot, i, w.policy.Relabel})
 		case layout.Columns[i].Mask.Equal(wanted) || wanted.Kind == "":
 			w.replay.sources = append(w.replay.sources, source{slot, i, nil})
 		}

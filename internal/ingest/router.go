@@ -2,6 +2,7 @@ package ingest
 
 import (
 	"fmt"
+	"maps"
 	"math"
 	"reflect"
 	"slices"
@@ -53,7 +54,7 @@ func NewRouter(policy *mask.Policy, metrics []*metric.Metric, now func() time.Ti
 
 	var groupings []string
 	for _, m := range metrics {
-		rt := route{Metric: m, slots: r.slotsFor(&m.Selector)}
+		rt := route{Metric: m, slots: r.slotsFor(asLabels(m))}
 		grouping := fmt.Sprintf("%q %q", m.Definition.GroupBy, m.Definition.Derive)
 		for _, term := range m.Labels { // around a change of policy, one field can have two masks
 			if grouping += " "; term.Field >= 0 {
@@ -76,6 +77,19 @@ func NewRouter(policy *mask.Policy, metrics []*metric.Metric, now func() time.Ti
 	}
 	r.groupings = len(groupings)
 	return r
+}
+
+// asLabels returns a metric's selector with the masks that a metric reads through.
+func asLabels(m *metric.Metric) *metric.Selector {
+	s := m.Selector
+	s.Policy = maps.Clone(s.Policy)
+	for name, field := range s.Policy {
+		if field.Mask.Kind == config.MaskToken && !m.ExportTokens {
+			field.Mask = mask.LabelToken
+			s.Policy[name] = field
+		}
+	}
+	return &s
 }
 
 // slotsFor returns where in paths each of a selector's fields stands, under its mask.

@@ -83,7 +83,6 @@ func (w *Worker) addGroup(rt *route, b *Batch) bool {
 		}
 		key = append(key, text...)
 	}
-	b.groups = append(b.groups, group{w.tokeniser.Group(key[len(b.keys):]), len(b.keys), len(key)})
-	b.keys = key
+	b.addGroup(w.tokeniser.Group(key[len(b.keys):]), key)
 	return true
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/noisefloor-dp/noisefloor/internal/decode"
 	"github.com/noisefloor-dp/noisefloor/internal/drop"
 	"github.com/noisefloor-dp/noisefloor/window"
 )
@@ -128,8 +129,9 @@ func TestOnlyWhatAMetricMayUseReachesABatch(t *testing.T) {
 		t.Errorf("the fields read are %q", r.Options().Paths)
 	}
 	b := collect(t, r, "id,ts,country,email,name,card,note\nAnn@example.com,2026-03-01,France,Ann@example.com,Ann,4111,private\n")
-	token := tokeniser.Value([]byte("ann@example.com"))
-	want := fmt.Sprintf("%016x%016x\x00[redacted]", token[0], token[1])
+	exported := r.policy.Token(decode.Value{Kind: decode.Text, Text: []byte("ann@example.com")})
+	label := r.policy.Relabel(decode.Value{Kind: decode.Text, Text: exported}, 0)
+	want := fmt.Sprintf("%s\x00[redacted]", label.Text)
 	if string(b.keys) != want || len(b.Selections[1].Rows) > 0 {
 		t.Errorf("the batch holds %q, and a filter saw the address in %d rows", b.keys, len(b.Selections[1].Rows))
 	}
@@ -153,5 +155,16 @@ func TestADropHoldsItsLineAndNothingOfTheEvent(t *testing.T) {
 	}
 	if !reflect.DeepEqual(b.Drops.Counts(), want) || b.Records != 3 {
 		t.Errorf("got %q of %d records", dropped(b), b.Records)
+	}
+}
+
+func TestABatchKeepsOneCopyOfALongKey(t *testing.T) {
+	long := strings.Repeat("x", 38)
+	r := router(t, "ts", `derive: {a: "'`+long+`'", b: "'`+long+`' + country"}, group_by: [a, b], `+people)
+	b := collect(t, r, "id,ts,country\n"+strings.Repeat("a,2026-03-01,FR\nb,2026-03-01,ES\n", 50))
+	rows := b.Selections[0].Rows
+	start := long + "\x00" + long
+	if len(b.keys) != 2*(len(start)+2) || string(b.Key(rows[98])) != start+"FR" || string(b.Key(rows[99])) != start+"ES" {
+		t.Errorf("the batch holds %d bytes of keys, and its last is %q", len(b.keys), b.Key(rows[99]))
 	}
 }

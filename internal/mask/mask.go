@@ -3,8 +3,6 @@ package mask
 
 import (
 	"bytes"
-	"encoding/binary"
-	"encoding/hex"
 	"encoding/json"
 	"math"
 	"regexp"
@@ -26,6 +24,7 @@ type Policy struct {
 	Tokeniser Tokeniser
 	Finder    *pii.Finder
 	cipher    *ff1.Cipher
+	labels    Tokeniser // makes a [LabelToken] of a token
 
 	placeholders map[string]bool // the dataset's own
 }
@@ -36,7 +35,14 @@ func NewPolicy(d *config.Dataset, secret keyring.Secret, finder *pii.Finder) *Po
 	if err != nil {
 		panic(err) // a derived key has the right size
 	}
-	return &Policy{Dataset: d, Tokeniser: NewTokeniser(secret, d.Name), Finder: finder, cipher: cipher, placeholders: placeholderSet(d.PlaceholderIDs)}
+	return &Policy{
+		Dataset:      d,
+		Tokeniser:    NewTokeniser(secret, d.Name),
+		Finder:       finder,
+		cipher:       cipher,
+		labels:       NewTokeniser(secret.Derive("labels/"+d.Name), d.Name),
+		placeholders: placeholderSet(d.PlaceholderIDs),
+	}
 }
 
 // A Masker returns a value as its mask leaves it, given the time of its event or
@@ -58,6 +64,8 @@ func (p *Policy) Masker(field string, m config.Mask) Masker {
 		return nil
 	case config.MaskToken:
 		return p.token
+	case LabelToken.Kind:
+		return p.labelToken
 	case config.MaskRedact:
 		mask = func(decode.Value, int64) decode.Value { return redacted }
 	case config.MaskPartial:
@@ -72,10 +80,13 @@ func (p *Policy) Masker(field string, m config.Mask) Masker {
 		return func(decode.Value, int64) decode.Value { return decode.Value{} }
 	}
 	return func(v decode.Value, at int64) decode.Value {
-		if v.Kind != decode.Object && v.Kind != decode.Array && len(v.Text) > 0 {
-			return mask(v, at)
+		switch {
+		case v.Kind == decode.Object || v.Kind == decode.Array || len(v.Text) == 0:
+			return v // it has no text to hide
+		case m.Kind != config.MaskRedact && decode.IsNull(bytes.TrimSpace(v.Text)):
+			return v // NULL stands for no value, and masked it would pass for one
 		}
-		return v // it has no text to hide
+		return mask(v, at)
 	}
 }
 
@@ -87,11 +98,7 @@ func (p *Policy) token(v decode.Value, _ int64) decode.Value {
 	if id == nil {
 		return decode.Value{}
 	}
-	var raw [16]byte
-	token := p.Tokeniser.Value(id)
-	binary.BigEndian.PutUint64(raw[:], token[0])
-	binary.BigEndian.PutUint64(raw[8:], token[1])
-	return text(hex.AppendEncode(make([]byte, 0, 32), raw[:]))
+	return tokenText(p.Tokeniser.Value(id))
 }
 
 func (p *Policy) scrub(v decode.Value, _ int64) decode.Value {

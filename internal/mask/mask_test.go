@@ -163,3 +163,15 @@ func FuzzAMaskedRecordIsStillJSON(f *testing.F) {
 		}
 	})
 }
+
+func TestAMaskLeavesAWordForNoValueAsItIs(t *testing.T) {
+	policy := policy(t, "")
+	for _, kind := range []string{config.MaskPartial, config.MaskGeneralize, config.MaskFPE} {
+		for _, word := range []string{"NULL", "null", `\N`, "N/A", " None"} {
+			masked := policy.Masker("phone", config.Mask{Kind: kind})(decode.Value{Kind: decode.Text, Text: []byte(word)}, NoTime)
+			if string(masked.Text) != word {
+				t.Errorf("%s makes %q of %q", kind, masked.Text, word)
+			}
+		}
+	}
+}

@@ -18,7 +18,7 @@ type Tokeniser interface {
 	// Group returns a digest of a group's key, which nobody can make collide.
 	Group(key []byte) uint64
 	// Value returns the token of a field's value, which is the same in every field
-	// and dataset. It differs from the person token, so no label gives that away.
+	// and dataset. It differs from the person token, so no export gives that away.
 	Value(text []byte) [2]uint64
 }
 

@@ -20,12 +20,6 @@ const (
 	sliceGrowth = 2
 )
 
-// EventWork returns the worst case of all that the metric does for one event:
-// its formulas, finding the cell among the person's, and adding the increment.
-func (m *Metric) EventWork() time.Duration {
-	return m.Work + time.Duration(m.MaxCells+m.Plan.Width())*time.Nanosecond
-}
-
 // OpenSeconds returns how much event time a live metric of the dataset takes
 // events for at once: from the clock less its grace, to the clock plus max_future.
 func (m *Metric) OpenSeconds() int64 {

@@ -36,6 +36,10 @@ type Metric struct {
 
 	BackfillFrom int64 // if the definition has one
 
+	// ExportTokens is set for a scope that format 1 opened. Its cells are labelled with
+	// the tokens that exports have, and a group's label cannot change in mid-scope.
+	ExportTokens bool
+
 	Selector
 }
 
@@ -99,6 +103,11 @@ func CompileAll(c *config.Config) ([]*Metric, error) {
 
 // Name returns the metric's name.
 func (m *Metric) Name() string { return m.Definition.Name }
+
+// ReadsTokens reports whether the metric uses a field whose mask is token.
+func (m *Metric) ReadsTokens() bool {
+	return slices.ContainsFunc(m.Fields, func(name string) bool { return m.Policy[name].Mask.Kind == config.MaskToken })
+}
 
 // Renoise returns the serving noise, as a share of the release's.
 func (m *Metric) Renoise() float64 { return *cmp.Or(m.Definition.Renoise, new(0.25)) }
