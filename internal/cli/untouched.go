@@ -56,7 +56,7 @@ func (f *runFlags) confirmGaps(cmd *cobra.Command, gaps []engine.Gaps, files []s
 		var err error
 		terminal, err = os.OpenFile("/dev/tty", os.O_RDWR, 0)
 		if err != nil {
-			return nil //nolint:nilerr // there is no terminal to ask on
+			return nil // there is no terminal to ask on
 		}
 		defer terminal.Close()
 	default:

@@ -148,6 +148,7 @@ func TestAWorkerThatDiffersIsRefused(t *testing.T) {
 	r.serve()
 	for _, c := range [][3]string{
 		{"person: user", "person: email", "this worker's person is email, and the releaser's is user"},
+		{"person: user", "person: user, placeholder_ids: [kiosk]", "this worker's placeholder_ids is kiosk"},
 		{"shards: 4", "shards: 5", "this worker's cluster.shards is 5"},
 		{"field: ts", "field: ts, zone: Asia/Tokyo", "this worker's time is"},
 		{secret, secret + "!", "cluster.secret"},

@@ -32,7 +32,8 @@ func (t *table) parser() *csvParser { return &csvParser{t, newSplitter(t.delimit
 func (p *csvParser) parse(row []byte) drop.Reason {
 	reason := p.parseAs(doubled, row)
 	hasBackslash := bytes.IndexByte(row, '\\') >= 0
-	if reason == drop.None && !(hasBackslash && p.hasEscapedQuote()) {
+	looksEscaped := hasBackslash && p.hasEscapedQuote()
+	if reason == drop.None && !looksEscaped {
 		return drop.None
 	}
 	// In TSV a backslash before a tab ends a path, and escapes nothing.
