@@ -1,6 +1,7 @@
 package alert
 
 import (
+	"github.com/noisefloor-dp/noisefloor/internal/discover"
 	"github.com/noisefloor-dp/noisefloor/internal/drift"
 	"github.com/noisefloor-dp/noisefloor/internal/ops"
 )
@@ -30,6 +31,10 @@ func (w *Watcher) securityConditions() (found []condition) {
 
 func driftCondition(dataset string, f drift.Finding) condition {
 	labels := map[string]string{"dataset": dataset, "field": f.Field}
+	if f.Kind == "" && f.IsUnnamed() {
+		return trouble("NewField", warning, labels, 0, "Events of %s have a new field, %q, with no class. Its key is withheld, since a key can be somebody's name. "+
+			"No metric can use it, and exports redact it. Find it with noisefloor discover, and add it under fields.", dataset, f.Field)
+	}
 	if f.Kind == "" {
 		return trouble("NewField", warning, labels, 0, "Events of %s have a new field, %q, with no class. No metric can use it, and exports redact it. Add it under fields.", dataset, f.Field)
 	}
@@ -40,9 +45,42 @@ func driftCondition(dataset string, f drift.Finding) condition {
 
 // rememberDrift keeps a restart from resolving what has merely not been sampled again.
 func (w *Watcher) rememberDrift() {
+	w.withholdStoredKeys()
 	for _, a := range w.Firing {
 		if dataset := a.Labels["dataset"]; a.Labels["field"] != "" && w.engine.Config().Dataset(dataset) != nil {
 			w.engine.Drift(dataset).Remember(drift.Finding{Field: a.Labels["field"], Kind: a.Labels["kind"]})
 		}
 	}
+}
+
+// withholdStoredKeys rewrites the stored alerts that name a key of the data. They
+// are yet to be sent, or will be sent again when they resolve.
+func (w *Watcher) withholdStoredKeys() {
+	firing := map[string]alert{}
+	for _, a := range w.firing() {
+		a = w.withholdKey(a)
+		firing[a.key()] = a
+	}
+	w.Firing = firing
+	for _, queue := range w.Queued {
+		for i, a := range queue {
+			queue[i] = w.withholdKey(a)
+		}
+	}
+}
+
+func (w *Watcher) withholdKey(a alert) alert {
+	if a.Name != "NoisefloorNewField" {
+		return a
+	}
+	dataset := a.Labels["dataset"]
+	finding := drift.Finding{Field: discover.AnyKey}
+	if w.engine.Config().Dataset(dataset) != nil {
+		policy, _ := w.engine.Policy(dataset) // it is configured
+		finding = w.engine.Drift(dataset).Printable(policy, drift.Finding{Field: a.Labels["field"]})
+	}
+	rewritten := driftCondition(dataset, finding)
+	a.Labels = rewritten.Labels
+	a.Summary = rewritten.Summary
+	return a
 }

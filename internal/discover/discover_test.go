@@ -154,16 +154,17 @@ func TestRulesAndOverridesMakeAPolicyThatLoads(t *testing.T) {
 		},
 		Overrides: map[string]string{"Server": "none", "x": "name"},
 	}
-	p, _ := read(t, d, `{"by":"E1234","memo":"ask E1234","Diagnosis":"flu","peer":1,"server":"192.0.2.1","x":"q","A: b":[1],"To":1,"to":"a@example.com","":2}`)
+	p, _ := read(t, d, `{"by":"E1234","memo":"ask E1234","Diagnosis":"flu","peer":1,"server":"192.0.2.1","x":"q","Price: net":[1],"To":1,"to":"a@example.com","":2}`)
 	want := `  fields:
     by: {class: sensitive, mask: token}  # staff_id: by its values
-    memo: {class: sensitive, mask: scrub}  # staff_id: in some of its text
-    Diagnosis: {class: confidential, mask: token}  # health: by its name, under a rule
+    Diagnosis: {class: confidential, mask: drop}  # health: by its name, under a rule
     peer: {class: confidential, mask: drop}  # ip: by its name, under a rule
-    server: {class: sensitive}  # an override
     x: {class: sensitive, mask: redact}  # name: an override
-    "A: b[]": {class: internal, type: number}  # numbers
+    "Price: net[]": {class: internal, type: number}  # numbers
     to: {class: sensitive, mask: token}  # email: by its values
+    # These are in doubt, so they stay unlisted and redacted. List any that you know to be harmless:
+    #   memo (staff_id: in some of its text)
+    #   server (an override)
 `
 	got := Policy("  ", p.Fields())
 	if _, err := config.Parse("n.yaml", []byte("datasets:\n- name: a\n  person: id\n  time: ts\n  budget: {epsilon: 1}\n"+got)); err != nil || got != want {

@@ -26,19 +26,63 @@ type Field struct {
 
 	// Hidden is set if the path has [AnyKey] in it, so that no policy can name it.
 	Hidden bool `json:"-"`
+	// Unlisted is set if the field is in doubt. A draft gives it no class, so it is redacted.
+	Unlisted bool `json:"-"`
+	// TakenOnTrust is set for labels that are clear by their field's name, and whose values are not known ones.
+	TakenOnTrust bool `json:"-"`
+}
+
+func (f Field) isClear() bool { return f.Class == config.Public || f.Class == config.Internal }
+
+// policyKey is the same for all the paths that one line of a policy can name.
+func (f Field) policyKey() string { return decode.ColumnKey(config.FieldPath(f.Path)) }
+
+// Doubted returns the field as one that a draft leaves unlisted.
+func (f Field) Doubted(reason string) Field {
+	doubted := inDoubt(reason)
+	doubted.Path = f.Path
+	doubted.Hidden = f.Hidden
+	doubted.Confidence = f.Confidence
+	return doubted
 }
 
 // Fields judges each field, in the order in which they were first seen.
 func (p *Profile) Fields() []Field {
 	var fields []Field
 	p.walk(&p.root, place{}, &fields)
+	settleOverlaps(fields)
 	return fields
+}
+
+// settleOverlaps keeps one field's class from uncovering another. A line of a
+// policy also covers other spellings of its name, and all that lies beneath it.
+func settleOverlaps(fields []Field) {
+	present := map[string]bool{}
+	guarded := map[string]bool{} // some spelling of it is not clear
+	for _, f := range fields {
+		present[f.policyKey()] = true
+		if !f.isClear() {
+			guarded[f.policyKey()] = true
+		}
+	}
+	for i, f := range fields {
+		key := f.policyKey()
+		if f.isClear() && guarded[key] {
+			fields[i] = f.Doubted("another field of the same name is not harmless")
+		}
+		for end := range len(key) {
+			if key[end] == '.' && present[key[:end]] {
+				fields[i].Unlisted = false // or it would take the class of the field above it
+			}
+		}
+	}
 }
 
 // place is where a node stands.
 type place struct {
 	path, name, parent  string
 	amongPeople, hidden bool
+	amongPatients       bool
 }
 
 func (at place) under(key string) place {
@@ -52,7 +96,17 @@ func (at place) under(key string) place {
 func (p *Profile) walk(n *node, at place, out *[]Field) {
 	isContainer := n.objects > 0 || n.elements != nil
 	if at.path != "" && (!isContainer || n.values.filled > 0 || n.values.declared != decode.Missing) {
-		*out = append(*out, p.field(&n.values, at))
+		f := p.field(&n.values, at)
+		if isContainer && f.isClear() {
+			f = f.Doubted("it is sometimes an object or an array")
+		}
+		*out = append(*out, f)
+	} else if kind := specialByName(at.name); kind != "" && n.objects > 0 && !p.isVouchedFor(at.path) {
+		// Which keys it has can tell as much as their values, so the whole object has to go.
+		f := p.special(kind, byName)
+		f.Path = at.path
+		f.Hidden = at.hidden
+		*out = append(*out, f)
 	}
 	if n.elements != nil {
 		inside := at
@@ -61,6 +115,9 @@ func (p *Profile) walk(n *node, at place, out *[]Field) {
 	}
 	children, hidden := n.split(at.name)
 	at.amongPeople = describePerson(children)
+	at.amongPatients = at.amongPatients || slices.ContainsFunc(children, func(child *node) bool {
+		return Named(child.key, "patient paciente paziente mrn nhs pharmacy prescriber prescription rx")
+	})
 	for _, child := range children {
 		if child.key != "" { // such as a data frame's index, which no policy can name
 			p.walk(child, at.under(child.key), out)
@@ -81,7 +138,7 @@ func (p *Profile) walk(n *node, at place, out *[]Field) {
 	if at.path == "" {
 		keys.Path, keys.Hidden = AnyKey, true
 	}
-	if kind, ok := p.override(at.path); kind != config.NotPersonal || !ok {
+	if !p.isVouchedFor(at.path) {
 		*out = append(slices.DeleteFunc(*out, func(f Field) bool { return f.Path == keys.Path }), keys)
 	}
 	if at.path != "" || hidden.objects > 0 || hidden.elements != nil {
@@ -106,7 +163,7 @@ func (p *Profile) field(values *tally, at place) Field {
 	if i := strings.LastIndexByte(at.name, '.'); i > 0 && i < len(at.name)-1 && at.name[i+1] != ' ' && at.name[i+1] != '-' {
 		at.parent, at.name = at.name[:i], at.name[i+1:]
 	}
-	c := column{tally: values, path: at.path, name: at.name, hint: hintOf(at.name, at.parent), amongPeople: at.amongPeople}
+	c := column{tally: values, path: at.path, name: at.name, hint: hintOf(at.name, at.parent), amongPeople: at.amongPeople, amongPatients: at.amongPatients}
 	f := p.classify(c)
 	f.Path, f.Hidden, f.Confidence = at.path, at.hidden, math.Round(f.Confidence*100)/100
 	return f
@@ -114,6 +171,7 @@ func (p *Profile) field(values *tally, at place) Field {
 
 func (p *Profile) classify(c column) Field {
 	if kind, ok := p.override(c.path); ok {
+		c.vouched = true
 		f := c.ordinary()
 		if kind != config.NotPersonal {
 			f = p.personal(pii.Kind(kind))
@@ -121,20 +179,55 @@ func (p *Profile) classify(c column) Field {
 		f.Confidence, f.Reason = 1, "an override"
 		return f
 	}
-	v := c.judge()
 	if i := slices.IndexFunc(p.rules, func(r rule) bool { return r.name != nil && (r.name.MatchString(c.path) || r.name.MatchString(c.name)) }); i >= 0 {
-		v = verdict{pii.Kind(p.rules[i].Kind), 1, "name, under a rule"}
+		f := p.personal(pii.Kind(p.rules[i].Kind))
+		f.Confidence = 1
+		f.Reason = "by its name, under a rule"
+		return f
+	}
+	v := c.judge()
+	f := p.personal(v.kind)
+	f.Confidence = v.confidence
+	f.Reason = "by its " + v.by
+	// An e-mail address is a token even among medical fields, but a mask that shows
+	// part of a value is no way to hide a special category.
+	showsPart := f.Mask == config.MaskPartial || f.Mask == config.MaskGeneralize
+	if v.kind == "" || showsPart {
+		if kind := specialByName(c.path); kind != "" {
+			return p.special(kind, byName)
+		}
+		if kind := c.specialByValues(); kind != "" {
+			return p.special(kind, byValues)
+		}
+	}
+	if f.Mask == config.MaskPartial && c.holdsWords() {
+		f.Mask = config.MaskRedact // partial would show the ends of the words too
 	}
 	if v.kind != "" {
-		f := p.personal(v.kind)
-		f.Confidence, f.Reason = v.confidence, "by its "+v.by
 		return f
 	}
 	if kinds := c.found(); len(kinds) > 0 {
-		n := float64(c.inside[kinds[0]] + c.whole[kinds[0]])
-		return Field{Kind: kinds[0], Contains: kinds, Class: config.Sensitive, Mask: config.MaskScrub, Confidence: 0.9 - 0.3/n, Reason: "in some of its text"}
+		// Never scrub: text that holds one phone number also holds names, which scrub leaves.
+		f := inDoubt("in some of its text")
+		f.Kind = kinds[0]
+		f.Contains = kinds
+		f.Confidence = 0.9 - 0.3/float64(c.inside[kinds[0]]+c.whole[kinds[0]])
+		return f
 	}
 	return c.ordinary()
+}
+
+func (p *Profile) special(kind pii.Kind, by string) Field {
+	f := p.personal(kind)
+	f.Confidence = 0.7
+	f.Reason = "by its " + by
+	return f
+}
+
+// isVouchedFor reports whether the operator has said that a field is not personal.
+func (p *Profile) isVouchedFor(path string) bool {
+	kind, _ := p.override(path)
+	return kind == config.NotPersonal
 }
 
 func (p *Profile) override(path string) (kind string, ok bool) {
@@ -162,6 +255,11 @@ func (p *Profile) personal(kind pii.Kind) Field {
 	case pii.Name, pii.Address:
 		f.Mask = config.MaskRedact
 	}
+	// Tokens of a few values are read by counting them, and a redacted cell shows that it was filled.
+	if kind.IsSpecial() {
+		f.Class = config.Confidential
+		f.Mask = config.MaskDrop
+	}
 	if i := slices.IndexFunc(p.rules, func(r rule) bool { return r.Kind == string(kind) && r.Class != "" }); i >= 0 {
 		switch f.Class = p.rules[i].Class; {
 		case f.Class == config.Public || f.Class == config.Internal:
@@ -171,37 +269,4 @@ func (p *Profile) personal(kind pii.Kind) Field {
 		}
 	}
 	return f
-}
-
-// ordinary returns the policy for a field in which nothing personal was found.
-// When in doubt it is sensitive, since a person reviews it.
-func (c column) ordinary() Field {
-	confidence := 0.9 - 0.4/math.Sqrt(float64(c.filled+1))
-	as := func(class config.Class, mask string, reason string) Field {
-		return Field{Class: class, Mask: mask, Confidence: confidence, Reason: reason}
-	}
-	isNumber := c.mostly(numeric) || c.declared == decode.Number
-	switch {
-	case Named(c.path, PersonWords) && Named(c.name, IDWords) && !Named(c.name, "code of"), Named(c.name, "userid customerid uid"):
-		return as(config.Sensitive, config.MaskToken, "a person's id")
-	case c.share(birthday) >= 0.5 && c.years[1]-c.years[0] >= 25 && !c.isThing() && !Named(c.name, "release published created founded start end"):
-		return as(config.Sensitive, "", "dates over many years, which may be of birth")
-	case c.mostly(serial) && c.bytes%c.filled == 0 && !c.isCategory() && !c.isThing():
-		return as(config.Sensitive, config.MaskToken, "long numbers of one length, which may be ids")
-	case isNumber && Named(c.name, "version ver firmware"): // 2.10 is not 2.1
-		return as(config.Internal, "", "versions")
-	case c.mostly(date) && (!isNumber || Named(c.name, "date day dt datum")):
-		return as(config.Internal, "", "times")
-	case isNumber && (Named(c.name, AmountWords) || !Named(c.name, "id uid key no code ref")):
-		f := as(config.Internal, "", "numbers")
-		f.Type = config.TypeNumber
-		return f
-	case c.filled == 0 && c.declared != decode.Bool:
-		return as(config.Sensitive, "", "no values to go by")
-	case c.isCategory() && (len(c.distinct) <= 50 || !Named(c.name, IDWords)), c.mostly(flag):
-		return as(config.Public, "", "few different values")
-	case Named(c.name, IDWords) || c.mostly(digest):
-		return as(config.Sensitive, config.MaskToken, "an id")
-	}
-	return as(config.Sensitive, "", "many different values; make it public if none is personal")
 }

@@ -17,6 +17,10 @@ type column struct {
 	hint       hint
 	// Its neighbours are a person's, and none is a product's.
 	amongPeople bool
+	// A neighbour's name says that the record is a patient's.
+	amongPatients bool
+	// The operator has said that it is not personal.
+	vouched bool
 }
 
 // verdict is a kind, or none, and how well the evidence supports it.
@@ -36,8 +40,8 @@ const (
 // judge says what kind of personal value the whole of a field is.
 func (c column) judge() verdict {
 	if c.filled == 0 {
-		isPersonsName := c.hint.kind == pii.Name && c.amongPeople
-		if c.declared == decode.Bool || c.hint.kind == "" || !c.hint.sure && !isPersonsName && !c.isLikely() {
+		namesPerson := c.hint.kind == pii.Name && c.amongPeople
+		if c.declared == decode.Bool || c.hint.kind == "" || !c.hint.sure && !namesPerson && !c.isLikely() {
 			return verdict{}
 		}
 		return verdict{c.hint.kind, 0.6, byName}
@@ -85,6 +89,11 @@ func (c column) isChance(kind pii.Kind) bool {
 
 func (c column) isThing() bool {
 	return slices.ContainsFunc(wordsOf(c.name), func(word string) bool { return word != "value" && isThing(word) })
+}
+
+// holdsWords reports whether a field of phone numbers has other text among them.
+func (c column) holdsWords() bool {
+	return c.filled > max(c.shapes[dialled], c.whole[pii.Phone])
 }
 
 // agreement returns the share of values that could be what the name says.

@@ -48,15 +48,58 @@ func (n *node) split(name string) (fields []*node, hidden *node) {
 		len(words) > 1 && slices.Contains([]string{"by", "per"}, words[len(words)-2]) && (isPerson(words[len(words)-1]) || hintOf(words[len(words)-1], "").kind != "") ||
 		nested && len(words) > 0 && strings.HasSuffix(words[len(words)-1], "s") && isPerson(words[len(words)-1])
 
+	strange := n.strangeKeys(name == "")
 	hidden = merge(nil, n.hidden)
 	for _, child := range n.children {
-		if isMap || alike && rare >= 20 && isRare(child) {
+		if isMap || strange[child] || alike && rare >= 20 && isRare(child) {
 			hidden = merge(hidden, child)
 		} else {
 			fields = append(fields, child)
 		}
 	}
 	return fields, hidden
+}
+
+// strangeKeys returns the children whose keys may be people's names: several keys
+// that mean nothing as a field's name, and that come and go or are known as names.
+func (n *node) strangeKeys(top bool) map[*node]bool {
+	if n.hasSchema {
+		return nil
+	}
+	strange := map[*node]bool{}
+	var named, passing int
+	for _, child := range n.children {
+		isNamed := slices.ContainsFunc(wordsOf(child.key), isPersonsName)
+		isPassing := child.seen*2 <= n.objects
+		// At the top, a key that many records have is a column, whatever it is called.
+		isColumn := top && child.seen*3 > n.objects
+		if isColumn || !isNamed && isMeaningful(child.key) {
+			continue
+		}
+		strange[child] = true
+		if isNamed {
+			named++
+		}
+		if isPassing {
+			passing++
+		}
+	}
+	isMost := len(strange)*2 > len(n.children)
+	// Fields with foreign names mostly hold text, and a map holds one sort of thing under every key.
+	isUniform := !top && len(strange) >= 2 && !slices.ContainsFunc(n.children, func(child *node) bool {
+		return !strange[child] || child.form() == decode.Text || child.form() != n.children[0].form()
+	})
+	if isUniform || named >= 2 || isMost && named == 1 || passing >= 3 && (isMost || top) {
+		return strange
+	}
+	return nil
+}
+
+// isMeaningful reports whether a key has a word that fields are called, or is a label such as q7.
+func isMeaningful(key string) bool {
+	words := nameWords(key)
+	return len(strings.Join(words, "")) <= 2 || hintOf(key, "").kind != "" || specialByName(key) != "" ||
+		slices.ContainsFunc(words, func(word string) bool { return isListed(word) || isPerson(word) })
 }
 
 // form is the broad type of a node's values.

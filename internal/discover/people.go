@@ -39,6 +39,8 @@ var (
 
 const chineseSurnames = "王李张刘陈杨黄赵吴周徐孙马朱胡郭何林罗高郑梁谢宋唐许韩邓冯曹彭曾肖田董潘袁蔡蒋余于杜叶程魏苏吕丁任卢姚沈钟姜崔谭陆范汪廖石金韦贾夏付方邹熊白孟秦邱侯江尹薛闫段雷龙黎史陶贺毛郝顾龚邵万覃武钱戴严欧莫孔向汤張劉陳楊黃趙吳孫"
 
+func isPersonsName(word string) bool { return givenNames()[word] || surnames()[word] }
+
 // nameShape says how far a few words look like a person's name.
 func nameShape(text string) (s shapes) {
 	if first, _ := utf8.DecodeRuneInString(text); unicode.Is(unicode.Han, first) {
@@ -58,7 +60,7 @@ func nameShape(text string) (s shapes) {
 	for _, part := range parts {
 		first, _ := utf8.DecodeRuneInString(part)
 		capitals = capitals && (unicode.IsUpper(first) || particles()[part])
-		if word := fold(strings.TrimRight(part, ",.")); givenNames()[word] || surnames()[word] {
+		if isPersonsName(fold(strings.TrimRight(part, ",."))) {
 			if s.has(knownName) {
 				s |= 1 << plainName
 			}

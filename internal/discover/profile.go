@@ -45,6 +45,8 @@ type node struct {
 	seen    int
 	objects int // how often it was one
 	values  tally
+	// A header or a schema gives its keys, so they need not mean anything to be fields.
+	hasSchema bool
 
 	children []*node // in the order first seen
 	byKey    map[string]*node
@@ -66,6 +68,13 @@ func NewProfile(d config.Discovery) *Profile {
 
 // Add counts one record, and keeps none of its memory.
 func (p *Profile) Add(record decode.Node) { p.add(&p.root, record) }
+
+// Expect says what format the records are in.
+func (p *Profile) Expect(format decode.Format) {
+	if format == decode.CSV || format == decode.Parquet {
+		p.root.hasSchema = true
+	}
+}
 
 // Full reports whether there were more fields than a profile holds.
 func (p *Profile) Full() bool { return p.full }

@@ -24,6 +24,7 @@ func (p *Profile) declare(n *node, schema avro.Schema, within []avro.Schema) {
 			p.declare(n, one, within)
 		}
 	case *avro.RecordSchema:
+		n.hasSchema = true
 		if n.objects++; !slices.Contains(within, schema) {
 			for _, field := range s.Fields() {
 				child := p.child(n, field.Name())

@@ -21,6 +21,7 @@ type Reading struct {
 
 // AddStream adds a file's first rows, or all of them if the limit is 0.
 func (p *Profile) AddStream(stream *decode.Stream, limit int) (r Reading, err error) {
+	p.Expect(stream.Format)
 	parser := stream.NewParser()
 	var chunk decode.Chunk
 	for checked := stream.Format != decode.CSV; err == nil; {

@@ -21,7 +21,8 @@ type tally struct {
 	bare          map[pii.Kind]int // those of them that are only digits, and so may be chance
 	inside        map[pii.Kind]int // values that hold one among other text
 	distinct      map[uint32]struct{}
-	years         [2]int // the first and last, of dates
+	years         [2]int   // the first and last, of dates
+	meanings      meanings // of the values in distinct
 
 	declared decode.Kind // by a schema; Bool for any closed set of values
 }
@@ -33,12 +34,15 @@ func (t *tally) add(v decode.Value, finder *pii.Finder) {
 	}
 	t.filled++
 	t.bytes += len(text)
-	t.note(uint32(maphash.Bytes(seed, text)))
+	isNew := t.note(uint32(maphash.Bytes(seed, text)))
 
 	text = bytes.TrimSuffix(text, []byte(".0")) // as data frames write whole numbers
 	var s shapes
 	if len(text) <= maxKey {
 		s = shapeOf(string(text))
+	}
+	if isNew {
+		t.meanings.add(string(text), s)
 	}
 	for i := range shapeCount {
 		if s.has(i) {
@@ -58,13 +62,16 @@ func (t *tally) add(v decode.Value, finder *pii.Finder) {
 	}
 }
 
-func (t *tally) note(hash uint32) {
+// note reports whether it added a value to the different ones.
+func (t *tally) note(hash uint32) bool {
 	if t.distinct == nil {
 		t.distinct = map[uint32]struct{}{}
 	}
-	if len(t.distinct) <= maxDistinct {
+	before := len(t.distinct)
+	if before <= maxDistinct {
 		t.distinct[hash] = struct{}{}
 	}
+	return len(t.distinct) > before
 }
 
 func (t *tally) noteYear(year int) {
@@ -80,6 +87,7 @@ func (t *tally) merge(from *tally) {
 	t.filled += from.filled
 	t.bytes += from.bytes
 	t.declared = max(t.declared, from.declared)
+	t.meanings.merge(&from.meanings)
 	t.noteYear(from.years[0])
 	t.noteYear(from.years[1])
 	for i, n := range from.shapes {

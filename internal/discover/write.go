@@ -5,9 +5,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/noisefloor-dp/noisefloor/internal/config"
-	"github.com/noisefloor-dp/noisefloor/internal/decode"
 )
 
 // Kinds returns what a field holds, as in "email, phone".
@@ -22,11 +19,21 @@ func (f Field) Kinds() string {
 	return strings.Join(names, ", ")
 }
 
-// Policy returns the fields as the fields: block of a dataset.
+// Policy returns the fields as the fields: block of a dataset. Those in doubt
+// follow it, as comments.
 func Policy(indent string, fields []Field) string {
 	var b strings.Builder
+	var unlisted []string
 	b.WriteString(indent + "fields:\n")
 	for _, f := range nameable(fields) {
+		why := strings.TrimPrefix(f.Kinds()+": "+f.Reason, ": ")
+		if f.Unlisted {
+			line := fmt.Sprintf("%s  #   %s (%s)\n", indent, Quote(withoutStrangeKeys(f.Path)), why)
+			if !slices.Contains(unlisted, line) {
+				unlisted = append(unlisted, line)
+			}
+			continue
+		}
 		fmt.Fprintf(&b, "%s  %s: {class: %s", indent, Quote(f.Path), f.Class)
 		if f.Type != "" {
 			b.WriteString(", type: " + f.Type)
@@ -34,9 +41,25 @@ func Policy(indent string, fields []Field) string {
 		if f.Mask != "" {
 			b.WriteString(", mask: " + f.Mask)
 		}
-		fmt.Fprintf(&b, "}  # %s\n", strings.TrimPrefix(f.Kinds()+": "+f.Reason, ": "))
+		fmt.Fprintf(&b, "}  # %s\n", why)
+	}
+	if unlisted != nil {
+		b.WriteString(indent + "  # These are in doubt, so they stay unlisted and redacted. List any that you know to be harmless:\n")
+		b.WriteString(strings.Join(unlisted, ""))
 	}
 	return b.String()
+}
+
+// withoutStrangeKeys ends a path with [AnyKey] at the first nested key that could be
+// a person's name. A draft gets shared, and a comment is not worth that risk.
+func withoutStrangeKeys(path string) string {
+	keys := strings.Split(path, ".")
+	for i := 1; i < len(keys); i++ {
+		if !isMeaningful(keys[i]) || slices.ContainsFunc(wordsOf(keys[i]), isPersonsName) {
+			return strings.Join(append(keys[:i], AnyKey), ".")
+		}
+	}
+	return path
 }
 
 // nameable returns the fields that a policy can list. It can give only one line
@@ -44,7 +67,7 @@ func Policy(indent string, fields []Field) string {
 func nameable(fields []Field) (listed []Field) {
 	places := map[string]int{}
 	for _, f := range fields {
-		key := decode.ColumnKey(config.FieldPath(f.Path))
+		key := f.policyKey()
 		switch i, taken := places[key]; {
 		case f.Hidden:
 		case !taken:

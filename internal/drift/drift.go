@@ -14,6 +14,7 @@ import (
 
 	"github.com/noisefloor-dp/noisefloor/internal/config"
 	"github.com/noisefloor-dp/noisefloor/internal/decode"
+	"github.com/noisefloor-dp/noisefloor/internal/discover"
 	"github.com/noisefloor-dp/noisefloor/internal/mask"
 )
 
@@ -21,14 +22,28 @@ const (
 	perSecond    = 500
 	mostFindings = 20 // of each of the two sorts, in a dataset
 	longestText  = 16 << 10
-	longestName  = 100
 	remembered   = 24 * time.Hour
+	// A finding that comes from elsewhere with no name cannot be checked against the
+	// policy, so it lasts only this long unless it is seen again.
+	rememberedUnnamed = time.Hour
 )
 
-// Finding is a field that needs an operator's eye. It holds no value.
+// Finding is a field that needs an operator's eye. It holds no value, and no key
+// that could be one: the keys of a map are chosen by the data, and can be names.
 type Finding struct {
-	Field string
+	Field string // ends in [discover.AnyKey] where a key is withheld
 	Kind  string // of the personal values in a public field; empty if the field has no class
+}
+
+// IsUnnamed reports whether the field's own key is withheld.
+func (f Finding) IsUnnamed() bool {
+	return f.Field == discover.AnyKey || strings.HasSuffix(f.Field, "."+discover.AnyKey)
+}
+
+// sighting is the last time that a finding was seen.
+type sighting struct {
+	expires time.Time
+	key     string // the column key of its real path, which never leaves the watch
 }
 
 // Watch samples one dataset. It is safe for concurrent use.
@@ -39,13 +54,13 @@ type Watch struct {
 	mu      sync.Mutex
 	policy  *mask.Policy
 	fields  map[string]config.Field // by column key, and also each path that leads to one
-	found   map[Finding]time.Time   // when each was last seen
-	numbers map[string]int          // for each field, the bare numbers that look personal less those that do not
+	found   map[Finding]sighting
+	numbers map[string]int // for each field, the bare numbers that look personal less those that do not
 }
 
 // New returns a watch that has seen nothing.
 func New(now func() time.Time) *Watch {
-	return &Watch{now: now, limiter: rate.NewLimiter(perSecond, perSecond), found: map[Finding]time.Time{}, numbers: map[string]int{}}
+	return &Watch{now: now, limiter: rate.NewLimiter(perSecond, perSecond), found: map[Finding]sighting{}, numbers: map[string]int{}}
 }
 
 // Wanted returns how many of so many records to look at now. It is always at least one.
@@ -107,11 +122,22 @@ func (w *Watch) walk(n decode.Node, path, name string, field config.Field) {
 			w.walk(child, below, below, own)
 		case field.Class != leadsOn.Class:
 			w.walk(child, below, name, field)
-		case child.Name != "": // only the topmost is named, since the keys beneath may be values
-			scrubbed := string(w.policy.Finder.Scrub(nil, []byte(below[:min(len(below), longestText)])))
-			w.note(Finding{Field: strings.ToValidUTF8(scrubbed[:min(len(scrubbed), longestName)], "")})
+		case child.Name != "":
+			w.note(Finding{Field: printable(path, child.Name)}, below, remembered)
 		}
 	}
+}
+
+// printable names a new key that lies in a path which the policy spells out. Any
+// nested object may be a map, so only a common name at the top is given.
+func printable(path, key string) string {
+	switch {
+	case path != "":
+		return path + "." + discover.AnyKey
+	case discover.IsCommonName(key):
+		return key
+	}
+	return discover.AnyKey
 }
 
 func isOpen(f config.Field) bool { return f.Class == config.Public && f.Mask.Kind == "" }
@@ -125,11 +151,11 @@ func (w *Watch) search(field string, text []byte) {
 		}
 	}
 	for _, span := range spans {
-		w.note(Finding{field, string(span.Kind)})
+		w.note(Finding{field, string(span.Kind)}, field, remembered)
 	}
 }
 
-func (w *Watch) note(f Finding) {
+func (w *Watch) note(f Finding, path string, lasts time.Duration) {
 	alike := 0
 	for other := range w.found {
 		if other != f && (other.Kind == "") == (f.Kind == "") {
@@ -137,15 +163,44 @@ func (w *Watch) note(f Finding) {
 		}
 	}
 	if alike < mostFindings {
-		w.found[f] = w.now()
+		w.found[f] = sighting{expires: w.now().Add(lasts), key: decode.ColumnKey(path)}
 	}
 }
 
-// Remember takes a finding from before a restart.
+// Remember takes a finding from before a restart, or from a cluster's worker.
 func (w *Watch) Remember(f Finding) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.note(f)
+	if f.IsUnnamed() {
+		w.note(f, f.Field, rememberedUnnamed)
+	} else {
+		w.note(f, f.Field, remembered)
+	}
+}
+
+// Printable returns a finding that was stored or sent by another process, without
+// any key that this one would withhold.
+func (w *Watch) Printable(p *mask.Policy, f Finding) Finding {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.follow(p)
+	return w.withhold(f)
+}
+
+func (w *Watch) withhold(f Finding) Finding {
+	if f.Kind != "" { // the field is one that the policy lists
+		return f
+	}
+	var path string
+	for end := range len(f.Field) {
+		if f.Field[end] != '.' {
+			continue
+		}
+		if _, known := w.fields[decode.ColumnKey(f.Field[:end])]; known {
+			path = f.Field[:end]
+		}
+	}
+	return Finding{Field: printable(path, f.Field)}
 }
 
 // Findings returns those of the last day that a policy has not settled.
@@ -153,9 +208,14 @@ func (w *Watch) Findings(p *mask.Policy) []Finding {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.follow(p)
-	maps.DeleteFunc(w.found, func(f Finding, seen time.Time) bool {
-		field, listed := w.fields[decode.ColumnKey(f.Field)]
-		return w.now().Sub(seen) > remembered || f.Kind == "" && listed || f.Kind != "" && !isOpen(field)
+	maps.DeleteFunc(w.found, func(f Finding, seen sighting) bool {
+		field, listed := w.fields[seen.key]
+		return w.now().After(seen.expires) || f.Kind == "" && listed || f.Kind != "" && !isOpen(field)
 	})
-	return slices.SortedFunc(maps.Keys(w.found), func(a, b Finding) int { return cmp.Or(cmp.Compare(a.Field, b.Field), cmp.Compare(a.Kind, b.Kind)) })
+	var findings []Finding
+	for f := range w.found {
+		findings = append(findings, w.withhold(f))
+	}
+	slices.SortFunc(findings, func(a, b Finding) int { return cmp.Or(cmp.Compare(a.Field, b.Field), cmp.Compare(a.Kind, b.Kind)) })
+	return slices.Compact(findings)
 }

@@ -38,9 +38,26 @@ const (
 	Address     Kind = "address"
 )
 
+// The special categories. They identify nobody, but can harm whoever they are known of.
+const (
+	Health    Kind = "health"
+	Religion  Kind = "religion"
+	Ethnicity Kind = "ethnicity"
+	Politics  Kind = "politics"
+	Union     Kind = "union"
+	SexLife   Kind = "sex_life"
+)
+
+// SpecialKinds returns the special categories.
+func SpecialKinds() []Kind { return []Kind{Health, Religion, Ethnicity, Politics, Union, SexLife} }
+
+// IsSpecial reports whether k is a special category.
+func (k Kind) IsSpecial() bool { return slices.Contains(SpecialKinds(), k) }
+
 // Kinds returns the built-in kinds.
 func Kinds() []Kind {
-	return []Kind{Email, Phone, Card, IBAN, SSN, CNID, NationalID, IP, MAC, DeviceID, Coordinates, BirthDate, Name, Username, Address, Secret}
+	identifying := []Kind{Email, Phone, Card, IBAN, SSN, CNID, NationalID, IP, MAC, DeviceID, Coordinates, BirthDate, Name, Username, Address, Secret}
+	return append(identifying, SpecialKinds()...)
 }
 
 // Span is one value in a text, by its byte offsets.

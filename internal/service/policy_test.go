@@ -67,7 +67,7 @@ func TestANewFieldAndPersonalValuesInAPublicOneAlertUntilTheyAreClassed(t *testi
 	s.Send(Crowd("a", 100, At("9h"), "/orders/1748503543012"))
 	s.Send(`{"user":"ann","ts":"2026-03-02","page":"/reset?to=ann@example.com","extra":{"ann":1},"bob@example.com":1}`)
 	hears(s, `new field, \"extra\"`)
-	hears(s, `new field, \"[email]\"`)
+	hears(s, `new field, \"*\"`)
 	hears(s, `\"page\" of shop is classed public, and holds personal values (email)`)
 	Equal(t, "alerts", strings.Count(s.Log.String(), "is firing"), 3)
 

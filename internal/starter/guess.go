@@ -68,7 +68,7 @@ func personScore(c *column) int {
 	isID := c.named(discover.IDWords) || strings.HasSuffix(strings.ToLower(c.path), "id")
 	score := max(points(c.named(discover.PersonWords), 5), points(c.named(weakerPerson) || c.Kind == pii.NationalID, 4), points(c.Kind == pii.IP, 2))
 	switch {
-	case score == 0, !isID && c.isLabel():
+	case score == 0, !isID && c.Kind.IsSpecial(), !isID && c.isLabel():
 		return 0
 	case score == 5 && !isID && len(wordPattern.FindAllString(c.path, -1)) > 1 && !c.named(weakerPerson):
 		return max(1, points(c.Kind == pii.IP, 2)) // such as user_agent

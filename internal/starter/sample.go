@@ -46,6 +46,7 @@ var errEncoding = errors.New("the text is not UTF-8; name its encoding, such as 
 func readSample(stream *decode.Stream) (*sample, error) {
 	s, parser, size := &sample{stream: stream, byPath: map[string]*column{}}, stream.NewParser(), 0
 	profile := discover.NewProfile(config.Discovery{})
+	profile.Expect(stream.Format)
 	var first []decode.Node
 	for !s.whole && s.rows < sampleRows && size < sampleBytes {
 		var chunk decode.Chunk // a new one each time, since the values point into it

@@ -37,7 +37,7 @@ func TestADraftCompilesAndReadsItsSample(t *testing.T) {
 			input: table("Orders\n\nOrderNo,user_agent,CustomerID,Date,Country,Qty,Amount,contact,note,account_number\n", "<n>,x,<n>,2024-03-<day>,<ab>,1,17.5,p<n>@x.org,n<n>,<n>"),
 			want: []string{
 				"name: shop_orders", "person: CustomerID", "field: Date", "group_by: [Country]", "field: Amount, min_total: 0, max_total: 20}",
-				"contact: {class: sensitive, mask: token}", "OrderNo: {class: sensitive, mask: token}", "note: {class: sensitive}",
+				"contact: {class: sensitive, mask: token}", "OrderNo: {class: sensitive, mask: token}", "#   note (many different values)",
 				"account_number: {class: sensitive, mask: token}",
 			},
 		},
@@ -62,8 +62,8 @@ func TestADraftCompilesAndReadsItsSample(t *testing.T) {
 			want: []string{"person: who", "field: seen"},
 		},
 		"odd names": {
-			input: table("User ID,Time: UTC,\"a \"\"b\"\", #c\\\",null,<<,国,\"x\ny\",Price (€)\n", "<n>,2024-03-<day>,<ab>,x,x,x,x,1"),
-			want:  []string{`person: "User ID"`, `group_by: ["a \"b\", #c\\"]`},
+			input: table("User ID,Time: UTC,\"a \"\"b\"\", #c\\ plan\",null,<<,国,\"x\ny\",Price (€)\n", "<n>,2024-03-<day>,<ab>,x,x,x,x,1"),
+			want:  []string{`person: "User ID"`, `group_by: ["a \"b\", #c\\ plan"]`},
 		},
 		"a date that stands for none": {input: table("user,date\n1,1900-01-01\n", "<n>,2024-03-<day>")},
 		"a mistyped year":             {input: table("user,date\n1,2004-03-11\n", "<n>,2024-03-<day>") + "1,2032-03-11\n"},

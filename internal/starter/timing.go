@@ -28,7 +28,7 @@ func timeScore(c *column) int {
 	switch {
 	case !c.named(timeWords):
 		return 0
-	case c.named(otherTimes):
+	case c.named(otherTimes), c.Kind.IsSpecial():
 		return 1
 	}
 	return 2 + points(!strings.Contains(c.path, "."), 2) + points(plainTime.MatchString(c.path), 1)

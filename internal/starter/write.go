@@ -50,6 +50,7 @@ func Write(r io.Reader, name string, h Hints) (*Draft, error) {
 	if w.timing, err = s.guessTime(w.person, h); err != nil {
 		return nil, err
 	}
+	s.doubtPersonalLabels(w.person)
 	w.writeDataset()
 	w.writeMetrics()
 
@@ -133,9 +134,9 @@ func (w *writer) writeFields() {
 		return decode.SameColumn(path, w.person.path) || slices.Contains(w.fields, path)
 	}
 	w.line("    # Metrics may use public and internal fields, and sensitive ones through a mask.")
-	// What no metric can reach, such as an array, is listed only if it is personal.
+	// What no metric can reach, such as an array, is listed only if it is personal, or its keys are.
 	w.WriteString(discover.Policy("    ", slices.DeleteFunc(slices.Clone(w.found), func(f discover.Field) bool {
-		return isSetting(f.Path) || f.Kind == "" && w.find(f.Path) == nil
+		return isSetting(f.Path) || f.Kind == "" && f.Mask != config.MaskDrop && w.find(f.Path) == nil
 	})))
 	for _, c := range w.columns {
 		if isSetting(c.path) || w.find(c.path) != c {

@@ -1,0 +1,39 @@
+package alert_test
+
+import (
+	"strings"
+	"testing"
+
+	. "github.com/noisefloor-dp/noisefloor/internal/testkit"
+)
+
+func TestNoReceiverHearsAKeyOfTheData(t *testing.T) {
+	h := newHook(t)
+	s := Serve(t, h.settings("")+With(Shop(Roomy), "page: public", "page: public, votes.total: internal"))
+	s.Send(`{"user":"ann","ts":"2026-03-02","Ottoline Vane":1,"votes":{"total":2,"ignatius":1},"coupon":"x"}`)
+	h.hears("NewField firing;NewField firing;NewField firing;")
+	Contains(t, h.texts.String(), `"*"`, `"votes.*"`, `"coupon"`)
+	if all := h.texts.String() + s.Log.String(); strings.Contains(all, "Ottoline") || strings.Contains(all, "ignatius") {
+		t.Errorf("a key got out:\n%s", all)
+	}
+}
+
+func TestAStoredAlertLosesItsKeyBeforeItIsSent(t *testing.T) {
+	h := newHook(t)
+	s := Serve(t, Shop(Roomy))
+	stored := map[string]any{
+		"name": "NoisefloorNewField", "severity": "warning", "summary": "a new field, Ottoline Vane",
+		"labels": map[string]string{"dataset": "shop", "field": "Ottoline Vane"},
+	}
+	batch := s.Engine.Store().NewBatch()
+	batch.Put("alerts", map[string]any{"firing": map[string]any{"any": stored}})
+	Check(t, s.Engine.Store().Commit(batch))
+
+	Check(t, s.Start(h.settings("")+Shop(Roomy)))
+	h.hears("NewField firing;")
+	s.Clock.Set("48h")
+	h.hears("NewField resolved;")
+	if strings.Contains(h.texts.String(), "Ottoline") {
+		t.Errorf("a key got out:\n%s", h.texts.String())
+	}
+}
