@@ -1,9 +1,12 @@
 package alert_test
 
 import (
+	"path/filepath"
 	"strings"
 	"testing"
 
+	"github.com/noisefloor-dp/noisefloor/internal/config"
+	"github.com/noisefloor-dp/noisefloor/internal/store"
 	. "github.com/noisefloor-dp/noisefloor/internal/testkit"
 )
 
@@ -25,9 +28,13 @@ func TestAStoredAlertLosesItsKeyBeforeItIsSent(t *testing.T) {
 		"name": "NoisefloorNewField", "severity": "warning", "summary": "a new field, Ottoline Vane",
 		"labels": map[string]string{"dataset": "shop", "field": "Ottoline Vane"},
 	}
-	batch := s.Engine.Store().NewBatch()
+	s.Stop()
+	c := Must(config.Parse(filepath.Join(s.Dir, "noisefloor.yaml"), []byte(Shop(Roomy))))
+	disk := Must(store.Open(store.Options{Dir: string(c.DataDir), KeysDir: string(c.Keys.Dir)}))
+	batch := disk.NewBatch()
 	batch.Put("alerts", map[string]any{"firing": map[string]any{"any": stored}})
-	Check(t, s.Engine.Store().Commit(batch))
+	Check(t, disk.Commit(batch))
+	Check(t, disk.Close())
 
 	Check(t, s.Start(h.settings("")+Shop(Roomy)))
 	h.hears("NewField firing;")

@@ -177,8 +177,9 @@ func TestASchemaIsJudgedByItsNames(t *testing.T) {
 	p.AddSchema(avro.MustParse(`{"type":"record","name":"Order","fields":[
 		{"name":"email","type":["null","string"]}, {"name":"has_phone","type":"boolean"}, {"name":"lat","type":"double"},
 		{"name":"items","type":{"type":"array","items":{"type":"record","name":"Item","fields":[{"name":"name","type":"string"}]}}},
-		{"name":"labels","type":{"type":"map","values":"string"}}, {"name":"previous","type":["null","Order"]}]}`))
-	if got, want := summary(p), "email=email has_phone lat=coordinates items[].name labels labels.*"; got != want {
+		{"name":"labels","type":{"type":"map","values":"string"}},
+		{"name":"group","type":{"type":"enum","name":"Group","symbols":["CATHOLIC","SIKH"]}}, {"name":"previous","type":["null","Order"]}]}`))
+	if got, want := summary(p), "email=email has_phone lat=coordinates items[].name labels labels.* group=religion"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }

@@ -95,7 +95,7 @@ func (c column) isAmount(name fieldName) bool {
 	isOneLength := c.bytes >= 4*c.filled && c.bytes%c.filled == 0 && len(c.distinct) > 1
 	looksLikeID := c.mostly(digitsOnly) && (isOneLength || c.share(dialled) >= 0.5)
 	switch {
-	case looksLikeID && !name.has("amounts"):
+	case looksLikeID && !name.has("amounts") && name.last() != "year":
 		return false
 	case name.has("bodily"):
 		return name.isKnown && name.has("things")

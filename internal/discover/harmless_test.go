@@ -131,10 +131,12 @@ func TestAPolicyQuotesNoKeyThatMayBeAName(t *testing.T) {
 		`{"amount":{"ottoline":1}}` + "\n" + `{"amount":{"ignatius":1}}` + "\n" + `{"amount":{"quill":1}}`,
 		`{"n":1,"ottoline":1}` + "\n" + `{"n":1,"ignatius":1}` + "\n" + `{"n":1,"quill":1}`,
 		`{"by":{"ottoline":{"price":1,"country":"France"},"ignatius":{"price":2,"to":"a@example.com"}}}`,
+		`{"to":{"ottoline":"o@example.com","ignatius":"i@example.com"}}`,
+		`{"to":{"Ottoline Vane":"12 High Street","Ignatius Thorn":"3 Mill Lane"}}`,
 		`{"price":{"ottoline":1.5,"ignatius":2.5}}`,
 	} {
 		p, _ := read(t, config.Discovery{}, input)
-		policy := Policy("", p.Fields())
+		policy := strings.ToLower(Policy("", p.Fields()))
 		if strings.Contains(policy, "ottoline") || strings.Contains(policy, "ignatius") {
 			t.Errorf("%s gives\n%s", input, policy)
 		}

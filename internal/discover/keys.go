@@ -77,7 +77,7 @@ func (n *node) strangeKeys(top bool) map[*node]bool {
 			continue
 		}
 		strange[child] = true
-		if isNamed {
+		if isNamed || shapeOf(child.key).has(fullName) {
 			named++
 		}
 		if isPassing {
@@ -87,7 +87,8 @@ func (n *node) strangeKeys(top bool) map[*node]bool {
 	isMost := len(strange)*2 > len(n.children)
 	// Fields with foreign names mostly hold text, and a map holds one sort of thing under every key.
 	isUniform := !top && len(strange) >= 2 && !slices.ContainsFunc(n.children, func(child *node) bool {
-		return !strange[child] || child.form() == decode.Text || child.form() != n.children[0].form()
+		isPlainText := child.form() == decode.Text && len(child.values.whole) == 0
+		return !strange[child] || isPlainText || child.form() != n.children[0].form()
 	})
 	if isUniform || named >= 2 || isMost && named == 1 || passing >= 3 && (isMost || top) {
 		return strange

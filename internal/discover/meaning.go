@@ -52,7 +52,9 @@ func (m *meanings) add(text string, s shapes) {
 		return
 	}
 	m.values++
-	m.specials.add(text, words)
+	if !s.has(numeric) {
+		m.specials.add(text, words)
+	}
 
 	switch {
 	case isEvident(words):

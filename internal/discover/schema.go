@@ -39,10 +39,15 @@ func (p *Profile) declare(n *node, schema avro.Schema, within []avro.Schema) {
 	case *avro.MapSchema:
 		n.objects++
 		p.declare(p.ensure(&n.hidden), s.Values(), within)
+	case *avro.EnumSchema:
+		n.values.declared = decode.Bool
+		for _, symbol := range s.Symbols() {
+			n.values.meanings.add(symbol, shapeOf(symbol))
+		}
 	default:
 		switch schema.Type() {
 		case avro.Null:
-		case avro.Boolean, avro.Enum:
+		case avro.Boolean:
 			n.values.declared = decode.Bool
 		case avro.Int, avro.Long, avro.Float, avro.Double:
 			n.values.declared = decode.Number

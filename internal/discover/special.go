@@ -74,8 +74,9 @@ func (s *specials) add(text string, words []string) {
 		}
 	}
 	isTelling := func(kind pii.Kind) bool { return list(string(kind) + " names").hasAny(words) }
-	// Every web server's log has its health check.
-	if text != "/health" && slices.ContainsFunc(pii.SpecialKinds(), isTelling) {
+	// Every web log has its health check, and every experiment its treatment.
+	isIdiom := text == "/health" || slices.Equal(words, []string{"treatment"})
+	if !isIdiom && slices.ContainsFunc(pii.SpecialKinds(), isTelling) {
 		s.suspect++
 	}
 }
