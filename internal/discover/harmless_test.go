@@ -54,7 +54,7 @@ func TestASpecialCategoryIsKnownByItsValues(t *testing.T) {
 		pii.Ethnicity: {"White|Black|Asian", "Hispanic or Latino|Other"},
 		pii.Politics:  {"Labour|Conservative|Green", "SPD|CDU", "Democrat|Republican"},
 		pii.Union:     {"Unison|GMB|none", "IG Metall|ver.di"},
-		pii.SexLife:   {"Straight|Gay|Bi", "hétérosexuel|homosexuel"},
+		pii.SexLife:   {"Straight|Gay|Bi", "hétérosexuelle|lesbienne"},
 	} {
 		for _, values := range columns {
 			for _, name := range []string{"group", "c7", "product", "department"} {
