@@ -15,7 +15,7 @@ import (
 type Aggregate struct {
 	plan      *Plan
 	noise     Noise
-	threshold int64
+	selection *selection
 
 	index      map[string]int
 	cells      []cell
@@ -51,7 +51,7 @@ func sortByGroup(cells []Cell) {
 
 // NewAggregate returns an empty window, for a plan that has no Steps.
 func NewAggregate(plan *Plan, noise Noise) *Aggregate {
-	return &Aggregate{plan: plan, noise: noise, threshold: plan.Threshold(), index: map[string]int{}}
+	return &Aggregate{plan: plan, noise: noise, selection: plan.selectionAt(plan.hardest), index: map[string]int{}}
 }
 
 // Add adds an increment, made by allowances with the plan's bounds, to a group.
@@ -125,13 +125,13 @@ func (a *Aggregate) read(i int) []Estimate {
 	if !c.noised {
 		a.addNoise(totals, 0, 1)
 	}
-	if selects && totals[0] < a.threshold {
+	if selects && totals[0] < a.selection.threshold {
 		return nil
 	}
 	if !c.noised {
 		a.addNoise(totals, 1, len(totals))
 	}
-	return a.plan.estimates(totals, a.plan.hardest)
+	return a.plan.estimates(totals, a.plan.hardest, a.selection)
 }
 
 func (a *Aggregate) addNoise(totals []int64, from, to int) {

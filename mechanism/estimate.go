@@ -7,8 +7,9 @@ import (
 	"github.com/noisefloor-dp/noisefloor/internal/tails"
 )
 
-// Estimate is a noised number with the 95% interval of its noise. The interval
-// says nothing of what bounding dropped.
+// Estimate is a noised number with its 95% interval. Among the cells that show,
+// the interval holds the true value at least that often, whatever that value is.
+// It says nothing of what bounding dropped, and need not be even about the value.
 //
 // Counts and sums are not cut off at zero, since that would bias them.
 type Estimate struct {
@@ -17,25 +18,35 @@ type Estimate struct {
 	// Gaussian with this deviation. For a ratio or a quantile, they are those of a
 	// noise with the same interval.
 	Scale, Draws float64
+	// Anchored marks an interval that is more than a margin about the value, as a
+	// quantile's is. The truth may lie at its very end, so serving noise may widen
+	// it but must not move it.
+	Anchored bool
 }
 
 // estimates only post-processes a cell's noised totals. It gives one estimate for
 // each measure, but for a Histogram one for each bin.
-func (p *Plan) estimates(totals []int64, s shape) []Estimate {
+func (p *Plan) estimates(totals []int64, s shape, shown *selection) []Estimate {
 	out := make([]Estimate, 0, len(p.measures))
 	for i, l := range p.measures {
 		m, own := p.params.Measures[i], totals[l.first:]
-		noise := func(j int) tails.Spread { return s.spread(p.scales[l.first+j]) }
+		noise := func(j int) tails.Spread { return s.spread(p.scales[l.first+j]).Rounded() }
 		scale, draws := s.factor*p.scales[l.first]/l.units, float64(s.draws)
+		about := func(value, margin float64) Estimate {
+			return Estimate{Value: value, Low: value - margin, High: value + margin, Scale: scale, Draws: draws}
+		}
 		switch m.Kind {
 		case People, Count, Capped, Histogram:
 			margin := wholeMargin(scale, s.draws)
 			for _, total := range own[:max(1, l.bounds.Bins)] {
-				out = append(out, Estimate{float64(total), float64(total) - margin, float64(total) + margin, scale, draws})
+				e := about(float64(total), margin)
+				if l.first == 0 { // this is the count that the threshold read
+					e = shown.allowFor(e)
+				}
+				out = append(out, e)
 			}
 		case Sum:
-			value, margin := float64(own[0])/l.units, noise(0).Margin()/l.units
-			out = append(out, Estimate{value, value - margin, value + margin, scale, draws}.rounded())
+			out = append(out, about(float64(own[0])/l.units, noise(0).Margin()/l.units).rounded())
 		case Mean:
 			out = append(out, l.mean(own, noise).within(m.Min, m.Max, s))
 		case Variance:
@@ -51,6 +62,9 @@ func wholeMargin(scale float64, draws int) float64 {
 	return max(0, math.Ceil(tails.Of(scale, float64(draws)).Margin()-0.5))
 }
 
+// roughCount reports whether a ratio's divisor is so noisy that its interval is lopsided.
+func roughCount(count float64, noise tails.Spread) bool { return count < 20*noise.Margin() }
+
 // mean divides a noised centred sum by a noised count.
 //
 // If the true centred mean is m, then sum - m*count is pure noise with a known
@@ -62,7 +76,8 @@ func (l layout) mean(totals []int64, noise func(int) tails.Spread) Estimate {
 	value, low, high := 0.0, math.Inf(-1), math.Inf(1)
 	if count >= 1 {
 		value = min(max(sum/count, lowest), highest)
-		plausible := func(m float64) bool { return math.Abs(sum-m*count) <= noise(0).Plus(noise(1).Times(m)).Margin() }
+		sumNoise, countNoise := noise(0), noise(1)
+		plausible := func(m float64) bool { return math.Abs(sum-m*count) <= sumNoise.Plus(countNoise.Times(m)).Margin() }
 		if !plausible(lowest) {
 			low = tails.Edge(value, lowest, plausible)
 		}
@@ -73,23 +88,30 @@ func (l layout) mean(totals []int64, noise func(int) tails.Spread) Estimate {
 			low, high = value-noise(0).Margin()/count, value+noise(0).Margin()/count
 		}
 	}
-	return Estimate{Value: (centre + value) / l.units, Low: (centre + low) / l.units, High: (centre + high) / l.units}
+	return Estimate{
+		Value:    (centre + value) / l.units,
+		Low:      (centre + low) / l.units,
+		High:     (centre + high) / l.units,
+		Anchored: roughCount(count, noise(1)),
+	}
 }
 
 // variance is the mean square less the square of the mean. Its interval follows
 // the noise to the first order, so it is left open until the count is well known.
+// It is divided by less than the noised count, which may be too high.
 func (l layout) variance(totals []int64, noise func(int) tails.Spread) Estimate {
 	reach, count := float64(l.bounds.Reach()), float64(totals[1])
 	if count < 1 {
-		return Estimate{Value: reach * reach / 3 / l.units / l.units, High: math.Inf(1)}
+		return Estimate{Value: reach * reach / 3 / l.units / l.units, High: math.Inf(1), Anchored: true}
 	}
 	mean, squares := float64(totals[0])/count, float64(totals[2])/count
 	value, margin := reach*(squares+reach)/2-mean*mean, math.Inf(1)
 	if count > 3*noise(1).Margin() {
-		margin = noise(2).Times(reach/2).Plus(noise(0).Times(2*mean)).Plus(noise(1).Times(2*mean*mean-reach*squares/2)).Margin() / count
+		all := noise(2).Times(reach / 2).Plus(noise(0).Times(2 * mean)).Plus(noise(1).Times(2*mean*mean - reach*squares/2))
+		margin = all.Margin() / (count - noise(1).Margin()/2)
 	}
 	unit := l.units * l.units
-	return Estimate{Value: value / unit, Low: (value - margin) / unit, High: (value + margin) / unit}
+	return Estimate{Value: value / unit, Low: (value - margin) / unit, High: (value + margin) / unit, Anchored: roughCount(count, noise(1))}
 }
 
 // manyEdges widens a quantile's margin, because each of its edges is tested and the
@@ -120,14 +142,16 @@ func (l layout) quantile(m Measure, bins []int64, noise tails.Spread) Estimate {
 			bin, least = i, loss
 		}
 	}
-	e := Estimate{Value: edges[bin], Low: math.Inf(-1), High: math.Inf(1)}
+	e := Estimate{Value: edges[bin], Low: math.Inf(-1), High: math.Inf(1), Anchored: true}
 	if rise := excess(bin+1) - excess(bin); rise > 0 {
 		e.Value += (edges[bin+1] - edges[bin]) * min(max(-excess(bin)/rise, 0), 1)
 	}
+	// A quantile that falls between two events may be taken as either, or as any
+	// value between. The further Q and 1-Q of an event keep both inside.
 	for i := 1; i < last; i++ {
-		if i <= bin && excess(i) < -margin(i) {
+		if i <= bin && excess(i) < -margin(i)-m.Q {
 			e.Low = edges[i]
-		} else if i > bin && excess(i) > margin(i) {
+		} else if i > bin && excess(i) > margin(i)+1-m.Q {
 			e.High = min(e.High, edges[i])
 		}
 	}
@@ -141,16 +165,29 @@ func (e Estimate) within(lowest, highest float64, s shape) Estimate {
 	e.Scale = (cut(e.High) - cut(e.Low)) / 2 / tails.Of(1, e.Draws).Margin()
 	// An end that lies past a bound stays there, whichever way it is rounded.
 	e = e.rounded()
-	return Estimate{cut(e.Value), cut(e.Low), cut(e.High), e.Scale, e.Draws}
+	e.Value = cut(e.Value)
+	e.Low = cut(e.Low)
+	e.High = cut(e.High)
+	return e
 }
 
+// rounded drops the digits that mean nothing beside the noise.
 func (e Estimate) rounded() Estimate {
-	return Estimate{tails.Round(e.Value, e.Scale), tails.Round(e.Low, e.Scale), tails.Round(e.High, e.Scale), e.Scale, e.Draws}
+	e.Value = tails.Round(e.Value, e.Scale)
+	if e.Anchored { // many values can be tied just inside a bin's edge
+		e.Low = tails.RoundDown(e.Low, e.Scale)
+		e.High = tails.RoundUp(e.High, e.Scale)
+		return e
+	}
+	e.Low = tails.Round(e.Low, e.Scale)
+	e.High = tails.Round(e.High, e.Scale)
+	return e
 }
 
 // Margin returns half the width of a measure's 95% interval, from the parameters
 // alone. A Mean's or a Variance's is at its worst for a cell of so many events,
-// and a Quantile's is then in rank, as a share of them.
+// and a Quantile's is then in rank, as a share of them. A people count within
+// this margin of the threshold has an interval that reaches further down.
 func (p *Plan) Margin(measure int, events float64) float64 {
 	m, noise := p.params.Measures[measure], p.spread(measure)
 	switch m.Kind {

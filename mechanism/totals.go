@@ -115,10 +115,11 @@ func (t *Totals) Release(step int, declared []string) []Cell {
 		}
 	}
 	var out []Cell
-	threshold, noised := t.plan.threshold(shape), make([]int64, t.plan.Width())
+	selection := t.plan.selectionAt(shape)
+	noised := make([]int64, t.plan.Width())
 	for _, s := range groups {
-		if t.read(s, step, threshold, noised) {
-			out = append(out, Cell{s.group, t.plan.estimates(noised, shape)})
+		if t.read(s, step, selection.threshold, noised) {
+			out = append(out, Cell{s.group, t.plan.estimates(noised, shape, selection)})
 		} else if t.plan.params.Declared {
 			out = append(out, Cell{Group: s.group})
 		}

@@ -56,6 +56,9 @@ type Estimate struct {
 	// The noise is the sum of Draws Laplace draws of this Scale or, with none, Gaussian with this deviation.
 	Scale float64 `json:"s"`
 	Draws float64 `json:"n,omitempty"`
+	// Anchored marks an interval that is more than a margin about the value: that of a
+	// quantile, or of a count near its threshold. Every served interval contains it.
+	Anchored bool `json:"a,omitempty"`
 }
 
 // Row is one cell as readers see it, in every output. Its times are in UTC.
@@ -71,7 +74,7 @@ type Row struct {
 	Values  map[string]Value  `json:"values,omitempty"`
 }
 
-// Value is a number with the 95% interval of its noise.
+// Value is a number with its 95% interval, which need not be even about it.
 type Value struct {
 	Value float64 `json:"value"`
 	Low   float64 `json:"low"`

@@ -19,41 +19,54 @@ func (r Release) Renoised() []Row {
 		return r.Rows()
 	}
 	return r.rows(func(m Measure, e Estimate) Value {
-		// It has the release's law, and that share of its deviation.
-		released, scale := tails.Of(1, e.Draws), r.Renoise*math.Sqrt(max(e.Draws, 1))
-		noise := scale * e.Scale * (rand.ExpFloat64() - rand.ExpFloat64())
-		if e.Draws == 0 {
-			noise = scale * e.Scale * rand.NormFloat64()
-		}
-		widened := released.Plus(tails.Of(scale, min(e.Draws, 1))).Margin()
-		widening := widened / released.Margin()
-		if m.Whole {
-			value, margin := e.Value+math.Round(noise), max(0, math.Ceil(math.Hypot(widened*e.Scale, rounding(scale*e.Scale))-0.5))
-			if e.Draws == 1 {
-				margin = exactMargin(e.Scale, r.Renoise)
-			}
-			return Value{value, value - margin, value + margin}
-		}
-		lowest, highest := math.Inf(-1), math.Inf(1)
-		if m.Within != nil {
-			// Cutting the noise on both sides keeps a mean in bounds without bias.
-			lowest, highest = m.Within[0], m.Within[1]
-			room := min(e.Value-lowest, highest-e.Value)
-			noise = min(max(noise, -room), room)
-		}
-		at := func(offset float64) float64 {
-			return min(max(tails.Round(e.Value+noise+offset*widening, e.Scale), lowest), highest)
-		}
-		v := Value{at(0), at(e.Low - e.Value), at(e.High - e.Value)}
-		// An end that a bound cut off really lies beyond it, so noise must not pull it in.
-		if e.Low <= lowest {
-			v.Low = lowest
-		}
-		if e.High >= highest {
-			v.High = highest
+		v := renoise(m, e, r.Renoise)
+		if e.Anchored {
+			// The truth may lie at the very end of the released interval, where any
+			// shift would lose it half the time.
+			v.Low = min(v.Low, e.Low)
+			v.High = max(v.High, e.High)
 		}
 		return v
 	})
+}
+
+// renoise moves an estimate by serving noise, of a share of its own, and widens
+// its interval to that of both noises together.
+func renoise(m Measure, e Estimate, share float64) Value {
+	// It has the release's law, and that share of its deviation.
+	released, scale := tails.Of(1, e.Draws), share*math.Sqrt(max(e.Draws, 1))
+	noise := scale * e.Scale * (rand.ExpFloat64() - rand.ExpFloat64())
+	if e.Draws == 0 {
+		noise = scale * e.Scale * rand.NormFloat64()
+	}
+	widened := released.Plus(tails.Of(scale, min(e.Draws, 1))).Margin()
+	widening := widened / released.Margin()
+	if m.Whole {
+		value, margin := e.Value+math.Round(noise), max(0, math.Ceil(math.Hypot(widened*e.Scale, rounding(scale*e.Scale))-0.5))
+		if e.Draws == 1 {
+			margin = exactMargin(e.Scale, share)
+		}
+		return Value{value, value - margin, value + margin}
+	}
+	lowest, highest := math.Inf(-1), math.Inf(1)
+	if m.Within != nil {
+		// Cutting the noise on both sides keeps a mean in bounds without bias.
+		lowest, highest = m.Within[0], m.Within[1]
+		room := min(e.Value-lowest, highest-e.Value)
+		noise = min(max(noise, -room), room)
+	}
+	at := func(offset float64) float64 {
+		return min(max(tails.Round(e.Value+noise+offset*widening, e.Scale), lowest), highest)
+	}
+	v := Value{at(0), at(e.Low - e.Value), at(e.High - e.Value)}
+	// An end that a bound cut off really lies beyond it, so noise must not pull it in.
+	if e.Low <= lowest {
+		v.Low = lowest
+	}
+	if e.High >= highest {
+		v.High = highest
+	}
+	return v
 }
 
 // rounding returns about what rounding serving noise of some scale adds to a margin.

@@ -27,7 +27,25 @@ const (
 
 type record struct {
 	Fingerprint string `json:"fingerprint"`
+	Format      int    `json:"format,omitempty"`
 	sink.Release
+}
+
+// anchorsFormat is the first format whose estimates say whether they are anchored.
+const anchorsFormat = 1
+
+// anchor marks the estimates of a record from before [anchorsFormat]. It does not
+// tell a quantile from a mean or a variance, so all three are anchored. Nor does
+// it hold its threshold, so its counts keep the intervals that they have.
+func (r *record) anchor() {
+	if r.Format >= anchorsFormat {
+		return
+	}
+	for _, cell := range r.Cells {
+		for i := range cell.Estimates {
+			cell.Estimates[i].Anchored = r.Measures[i].Within != nil
+		}
+	}
 }
 
 type entry struct {
@@ -64,10 +82,11 @@ func numberKey(n uint64) string { return fmt.Sprintf("%016x", n) }
 func (l *Log) Append(b *store.Batch, r sink.Release, fingerprint string) {
 	l.last++
 	key := byWindow + strings.Join([]string{r.Metric, store.TimeKey(r.Start.Unix()), store.TimeKey(r.End.Unix()), numberKey(l.last)}, "/")
-	data, err := json.Marshal(record{fingerprint, r})
+	stored := record{Fingerprint: fingerprint, Format: anchorsFormat, Release: r}
+	data, err := json.Marshal(stored)
 	b.Fail(err)
 	b.Seal(key, data, nil)
-	l.recent.put(key, record{fingerprint, r})
+	l.recent.put(key, stored)
 	b.Put(byNumber+numberKey(l.last), entry{key, l.now().Unix()})
 	b.Put(lastKey, l.last)
 }
@@ -168,6 +187,7 @@ func (l *Log) decode(key string, sealed []byte) (r record, err error) {
 	data, err := l.store.Unseal(key, sealed)
 	if !errors.Is(err, keyring.ErrLost) {
 		if err = errors.Join(err, json.Unmarshal(data, &r)); err == nil {
+			r.anchor()
 			l.recent.put(key, r)
 		}
 		return r, err

@@ -68,7 +68,15 @@ func Edge(in, out float64, holds func(float64) bool) float64 {
 
 // Round cuts x to the decimals that mean anything beside noise of the given
 // scale: at least two, and enough to resolve a hundredth of the scale.
-func Round(x, scale float64) float64 {
+func Round(x, scale float64) float64 { return roundBy(math.Round, x, scale) }
+
+// RoundDown is [Round] for the lower end of an interval, which must not rise.
+func RoundDown(x, scale float64) float64 { return min(x, roundBy(math.Floor, x, scale)) }
+
+// RoundUp is [Round] for the upper end of an interval, which must not fall.
+func RoundUp(x, scale float64) float64 { return max(x, roundBy(math.Ceil, x, scale)) }
+
+func roundBy(toWhole func(float64) float64, x, scale float64) float64 {
 	if scale <= 0 {
 		return x
 	}
@@ -76,5 +84,5 @@ func Round(x, scale float64) float64 {
 	if !(math.Abs(x*unit) <= math.MaxFloat64) {
 		return x
 	}
-	return math.Round(x*unit)/unit + 0 // adding 0 turns -0 into 0
+	return toWhole(x*unit)/unit + 0 // adding 0 turns -0 into 0
 }

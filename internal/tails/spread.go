@@ -45,6 +45,20 @@ func (s Spread) Times(factor float64) Spread {
 	return Spread{s.Variance * square, s.heavy * square * square}
 }
 
+// Rounded returns a spread whose margins suit the noise once it is rounded to a
+// whole number. Rounding adds a twelfth to the variance. Slight noise becomes 0
+// or, rarely, a whole 1, and then three times the chance of a 1 covers that jump.
+func (s Spread) Rounded() Spread {
+	added := 1.0 / 12
+	if s.Variance < 1 {
+		scale, draws := s.Draws()
+		jumps := 2 * Above(0.5/scale, int(math.Round(draws)))
+		added = min(added, 3*jumps)
+	}
+	s.Variance += added
+	return s
+}
+
 // exactUpTo is the most draws whose margin is worked out. Beyond it the margin
 // nears the normal one in a straight line.
 const exactUpTo = 32
