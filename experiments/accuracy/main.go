@@ -15,7 +15,7 @@ import (
 
 func main() {
 	log.SetFlags(0)
-	only := flag.String("only", "benchmark", "the parts to run, of benchmark, epsilon, scope and averaging")
+	only := flag.String("only", "benchmark", "the parts to run, of benchmark, epsilon, scope, averaging and coverage")
 	steps := flag.Int("steps", 100, "the benchmark's steps: 100 or 1000")
 	docs := flag.String("docs", "docs", "the folder for the plots")
 	profile := flag.String("cpuprofile", "", "write a processor profile to this file")
@@ -32,6 +32,7 @@ func run(parts []string, steps int, docs, profile string) error {
 		"epsilon":   func() error { return draw(docs, "epsilon", epsilonPlot) },
 		"scope":     func() error { return draw(docs, "scope", scopePlot) },
 		"averaging": func() error { return draw(docs, "averaging", averagingPlot) },
+		"coverage":  coverageTable,
 	}
 	for _, part := range parts {
 		if known[part] == nil {

@@ -123,6 +123,9 @@ func (m *Metric) explainMeasure(i int) (report.Noise, string) {
 		note = " It counts the people who reached a bound; where it is large, the other numbers run low."
 	case mechanism.People:
 	}
+	if m.Plan.Threshold() > 0 && measure.Kind == string(mechanism.People) {
+		note += " Just above the threshold its interval reaches further down, since a smaller group may have shown by luck."
+	}
 	scale := "noise scale " + plain(n.Scale)
 	if m.Steps > 0 && m.Plan.Law() == mechanism.Laplace {
 		scale = "a sum of draws of scale " + plain(n.Scale)

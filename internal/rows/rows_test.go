@@ -39,6 +39,23 @@ func written(t *testing.T, format string, rows ...sink.Row) string {
 	return out.String()
 }
 
+func TestATableNeverShowsLessThanTheInterval(t *testing.T) {
+	for want, v := range map[string]sink.Value{
+		"30 (5 to 36)":     {Value: 30, Low: 5, High: 36},
+		"910 (889 to 928)": {Value: 910, Low: 889, High: 928},
+		"22.34 ±12.4":      {Value: 22.34, Low: 10, High: 34.68},
+		"500 ±101":         {Value: 500, Low: 399.6, High: 600.4},
+		"0.8 ±0.3":         {Value: 0.8, Low: 0.5, High: 1.1},
+		"7 ±0":             {Value: 7, Low: 7, High: 7},
+	} {
+		r := row("ES")
+		r.Values["buyers"] = v
+		if got := written(t, "table", r); !strings.HasSuffix(got, "  "+want+"\n") {
+			t.Errorf("want %s in\n%s", want, got)
+		}
+	}
+}
+
 func TestRowsAreLaidOutInEachFormat(t *testing.T) {
 	hidden, lopsided := row(""), row("ES")
 	hidden.Status, hidden.Values, hidden.Partial = sink.Suppressed, nil, true

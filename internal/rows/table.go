@@ -6,7 +6,6 @@ import (
 	"io"
 	"math"
 	"slices"
-	"strconv"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -68,14 +67,22 @@ func WriteGrid(w io.Writer, lines [][]string) error {
 
 func midnight(t time.Time) bool { return t.Hour()+t.Minute()+t.Second() == 0 }
 
+// withMargin writes an interval with ± only if its sides differ by no more than
+// rounding, and then so that the margin takes in both ends.
 func withMargin(v sink.Value) string {
 	below, above := v.Value-v.Low, v.High-v.Value
-	if math.Abs(above-below) > 0.1*(above+below) {
+	if math.Abs(above-below) > 0.01*(above+below) {
 		return fmt.Sprintf("%s (%s to %s)", number(v.Value), number(v.Low), number(v.High))
 	}
-	margin := math.Round(max(above, below))
-	if margin < 100 {
-		margin, _ = strconv.ParseFloat(strconv.FormatFloat(max(above, below), 'g', 3, 64), 64)
+	return number(v.Value) + " ±" + number(roundUp(max(above, below)))
+}
+
+// roundUp rounds a margin up to three digits, or to a whole number if it has more.
+func roundUp(margin float64) float64 {
+	if margin <= 0 {
+		return 0
 	}
-	return number(v.Value) + " ±" + number(margin)
+	unit := math.Pow10(max(0, 2-int(math.Floor(math.Log10(margin)))))
+	const slack = 1e-6 // for the error of the subtraction that gave the margin
+	return math.Ceil(margin*unit-slack) / unit
 }

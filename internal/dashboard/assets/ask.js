@@ -69,7 +69,7 @@ export class Asker {
  */
 function tableOf(rows, groupBy) {
   const measures = Object.keys(rows.find((row) => row.values)?.values ?? { "": 0 });
-  const caption = rows.length > rowsShown ? `The first ${rowsShown} of ${rows.length} rows` : "± is the 95% interval of the noise";
+  const caption = rows.length > rowsShown ? `The first ${rowsShown} of ${rows.length} rows` : "Each number has its 95% interval, after ± or in brackets";
   return table(caption, ["Window", ...groupBy, ...measures], rows.slice(0, rowsShown).map((row) => [
     when(row.start) + (row.partial ? " (partial)" : ""),
     ...groupBy.map((field) => h("bdi", {}, row.group?.[field] ?? "–")),

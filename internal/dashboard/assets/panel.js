@@ -1,6 +1,6 @@
 // A metric's chart with the table of its top groups, which is also its legend.
 import { Chart, statuses } from "./chart.js";
-import { fill, h, number, seconds, table, when } from "./dom.js";
+import { fill, h, seconds, table, when } from "./dom.js";
 import { groupsFetched, History, lengthOf, usualRange, versionAtWork } from "./history.js";
 
 /** @typedef {import("./history.js").Frame} Frame */
@@ -94,12 +94,25 @@ export class Panel {
   }
 }
 
-/** @param {Value | undefined} v */
+/**
+ * Shows a value with ± if its interval is even, and else with both ends. All are
+ * rounded to three digits of the margin, and never so that the interval shrinks.
+ * @param {Value | undefined} v
+ */
 export function estimate(v) {
   if (!v) return "–";
-  const [below, above] = [v.value - v.low, v.high - v.value];
-  const even = Math.abs(above - below) <= 0.1 * (above + below);
-  return h("span", {}, number(v.value), h("small", {}, even ? ` ±${number(Math.max(above, below))}` : ` ${number(v.low)} to ${number(v.high)}`));
+  const width = v.high - v.low;
+  const decimals = width > 0 ? Math.min(Math.max(2 - Math.floor(Math.log10(width / 2)), 0), 20) : 6;
+  const unit = 10 ** decimals;
+  const slack = 1e-6; // for the error of binary fractions
+  const value = Math.round(v.value * unit);
+  const low = Math.floor(v.low * unit + slack);
+  const high = Math.ceil(v.high * unit - slack);
+  /** @param {number} units */
+  const text = (units) => (units / unit + 0).toLocaleString(undefined, { maximumFractionDigits: decimals }); // adding 0 turns -0 into 0
+  const even = Math.abs(v.high + v.low - 2 * v.value) <= 0.01 * width;
+  const interval = even ? `±${text(Math.max(high - value, value - low))}` : `(${text(low)} to ${text(high)})`;
+  return h("span", {}, text(value), h("small", {}, ` ${interval}`));
 }
 
 /** @param {keyof typeof statuses} name */
