@@ -166,7 +166,7 @@ func (d *discovery) readSchema() error {
 			return err
 		}
 		// The parser's error is left out, since it quotes what may be a file of events.
-		schema, err := avro.ParseBytesWithCache(text, "", &avro.SchemaCache{})
+		schema, err := decode.ParseAvro(string(text))
 		if err != nil || schema.Type() != avro.Record && schema.Type() != avro.Union {
 			return errors.New("this is not the Avro schema of a record; give an .avsc file that defines every type that it uses")
 		}

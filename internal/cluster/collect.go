@@ -3,8 +3,10 @@ package cluster
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -14,6 +16,9 @@ import (
 	"github.com/noisefloor-dp/noisefloor/internal/kafka"
 	"github.com/noisefloor-dp/noisefloor/internal/ops"
 )
+
+// idleAfter is how long the increments can be silent before their topic is looked at.
+const idleAfter = 5 * time.Second
 
 // report ends each of a shard's transactions.
 type report struct {
@@ -27,8 +32,9 @@ type intake struct {
 	ops.Intake
 	Drops    []*drop.Count      `json:"drops,omitempty"`
 	Findings []drift.Finding    `json:"findings,omitempty"`
-	Read     map[int32][2]int64 `json:"read,omitempty"`    // from where to where, in each partition of the source
-	Skipped  int64              `json:"skipped,omitempty"` // offsets that were gone before it read them
+	Read     map[int32][2]int64 `json:"read,omitempty"` // from where to where, in each partition of the source
+	Losses   []kafka.Loss       `json:"losses,omitempty"`
+	Skipped  int64              `json:"skipped,omitempty"` // lost offsets, in records that have no Losses. It is only read
 }
 
 // position is how far the increments have been read. It is stored with the accumulators.
@@ -36,15 +42,17 @@ type position struct {
 	kafka.Position
 	Links  map[int32]string `json:"links"`  // the last from each shard
 	Source map[int32]int64  `json:"source"` // how far each of its partitions has been re-keyed
+	// Reported holds the newest of the losses that workers have told of.
+	Reported []kafka.Loss `json:"reported,omitempty"`
 }
 
 // collect gives the engine the increments as they come, until something fails.
 func (r *Releaser) collect(ctx context.Context) error {
-	at, err := r.resume(ctx)
+	at, seen, err := r.resume(ctx)
 	if err != nil {
 		return err
 	}
-	client, err := r.consumer(r.increments, at.Offsets)
+	client, err := r.consumer(r.increments, at.Position)
 	if err != nil {
 		return err
 	}
@@ -53,8 +61,23 @@ func (r *Releaser) collect(ctx context.Context) error {
 	r.advance(at, nil)
 
 	for {
-		fetches := client.PollFetches(ctx)
-		c := collector{Releaser: r, at: at, keys: r.grant.Load(), newest: map[int32]report{}}
+		short, cancel := context.WithTimeout(ctx, idleAfter)
+		fetches := client.PollFetches(short)
+		cancel()
+		if errors.Is(fetches.Err0(), context.DeadlineExceeded) {
+			// A client keeps the first id that it saw, and can fall silent if the topic loses that.
+			end, err := kafka.End(ctx, r.asker, r.increments)
+			if err == nil && end.Topic != seen {
+				return errChanged
+			}
+			continue
+		}
+		if loss, found := kafka.AsLoss(kafka.Truncation(fetches)); found {
+			at.Set(loss.Partition, loss.Resume, loss.Epoch)
+			r.moveTo(at, loss)
+			return loss
+		}
+		c := collector{Releaser: r, at: &at, keys: r.grant.Load(), newest: map[int32]report{}}
 		if err := c.take(fetches.Records()); err != nil {
 			return fatal{err}
 		}
@@ -65,25 +88,32 @@ func (r *Releaser) collect(ctx context.Context) error {
 }
 
 // resume fits the stored position to the topic as it now is. Whatever that
-// skips or repeats shows as a break in a chain.
-func (r *Releaser) resume(ctx context.Context) (position, error) {
-	at := position{kafka.Position{Offsets: map[int32]int64{}}, map[int32]string{}, map[int32]int64{}}
+// skips or repeats shows as a break in a chain. seen is the Topic that the brokers give.
+func (r *Releaser) resume(ctx context.Context) (at position, seen string, err error) {
+	at = position{Links: map[int32]string{}, Source: map[int32]int64{}}
 	if stored := r.engine.Position(r.dataset.Name); stored != nil {
 		if err := json.Unmarshal(stored, &at); err != nil {
-			return at, fatal{err}
+			return at, "", fatal{err}
 		}
 	}
-	start, end, err := kafka.Extent(ctx, r.asker, r.increments)
+	fitted, err := kafka.Fit(ctx, r.asker, r.increments, at.Position)
 	if err != nil {
-		return at, err
+		return at, "", err
 	}
-	if at.Topic != start.Topic {
-		at.Position = start
+	at.Position = fitted.Position
+	if len(fitted.Losses) > 0 {
+		r.moveTo(at, fitted.Losses...)
 	}
-	for shard, first := range start.Offsets {
-		at.Offsets[shard] = min(max(at.Offsets[shard], first), end.Offsets[shard])
+	return at, fitted.End.Topic, nil
+}
+
+// moveTo reports losses of the increments topic, and stores the position that
+// they lead to, so that they are reported once. The chains stay as they were.
+func (r *Releaser) moveTo(at position, losses ...kafka.Loss) {
+	for _, loss := range losses {
+		loss.Report(r.monitor, r.dataset.Name)
 	}
-	return at, nil
+	r.engine.Combine(r.dataset.Name, nil, encode(at))
 }
 
 func (r *Releaser) advance(to position, reports map[int32]report) {
@@ -99,7 +129,7 @@ func (r *Releaser) advance(to position, reports map[int32]report) {
 // collector takes one poll of the increments topic.
 type collector struct {
 	*Releaser
-	at    position
+	at    *position
 	keys  *grant
 	fresh bool // the keys were read during this poll
 
@@ -115,7 +145,8 @@ func (c *collector) take(records []*kgo.Record) (err error) {
 		return nil
 	}
 	for _, record := range records {
-		if c.at.Offsets[record.Partition] = record.Offset + 1; record.Attrs.IsControl() {
+		c.at.Pass(record)
+		if record.Attrs.IsControl() {
 			continue
 		}
 		l := labelOf(record)
@@ -135,7 +166,7 @@ func (c *collector) take(records []*kgo.Record) (err error) {
 	for err == nil {
 		unfit := c.engine.Combine(name, c.taken, encode(c.at))
 		if unfit == nil {
-			c.advance(c.at, c.newest)
+			c.advance(*c.at, c.newest)
 			break
 		}
 		err = c.engine.Lose(name, unfit, "a worker's windows are not the releaser's; check that both have the same time zone database")
@@ -186,6 +217,9 @@ func (c *collector) note(shard int32, l label, plain []byte) {
 }
 
 func (c *collector) count(in intake) {
+	for _, loss := range in.Losses {
+		c.hearLoss(loss)
+	}
 	for partition, read := range in.Read {
 		c.broken = c.broken || read[0] < c.at.Source[partition] // events are being counted again
 		c.at.Source[partition] = read[1]

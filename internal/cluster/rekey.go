@@ -36,7 +36,7 @@ func (w *worker) newRekeyer() (*rekeyer, error) {
 	if err != nil {
 		return nil, err
 	}
-	decoder, mistake := kafka.NewDecoder(w.dataset, opener, w.Log)
+	decoder, mistake := kafka.NewDecoder(w.dataset, w.asker, opener, w.Log)
 	if mistake != nil {
 		return nil, w.config.Locate(mistake.Under("datasets[%d].kafka", w.index))
 	}

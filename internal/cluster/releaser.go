@@ -32,6 +32,7 @@ type Releaser struct {
 	monitor   *ops.Monitor
 	publisher publisher
 	grant     atomic.Pointer[grant] // as of the last survey
+	source    kafka.Position        // likewise, and for the survey alone
 
 	mu       sync.Mutex
 	reports  []report       // the newest from each shard
@@ -151,7 +152,7 @@ func (r *Releaser) awaitRekeying(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if target.Topic != end.Topic {
+		if !target.SameTopic(end) {
 			target = end
 		}
 		for partition, offset := range target.Offsets {

@@ -42,7 +42,8 @@ type session struct {
 	mu      sync.Mutex
 	moved   []int32 // assigned, revoked or lost since the last poll
 	revoked bool
-	skipped int64
+	losses  []kafka.Loss // that the releaser has yet to be told of
+	cut     *kafka.Loss  // in the topic, if that is what ended the last run
 }
 
 // run works until something fails. The next run starts from what was committed.
@@ -103,26 +104,6 @@ func (s *session) groupOptions(life context.Context) []kgo.Opt {
 	})
 }
 
-// fitOffsets starts each partition at an exact offset that it still has, and
-// counts those that are gone.
-func (s *session) fitOffsets(ctx context.Context, offsets map[string]map[int32]kgo.Offset) (map[string]map[int32]kgo.Offset, error) {
-	start, end, err := kafka.Extent(ctx, s.asker, s.topic)
-	if err != nil {
-		return nil, err
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for partition, o := range offsets[s.topic] {
-		committed := o.EpochOffset().Offset
-		at := min(max(committed, start.Offsets[partition]), end.Offsets[partition])
-		if committed >= 0 {
-			s.skipped += max(at-committed, committed-at)
-		}
-		offsets[s.topic][partition] = kgo.NoResetOffset().At(at).WithEpoch(-1)
-	}
-	return offsets, nil
-}
-
 // step polls once, and commits what follows. life outlasts ctx a little, so
 // that a worker that is stopped leaves no transaction open.
 func (s *session) step(ctx, life context.Context, group *kgo.GroupTransactSession, f *follower) error {
@@ -133,6 +114,9 @@ func (s *session) step(ctx, life context.Context, group *kgo.GroupTransactSessio
 	short, cancel := context.WithTimeout(ctx, time.Second) // so that an idle worker also lets go of what it has lost
 	defer cancel()
 	fetches := group.PollFetches(short)
+	if err := kafka.Truncation(fetches); err != nil {
+		return err
+	}
 	began, polled, size := time.Now(), map[int32][]*kgo.Record{}, 0
 	fetches.EachPartition(func(p kgo.FetchTopicPartition) {
 		if len(p.Records) > 0 {
@@ -158,7 +142,9 @@ func (s *session) step(ctx, life context.Context, group *kgo.GroupTransactSessio
 
 func (s *session) process(ctx, life context.Context, group *kgo.GroupTransactSession, f *follower, polled map[int32][]*kgo.Record) error {
 	s.mu.Lock()
-	moved, revoked, skipped := s.moved, s.revoked, s.skipped
+	moved := s.moved
+	revoked := s.revoked
+	losses := slices.Clone(s.losses)
 	s.moved, s.revoked = nil, false
 	s.mu.Unlock()
 	for _, partition := range moved {
@@ -171,15 +157,13 @@ func (s *session) process(ctx, life context.Context, group *kgo.GroupTransactSes
 		return err
 	}
 	// Whatever was ordered before these records were written applies to them.
-	if err := f.catchUp(ctx); err != nil || len(polled) == 0 {
+	if err := f.catchUp(ctx); err != nil || len(polled)+len(losses) == 0 {
 		return err
 	}
 	committed := false
 	t, err := s.job.take(ctx, f, polled)
 	if err == nil {
-		if skipped > 0 {
-			t.put(s.increments, 0, label{Kind: intakeKind}, encode(intake{Skipped: skipped}))
-		}
+		s.tellLosses(t, losses)
 		committed, err = s.end(life, group, t.records, kgo.TryCommit)
 	}
 	if !committed {
@@ -190,7 +174,7 @@ func (s *session) process(ctx, life context.Context, group *kgo.GroupTransactSes
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.skipped -= skipped
+	s.losses = s.losses[len(losses):]
 	return nil
 }
 

@@ -17,19 +17,22 @@ import (
 
 const surveyEvery = time.Second
 
-// progress returns how far a group has got through a topic, and how far that reaches.
+// progress returns how far a group has got through a topic, and how far that
+// reaches. Where the log has been cut, the group has got no further than the cut.
 func (b *brokers) progress(ctx context.Context, group, topic string) (done, end kafka.Position, err error) {
-	if done, end, err = kafka.Extent(ctx, b.asker, topic); err != nil {
+	offsets, err := b.admin.FetchOffsets(ctx, group)
+	err = cmp.Or(err, offsets.Error())
+	if err != nil && !errors.Is(err, kerr.GroupIDNotFound) {
 		return done, end, err
 	}
-	committed, err := b.admin.FetchOffsets(ctx, group)
-	if errors.Is(err, kerr.GroupIDNotFound) {
-		return done, end, nil
+	committed := kafka.Position{}.Clone()
+	for partition, o := range offsets[topic] {
+		if o.At >= 0 {
+			committed.Set(partition, o.At, o.LeaderEpoch)
+		}
 	}
-	for partition, o := range committed[topic] {
-		done.Offsets[partition] = max(done.Offsets[partition], o.At)
-	}
-	return done, end, cmp.Or(err, committed.Error())
+	fitted, err := kafka.Fit(ctx, b.asker, topic, committed)
+	return fitted.Position, fitted.End, err
 }
 
 // survey tells the monitor who holds what, and how far behind they are.
@@ -53,6 +56,7 @@ func (r *Releaser) survey(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	r.watchSource(source)
 	r.monitor.SourceLag(r.dataset.Name, rekeyed.Lag(source))
 	bounded, events, err := r.progress(ctx, r.shardGroup, r.events)
 	if err != nil {

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -13,10 +12,10 @@ import (
 	"github.com/noisefloor-dp/noisefloor/internal/wait"
 )
 
-var errReplaced = errors.New("an internal topic has been replaced or cut short")
+var errChanged = errors.New("an internal topic has changed, and is read again")
 
-func (b *brokers) consumer(topic string, from map[int32]int64) (*kgo.Client, error) {
-	return kafka.NewConsumer(topic, from, append(slices.Clip(b.options), kgo.MetadataMinAge(retryEvery))...)
+func (b *brokers) consumer(topic string, from kafka.Position) (*kgo.Client, error) {
+	return kafka.NewConsumer(topic, from, b.options...)
 }
 
 // tail reads one partition of a compacted topic, and keeps the newest record of each label.
@@ -26,7 +25,7 @@ type tail struct {
 	partition int32
 	newest    map[label]*kgo.Record
 
-	id     string
+	start  kafka.Position
 	next   int64
 	client *kgo.Client
 }
@@ -36,8 +35,8 @@ func (b *brokers) tail(ctx context.Context, topic string, partition int32) (*tai
 	if err != nil {
 		return nil, err
 	}
-	t := &tail{brokers: b, topic: topic, partition: partition, newest: map[label]*kgo.Record{}, id: start.Topic, next: start.Offsets[partition]}
-	t.client, err = b.consumer(topic, map[int32]int64{partition: t.next})
+	t := &tail{brokers: b, topic: topic, partition: partition, newest: map[label]*kgo.Record{}, start: start, next: start.Offsets[partition]}
+	t.client, err = b.consumer(topic, kafka.Position{Offsets: map[int32]int64{partition: t.next}})
 	return t, err
 }
 
@@ -56,8 +55,13 @@ func (t *tail) catchUp(ctx context.Context) error {
 		if target < 0 {
 			target = reach
 		}
-		if end.Topic != t.id || reach < max(t.next, target) {
-			return errReplaced
+		switch {
+		case !t.start.SameTopic(end):
+			return kafka.Loss{Cause: kafka.Replaced, Topic: t.topic}
+		case reach < t.next:
+			return kafka.Loss{Cause: kafka.Shortened, Topic: t.topic, Partition: t.partition, Reached: t.next, Resume: reach, Epoch: -1}
+		case reach < target || end.Topic != t.start.Topic: // a client keeps the first id that it saw
+			return errChanged
 		}
 		if err := t.readTo(ctx, target); err != nil || t.next >= target {
 			return err
@@ -71,6 +75,9 @@ func (t *tail) readTo(ctx context.Context, target int64) error {
 	defer cancel()
 	for t.next < target && short.Err() == nil {
 		fetches := t.client.PollFetches(short)
+		if err := kafka.Truncation(fetches); err != nil {
+			return err
+		}
 		for r := range fetches.RecordsAll() {
 			if t.next = r.Offset + 1; r.Attrs.IsControl() {
 				continue

@@ -86,7 +86,12 @@ func (w *worker) run(ctx context.Context, group *errgroup.Group) error {
 	}
 	start := func(name, groupID, topic string, j job) {
 		s := &session{worker: w, job: j, group: groupID, topic: topic, id: groupID + "." + rand.Text(), report: logChanges(w.Log.With("job", name), "reading Kafka")}
-		group.Go(func() error { return retry(ctx, s.report, func() error { return s.run(ctx) }) })
+		run := func() error {
+			err := s.run(ctx)
+			s.noteFailure(err)
+			return err
+		}
+		group.Go(func() error { return retry(ctx, s.report, run) })
 	}
 	if w.Only != Shards {
 		r, err := w.newRekeyer()

@@ -30,19 +30,6 @@ func AvroID(record []byte) (id int, ok bool) {
 // AvroSchemas holds writers' schemas by their id in a registry.
 type AvroSchemas map[int]avro.Schema
 
-// Add parses a schema, after those that it refers to.
-func (s AvroSchemas) Add(id int, texts []string) (err error) {
-	var cache avro.SchemaCache
-	var schema avro.Schema
-	for _, text := range texts {
-		if schema, err = avro.ParseWithCache(text, "", &cache); err != nil {
-			return fmt.Errorf("schema %d is not Avro: %w", id, err)
-		}
-	}
-	s[id] = schema
-	return nil
-}
-
 // messageParser reads a Kafka message: Avro if it is framed so, and else JSON.
 // Each is read by the schema that wrote it, so a schema may change at any time.
 type messageParser struct {
@@ -192,10 +179,7 @@ func (p *messageParser) primitive(s *avro.PrimitiveSchema) Value {
 }
 
 func wholeValue(n int64, s *avro.PrimitiveSchema) Value {
-	logical, _ := s.Prop("logicalType").(string) // where the library leaves one that it does not know
-	if s.Logical() != nil {
-		logical = string(s.Logical().Type())
-	}
+	logical, _ := s.Prop("logicalType").(string) // where [ParseAvro] puts it
 	unit := time.Millisecond
 	if strings.HasSuffix(logical, "-micros") {
 		unit = time.Microsecond

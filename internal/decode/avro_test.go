@@ -31,9 +31,11 @@ func schemas(t *testing.T, byID map[int][]string) AvroSchemas {
 	t.Helper()
 	s := AvroSchemas{}
 	for id, texts := range byID {
-		if err := s.Add(id, texts); err != nil {
-			t.Fatal(err)
+		schema, err := ParseAvro(texts...)
+		if err != nil {
+			t.Fatalf("%s: %v", texts, err)
 		}
+		s[id] = schema
 	}
 	return s
 }
@@ -105,11 +107,5 @@ func TestAvroValuesReadAsTheyWouldInJSON(t *testing.T) {
 		if got := project(p, message(1, c.value), 1); got != c.want {
 			t.Errorf("%s: got %q, want %q", c.schema, got, c.want)
 		}
-	}
-}
-
-func TestASchemaThatIsNotAvroIsRefusedByItsID(t *testing.T) {
-	if err := (AvroSchemas{}).Add(7, []string{`syntax = "proto3";`}); err == nil || !strings.Contains(err.Error(), "schema 7 is not Avro") {
-		t.Errorf("got %v", err)
 	}
 }

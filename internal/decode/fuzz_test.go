@@ -6,7 +6,6 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/hamba/avro/v2"
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
 
@@ -72,7 +71,11 @@ func FuzzAnyAvroMessageIsReadOneWayOrDropped(f *testing.F) {
 		{"name":"a","type":{"type":"map","values":{"type":"array","items":"null"}}},{"name":"next","type":["null","E"]},
 		{"name":"d","type":{"type":"bytes","logicalType":"decimal","precision":9,"scale":2}},{"name":"t","type":{"type":"long","logicalType":"timestamp-micros"}},
 		{"name":"e","type":{"type":"enum","name":"K","symbols":["x","y"]}},{"name":"f","type":{"type":"fixed","name":"F","size":2}},{"name":"g","type":"double"}]}`
-	schemas := decode.AvroSchemas{1: avro.MustParse(schema)}
+	parsed, err := decode.ParseAvro(schema)
+	if err != nil {
+		f.Fatal(err)
+	}
+	schemas := decode.AvroSchemas{1: parsed}
 	f.Add([]byte("\x04\x02p\x02\x02b\x04\x00\x00\x00\x02\x07\x10\x02ab12345678"))
 	f.Fuzz(func(t *testing.T, body []byte) {
 		agree(t, decode.NewMessageParser([]string{"id", "a.b"}, schemas), append([]byte{0, 0, 0, 0, 1}, body...), 2)

@@ -49,14 +49,17 @@ func Committed() []kgo.Opt {
 	}
 }
 
-// NewConsumer returns a client that reads a topic's committed records from some offsets.
-func NewConsumer(topic string, from map[int32]int64, options ...kgo.Opt) (*kgo.Client, error) {
+// NewConsumer returns a client that reads a topic's committed records from a position.
+func NewConsumer(topic string, from Position, options ...kgo.Opt) (*kgo.Client, error) {
 	offsets := map[int32]kgo.Offset{}
-	for partition, offset := range from {
-		offsets[partition] = kgo.NewOffset().At(offset)
+	for partition := range from.Offsets {
+		offsets[partition] = from.Offset(partition)
 	}
 	partitions := kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{topic: offsets})
-	return kgo.NewClient(slices.Concat(options, Committed(), []kgo.Opt{partitions})...)
+	// A partition whose epoch is being checked misses the fetch under way, and
+	// after an election it needs fresh metadata. By default each takes five seconds.
+	promptly := []kgo.Opt{kgo.FetchMaxWait(retryEvery), kgo.MetadataMinAge(retryEvery)}
+	return kgo.NewClient(slices.Concat(options, Committed(), promptly, []kgo.Opt{partitions})...)
 }
 
 // NewAdmin returns a client for asking questions, which soon says if the brokers are down.

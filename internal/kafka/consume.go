@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -26,9 +25,9 @@ type consumer struct {
 
 func (s *Source) consume(ctx context.Context) error {
 	s.mu.Lock()
-	at := Position{s.read.Topic, maps.Clone(s.read.Offsets)}
+	at := s.read.Clone()
 	s.mu.Unlock()
-	client, err := NewConsumer(s.dataset.Kafka.Topic, at.Offsets, s.options...)
+	client, err := NewConsumer(s.dataset.Kafka.Topic, at, s.options...)
 	if err != nil {
 		return err
 	}
@@ -37,14 +36,17 @@ func (s *Source) consume(ctx context.Context) error {
 	c := consumer{Source: s, at: at}
 	defer c.adding.Wait()
 	// The starting point is stored too, so that offsets lost from here on are noticed.
-	err = c.take(ctx, 0, nil)
+	err = c.take(ctx, nil)
 	for err == nil {
 		// All that is buffered is taken, so that the next fetch is under way meanwhile.
 		fetches := client.PollFetches(ctx)
+		if err := Truncation(fetches); err != nil {
+			return err
+		}
 		fetches.EachPartition(func(p kgo.FetchTopicPartition) {
 			for records := range slices.Chunk(p.Records, RecordsPerBatch) {
 				if err == nil {
-					err = cmp.Or(c.take(ctx, p.Partition, records), c.waitForRoom(ctx))
+					err = cmp.Or(c.take(ctx, records), c.waitForRoom(ctx))
 				}
 			}
 		})
@@ -54,7 +56,7 @@ func (s *Source) consume(ctx context.Context) error {
 }
 
 // take gives some records of one partition to the engine, all or none, and moves past them.
-func (c *consumer) take(ctx context.Context, partition int32, records []*kgo.Record) error {
+func (c *consumer) take(ctx context.Context, records []*kgo.Record) error {
 	if err := c.prepare(); err != nil {
 		return err
 	}
@@ -62,21 +64,22 @@ func (c *consumer) take(ctx context.Context, partition int32, records []*kgo.Rec
 		return err
 	}
 	if len(records) > 0 {
-		c.at.Offsets[partition] = records[len(records)-1].Offset + 1
+		c.at.Pass(records[len(records)-1])
 	}
 	stored, err := json.Marshal(c.at)
 	if err != nil {
 		return err
 	}
 	// The engine takes this batch while the next is parsed.
-	batch, reached := c.batch, maps.Clone(c.at.Offsets)
+	batch := c.batch
+	reached := c.at.Clone()
 	c.adding.Wait()
 	c.batch, c.spare = c.spare, batch
 	c.adding.Go(func() {
 		c.engine.Add(c.dataset.Name, batch, stored)
 		c.monitor.Count(c.dataset.Name, batch)
 		c.log.Debug("read from Kafka", "records", batch.Records)
-		c.update(func() { maps.Copy(c.read.Offsets, reached) })
+		c.update(func() { c.read = reached })
 	})
 	return nil
 }

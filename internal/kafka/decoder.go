@@ -22,22 +22,23 @@ const RecordsPerBatch = 4096
 
 // Decoder turns the records of a dataset's topic into batches. It is not safe for concurrent use.
 type Decoder struct {
-	dataset  *config.Dataset
-	registry *registry
-	opener   *envelope.Opener
+	dataset *config.Dataset
+	schemas *schemaCache
+	opener  *envelope.Opener
 
 	router  *ingest.Router
 	worker  *ingest.Worker
 	records []decode.Record
 }
 
-// NewDecoder returns a decoder. An error's path is under the kafka block.
-func NewDecoder(d *config.Dataset, opener *envelope.Opener, log *slog.Logger) (*Decoder, *config.Error) {
-	registry, err := newRegistry(d.Kafka.SchemaRegistry, log)
+// NewDecoder returns a decoder, which asks admin how far the topic reaches. An
+// error's path is under the kafka block.
+func NewDecoder(d *config.Dataset, admin *kgo.Client, opener *envelope.Opener, log *slog.Logger) (*Decoder, *config.Error) {
+	schemas, err := newSchemaCache(d.Kafka, admin, log)
 	if err != nil {
 		return nil, config.Errorf("schema_registry", "%v", err)
 	}
-	return &Decoder{dataset: d, registry: registry, opener: opener}, nil
+	return &Decoder{dataset: d, schemas: schemas, opener: opener}, nil
 }
 
 // Route adds some records of one partition to a router's batch, all or none.
@@ -52,14 +53,12 @@ func (d *Decoder) Route(ctx context.Context, router *ingest.Router, records []*k
 		return nil
 	}
 	d.decrypt()
-	for _, r := range d.records {
-		if err := d.registry.learn(ctx, r.Data); err != nil {
-			return err
-		}
+	if err := d.schemas.learn(ctx, records[0].Partition, d.records); err != nil {
+		return err
 	}
 	if router != d.router {
 		options := router.Options()
-		d.router, d.worker = router, router.NewWorker(decode.NewMessageParser(options.Paths, d.registry.schemas), decode.JSON, options.Decimal)
+		d.router, d.worker = router, router.NewWorker(decode.NewMessageParser(options.Paths, d.schemas.known), decode.JSON, options.Decimal)
 	}
 	d.worker.Route(fmt.Sprintf("%s/%d", records[0].Topic, records[0].Partition), d.records, b)
 	return nil

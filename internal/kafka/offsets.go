@@ -11,32 +11,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
-// Position is a place in each partition of one topic.
-type Position struct {
-	// Topic holds the topic's id, since one that is deleted and made again keeps
-	// its name and starts its offsets afresh.
-	Topic   string          `json:"topic"`
-	Offsets map[int32]int64 `json:"offsets"`
-}
-
-// covers reports whether p knows the topic and every partition of other.
-func (p Position) covers(other Position) bool {
-	for partition := range other.Offsets {
-		if _, ok := p.Offsets[partition]; !ok {
-			return false
-		}
-	}
-	return p.Topic == other.Topic
-}
-
-// Lag returns how many offsets lie between p and end.
-func (p Position) Lag(end Position) (total int64) {
-	for partition, offset := range end.Offsets {
-		total += max(0, offset-p.Offsets[partition])
-	}
-	return total
-}
-
 // What to ask the brokers for.
 const (
 	highWatermark = -1
@@ -88,7 +62,12 @@ func look(ctx context.Context, client *kgo.Client, topic string, which int64) (P
 		return Position{}, err
 	}
 
-	found := Position{fmt.Sprintf("%s/%x", topic, metadata.Topics[0].TopicID), map[int32]int64{}}
+	found := Position{Topic: fmt.Sprintf("%s/%x", topic, metadata.Topics[0].TopicID)}.Clone()
+	for _, p := range metadata.Topics[0].Partitions {
+		if which == highWatermark && p.LeaderEpoch >= 0 {
+			found.Epochs[p.Partition] = p.LeaderEpoch
+		}
+	}
 	for _, t := range listed.Topics {
 		for _, p := range t.Partitions {
 			if err := kerr.ErrorForCode(p.ErrorCode); err != nil {

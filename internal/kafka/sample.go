@@ -10,7 +10,6 @@ import (
 
 	"github.com/hamba/avro/v2"
 	"github.com/twmb/franz-go/pkg/kgo"
-	"github.com/twmb/franz-go/pkg/sr"
 
 	"github.com/noisefloor-dp/noisefloor/internal/config"
 	"github.com/noisefloor-dp/noisefloor/internal/decode"
@@ -34,10 +33,6 @@ func Sample(ctx context.Context, source *config.KafkaSource, limit int, each fun
 	if mistake != nil {
 		return n, mistake.Under("kafka")
 	}
-	registry, err := newRegistry(source.SchemaRegistry, slog.New(slog.DiscardHandler))
-	if err != nil {
-		return n, config.Errorf("kafka.schema_registry", "%v", err)
-	}
 	// It reads uncommitted records too, so that an open transaction cannot hold it.
 	client, err := kgo.NewClient(slices.Concat(options, []kgo.Opt{
 		kgo.RetryTimeout(2 * time.Second), kgo.KeepControlRecords(), kgo.FetchMaxBytes(16 << 20),
@@ -46,12 +41,16 @@ func Sample(ctx context.Context, source *config.KafkaSource, limit int, each fun
 		return n, err
 	}
 	defer client.Close()
+	schemas, err := newSchemaCache(source, client, slog.New(slog.DiscardHandler))
+	if err != nil {
+		return n, config.Errorf("kafka.schema_registry", "%v", err)
+	}
 	ends, err := seekNewest(ctx, client, source.Topic, limit)
 	if err != nil {
 		return n, fmt.Errorf("kafka: %w; check the brokers and the topic's name", err)
 	}
 
-	parser := decode.NewMessageParser(nil, registry.schemas)
+	parser := decode.NewMessageParser(nil, schemas.known)
 	for len(ends) > 0 {
 		poll, cancel := context.WithTimeout(ctx, sampleIdle)
 		fetches := client.PollFetches(poll)
@@ -69,7 +68,7 @@ func Sample(ctx context.Context, source *config.KafkaSource, limit int, each fun
 			if r.Offset >= end || r.Attrs.IsControl() || r.Value == nil {
 				continue
 			}
-			if err := registry.learn(ctx, r.Value); err != nil {
+			if err := schemas.learn(ctx, r.Partition, []decode.Record{{Data: r.Value, Line: r.Offset}}); err != nil {
 				return n, err
 			}
 			n.count(parser, r.Value, each)
@@ -117,21 +116,13 @@ func seekNewest(ctx context.Context, client *kgo.Client, topic string, limit int
 
 // LatestSchema returns the newest schema of a topic's values, from the source's registry.
 func LatestSchema(ctx context.Context, source *config.KafkaSource) (avro.Schema, error) {
-	registry, err := newRegistry(source.SchemaRegistry, slog.New(slog.DiscardHandler))
+	registry, err := newRegistry(source)
 	if err != nil {
 		return nil, config.Errorf("kafka.schema_registry", "%v", err)
 	}
-	subject := source.Topic + "-value"
-	latest, err := registry.client.SchemaByVersion(ctx, subject, -1)
-	var texts []string
-	if err == nil {
-		err = registry.gather(ctx, latest.Schema, map[sr.SchemaReference]bool{}, &texts)
-	}
-	if err == nil {
-		err = registry.schemas.Add(latest.ID, texts)
-	}
+	schema, err := registry.latest(ctx)
 	if err != nil {
-		return nil, fmt.Errorf("schema registry: subject %s: %w", subject, err)
+		return nil, fmt.Errorf("schema registry: subject %s: %w", registry.subject, err)
 	}
-	return registry.schemas[latest.ID], nil
+	return schema, nil
 }

@@ -21,7 +21,7 @@ const (
 	lookEvery  = 5 * time.Second
 )
 
-var errChanged = errors.New("the topic's partitions have changed")
+var errChanged = errors.New("the topic or its partitions have changed")
 
 // Source feeds one dataset from its topic.
 type Source struct {
@@ -35,6 +35,8 @@ type Source struct {
 
 	mu      sync.Mutex
 	read    Position                // all before it is in the engine
+	aligned bool                    // read has been fitted to the topic, which is not known to have changed since
+	seen    string                  // the Topic that the brokers gave then
 	moved   chan struct{}           // closed when read or reading changes
 	reading context.Context         // of the consumer at work, or nil
 	restart context.CancelCauseFunc // ends it
@@ -49,9 +51,6 @@ func NewSource(d *config.Dataset, e *engine.Engine, monitor *ops.Monitor) (*Sour
 		return nil, mistake
 	}
 	opener, err := e.Opener(d.Name)
-	if s.decoder, mistake = NewDecoder(d, opener, s.log); mistake != nil {
-		return nil, mistake
-	}
 	if stored := e.Position(d.Name); stored != nil && err == nil {
 		err = json.Unmarshal(stored, &s.read)
 	}
@@ -60,6 +59,11 @@ func NewSource(d *config.Dataset, e *engine.Engine, monitor *ops.Monitor) (*Sour
 	}
 	if err != nil {
 		return nil, config.Errorf("", "%v", err)
+	}
+	s.decoder, mistake = NewDecoder(d, s.admin, opener, s.log)
+	if mistake != nil {
+		s.admin.Close()
+		return nil, mistake
 	}
 	return s, nil
 }
@@ -80,13 +84,19 @@ func (s *Source) session(ctx context.Context) error {
 	if err := s.align(ctx); err != nil {
 		return err
 	}
+	service := ctx
 	ctx, restart := context.WithCancelCause(ctx)
 	var watcher sync.WaitGroup
 	defer watcher.Wait()
 	defer restart(nil)
 
 	s.update(func() { s.reading, s.restart = ctx, restart })
-	defer s.update(func() { s.reading = nil })
+	defer s.update(func() {
+		s.reading = nil
+		if service.Err() == nil { // whatever went wrong may have been a change to the topic
+			s.aligned = false
+		}
+	})
 	watcher.Go(func() { // a broker that is down looks idle to the consumer
 		for wait.For(ctx, lookEvery) {
 			_, _ = s.reach(ctx) // it reports its own errors
@@ -94,51 +104,53 @@ func (s *Source) session(ctx context.Context) error {
 	})
 	err := s.consume(ctx)
 	if cause := context.Cause(ctx); cause != nil {
-		return cause
+		err = cause
 	}
-	return err
+	loss, found := AsLoss(err)
+	if !found {
+		return err
+	}
+	loss.Report(s.monitor, s.dataset.Name)
+	s.update(func() {
+		s.read.Set(loss.Partition, loss.Resume, loss.Epoch)
+		s.aligned = false // at once, since other partitions may have been cut too
+	})
+	return errChanged
 }
 
 // align fits the position to the topic as it now is, and reports any offsets
-// that are gone.
+// that are gone. No consumer is at work meanwhile.
 func (s *Source) align(ctx context.Context) error {
-	start, end, err := Extent(ctx, s.admin, s.dataset.Kafka.Topic)
+	fitted, err := Fit(ctx, s.admin, s.dataset.Kafka.Topic, s.read)
 	if err != nil {
 		return err
 	}
-	if !end.covers(start) {
-		return errChanged
+	for _, loss := range fitted.Losses {
+		loss.Report(s.monitor, s.dataset.Name)
 	}
 	s.update(func() {
-		if s.read.Topic != start.Topic {
-			if s.read.Topic != "" {
-				s.monitor.OffsetsLost(s.dataset.Name, 0, "the topic is not the one that was being read, so whatever that still held is lost; reading from the start")
-			}
-			s.read = Position{start.Topic, map[int32]int64{}}
-		}
-		for partition, first := range start.Offsets {
-			at, known := s.read.Offsets[partition]
-			switch last := end.Offsets[partition]; {
-			case !known:
-				at = first
-			case at < first:
-				s.monitor.OffsetsLost(s.dataset.Name, first-at, "offsets were deleted before they were read; those events are lost, and reading goes on from the oldest left", "partition", partition, "from", at, "to", first)
-				at = first
-			case at > last:
-				s.monitor.OffsetsLost(s.dataset.Name, at-last, "the partition has lost offsets that were already read; reading goes on from its end", "partition", partition, "from", last, "to", at)
-				at = last
-			}
-			s.read.Offsets[partition] = at
-		}
+		s.read = fitted.Position
+		s.seen = fitted.End.Topic
+		s.aligned = true
 	})
 	s.monitor.SourceState(s.dataset.Name, nil)
 	return nil
 }
 
-// reach returns the topic's high watermarks, and restarts the consumer if it is
-// not reading all of those partitions.
+// reach returns the topic's high watermarks. It restarts the consumer if that is
+// not reading all of those partitions, or if one has been cut below what was read.
+// The consumer would notice a cut too, but perhaps only after a window had closed.
 func (s *Source) reach(ctx context.Context) (Position, error) {
+	s.mu.Lock()
+	read := s.read.Clone()
+	reading := s.reading
+	s.mu.Unlock()
+
 	end, err := End(ctx, s.admin, s.dataset.Kafka.Topic)
+	var cut *Loss
+	if err == nil && reading != nil && read.covers(end) {
+		cut, err = s.findCut(ctx, read, end)
+	}
 	if ctx.Err() != nil {
 		return end, ctx.Err()
 	}
@@ -148,14 +160,34 @@ func (s *Source) reach(ctx context.Context) (Position, error) {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.monitor.SourceLag(s.dataset.Name, s.read.Lag(end))
 	if s.reading != nil {
 		s.monitor.SourceState(s.dataset.Name, nil)
-		if !s.read.covers(end) {
-			s.restart(errChanged)
+	}
+	switch {
+	case cut != nil && s.reading != reading:
+		return end, errChanged // that consumer has ended, and the next is aligned before it starts
+	case cut != nil:
+		s.aligned = false
+		s.restart(*cut)
+	case s.reading != nil && (end.Topic != s.seen || !s.read.covers(end)):
+		// Even if the topic has only gained or lost its id, since a client keeps the first that it saw.
+		s.aligned = false
+		s.restart(errChanged)
+	}
+	return end, nil
+}
+
+// findCut returns nil unless a partition has been cut below a position.
+func (s *Source) findCut(ctx context.Context, read, end Position) (*Loss, error) {
+	topic := s.dataset.Kafka.Topic
+	epochEnds, err := askEpochs(ctx, s.admin, topic, read, end)
+	for partition, e := range epochEnds {
+		if e.EndOffset < read.Offsets[partition] {
+			return new(e.loss(topic, read, end)), nil
 		}
 	}
-	s.monitor.SourceLag(s.dataset.Name, s.read.Lag(end))
-	return end, nil
+	return nil, err
 }
 
 // CatchUp notes how far the topic reaches, and returns once the engine has all
@@ -172,7 +204,9 @@ func (s *Source) CatchUp(ctx context.Context) error {
 	var first context.Context
 	for {
 		s.mu.Lock()
-		done, moved, reading := s.read.covers(end) && s.read.Lag(end) == 0, s.moved, s.reading
+		done := s.aligned && s.read.covers(end) && s.read.Lag(end) == 0
+		moved := s.moved
+		reading := s.reading
 		s.mu.Unlock()
 		switch {
 		case done:

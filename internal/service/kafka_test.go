@@ -2,11 +2,9 @@ package service_test
 
 import (
 	"fmt"
-	"net"
 	"net/http"
 	"net/http/httptest"
 	"os/exec"
-	"strconv"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -17,6 +15,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/sasl/plain"
 
+	"github.com/noisefloor-dp/noisefloor/internal/decode"
 	. "github.com/noisefloor-dp/noisefloor/internal/testkit"
 )
 
@@ -87,8 +86,7 @@ func TestAnOpenTransactionHoldsTheWindowAndAnAbortedOneCountsForNothing(t *testi
 }
 
 func TestABrokerThatIsDownDoesNotLookIdle(t *testing.T) {
-	_, port, _ := net.SplitHostPort(FreeAddress())
-	options := []kfake.Opt{kfake.Ports(Must(strconv.Atoi(port))), kfake.DataDir(t.TempDir())}
+	options := []kfake.Opt{FreePort(), kfake.DataDir(t.TempDir())}
 	b := NewBroker(t, options...)
 	configuration := Shop(Roomy+b.Source(""), Hourly)
 	s := Serve(t, configuration)
@@ -141,27 +139,32 @@ func TestAnotherClientProducesEventsAndReadsReleases(t *testing.T) {
 func TestAvroFollowsSchemaChangesAndWaitsForTheRegistry(t *testing.T) {
 	schemas := map[string]string{
 		"1": `{"type":"record","name":"Order","fields":[{"name":"user","type":"long"},{"name":"ts","type":{"type":"long","logicalType":"timestamp-millis"}}]}`,
-		"2": `{"type":"record","name":"Order","fields":[{"name":"page","type":"string"},{"name":"ts","type":"string"},{"name":"user","type":"string"}]}`,
+		"2": `{"type":"record","name":"Order","namespace":"web-shop","fields":[{"name":"page","type":"string","default":null},{"name":"ts","type":"string"},{"name":"user","type":"string"}]}`,
 	}
 	var down atomic.Bool
 	registry := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		schema, known := schemas[strings.TrimPrefix(r.URL.Path, "/schemas/ids/")]
-		if user, password, _ := r.BasicAuth(); down.Load() || user+password != "mepw" {
+		user, password, _ := r.BasicAuth()
+		switch {
+		case down.Load() || user+password != "mepw":
 			http.Error(w, "no", http.StatusServiceUnavailable)
-		} else if !known {
+		case len(r.URL.Path) > len("/schemas/ids/999"): // as to an id that is no Java int
+			http.Error(w, `{"error_code":404,"message":"HTTP 404 Not Found"}`, http.StatusNotFound)
+		case !known:
 			http.Error(w, `{"error_code":40403,"message":"Schema not found"}`, http.StatusNotFound)
-		} else {
+		default:
 			fmt.Fprintf(w, `{"schema":%q}`, schema)
 		}
 	}))
 	defer registry.Close()
 	message := func(id byte, value map[string]any) *kgo.Record {
-		return &kgo.Record{Value: append([]byte{0, 0, 0, 0, id}, Must(avro.Marshal(avro.MustParse(schemas[fmt.Sprint(id)]), value))...)}
+		return &kgo.Record{Value: append([]byte{0, 0, 0, 0, id}, Must(avro.Marshal(Must(decode.ParseAvro(schemas[fmt.Sprint(id)])), value))...)}
 	}
 	b := NewBroker(t)
 	Check(t, b.Client().ProduceSync(t.Context(),
-		message(1, map[string]any{"user": int64(17850), "ts": At("9h")}),
+		message(1, map[string]any{"user": int64(17850), "ts": At("9h").UnixMilli()}),
 		&kgo.Record{Value: []byte{0, 0, 0, 0, 9, 1}},
+		&kgo.Record{Value: []byte{0, 0x90, 1, 2, 3, 4}},
 		message(2, map[string]any{"user": "17850", "ts": "2026-03-02 09:01:00", "page": "/"}),
 	).FirstErr())
 
@@ -172,5 +175,5 @@ func TestAvroFollowsSchemaChangesAndWaitsForTheRegistry(t *testing.T) {
 	Equal(t, "rows while it is down", len(s.Rows("hourly")), 0)
 	down.Store(false)
 	Equal(t, "the rows", fromNine(s, 1), "09:00 people=1 views=2")
-	s.AwaitSample(`events_dropped_total{dataset="shop",metric="",reason="unknown_schema"}`, 1)
+	s.AwaitSample(`events_dropped_total{dataset="shop",metric="",reason="unknown_schema"}`, 2)
 }

@@ -4,8 +4,11 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"math"
+	"net"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -13,14 +16,16 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
 // Broker is a Kafka cluster with the topics orders, results, masked and audit.
 type Broker struct {
 	T         testing.TB
 	Addresses []string
-	Options   []kgo.Opt // of its clients
-	Close     func()    // nil for a real one
+	Options   []kgo.Opt      // of its clients
+	Close     func()         // nil for a real one
+	fake      *kfake.Cluster // likewise
 	prefix    string
 }
 
@@ -35,8 +40,47 @@ func NewBroker(t testing.TB, options ...kfake.Opt) *Broker {
 	}
 	fake := Must(kfake.NewCluster(append(options, kfake.NumBrokers(1), kfake.SeedTopics(3, topics...))...))
 	b.Addresses, b.Close = fake.ListenAddrs(), fake.Close
+	b.fake = fake
 	t.Cleanup(b.Close)
 	return b
+}
+
+// NewFakeBroker starts kfake even if a real broker is named, for a test that injects faults.
+func NewFakeBroker(t testing.TB) *Broker { return NewBroker(t, kfake.NumBrokers(1)) }
+
+// FreePort returns the option that keeps kfake at one address when it is started again.
+func FreePort() kfake.Opt {
+	_, port, _ := net.SplitHostPort(FreeAddress())
+	return kfake.Ports(Must(strconv.Atoi(port)))
+}
+
+// Elect starts a new leader epoch in a partition of kfake.
+func (b *Broker) Elect(topic string, partition int32) {
+	Check(b.T, b.fake.MoveTopicPartition(topic, partition, 0))
+}
+
+// Cut elects a leader which says that the earlier epochs of a partition end at an
+// offset. kfake cannot drop the records from there on, so they stand for the new leader's.
+func (b *Broker) Cut(topic string, partition int32, offset int64) {
+	last := b.fake.PartitionInfo(topic, partition).Epoch
+	b.fake.ControlKey(int16(kmsg.OffsetForLeaderEpoch), func(r kmsg.Request) (kmsg.Response, error, bool) {
+		b.fake.KeepControl()
+		request := r.(*kmsg.OffsetForLeaderEpochRequest)
+		response := request.ResponseKind().(*kmsg.OffsetForLeaderEpochResponse)
+		for _, t := range request.Topics {
+			answers := kmsg.OffsetForLeaderEpochResponseTopic{Topic: t.Topic}
+			for _, p := range t.Partitions {
+				answer := kmsg.OffsetForLeaderEpochResponseTopicPartition{Partition: p.Partition, LeaderEpoch: p.LeaderEpoch, EndOffset: math.MaxInt64}
+				if t.Topic == topic && p.Partition == partition && p.LeaderEpoch <= last {
+					answer.EndOffset = offset
+				}
+				answers.Partitions = append(answers.Partitions, answer)
+			}
+			response.Topics = append(response.Topics, answers)
+		}
+		return response, nil, true
+	})
+	b.Elect(topic, partition)
 }
 
 // makeTopics makes the test's own topics on a shared broker, and at its end deletes all with their prefix.

@@ -1,0 +1,110 @@
+package cluster
+
+import (
+	"context"
+	"slices"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/noisefloor-dp/noisefloor/internal/kafka"
+)
+
+// A worker has no counters and sends no alerts, so it tells the releaser what
+// Kafka has lost, in its next transaction. A group's offset moves past a loss only
+// with the partition's next record, and until then each worker that is given the
+// partition finds the loss again. The releaser reports it once.
+
+// mostRemembered bounds the losses that the releaser keeps in its position. One
+// that it has forgotten is at worst reported again.
+const mostRemembered = 256
+
+// fitOffsets starts each partition at an exact offset that it still has, and
+// notes those that are gone.
+func (s *session) fitOffsets(ctx context.Context, offsets map[string]map[int32]kgo.Offset) (map[string]map[int32]kgo.Offset, error) {
+	assigned := offsets[s.topic]
+	committed := kafka.Position{}.Clone()
+	for partition, o := range assigned {
+		if at := o.EpochOffset(); at.Offset >= 0 {
+			committed.Set(partition, at.Offset, at.Epoch)
+		}
+	}
+	s.mu.Lock()
+	cut := s.cut
+	s.cut = nil
+	s.mu.Unlock()
+	if cut != nil && committed.Offsets[cut.Partition] == cut.Reached {
+		committed.Set(cut.Partition, cut.Resume, cut.Epoch)
+	}
+
+	fitted, err := kafka.Fit(ctx, s.asker, s.topic, committed)
+	if err != nil {
+		return nil, err
+	}
+	for _, loss := range fitted.Losses {
+		s.noteLoss(loss)
+	}
+	for partition := range assigned {
+		assigned[partition] = fitted.Offset(partition)
+	}
+	return offsets, nil
+}
+
+// noteFailure keeps any loss that has ended a run, in whichever topic.
+func (s *session) noteFailure(err error) {
+	loss, found := kafka.AsLoss(err)
+	if !found {
+		return
+	}
+	s.noteLoss(loss)
+	if loss.Topic == s.topic {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.cut = &loss
+	}
+}
+
+func (s *session) noteLoss(loss kafka.Loss) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !slices.Contains(s.losses, loss) {
+		s.losses = append(s.losses, loss)
+		s.Log.Error(loss.Error(), "topic", loss.Topic, "partition", loss.Partition)
+	}
+}
+
+// tellLosses puts losses at the head of a transaction. The releaser must hear of
+// a truncation before it hears that the same offsets have been read again.
+func (s *session) tellLosses(t *transaction, losses []kafka.Loss) {
+	if len(losses) == 0 {
+		return
+	}
+	rest := t.records
+	t.records = nil
+	t.put(s.increments, 0, label{Kind: intakeKind}, encode(intake{Losses: losses}))
+	t.records = append(t.records, rest...)
+}
+
+// hearLoss reports a loss that a worker has found, unless one has told of it before.
+func (c *collector) hearLoss(loss kafka.Loss) {
+	if slices.Contains(c.at.Reported, loss) {
+		return
+	}
+	loss.Report(c.monitor, c.dataset.Name)
+	c.at.Reported = append(c.at.Reported, loss)
+	c.at.Reported = c.at.Reported[max(0, len(c.at.Reported)-mostRemembered):]
+
+	// The epochs prove that what follows the cut is new, so nothing counts twice.
+	// After any other step back, the open windows are given up.
+	if loss.Cause == kafka.Truncated && loss.Topic == c.dataset.Kafka.Topic {
+		c.at.Source[loss.Partition] = min(c.at.Source[loss.Partition], loss.Resume)
+	}
+}
+
+// watchSource reports a source topic that has been deleted and made again. Kafka
+// drops a group's offsets with its topic, so workers see only a fresh start.
+func (r *Releaser) watchSource(now kafka.Position) {
+	if r.source.Topic != "" && !r.source.SameTopic(now) {
+		kafka.Loss{Cause: kafka.Replaced, Topic: r.dataset.Kafka.Topic}.Report(r.monitor, r.dataset.Name)
+	}
+	r.source = now
+}
