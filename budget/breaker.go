@@ -16,6 +16,8 @@ const (
 type Breaker struct {
 	Cause  Cause `json:"cause,omitempty"`
 	Period int64 `json:"period,omitempty"` // for CausePeriod, the one period that it stops
+	// ForDelta is set if it was delta that ran out, with epsilon to spare.
+	ForDelta bool `json:"for_delta,omitempty"`
 }
 
 // stops returns why the breaker refuses c, or "".
@@ -41,12 +43,14 @@ type Status struct {
 	State State
 	Cause Cause // of a warning or an open breaker
 	Past  int   // of a warning: 80 or 95, in per cent
+	// ForDelta is set if delta is the reason, and epsilon alone would not be.
+	ForDelta bool
 }
 
 // Status returns the breaker's state during the given period.
 func (l *Ledger) Status(period int64) Status {
 	if cause := l.account.Breaker.stops(Charge{Periods: []int64{period}}); cause != "" {
-		return Status{State: Open, Cause: cause}
+		return Status{State: Open, Cause: cause, ForDelta: l.account.Breaker.ForDelta}
 	}
 	return l.Warning(period)
 }
@@ -60,17 +64,31 @@ func (l *Ledger) Warning(period int64) Status {
 		own := l.reserved(h.Holder, period)
 		reserved, unplanned = reserved.Plus(own), unplanned.Plus(h.Spent.Minus(own))
 	}
-	share, cause := l.account.Lifetime.Total().share(l.account.Limit.Lifetime), CauseLifetime
-	if s := unplanned.share(l.account.Limit.Period.Minus(reserved)); s > share {
-		share, cause = s, CausePeriod
+	cause := CauseLifetime
+	spent := l.account.Lifetime.Total()
+	limit := l.account.Limit.Lifetime
+	if unreserved := l.account.Limit.Period.Minus(reserved); unplanned.share(unreserved) > spent.share(limit) {
+		cause = CausePeriod
+		spent = unplanned
+		limit = unreserved
 	}
+	past := warningLevel(spent.share(limit))
+	if past == 0 {
+		return Status{State: Closed}
+	}
+	pastByEpsilon := warningLevel(Cost{Epsilon: spent.Epsilon}.share(limit))
+	return Status{State: Warning, Cause: cause, Past: past, ForDelta: pastByEpsilon < past}
+}
+
+// warningLevel returns the highest level, in per cent, that a share of a budget has passed, or 0.
+func warningLevel(share float64) int {
 	switch {
 	case share > 0.95:
-		return Status{Warning, cause, 95}
+		return 95
 	case share > 0.80:
-		return Status{Warning, cause, 80}
+		return 80
 	}
-	return Status{State: Closed}
+	return 0
 }
 
 // SpendOrOpen is [Ledger.Spend] for a running metric: if the charge does not
@@ -78,7 +96,7 @@ func (l *Ledger) Warning(period int64) Status {
 func (l *Ledger) SpendOrOpen(c Charge) error {
 	err := l.Spend(c)
 	if refusal, ok := errors.AsType[*Refusal](err); ok && !refusal.BreakerOpen {
-		l.account.Breaker = Breaker{Cause: refusal.Cause}
+		l.account.Breaker = Breaker{Cause: refusal.Cause, ForDelta: refusal.ForDelta}
 		if refusal.Cause == CausePeriod {
 			l.account.Breaker.Period = c.Periods[len(c.Periods)-1]
 		}
@@ -97,7 +115,7 @@ func (l *Ledger) Tripped() bool { return l.account.Breaker.Cause == CauseTripped
 func (l *Ledger) Reset() { l.account.Breaker = Breaker{} }
 
 func (l *Ledger) stopped(cause Cause) *Refusal {
-	r := &Refusal{Cause: cause, BreakerOpen: true, Holders: l.LifetimeHoldings()}
+	r := &Refusal{Cause: cause, BreakerOpen: true, ForDelta: l.account.Breaker.ForDelta, Holders: l.LifetimeHoldings()}
 	if cause == CausePeriod {
 		r.Period = l.account.Breaker.Period
 		r.Holders = l.Holdings(r.Period)

@@ -89,6 +89,19 @@ func (l *Ledger) Period(start int64) Spending { return maps.Clone(l.periods[star
 // Periods returns the periods that have been charged, in order.
 func (l *Ledger) Periods() []int64 { return slices.Sorted(maps.Keys(l.periods)) }
 
+// Overspent returns the periods that have been charged more than the budget, in
+// order. There are none unless [Ledger.SetLimit] has lowered it since.
+func (l *Ledger) Overspent() []int64 {
+	var starts []int64
+	for start, spent := range l.periods {
+		if !spent.Total().Within(l.account.Limit.Period) {
+			starts = append(starts, start)
+		}
+	}
+	slices.Sort(starts)
+	return starts
+}
+
 // Check returns the [*Refusal] that [Ledger.Spend] would, and changes nothing.
 func (l *Ledger) Check(charges ...Charge) error {
 	var lifetime Cost
@@ -101,7 +114,10 @@ func (l *Ledger) Check(charges ...Charge) error {
 		c.addTo(asked)
 	}
 	if left := l.account.Limit.Lifetime.Minus(l.account.Lifetime.Total()); !lifetime.Within(left) {
-		return &Refusal{Cause: CauseLifetime, Need: lifetime, Left: left, Limit: l.account.Limit.Lifetime, Holders: l.LifetimeHoldings()}
+		return &Refusal{
+			Cause: CauseLifetime, ForDelta: lifetime.Epsilon <= left.Epsilon,
+			Need: lifetime, Left: left, Limit: l.account.Limit.Lifetime, Holders: l.LifetimeHoldings(),
+		}
 	}
 	for _, start := range slices.Sorted(maps.Keys(asked)) {
 		if err := l.checkPeriod(start, asked[start]); err != nil {
@@ -123,7 +139,10 @@ func (l *Ledger) checkPeriod(start int64, asked Spending) error {
 	// A lowered limit can leave more reserved than there is; the limit wins.
 	left := limit.Minus(held).Plus(own).min(limit.Minus(spent))
 	if need := asked.Total(); !need.Within(left) {
-		return &Refusal{Cause: CausePeriod, Period: start, Need: need, Left: left, Limit: limit, Holders: holdings}
+		return &Refusal{
+			Cause: CausePeriod, Period: start, ForDelta: need.Epsilon <= left.Epsilon,
+			Need: need, Left: left, Limit: limit, Holders: holdings,
+		}
 	}
 	return nil
 }
@@ -151,10 +170,14 @@ func (c Charge) addTo(periods map[int64]Spending) {
 }
 
 // SetLimit changes the budget, for past periods too. What was spent stays
-// spent. Raising any part of it closes the breaker, unless that was tripped.
+// spent. Raising any part of it closes the breaker, unless that was tripped, or
+// opened for delta and no delta is raised.
 func (l *Ledger) SetLimit(limit Limit) {
 	old := l.account.Limit
 	raised := !limit.Period.Within(old.Period) || !limit.Lifetime.Within(old.Lifetime)
+	if l.account.Breaker.ForDelta {
+		raised = limit.Period.Delta > old.Period.Delta || limit.Lifetime.Delta > old.Lifetime.Delta
+	}
 	if raised && l.account.Breaker.Cause != CauseTripped {
 		l.Reset()
 	}

@@ -10,6 +10,7 @@ import (
 type Refusal struct {
 	Cause       Cause
 	BreakerOpen bool           // the breaker was open already; Need, Left and Limit are not set
+	ForDelta    bool           // it is delta that is short, with epsilon to spare
 	Period      int64          // for CausePeriod
 	Need        Cost           // what was asked for
 	Left        Cost           // what the holders who asked could still have
@@ -31,6 +32,8 @@ func (r *Refusal) Error() string {
 	switch {
 	case r.Cause == CauseTripped:
 		return "an admin has tripped the breaker; nothing is charged until it is reset"
+	case r.BreakerOpen && r.ForDelta:
+		return fmt.Sprintf("the breaker is open because %s ran out of delta%s; raise its delta or reset the breaker", budget, r.holders())
 	case r.BreakerOpen:
 		return fmt.Sprintf("the breaker is open because %s ran out%s; raise the budget or reset the breaker", budget, r.holders())
 	}

@@ -213,3 +213,14 @@ func TestTheLabelsOfAReleasedStoreTakeTheirOwnTokensWithTheNextScope(t *testing.
 		t.Errorf("the stored label is %q, that of the open scope %q, and that of the next %q", stored, open, next)
 	}
 }
+
+func TestAReleasedLedgerWithTooLargeADeltaCanOnlyComeDown(t *testing.T) {
+	s := serveMidScope(t)
+	const change = "POST /v1/datasets/trial/budget/raise"
+	s.Want(http.StatusOK, change, `{"epsilon":200}`)
+	Equal(t, "delta after a raise", *budgetOfTrial(s.Client).LifetimeDelta, 0.5)
+	s.Want(http.StatusUnprocessableEntity, change, `{"delta":0.6}`)
+
+	plan := s.Want(http.StatusOK, "POST /v1/plan", `{"name":"new","dataset":"trial","window":"1h","epsilon":20,"measures":[{"name":"people","kind":"people"}]}`)
+	Equal(t, "a new metric's delta", Decode[report.Quote](plan).Delta, 0.01)
+}

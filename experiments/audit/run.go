@@ -59,12 +59,14 @@ type run struct {
 func configure(s scenario, b bug, copies int) (*config.Config, error) {
 	c, err := config.Parse("/noisefloor.yaml", fmt.Appendf(nil, `
 datasets:
-  - {name: web, person: user, time: {field: ts}, k: %d, grace: 0s, max_catchup: 30d, budget: {period: 1d, epsilon: 10, delta: 0.1}, fields: {copy: public, cell: public, amount: internal}}
+  - {name: web, person: user, time: {field: ts}, k: %d, grace: 0s, max_catchup: 30d, budget: {period: 1d, epsilon: 10, delta: 0.01}, fields: {copy: public, cell: public, amount: internal}}
 metrics:
   - {name: m, dataset: web, epsilon: 1, group_by: [copy, cell], %s}`, s.k, s.metric))
 	if err != nil {
 		return nil, err
 	}
+	// More than a file may give: a scenario pays many times, at a delta that is large enough to measure.
+	c.Datasets[0].Budget.Delta = 0.1
 	m := &c.Metrics[0]
 	*m.MaxCells *= max(b.moreCells, 1)
 	for i := 0; s.k == 0 && i < copies; i++ {

@@ -23,7 +23,7 @@ const (
 	eventsASecond  = 100_000
 	requestsEach   = 20 // a second
 	queryEvery     = 50 * time.Millisecond
-	everyCellShows = "window: 1s, per: window, epsilon: 10, delta: 1e-6"
+	everyCellShows = "window: 1s, per: window, epsilon: 10, delta: 1e-7"
 )
 
 // latency times windows into Redis, and queries, while events come in over HTTP.

@@ -71,7 +71,7 @@ datasets:
   - name: web
     person: user
     time: {field: ts}
-    budget: {period: 1d, epsilon: 1000000, delta: 0.1}
+    budget: {period: 1d, epsilon: 1000000, delta: 0.01}
     fields: {page: {class: public}}
     %s
 metrics:

@@ -90,15 +90,15 @@ func budgetConditions(b report.Budget, horizon time.Time) (found []condition) {
 	which := map[string]string{string(budget.CauseLifetime): "lifetime budget", string(budget.CausePeriod): "unreserved budget for this period"}
 	for _, past := range []int{80, 95} {
 		if b.WarningPast >= past {
-			found = append(found, trouble(fmt.Sprint("BudgetPast", past), warning, labels, 0, "%s has spent over %d%% of its %s.", b.Dataset, past, which[b.WarningCause]))
+			found = append(found, trouble(fmt.Sprint("BudgetPast", past), warning, labels, 0, "%s has spent over %d%% of its %s.", b.Dataset, past, which[b.WarningCause]+report.OfDelta(b.WarningForDelta)))
 		}
 	}
 	if b.ExhaustsAt != nil && !b.ExhaustsAt.After(horizon) {
 		found = append(found, trouble("BudgetExhaustionForecast", warning, labels, 0,
-			"The lifetime budget of %s is forecast to run out at %s. Raise it, or delete a metric.", b.Dataset, b.ExhaustsAt.Format(time.RFC3339)))
+			"The lifetime budget%s of %s is forecast to run out at %s. Raise it, or delete a metric.", report.OfDelta(b.ExhaustsDelta), b.Dataset, b.ExhaustsAt.Format(time.RFC3339)))
 	}
 	if b.Breaker == string(budget.Open) {
-		why := fmt.Sprintf("its %s budget ran out, so windows are marked exhausted. Raise the budget", b.BreakerCause)
+		why := fmt.Sprintf("its %s budget%s ran out, so windows are marked exhausted. Raise the budget%[2]s", b.BreakerCause, report.OfDelta(b.BreakerForDelta))
 		if b.BreakerCause == string(budget.CauseTripped) {
 			why = "an admin tripped it. It takes no events until it is reset"
 		}

@@ -42,7 +42,7 @@ func (s *server) datasetRoutes() {
 		func(ctx context.Context, in *named) (*reply[report.Budget], error) {
 			return s.budgetAfter(ctx, in.Name, s.engine.Reset)
 		})
-	route(s, operation("raise-budget", http.MethodPost, "/v1/datasets/{name}/budget/raise", "Raise the budget", admins...),
+	route(s, operation("raise-budget", http.MethodPost, "/v1/datasets/{name}/budget/raise", "Raise the budget, or lower it as far as what is spent and reserved", admins...),
 		func(ctx context.Context, in *struct {
 			Name string `path:"name"`
 			Body engine.Raise

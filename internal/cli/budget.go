@@ -46,6 +46,7 @@ func budgetCommand() *cobra.Command {
 		}
 		return err
 	}
+	cmd.AddCommand(budgetSetCommand(p))
 	return cmd
 }
 
@@ -92,14 +93,29 @@ func printBudget(w io.Writer, b report.Budget) error {
 	if b.LifetimeEpsilon != nil {
 		limit = fmt.Sprintf("of %s, so %s is left", plain(*b.LifetimeEpsilon), plain(*b.LifetimeEpsilonLeft))
 	}
-	fmt.Fprintf(w, "Lifetime: epsilon %s spent %s; delta %.4g spent.\n", plain(b.LifetimeEpsilonSpent), limit, b.LifetimeDeltaSpent)
+	deltaLimit := ""
+	if b.LifetimeDelta != nil && *b.LifetimeDelta > 0 {
+		deltaLimit = fmt.Sprintf(" of %.4g, so %.4g is left", *b.LifetimeDelta, *b.LifetimeDeltaLeft)
+	}
+	fmt.Fprintf(w, "Lifetime: epsilon %s spent %s; delta %.4g spent%s.\n", plain(b.LifetimeEpsilonSpent), limit, b.LifetimeDeltaSpent, deltaLimit)
+	fmt.Fprintln(w, b.Sentence())
+	if c := b.Overspent; c != nil {
+		fmt.Fprintf(w, "Under an earlier budget, the period from %s was charged epsilon %s and delta %.4g. That is the promise for it.\n",
+			at(c.Start), plain(c.EpsilonSpent), c.DeltaSpent)
+	}
+	if b.EpsilonPerYear > 0 {
+		fmt.Fprintf(w, "The running metrics add up to %v, if the budget lasts.\n", b.Amounts())
+	}
 	if b.ExhaustsAt != nil {
-		fmt.Fprintf(w, "At the running metrics' rate it runs out at %s.\n", at(*b.ExhaustsAt))
+		fmt.Fprintf(w, "At the running metrics' rate the lifetime budget%s runs out at %s.\n", report.OfDelta(b.ExhaustsDelta), at(*b.ExhaustsAt))
 	}
 	err = printHoldings(w, b.Holders)
 	if p := b.Period; p != nil {
 		fmt.Fprintf(w, "\nThis period (%s from %s): epsilon %s spent, %s reserved and %s free, of %s.\n",
 			p.Length, at(p.Start), plain(p.EpsilonSpent), plain(p.EpsilonReserved), plain(p.EpsilonFree), plain(p.Epsilon))
+		if p.Delta > 0 {
+			fmt.Fprintf(w, "Its delta: %.4g spent, %.4g reserved and %.4g free, of %.4g.\n", p.DeltaSpent, p.DeltaReserved, p.DeltaFree, p.Delta)
+		}
 		err = errors.Join(err, printHoldings(w, p.Holders))
 	}
 	if len(b.Periods) == 0 {
@@ -120,9 +136,9 @@ func breakerWords(b report.Budget) string {
 	case b.BreakerCause == string(budget.CauseTripped):
 		return "breaker open, tripped by an admin"
 	case b.Breaker == string(budget.Open):
-		return fmt.Sprintf("breaker open, because the %s budget ran out", b.BreakerCause)
+		return fmt.Sprintf("breaker open, because the %s budget%s ran out", b.BreakerCause, report.OfDelta(b.BreakerForDelta))
 	case b.Breaker == string(budget.Warning):
-		return fmt.Sprintf("breaker warning, past %d%% of the %s budget", b.WarningPast, b.BreakerCause)
+		return fmt.Sprintf("breaker warning, past %d%% of the %s budget%s", b.WarningPast, b.BreakerCause, report.OfDelta(b.BreakerForDelta))
 	}
 	return "breaker closed"
 }

@@ -19,6 +19,7 @@ import (
 
 type planned struct {
 	report.Plan
+	report.Promise
 	Sample []string `json:"sample,omitempty"`
 }
 
@@ -38,11 +39,14 @@ func planCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		ledgers := p.ledgers(cmd)
 		plans := make([]planned, len(metrics))
 		costs := map[string]budget.Cost{} // what one period, or else one window, of all the metrics needs
 		for i, m := range metrics {
 			cost := m.PeriodCost(time.Now())
-			plans[i].Plan, costs[m.Dataset.Name] = m.Explain(cost), costs[m.Dataset.Name].Plus(cmp.Or(cost, m.Price.Inside))
+			costs[m.Dataset.Name] = costs[m.Dataset.Name].Plus(cmp.Or(cost, m.Price.Inside))
+			plans[i].Plan = m.Explain(cost)
+			plans[i].Promise = promiseOf(m.Dataset, ledgers)
 			plans[i].Words = append(m.BackfillWords(time.Now()), plans[i].Words...)
 		}
 		if len(files) > 0 {
@@ -56,7 +60,7 @@ func planCommand() *cobra.Command {
 		for _, plan := range plans {
 			printPlan(cmd.OutOrStdout(), plan)
 		}
-		p.printRoom(cmd, costs)
+		p.printRoom(cmd.OutOrStdout(), plans, costs, ledgers)
 		return nil
 	}
 	return cmd
@@ -90,37 +94,85 @@ func printPlan(w io.Writer, p planned) {
 	}
 }
 
-// printRoom sets the metrics' cost beside each budget, and beside what is left of it.
-func (p *project) printRoom(cmd *cobra.Command, costs map[string]budget.Cost) {
-	w := cmd.OutOrStdout()
-	for _, d := range p.config.Datasets {
-		if cost, ok := costs[d.Name]; ok {
-			fmt.Fprintln(w, roomWords(d, cost))
-		}
-	}
+// ledgers returns each dataset's ledger, by name. There are none before the first
+// use of the store, or if it cannot be read.
+func (p *project) ledgers(cmd *cobra.Command) map[string]report.Budget {
 	if !p.hasStore() {
-		fmt.Fprintln(w, "Nothing has been spent yet, so the whole budget is left.")
-		return
+		return nil
 	}
 	budgets, err := p.budgets(cmd.Context())
 	if err != nil {
 		fmt.Fprintln(cmd.ErrOrStderr(), "What is left of the budget is not known:", err)
 	}
+	ledgers := map[string]report.Budget{}
 	for _, b := range budgets {
-		if _, ok := costs[b.Dataset]; ok {
+		ledgers[b.Dataset] = b
+	}
+	return ledgers
+}
+
+// promiseOf prefers the ledger's budget to the file's, since an admin may have changed it.
+func promiseOf(d *config.Dataset, ledgers map[string]report.Budget) report.Promise {
+	if b, ok := ledgers[d.Name]; ok {
+		return b.Promise
+	}
+	return report.PromiseOf(d.Budget.Period.Size, limitOf(d, nil))
+}
+
+// limitOf returns the budget in force: the ledger's, or else the file's.
+func limitOf(d *config.Dataset, ledgers map[string]report.Budget) budget.Limit {
+	inForce := d.Budget
+	switch b, ok := ledgers[d.Name]; {
+	case ok && b.Period != nil:
+		inForce.Epsilon = b.Period.Epsilon
+		inForce.Delta = b.Period.Delta
+	case ok && b.LifetimeEpsilon != nil && b.LifetimeDelta != nil:
+		inForce.Epsilon = *b.LifetimeEpsilon
+		inForce.Delta = *b.LifetimeDelta
+	}
+	limit, _ := inForce.Limit() // checked when it was given
+	return limit
+}
+
+// printRoom sets the metrics' cost beside each budget, and beside what is left of it.
+func (p *project) printRoom(w io.Writer, plans []planned, costs map[string]budget.Cost, ledgers map[string]report.Budget) {
+	for _, d := range p.config.Datasets {
+		cost, ok := costs[d.Name]
+		if !ok {
+			continue
+		}
+		var pace report.Pace
+		for _, plan := range plans {
+			if plan.Dataset == d.Name {
+				pace = pace.Plus(plan.Pace)
+			}
+		}
+		fmt.Fprintln(w, roomWords(d, limitOf(&d, ledgers), cost))
+		fmt.Fprintf(w, "Kept running, they add up to %v, if the budget lasts.\n", pace.Amounts())
+		fmt.Fprintln(w, promiseOf(&d, ledgers).Sentence())
+		if b, ok := ledgers[d.Name]; ok {
 			fmt.Fprintln(w, b.Left())
 		}
 	}
+	if !p.hasStore() {
+		fmt.Fprintln(w, "Nothing has been spent yet, so the whole budget is left.")
+	}
 }
 
-func roomWords(d config.Dataset, cost budget.Cost) string {
-	limit, _ := d.Budget.Limit() // checked with the configuration
-	room, each := limit.Period, "in each period"
+func roomWords(d config.Dataset, limit budget.Limit, cost budget.Cost) string {
+	room := limit.Period
+	each := "in each period"
 	if d.Budget.Period.IsZero() {
-		room, each = limit.Lifetime, "for one window each"
+		room = limit.Lifetime
+		each = "for one window each"
 	}
-	if !cost.Within(room) {
-		return fmt.Sprintf("Together the metrics of %s need %v %s, and the budget is %v. That does not fit, so they would be refused; lower their epsilon or raise the budget.", d.Name, cost, each, room)
+	if cost.Within(room) {
+		return fmt.Sprintf("Together the metrics of %s need epsilon %v %s, of a budget of %v.", d.Name, cost.Epsilon, each, room.Epsilon)
 	}
-	return fmt.Sprintf("Together the metrics of %s need epsilon %v %s, of a budget of %v.", d.Name, cost.Epsilon, each, room.Epsilon)
+	short := "epsilon"
+	if cost.Epsilon <= room.Epsilon {
+		short = "delta"
+	}
+	return fmt.Sprintf("Together the metrics of %s need %v %s, and the budget is %v. That does not fit, so they would be refused; lower their %s or raise the budget.",
+		d.Name, cost, each, room, short)
 }

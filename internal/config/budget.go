@@ -10,12 +10,13 @@ type Budget struct {
 	LifetimeEpsilon *float64 `json:"lifetime_epsilon" empty:"no"`
 }
 
-// Limit returns the budget as the ledger counts it.
+// Limit returns the budget as the ledger counts it. It takes a delta above
+// [MaxDelta], since a stored ledger can hold one.
 func (b Budget) Limit() (budget.Limit, *Error) {
 	each, err := budget.RoundDown(b.Epsilon, b.Delta)
 	switch {
 	case !(b.Delta >= 0 && b.Delta < 1) || b.Delta > 0 && b.Delta < 1e-18:
-		return budget.Limit{}, Errorf("delta", "must be from 1e-18 to below 1, such as 1e-5; or 0 if no group is ever hidden")
+		return budget.Limit{}, Errorf("delta", "must be from 1e-18 to %v, such as 1e-5; or 0 if no group is ever hidden", MaxDelta)
 	case err != nil || each.Epsilon == 0:
 		return budget.Limit{}, Errorf("epsilon", "must be from 1e-9 to 1e9, as in budget: {period: 1d, epsilon: 4, delta: 1e-5}")
 	case b.Period.IsZero() && b.LifetimeEpsilon != nil:
@@ -30,4 +31,28 @@ func (b Budget) Limit() (budget.Limit, *Error) {
 		return budget.Limit{}, Errorf("lifetime_epsilon", "must be from 1e-9 to 1e9")
 	}
 	return budget.Limit{Period: each, Lifetime: budget.Cost{Epsilon: ever.Epsilon, Delta: budget.Unlimited().Delta}}, nil
+}
+
+// check refuses a budget that a file may not set.
+func (b Budget) check() *Error {
+	if err := CheckDelta(b.Delta); err != nil {
+		return err
+	}
+	_, err := b.Limit()
+	return err
+}
+
+// MaxDelta is the largest delta that a budget or a metric may be given. A release
+// that shows each person's events outright with chance delta meets the definition,
+// so a larger one promises nothing even to a hundred people.
+//
+// It binds what is given, and not what a ledger or a registered metric holds already.
+const MaxDelta = 0.01
+
+// CheckDelta refuses a delta that would make the promise meaningless.
+func CheckDelta(delta float64) *Error {
+	if delta >= 0 && delta <= MaxDelta {
+		return nil
+	}
+	return Errorf("delta", "must be from 0 to %v, because it is the chance that the promise fails for a person; choose one well below 1 / the number of people, such as 1e-6", MaxDelta)
 }

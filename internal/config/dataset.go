@@ -118,7 +118,7 @@ func (d *Dataset) settle() *Error {
 			return Errorf("time.format", "%v", err)
 		}
 	}
-	if _, err := d.Budget.Limit(); err != nil {
+	if err := d.Budget.check(); err != nil {
 		return err.Under("budget")
 	}
 	return cmp.Or(d.Input.settle(), d.checkFields(), d.Kafka.check(), d.settleExports())

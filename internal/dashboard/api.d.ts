@@ -79,6 +79,8 @@ interface Budget {
   dataset: string;
   breaker: "closed" | "warning" | "open";
   breaker_cause?: string;
+  breaker_for_delta?: boolean;
+  exhausts_delta?: boolean;
   warning_past?: number;
   lifetime_epsilon?: number;
   lifetime_epsilon_spent: number;

@@ -61,6 +61,9 @@ func (e *Engine) auditChanges(b *store.Batch, d *dataset, by string) {
 	}
 	if s := d.ledger.Status(d.periodAt(e.Now().Unix())); s != d.auditedBreaker {
 		detail := strings.TrimSuffix(fmt.Sprintf("%s %d%%", s.Cause, s.Past), " 0%")
+		if s.ForDelta {
+			detail += " (delta)"
+		}
 		e.audit.Add(b, audit.Record{Principal: by, Action: "breaker." + string(s.State), Dataset: d.Name, Detail: detail})
 		d.auditedBreaker = s
 	}

@@ -1,8 +1,6 @@
 package engine
 
 import (
-	"cmp"
-
 	"github.com/noisefloor-dp/noisefloor/internal/config"
 	"github.com/noisefloor-dp/noisefloor/internal/store"
 )
@@ -32,44 +30,6 @@ func (e *Engine) Reset(name, by string) error {
 		d.ledger.Reset()
 		return nil
 	})
-}
-
-// Raise is a new budget. What is left out stays as it is.
-type Raise struct {
-	Epsilon         *float64 `json:"epsilon,omitempty"`
-	Delta           *float64 `json:"delta,omitempty"`
-	LifetimeEpsilon *float64 `json:"lifetime_epsilon,omitempty"`
-}
-
-// Raise lifts a dataset's budget, until the budget in the file is next changed.
-func (e *Engine) Raise(name, by string, to Raise) error {
-	return e.changeDataset(name, by, func(_ *store.Batch, d *dataset) error {
-		now := d.budgetNow()
-		now.Epsilon, now.Delta = *cmp.Or(to.Epsilon, &now.Epsilon), *cmp.Or(to.Delta, &now.Delta)
-		now.LifetimeEpsilon = cmp.Or(to.LifetimeEpsilon, now.LifetimeEpsilon)
-		limit, err := now.Limit()
-		if err != nil {
-			return err
-		}
-		if old := d.ledger.Limit(); !old.Period.Within(limit.Period) || !old.Lifetime.Within(limit.Lifetime) {
-			return config.Errorf("", "this can only raise the budget; lower it in the configuration file")
-		}
-		d.ledger.SetLimit(limit)
-		return nil
-	})
-}
-
-// budgetNow is the budget that the ledger enforces, as the file would write it.
-func (d *dataset) budgetNow() config.Budget {
-	b, limit := d.Budget, d.ledger.Limit()
-	if limit == d.configured {
-		return b
-	}
-	each := cmp.Or(limit.Period, limit.Lifetime)
-	if b.Epsilon, b.Delta = each.Epsilon.Float(), each.Delta.Float(); b.LifetimeEpsilon != nil {
-		b.LifetimeEpsilon = new(limit.Lifetime.Epsilon.Float())
-	}
-	return b
 }
 
 // Dataset returns a dataset's settings with its budget as it now stands, which

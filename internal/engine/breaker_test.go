@@ -32,7 +32,7 @@ func TestTheFourthTenthOpensTheBreaker(t *testing.T) {
 	r.advance("14h1m")
 	Equal(t, "the breaker after a reset with no budget", r.budget().Breaker, "open")
 
-	Contains(t, r.Raise("shop", "admin", engine.Raise{Epsilon: new(0.2)}), "can only raise")
+	Contains(t, r.Raise("shop", "admin", engine.Raise{Epsilon: new(0.2)}), "cannot go below 0.3")
 	Check(t, r.Raise("shop", "admin", engine.Raise{Epsilon: new(1.0)}))
 	r.restart()
 	r.advance("15h1m")

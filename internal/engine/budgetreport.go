@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"time"
@@ -26,6 +27,7 @@ func (e *Engine) Budget(name string) (report.Budget, error) {
 	r := report.Budget{
 		Dataset: name, Zone: d.Time.Zone.String(),
 		Breaker: string(status.State), BreakerCause: string(status.Cause), WarningPast: warning.Past, WarningCause: string(warning.Cause),
+		BreakerForDelta: status.ForDelta, WarningForDelta: warning.ForDelta,
 		LifetimeEpsilonSpent: spent.Epsilon.Float(), LifetimeDeltaSpent: min(spent.Delta.Float(), 1),
 		Holders: holdings(d.ledger.LifetimeHoldings(), owners), History: slices.Clone(d.history),
 	}
@@ -35,18 +37,38 @@ func (e *Engine) Budget(name string) (report.Budget, error) {
 	}
 	if limit.Delta != budget.Unlimited().Delta {
 		r.LifetimeDelta = new(limit.Delta.Float())
+		r.LifetimeDeltaLeft = new(limit.Minus(spent).Delta.Float())
 	}
+	// The file can lower a lifetime budget below what is spent, but the promise cannot follow it there.
+	r.Promise = report.PromiseOf(d.Budget.Period.Size, budget.Limit{Period: account.Limit.Period, Lifetime: limit.Max(spent)})
 	d.forecast(&r, now)
 
 	if periods, periodic := d.Periods(); periodic {
 		r.Period = d.periodReport(periods.At(now.Unix()).Start, periods.At(now.Unix()).End, owners)
 		starts := d.ledger.Periods()
 		for _, start := range starts[max(0, len(starts)-periodsShown):] {
-			total := d.ledger.Period(start).Total()
-			r.Periods = append(r.Periods, report.Charge{Start: *at(start), EpsilonSpent: total.Epsilon.Float(), DeltaSpent: total.Delta.Float()})
+			r.Periods = append(r.Periods, d.chargeReport(start))
 		}
+		r.Overspent = d.overspent()
 	}
 	return r, nil
+}
+
+func (d *dataset) chargeReport(start int64) report.Charge {
+	total := d.ledger.Period(start).Total()
+	return report.Charge{Start: *at(start), EpsilonSpent: total.Epsilon.Float(), DeltaSpent: total.Delta.Float()}
+}
+
+// overspent returns the period with the most epsilon, of those that were charged more than the budget now is.
+func (d *dataset) overspent() *report.Charge {
+	var worst *report.Charge
+	for _, start := range d.ledger.Overspent() {
+		charge := d.chargeReport(start)
+		if worst == nil || cmp.Or(cmp.Compare(charge.EpsilonSpent, worst.EpsilonSpent), cmp.Compare(charge.DeltaSpent, worst.DeltaSpent)) > 0 {
+			worst = &charge
+		}
+	}
+	return worst
 }
 
 // forecast draws a straight line from what the live metrics spend.
@@ -56,6 +78,7 @@ func (d *dataset) forecast(r *report.Budget, now time.Time) {
 		if v.Until == forever && v.From != forever {
 			m := v.job.metric
 			scope := m.Scopes.At(now.Unix())
+			r.Pace = r.Plus(report.PaceOf(m.Scopes.Size, m.Price.Inside))
 			epsilonRate += m.Price.Inside.Epsilon.Float() / float64(scope.End-scope.Start)
 			deltaRate += m.Price.Inside.Delta.Float() / float64(scope.End-scope.Start)
 		}
@@ -65,10 +88,13 @@ func (d *dataset) forecast(r *report.Budget, now time.Time) {
 	}
 	seconds := *r.LifetimeEpsilonLeft / epsilonRate
 	if r.LifetimeDelta != nil && deltaRate > 0 {
-		seconds = min(seconds, max(0, *r.LifetimeDelta-r.LifetimeDeltaSpent)/deltaRate)
+		deltaSeconds := *r.LifetimeDeltaLeft / deltaRate
+		r.ExhaustsDelta = deltaSeconds < seconds*(1-1e-6) // by more than rounding
+		seconds = min(seconds, deltaSeconds)
 	}
 	if r.BreakerCause == string(budget.CauseLifetime) && r.Breaker == string(budget.Open) {
 		seconds = 0
+		r.ExhaustsDelta = r.BreakerForDelta
 	}
 	if seconds < 200*365*day {
 		r.ExhaustsAt = at(now.Unix() + int64(math.Round(seconds)))
@@ -85,7 +111,7 @@ func (d *dataset) periodReport(start, end int64, owners map[string]Owner) *repor
 	return &report.Period{
 		Length: d.Budget.Period.String(), Start: *at(start), End: *at(end),
 		Epsilon: limit.Epsilon.Float(), EpsilonSpent: spent.Epsilon.Float(), EpsilonReserved: reserved.Epsilon.Float(), EpsilonFree: free.Epsilon.Float(),
-		Delta: limit.Delta.Float(), DeltaSpent: spent.Delta.Float(), DeltaFree: free.Delta.Float(),
+		Delta: limit.Delta.Float(), DeltaSpent: spent.Delta.Float(), DeltaReserved: reserved.Delta.Float(), DeltaFree: free.Delta.Float(),
 		Holders: holdings(held, owners),
 	}
 }

@@ -202,9 +202,9 @@ func (d *dataset) warningAfter(charges []budget.Charge) string {
 	}
 	switch worst.Cause {
 	case budget.CausePeriod:
-		return fmt.Sprintf("Over %d%% of the unreserved budget for the period from %s is spent.", worst.Past, d.local(where))
+		return fmt.Sprintf("Over %d%% of the unreserved budget%s for the period from %s is spent.", worst.Past, report.OfDelta(worst.ForDelta), d.local(where))
 	case budget.CauseLifetime:
-		return fmt.Sprintf("Over %d%% of the lifetime budget is spent.", worst.Past)
+		return fmt.Sprintf("Over %d%% of the lifetime budget%s is spent.", worst.Past, report.OfDelta(worst.ForDelta))
 	}
 	return ""
 }

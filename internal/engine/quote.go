@@ -81,6 +81,8 @@ func (e *Engine) QuoteQuery(q Query) (report.Quote, error) {
 func (e *Engine) quote(m *metric.Metric, history *report.Cost, words string, refusal error) (report.Quote, error) {
 	b, err := e.Budget(m.Dataset.Name)
 	q := report.Quote{Plan: m.Explain(m.PeriodCost(e.Now())), History: history, Fits: refusal == nil, Left: b.Left()}
+	q.Promise = b.Promise
+	q.Words = append(q.Words, b.Sentence())
 	if history != nil {
 		q.Words = slices.Insert(q.Words, 0, fmt.Sprintf(words, history))
 	}

@@ -125,6 +125,11 @@ func compile(def config.Metric, dataset *config.Dataset, terms *Terms) (*Metric,
 	case utf8.RuneCountInString(def.Description) > maxDescription:
 		return nil, config.Errorf("description", "must be at most %d characters", maxDescription)
 	}
+	if terms == nil && def.Delta != nil { // a registered metric keeps the delta that it has
+		if err := config.CheckDelta(*def.Delta); err != nil {
+			return nil, err
+		}
+	}
 	if err := m.layOut(); err != nil {
 		return nil, err
 	}
@@ -208,7 +213,7 @@ func (m *Metric) delta() (float64, *config.Error) {
 	if delta == 0 {
 		return 0, config.Errorf("delta", "hiding small groups, and Gaussian noise, need some delta, and the budget of %s has too little to share; give it more, such as delta: 1e-5", m.Dataset.Name)
 	}
-	return delta, nil
+	return min(delta, config.MaxDelta), nil
 }
 
 func paramError(err error, def config.Metric) *config.Error {

@@ -22,6 +22,7 @@ func (m *Metric) Explain(periodCost budget.Cost) report.Plan {
 		Metric: m.Name(), Dataset: m.Dataset.Name, Window: m.Windows.Size.String(), Per: m.ScopeName(), MaxCells: m.MaxCells, K: m.Terms.K,
 		Epsilon: m.Price.Inside.Epsilon.Float(), Delta: m.Terms.Delta, Law: string(m.Plan.Law()),
 		EpsilonPerPeriod: periodCost.Epsilon.Float(), DeltaPerPeriod: periodCost.Delta.Float(),
+		Pace:      report.PaceOf(m.Scopes.Size, m.Price.Inside),
 		Threshold: m.Plan.Threshold(),
 	}
 	p.Words = []string{m.costWords(periodCost), m.capWords(), "Every cell shows, however few people are in it, because k is 0 and the groups are known."}
@@ -43,6 +44,7 @@ func (m *Metric) Explain(periodCost budget.Cost) report.Plan {
 		p.Words = append(p.Words, "Each row is the total for the period so far. These figures are for its noisiest window, and a group that has shown goes on showing.")
 	}
 	p.Words = append(p.Words, m.lawWords()...)
+	p.Words = append(p.Words, fmt.Sprintf("Kept running, it adds up to %v, if the budget lasts.", p.Amounts()))
 	return p
 }
 
@@ -80,8 +82,11 @@ func (m *Metric) costWords(periodCost budget.Cost) string {
 	switch {
 	case period.IsZero():
 		limit, _ := b.Limit()
-		return words + fmt.Sprintf(", empty or not. The whole lifetime budget of epsilon %v pays for %d such windows.",
-			b.Epsilon, limit.Lifetime.Epsilon/m.Price.Inside.Epsilon)
+		windows := int64(limit.Lifetime.Epsilon / m.Price.Inside.Epsilon)
+		if delta := m.Price.Inside.Delta; delta > 0 && int64(limit.Lifetime.Delta/delta) < windows {
+			return words + fmt.Sprintf(", empty or not. The whole lifetime budget of delta %v pays for %d such windows.", b.Delta, limit.Lifetime.Delta/delta)
+		}
+		return words + fmt.Sprintf(", empty or not. The whole lifetime budget of epsilon %v pays for %d such windows.", b.Epsilon, windows)
 	case m.CrossesPeriods():
 		words += ". A window that crosses periods charges each of them twice that"
 	}

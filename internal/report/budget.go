@@ -18,16 +18,25 @@ type Budget struct {
 	WarningPast  int    `json:"warning_past,omitempty" doc:"80 or 95, in per cent; it stays while the breaker is open"`
 	WarningCause string `json:"warning_cause,omitempty" enum:"period,lifetime"`
 
+	BreakerForDelta bool `json:"breaker_for_delta,omitempty" doc:"The breaker is open, or warns, because of delta and not epsilon"`
+	WarningForDelta bool `json:"warning_for_delta,omitempty" doc:"It is delta that has passed warning_past, and epsilon has not"`
+
 	LifetimeEpsilon      *float64  `json:"lifetime_epsilon,omitempty" doc:"The limit, if there is one"`
 	LifetimeDelta        *float64  `json:"lifetime_delta,omitempty"`
 	LifetimeEpsilonSpent float64   `json:"lifetime_epsilon_spent"`
 	LifetimeDeltaSpent   float64   `json:"lifetime_delta_spent"`
 	LifetimeEpsilonLeft  *float64  `json:"lifetime_epsilon_left,omitempty"`
+	LifetimeDeltaLeft    *float64  `json:"lifetime_delta_left,omitempty"`
 	Holders              []Holding `json:"holders" doc:"Who has spent the lifetime totals"`
 
 	EpsilonPerDay float64    `json:"epsilon_per_day" doc:"What the running metrics add to the lifetime total"`
 	ExhaustsAt    *time.Time `json:"exhausts_at,omitempty" doc:"When the lifetime budget runs out at that rate"`
+	ExhaustsDelta bool       `json:"exhausts_delta,omitempty" doc:"It is delta that runs out then, before epsilon"`
 	History       []Spent    `json:"history,omitempty" doc:"The lifetime total at some moments, oldest first"`
+
+	Pace // of the running metrics
+	Promise
+	Overspent *Charge `json:"overspent,omitempty" doc:"The period that is furthest past the budget, if that has been lowered since. Its promise is what it was charged"`
 
 	Period  *Period  `json:"period,omitempty" doc:"The period under way"`
 	Periods []Charge `json:"periods,omitempty" doc:"The latest periods that have been charged, oldest first"`
@@ -51,6 +60,7 @@ type Period struct {
 	EpsilonFree     float64   `json:"epsilon_free"`
 	Delta           float64   `json:"delta"`
 	DeltaSpent      float64   `json:"delta_spent"`
+	DeltaReserved   float64   `json:"delta_reserved"`
 	DeltaFree       float64   `json:"delta_free"`
 	Holders         []Holding `json:"holders"`
 }
@@ -71,14 +81,36 @@ type Charge struct {
 	DeltaSpent   float64   `json:"delta_spent"`
 }
 
-// Left says what is free to spend.
+// Left says what is free to spend. It names delta where that is the scarcer.
 func (b Budget) Left() string {
 	var parts []string
 	if p := b.Period; p != nil {
-		parts = append(parts, fmt.Sprintf("epsilon %v of %v free in this period", p.EpsilonFree, p.Epsilon))
+		part := fmt.Sprintf("epsilon %v of %v free in this period", p.EpsilonFree, p.Epsilon)
+		parts = append(parts, part+scarceDelta(p.EpsilonFree/p.Epsilon, p.DeltaFree, p.Delta))
 	}
 	if b.LifetimeEpsilon != nil {
-		parts = append(parts, fmt.Sprintf("epsilon %v of %v left for its lifetime", *b.LifetimeEpsilonLeft, *b.LifetimeEpsilon))
+		part := fmt.Sprintf("epsilon %v of %v left for its lifetime", *b.LifetimeEpsilonLeft, *b.LifetimeEpsilon)
+		if b.LifetimeDelta != nil {
+			part += scarceDelta(*b.LifetimeEpsilonLeft / *b.LifetimeEpsilon, *b.LifetimeDeltaLeft, *b.LifetimeDelta)
+		}
+		parts = append(parts, part)
 	}
 	return fmt.Sprintf("%s has %s.", b.Dataset, strings.Join(parts, ", and "))
+}
+
+// scarceDelta says how much delta is left, if that is a smaller share than of epsilon.
+func scarceDelta(epsilonShare, left, limit float64) string {
+	const rounding = 1e-6
+	if limit == 0 || left/limit >= epsilonShare*(1-rounding) {
+		return ""
+	}
+	return fmt.Sprintf(" but only delta %.4g of %.4g", left, limit)
+}
+
+// OfDelta goes after the name of a budget, to say that its delta is meant.
+func OfDelta(forDelta bool) string {
+	if forDelta {
+		return "'s delta"
+	}
+	return ""
 }

@@ -13,6 +13,7 @@ type Plan struct {
 	Delta            float64 `json:"delta"`
 	EpsilonPerPeriod float64 `json:"epsilon_per_period,omitempty" doc:"What it reserves, in the longest period"`
 	DeltaPerPeriod   float64 `json:"delta_per_period,omitempty"`
+	Pace
 
 	Threshold int64 `json:"threshold" doc:"The noisy people count that a cell must reach; 0 if every cell shows"`
 	Reliable  int64 `json:"reliable" doc:"The people at which a cell shows 95 times in 100"`
@@ -26,6 +27,7 @@ type Plan struct {
 // Quote is a plan, and whether the budget has room for it now.
 type Quote struct {
 	Plan
+	Promise
 	History *Cost  `json:"history,omitempty" doc:"What reading the archive costs, for a query or with backfill_from"`
 	Fits    bool   `json:"fits"`
 	Left    string `json:"left" doc:"What the budget has free, in words"`

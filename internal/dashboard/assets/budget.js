@@ -43,12 +43,12 @@ class BudgetView {
       this.problem.textContent = await call(`POST datasets/${this.dataset.name}/${path}`, body).then((budget) => { this.show(budget); return ""; }, explain);
     };
     /** @param {string} name */
-    const amount = (name) => h("input", { name, type: "number", min: 0, step: "any", placeholder: "unchanged" });
+    const amount = (name) => h("input", { name, type: "number", min: 0, step: "any", placeholder: name === "delta" ? "follows epsilon" : "unchanged" });
     const form = h("form", { class: "row" },
       labelled(this.dataset.period ? "Epsilon for each period" : "Lifetime epsilon", amount("epsilon")),
       labelled("Delta", amount("delta")),
       this.dataset.period && labelled("Lifetime epsilon", amount("lifetime_epsilon")),
-      h("button", {}, "Raise the budget"));
+      h("button", {}, "Change the budget"));
     form.addEventListener("submit", (event) => {
       event.preventDefault();
       post("budget/raise", Object.fromEntries([...new FormData(form)].filter(([, value]) => value).map(([name, value]) => [name, Number(value)])));
@@ -71,7 +71,7 @@ class BudgetView {
       h("h2", {}, "Lifetime", h("small", {}, ` delta spent: ${b.lifetime_delta_spent.toPrecision(2)}`)),
       limit === undefined ? h("div", { class: "tiles" }, tile("epsilon spent", number(spent)), tile("limit", "none")) : meter({ spent, free: left }));
     this.forecast.textContent = (limit === undefined ? "Epsilon spent. " : "Epsilon left. ") + (b.exhausts_at
-      ? left > 0 && b.breaker !== "open" ? `At this rate it runs out at ${when(b.exhausts_at)}.` : "It cannot pay for more."
+      ? left > 0 && b.breaker !== "open" ? `At this rate ${b.exhausts_delta ? "delta" : "it"} runs out at ${when(b.exhausts_at)}.` : b.exhausts_delta ? "Delta has run out." : "It cannot pay for more."
       : `The running metrics spend ${number(b.epsilon_per_day)} a day.`);
     fill(this.holders, holdings(b, "Metric", (holding) => holding.holder), holdings(b, "Owner", (holding) => holding.owner || "runs over files"));
     this.#burnDown(b);
@@ -99,8 +99,8 @@ class BudgetView {
 }
 
 /** @param {Budget} b */
-function breakerWords({ breaker, breaker_cause: cause, warning_past: past }) {
-  const which = cause === "lifetime" ? "the lifetime budget" : "this period's unreserved budget";
+function breakerWords({ breaker, breaker_cause: cause, warning_past: past, breaker_for_delta: forDelta }) {
+  const which = (forDelta ? "the delta of " : "") + (cause === "lifetime" ? "the lifetime budget" : "this period's unreserved budget");
   if (cause === "tripped") return "An admin has tripped the breaker. Nothing is released until it is reset.";
   if (breaker === "open") return `A metric's charge did not fit ${which}, so its windows are marked exhausted.`;
   return breaker === "warning" ? `Over ${past}% of ${which} is spent.` : "Spending is below the warning levels.";

@@ -1,0 +1,193 @@
+package engine
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"math/big"
+	"slices"
+	"strings"
+
+	"github.com/noisefloor-dp/noisefloor/budget"
+	"github.com/noisefloor-dp/noisefloor/internal/config"
+	"github.com/noisefloor-dp/noisefloor/internal/store"
+)
+
+// Raise is a new budget, higher or lower. An epsilon that is left out stays as it is.
+type Raise struct {
+	Epsilon         *float64 `json:"epsilon,omitempty"`
+	Delta           *float64 `json:"delta,omitempty" doc:"At most 0.01. By default it changes in proportion to epsilon"`
+	LifetimeEpsilon *float64 `json:"lifetime_epsilon,omitempty"`
+	FromNow         bool     `json:"from_now,omitempty" doc:"Lower it even below what periods that have ended were charged. Their promise stays the weaker one"`
+}
+
+// Raise changes a dataset's budget, until the budget in the file is next changed.
+// It lowers no part of it below what is spent and reserved.
+func (e *Engine) Raise(name, by string, to Raise) error {
+	return e.changeDataset(name, by, func(_ *store.Batch, d *dataset) error {
+		since := int64(math.MinInt64)
+		if to.FromNow {
+			since = d.periodAt(e.Now().Unix())
+		}
+		claims := d.claims(since)
+		limit, mistake := d.limitAfter(to, claims)
+		if mistake != nil {
+			return mistake
+		}
+		for _, c := range claims {
+			if mistake := d.checkLowering(limit, c, e.Now().Unix()); mistake != nil {
+				return mistake
+			}
+		}
+		d.ledger.SetLimit(limit)
+		return nil
+	})
+}
+
+// budgetNow is the budget that the ledger enforces, as the file would write it.
+func (d *dataset) budgetNow() config.Budget {
+	limit := d.ledger.Limit()
+	if limit == d.configured {
+		return d.Budget
+	}
+	each := cmp.Or(limit.Period, limit.Lifetime)
+	b := config.Budget{Period: d.Budget.Period, Epsilon: each.Epsilon.Float(), Delta: each.Delta.Float()}
+	if !b.Period.IsZero() && limit.Lifetime.Epsilon != budget.Unlimited().Epsilon {
+		b.LifetimeEpsilon = new(limit.Lifetime.Epsilon.Float())
+	}
+	return b
+}
+
+// limitAfter returns the limit that a change asks for.
+func (d *dataset) limitAfter(to Raise, claims []claim) (budget.Limit, *config.Error) {
+	asked := d.budgetNow()
+	if to.Epsilon != nil {
+		asked.Epsilon = *to.Epsilon
+	}
+	if to.LifetimeEpsilon != nil {
+		asked.LifetimeEpsilon = to.LifetimeEpsilon
+	}
+	if to.Delta != nil {
+		if mistake := config.CheckDelta(*to.Delta); mistake != nil {
+			return budget.Limit{}, mistake
+		}
+		asked.Delta = *to.Delta
+	}
+	limit, mistake := asked.Limit()
+	if mistake != nil || to.Delta != nil {
+		return limit, mistake
+	}
+
+	// Delta belongs to each period, or with no period to the lifetime.
+	old := d.ledger.Limit().Period
+	each := &limit.Period
+	if asked.Period.IsZero() {
+		old = d.ledger.Limit().Lifetime
+		each = &limit.Lifetime
+	}
+	each.Delta = followingDelta(old, each.Epsilon)
+	// A delta that nobody asked for must not be why a lower epsilon is refused.
+	for _, c := range claims {
+		if c.lifetime == asked.Period.IsZero() {
+			each.Delta = max(each.Delta, min(c.total().Delta, old.Delta))
+		}
+	}
+	return limit, nil
+}
+
+// followingDelta scales a limit's delta with its epsilon. Metrics take the same share
+// of both, so that neither runs out first. It never grows past [config.MaxDelta].
+func followingDelta(old budget.Cost, epsilon budget.Epsilon) budget.Delta {
+	scaled := big.NewInt(int64(old.Delta))
+	scaled.Mul(scaled, big.NewInt(int64(epsilon)))
+	if epsilon > old.Epsilon {
+		// Rounding up here and down when lowering lets a raise be undone exactly.
+		scaled.Add(scaled, big.NewInt(int64(old.Epsilon)-1))
+	}
+	scaled.Quo(scaled, big.NewInt(int64(old.Epsilon)))
+
+	largest, _ := budget.RoundDown(0, config.MaxDelta) // a constant that is in range
+	ceiling := max(largest.Delta, old.Delta)
+	if scaled.Cmp(big.NewInt(int64(ceiling))) > 0 {
+		return ceiling
+	}
+	return budget.Delta(scaled.Int64())
+}
+
+// claim is what is spent and reserved of one budget: the lifetime's, or a period's.
+type claim struct {
+	lifetime        bool
+	start           int64 // of the period
+	spent, reserved budget.Cost
+	reservedBy      []string
+}
+
+func (c claim) total() budget.Cost { return c.spent.Plus(c.reserved) }
+
+// claims returns the claim on the lifetime, and those on the periods, largest first.
+// It leaves out periods that start before since, unless a metric has yet to pay for them.
+func (d *dataset) claims(since int64) []claim {
+	// No other period holds more than the last of these before it.
+	starts := d.ledger.Periods()
+	for _, r := range d.ledger.Account().Reservations {
+		starts = append(starts, r.From, max(r.From, since))
+	}
+	slices.Sort(starts)
+
+	var periods []claim
+	for _, start := range slices.Compact(starts) {
+		c := claim{start: start}
+		for _, h := range d.ledger.Holdings(start) {
+			c.spent = c.spent.Plus(h.Spent)
+			c.reserved = c.reserved.Plus(h.Reserved)
+			if h.Reserved != (budget.Cost{}) {
+				c.reservedBy = append(c.reservedBy, h.Holder)
+			}
+		}
+		if start >= since || c.reservedBy != nil {
+			periods = append(periods, c)
+		}
+	}
+	slices.SortStableFunc(periods, func(a, b claim) int { return cmp.Compare(b.total().Epsilon, a.total().Epsilon) })
+	return append([]claim{{lifetime: true, spent: d.ledger.Account().Lifetime.Total()}}, periods...)
+}
+
+// checkLowering refuses a limit that goes down to less than a claim. One that goes up
+// is let through even if it stays below, as it can after the file has lowered it.
+func (d *dataset) checkLowering(limit budget.Limit, c claim, now int64) *config.Error {
+	old := d.ledger.Limit().Period
+	next := limit.Period
+	if c.lifetime {
+		old = d.ledger.Limit().Lifetime
+		next = limit.Lifetime
+	}
+	var setting string
+	var least any
+	switch total := c.total(); {
+	case next.Epsilon < min(old.Epsilon, total.Epsilon):
+		setting = "epsilon"
+		least = total.Epsilon
+	case next.Delta < min(old.Delta, total.Delta):
+		setting = "delta"
+		least = total.Delta.Float() // with every digit, so that it can be typed back
+	default:
+		return nil
+	}
+
+	var why string
+	switch {
+	case c.lifetime:
+		why = "which is spent, and nothing is refunded"
+		if !d.Budget.Period.IsZero() {
+			setting = "lifetime_epsilon"
+		}
+	case c.reservedBy != nil:
+		why = fmt.Sprintf("which is spent or reserved in the period from %s; first delete or change a metric that has a reservation (%s)",
+			d.local(c.start), strings.Join(c.reservedBy[:min(len(c.reservedBy), 10)], ", "))
+	case c.start < d.periodAt(now):
+		why = fmt.Sprintf("which was spent in the period from %s; to leave ended periods with their weaker promise, add from_now (--from-now)", d.local(c.start))
+	default:
+		why = fmt.Sprintf("which is spent in the period from %s; lower it once that has ended", d.local(c.start))
+	}
+	return config.Errorf(setting, "cannot go below %v, %s", least, why)
+}
