@@ -61,12 +61,13 @@ func Register(mux *http.ServeMux, p Parts) {
 	settings.Components.Schemas = huma.NewMapRegistry("#/components/schemas/", schemaName)
 	settings.Components.Schemas.RegisterTypeAlias(reflect.TypeFor[config.Label](), reflect.TypeFor[anyScalar]())
 
-	s := &server{api: humago.New(mux, settings), engine: p.Engine, tokens: p.Tokens, monitor: p.Monitor, queries: p.Queries, catchUp: p.CatchUp, arrivals: p.Arrivals}
+	s := &server{engine: p.Engine, tokens: p.Tokens, monitor: p.Monitor, queries: p.Queries, catchUp: p.CatchUp, arrivals: p.Arrivals}
 	limits := p.Engine.Config().Limits
 	s.admission = newAdmission(int64(limits.MaxState))
+	s.api = huma.NewAPI(settings, checkedAdapter{humago.NewAdapter(mux, ""), s})
 	s.limiter.perSecond = limits.RequestsPerSecond
 	s.unmasked.times = map[string][]time.Time{}
-	s.api.UseMiddleware(s.record, s.guard)
+	s.api.UseMiddleware(s.record, s.guard, s.checkParameters)
 	s.healthRoutes()
 	s.datasetRoutes()
 	s.eventRoutes()

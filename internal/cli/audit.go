@@ -65,7 +65,9 @@ func auditListCommand(p *project) *cobra.Command {
 		}
 		query := url.Values{"limit": {strconv.Itoa(f.Limit)}, "from": {f.From.Format(time.RFC3339)}, "to": {f.To.Format(time.RFC3339)}}
 		for name, text := range texts {
-			query.Set(name, *text)
+			if *text != "" {
+				query.Set(name, *text)
+			}
 		}
 		for {
 			var page api.Records

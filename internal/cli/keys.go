@@ -28,8 +28,12 @@ func keysCommand() *cobra.Command {
 			if err != nil || version < 1 && len(args) > 0 {
 				return usagef("name a version by its number, as `noisefloor keys status` shows it")
 			}
+			query := ""
+			if version > 0 {
+				query = fmt.Sprint("?version=", version)
+			}
 			var status rotation.Status
-			err = p.ask(cmd.Context(), method, fmt.Sprintf("%s?version=%d", path, version), nil, &status, func(e *engine.Engine) (err error) {
+			err = p.ask(cmd.Context(), method, path+query, nil, &status, func(e *engine.Engine) (err error) {
 				if err = local(e.Keys(), version); err == nil {
 					status, err = e.Keys().Status()
 				}
