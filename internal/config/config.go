@@ -26,6 +26,7 @@ type Config struct {
 	LogLevel    string       `json:"log_level"`
 	Listen      string       `json:"listen"`
 	OpsListen   string       `json:"ops_listen"`
+	OpsHosts    []string     `json:"ops_hosts"` // further names by which ops_listen is reached
 	TLS         *Certificate `json:"tls"`
 	BehindProxy bool         `json:"behind_proxy"` // a proxy in front provides TLS
 	Alerts      Alerts       `json:"alerts"`
@@ -157,6 +158,11 @@ func (c *Config) settle() *Error {
 	if err := cmp.Or(c.Keys.check(), c.Audit.settle(), oneOf("log_level", c.LogLevel, "", "debug", "info", "warn", "error")); err != nil {
 		return err
 	}
+	for i, name := range c.OpsHosts {
+		if !hostPattern.MatchString(name) {
+			return Errorf(fmt.Sprintf("ops_hosts[%d]", i), "must be a host's name with no scheme, port or wildcard, such as noisefloor.internal")
+		}
+	}
 	for i := range c.Datasets {
 		if err := c.Datasets[i].settle(); err != nil {
 			return err.Under("datasets[%d]", i)
@@ -178,6 +184,8 @@ func checkAddress(path, address string) *Error {
 	}
 	return nil
 }
+
+var hostPattern = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_.-]*$`)
 
 var namePattern = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_.-]{0,63}$`)
 

@@ -145,7 +145,8 @@ func (s *service) prepare(adminToken string) (front, back *server, err error) {
 	if front, err = s.listen("listen", s.config.Listen, s.config.TLS, mux); err != nil {
 		return nil, nil, err
 	}
-	opsMux := s.monitor.Handler()
+	opsMux := http.NewServeMux()
+	opsMux.Handle("/", s.guardOps(s.monitor.Handler())) // the workers' route asks for a secret instead
 	if s.config.Cluster != nil {
 		if mistake := cluster.ServeKeys(opsMux, s.engine); mistake != nil {
 			return nil, nil, s.config.Locate(mistake)
