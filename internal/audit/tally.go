@@ -13,6 +13,7 @@ import (
 
 	"github.com/noisefloor-dp/noisefloor/internal/disk"
 	"github.com/noisefloor-dp/noisefloor/internal/keyring"
+	"github.com/noisefloor-dp/noisefloor/internal/store"
 )
 
 // tally is a record that may repeat, and when it was last written.
@@ -63,13 +64,11 @@ func (l *Log) Flush(all bool) error {
 	return cmp.Or(l.store.Commit(b), l.takeNotes())
 }
 
-const notePrefix = "audit-note."
-
 // Leave is [Log.Write] for a process that has the keys while another holds the
 // store. It leaves a note beside them.
 func Leave(ring *keyring.Ring, r Record) error {
 	text, err := json.Marshal(r)
-	return cmp.Or(err, disk.Write(ring.FS, ring.FS.PathJoin(ring.Dir, notePrefix+rand.Text()), text))
+	return cmp.Or(err, disk.Write(ring.FS, ring.FS.PathJoin(ring.Dir, store.NotePrefix+rand.Text()), text))
 }
 
 func (l *Log) takeNotes() error {
@@ -78,7 +77,7 @@ func (l *Log) takeNotes() error {
 	ring := l.store.Ring()
 	names, err := ring.FS.List(ring.Dir)
 	for _, name := range names {
-		if path := ring.FS.PathJoin(ring.Dir, name); err == nil && strings.HasPrefix(name, notePrefix) {
+		if path := ring.FS.PathJoin(ring.Dir, name); err == nil && strings.HasPrefix(name, store.NotePrefix) {
 			var r Record
 			text, readErr := disk.Read(ring.FS, path)
 			if err = errors.Join(readErr, json.Unmarshal(text, &r)); err == nil {

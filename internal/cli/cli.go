@@ -42,7 +42,7 @@ func Main(args []string) int {
 	root.AddCommand(demoCommand(), discoverCommand(), initCommand(), planCommand(), runCommand(), serveCommand(), workerCommand(), statusCommand())
 	root.AddCommand(budgetCommand(), metricCommand())
 	root.AddCommand(queryCommand(), maskCommand(), sendCommand(), eraseCommand(), keysCommand(), auditCommand())
-	root.AddCommand(backupCommand(), restoreCommand(), recoverCommand(), &cobra.Command{
+	root.AddCommand(backupCommand(), restoreCommand(), recoverCommand(), startAfreshCommand(), &cobra.Command{
 		Use: "version", Short: "Print the version", Args: cobra.NoArgs,
 		Run: func(cmd *cobra.Command, _ []string) { fmt.Fprintln(cmd.OutOrStdout(), "noisefloor version", version()) },
 	})

@@ -62,10 +62,8 @@ func datasetFlag(cmd *cobra.Command) *string {
 	return cmd.Flags().String("dataset", "", "the `dataset`, if there are several")
 }
 
-func (p *project) hasStore() bool {
-	entries, _ := os.ReadDir(string(p.config.DataDir)) // a folder that cannot be read holds none
-	return len(entries) > 0
-}
+// hasStore is also true of a store that has been deleted, since its ledger still counts.
+func (p *project) hasStore() bool { return store.Exists(engine.StoreOptions(p.config)) }
 
 // withEngine holds the store for the length of a call.
 func (p *project) withEngine(use func(*engine.Engine) error) (err error) {

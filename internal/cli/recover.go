@@ -15,7 +15,8 @@ func recoverCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "recover -c FILE",
 		Short: "Mend a store that refuses to start, without giving any budget back",
-		Long: "Recover is for a store that is behind its ledger head, as after a restored backup, or that has lost a key.\n" +
+		Long: "Recover is for a store that is behind its ledger head, as after a restored backup or a deleted data_dir,\n" +
+			"or that has lost a key.\n" +
 			"It charges what is missing and marks the open windows lost. It also lets closing go on after a gap\n" +
 			"longer than max_catchup. On a sound store it does nothing.",
 		Args: cobra.NoArgs,

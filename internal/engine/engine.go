@@ -96,7 +96,7 @@ func Open(s *store.Store, c *config.Config, o Options) (*Engine, error) {
 
 // StoreOptions returns where a configuration keeps its store and its keys.
 func StoreOptions(c *config.Config) store.Options {
-	o := store.Options{Dir: string(c.DataDir), KeysDir: string(c.Keys.Dir)}
+	o := store.Options{Dir: string(c.DataDir), KeysDir: string(c.Keys.Dir), ConfigFile: c.File()}
 	if c.Keys.Vault != nil {
 		o.Vault = vault.Transit{Vault: c.Keys.Vault}
 	}

@@ -94,6 +94,9 @@ var dataKeyName = regexp.MustCompile(`^(.+)\.([0-9a-f]{16})\.key$`)
 // IsDataKey reports whether a file's name is a data key's.
 func IsDataKey(name string) bool { return dataKeyName.MatchString(name) }
 
+// IsKey reports whether a file's name is a data key's or a master key's.
+func IsKey(name string) bool { return IsDataKey(name) || masterName.MatchString(name) }
+
 // Wrapped returns the files of the keys whose purpose has a prefix, by name.
 func (r *Ring) Wrapped(prefix string) (map[string][]byte, error) {
 	r.mu.RLock()

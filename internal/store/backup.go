@@ -105,7 +105,7 @@ func (c *Copy) Write(w io.Writer) error {
 // the folder that it returns. It changes nothing unless the backup is whole, and
 // the key folder has this store's ledger head. The store then needs recovery.
 func Restore(o Options, backup io.Reader) (aside string, err error) {
-	s := &Store{fs: cmp.Or[vfs.FS](o.FS, vfs.Default), dir: o.Dir}
+	s := &Store{fs: o.files(), dir: o.Dir}
 	defer func() { err = errors.Join(err, s.Close()) }()
 	if err := s.lock(s.dir); err != nil {
 		return "", err
@@ -143,6 +143,10 @@ func (s *Store) restoreKeys(o Options, id, from string) error {
 	}
 	if head.Store != id || head.damaged {
 		return fmt.Errorf("%s does not have this store's ledger head, which alone knows what was spent after the backup; put that key folder back, or correct keys.dir. Nothing was changed", where.Dir)
+	}
+	// A service whose data folder was deleted under it holds only this lock.
+	if err := s.lock(where.Dir); err != nil {
+		return err
 	}
 	if _, err := keyring.Open(where, false); err != nil {
 		return err

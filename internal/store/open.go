@@ -1,7 +1,6 @@
 package store
 
 import (
-	"bytes"
 	"cmp"
 	"crypto/rand"
 	"encoding/json"
@@ -11,7 +10,6 @@ import (
 	"strings"
 
 	"github.com/cockroachdb/pebble/v2"
-	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"github.com/noisefloor-dp/noisefloor/internal/disk"
 	"github.com/noisefloor-dp/noisefloor/internal/keyring"
@@ -54,13 +52,18 @@ type Damage struct {
 func OpenDamaged(o Options) (*Store, Damage, error) { return open(o, true) }
 
 func open(o Options, mend bool) (_ *Store, damage Damage, err error) {
-	s := &Store{fs: cmp.Or[vfs.FS](o.FS, vfs.Default), dir: o.Dir}
+	s := &Store{fs: o.files(), dir: o.Dir}
 	defer func() {
 		if err != nil {
 			err = errors.Join(err, s.Close())
 		}
 	}()
-	id, ring, err := s.claim(o)
+	if !mend {
+		if err := o.checkPresent(); err != nil {
+			return nil, damage, err
+		}
+	}
+	id, inFolder, ring, err := s.claim(o)
 	if err != nil {
 		return nil, damage, err
 	}
@@ -73,19 +76,30 @@ func open(o Options, mend bool) (_ *Store, damage Damage, err error) {
 	}
 	empty := s.meta.Commits == 0
 	if !empty && s.head.Store != "" && s.head.Store != id {
-		return nil, damage, fmt.Errorf("the keys in %s belong to another store than %s; give each data_dir its own keys.dir", keysDir, o.Dir)
+		return nil, damage, anotherStore(keysDir, o.Dir)
 	}
+	if empty && s.head.Commits > 0 {
+		if !mend {
+			return nil, damage, o.gone(keysDir)
+		}
+		damage.Why = cmp.Or(damage.Why, o.gone(keysDir).Why)
+	}
+	// Records that have lost their id are this store's only if its keys are the ones that they name.
+	unproven := !inFolder && !empty
 
 	damage.Why = cmp.Or(damage.Why, s.compareHead(keysDir))
 	fresh := empty && damage.Why == ""
 	tokenKey := s.meta.TokenKey
-	lost, err := s.openKeys(ring, fresh, mend)
+	lost, err := s.openKeys(ring, fresh, mend && !unproven)
 	damage.NewTokens = tokenKey != s.meta.TokenKey
 	if err != nil {
 		return nil, damage, err
 	}
+	if lost != "" && unproven {
+		return nil, damage, anotherStore(keysDir, o.Dir)
+	}
 	if lost != "" && !mend {
-		return nil, damage, &NeedsRecovery{lost}
+		return nil, damage, &NeedsRecovery{Why: lost}
 	}
 	records, signed, err := s.readRecords()
 	if err != nil {
@@ -100,17 +114,21 @@ func open(o Options, mend bool) (_ *Store, damage Damage, err error) {
 		}
 	}
 	if err == nil && damage.Why != "" && !mend {
-		err = &NeedsRecovery{damage.Why}
+		err = &NeedsRecovery{Why: damage.Why}
 	}
 	if err = cmp.Or(err, s.removeCopies()); err != nil {
 		return nil, damage, err
 	}
 
-	if s.head.Store != "" && s.head.Store != id { // the data folder was lost, and takes its name back
-		id = s.head.Store
-		if err := disk.Write(s.fs, s.fs.PathJoin(s.dir, idFile), []byte(id+"\n")); err != nil {
+	if !inFolder || s.head.Store != "" && s.head.Store != id { // the data folder was lost, and takes its name back
+		id = cmp.Or(s.head.Store, id)
+		if err := s.writeID(id); err != nil {
 			return nil, damage, err
 		}
+	}
+	// Before the first commit, so that nothing is ever spent by a store whose loss would go unnoticed.
+	if err := o.remember(id, keysDir); err != nil {
+		return nil, damage, err
 	}
 	if damage.Missing = s.adopt(id, records); damage.Why == "" {
 		// A crash may have come between a commit and its head. Catch up before
@@ -120,27 +138,36 @@ func open(o Options, mend bool) (_ *Store, damage Damage, err error) {
 	return s, damage, err
 }
 
-// claim locks the store and its keys, and returns its id and where they are.
-func (s *Store) claim(o Options) (id string, ring keyring.Options, err error) {
+func anotherStore(keysDir, dir string) error {
+	return fmt.Errorf("the keys in %s belong to another store than %s; give each data_dir its own keys.dir", keysDir, dir)
+}
+
+// claim locks the store and its keys. It returns the store's id, whether the data
+// folder has that, and where the keys are. It gives a new store its id.
+func (s *Store) claim(o Options) (id string, inFolder bool, ring keyring.Options, err error) {
 	if err := s.lock(s.dir); err != nil {
-		return "", ring, err
+		return "", false, ring, err
 	}
-	path := s.fs.PathJoin(s.dir, idFile)
-	data, err := disk.Read(s.fs, path)
-	if errors.Is(err, fs.ErrNotExist) {
-		data = []byte(strings.ToLower(rand.Text()) + "\n")
-		err = disk.Write(s.fs, path, data)
+	id, inFolder, err = o.findID()
+	if id == "" && err == nil {
+		id = strings.ToLower(rand.Text())
+		inFolder = true
+		err = s.writeID(id)
 	}
-	if id = string(bytes.TrimSpace(data)); err == nil {
+	if err == nil {
 		ring, err = o.ring(id)
 	}
 	if err != nil {
-		return "", ring, err
+		return "", false, ring, err
 	}
 	if s.fs.PathJoin(ring.Dir) == s.fs.PathJoin(s.dir) {
-		return "", ring, errors.New("keys.dir is the same as data_dir; keep the keys apart, so that a copy of the data does not hold them")
+		return "", false, ring, errors.New("keys.dir is the same as data_dir; keep the keys apart, so that a copy of the data does not hold them")
 	}
-	return id, ring, s.lock(ring.Dir)
+	return id, inFolder, ring, s.lock(ring.Dir)
+}
+
+func (s *Store) writeID(id string) error {
+	return disk.Write(s.fs, s.fs.PathJoin(s.dir, idFile), []byte(id+"\n"))
 }
 
 func (s *Store) lock(dir string) error {
@@ -166,7 +193,15 @@ func (s *Store) openPebble(mend, discard bool) (damage string, err error) {
 		options := &pebble.Options{FS: s.fs, Logger: s.guard, FormatMajorVersion: pebble.FormatVirtualSSTables, MemTableSize: 16 << 20}
 		options.EventListener = &pebble.EventListener{DataCorruption: func(pebble.DataCorruptionInfo) {}}         // the read fails anyway
 		options.ApplyCompressionSettings(func() pebble.DBCompressionSettings { return pebble.DBCompressionNone }) // sealed bytes do not shrink
-		if s.db, err = pebble.Open(dir, options); err != nil {
+		// Starting anew among what is left of a database would clear that away.
+		options.ErrorIfNotExists = !mend && s.head.Commits > 0
+		s.db, err = pebble.Open(dir, options)
+		switch {
+		case errors.Is(err, pebble.ErrDBDoesNotExist):
+			return nil // it has no commits, for which the caller refuses it
+		case errors.Is(err, fs.ErrNotExist), errors.Is(err, pebble.ErrDBNotPristine): // some of its files are gone
+			return errFilesDamaged
+		case err != nil:
 			return err
 		}
 		if mend { // the damage may lie where only a query or a reader has looked

@@ -1,14 +1,13 @@
 package store
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
 	"os"
+	"path/filepath"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
-	"github.com/noisefloor-dp/noisefloor/internal/disk"
 	"github.com/noisefloor-dp/noisefloor/internal/keyring"
 )
 
@@ -19,21 +18,34 @@ type Options struct {
 	FS      vfs.FS         // if nil, the real one
 	Sealer  keyring.Sealer // if nil, AES-GCM
 	Vault   keyring.Vault  // if nil, the master key is a file
+	// ConfigFile is where these come from, if from a file. Advice names it, and a mark lies beside it.
+	ConfigFile string
 	// DiscardHistory lets [OpenDamaged] start again from the ledger head if a file is past reading.
 	DiscardHistory bool
 }
 
+func (o Options) files() vfs.FS { return cmp.Or[vfs.FS](o.FS, vfs.Default) }
+
+// keysHome returns the folder that holds the default key folders.
+func keysHome() (string, error) {
+	home, err := os.UserConfigDir()
+	if err != nil {
+		return "", fmt.Errorf("%w; set keys.dir in the configuration", err)
+	}
+	return filepath.Join(home, "noisefloor", "keys"), nil
+}
+
 func (o Options) ring(id string) (keyring.Options, error) {
-	ring := keyring.Options{FS: cmp.Or[vfs.FS](o.FS, vfs.Default), Dir: o.KeysDir, Sealer: o.Sealer, Vault: o.Vault}
+	ring := keyring.Options{FS: o.files(), Dir: o.KeysDir, Sealer: o.Sealer, Vault: o.Vault}
 	if ring.Sealer == nil {
 		ring.Sealer = keyring.AESGCM
 	}
 	if ring.Dir == "" {
-		home, err := os.UserConfigDir()
+		home, err := keysHome()
 		if err != nil {
-			return ring, fmt.Errorf("%w; set keys.dir in the configuration", err)
+			return ring, err
 		}
-		ring.Dir = ring.FS.PathJoin(home, "noisefloor", "keys", id)
+		ring.Dir = filepath.Join(home, id)
 	}
 	return ring, nil
 }
@@ -41,10 +53,12 @@ func (o Options) ring(id string) (keyring.Options, error) {
 // Peek reads the keys of a store that another process holds, and returns the
 // secret behind its tokens. The ring must not be changed.
 func Peek(o Options) (*keyring.Ring, keyring.Secret, error) {
-	files := cmp.Or[vfs.FS](o.FS, vfs.Default)
-	id, readErr := disk.Read(files, files.PathJoin(o.Dir, idFile))
-	where, err := o.ring(string(bytes.TrimSpace(id)))
-	if err := cmp.Or(readErr, err); err != nil {
+	id, _, err := o.findID()
+	if err != nil {
+		return nil, nil, err
+	}
+	where, err := o.ring(id)
+	if err != nil {
 		return nil, nil, err
 	}
 	ring, err := keyring.Open(where, false)

@@ -22,17 +22,26 @@ import (
 	"github.com/noisefloor-dp/noisefloor/internal/keyring"
 )
 
+// NotePrefix starts the name of a file, in the key folder, that a command leaves for the audit log.
+const NotePrefix = "audit-note."
+
 // ErrLocked means that another process has the store open.
 var ErrLocked = errors.New("another noisefloor process holds the store")
 
 // NeedsRecovery is why a store cannot be trusted as it is.
-type NeedsRecovery struct{ Why string }
+type NeedsRecovery struct {
+	Why    string
+	advice string // in place of the usual
+}
 
 func (e *NeedsRecovery) Error() string {
+	if e.advice != "" {
+		return e.Why + ". " + e.advice
+	}
 	return e.Why + ". If data_dir or keys.dir is wrong, correct it. Otherwise run `noisefloor recover`, which charges what is missing and marks the open windows lost"
 }
 
-var errFilesDamaged = errors.New("the store's files are damaged. Put a backup in their place with `noisefloor restore`; or run " +
+var errFilesDamaged = errors.New("the store's files are damaged, or some are missing. Put a backup in their place with `noisefloor restore`; or run " +
 	"`noisefloor recover --discard-history`, which keeps the ledger, the metrics and the tokens, and gives up the releases, the archive and the audit log")
 
 // explain says what to do about a file that fails its checksum.
