@@ -3,6 +3,8 @@ data_dir: /data/store
 keys: {dir: /keys/ring}
 listen: ":8750"
 ops_listen: ":8751"
+# That port answers to addresses, to cluster.releaser's host and to the certificate's names.
+# If Prometheus uses another, list it: ops_hosts: [noisefloor.NAMESPACE.svc]
 tls: {cert_file: /tls/tls.crt, key_file: /tls/tls.key}
 
 cluster:
