@@ -89,12 +89,11 @@ func open(o Options, mend bool) (_ *Store, damage Damage, err error) {
 
 	damage.Why = cmp.Or(damage.Why, s.compareHead(keysDir))
 	fresh := empty && damage.Why == ""
-	tokenKey := s.meta.TokenKey
-	lost, err := s.openKeys(ring, fresh, mend && !unproven)
-	damage.NewTokens = tokenKey != s.meta.TokenKey
+	lost, newTokens, err := s.openKeys(ring, fresh, mend && !unproven)
 	if err != nil {
 		return nil, damage, err
 	}
+	damage.NewTokens = newTokens && !fresh
 	if lost != "" && unproven {
 		return nil, damage, anotherStore(keysDir, o.Dir)
 	}
@@ -251,35 +250,40 @@ func (s *Store) compareHead(keysDir string) (damage string) {
 
 // openKeys finds the keys that the store names. It makes keys only for an empty
 // store, or to mend one.
-func (s *Store) openKeys(where keyring.Options, fresh, mend bool) (lost string, err error) {
+func (s *Store) openKeys(where keyring.Options, fresh, mend bool) (lost string, newTokens bool, err error) {
 	s.ring, err = keyring.Open(where, fresh)
 	if errors.Is(err, keyring.ErrLost) {
 		if lost = err.Error(); !mend {
-			return lost, nil
+			return lost, false, nil
 		}
 		s.ring, err = keyring.Open(where, true)
 	}
 	if err != nil {
-		return "", err
+		return "", false, err
 	}
 	s.lasting, s.tokens = s.ring.Find(s.meta.StoreKey), s.ring.Find(s.meta.TokenKey)
 	if s.lasting != nil && s.tokens != nil {
-		return lost, nil
+		return lost, false, nil
 	}
 	if s.meta.Commits > 0 {
 		lost = cmp.Or(lost, fmt.Sprintf("%v: one in %s is missing, or does not match the master key", keyring.ErrLost, where.Dir))
 	}
 	if !fresh && !mend {
-		return lost, nil
+		return lost, false, nil
+	}
+	// A store that has lost its records does not know its token key, but the ring may still have it.
+	former := s.meta.TokenKey
+	if key := s.ring.Existing(tokensPurpose); former == "" && key != nil {
+		former = key.ID()
 	}
 	if s.lasting, err = s.ring.Key("store"); err != nil {
-		return "", err
+		return "", false, err
 	}
 	if s.tokens, err = s.ring.Key(tokensPurpose); err != nil {
-		return "", err
+		return "", false, err
 	}
 	s.meta.StoreKey, s.meta.TokenKey = s.lasting.ID(), s.tokens.ID()
-	return lost, nil
+	return lost, s.tokens.ID() != former, nil
 }
 
 // adopt fills the head, in memory, from the store, and returns the records that
