@@ -25,6 +25,8 @@ const (
 	tinyRequest = 64 << 10
 
 	uploadTime = 5 * time.Minute
+	// An upload that holds room, and sends nothing for this long, is cut off.
+	uploadSilence = 30 * time.Second
 )
 
 // admission bounds the memory that requests of events hold. One that does not
@@ -33,17 +35,22 @@ const (
 // A request takes from sent, then from unpacked, then a parser, and never in
 // another order, so no two can wait for each other.
 type admission struct {
-	sent     byteBudget // bodies as they came
+	// Bodies as they came. A slow sender holds these for long, so each dataset has its own.
+	sent     map[string]byteBudget
 	unpacked byteBudget // stands for the batches, which are a few times that size
 	// Parsing keeps a core busy, so more at once would gain nothing, and each
 	// may hold a decompressor's window.
 	smallParsers *semaphore.Weighted
 }
 
-func newAdmission(maxState int64) *admission {
+func newAdmission(maxState int64, datasets ...string) *admission {
 	large := min(max(maxState/16, maxRequest), 8*maxRequest)
+	sent := map[string]byteBudget{}
+	for _, name := range datasets {
+		sent[name] = newByteBudget(2 * large) // so that one slow upload does not stop the rest
+	}
 	return &admission{
-		sent:         newByteBudget(2 * large), // so that one slow upload does not stop the rest
+		sent:         sent,
 		unpacked:     newByteBudget(large),
 		smallParsers: semaphore.NewWeighted(int64(runtime.GOMAXPROCS(0)) + 1),
 	}
@@ -70,7 +77,7 @@ func (a byteBudget) take(ctx context.Context, n int64) (release func(), err erro
 }
 
 // upload reads a request's body. Unless it fails, call release once the body is no longer needed.
-func (a *admission) upload(ctx huma.Context, arrived *arrival.Request) (body []byte, release func(), err error) {
+func (a *admission) upload(ctx huma.Context, dataset string, arrived *arrival.Request) (body []byte, release func(), err error) {
 	r, w := humago.Unwrap(ctx)
 	if r.ContentLength > maxRequest {
 		return nil, nil, decode.ErrTooLarge
@@ -93,17 +100,29 @@ func (a *admission) upload(ctx huma.Context, arrived *arrival.Request) (body []b
 		size = maxRequest
 	}
 
-	release, err = a.sent.take(r.Context(), size)
+	release, err = a.sent[dataset].take(r.Context(), size)
 	if err != nil {
 		return nil, nil, err
 	}
 	buffer.Grow(int(max(r.ContentLength, 0)) + bytes.MinRead)
-	read(in)
+	read(impatientReader{in, ctx, time.Now().Add(uploadTime)})
 	if err != nil {
 		release()
 		return nil, nil, err
 	}
 	return buffer.Bytes(), release, nil
+}
+
+// impatientReader reads a body whose sender may not fall silent.
+type impatientReader struct {
+	body     io.Reader
+	request  huma.Context
+	deadline time.Time // of the whole upload
+}
+
+func (r impatientReader) Read(p []byte) (int, error) {
+	_ = r.request.SetReadDeadline(time.Now().Add(min(uploadSilence, time.Until(r.deadline)))) // a server that cannot has its own
+	return r.body.Read(p)
 }
 
 // unpack calls parse with the most that it may unpack. Unless it fails, call

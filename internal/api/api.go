@@ -63,7 +63,7 @@ func Register(mux *http.ServeMux, p Parts) {
 
 	s := &server{engine: p.Engine, tokens: p.Tokens, monitor: p.Monitor, queries: p.Queries, catchUp: p.CatchUp, arrivals: p.Arrivals}
 	limits := p.Engine.Config().Limits
-	s.admission = newAdmission(int64(limits.MaxState))
+	s.admission = newAdmission(int64(limits.MaxState), p.Engine.Config().DatasetNames()...)
 	s.api = huma.NewAPI(settings, checkedAdapter{humago.NewAdapter(mux, ""), s})
 	s.limiter.perSecond = limits.RequestsPerSecond
 	s.unmasked.times = map[string][]time.Time{}

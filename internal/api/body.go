@@ -1,6 +1,7 @@
 package api
 
 import (
+	"bytes"
 	"cmp"
 	"compress/zlib"
 	"errors"
@@ -49,9 +50,18 @@ func checkReadable(r *http.Request, w http.ResponseWriter) error {
 	return nil
 }
 
-func readEvents(r *http.Request, body io.Reader, router *ingest.Router, limit int64) (*ingest.Batch, error) {
-	router = router.WatchingArrays()
-	options := router.Options()
+// readEvents parses a body that may unpack to limit bytes.
+func readEvents(r *http.Request, body []byte, router *ingest.Router, limit int64) (*ingest.Batch, error) {
+	return router.WatchingArrays().CollectBody(ingest.Body{
+		Name: "request",
+		Open: func(options decode.Options) (*decode.Stream, error) {
+			return openBody(r, bytes.NewReader(body), options, limit)
+		},
+		MostSelected: int(max(8*limit, 4<<20)),
+	})
+}
+
+func openBody(r *http.Request, body io.Reader, options decode.Options, limit int64) (*decode.Stream, error) {
 	options.MaxBytes = limit
 	// What the request says of itself outranks how the dataset's files are written.
 	media, parameters, _ := mime.ParseMediaType(r.Header.Get("Content-Type"))
@@ -78,10 +88,5 @@ func readEvents(r *http.Request, body io.Reader, router *ingest.Router, limit in
 	if isParquet { // a few bytes of it can unpack to gigabytes, before any limit can count them
 		return nil, errors.New("this is Parquet, which only files may be; send JSON Lines, a JSON array or CSV")
 	}
-	stream, err := decode.Open(body, "", options)
-	if err != nil {
-		return nil, err
-	}
-	defer stream.Close()
-	return router.Collect("request", stream)
+	return decode.Open(body, "", options)
 }

@@ -1,7 +1,6 @@
 package api
 
 import (
-	"bytes"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
@@ -71,7 +70,7 @@ func (s *server) takeEvents(ctx huma.Context) (*Receipt, error) {
 	arrived := s.arrivals[name].Arrive()
 	defer arrived.Done()
 
-	body, releaseBody, err := s.admission.upload(ctx, arrived)
+	body, releaseBody, err := s.admission.upload(ctx, name, arrived)
 	if err != nil {
 		return nil, unreadBody(err)
 	}
@@ -79,7 +78,7 @@ func (s *server) takeEvents(ctx huma.Context) (*Receipt, error) {
 
 	batch, releaseBatch, err := s.admission.unpack(ctx.Context(), int64(len(body)), func(limit int64) (*ingest.Batch, error) {
 		router, _ := s.engine.Router(name) // the policy is taken only now, since a body can be slow to come
-		return readEvents(r, bytes.NewReader(body), router, limit)
+		return readEvents(r, body, router, limit)
 	})
 	if err != nil {
 		return nil, unreadBody(err)

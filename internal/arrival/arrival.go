@@ -112,7 +112,18 @@ func (t *Tracker) look() time.Time {
 		t.hold(t.lastBeat, now)
 		t.lastBeat = now
 	}
+	t.recent = cutTo(now, t.recent)
+	t.unreported = cutTo(now, t.unreported)
 	return now
+}
+
+// cutTo leaves out what holds have of the future, as they do when a clock that was ahead is put right.
+func cutTo(now time.Time, holds []Hold) []Hold {
+	holds = slices.DeleteFunc(holds, func(h Hold) bool { return h.Start.After(now) })
+	for i := range holds {
+		holds[i].End = earlier(holds[i].End, now)
+	}
+	return holds
 }
 
 // senderTime is the time that senders are held to: now, or the start of a hold

@@ -130,3 +130,12 @@ func TestWindowsCloseDuringAPauseAndWaitAfterIt(t *testing.T) {
 	r.at(160, 100, "[100,150]")
 	r.at(165, 165, "")
 }
+
+func TestAClockThatIsPutRightLeavesNoHoldInTheFuture(t *testing.T) {
+	r := newRig(t)
+	r.now = 1_000_000
+	r.Outage(time.Unix(40, 0))
+	r.Outage(time.Unix(999_000, 0))
+	r.at(100, 40, "[40,100]")
+	r.at(115, 115, "")
+}

@@ -97,8 +97,9 @@ func (f *backfill) scopeUnderWay() budget.Charge {
 
 // load is the worse of the backfill's two halves: reading the archive, and running live.
 func (f *backfill) load() workload {
-	reading, live := f.history.scanLoad(), liveLoad(f.next.job.metric)
-	return workload{max(reading.work, live.work), max(reading.bytes, live.bytes)}
+	worse := liveLoad(f.next.job.metric)
+	worse.bytes = max(worse.bytes, f.history.scanLoad().bytes)
+	return worse
 }
 
 // payForBackfill charges and audits a backfill, or changes nothing.
@@ -117,7 +118,7 @@ func (e *Engine) payForBackfill(b *store.Batch, f *backfill) error {
 	d.save(b, f.scopeUnderWay())
 	v.PaidUntil = v.job.metric.Scopes.At(v.From).End
 
-	f.paid = &version{registration: v.registration, progress: progress{Closed: v.Closed, From: v.From, Until: v.Closed}}
+	f.paid = &version{registration: v.registration, progress: progress{Closed: v.Closed, From: v.From, Until: v.Closed}, filling: true}
 	e.versions[v.name()] = append(e.versions[v.name()], f.paid)
 	f.paid.save(b)
 	return nil
@@ -163,6 +164,7 @@ func (e *Engine) registerWithHistory(ctx context.Context, f *backfill) error {
 		return nil
 	}
 	return errors.Join(err, e.commit(func(b *store.Batch) error {
+		f.paid.filling = false
 		d.shrink(b, f.paid)
 		d.save(b)
 		return nil
@@ -213,10 +215,7 @@ func (e *Engine) startBackfilled(ctx context.Context, f *backfill, s *scan) erro
 			}
 		}
 		versions := e.versions[v.name()]
-		switch {
-		case versions[len(versions)-1] != f.paid:
-			return errJustRegistered()
-		case d.ledger.Tripped():
+		if d.ledger.Tripped() {
 			return config.Errorf("", "an admin has just tripped the breaker; send this again once it is reset")
 		}
 		if err := d.checkPolicy(v.job.metric); err != nil {

@@ -29,7 +29,7 @@ func (e *Engine) Tick(dataset string) error {
 	}
 	held := d.held
 	unsaved := max(d.alive-d.aliveSaved, d.aliveSaved-d.alive)
-	stale := unsaved > min(catchup/100, saveAliveEvery)
+	stale := unsaved > min(catchup/100, saveAliveEvery) || d.acceptedOutage != 0
 	e.mu.Unlock()
 
 	switch {
@@ -37,6 +37,7 @@ func (e *Engine) Tick(dataset string) error {
 		return ErrHeld
 	case stale:
 		return e.commit(func(b *store.Batch) error {
+			d.acceptedOutage = 0 // a service marks its outage before it first ticks
 			d.saveAlive(b, now.Unix())
 			return nil
 		})
@@ -85,4 +86,5 @@ func (d *dataset) saveAlive(b *store.Batch, t int64) {
 	d.aliveSaved = t
 	b.Put(aliveKey+d.Name, t)
 	b.Put(gapKey+d.Name, d.gapEnded)
+	b.Put(outageKey+d.Name, d.acceptedOutage)
 }

@@ -50,6 +50,7 @@ type dataset struct {
 
 	alive, aliveSaved int64 // when the closing clock last ran
 	gapEnded          int64 // when it last ran after more than max_catchup
+	acceptedOutage    int64 // alive before recover moved it on, until the service has marked that outage
 	held              bool  // closing waits for recover
 
 	position      json.RawMessage // how far its source has been read
@@ -102,12 +103,13 @@ func (e *Engine) loadDataset(index int, r records) error {
 	_, accountErr := r.get(accountKey+c.Name, &record)
 	_, aliveErr := r.get(aliveKey+c.Name, &d.alive)
 	_, gapErr := r.get(gapKey+c.Name, &d.gapEnded)
+	_, outageErr := r.get(outageKey+c.Name, &d.acceptedOutage)
 	_, positionErr := r.get(positionKey+c.Name, &d.position)
 	_, historyErr := r.get(historyKey+c.Name, &d.history)
 	_, policyErr := r.get(policyKey+c.Name, &d.policyRecord)
 	_, placementErr := r.get(placementKey+c.Name, &d.placement)
 	periods, periodsErr := loadPeriods(r, c.Name)
-	if err := errors.Join(accountErr, aliveErr, gapErr, positionErr, historyErr, policyErr, placementErr, periodsErr); err != nil {
+	if err := errors.Join(accountErr, aliveErr, gapErr, outageErr, positionErr, historyErr, policyErr, placementErr, periodsErr); err != nil {
 		return err
 	}
 	var marks json.RawMessage

@@ -50,7 +50,6 @@ func (e *Engine) add(d *dataset, b *ingest.Batch, arrived time.Time) {
 	}
 	if d.Archive != nil {
 		d.archive.Add(b, d.keptFrom(e.Now()))
-		d.archive.LeaveOutBarred(b)
 	}
 	for _, c := range b.Copies {
 		if c.Records > 0 {
@@ -58,13 +57,19 @@ func (e *Engine) add(d *dataset, b *ingest.Batch, arrived time.Time) {
 			d.copies = append(d.copies, c)
 		}
 	}
-	for _, v := range d.live {
-		open := v.open()
-		open.Start = max(open.Start, d.openFrom(v, arrived))
-		for i := range b.Selections {
-			e.addTo(v, b, &b.Selections[i], open)
+	err := b.EachSelected(func(selected *ingest.Batch) {
+		d.archive.LeaveOutBarred(selected)
+		for _, v := range d.live {
+			open := v.open()
+			open.Start = max(open.Start, d.openFrom(v, arrived))
+			for i := range selected.Selections {
+				e.addTo(v, selected, &selected.Selections[i], open)
+			}
+			e.addMissed(d, v, selected, open)
 		}
-		e.addMissed(d, v, b, open)
+	})
+	if err != nil { // it was read once without one, and half a request must never be stored
+		e.fail(err)
 	}
 }
 

@@ -55,6 +55,9 @@ func (e *Engine) mayChange(current []*version, m *metric.Metric, by Owner) error
 		}
 	}
 	if m != nil && len(current) == 0 {
+		if slices.ContainsFunc(e.versions[m.Name()], isFilling) {
+			return config.Errorf("name", "a metric with this name is filling its history; wait for it, or choose another name")
+		}
 		if err := e.checkNameIsFree(m, by); err != nil {
 			return err
 		}
@@ -69,9 +72,12 @@ func (e *Engine) mayChange(current []*version, m *metric.Metric, by Owner) error
 	if err := e.checkMaxCells(m, by); err != nil {
 		return err
 	}
-	owned, theirs := 0, func(v *version) bool { return v.Owner.Name == by.Name && v.Definition.Dataset == m.Dataset.Name }
-	for name := range e.versions {
-		if name != m.Name() && slices.ContainsFunc(e.current(name), theirs) {
+	isTheirs := func(v *version) bool {
+		return v.Owner.Name == by.Name && v.Definition.Dataset == m.Dataset.Name && (!v.ended() || v.filling)
+	}
+	owned := 0
+	for name, versions := range e.versions {
+		if name != m.Name() && slices.ContainsFunc(versions, isTheirs) {
 			owned++
 		}
 	}
@@ -80,6 +86,8 @@ func (e *Engine) mayChange(current []*version, m *metric.Metric, by Owner) error
 	}
 	return nil
 }
+
+func isFilling(v *version) bool { return v.filling }
 
 func (e *Engine) checkMaxCells(m *metric.Metric, by Owner) error {
 	if most := e.Config().Limits.MaxCells; by.Analyst && m.MaxCells > most {

@@ -20,6 +20,7 @@ const (
 	stateKey     = "state/"                        // {name}/{version}/{scope}/{window, "allowances" or "totals"}/{part}
 	aliveKey     = "alive/"                        // {dataset}
 	gapKey       = "gap/"                          // {dataset}
+	outageKey    = "outage/"                       // {dataset}
 	historyKey   = "history/"                      // {dataset}
 	positionKey  = "position/"                     // {dataset}
 	retentionKey = "retention/"                    // {dataset}

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -137,6 +138,7 @@ func (e *Engine) acceptGap(b *store.Batch, d *dataset, skip bool) (done []string
 	if d.alive != 0 {
 		done = []string{fmt.Sprintf("Accepted a gap of %v in %s. Its due windows close when the service starts.", gap, d.Name)}
 	}
+	d.acceptedOutage = cmp.Or(d.acceptedOutage, d.alive)
 	d.alive = e.Now().Unix() // the operator vouches for the clock, so nothing waits for it to prove steady
 	d.saveAlive(b, d.alive)
 	for _, v := range d.live {

@@ -36,7 +36,7 @@ func (r *Run) scanLoad() workload {
 	period := r.dataset.archive.Periods.At(r.span.Start)
 	scope := m.Scopes.At(r.span.Start)
 	held := max(period.End-period.Start, scope.End-scope.Start)
-	return workload{m.Work, m.PersonBytes(min(held, r.span.End-r.span.Start))}
+	return workloadOf(m, min(held, r.span.End-r.span.Start))
 }
 
 // beginScan needs the engine's lock. The scan must be ended.

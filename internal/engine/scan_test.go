@@ -122,3 +122,14 @@ func TestAQuerysMemoryIsCountedAndGivesWayToInput(t *testing.T) {
 	Equal(t, "the memory afterwards", r.StateBytes(), 0)
 	Equal(t, "a small one", r.ask(byPage, "-24h", "0h"), "00:00 / people=10 views=10")
 }
+
+func TestABackfillThatIsReadingHoldsItsNameAndItsPlace(t *testing.T) {
+	r, met := withSecret(t, "-6h")
+	r.yaml = "limits: {metrics_per_analyst: 1}\n" + r.yaml
+	r.restart()
+	*met = func() {
+		Contains(t, r.register(daily, engine.Owner{Name: "bob", Analyst: true}), "is filling its history")
+		Contains(t, r.register(Hourly, analyst), "limit of 1 metrics")
+	}
+	Check(t, r.register(byPage+", backfill_from: 2026-03-01", analyst))
+}

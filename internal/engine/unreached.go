@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -15,7 +16,7 @@ func (e *Engine) DownSince(dataset string) (time.Time, bool) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	d := e.datasets[dataset]
-	return time.Unix(d.alive, 0), len(d.live) > 0
+	return time.Unix(cmp.Or(d.acceptedOutage, d.alive), 0), len(d.live) > 0
 }
 
 // MarkUnreached makes partial the open windows that senders could not reach
@@ -24,8 +25,10 @@ func (e *Engine) MarkUnreached(dataset string, h arrival.Hold) error {
 	d := e.datasets[dataset]
 	e.mu.Lock()
 	isNews := slices.ContainsFunc(d.live, func(v *version) bool { return d.unreachedAfter(v, h) != v.Unreached })
+	// After such a gap the clock may be wrong. The hold is reported again if closing goes on.
+	isDoubtful := h.End.Unix()-d.alive > int64(d.MaxCatchup.Seconds())
 	e.mu.Unlock()
-	if !isNews { // a hold that lasts is reported again and again
+	if !isNews || isDoubtful { // a hold that lasts is reported again and again
 		return nil
 	}
 	return e.commit(func(b *store.Batch) error {

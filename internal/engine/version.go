@@ -23,6 +23,7 @@ type version struct {
 
 	job     *job  // nil once it has ended, or if it can no longer run
 	unfit   error // why a version that has not ended cannot run
+	filling bool  // it has ended on disk, and stands for a backfill that is reading
 	changed bool  // since the last checkpoint
 }
 

@@ -87,3 +87,16 @@ func TestAnAnalystPaysAtLeastAThousandthOfTheBudget(t *testing.T) {
 	Check(t, r.register(cheap, admin))
 	Check(t, r.register("name: many, window: 1h, per: window, epsilon: 0.05, "+justPeople, analyst))
 }
+
+func TestTheNoiseThatOnePersonCanCauseIsLimited(t *testing.T) {
+	var quantiles []string
+	for i := range 15 { // each has 64 bins of its own
+		quantiles = append(quantiles, fmt.Sprintf("{name: p%d, kind: quantile, field: amount, min: 0, max: %d, max_events: 1}", i, 100+i))
+	}
+	wide := "window: 1h, epsilon: 1, measures: [" + strings.Join(quantiles, ", ") + "], max_cells: "
+	for cells, want := range map[string]int{"1": 4, "7": 2} {
+		n, err := started(t, Shop(Roomy)).registerUntilRefused(wide + cells)
+		Equal(t, "the metrics that fit with max_cells "+cells, n, want)
+		Contains(t, err, "limit on noise")
+	}
+}

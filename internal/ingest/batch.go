@@ -27,6 +27,8 @@ type Batch struct {
 	keys   []byte
 	long   map[uint64]group // those with a long key, by digest
 	seen   []bool           // for each path, whether any record had it
+
+	reselect func(use Stage) error // set if the selections were too large to keep
 }
 
 // Event is what every metric knows of an event.
@@ -123,17 +125,38 @@ func (b *Batch) Unused() int64 {
 
 // Reset empties the batch and keeps its memory.
 func (b *Batch) Reset() {
-	b.Records, b.Events, b.groups, b.keys = 0, b.Events[:0], b.groups[:0], b.keys[:0]
-	b.Archived.Rows, b.RowEnds = b.Archived.Rows[:0], b.RowEnds[:0]
+	b.Records = 0
+	b.Events = b.Events[:0]
+	b.Archived.Rows = b.Archived.Rows[:0]
+	b.RowEnds = b.RowEnds[:0]
 	b.Erased = false
-	clear(b.long)
+	b.reselect = nil
 	b.Drops.Reset()
 	b.InArrays.Reset()
 	for i := range b.Copies {
-		b.Copies[i].Data, b.Copies[i].Records = b.Copies[i].Data[:0], 0
+		b.Copies[i].Data = b.Copies[i].Data[:0]
+		b.Copies[i].Records = 0
 	}
+	b.resetSelections()
+}
+
+func (b *Batch) resetSelections() {
+	b.groups = b.groups[:0]
+	b.keys = b.keys[:0]
+	clear(b.long)
 	for i := range b.Selections {
 		s := &b.Selections[i]
-		s.Rows, s.Values, s.Passed = s.Rows[:0], s.Values[:0], 0
+		s.Rows = s.Rows[:0]
+		s.Values = s.Values[:0]
+		s.Passed = 0
 	}
+}
+
+// selectedBytes returns roughly the memory of the selections.
+func (b *Batch) selectedBytes() int {
+	total := len(b.keys) + 24*len(b.groups) + 48*len(b.long)
+	for _, s := range b.Selections {
+		total += 8 * (len(s.Rows) + len(s.Values))
+	}
+	return total
 }

@@ -122,17 +122,3 @@ func (p *pump) carry(b *Batch, mine, next chan struct{}) {
 		p.gates[i].Unlock()
 	}
 }
-
-// Collect routes all of a stream into one batch.
-func (r *Router) Collect(source string, stream *decode.Stream) (*Batch, error) {
-	worker, batch := r.NewWorker(stream.NewParser(), stream.Format, stream.Decimal), r.NewBatch()
-	var chunk decode.Chunk
-	for {
-		if err := stream.Next(&chunk); errors.Is(err, io.EOF) {
-			return batch, nil
-		} else if err != nil {
-			return nil, err
-		}
-		worker.Route(source, chunk.Records, batch)
-	}
-}

@@ -168,3 +168,35 @@ func TestABatchKeepsOneCopyOfALongKey(t *testing.T) {
 		t.Errorf("the batch holds %d bytes of keys, and its last is %q", len(b.keys), b.Key(rows[99]))
 	}
 }
+
+func TestABodyWhoseSelectionsAreTooLargeIsSelectedAgainInChunks(t *testing.T) {
+	r := router(t, "ts", byCountry+sumPrice)
+	var text strings.Builder
+	for i := range 5000 {
+		fmt.Fprintf(&text, `{"id":%d,"ts":"2026-03-01","country":"c%d","price":%d}`+"\n", i+1, i, i%100)
+	}
+	selected := func(most int) (rows []string, chunks int) {
+		open := func(o decode.Options) (*decode.Stream, error) {
+			return decode.Open(strings.NewReader(text.String()), "", o)
+		}
+		whole, err := r.CollectBody(Body{Open: open, MostSelected: most})
+		if err != nil || len(whole.Events) != 5000 || whole.selectedBytes() > most {
+			t.Fatalf("got %d events, %d bytes of selections and %v", len(whole.Events), whole.selectedBytes(), err)
+		}
+		err = whole.EachSelected(func(b *Batch) {
+			chunks++
+			for i, row := range b.Selections[0].Rows {
+				rows = append(rows, fmt.Sprint(b.Events[row.Event], string(b.Key(row)), b.Selections[0].Values[i]))
+			}
+		})
+		if err != nil {
+			t.Fatal(err)
+		}
+		return rows, chunks
+	}
+	want, one := selected(1 << 20)
+	got, several := selected(100_000)
+	if len(want) != 5000 || !slices.Equal(got, want) || one != 1 || several < 5 {
+		t.Errorf("%d rows in %d chunks are not the %d rows in %d", len(got), several, len(want), one)
+	}
+}

@@ -55,6 +55,13 @@ func (m *Metric) PersonBytes(seconds int64) int64 {
 	return total
 }
 
+// PersonDraws returns the most draws of noise that one person's events can cause in one scope.
+func (m *Metric) PersonDraws() int64 {
+	// A running total draws at each step, from a sampler that is several times as fast.
+	const stepsPerDraw = 8
+	return int64(m.MaxCells) * int64(m.Plan.Width()) * int64(1+m.Steps/stepsPerDraw)
+}
+
 // mostTouched returns how many of a grid's spans a stretch of time can reach into.
 func mostTouched(g window.Grid, seconds int64) int64 {
 	g.Zone = time.UTC

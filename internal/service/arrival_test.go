@@ -3,11 +3,15 @@ package service_test
 import (
 	"fmt"
 	"net/http"
+	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
 
 	"github.com/noisefloor-dp/noisefloor/internal/api"
+	"github.com/noisefloor-dp/noisefloor/internal/config"
+	"github.com/noisefloor-dp/noisefloor/internal/engine"
+	"github.com/noisefloor-dp/noisefloor/internal/store"
 	. "github.com/noisefloor-dp/noisefloor/internal/testkit"
 	"github.com/noisefloor-dp/noisefloor/mechanism"
 )
@@ -122,4 +126,35 @@ func TestOnlyTheDatasetThatIsShortOfMemoryPauses(t *testing.T) {
 	s.Clock.Set("10h1m")
 	Equal(t, "the other's rows", Brief(s.AwaitRows("other", 2)[1:]), "09:00 people=2 views=2")
 	Equal(t, "the paused one's", fromNine(s, 1), "09:00 people=1000 views=1000 partial")
+}
+
+func TestTheWindowsOfAnOutageThatNeededRecoverArePartial(t *testing.T) {
+	s := waitingService(t, Shop(Roomy, Hourly))
+	s.Send(Crowd("a", 100, At("9h"), "/"))
+	s.Stop()
+	s.Clock.Set("60h")
+	c := Must(config.Parse(filepath.Join(s.Dir, "noisefloor.yaml"), []byte(Shop(Roomy, Hourly))))
+	stopped, damage, err := store.OpenDamaged(engine.StoreOptions(c))
+	Check(t, err)
+	Must(engine.Recover(stopped, damage, c, engine.Options{Now: s.Clock.Now}, false))
+	Check(t, stopped.Close())
+
+	Check(t, s.Start(Shop(Roomy, Hourly)))
+	s.Clock.Set("61h1m")
+	rows := s.AwaitRows("hourly", 53)
+	Equal(t, "the first", Brief(rows[1:3]), "09:00 people=100 views=100 partial; 10:00 people=0 views=0 partial")
+	Equal(t, "the last", Brief(rows[51:]), "11:00 people=0 views=0 partial; 12:00 people=0 views=0")
+}
+
+func TestAClockThatWasAheadAtTheStartMarksAndHoldsNoLaterWindow(t *testing.T) {
+	s := waitingService(t, Shop(Roomy, Hourly))
+	s.Stop()
+	s.Clock.Set("1000h")
+	Check(t, s.Start(Shop(Roomy, Hourly)))
+	s.AwaitSample("closing_held", 1)
+	s.Clock.Set("9h1m20s")
+	s.AwaitSample("closing_held", 0)
+	s.Send(Event("ann", At("9h"), "/"))
+	s.Clock.Set("11h1m")
+	Equal(t, "the rows", fromNine(s, 2), "09:00 people=1 views=1; 10:00 people=0 views=0")
 }

@@ -46,6 +46,21 @@ func (s *service) outages() map[string]time.Time {
 	return since
 }
 
+// endOutages is for when requests are about to be taken. It marks the windows at
+// once, since the clock's first tick makes the store forget when the outage began.
+func (s *service) endOutages(since map[string]time.Time) error {
+	for dataset, start := range since {
+		s.arrivals[dataset].Outage(start)
+		if s.releasers[dataset] != nil || !s.hasSenders(dataset) {
+			continue
+		}
+		if err := s.engine.MarkUnreached(dataset, arrival.Hold{Start: start, End: s.engine.Now()}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // checkRoom pauses the datasets that are short of memory or disk, and lets the others go on.
 func (s *service) checkRoom() {
 	s.monitor.CheckRoom()

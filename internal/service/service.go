@@ -115,8 +115,8 @@ func Run(ctx context.Context, c *config.Config, o Options) (err error) {
 		return err
 	}
 	s.backfill(metrics)
-	for dataset, since := range outages { // they last until requests are taken, which is now
-		s.arrivals[dataset].Outage(since)
+	if err := s.endOutages(outages); err != nil {
+		return err
 	}
 	s.engine.Log.Info("serving", "api", front.url, "metrics", back.url+"/metrics")
 	return s.run(ctx, front, back, o.Ready)

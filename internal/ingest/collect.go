@@ -1,0 +1,91 @@
+package ingest
+
+import (
+	"errors"
+	"io"
+	"slices"
+	"time"
+
+	"github.com/noisefloor-dp/noisefloor/internal/decode"
+)
+
+// Collect routes all of a stream into one batch.
+func (r *Router) Collect(source string, stream *decode.Stream) (*Batch, error) {
+	batch := r.NewBatch()
+	return batch, r.eachChunk(source, stream, batch, func() {})
+}
+
+// Body is an input that is taken whole or not at all, and can be read again.
+type Body struct {
+	Name string
+	Open func(decode.Options) (*decode.Stream, error)
+	// MostSelected bounds, in bytes, what the metrics take from it at once.
+	MostSelected int
+}
+
+// CollectBody routes all of a body into one batch.
+//
+// Many metrics with long labels can make hundreds of bytes of each byte of input.
+// Past MostSelected the batch keeps no selections, and [Batch.EachSelected] makes
+// them again, a chunk at a time.
+func (r *Router) CollectBody(body Body) (*Batch, error) {
+	// Both readings must find the same events too far ahead of the clock.
+	fixed, now := *r, r.now()
+	fixed.now = func() time.Time { return now }
+
+	batch := fixed.NewBatch()
+	err := fixed.readBody(body, batch, func() {
+		if batch.reselect == nil && batch.selectedBytes() <= body.MostSelected {
+			return
+		}
+		batch.resetSelections()
+		batch.reselect = func(use Stage) error {
+			chunk := fixed.NewBatch()
+			return fixed.readBody(body, chunk, func() {
+				use(chunk)
+				chunk.Reset()
+			})
+		}
+	})
+	return batch, err
+}
+
+// EachSelected calls use with batches that between them hold this one's
+// selections, in order. As a rule that is just the batch itself.
+func (b *Batch) EachSelected(use Stage) error {
+	if b.reselect != nil {
+		return b.reselect(use)
+	}
+	use(b)
+	return nil
+}
+
+func (r *Router) readBody(body Body, into *Batch, afterChunk func()) error {
+	stream, err := body.Open(r.Options())
+	if err != nil {
+		return err
+	}
+	defer stream.Close()
+	return r.eachChunk(body.Name, stream, into, afterChunk)
+}
+
+func (r *Router) eachChunk(source string, stream *decode.Stream, into *Batch, afterChunk func()) error {
+	worker := r.NewWorker(stream.NewParser(), stream.Format, stream.Decimal)
+	var chunk decode.Chunk
+	for {
+		err := stream.Next(&chunk)
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		// A chunk can hold tens of thousands of short records.
+		for records := range slices.Chunk(chunk.Records, recordsAtOnce) {
+			worker.Route(source, records, into)
+			afterChunk()
+		}
+	}
+}
+
+const recordsAtOnce = 1000
