@@ -1,4 +1,4 @@
-// What programs have been written against. A line may be added to a record, and never taken out.
+// What programs have been written against. A line is taken out of a record only with an upgrade step in docs/changelog.md.
 
 package main
 

@@ -148,7 +148,7 @@ func TestMostEventsBeingDropped(t *testing.T) {
 	s.Send(Crowd("c", 2, At("9h"), "/"))
 	h.hears("EventsDropped resolved;")
 
-	s.Send(Crowd("b", 51, At("9000h"), "/"))
+	s.Want(http.StatusBadRequest, "POST /v1/datasets/shop/events", Crowd("b", 51, At("9000h"), "/"))
 	h.hears("EventsDropped firing;")
 	h.hearsInTime(s, "9h0m", "EventsDropped resolved;")
 	if strings.ContainsAny(h.texts.String(), "0123456789") {

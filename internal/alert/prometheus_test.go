@@ -28,7 +28,7 @@ func TestTheExampleRules(t *testing.T) {
 
 func TestMetricsFollowPrometheussConventions(t *testing.T) {
 	s := Serve(t, "sinks: {file: out.jsonl}\n"+Shop(Roomy+", kafka: {brokers: ['"+FreeAddress()+"'], topic: orders}", Hourly))
-	s.Send("{}")
+	s.Send("{}\n", Event("ann", At("9h"), "/"))
 	s.AwaitSample(`kafka_up{dataset="shop"}`, 0)
 	Contains(t, s.Metrics(), `noisefloor_budget_exhaustion_timestamp_seconds{dataset="shop"} +Inf`)
 	promtool(t, s.Metrics(), "check", "metrics")

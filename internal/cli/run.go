@@ -199,7 +199,7 @@ func printResults(w io.Writer, format string, metrics []*metric.Metric, results 
 		if i > 0 {
 			fmt.Fprintln(w)
 		}
-		fmt.Fprintf(w, "%s: windows of %v in %v; ± is the 95%% interval of the noise\n", m.Name(), m.Windows.Size, m.Windows.Zone)
+		fmt.Fprintf(w, "%s: windows of %v in %v; each number has its 95%% interval, after ± or in brackets\n", m.Name(), m.Windows.Size, m.Windows.Zone)
 		columns, all := gather(resultsOf(m, results))
 		if err := rows.WriteTable(w, columns, all, m.Windows.Zone); err != nil {
 			return err

@@ -184,7 +184,7 @@ func TestAnAnalystAsksTheArchiveOnceAndThenBackfills(t *testing.T) {
 	b.sees("Filling its history costs epsilon 2")
 	b.press("Register")
 	b.sees("Top groups", hostile)
-	Equal(t, "the epsilon spent", s.Budget().LifetimeEpsilonSpent, 4)
+	Equal(t, "the epsilon spent, with the day under way", s.Budget().LifetimeEpsilonSpent, 5)
 }
 
 func TestTheFormAndTheChartKnowRunningTotalsGaussianNoiseAndHistograms(t *testing.T) {

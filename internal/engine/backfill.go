@@ -64,7 +64,7 @@ func (e *Engine) admitBackfill(f *backfill, ledger *budget.Ledger) error {
 	if !e.wantsBackfill(m) || v.Number != len(e.versions[m.Name()])+1 {
 		return errJustRegistered()
 	}
-	charges := append(slices.Clip(f.history.charges), f.scopeUnderWay())
+	charges := slices.Concat(f.history.charges, f.scopeUnderWay())
 	err := cmp.Or(
 		e.mayChange(nil, m, v.Owner),
 		d.checkPolicy(m),
@@ -81,18 +81,22 @@ func (e *Engine) admitBackfill(f *backfill, ledger *budget.Ledger) error {
 	if err := cmp.Or(e.admit(d, ledger, v, nil, nil), e.checkSparing(d, ledger, nil)); err != nil {
 		return err
 	}
-	return d.explain(ledger.Spend(f.scopeUnderWay()))
+	return d.explain(ledger.Spend(f.scopeUnderWay()...))
 }
 
 func errJustRegistered() error {
 	return config.Errorf("name", "a metric with this name has just been registered; send this again")
 }
 
-// scopeUnderWay is the charge for the live version's first scope. It is read
-// from the archive, so it is paid for with the history and not with its first release.
-func (f *backfill) scopeUnderWay() budget.Charge {
+// scopeUnderWay returns the charge for the live version's first scope, if it is an
+// analyst's. That is read from the archive too, so they pay for it with the history.
+// Anyone else pays with its first release, as for any scope.
+func (f *backfill) scopeUnderWay() []budget.Charge {
 	v := f.next
-	return v.job.metric.Charge(v.holder(), v.job.metric.Scopes.At(v.From), v.From)
+	if !v.Owner.Analyst {
+		return nil
+	}
+	return []budget.Charge{v.job.metric.Charge(v.holder(), v.job.metric.Scopes.At(v.From), v.From)}
 }
 
 // load is the worse of the backfill's two halves: reading the archive, and running live.
@@ -114,9 +118,11 @@ func (e *Engine) payForBackfill(b *store.Batch, f *backfill) error {
 	}
 	d.ledger = ledger
 	f.history.recordCharges(b, v.Owner.String())
-	e.auditCharge(b, v.job.metric, v.Owner.String(), f.scopeUnderWay().Lifetime, 1)
-	d.save(b, f.scopeUnderWay())
-	v.PaidUntil = v.job.metric.Scopes.At(v.From).End
+	for _, charge := range f.scopeUnderWay() {
+		e.auditCharge(b, v.job.metric, v.Owner.String(), charge.Lifetime, 1)
+		d.save(b, charge)
+		v.PaidUntil = v.job.metric.Scopes.At(v.From).End
+	}
 
 	f.paid = &version{registration: v.registration, progress: progress{Closed: v.Closed, From: v.From, Until: v.Closed}, filling: true}
 	e.versions[v.name()] = append(e.versions[v.name()], f.paid)

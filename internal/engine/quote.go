@@ -38,7 +38,11 @@ func (e *Engine) QuoteMetric(m *metric.Metric, by Owner) (report.Quote, error) {
 		return report.Quote{}, err
 	}
 	if f != nil {
-		return e.quote(m, new(f.history.report()), "Filling its history costs %v, once.", refusal)
+		words := "Filling its history costs %v, once."
+		if by.Analyst {
+			words += " The " + m.ScopeName() + " under way is charged at the same time."
+		}
+		return e.quote(m, new(f.history.report()), words, refusal)
 	}
 	quote, err := e.quote(m, nil, "", refusal)
 	if old := e.replacedBy(m); old != "" && refusal == nil {
