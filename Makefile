@@ -27,7 +27,7 @@ test:
 lint:
 	go vet ./...
 	GOLANGCI_LINT_CACHE="$(CURDIR)/bin/lint-cache" golangci-lint run
-	tsc -p internal/dashboard/jsconfig.json
+	tsc -p internal/service/dashboard/jsconfig.json
 
 bench: build
 	go build -o bin/ ./experiments/bench ./experiments/plaindp

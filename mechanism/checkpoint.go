@@ -3,7 +3,7 @@ package mechanism
 import (
 	"encoding/binary"
 
-	"github.com/noisefloor-dp/noisefloor/internal/wire"
+	"github.com/noisefloor-dp/noisefloor/internal/base/wire"
 )
 
 // sweep is the progress of one lap over the cells that existed when it began.

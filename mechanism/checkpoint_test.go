@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"testing"
 
-	"github.com/noisefloor-dp/noisefloor/internal/wire"
+	"github.com/noisefloor-dp/noisefloor/internal/base/wire"
 	"github.com/noisefloor-dp/noisefloor/mechanism"
 )
 

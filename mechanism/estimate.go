@@ -4,7 +4,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/noisefloor-dp/noisefloor/internal/tails"
+	"github.com/noisefloor-dp/noisefloor/internal/base/tails"
 )
 
 // Estimate is a noised number with its 95% interval. Among the cells that show,

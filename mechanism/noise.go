@@ -8,7 +8,7 @@ import (
 
 	"github.com/google/differential-privacy/go/v3/noise"
 
-	"github.com/noisefloor-dp/noisefloor/internal/discrete"
+	"github.com/noisefloor-dp/noisefloor/internal/base/discrete"
 )
 
 // maxScale is the largest noise scale, in units. Beyond it the library's draws

@@ -6,7 +6,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/noisefloor-dp/noisefloor/internal/tails"
+	"github.com/noisefloor-dp/noisefloor/internal/base/tails"
 	"github.com/noisefloor-dp/noisefloor/window"
 )
 

@@ -3,7 +3,7 @@ package mechanism
 import (
 	"sort"
 
-	"github.com/noisefloor-dp/noisefloor/internal/tails"
+	"github.com/noisefloor-dp/noisefloor/internal/base/tails"
 )
 
 // selection gives the people count an interval that holds 95% among the cells

@@ -4,7 +4,7 @@ import (
 	"encoding/binary"
 	"slices"
 
-	"github.com/noisefloor-dp/noisefloor/internal/wire"
+	"github.com/noisefloor-dp/noisefloor/internal/base/wire"
 )
 
 // Checkpoint emits what has changed, in parts that [Totals.Restore] reads back in

@@ -5,7 +5,7 @@ import (
 	"math/rand/v2"
 	"sync"
 
-	"github.com/noisefloor-dp/noisefloor/internal/tails"
+	"github.com/noisefloor-dp/noisefloor/internal/base/tails"
 )
 
 // Renoised returns the release's rows with fresh serving noise, and intervals

@@ -4,7 +4,7 @@ import (
 	"encoding/binary"
 	"slices"
 
-	"github.com/noisefloor-dp/noisefloor/internal/wire"
+	"github.com/noisefloor-dp/noisefloor/internal/base/wire"
 )
 
 // sweep is the progress of one lap over the records that existed when it began.

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/noisefloor-dp/noisefloor/internal/wire"
+	"github.com/noisefloor-dp/noisefloor/internal/base/wire"
 	"github.com/noisefloor-dp/noisefloor/window"
 )
 

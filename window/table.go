@@ -4,7 +4,7 @@ import (
 	"iter"
 	"slices"
 
-	"github.com/noisefloor-dp/noisefloor/internal/bigslice"
+	"github.com/noisefloor-dp/noisefloor/internal/base/bigslice"
 )
 
 // table maps a person to their entries, one for each cell that they touched.

@@ -12,8 +12,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/noisefloor-dp/noisefloor/internal/audit"
-	"github.com/noisefloor-dp/noisefloor/internal/report"
+	"github.com/noisefloor-dp/noisefloor/internal/engine/report"
+	"github.com/noisefloor-dp/noisefloor/internal/store/audit"
 	. "github.com/noisefloor-dp/noisefloor/internal/testkit"
 	"github.com/noisefloor-dp/noisefloor/sink"
 )

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/noisefloor-dp/noisefloor/internal/results"
+	"github.com/noisefloor-dp/noisefloor/internal/publish/results"
 )
 
 // averagingPlot averages many reads of the same counts, as an attacker would.

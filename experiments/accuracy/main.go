@@ -10,7 +10,7 @@ import (
 	"runtime/pprof"
 	"strings"
 
-	"github.com/noisefloor-dp/noisefloor/internal/headroom"
+	"github.com/noisefloor-dp/noisefloor/internal/base/headroom"
 )
 
 func main() {

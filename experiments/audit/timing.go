@@ -15,10 +15,10 @@ import (
 
 	"github.com/noisefloor-dp/noisefloor/internal/config"
 	"github.com/noisefloor-dp/noisefloor/internal/engine"
-	"github.com/noisefloor-dp/noisefloor/internal/keyring"
-	"github.com/noisefloor-dp/noisefloor/internal/mask"
-	"github.com/noisefloor-dp/noisefloor/internal/query"
+	"github.com/noisefloor-dp/noisefloor/internal/ingest/mask"
+	"github.com/noisefloor-dp/noisefloor/internal/service/query"
 	"github.com/noisefloor-dp/noisefloor/internal/store"
+	"github.com/noisefloor-dp/noisefloor/internal/store/keyring"
 )
 
 // The timing attack. An analyst asks a query whose formula is slow only for an

@@ -8,15 +8,15 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/noisefloor-dp/noisefloor/internal/base/headroom"
 	"github.com/noisefloor-dp/noisefloor/internal/config"
-	"github.com/noisefloor-dp/noisefloor/internal/decode"
 	"github.com/noisefloor-dp/noisefloor/internal/engine"
-	"github.com/noisefloor-dp/noisefloor/internal/headroom"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest"
-	"github.com/noisefloor-dp/noisefloor/internal/keyring"
-	"github.com/noisefloor-dp/noisefloor/internal/mask"
+	"github.com/noisefloor-dp/noisefloor/internal/ingest/decode"
+	"github.com/noisefloor-dp/noisefloor/internal/ingest/mask"
 	"github.com/noisefloor-dp/noisefloor/internal/metric"
 	"github.com/noisefloor-dp/noisefloor/internal/store"
+	"github.com/noisefloor-dp/noisefloor/internal/store/keyring"
 	"github.com/noisefloor-dp/noisefloor/window"
 )
 

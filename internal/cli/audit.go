@@ -13,10 +13,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/noisefloor-dp/noisefloor/internal/api"
-	"github.com/noisefloor-dp/noisefloor/internal/audit"
 	"github.com/noisefloor-dp/noisefloor/internal/engine"
-	"github.com/noisefloor-dp/noisefloor/internal/rows"
+	"github.com/noisefloor-dp/noisefloor/internal/publish/rows"
+	"github.com/noisefloor-dp/noisefloor/internal/service/api"
+	"github.com/noisefloor-dp/noisefloor/internal/store/audit"
 )
 
 func auditCommand() *cobra.Command {

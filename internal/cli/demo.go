@@ -3,7 +3,7 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/noisefloor-dp/noisefloor/internal/demo"
+	"github.com/noisefloor-dp/noisefloor/internal/cli/demo"
 )
 
 func demoCommand() *cobra.Command {

@@ -12,10 +12,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/noisefloor-dp/noisefloor/internal/config"
-	"github.com/noisefloor-dp/noisefloor/internal/decode"
-	"github.com/noisefloor-dp/noisefloor/internal/discover"
-	"github.com/noisefloor-dp/noisefloor/internal/kafka"
-	"github.com/noisefloor-dp/noisefloor/internal/rows"
+	"github.com/noisefloor-dp/noisefloor/internal/ingest/decode"
+	"github.com/noisefloor-dp/noisefloor/internal/ingest/kafka"
+	"github.com/noisefloor-dp/noisefloor/internal/pii/discover"
+	"github.com/noisefloor-dp/noisefloor/internal/publish/rows"
 )
 
 // discovery is one run of the discover command.

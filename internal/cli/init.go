@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/noisefloor-dp/noisefloor/internal/cli/starter"
 	"github.com/noisefloor-dp/noisefloor/internal/config"
-	"github.com/noisefloor-dp/noisefloor/internal/decode"
-	"github.com/noisefloor-dp/noisefloor/internal/starter"
+	"github.com/noisefloor-dp/noisefloor/internal/ingest/decode"
 )
 
 func initCommand() *cobra.Command {

@@ -11,11 +11,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/noisefloor-dp/noisefloor/internal/audit"
 	"github.com/noisefloor-dp/noisefloor/internal/engine"
-	"github.com/noisefloor-dp/noisefloor/internal/envelope"
-	"github.com/noisefloor-dp/noisefloor/internal/rotation"
-	"github.com/noisefloor-dp/noisefloor/internal/rows"
+	"github.com/noisefloor-dp/noisefloor/internal/ingest/envelope"
+	"github.com/noisefloor-dp/noisefloor/internal/publish/rows"
+	"github.com/noisefloor-dp/noisefloor/internal/store/audit"
+	"github.com/noisefloor-dp/noisefloor/internal/store/rotation"
 )
 
 func keysCommand() *cobra.Command {

@@ -14,10 +14,10 @@ import (
 	"github.com/goccy/go-yaml"
 	"github.com/spf13/cobra"
 
-	"github.com/noisefloor-dp/noisefloor/internal/api"
 	"github.com/noisefloor-dp/noisefloor/internal/config"
-	"github.com/noisefloor-dp/noisefloor/internal/report"
-	"github.com/noisefloor-dp/noisefloor/internal/rows"
+	"github.com/noisefloor-dp/noisefloor/internal/engine/report"
+	"github.com/noisefloor-dp/noisefloor/internal/publish/rows"
+	"github.com/noisefloor-dp/noisefloor/internal/service/api"
 )
 
 func metricCommand() *cobra.Command {

@@ -13,7 +13,7 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/noisefloor-dp/noisefloor/internal/rows"
+	"github.com/noisefloor-dp/noisefloor/internal/publish/rows"
 )
 
 func printJSONL[T any](w io.Writer, items []T) error {

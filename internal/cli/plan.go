@@ -9,12 +9,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/noisefloor-dp/noisefloor/budget"
+	"github.com/noisefloor-dp/noisefloor/internal/cli/tune"
 	"github.com/noisefloor-dp/noisefloor/internal/config"
+	"github.com/noisefloor-dp/noisefloor/internal/engine/report"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest"
 	"github.com/noisefloor-dp/noisefloor/internal/metric"
-	"github.com/noisefloor-dp/noisefloor/internal/report"
-	"github.com/noisefloor-dp/noisefloor/internal/rows"
-	"github.com/noisefloor-dp/noisefloor/internal/tune"
+	"github.com/noisefloor-dp/noisefloor/internal/publish/rows"
 )
 
 type planned struct {

@@ -16,14 +16,14 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/noisefloor-dp/noisefloor/internal/audit"
+	"github.com/noisefloor-dp/noisefloor/internal/base/wait"
 	"github.com/noisefloor-dp/noisefloor/internal/config"
 	"github.com/noisefloor-dp/noisefloor/internal/engine"
+	"github.com/noisefloor-dp/noisefloor/internal/engine/report"
 	"github.com/noisefloor-dp/noisefloor/internal/metric"
-	"github.com/noisefloor-dp/noisefloor/internal/query"
-	"github.com/noisefloor-dp/noisefloor/internal/report"
-	"github.com/noisefloor-dp/noisefloor/internal/rows"
-	"github.com/noisefloor-dp/noisefloor/internal/wait"
+	"github.com/noisefloor-dp/noisefloor/internal/publish/rows"
+	"github.com/noisefloor-dp/noisefloor/internal/service/query"
+	"github.com/noisefloor-dp/noisefloor/internal/store/audit"
 )
 
 type queryFlags struct {

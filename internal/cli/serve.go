@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/noisefloor-dp/noisefloor/internal/base/headroom"
 	"github.com/noisefloor-dp/noisefloor/internal/config"
-	"github.com/noisefloor-dp/noisefloor/internal/headroom"
-	"github.com/noisefloor-dp/noisefloor/internal/logs"
+	"github.com/noisefloor-dp/noisefloor/internal/pii/logs"
 	"github.com/noisefloor-dp/noisefloor/internal/service"
 )
 

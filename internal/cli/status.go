@@ -11,8 +11,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/noisefloor-dp/noisefloor/internal/ops"
-	"github.com/noisefloor-dp/noisefloor/internal/rows"
+	"github.com/noisefloor-dp/noisefloor/internal/publish/rows"
+	"github.com/noisefloor-dp/noisefloor/internal/service/ops"
 )
 
 func statusCommand() *cobra.Command {

@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/noisefloor-dp/noisefloor/internal/base/headroom"
 	"github.com/noisefloor-dp/noisefloor/internal/cluster"
-	"github.com/noisefloor-dp/noisefloor/internal/headroom"
-	"github.com/noisefloor-dp/noisefloor/internal/logs"
+	"github.com/noisefloor-dp/noisefloor/internal/pii/logs"
 )
 
 func workerCommand() *cobra.Command {

@@ -10,11 +10,11 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/noisefloor-dp/noisefloor/internal/drift"
-	"github.com/noisefloor-dp/noisefloor/internal/drop"
 	"github.com/noisefloor-dp/noisefloor/internal/engine"
-	"github.com/noisefloor-dp/noisefloor/internal/kafka"
-	"github.com/noisefloor-dp/noisefloor/internal/ops"
+	"github.com/noisefloor-dp/noisefloor/internal/ingest/drop"
+	"github.com/noisefloor-dp/noisefloor/internal/ingest/kafka"
+	"github.com/noisefloor-dp/noisefloor/internal/pii/drift"
+	"github.com/noisefloor-dp/noisefloor/internal/service/ops"
 )
 
 // idleAfter is how long the increments can be silent before their topic is looked at.

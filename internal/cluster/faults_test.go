@@ -19,12 +19,12 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/noisefloor-dp/noisefloor/internal/base/wire"
 	"github.com/noisefloor-dp/noisefloor/internal/cli"
 	"github.com/noisefloor-dp/noisefloor/internal/cluster"
 	"github.com/noisefloor-dp/noisefloor/internal/metric"
-	"github.com/noisefloor-dp/noisefloor/internal/ops"
+	"github.com/noisefloor-dp/noisefloor/internal/service/ops"
 	. "github.com/noisefloor-dp/noisefloor/internal/testkit"
-	"github.com/noisefloor-dp/noisefloor/internal/wire"
 )
 
 var long = flag.Bool("long", false, "run TestFaults at length, as make cluster does")

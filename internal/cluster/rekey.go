@@ -8,14 +8,14 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/noisefloor-dp/noisefloor/internal/drift"
-	"github.com/noisefloor-dp/noisefloor/internal/drop"
+	"github.com/noisefloor-dp/noisefloor/internal/base/wire"
 	"github.com/noisefloor-dp/noisefloor/internal/engine"
-	"github.com/noisefloor-dp/noisefloor/internal/envelope"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest"
-	"github.com/noisefloor-dp/noisefloor/internal/kafka"
+	"github.com/noisefloor-dp/noisefloor/internal/ingest/drop"
+	"github.com/noisefloor-dp/noisefloor/internal/ingest/envelope"
+	"github.com/noisefloor-dp/noisefloor/internal/ingest/kafka"
 	"github.com/noisefloor-dp/noisefloor/internal/metric"
-	"github.com/noisefloor-dp/noisefloor/internal/wire"
+	"github.com/noisefloor-dp/noisefloor/internal/pii/drift"
 	"github.com/noisefloor-dp/noisefloor/window"
 )
 

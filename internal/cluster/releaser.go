@@ -11,11 +11,11 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/noisefloor-dp/noisefloor/internal/base/wait"
 	"github.com/noisefloor-dp/noisefloor/internal/config"
 	"github.com/noisefloor-dp/noisefloor/internal/engine"
-	"github.com/noisefloor-dp/noisefloor/internal/kafka"
-	"github.com/noisefloor-dp/noisefloor/internal/ops"
-	"github.com/noisefloor-dp/noisefloor/internal/wait"
+	"github.com/noisefloor-dp/noisefloor/internal/ingest/kafka"
+	"github.com/noisefloor-dp/noisefloor/internal/service/ops"
 )
 
 const (

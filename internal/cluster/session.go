@@ -9,8 +9,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/noisefloor-dp/noisefloor/internal/kafka"
-	"github.com/noisefloor-dp/noisefloor/internal/wait"
+	"github.com/noisefloor-dp/noisefloor/internal/base/wait"
+	"github.com/noisefloor-dp/noisefloor/internal/ingest/kafka"
 )
 
 const (

@@ -8,8 +8,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/noisefloor-dp/noisefloor/internal/kafka"
-	"github.com/noisefloor-dp/noisefloor/internal/wait"
+	"github.com/noisefloor-dp/noisefloor/internal/base/wait"
+	"github.com/noisefloor-dp/noisefloor/internal/ingest/kafka"
 )
 
 var errChanged = errors.New("an internal topic has changed, and is read again")

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/noisefloor-dp/noisefloor/internal/decode"
+	"github.com/noisefloor-dp/noisefloor/internal/ingest/decode"
 )
 
 // Class is how freely a field may be used. As a clearance, it is the highest

@@ -6,10 +6,10 @@ import (
 	"math"
 	"time"
 
-	"github.com/noisefloor-dp/noisefloor/internal/archive"
 	"github.com/noisefloor-dp/noisefloor/internal/config"
 	"github.com/noisefloor-dp/noisefloor/internal/metric"
 	"github.com/noisefloor-dp/noisefloor/internal/store"
+	"github.com/noisefloor-dp/noisefloor/internal/store/archive"
 	"github.com/noisefloor-dp/noisefloor/window"
 )
 

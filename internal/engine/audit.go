@@ -5,9 +5,9 @@ import (
 	"strings"
 
 	"github.com/noisefloor-dp/noisefloor/budget"
-	"github.com/noisefloor-dp/noisefloor/internal/audit"
 	"github.com/noisefloor-dp/noisefloor/internal/metric"
 	"github.com/noisefloor-dp/noisefloor/internal/store"
+	"github.com/noisefloor-dp/noisefloor/internal/store/audit"
 )
 
 // Audit returns the audit log.

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/noisefloor-dp/noisefloor/internal/engine"
-	"github.com/noisefloor-dp/noisefloor/internal/report"
+	"github.com/noisefloor-dp/noisefloor/internal/engine/report"
 	. "github.com/noisefloor-dp/noisefloor/internal/testkit"
 )
 

@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"github.com/noisefloor-dp/noisefloor/internal/engine"
-	"github.com/noisefloor-dp/noisefloor/internal/report"
+	"github.com/noisefloor-dp/noisefloor/internal/engine/report"
 	. "github.com/noisefloor-dp/noisefloor/internal/testkit"
 )
 

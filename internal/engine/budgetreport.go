@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/noisefloor-dp/noisefloor/budget"
-	"github.com/noisefloor-dp/noisefloor/internal/report"
+	"github.com/noisefloor-dp/noisefloor/internal/engine/report"
 )
 
 // periodsShown is how many charged periods a budget report lists.

@@ -7,10 +7,10 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/noisefloor-dp/noisefloor/internal/audit"
-	"github.com/noisefloor-dp/noisefloor/internal/keyring"
+	"github.com/noisefloor-dp/noisefloor/internal/base/wire"
 	"github.com/noisefloor-dp/noisefloor/internal/store"
-	"github.com/noisefloor-dp/noisefloor/internal/wire"
+	"github.com/noisefloor-dp/noisefloor/internal/store/audit"
+	"github.com/noisefloor-dp/noisefloor/internal/store/keyring"
 	"github.com/noisefloor-dp/noisefloor/window"
 )
 

@@ -11,14 +11,14 @@ import (
 	"time"
 
 	"github.com/noisefloor-dp/noisefloor/budget"
-	"github.com/noisefloor-dp/noisefloor/internal/archive"
-	"github.com/noisefloor-dp/noisefloor/internal/audit"
 	"github.com/noisefloor-dp/noisefloor/internal/config"
-	"github.com/noisefloor-dp/noisefloor/internal/drift"
+	"github.com/noisefloor-dp/noisefloor/internal/engine/report"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest"
-	"github.com/noisefloor-dp/noisefloor/internal/mask"
-	"github.com/noisefloor-dp/noisefloor/internal/report"
+	"github.com/noisefloor-dp/noisefloor/internal/ingest/mask"
+	"github.com/noisefloor-dp/noisefloor/internal/pii/drift"
 	"github.com/noisefloor-dp/noisefloor/internal/store"
+	"github.com/noisefloor-dp/noisefloor/internal/store/archive"
+	"github.com/noisefloor-dp/noisefloor/internal/store/audit"
 )
 
 // ErrNotFound means that there is no such dataset or metric.

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/noisefloor-dp/noisefloor/internal/report"
+	"github.com/noisefloor-dp/noisefloor/internal/engine/report"
 	"github.com/noisefloor-dp/noisefloor/internal/store"
 )
 

@@ -3,8 +3,8 @@ package engine
 import (
 	"fmt"
 
-	"github.com/noisefloor-dp/noisefloor/internal/keyring"
 	"github.com/noisefloor-dp/noisefloor/internal/store"
+	"github.com/noisefloor-dp/noisefloor/internal/store/keyring"
 )
 
 // journal numbers the stored parts of one table of allowances or one aggregate.

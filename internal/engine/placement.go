@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/noisefloor-dp/noisefloor/internal/keyring"
 	"github.com/noisefloor-dp/noisefloor/internal/store"
+	"github.com/noisefloor-dp/noisefloor/internal/store/keyring"
 )
 
 const sharedKeys = "shards-"

@@ -5,8 +5,8 @@ import (
 	"testing"
 
 	"github.com/noisefloor-dp/noisefloor/internal/config"
-	"github.com/noisefloor-dp/noisefloor/internal/decode"
 	"github.com/noisefloor-dp/noisefloor/internal/engine"
+	"github.com/noisefloor-dp/noisefloor/internal/ingest/decode"
 	. "github.com/noisefloor-dp/noisefloor/internal/testkit"
 )
 

@@ -7,10 +7,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/noisefloor-dp/noisefloor/internal/archive"
-	"github.com/noisefloor-dp/noisefloor/internal/audit"
 	"github.com/noisefloor-dp/noisefloor/internal/config"
 	"github.com/noisefloor-dp/noisefloor/internal/store"
+	"github.com/noisefloor-dp/noisefloor/internal/store/archive"
+	"github.com/noisefloor-dp/noisefloor/internal/store/audit"
 )
 
 // Recover mends a store that refuses to start, and lets closing go on after a

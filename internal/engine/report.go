@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/noisefloor-dp/noisefloor/internal/report"
+	"github.com/noisefloor-dp/noisefloor/internal/engine/report"
 )
 
 // MetricNames returns the metrics that are registered, in order.

@@ -1,12 +1,12 @@
 package engine
 
 import (
-	"github.com/noisefloor-dp/noisefloor/internal/drift"
-	"github.com/noisefloor-dp/noisefloor/internal/encode"
-	"github.com/noisefloor-dp/noisefloor/internal/envelope"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest"
+	"github.com/noisefloor-dp/noisefloor/internal/ingest/encode"
+	"github.com/noisefloor-dp/noisefloor/internal/ingest/envelope"
+	"github.com/noisefloor-dp/noisefloor/internal/ingest/outbox"
 	"github.com/noisefloor-dp/noisefloor/internal/metric"
-	"github.com/noisefloor-dp/noisefloor/internal/outbox"
+	"github.com/noisefloor-dp/noisefloor/internal/pii/drift"
 )
 
 // Router returns the router for a dataset's live metrics. Take it anew for each batch.

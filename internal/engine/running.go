@@ -1,9 +1,9 @@
 package engine
 
 import (
-	"github.com/noisefloor-dp/noisefloor/internal/archive"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest"
-	"github.com/noisefloor-dp/noisefloor/internal/mask"
+	"github.com/noisefloor-dp/noisefloor/internal/ingest/mask"
+	"github.com/noisefloor-dp/noisefloor/internal/store/archive"
 	"github.com/noisefloor-dp/noisefloor/window"
 )
 

@@ -6,9 +6,9 @@ import (
 	"errors"
 	"time"
 
-	"github.com/noisefloor-dp/noisefloor/internal/archive"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest"
 	"github.com/noisefloor-dp/noisefloor/internal/metric"
+	"github.com/noisefloor-dp/noisefloor/internal/store/archive"
 	"github.com/noisefloor-dp/noisefloor/window"
 )
 

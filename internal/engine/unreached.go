@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/noisefloor-dp/noisefloor/internal/arrival"
+	"github.com/noisefloor-dp/noisefloor/internal/ingest/arrival"
 	"github.com/noisefloor-dp/noisefloor/internal/store"
 	"github.com/noisefloor-dp/noisefloor/window"
 )

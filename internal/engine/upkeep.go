@@ -3,9 +3,9 @@ package engine
 import (
 	"context"
 
-	"github.com/noisefloor-dp/noisefloor/internal/archive"
-	"github.com/noisefloor-dp/noisefloor/internal/audit"
 	"github.com/noisefloor-dp/noisefloor/internal/store"
+	"github.com/noisefloor-dp/noisefloor/internal/store/archive"
+	"github.com/noisefloor-dp/noisefloor/internal/store/audit"
 )
 
 // Expire deletes old receipts and releases. Ledger totals never expire.

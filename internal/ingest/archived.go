@@ -4,10 +4,10 @@ import (
 	"encoding/binary"
 	"encoding/json"
 
+	"github.com/noisefloor-dp/noisefloor/internal/base/wire"
 	"github.com/noisefloor-dp/noisefloor/internal/config"
-	"github.com/noisefloor-dp/noisefloor/internal/decode"
+	"github.com/noisefloor-dp/noisefloor/internal/ingest/decode"
 	"github.com/noisefloor-dp/noisefloor/internal/metric"
-	"github.com/noisefloor-dp/noisefloor/internal/wire"
 )
 
 // Block is events as the archive keeps them: person tokens, times, and the

@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/noisefloor-dp/noisefloor/internal/decode"
+	"github.com/noisefloor-dp/noisefloor/internal/ingest/decode"
 )
 
 // A Stage takes batches one at a time, in the input's order. It must not keep them.

@@ -8,7 +8,7 @@ import (
 	"io/fs"
 	"os"
 
-	"github.com/noisefloor-dp/noisefloor/internal/decode"
+	"github.com/noisefloor-dp/noisefloor/internal/ingest/decode"
 )
 
 // RepeatedError is one input that was given twice.

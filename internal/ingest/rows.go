@@ -3,9 +3,9 @@ package ingest
 import (
 	"encoding/binary"
 
-	"github.com/noisefloor-dp/noisefloor/internal/mask"
+	"github.com/noisefloor-dp/noisefloor/internal/base/wire"
+	"github.com/noisefloor-dp/noisefloor/internal/ingest/mask"
 	"github.com/noisefloor-dp/noisefloor/internal/metric"
-	"github.com/noisefloor-dp/noisefloor/internal/wire"
 	"github.com/noisefloor-dp/noisefloor/window"
 )
 

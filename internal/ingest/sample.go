@@ -1,9 +1,9 @@
 package ingest
 
 import (
-	"github.com/noisefloor-dp/noisefloor/internal/decode"
-	"github.com/noisefloor-dp/noisefloor/internal/drop"
-	"github.com/noisefloor-dp/noisefloor/internal/mask"
+	"github.com/noisefloor-dp/noisefloor/internal/ingest/decode"
+	"github.com/noisefloor-dp/noisefloor/internal/ingest/drop"
+	"github.com/noisefloor-dp/noisefloor/internal/ingest/mask"
 )
 
 // A Sampler looks at a few whole records, before they are masked. It has no say

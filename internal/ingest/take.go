@@ -3,9 +3,9 @@ package ingest
 import (
 	"math"
 
-	"github.com/noisefloor-dp/noisefloor/internal/drop"
-	"github.com/noisefloor-dp/noisefloor/internal/formula"
+	"github.com/noisefloor-dp/noisefloor/internal/ingest/drop"
 	"github.com/noisefloor-dp/noisefloor/internal/metric"
+	"github.com/noisefloor-dp/noisefloor/internal/metric/formula"
 	"github.com/noisefloor-dp/noisefloor/window"
 )
 

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/noisefloor-dp/noisefloor/budget"
-	"github.com/noisefloor-dp/noisefloor/internal/report"
-	"github.com/noisefloor-dp/noisefloor/internal/tails"
+	"github.com/noisefloor-dp/noisefloor/internal/base/tails"
+	"github.com/noisefloor-dp/noisefloor/internal/engine/report"
 	"github.com/noisefloor-dp/noisefloor/mechanism"
 	"github.com/noisefloor-dp/noisefloor/window"
 )

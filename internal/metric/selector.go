@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/noisefloor-dp/noisefloor/internal/config"
-	"github.com/noisefloor-dp/noisefloor/internal/decode"
-	"github.com/noisefloor-dp/noisefloor/internal/formula"
+	"github.com/noisefloor-dp/noisefloor/internal/ingest/decode"
+	"github.com/noisefloor-dp/noisefloor/internal/metric/formula"
 )
 
 // Selector is what a metric takes from an event. It can name only fields whose

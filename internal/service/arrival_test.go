@@ -8,9 +8,9 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/noisefloor-dp/noisefloor/internal/api"
 	"github.com/noisefloor-dp/noisefloor/internal/config"
 	"github.com/noisefloor-dp/noisefloor/internal/engine"
+	"github.com/noisefloor-dp/noisefloor/internal/service/api"
 	"github.com/noisefloor-dp/noisefloor/internal/store"
 	. "github.com/noisefloor-dp/noisefloor/internal/testkit"
 	"github.com/noisefloor-dp/noisefloor/mechanism"

@@ -4,10 +4,10 @@ import (
 	"context"
 	"time"
 
-	"github.com/noisefloor-dp/noisefloor/internal/audit"
+	"github.com/noisefloor-dp/noisefloor/internal/base/wait"
 	"github.com/noisefloor-dp/noisefloor/internal/engine"
 	"github.com/noisefloor-dp/noisefloor/internal/metric"
-	"github.com/noisefloor-dp/noisefloor/internal/wait"
+	"github.com/noisefloor-dp/noisefloor/internal/store/audit"
 )
 
 // catchUp gives a dataset's topic a while to be read as far as it reaches.

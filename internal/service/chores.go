@@ -4,8 +4,8 @@ import (
 	"context"
 	"time"
 
-	"github.com/noisefloor-dp/noisefloor/internal/ops"
-	"github.com/noisefloor-dp/noisefloor/internal/wait"
+	"github.com/noisefloor-dp/noisefloor/internal/base/wait"
+	"github.com/noisefloor-dp/noisefloor/internal/service/ops"
 )
 
 // upkeep is every for a chore that can fail. It logs when that starts.

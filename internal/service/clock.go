@@ -6,10 +6,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/noisefloor-dp/noisefloor/internal/arrival"
-	"github.com/noisefloor-dp/noisefloor/internal/auth"
+	"github.com/noisefloor-dp/noisefloor/internal/base/wait"
 	"github.com/noisefloor-dp/noisefloor/internal/engine"
-	"github.com/noisefloor-dp/noisefloor/internal/wait"
+	"github.com/noisefloor-dp/noisefloor/internal/ingest/arrival"
+	"github.com/noisefloor-dp/noisefloor/internal/service/auth"
 )
 
 const (

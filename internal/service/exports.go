@@ -4,8 +4,8 @@ import (
 	"context"
 	"sync"
 
-	"github.com/noisefloor-dp/noisefloor/internal/export"
-	"github.com/noisefloor-dp/noisefloor/internal/kafka"
+	"github.com/noisefloor-dp/noisefloor/internal/ingest/export"
+	"github.com/noisefloor-dp/noisefloor/internal/ingest/kafka"
 )
 
 // startExports starts the exports of the policy in force.

@@ -7,12 +7,12 @@ import (
 	"slices"
 	"time"
 
-	"github.com/noisefloor-dp/noisefloor/internal/audit"
+	"github.com/noisefloor-dp/noisefloor/internal/base/wait"
 	"github.com/noisefloor-dp/noisefloor/internal/config"
-	"github.com/noisefloor-dp/noisefloor/internal/kafka"
+	"github.com/noisefloor-dp/noisefloor/internal/ingest/kafka"
 	"github.com/noisefloor-dp/noisefloor/internal/metric"
-	"github.com/noisefloor-dp/noisefloor/internal/ops"
-	"github.com/noisefloor-dp/noisefloor/internal/wait"
+	"github.com/noisefloor-dp/noisefloor/internal/service/ops"
+	"github.com/noisefloor-dp/noisefloor/internal/store/audit"
 )
 
 // A file must read the same twice, this far apart, so that one that is being

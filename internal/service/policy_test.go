@@ -8,8 +8,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/noisefloor-dp/noisefloor/internal/envelope"
-	"github.com/noisefloor-dp/noisefloor/internal/export"
+	"github.com/noisefloor-dp/noisefloor/internal/ingest/envelope"
+	"github.com/noisefloor-dp/noisefloor/internal/ingest/export"
 	. "github.com/noisefloor-dp/noisefloor/internal/testkit"
 )
 

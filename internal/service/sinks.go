@@ -9,8 +9,8 @@ import (
 	"github.com/redis/go-redis/v9/logging"
 
 	"github.com/noisefloor-dp/noisefloor/internal/config"
-	"github.com/noisefloor-dp/noisefloor/internal/deliver"
-	"github.com/noisefloor-dp/noisefloor/internal/kafka"
+	"github.com/noisefloor-dp/noisefloor/internal/ingest/kafka"
+	"github.com/noisefloor-dp/noisefloor/internal/publish/deliver"
 	filesink "github.com/noisefloor-dp/noisefloor/sink/file"
 	kafkasink "github.com/noisefloor-dp/noisefloor/sink/kafka"
 	redissink "github.com/noisefloor-dp/noisefloor/sink/redis"

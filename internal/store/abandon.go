@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/noisefloor-dp/noisefloor/internal/disk"
-	"github.com/noisefloor-dp/noisefloor/internal/keyring"
+	"github.com/noisefloor-dp/noisefloor/internal/store/disk"
+	"github.com/noisefloor-dp/noisefloor/internal/store/keyring"
 )
 
 // Abandoned is where [Abandon] has left a store.

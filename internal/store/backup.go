@@ -15,8 +15,8 @@ import (
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/vfs"
 
-	"github.com/noisefloor-dp/noisefloor/internal/disk"
-	"github.com/noisefloor-dp/noisefloor/internal/keyring"
+	"github.com/noisefloor-dp/noisefloor/internal/store/disk"
+	"github.com/noisefloor-dp/noisefloor/internal/store/keyring"
 )
 
 // A backup is a gzipped tar of store.id, pebble/ and keys/.

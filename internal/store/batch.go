@@ -7,7 +7,7 @@ import (
 
 	"github.com/cockroachdb/pebble/v2"
 
-	"github.com/noisefloor-dp/noisefloor/internal/keyring"
+	"github.com/noisefloor-dp/noisefloor/internal/store/keyring"
 )
 
 // HeadPrefix starts the key of every record that the ledger head copies.

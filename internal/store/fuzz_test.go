@@ -7,8 +7,8 @@ import (
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
-	"github.com/noisefloor-dp/noisefloor/internal/disk"
 	"github.com/noisefloor-dp/noisefloor/internal/store"
+	"github.com/noisefloor-dp/noisefloor/internal/store/disk"
 	. "github.com/noisefloor-dp/noisefloor/internal/testkit"
 )
 

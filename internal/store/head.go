@@ -12,7 +12,7 @@ import (
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
-	"github.com/noisefloor-dp/noisefloor/internal/disk"
+	"github.com/noisefloor-dp/noisefloor/internal/store/disk"
 )
 
 const headFile = "ledger.head"

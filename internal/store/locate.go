@@ -9,7 +9,7 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/noisefloor-dp/noisefloor/internal/disk"
+	"github.com/noisefloor-dp/noisefloor/internal/store/disk"
 )
 
 // The default key folder is named after the store's id, and the id lies in the data

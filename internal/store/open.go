@@ -11,8 +11,8 @@ import (
 
 	"github.com/cockroachdb/pebble/v2"
 
-	"github.com/noisefloor-dp/noisefloor/internal/disk"
-	"github.com/noisefloor-dp/noisefloor/internal/keyring"
+	"github.com/noisefloor-dp/noisefloor/internal/store/disk"
+	"github.com/noisefloor-dp/noisefloor/internal/store/keyring"
 )
 
 // formatVersion is the layout that docs/storage.md describes.

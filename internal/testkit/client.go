@@ -10,10 +10,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/noisefloor-dp/noisefloor/internal/audit"
-	"github.com/noisefloor-dp/noisefloor/internal/keyring"
-	"github.com/noisefloor-dp/noisefloor/internal/report"
-	"github.com/noisefloor-dp/noisefloor/internal/rotation"
+	"github.com/noisefloor-dp/noisefloor/internal/engine/report"
+	"github.com/noisefloor-dp/noisefloor/internal/store/audit"
+	"github.com/noisefloor-dp/noisefloor/internal/store/keyring"
+	"github.com/noisefloor-dp/noisefloor/internal/store/rotation"
 	"github.com/noisefloor-dp/noisefloor/sink"
 )
 

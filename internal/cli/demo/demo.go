@@ -1,0 +1,124 @@
+// Package demo runs the real service on made-up traffic, in a folder that it
+// removes afterwards. It uses the service through its API, as anyone would.
+package demo
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	_ "embed"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/noisefloor-dp/noisefloor/internal/base/wait"
+	"github.com/noisefloor-dp/noisefloor/internal/config"
+	"github.com/noisefloor-dp/noisefloor/internal/engine/report"
+	"github.com/noisefloor-dp/noisefloor/internal/publish/results"
+	"github.com/noisefloor-dp/noisefloor/internal/publish/rows"
+	"github.com/noisefloor-dp/noisefloor/internal/service"
+)
+
+//go:embed demo.yaml
+var configuration string
+
+const step = 200 * time.Millisecond
+
+// Run serves the demo until ctx ends, and prints each release to w.
+func Run(ctx context.Context, listen string, w io.Writer) error {
+	dir, err := os.MkdirTemp("", "noisefloor-demo-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	c, err := config.Parse(filepath.Join(dir, "demo.yaml"), fmt.Appendf(nil, "listen: %q\n%s", listen, configuration))
+	if err != nil {
+		return err
+	}
+
+	ctx, stop := context.WithCancel(ctx)
+	var visiting sync.WaitGroup
+	var visitErr error
+	v := visitor{token: strings.ToLower(rand.Text()), out: w}
+	err = service.Run(ctx, c, service.Options{AdminToken: v.token, Ready: func(apiURL, _ string) {
+		v.url = apiURL
+		visiting.Go(func() {
+			defer stop()
+			if err := v.visit(ctx); ctx.Err() == nil {
+				visitErr = err
+			}
+		})
+	}})
+	stop()
+	visiting.Wait()
+	return errors.Join(err, visitErr)
+}
+
+// visitor sends the traffic and reads the results.
+type visitor struct {
+	url, token string
+	out        io.Writer
+	shown      time.Time // the end of the last window printed
+}
+
+func (v *visitor) visit(ctx context.Context) error {
+	fmt.Fprintf(v.out, "Made-up shoppers are going through the real engine. Ctrl-C stops it.\n\n")
+	fmt.Fprintf(v.out, "  Dashboard: %s/#token=%s\n", v.url, v.token)
+	fmt.Fprintf(v.out, "  API:       curl -H 'Authorization: Bearer %s' %s/v1/metrics/sales/results\n\n", v.token, v.url)
+	fmt.Fprintf(v.out, "Iceland has three customers, fewer than k = 5, so it stays suppressed.\nEach window spends some of the budget. When that is gone, the breaker opens.\n")
+	for wait.For(ctx, step) {
+		if err := v.call(ctx, http.MethodPost, "/v1/datasets/shop/events", appendTraffic(nil, time.Now(), step), &struct{}{}); err != nil {
+			return err
+		}
+		if err := v.show(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (v *visitor) show(ctx context.Context) error {
+	var page results.Page
+	if err := v.call(ctx, http.MethodGet, "/v1/metrics/sales/results?from="+v.shown.Format(time.RFC3339), nil, &page); err != nil || len(page.Rows) == 0 {
+		return err
+	}
+	v.shown = page.Rows[len(page.Rows)-1].End
+	var b report.Budget
+	if err := v.call(ctx, http.MethodGet, "/v1/datasets/shop/budget", nil, &b); err != nil {
+		return err
+	}
+	fmt.Fprintln(v.out)
+	err := rows.WriteTable(v.out, rows.Columns{Groups: []string{"country"}, Measures: []string{"shoppers", "revenue"}}, page.Rows, time.Local)
+	const width = 40
+	left := int(width * *b.LifetimeEpsilonLeft / *b.LifetimeEpsilon)
+	fmt.Fprintf(v.out, "budget [%s%s] epsilon %v of %v left, breaker %s\n",
+		strings.Repeat("#", left), strings.Repeat(".", width-left), *b.LifetimeEpsilonLeft, *b.LifetimeEpsilon, b.Breaker)
+	return err
+}
+
+func (v *visitor) call(ctx context.Context, method, path string, body []byte, out any) error {
+	request, err := http.NewRequestWithContext(ctx, method, v.url+path, bytes.NewReader(body))
+	if err != nil {
+		return err
+	}
+	request.Header.Set("Authorization", "Bearer "+v.token)
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	if response.StatusCode == http.StatusNotFound || response.StatusCode == http.StatusServiceUnavailable {
+		return nil // the metric was removed from the dashboard, or input is paused
+	}
+	if response.StatusCode != http.StatusOK {
+		return fmt.Errorf("%s answered %s", path, response.Status)
+	}
+	return json.NewDecoder(response.Body).Decode(out)
+}

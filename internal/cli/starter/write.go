@@ -1,0 +1,238 @@
+package starter
+
+import (
+	"fmt"
+	"io"
+	"maps"
+	"math"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/noisefloor-dp/noisefloor/internal/cli/tune"
+	"github.com/noisefloor-dp/noisefloor/internal/config"
+	"github.com/noisefloor-dp/noisefloor/internal/ingest/decode"
+	"github.com/noisefloor-dp/noisefloor/internal/ingest/drop"
+	"github.com/noisefloor-dp/noisefloor/internal/ingest/mask"
+	"github.com/noisefloor-dp/noisefloor/internal/pii/discover"
+)
+
+// Hints settle what a sample cannot. Each may be left empty.
+type Hints struct {
+	Person, Time, TimeFormat, Encoding string
+	Zone                               *time.Location
+}
+
+// Draft is a first configuration.
+type Draft struct {
+	YAML     string
+	From, To string // whole days that cover the sample, but for stray dates
+	Whole    bool   // the sample was the whole file
+}
+
+// Write drafts a configuration for the events in r. The name is the file's.
+func Write(r io.Reader, name string, h Hints) (*Draft, error) {
+	stream, err := decode.Open(r, name, decode.Options{Encoding: h.Encoding})
+	if err != nil {
+		return nil, err
+	}
+	defer stream.Close()
+	s, err := readSample(stream)
+	if err != nil {
+		return nil, err
+	}
+	w := writer{sample: s, hints: h, dataset: datasetName(name), decimal: stream.Decimal}
+	if w.person, err = s.guessPerson(h.Person); err != nil {
+		return nil, err
+	}
+	if w.timing, err = s.guessTime(w.person, h); err != nil {
+		return nil, err
+	}
+	s.doubtPersonalLabels(w.person)
+	w.writeDataset()
+	w.writeMetrics()
+
+	first, last := extent(w.times)
+	return &Draft{YAML: w.String(), From: w.day(first, 0), To: w.day(last, 1), Whole: s.whole}, nil
+}
+
+// extent returns the first and the last time. It leaves out the few that lie far
+// from the rest, or a mistyped year would stretch the range to pay for.
+func extent(all []int64) (first, last int64) {
+	const far = 90 * 24 * 3600
+	times := slices.DeleteFunc(slices.Sorted(slices.Values(all)), func(t int64) bool { return t == 0 })
+	low := len(times) / 50
+	high := len(times) - 1 - low
+	for low > 0 && times[low]-times[low-1] < far {
+		low--
+	}
+	for high+1 < len(times) && times[high+1]-times[high] < far {
+		high++
+	}
+	return times[low], times[high]
+}
+
+type writer struct {
+	strings.Builder
+	*sample
+	timing
+	hints   Hints
+	dataset string
+	person  *column
+
+	numbers       []*column
+	amount, group *column
+	decimal       decode.Decimal
+}
+
+func (w *writer) line(format string, args ...any) { fmt.Fprintf(w, format+"\n", args...) }
+
+func (w *writer) day(t int64, later int) string {
+	return time.Unix(t, 0).In(w.hints.zone()).AddDate(0, 0, later).Format(time.DateOnly)
+}
+
+func (w *writer) writeDataset() {
+	w.line("# A first configuration, drafted from %d rows. Check each line before you spend any budget.", w.rows)
+	w.line("data_dir: data")
+	w.line("\ndatasets:\n  - name: %s", w.dataset)
+	w.line("    # The privacy unit. It, the time and the period cannot change once the dataset is charged.")
+	w.line("    person: %s%s", discover.Quote(w.person.path), w.otherPeople())
+	field := discover.Quote(w.fields[0])
+	if len(w.fields) == 2 {
+		field = "[" + field + ", " + discover.Quote(w.fields[1]) + "]"
+	}
+	w.line("    time:\n      field: %s", field)
+	w.line("      zone: %s  # for calendar days, and for times written with no zone", w.hints.zone())
+	if w.format != "" {
+		w.line("      format: %q", w.format)
+	}
+	w.line("    k: 5  # no group of fewer people ever shows")
+	w.line("    # All the metrics of one day share this. A lower epsilon means more privacy and more noise.")
+	w.line("    budget: {period: 1d, epsilon: 4, delta: 1e-5}")
+	w.writeFields()
+	w.writeInput()
+}
+
+// otherPeople returns a comment that names the other likely columns, if there are any.
+func (w *writer) otherPeople() string {
+	var others []string
+	for _, c := range w.columns {
+		if c != w.person && len(others) < 3 && personScore(c) > 2 {
+			others = append(others, discover.Quote(c.path))
+		}
+	}
+	if others == nil || w.hints.Person != "" {
+		return ""
+	}
+	return "  # or " + strings.Join(others, ", or ") + "?"
+}
+
+func (w *writer) writeFields() {
+	isSetting := func(path string) bool {
+		return decode.SameColumn(path, w.person.path) || slices.Contains(w.fields, path)
+	}
+	w.line("    # Metrics may use public and internal fields, and sensitive ones through a mask.")
+	// What no metric can reach, such as an array, is listed only if it is personal, or its keys are.
+	w.WriteString(discover.Policy("    ", slices.DeleteFunc(slices.Clone(w.found), func(f discover.Field) bool {
+		return isSetting(f.Path) || f.Kind == "" && f.Mask != config.MaskDrop && w.find(f.Path) == nil
+	})))
+	for _, c := range w.columns {
+		if isSetting(c.path) || w.find(c.path) != c {
+			continue
+		}
+		isNumber := c.Type == config.TypeNumber
+		if isNumber {
+			w.numbers = append(w.numbers, c)
+		}
+		if isNumber && c.named(discover.AmountWords) && (w.amount == nil || w.amount.named("quantity qty")) {
+			w.amount = c
+		}
+		if c.Class == config.Public && c.distinct() > 1 && (w.group == nil || c.distinct() < w.group.distinct()) {
+			w.group = c
+		}
+	}
+}
+
+func (w *writer) writeInput() {
+	var settings []string
+	if w.hints.Encoding != "" {
+		settings = append(settings, "encoding: "+discover.Quote(w.hints.Encoding))
+	}
+	if w.refused(w.decimal, drop.AmbiguousNumber) > 0 {
+		w.line("    # Numbers such as 1.234 or 1,234 can be read two ways. Check which mark is the decimal one.")
+		point, comma := w.refused(decode.DecimalPoint, drop.BadNumber), w.refused(decode.DecimalComma, drop.BadNumber)
+		if w.decimal = decode.DecimalPoint; comma < point || comma == point && w.stream.Delimiter == ";" {
+			w.decimal = decode.DecimalComma
+		}
+		settings = append(settings, fmt.Sprintf("decimal: %q", w.decimal))
+	}
+	if settings != nil {
+		w.line("    input: {%s}", strings.Join(settings, ", "))
+	}
+}
+
+// refused counts the numbers that a decimal mark leaves unread for one reason.
+func (w *writer) refused(mark decode.Decimal, why drop.Reason) (n int) {
+	for _, c := range w.numbers {
+		for _, v := range c.values {
+			if _, reason := v.Float(mark); reason == why {
+				n++
+			}
+		}
+	}
+	return n
+}
+
+// maxTotal is the largest bound that is drafted, well within what a sum can hold.
+const maxTotal = 1e9
+
+func (w *writer) writeMetrics() {
+	events, totals := map[string]float64{}, map[string]float64{}
+	for row, t := range w.times {
+		id := mask.PersonID(w.person.values[row])
+		if t == 0 || id == nil {
+			continue
+		}
+		key := w.day(t, 0) + string(id)
+		if events[key]++; w.amount != nil {
+			value, _ := w.amount.values[row].Float(w.decimal) // 0 if it cannot be read
+			totals[key] += value
+		}
+	}
+	bound := func(m map[string]float64) float64 {
+		return math.Ceil(max(1, tune.RoundUp(tune.Quantile(slices.Collect(maps.Values(m)), 0.95))))
+	}
+
+	w.line("\n# The bounds below cover 95%% of the sample's people, rounded up. Reading bounds off real")
+	w.line("# data is outside the privacy promise, so prefer ones that you know in advance.")
+	w.line("metrics:")
+	w.line("  - name: daily\n    dataset: %s\n    window: 1d\n    epsilon: 2\n    measures:", w.dataset)
+	w.line("      - {name: people, kind: people}")
+	w.line("      - {name: events, kind: count, max_events: %.0f}  # for each person in a day", bound(events))
+	low := min(0, math.Floor(tune.RoundUp(tune.Quantile(slices.Collect(maps.Values(totals)), 0.05))))
+	if high := bound(totals); w.amount != nil && max(-low, high) < maxTotal {
+		w.line("      - {name: total, kind: sum, field: %s, min_total: %d, max_total: %.0f}", discover.Quote(w.amount.path), int64(low), high)
+	}
+	if w.group != nil {
+		w.line("\n  - name: daily_by_%s\n    dataset: %s\n    window: 1d", slug(w.group.path), w.dataset)
+		w.line("    group_by: [%s]\n    max_cells: 1  # the groups that one person counts in, each day", discover.Quote(w.group.path))
+		w.line("    epsilon: 1\n    measures:\n      - {name: people, kind: people}")
+	}
+}
+
+var notInName = regexp.MustCompile(`[^a-z0-9]+`)
+
+func slug(s string) string {
+	s = strings.Trim(notInName.ReplaceAllString(strings.ToLower(s), "_"), "_")
+	return s[:min(len(s), 40)]
+}
+
+func datasetName(file string) string {
+	base, _, _ := strings.Cut(filepath.Base(file), ".")
+	if name := slug(base); discover.Quote(name) == name {
+		return name
+	}
+	return "events"
+}

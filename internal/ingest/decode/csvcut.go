@@ -1,0 +1,136 @@
+package decode
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+
+	"github.com/noisefloor-dp/noisefloor/internal/ingest/drop"
+)
+
+// longestRow is how far a row is followed to find its end. One over MaxRecord is
+// dropped, but whole, or the text in its quotes could forge events.
+const longestRow = 16 << 20
+
+// rowCutter finds where rows end.
+type rowCutter struct {
+	*scanner
+	rows      *csvParser
+	blank     string // the characters of an empty row
+	headers   headerCheck
+	strays    *strayCheck
+	multiline *bool // as in Options
+	err       error // the first reason why the rest of the input cannot be trusted
+}
+
+func (r *rowCutter) cut(c *Chunk, data []byte) (int, error) {
+	used := r.cutLines(c, data, func(line, from []byte, size int) int {
+		if bytes.IndexByte(line, '"') >= 0 {
+			return r.cutQuoted(c, line, from, size)
+		}
+		if len(bytes.TrimLeft(line, r.blank)) > 0 {
+			r.add(c, line)
+		}
+		return size
+	})
+	if r.skippedQuote {
+		r.fail(endlessQuote)
+	}
+	if r.err != nil {
+		return 0, r.err
+	}
+	return used, nil
+}
+
+const endlessQuote = "a row with a quote does not end within 16 MiB, so the rows after it cannot be told from its text; close the quote, or remove the row"
+
+func (r *rowCutter) fail(problem string) {
+	r.err = cmp.Or(r.err, fmt.Errorf("line %d: %s", r.line, problem))
+}
+
+func (r *rowCutter) add(c *Chunk, row []byte) {
+	if isHeader, same := r.headers.check(row); isHeader {
+		if !same {
+			r.fail("a second header has other columns, or another order; split the file there")
+		}
+		return
+	}
+	record := Record{Data: row, Line: r.line}
+	if longer(row, MaxRecord) {
+		record = Record{Line: r.line, Fault: drop.TooLarge}
+	}
+	c.Records = append(c.Records, record)
+}
+
+// cutQuoted takes the row that starts with a line that has a quote. It returns
+// the bytes of data that it has used, or 0 to wait for more.
+func (r *rowCutter) cutQuoted(c *Chunk, line, data []byte, size int) int {
+	for _, style := range [...]quoting{doubled, backslashed} {
+		_, state := r.rows.split(line, r.newline, style)
+		if state == rowWhole && r.rows.filled() == 0 {
+			return size
+		}
+		if state == rowWhole && r.rows.fitsHeader() {
+			break
+		}
+		if state != rowOpen || r.multiline != nil && !*r.multiline {
+			continue
+		}
+		row, wait := r.longRow(style, line, data)
+		if wait {
+			return 0
+		}
+		if row != nil {
+			r.add(c, row)
+			r.line += int64(bytes.Count(row, []byte{r.newline}))
+			return min(len(row)+1, len(data))
+		}
+	}
+	r.add(c, line) // if it is no row, the parser drops it, and it alone
+	return size
+}
+
+// longRow follows a line that ends inside quotes. It returns the row that the
+// lines after it complete, or nil if the line must stand alone.
+func (r *rowCutter) longRow(style quoting, line, data []byte) (row []byte, wait bool) {
+	length, state := r.rows.split(data, r.newline, style)
+	if length == len(data) && !r.eof {
+		if length <= longestRow {
+			return nil, true
+		}
+		standsAlone := r.multiline == nil && r.rows.parse(line) == drop.None && r.strays.holdsRows(data, nil)
+		if !standsAlone {
+			r.fail(endlessQuote)
+		}
+		return nil, !standsAlone
+	}
+	if state != rowWhole || !r.rows.fitsHeader() {
+		return nil, false
+	}
+	row = data[:length]
+	if r.multiline != nil || !r.strays.holdsRows(row, r.rows.cells) {
+		return row, false
+	}
+
+	// These lines are rows between two stray quotes, or else one person's text that
+	// looks like rows. To read them as text could lose people, and to read them as
+	// rows could invent some. So the read fails, unless something shows that the
+	// file's writer does not quote in this way.
+	switch {
+	case r.rows.strayQuotes:
+	case style == doubled && r.isEscapedAtBothEnds(row, line):
+	case r.strays.timeColumns == nil: // a first look at a file, in which nobody is counted
+	default:
+		last := r.line + int64(bytes.Count(row, []byte{r.newline}))
+		r.fail(fmt.Sprintf("a quote opens here and closes on line %d, and takes in lines that look like rows. "+
+			"If the quotes are stray, remove them or set input.multiline: false; if those lines are the text of one cell, set input.multiline: true", last))
+	}
+	return nil, false
+}
+
+// isEscapedAtBothEnds reports whether a row runs over lines only because \" was
+// not taken for an escape: as one, it makes a row of the first line, and the last has it too.
+func (r *rowCutter) isEscapedAtBothEnds(row, first []byte) bool {
+	last := row[bytes.LastIndexByte(row, r.newline)+1:]
+	return r.rows.parseAs(backslashed, first) == drop.None && r.rows.parseAs(backslashed, last) == drop.None
+}

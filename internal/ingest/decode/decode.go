@@ -1,0 +1,109 @@
+// Package decode turns bytes into records: CSV, JSON, Parquet and Avro, and the
+// numbers and times inside them. It also rewrites Parquet, by the walk that reads it.
+//
+// A [Stream] cuts its input into records, in order, and any number of parsers
+// then read them at once. How a record is read depends on the record, the
+// file's header and the [Options], and never on another record.
+package decode
+
+import (
+	"io"
+
+	"github.com/noisefloor-dp/noisefloor/internal/ingest/drop"
+)
+
+// Limits on one record.
+const (
+	MaxRecord = 1 << 20
+	MaxDepth  = 64
+)
+
+// Kind is the shape of a value.
+type Kind uint8
+
+// The kinds. In CSV every value is Text or Missing.
+const (
+	Missing Kind = iota // absent, null or an empty cell
+	Text
+	Number // in JSON's syntax, and never rounded
+	Bool
+	Object
+	Array
+	// InArray stands for the value of a path that leads into an array. There may
+	// be any number of those, so it must not pass for Missing.
+	InArray
+)
+
+// Value is one field of a record. Text may point into the record's bytes.
+type Value struct {
+	Kind Kind
+	Text []byte
+}
+
+// IsNested reports whether v is an object, an array or inside an array, and so has no text.
+func (v Value) IsNested() bool { return v.Kind >= Object }
+
+// Node is a whole record, or a part of one.
+type Node struct {
+	Name    string
+	Aliases []string // earlier names, from an Avro schema
+	Value
+	Children []Node // of an Object or an Array
+}
+
+// Parser reads the records of one stream. It is not safe for concurrent use.
+type Parser interface {
+	// Project fills out with the values at Options.Paths.
+	Project(record []byte, out []Value) drop.Reason
+	// Whole returns all of a record. It accepts the records that Project does.
+	Whole(record []byte) (Node, drop.Reason)
+}
+
+// Record is one event, not yet parsed.
+type Record struct {
+	Data  []byte
+	Line  int64
+	Fault drop.Reason // set if it is already known to be unusable
+}
+
+// Chunk is a run of records, and the memory that they point into.
+type Chunk struct {
+	Records []Record
+	buf     []byte
+}
+
+// Format names a kind of input.
+type Format string
+
+// The formats. JSON covers both JSON Lines and arrays.
+const (
+	Detect  Format = ""
+	CSV     Format = "csv"
+	JSON    Format = "json"
+	Parquet Format = "parquet"
+)
+
+// Whitespace is the delimiter of columns aligned with spaces.
+const Whitespace = "whitespace"
+
+// Options says how to read an input, and what to take from each record.
+type Options struct {
+	Format    Format
+	Encoding  string // a name from the WHATWG Encoding Standard; "" is UTF-8
+	Delimiter string // one character or Whitespace; "" takes it from the header
+	Decimal   Decimal
+	Multiline *bool // whether a quoted cell of CSV may hold line breaks; nil leaves that to each row
+	MaxBytes  int64 // after decompression; 0 is no limit
+
+	Paths    []string // columns, or dotted paths
+	Required int      // how many of Paths, from the first, a header must have
+	Whole    bool     // Parser.Whole must give every field, and not only Paths; implied if there are none
+
+	// If TimeParts is not 0, Paths start with the person and then that many parts
+	// of the time. By those a line of CSV is told from a later header, and from the text of a cell.
+	TimeParts  int
+	TimeFormat string
+
+	// Text, if set, gets a copy of all that is read of CSV or JSON, once unpacked.
+	Text io.Writer
+}

@@ -1,0 +1,116 @@
+// Package export writes masked records to files and to Kafka. They are single
+// records, and outside the promise of differential privacy.
+package export
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/noisefloor-dp/noisefloor/internal/base/wait"
+	"github.com/noisefloor-dp/noisefloor/internal/config"
+	"github.com/noisefloor-dp/noisefloor/internal/ingest/mask"
+	"github.com/noisefloor-dp/noisefloor/internal/ingest/outbox"
+	"github.com/noisefloor-dp/noisefloor/internal/store/audit"
+)
+
+// The headers of an exported record.
+const (
+	PolicyHeader = "noisefloor-policy-version"
+	IDHeader     = "noisefloor-id" // the same in a record that is delivered twice
+)
+
+const (
+	writeTimeout = 10 * time.Second
+	retryEvery   = 500 * time.Millisecond
+)
+
+// Topic delivers one export.
+type Topic struct {
+	Policy *mask.Policy
+	Export config.Export
+	Client *kgo.Client
+	Outbox *outbox.Outbox
+	Audit  *audit.Log
+	Report func(error) // of how each try went
+}
+
+// Run gives the topic every record at least once, in order, until ctx ends.
+func (t Topic) Run(ctx context.Context) {
+	for ctx.Err() == nil {
+		entries, news, err := t.Outbox.Next(t.Policy.Dataset.Name, t.Export.Queue())
+		if err == nil && len(entries) > 0 {
+			err = t.deliver(ctx, entries)
+		}
+		if ctx.Err() == nil {
+			t.Report(err)
+		}
+		if err != nil {
+			wait.For(ctx, retryEvery)
+		} else if len(entries) == 0 {
+			wait.ForNews(ctx, news, time.Hour)
+		}
+	}
+}
+
+func (t Topic) deliver(ctx context.Context, entries []outbox.Entry) error {
+	var messages []*kgo.Record
+	keyed := t.Policy.Masks(t.Export.Clearance)[t.Policy.Dataset.Person].Kind == config.MaskToken
+	for _, e := range entries {
+		version, n := []byte(strconv.Itoa(e.Policy)), 0
+		for person, record := range e.All() {
+			m := &kgo.Record{Topic: t.Export.Topic, Value: record, Headers: []kgo.RecordHeader{
+				{Key: PolicyHeader, Value: version}, {Key: IDHeader, Value: fmt.Appendf(nil, "%d.%d", e.Number, n)},
+			}}
+			if n++; len(person) > 0 && keyed {
+				m.Key = person
+			}
+			if len(record) > 0 { // an erasure has withheld it
+				messages = append(messages, m)
+			}
+		}
+	}
+	// A write under way gets a moment to finish, so that a stop seldom repeats a record.
+	stopping := ctx
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), writeTimeout)
+	defer cancel()
+	defer context.AfterFunc(stopping, func() { time.AfterFunc(retryEvery, cancel) })()
+	for _, result := range t.Client.ProduceSync(ctx, messages...) {
+		if errors.Is(result.Err, kerr.MessageTooLarge) { // that may be its neighbour's fault
+			m := result.Record
+			result = t.Client.ProduceSync(ctx, &kgo.Record{Topic: m.Topic, Key: m.Key, Value: m.Value, Headers: m.Headers})[0]
+		}
+		if errors.Is(result.Err, kerr.MessageTooLarge) { // it would hold up the rest for ever
+			t.Audit.Tally(audit.Record{Principal: audit.Configuration, Action: "export", Dataset: t.Policy.Dataset.Name, Target: t.Export.Name, Result: audit.Failed, Detail: "too large for Kafka"})
+		} else if result.Err != nil {
+			return result.Err
+		}
+	}
+	for _, e := range entries {
+		r := Record(t.Policy, t.Export.Clearance, e.Records)
+		r.Principal, r.Target, r.Detail = audit.Configuration, t.Export.Name, fmt.Sprintf("%s, policy v%d", r.Detail, e.Policy)
+		if e.Records == 0 {
+			r.Result, r.Detail = audit.Failed, "the key of undelivered records is lost"
+		}
+		t.Audit.Tally(r)
+	}
+	return t.Outbox.Remove(entries)
+}
+
+// Record returns the audit record of an export. Its fields are those that leave
+// as more than a placeholder.
+func Record(p *mask.Policy, clearance config.Class, records int64) audit.Record {
+	masks := p.Masks(clearance)
+	maps.DeleteFunc(masks, func(_ string, m config.Mask) bool { return m.Kind == config.MaskDrop || m.Kind == config.MaskRedact })
+	return audit.Record{
+		Action: "export", Dataset: p.Dataset.Name, Fields: slices.Sorted(maps.Keys(masks)),
+		Masked: true, Count: records, Detail: "clearance " + string(clearance),
+	}
+}

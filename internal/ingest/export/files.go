@@ -1,0 +1,183 @@
+package export
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"slices"
+	"time"
+
+	"golang.org/x/text/encoding"
+
+	"github.com/noisefloor-dp/noisefloor/internal/ingest"
+	"github.com/noisefloor-dp/noisefloor/internal/ingest/decode"
+	"github.com/noisefloor-dp/noisefloor/internal/ingest/drop"
+	"github.com/noisefloor-dp/noisefloor/internal/ingest/encode"
+	"github.com/noisefloor-dp/noisefloor/internal/ingest/mask"
+)
+
+// ErrMixed means that inputs of different shapes were sent to one output.
+var ErrMixed = errors.New("its format or columns differ from the file before; write each to its own with --output FOLDER, or use --format jsonl")
+
+// Copier writes the masked records of files to one output, in their own format.
+type Copier struct {
+	Policy   *mask.Policy
+	Audience ingest.Audience // its Encode is set for each file
+	JSONL    bool            // whatever the input's format
+
+	Read, Written int64
+	Drops         drop.Tally
+	Untimed       drop.Reason // why some time was redacted
+
+	out   *bufio.Writer
+	close func() error
+	shape *shape // of the first file
+	empty bool   // no record has been written to out
+}
+
+// shape is what files must share to be written as one.
+type shape struct {
+	format    decode.Format
+	delimiter string
+	decode.Layout
+}
+
+// Begin starts an output.
+func (c *Copier) Begin(w io.Writer) {
+	c.out, c.shape, c.empty, c.close = bufio.NewWriter(w), nil, true, nil
+}
+
+// End finishes the output.
+func (c *Copier) End() error {
+	if c.shape != nil && c.shape.Array {
+		_, _ = c.out.WriteString("\n]\n") // Flush reports any failure
+	}
+	if err := c.out.Flush(); err != nil || c.close == nil {
+		return err
+	}
+	return c.close()
+}
+
+func (c *Copier) router(encoder func([]byte, decode.Node) []byte) *ingest.Router {
+	c.Audience.Encode = encoder
+	return ingest.NewRouter(c.Policy, nil, time.Now).Copying(c.Audience)
+}
+
+// Copy adds a file to the output.
+func (c *Copier) Copy(ctx context.Context, name string, r io.Reader) error {
+	router := c.router(encode.JSON)
+	options := router.Options()
+	options.Required = len(options.Paths)
+	r, isParquet := decode.IsParquet(r)
+	if isParquet && !c.JSONL {
+		return c.copyParquet(name, r, router, options)
+	}
+	stream, err := decode.Open(r, name, options)
+	if err != nil {
+		return err
+	}
+	defer stream.Close()
+	return c.copyText(ctx, name, stream)
+}
+
+func (c *Copier) copyText(ctx context.Context, name string, stream *decode.Stream) error {
+	s, encoder := shape{stream.Format, stream.Delimiter, stream.Layout}, encode.JSON
+	if c.JSONL {
+		s = shape{format: decode.JSON}
+	}
+	if s.format == decode.CSV {
+		encoder = encode.CSV(s.delimiter)
+	}
+	if c.shape == nil {
+		c.start(s, encoder)
+	} else if c.shape.format != s.format || c.shape.delimiter != s.delimiter || !slices.EqualFunc(c.shape.Header, s.Header, decode.SameColumn) {
+		return ErrMixed
+	}
+	return c.router(encoder).Pump(ctx, name, stream, []ingest.Stage{func(b *ingest.Batch) {
+		c.count(b)
+		for _, record := range b.Copies[0].All() {
+			c.write(record)
+		}
+	}})
+}
+
+// start writes what comes before the first record.
+func (c *Copier) start(s shape, encoder func([]byte, decode.Node) []byte) {
+	c.shape = &s
+	switch {
+	case s.Array:
+		_ = c.out.WriteByte('[') // Flush reports any failure
+	case s.BOM:
+		_, _ = c.out.WriteRune('\ufeff')
+	}
+	// In the input's encoding, so that the same configuration reads it.
+	if enc, _ := decode.Encoding(c.Policy.Dataset.Input.Encoding); enc != encoding.Nop && !s.BOM && !c.JSONL {
+		raw := c.out
+		encoded := encoding.ReplaceUnsupported(enc.NewEncoder()).Writer(raw)
+		c.out, c.close = bufio.NewWriter(encoded), func() error { return cmp.Or(encoded.(io.Closer).Close(), raw.Flush()) }
+	}
+	if s.format != decode.CSV {
+		return
+	}
+	row := decode.Node{Value: decode.Value{Kind: decode.Object}}
+	for _, name := range s.Header {
+		row.Children = append(row.Children, decode.Node{Name: name})
+	}
+	c.Policy.View(c.Audience.Clearance, decode.CSV).Apply(&row, mask.NoTime)
+	for i, column := range row.Children {
+		row.Children[i].Text = []byte(column.Name)
+	}
+	c.write(encoder(nil, row))
+	c.Written--
+}
+
+func (c *Copier) write(record []byte) {
+	before, after := "", "\n"
+	switch {
+	case c.shape.CRLF:
+		after = "\r\n"
+	case c.shape.Array && c.empty:
+		before, after = "\n", ""
+	case c.shape.Array:
+		before, after = ",\n", ""
+	}
+	_, _ = c.out.Write(append(append(append(c.out.AvailableBuffer(), before...), record...), after...)) // Flush reports any failure
+	c.Written, c.empty = c.Written+1, false
+}
+
+// count keeps the drops that cost a record. One with no person or time is still written.
+func (c *Copier) count(b *ingest.Batch) {
+	c.Read += b.Records
+	c.Drops.Merge(&b.Drops)
+	c.Drops.Remove(drop.NoPerson, drop.NoTime, drop.BadTime, drop.AmbiguousTime, drop.Future)
+	for _, count := range b.Drops.Counts() {
+		if count.Reason == drop.BadTime || count.Reason == drop.AmbiguousTime {
+			c.Untimed = count.Reason
+		}
+	}
+}
+
+func (c *Copier) copyParquet(name string, r io.Reader, router *ingest.Router, options decode.Options) error {
+	if c.shape != nil {
+		return ErrMixed
+	}
+	c.shape = &shape{format: decode.Parquet}
+	worker, batch, view := router.NewWorker(nil, decode.Parquet, options.Decimal), router.NewBatch(), c.Policy.View(c.Audience.Clearance, decode.Parquet)
+	defer c.count(batch)
+	var at int64
+	column := func(path string) decode.ColumnRule {
+		rule := view.Column(path)
+		if rule.Drop || rule.Mask == nil || rule.Check { // a column in the clear keeps its type
+			return decode.ColumnRule{Drop: rule.Drop}
+		}
+		return decode.ColumnRule{Change: func(v decode.Value) decode.Value { return rule.Mask(v, at) }}
+	}
+	return decode.RewriteParquet(c.out, r, options, column, func(row int64, values []decode.Value) (keep bool) {
+		if at, keep = worker.Row(values, batch, drop.Place{Source: name, Line: row}); keep {
+			c.Written++
+		}
+		return keep
+	})
+}

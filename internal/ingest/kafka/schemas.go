@@ -1,0 +1,183 @@
+package kafka
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"math"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+	"golang.org/x/time/rate"
+
+	"github.com/noisefloor-dp/noisefloor/internal/base/wait"
+	"github.com/noisefloor-dp/noisefloor/internal/config"
+	"github.com/noisefloor-dp/noisefloor/internal/ingest/decode"
+)
+
+const (
+	roundLasts = time.Second
+	// Past this many refusals in a round, it pays to ask for the highest id in use.
+	manyRefusals = 10
+	// Refusals beyond this rate are waited for, which spares the registry.
+	refusalsPerSecond = 500
+)
+
+// schemaCache fetches writers' schemas as messages name them. It is not safe for concurrent use.
+//
+// A schema is kept for good, but a refusal only for a round, of about a second.
+// A message is given up only on a refusal that came a whole round after the
+// message was seen to be in the topic. So a message whose schema was registered
+// before it was sent always counts, whatever ids other people's messages have
+// named, and even if the registry's replicas lag a little. The limits on requests
+// only make messages wait; they never drop one.
+type schemaCache struct {
+	known    decode.AvroSchemas
+	registry *registry // nil if none is configured
+	topicEnd func(context.Context) (Position, error)
+	round    round
+	lasts    time.Duration // each round, at least
+	pace     *rate.Limiter
+	log      *slog.Logger
+	warnings rate.Sometimes
+}
+
+// round is a stretch of time in which the registry is asked about each id once.
+// The pace bounds how many refusals it can gather.
+type round struct {
+	began   time.Time
+	reached Position // the topic's end as this round began
+	settled Position // and as the one before began. Refusals are final below it
+	refused map[int]refusal
+
+	askedHighest bool
+	highest      int // no id above it is in use
+}
+
+func newSchemaCache(source *config.KafkaSource, admin *kgo.Client, log *slog.Logger) (*schemaCache, error) {
+	registry, err := newRegistry(source)
+	return &schemaCache{
+		known:    decode.AvroSchemas{},
+		registry: registry,
+		topicEnd: func(ctx context.Context) (Position, error) { return End(ctx, admin, source.Topic) },
+		lasts:    roundLasts,
+		pace:     rate.NewLimiter(refusalsPerSecond, refusalsPerSecond),
+		log:      log,
+		warnings: rate.Sometimes{Interval: time.Minute},
+	}, err
+}
+
+// learn makes sure that the schema of each of a partition's messages is known, or
+// finally refused. If the registry cannot say, it returns an error and the
+// messages must wait. A message's Line is its offset.
+func (c *schemaCache) learn(ctx context.Context, partition int32, messages []decode.Record) error {
+	for {
+		lacking := c.lacking(messages)
+		if len(lacking) == 0 {
+			return nil
+		}
+		if time.Since(c.round.began) >= c.lasts {
+			if err := c.beginRound(ctx); err != nil {
+				return err
+			}
+		}
+		final := true
+		for _, m := range lacking {
+			why, err := c.ask(ctx, m.id)
+			switch {
+			case err != nil:
+				return fmt.Errorf("schema registry: %w", err)
+			case why == "":
+			case m.offset >= c.round.settled.Offsets[partition]:
+				final = false
+			default:
+				c.warnings.Do(func() {
+					c.log.Warn("a message names a schema that cannot be used; such messages are dropped", "why", why)
+				})
+			}
+		}
+		if final {
+			return nil
+		}
+		if !wait.For(ctx, c.lasts-time.Since(c.round.began)) {
+			return ctx.Err()
+		}
+	}
+}
+
+// lack is a message whose schema is not known.
+type lack struct {
+	id     int
+	offset int64
+}
+
+func (c *schemaCache) lacking(messages []decode.Record) (found []lack) {
+	if c.registry == nil {
+		return nil
+	}
+	for _, m := range messages {
+		id, isAvro := decode.AvroID(m.Data)
+		// A registry's ids are Java's ints. To a larger one it gives the same answer as to a wrong URL.
+		if isAvro && id >= 0 && id <= math.MaxInt32 && c.known[id] == nil {
+			found = append(found, lack{id, m.Line})
+		}
+	}
+	return found
+}
+
+func (c *schemaCache) beginRound(ctx context.Context) error {
+	end, err := c.topicEnd(ctx)
+	if err != nil {
+		return err
+	}
+	next := round{began: time.Now(), reached: end, refused: map[int]refusal{}, highest: math.MaxInt32}
+	if c.round.reached.SameTopic(end) {
+		next.settled = c.round.reached
+	}
+	c.round = next
+	return nil
+}
+
+// ask returns this round's refusal of an id, which is empty once its schema is known.
+func (c *schemaCache) ask(ctx context.Context, id int) (refusal, error) {
+	switch {
+	case c.known[id] != nil:
+		return "", nil
+	case c.round.refused[id] != "":
+		return c.round.refused[id], nil
+	case id > c.round.highest:
+		return "its id is above the highest in the registry", nil
+	}
+	schema, err := c.registry.byID(ctx, id)
+	if err == nil {
+		c.known[id] = schema
+		return "", nil
+	}
+	why, refused := errors.AsType[refusal](err)
+	if !refused {
+		return "", err
+	}
+	c.round.refused[id] = why
+	if len(c.round.refused) >= manyRefusals {
+		c.learnHighest(ctx)
+	}
+	return why, c.pace.Wait(ctx)
+}
+
+// learnHighest lets one request settle most of the ids in a stream of bytes that
+// only look framed, such as Avro with no header.
+func (c *schemaCache) learnHighest(ctx context.Context) {
+	if c.round.askedHighest || len(c.known) == 0 {
+		return
+	}
+	c.round.askedHighest = true
+	highestKnown := 0
+	for id := range c.known {
+		highestKnown = max(highestKnown, id)
+	}
+	highest := c.registry.highestID(ctx, highestKnown)
+	if highest > 0 && highest >= highestKnown {
+		c.round.highest = highest
+	}
+}

@@ -1,0 +1,191 @@
+// Package outbox holds the masked records of exports until a broker has them.
+// They are committed with the checkpoint, so an acknowledged event is never left
+// out, and sealed under keys that are destroyed once they are delivered.
+package outbox
+
+import (
+	"crypto/rand"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/noisefloor-dp/noisefloor/internal/base/wire"
+	"github.com/noisefloor-dp/noisefloor/internal/ingest"
+	"github.com/noisefloor-dp/noisefloor/internal/store"
+	"github.com/noisefloor-dp/noisefloor/internal/store/keyring"
+)
+
+const (
+	entryKey  = "outbox/" // {dataset}/{queue}/{number}/{the purpose of its key}
+	lastKey   = "outboxes"
+	keyPrefix = "outbox-"
+	keyLife   = time.Minute
+	stepBytes = 4 << 20
+)
+
+// Outbox is the undelivered records of every export. It is safe for concurrent use.
+type Outbox struct {
+	store *store.Store
+	now   func() time.Time
+
+	mu              sync.Mutex
+	last, published uint64
+	news            chan struct{}
+	sealed          map[string]string // the purpose of each entry's key
+	purpose         string            // of the key for new entries
+	since           time.Time
+}
+
+// Entry is some records, in the order in which they came.
+type Entry struct {
+	ingest.Copies
+	Number uint64
+	key    string
+}
+
+// Open returns the outbox in a store.
+func Open(s *store.Store, now func() time.Time) (*Outbox, error) {
+	o := &Outbox{store: s, now: now, news: make(chan struct{}), sealed: map[string]string{}}
+	_, err := s.Read(lastKey, &o.last)
+	o.published = o.last
+	return o, errors.Join(err, s.Scan(store.Prefix(entryKey), func(key string, _ []byte) error {
+		o.sealed[key] = key[strings.LastIndexByte(key, '/')+1:]
+		return nil
+	}))
+}
+
+func prefix(dataset, queue string) string { return entryKey + dataset + "/" + queue + "/" }
+
+// Append adds records to a batch. Nothing delivers them before [Outbox.Publish].
+// Only one batch may be under way at a time.
+func (o *Outbox) Append(b *store.Batch, dataset string, c ingest.Copies) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.last++
+	o.put(b, dataset, o.last, c)
+	b.Put(lastKey, o.last)
+}
+
+func (o *Outbox) put(b *store.Batch, dataset string, number uint64, c ingest.Copies) {
+	if o.purpose == "" {
+		o.purpose, o.since = keyPrefix+strings.ToLower(rand.Text()[:8]), o.now()
+	}
+	sealer, err := o.store.Ring().Key(o.purpose)
+	b.Fail(err)
+	key := fmt.Sprintf("%s%016x/%s", prefix(dataset, c.Queue), number, o.purpose)
+	b.Seal(key, append(binary.AppendVarint(binary.AppendVarint(nil, int64(c.Policy)), c.Records), c.Data...), sealer)
+	o.sealed[key] = o.purpose
+}
+
+// Publish lets what was appended be delivered. Call it once its commit has returned.
+func (o *Outbox) Publish() {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.published != o.last {
+		o.published = o.last
+		close(o.news)
+		o.news = make(chan struct{})
+	}
+}
+
+// Next returns an export's oldest entries, and a channel that is closed when
+// there may be more. An entry whose key is lost has no records.
+func (o *Outbox) Next(dataset, queue string) (entries []Entry, news <-chan struct{}, err error) {
+	o.mu.Lock()
+	under, news, size := prefix(dataset, queue), o.news, 0
+	keys := store.Range{From: under, To: fmt.Sprintf("%s%016x", under, o.published+1)}
+	o.mu.Unlock()
+	err = o.store.Scan(keys, func(key string, sealed []byte) error {
+		e, err := o.read(key, sealed)
+		if entries, size = append(entries, e), size+len(sealed); err == nil && size >= stepBytes {
+			return store.Stop
+		}
+		return err
+	})
+	return entries, news, err
+}
+
+func (o *Outbox) read(key string, sealed []byte) (Entry, error) {
+	plain, err := o.store.Unseal(key, sealed)
+	if err != nil && !errors.Is(err, keyring.ErrLost) {
+		return Entry{}, err
+	}
+	e, r, parts := Entry{key: key}, wire.Reader{Buf: plain}, strings.Split(key, "/")
+	e.Queue, e.Policy, e.Records = parts[2], int(r.Varint()), r.Varint()
+	e.Data = r.Buf
+	e.Number, err = strconv.ParseUint(parts[3], 16, 64)
+	return e, err
+}
+
+// Withhold empties the records of some people, by their tokens, and returns how
+// many there were. Every entry gets a new key, so that the old ones can be destroyed.
+func (o *Outbox) Withhold(b *store.Batch, dataset string, people map[string]bool) (withheld int64) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.purpose = ""
+	b.Fail(o.store.Scan(store.Prefix(entryKey), func(key string, sealed []byte) error {
+		e, err := o.read(key, sealed)
+		kept, of := ingest.Copies{Queue: e.Queue, Policy: e.Policy}, strings.Split(key, "/")[1]
+		for person, record := range e.All() {
+			if of == dataset && people[string(person)] { // its place stays, since ids count them
+				person, record, withheld = nil, nil, withheld+1
+			}
+			kept.Add(person, record)
+		}
+		b.Delete(key)
+		delete(o.sealed, key)
+		o.put(b, of, e.Number, kept)
+		return err
+	}))
+	return withheld
+}
+
+// Remove deletes entries that have been delivered.
+func (o *Outbox) Remove(entries []Entry) error {
+	b := o.store.NewBatch()
+	for _, e := range entries {
+		b.Delete(e.key)
+	}
+	err := o.store.Commit(b)
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for i := 0; err == nil && i < len(entries); i++ {
+		delete(o.sealed, entries[i].key)
+	}
+	return err
+}
+
+// Discard deletes, in a batch, the entries of the exports that are not wanted. It
+// returns the datasets that had any.
+func (o *Outbox) Discard(b *store.Batch, wanted func(dataset, queue string) bool) (datasets map[string]bool) {
+	datasets = map[string]bool{}
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for key := range o.sealed {
+		if parts := strings.Split(key, "/"); !wanted(parts[1], parts[2]) {
+			b.Delete(key)
+			delete(o.sealed, key)
+			datasets[parts[1]] = true
+		}
+	}
+	return datasets
+}
+
+// Sweep destroys the keys whose entries have all been delivered. It must not be
+// called while a batch is under way.
+func (o *Outbox) Sweep() error {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.now().Sub(o.since).Abs() >= keyLife {
+		o.purpose = ""
+	}
+	inUse := map[string]bool{o.purpose: true}
+	for _, purpose := range o.sealed {
+		inUse[purpose] = true
+	}
+	return o.store.Ring().Destroy(func(purpose string) bool { return strings.HasPrefix(purpose, keyPrefix) && !inUse[purpose] })
+}

@@ -1,0 +1,131 @@
+package results
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/noisefloor-dp/noisefloor/internal/base/tails"
+	"github.com/noisefloor-dp/noisefloor/sink"
+)
+
+// sum is some releases of one metric, added up.
+type sum struct {
+	sliding bool
+	held    []sink.Release // the parts of a sliding sum, which are taken out again
+
+	parts, partial int
+	covered        time.Duration
+	newest         sink.Release // the last part that was paid for, or else the last
+	cells          map[string]*cellSum
+}
+
+type cellSum struct {
+	labels   []string
+	listed   int // in how many parts
+	measures map[string]*measureSum
+}
+
+type measureSum struct {
+	parts int
+	value float64
+	noise tails.Spread
+}
+
+func (s *sum) add(r sink.Release) {
+	paid := len(r.Measures) > 0
+	// Another version may group in another way.
+	if s.cells == nil || paid && (!r.Since.IsZero() || !slices.Equal(r.GroupBy, s.newest.GroupBy)) {
+		s.cells = map[string]*cellSum{}
+		for i := range s.held {
+			s.held[i].Cells = nil
+		}
+	}
+	if paid || len(s.newest.Measures) == 0 {
+		s.newest = r
+	}
+	if !r.Since.IsZero() {
+		r.Cells = nil
+	}
+	if s.count(r, 1); s.sliding {
+		s.held = append(s.held, r)
+	}
+}
+
+func (s *sum) dropBefore(t time.Time) {
+	for len(s.held) > 0 && s.held[0].Start.Before(t) {
+		s.count(s.held[0], -1)
+		s.held = s.held[1:]
+	}
+	if s.newest.Start.Before(t) {
+		s.newest = sink.Release{}
+	}
+}
+
+func (s *sum) count(r sink.Release, sign int) {
+	if s.parts, s.covered = s.parts+sign, s.covered+time.Duration(sign)*r.End.Sub(r.Start); r.Partial {
+		s.partial += sign
+	}
+	for _, cell := range r.Cells {
+		key := strings.Join(cell.Labels, "\x00")
+		if s.cells[key] == nil {
+			s.cells[key] = &cellSum{labels: cell.Labels, measures: map[string]*measureSum{}}
+		}
+		c := s.cells[key]
+		for i, e := range cell.Estimates {
+			name := r.Measures[i].Name
+			if !r.Measures[i].Adds {
+				continue
+			}
+			m := cmp.Or(c.measures[name], &measureSum{})
+			m.parts, m.value, m.noise = m.parts+sign, m.value+float64(sign)*e.Value, m.noise.Add(tails.Of(e.Scale, e.Draws), float64(sign))
+			if c.measures[name] = m; m.parts == 0 {
+				delete(c.measures, name)
+			}
+		}
+		if c.listed += sign; c.listed == 0 {
+			delete(s.cells, key)
+		}
+	}
+}
+
+// release returns the sum as a release for a stretch.
+func (s *sum) release(start, end time.Time) sink.Release {
+	r := s.newest
+	if !r.Since.IsZero() { // the total so far is the last one
+		r.Start, r.End, r.Partial = start, end, r.Partial || r.End.Before(end)
+		return r
+	}
+	r.Start, r.End, r.Partial, r.Cells = start, end, s.partial > 0 || s.covered < end.Sub(start), nil
+	if r.Measures = slices.DeleteFunc(slices.Clone(r.Measures), func(m sink.Measure) bool { return !m.Adds }); len(r.Measures) > 0 {
+		r.Status = sink.Suppressed
+	}
+	for _, key := range slices.Sorted(maps.Keys(s.cells)) {
+		cell := s.cells[key].cell(r.Measures, s.parts)
+		if r.Cells = append(r.Cells, cell); cell.Estimates != nil {
+			r.Status = sink.Released
+		}
+	}
+	return r
+}
+
+func (c *cellSum) cell(measures []sink.Measure, parts int) sink.Cell {
+	out := sink.Cell{Labels: c.labels}
+	for _, measure := range measures {
+		m := c.measures[measure.Name]
+		if m == nil {
+			return sink.Cell{Labels: c.labels}
+		}
+		e, margin := sink.Estimate{}, m.noise.Margin()
+		if e.Scale, e.Draws = m.noise.Draws(); measure.Whole {
+			rounding := tails.Spread{Variance: min(float64(m.parts-1)/12, m.noise.Variance)} // of each further part
+			margin = max(0, math.Ceil(m.noise.Plus(rounding).Margin()-0.5))
+		}
+		e.Value, e.Low, e.High = tails.Round(m.value, e.Scale), tails.Round(m.value-margin, e.Scale), tails.Round(m.value+margin, e.Scale)
+		out.Estimates, out.Missing = append(out.Estimates, e), max(out.Missing, parts-m.parts)
+	}
+	return out
+}

@@ -1,0 +1,152 @@
+package alert
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"time"
+
+	"github.com/noisefloor-dp/noisefloor/budget"
+	"github.com/noisefloor-dp/noisefloor/internal/engine/report"
+	"github.com/noisefloor-dp/noisefloor/internal/service/ops"
+)
+
+const (
+	warning  = "warning"
+	critical = "critical"
+
+	// A sink gets this long to come back, since it loses nothing meanwhile.
+	sinkPatience = 10 * time.Second
+	// Drops are judged over this stretch, and only if it has this many records.
+	dropsStretch = time.Minute
+	dropsRecords = 20
+	// A loss is over as soon as it is found, so its alert stands for this long.
+	lossStands = time.Hour
+)
+
+// condition is trouble that holds now. It fires once it has lasted.
+type condition struct {
+	alert
+	lasts time.Duration
+}
+
+func trouble(name, severity string, labels map[string]string, lasts time.Duration, format string, args ...any) condition {
+	return condition{alert{Name: "Noisefloor" + name, Severity: severity, Labels: labels, Summary: fmt.Sprintf(format, args...)}, lasts}
+}
+
+func (w *Watcher) conditions(now time.Time) (found []condition) {
+	c := w.engine.Config()
+	for _, name := range c.DatasetNames() {
+		if b, err := w.engine.Budget(name); err == nil {
+			found = append(found, budgetConditions(b, now.Add(c.Alerts.Forecast.Duration))...)
+		}
+		found = append(found, w.dropConditions(name, now)...)
+		found = append(found, w.lossConditions(name, now)...)
+		if err := w.monitor.Shortage(name); err != nil {
+			found = append(found, trouble("InputPaused", critical, map[string]string{"dataset": name}, 0, "The input of %s is paused: %v.", name, err))
+		}
+	}
+	for _, name := range w.engine.MetricNames() {
+		m, err := w.engine.Metric(name)
+		if err != nil { // it has just been deleted
+			continue
+		}
+		if m.IsStopped() {
+			found = append(found, trouble("MetricStopped", warning, map[string]string{"dataset": m.Dataset, "metric": name}, 0,
+				"The metric %s has stopped, because its owner cannot pay for it, so its windows are marked exhausted. Give its owner a larger share, or delete it.", name))
+		}
+		if m.Due().Before(now) {
+			found = append(found, trouble("ReleaseOverdue", critical, map[string]string{"dataset": m.Dataset, "metric": name}, c.Alerts.Overdue.Duration,
+				"A release of %s is overdue. Its source may be down or behind, or closing may wait for recover; the log says which.", name))
+		}
+	}
+	for name, err := range w.sinks() {
+		if err != nil {
+			found = append(found, trouble("SinkFailing", warning, map[string]string{"sink": name}, sinkPatience,
+				"The %s sink is failing. Windows still close, and it catches up when it is back.", name))
+		}
+	}
+	return append(found, w.securityConditions()...)
+}
+
+var errUntried = errors.New("not yet tried")
+
+// sinks returns how the last write to each sink went.
+func (w *Watcher) sinks() map[string]error {
+	c, sinks := w.engine.Config().Sinks, w.monitor.Sinks()
+	for name, configured := range map[string]bool{"redis": c.Redis != nil, "kafka": c.Kafka != nil, "file": c.File != nil} {
+		if _, tried := sinks[name]; configured && !tried {
+			sinks[name] = errUntried
+		}
+	}
+	for _, r := range w.receivers { // an alert about alerts could reach nobody
+		delete(sinks, r.name)
+	}
+	return sinks
+}
+
+func budgetConditions(b report.Budget, horizon time.Time) (found []condition) {
+	labels := map[string]string{"dataset": b.Dataset}
+	which := map[string]string{string(budget.CauseLifetime): "lifetime budget", string(budget.CausePeriod): "unreserved budget for this period"}
+	for _, past := range []int{80, 95} {
+		if b.WarningPast >= past {
+			found = append(found, trouble(fmt.Sprint("BudgetPast", past), warning, labels, 0, "%s has spent over %d%% of its %s.", b.Dataset, past, which[b.WarningCause]+report.OfDelta(b.WarningForDelta)))
+		}
+	}
+	if b.ExhaustsAt != nil && !b.ExhaustsAt.After(horizon) {
+		found = append(found, trouble("BudgetExhaustionForecast", warning, labels, 0,
+			"The lifetime budget%s of %s is forecast to run out at %s. Raise it, or delete a metric.", report.OfDelta(b.ExhaustsDelta), b.Dataset, b.ExhaustsAt.Format(time.RFC3339)))
+	}
+	if b.Breaker == string(budget.Open) {
+		why := fmt.Sprintf("its %s budget%s ran out, so windows are marked exhausted. Raise the budget%[2]s", b.BreakerCause, report.OfDelta(b.BreakerForDelta))
+		if b.BreakerCause == string(budget.CauseTripped) {
+			why = "an admin tripped it. It takes no events until it is reset"
+		}
+		found = append(found, trouble("BreakerOpen", critical, labels, 0, "The breaker of %s is open: %s.", b.Dataset, why))
+	}
+	return found
+}
+
+// lossConditions holds for a while after Kafka has lost some of a dataset's offsets.
+func (w *Watcher) lossConditions(dataset string, now time.Time) []condition {
+	c := trouble("OffsetsLost", critical, map[string]string{"dataset": dataset}, 0,
+		"Kafka has lost events of %s, so its releases may be incomplete. The log says what was lost.", dataset)
+	last := w.monitor.LastLoss(dataset)
+	if last.IsZero() {
+		// The monitor forgets at a restart, which must not resolve the alert.
+		last = w.Firing[c.key()].Since
+	}
+	if now.Sub(last) >= lossStands {
+		return nil
+	}
+	return []condition{c}
+}
+
+type intakeAt struct {
+	ops.Intake
+	at time.Time
+}
+
+func (w *Watcher) dropConditions(dataset string, now time.Time) []condition {
+	samples, latest := w.intake[dataset], w.monitor.Intake(dataset)
+	if len(samples) == 0 || now.Before(samples[0].at) {
+		samples = []intakeAt{{at: now}}
+	}
+	if now.Sub(samples[len(samples)-1].at) >= time.Second {
+		samples = append(samples, intakeAt{latest, now})
+	}
+	whole := now.Sub(samples[0].at) >= dropsStretch
+	for len(samples) > 1 && now.Sub(samples[1].at) >= dropsStretch {
+		samples = samples[1:]
+	}
+	w.intake[dataset] = samples
+
+	c := trouble("EventsDropped", warning, map[string]string{"dataset": dataset}, 0, "Most events of %s are being dropped. The log gives the reasons.", dataset)
+	switch records, dropped := latest.Records-samples[0].Records, latest.Dropped-samples[0].Dropped; {
+	case records < dropsRecords && !whole: // too soon after the start to say
+		c.lasts = math.MaxInt64
+	case records < dropsRecords || 2*dropped <= records:
+		return nil
+	}
+	return []condition{c}
+}

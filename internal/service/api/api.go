@@ -1,0 +1,174 @@
+// Package api is the HTTP interface. Every route states the roles that may use
+// it, and every error is a problem document.
+package api
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"reflect"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humago"
+
+	"github.com/noisefloor-dp/noisefloor/budget"
+	"github.com/noisefloor-dp/noisefloor/internal/config"
+	"github.com/noisefloor-dp/noisefloor/internal/engine"
+	"github.com/noisefloor-dp/noisefloor/internal/engine/report"
+	"github.com/noisefloor-dp/noisefloor/internal/ingest/arrival"
+	"github.com/noisefloor-dp/noisefloor/internal/publish/results"
+	"github.com/noisefloor-dp/noisefloor/internal/service/auth"
+	"github.com/noisefloor-dp/noisefloor/internal/service/ops"
+	"github.com/noisefloor-dp/noisefloor/internal/service/query"
+	"github.com/noisefloor-dp/noisefloor/internal/store/keyring"
+	"github.com/noisefloor-dp/noisefloor/internal/store/rotation"
+	"github.com/noisefloor-dp/noisefloor/internal/store/vault"
+)
+
+type server struct {
+	api       huma.API
+	engine    *engine.Engine
+	tokens    *auth.Tokens
+	monitor   *ops.Monitor
+	queries   *query.Desk
+	catchUp   func(ctx context.Context, dataset string) error
+	arrivals  map[string]*arrival.Tracker
+	admission *admission
+	limiter   limiter
+	unmasked  unmasked
+}
+
+// Parts is what the API serves.
+type Parts struct {
+	Engine   *engine.Engine
+	Tokens   *auth.Tokens
+	Monitor  *ops.Monitor
+	Queries  *query.Desk
+	Arrivals map[string]*arrival.Tracker // for each dataset
+	// CatchUp returns once a dataset's topic has been read as far as it reaches.
+	CatchUp func(ctx context.Context, dataset string) error
+}
+
+// Register adds the API's routes to mux.
+func Register(mux *http.ServeMux, p Parts) {
+	settings := huma.DefaultConfig("Noisefloor", "1")
+	settings.Info.Description = "Differentially private statistics over streams of personal events."
+	// The library's docs page loads scripts from elsewhere, and its hook adds a field to every reply.
+	settings.DocsPath, settings.SchemasPath, settings.CreateHooks = "", "", nil
+	settings.Transformers = append(settings.Transformers, withoutEcho)
+	settings.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}}
+	settings.Components.Schemas = huma.NewMapRegistry("#/components/schemas/", schemaName)
+	settings.Components.Schemas.RegisterTypeAlias(reflect.TypeFor[config.Label](), reflect.TypeFor[anyScalar]())
+
+	s := &server{engine: p.Engine, tokens: p.Tokens, monitor: p.Monitor, queries: p.Queries, catchUp: p.CatchUp, arrivals: p.Arrivals}
+	limits := p.Engine.Config().Limits
+	s.admission = newAdmission(int64(limits.MaxState), p.Engine.Config().DatasetNames()...)
+	s.api = huma.NewAPI(settings, checkedAdapter{humago.NewAdapter(mux, ""), s})
+	s.limiter.perSecond = limits.RequestsPerSecond
+	s.unmasked.times = map[string][]time.Time{}
+	s.api.UseMiddleware(s.record, s.guard, s.checkParameters)
+	s.healthRoutes()
+	s.datasetRoutes()
+	s.eventRoutes()
+	s.metricRoutes()
+	s.resultRoutes()
+	s.queryRoutes()
+	s.retentionRoutes()
+	s.backupRoutes()
+	s.tokenRoutes()
+	s.unmaskRoutes()
+	s.keyRoutes()
+	s.auditRoutes()
+	mux.HandleFunc("/v1/", func(w http.ResponseWriter, r *http.Request) {
+		s.refuse(humago.NewContext(&huma.Operation{}, r, w), huma.Error404NotFound("there is no such route and method; /openapi.json lists them"))
+	})
+}
+
+func schemaName(t reflect.Type, hint string) string {
+	switch t {
+	case reflect.TypeFor[config.Metric]():
+		return "Definition"
+	case reflect.TypeFor[keyring.Version](), reflect.TypeFor[rotation.Status]():
+		return "Key" + t.Name()
+	case reflect.TypeFor[query.Request](), reflect.TypeFor[query.Reply]():
+		return "Query" + t.Name()
+	case reflect.TypeFor[report.Receipt]():
+		return "RetentionReceipt"
+	}
+	return huma.DefaultSchemaNamer(t, hint)
+}
+
+type anyScalar struct{}
+
+func (anyScalar) Schema(huma.Registry) *huma.Schema {
+	return &huma.Schema{OneOf: []*huma.Schema{{Type: "string"}, {Type: "number"}, {Type: "boolean"}}}
+}
+
+// reply is a response with a JSON body.
+type reply[T any] struct{ Body T }
+
+// route adds an operation whose errors are turned into problem documents.
+func route[In, Out any](s *server, op huma.Operation, handle func(context.Context, *In) (*Out, error)) {
+	huma.Register(s.api, op, func(ctx context.Context, in *In) (*Out, error) {
+		out, err := handle(ctx, in)
+		if err != nil {
+			return nil, s.problem(err)
+		}
+		return out, nil
+	})
+}
+
+// operation describes a route. With no roles it needs no token.
+func operation(id, method, path, summary string, roles ...auth.Role) huma.Operation {
+	op := huma.Operation{OperationID: id, Method: method, Path: path, Summary: summary}
+	if roles != nil {
+		op.Security, op.Extensions = []map[string][]string{{"token": {}}}, map[string]any{rolesKey: roles}
+	}
+	return op
+}
+
+func (s *server) problem(err error) huma.StatusError {
+	if known, ok := errors.AsType[huma.StatusError](err); ok {
+		return known
+	}
+	if e, ok := errors.AsType[*config.Error](err); ok {
+		return huma.Error422UnprocessableEntity(e.Error(), &huma.ErrorDetail{Location: "body." + e.Path, Message: e.Problem})
+	}
+	if e, ok := errors.AsType[*results.BadQuery](err); ok {
+		return huma.Error400BadRequest(e.Error(), &huma.ErrorDetail{Location: "query." + e.Parameter, Message: e.Problem})
+	}
+	_, refused := errors.AsType[*budget.Refusal](err)
+	switch {
+	case refused, errors.Is(err, engine.ErrOverShare), errors.Is(err, keyring.ErrInUse):
+		return huma.Error409Conflict(err.Error())
+	case errors.Is(err, query.ErrBusy):
+		return huma.Error429TooManyRequests(err.Error())
+	case errors.Is(err, vault.ErrUnavailable), errors.Is(err, engine.ErrScanMemory), errors.Is(err, context.Canceled):
+		return huma.Error503ServiceUnavailable(err.Error())
+	case errors.Is(err, engine.ErrNotFound), errors.Is(err, keyring.ErrNoVersion):
+		return huma.Error404NotFound(err.Error())
+	case errors.Is(err, engine.ErrNotOwner), errors.Is(err, engine.ErrBarred):
+		return huma.Error403Forbidden(err.Error())
+	case errors.Is(err, engine.ErrKeyReused):
+		return huma.Error422UnprocessableEntity(err.Error())
+	}
+	s.engine.Log.Error("a request failed", "error", err)
+	return huma.Error500InternalServerError("the request failed; the service's log says why")
+}
+
+// refuse answers with a problem document, outside a typed handler.
+func (s *server) refuse(ctx huma.Context, err error) {
+	problem := s.problem(err)
+	_ = huma.WriteErr(s.api, ctx, problem.GetStatus(), problem.Error()) // the client has gone
+}
+
+// withoutEcho takes what was sent out of a refusal. It may be megabytes of people's ids.
+func withoutEcho(_ huma.Context, _ string, body any) (any, error) {
+	if problem, ok := body.(*huma.ErrorModel); ok {
+		for _, detail := range problem.Errors {
+			detail.Value = nil
+		}
+	}
+	return body, nil
+}

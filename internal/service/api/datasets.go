@@ -1,0 +1,74 @@
+package api
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/noisefloor-dp/noisefloor/internal/engine"
+	"github.com/noisefloor-dp/noisefloor/internal/engine/report"
+	"github.com/noisefloor-dp/noisefloor/internal/metric"
+)
+
+type named struct {
+	Name string `path:"name"`
+}
+
+// Dataset is what an analyst needs to know to write a metric.
+type Dataset struct {
+	Name    string         `json:"name"`
+	Zone    string         `json:"zone"`
+	K       int            `json:"k"`
+	Period  string         `json:"period,omitempty"`
+	Archive bool           `json:"archive" doc:"Whether it can be queried and backfilled from"`
+	Fields  []metric.Field `json:"fields" doc:"Those that a metric may use"`
+}
+
+// Datasets is those that a token reaches.
+type Datasets struct {
+	Datasets []Dataset `json:"datasets"`
+}
+
+func (s *server) datasetRoutes() {
+	route(s, operation("list-datasets", http.MethodGet, "/v1/datasets", "List datasets and their usable fields", readers...), s.listDatasets)
+	route(s, operation("get-budget", http.MethodGet, "/v1/datasets/{name}/budget", "Read the ledger and the breaker", readers...),
+		func(ctx context.Context, in *named) (*reply[report.Budget], error) {
+			return s.budgetAfter(ctx, in.Name, func(_, _ string) error { return nil })
+		})
+	route(s, operation("trip-breaker", http.MethodPost, "/v1/datasets/{name}/breaker/trip", "Open the breaker, and end every open scope", admins...),
+		func(ctx context.Context, in *named) (*reply[report.Budget], error) {
+			return s.budgetAfter(ctx, in.Name, s.engine.Trip)
+		})
+	route(s, operation("reset-breaker", http.MethodPost, "/v1/datasets/{name}/breaker/reset", "Close the breaker", admins...),
+		func(ctx context.Context, in *named) (*reply[report.Budget], error) {
+			return s.budgetAfter(ctx, in.Name, s.engine.Reset)
+		})
+	route(s, operation("raise-budget", http.MethodPost, "/v1/datasets/{name}/budget/raise", "Raise the budget, or lower it as far as what is spent and reserved", admins...),
+		func(ctx context.Context, in *struct {
+			Name string `path:"name"`
+			Body engine.Raise
+		},
+		) (*reply[report.Budget], error) {
+			return s.budgetAfter(ctx, in.Name, func(name, by string) error { return s.engine.Raise(name, by, in.Body) })
+		})
+}
+
+func (s *server) listDatasets(ctx context.Context, _ *struct{}) (*reply[Datasets], error) {
+	out := Datasets{[]Dataset{}}
+	for _, d := range s.engine.Config().Datasets {
+		if grantOf(ctx).Sees(d.Name) {
+			out.Datasets = append(out.Datasets, Dataset{d.Name, d.Time.Zone.String(), *d.K, d.Budget.Period.String(), d.Archive != nil, metric.UsableFields(&d)})
+		}
+	}
+	return &reply[Datasets]{out}, nil
+}
+
+func (s *server) budgetAfter(ctx context.Context, dataset string, action func(dataset, by string) error) (*reply[report.Budget], error) {
+	if err := maySee(ctx, dataset); err != nil {
+		return nil, err
+	}
+	if err := action(dataset, grantOf(ctx).Name); err != nil {
+		return nil, err
+	}
+	b, err := s.engine.Budget(dataset)
+	return &reply[report.Budget]{b}, err
+}

@@ -1,0 +1,155 @@
+package api
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"reflect"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humago"
+
+	"github.com/noisefloor-dp/noisefloor/internal/engine"
+	"github.com/noisefloor-dp/noisefloor/internal/ingest"
+	"github.com/noisefloor-dp/noisefloor/internal/ingest/decode"
+	"github.com/noisefloor-dp/noisefloor/internal/service/auth"
+)
+
+const postEvents = "post-events"
+
+func (s *server) eventRoutes() {
+	op := operation(postEvents, http.MethodPost, "/v1/datasets/{name}/events", "Send events", auth.Admin, auth.Ingest)
+	text := &huma.Schema{Type: "string"}
+	op.Description = "Up to 32 MiB, plain or compressed with gzip, zstd or deflate. A 200 means that the events are on disk."
+	op.Parameters = []*huma.Param{
+		{Name: "name", In: "path", Required: true, Schema: text},
+		{Name: "Idempotency-Key", In: "header", Schema: text, Description: "A request sent again with the same key, within a day, counts once"},
+	}
+	op.RequestBody = &huma.RequestBody{Required: true, Content: map[string]*huma.MediaType{
+		"application/x-ndjson": {Schema: text},
+		"application/json":     {Schema: &huma.Schema{Type: "array", Items: &huma.Schema{Type: "object"}}},
+		"text/csv":             {Schema: text},
+	}}
+	schema := s.api.OpenAPI().Components.Schemas.Schema(reflect.TypeFor[Receipt](), true, "")
+	op.Responses = map[string]*huma.Response{"200": {Description: "OK", Content: map[string]*huma.MediaType{"application/json": {Schema: schema}}}}
+	s.api.OpenAPI().AddOperation(&op)
+
+	// The body is not JSON, so this is not a typed handler.
+	s.api.Adapter().Handle(&op, s.api.Middlewares().Handler(func(ctx huma.Context) {
+		receipt, err := s.takeEvents(ctx)
+		if err != nil {
+			s.refuse(ctx, err)
+			return
+		}
+		ctx.SetHeader("Content-Type", "application/json")
+		_ = json.NewEncoder(ctx.BodyWriter()).Encode(receipt) // the client has gone
+	}))
+}
+
+func (s *server) takeEvents(ctx huma.Context) (*Receipt, error) {
+	name := ctx.Param("name")
+	if err := maySee(ctx.Context(), name); err != nil {
+		return nil, err
+	}
+	if _, err := s.engine.Router(name); err != nil {
+		return nil, err
+	}
+	if s.monitor.Shortage(name) != nil {
+		ctx.SetHeader("Retry-After", "5")
+		return nil, huma.Error503ServiceUnavailable("this dataset's input is paused; send the request again later")
+	}
+	r, w := humago.Unwrap(ctx)
+	if err := checkReadable(r, w); err != nil {
+		return nil, err
+	}
+	// From here on, windows wait for this request.
+	arrived := s.arrivals[name].Arrive()
+	defer arrived.Done()
+
+	body, releaseBody, err := s.admission.upload(ctx, name, arrived)
+	if err != nil {
+		return nil, unreadBody(err)
+	}
+	defer releaseBody()
+
+	batch, releaseBatch, err := s.admission.unpack(ctx.Context(), int64(len(body)), func(limit int64) (*ingest.Batch, error) {
+		router, _ := s.engine.Router(name) // the policy is taken only now, since a body can be slow to come
+		return readEvents(r, body, router, limit)
+	})
+	if err != nil {
+		return nil, unreadBody(err)
+	}
+	defer releaseBatch()
+
+	request := engine.Request{Batch: batch, Arrived: arrived.CountsFrom(), Key: idempotencyKey(ctx)}
+	if request.Key != "" {
+		hash := sha256.Sum256(body)
+		request.BodyHash = hash[:]
+	}
+	return s.accept(ctx, name, request)
+}
+
+// unreadBody explains why a body gave no batch.
+func unreadBody(err error) error {
+	_, overLimit := errors.AsType[*http.MaxBytesError](err)
+	_, explained := errors.AsType[huma.StatusError](err)
+	switch {
+	case overLimit || errors.Is(err, decode.ErrTooLarge):
+		return huma.NewError(http.StatusRequestEntityTooLarge, "the request is over 32 MiB, so none of it was taken; send it in parts")
+	case explained || errors.Is(err, context.Canceled):
+		return err
+	}
+	return huma.Error400BadRequest("nothing was taken: " + err.Error())
+}
+
+// accept gives a request to the engine, unless nothing in it is usable.
+func (s *server) accept(ctx huma.Context, dataset string, request engine.Request) (*Receipt, error) {
+	batch := request.Batch
+	receipt, err := receiptFor(batch)
+	if err != nil {
+		s.monitor.Count(dataset, batch)
+		return nil, err
+	}
+	if from, archived := s.engine.ArchivedFrom(dataset); archived {
+		receipt.TooOld = eventsBefore(batch, from)
+	}
+
+	accepted, err := s.engine.Accept(dataset, request)
+	if errors.Is(err, engine.ErrTripped) {
+		ctx.SetHeader("Retry-After", "30")
+		return nil, huma.Error503ServiceUnavailable(err.Error())
+	}
+	if err != nil {
+		return nil, err
+	}
+	if !accepted.Repeated {
+		s.monitor.Count(dataset, batch)
+	}
+	receipt.Late = eventsBefore(batch, accepted.LateBefore)
+	if receipt.Late > 0 {
+		receipt.LateBefore = new(time.Unix(accepted.LateBefore, 0).UTC())
+	}
+	return receipt, nil
+}
+
+func eventsBefore(b *ingest.Batch, t int64) (n int64) {
+	for _, event := range b.Events {
+		if event.Time < t {
+			n++
+		}
+	}
+	return n
+}
+
+// idempotencyKey is the sender's own, so that one producer's keys neither
+// swallow nor reveal another's.
+func idempotencyKey(ctx huma.Context) string {
+	if key := ctx.Header("Idempotency-Key"); key != "" {
+		return fmt.Sprintf("%q %s", grantOf(ctx.Context()).Name, key)
+	}
+	return ""
+}

@@ -1,0 +1,132 @@
+package api
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"net/netip"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humago"
+	"golang.org/x/time/rate"
+
+	"github.com/noisefloor-dp/noisefloor/internal/engine"
+	"github.com/noisefloor-dp/noisefloor/internal/service/auth"
+)
+
+// rolesKey holds a route's roles, where the OpenAPI file shows them too.
+const rolesKey = "x-roles"
+
+var (
+	admins   = []auth.Role{auth.Admin}
+	analysts = []auth.Role{auth.Admin, auth.Analyst}
+	readers  = []auth.Role{auth.Admin, auth.Analyst, auth.Viewer}
+	everyone = []auth.Role{auth.Admin, auth.Analyst, auth.Viewer, auth.Ingest}
+)
+
+type grantKey struct{}
+
+// guard checks a request's token, rate and role before its body is read.
+func (s *server) guard(ctx huma.Context, next func(huma.Context)) {
+	ctx.SetHeader("Cache-Control", "no-store")
+	ctx.SetHeader("X-Content-Type-Options", "nosniff")
+	roles, guarded := ctx.Operation().Extensions[rolesKey].([]auth.Role)
+	if !guarded {
+		next(ctx)
+		return
+	}
+	scheme, token, _ := strings.Cut(ctx.Header("Authorization"), " ")
+	grant, known := s.tokens.Check(strings.TrimSpace(token))
+	if known {
+		recordOf(ctx.Context()).Principal = grant.Name
+	}
+	switch {
+	case !known || !strings.EqualFold(scheme, "Bearer"):
+		ctx.SetHeader("WWW-Authenticate", "Bearer")
+		s.refuse(ctx, huma.Error401Unauthorized("send a token that has not expired or been revoked, as Authorization: Bearer TOKEN"))
+	case grant.Suspended != "":
+		s.refuse(ctx, huma.Error403Forbidden("this token is suspended, for "+grant.Suspended+"; ask an admin for a new one"))
+	case !grant.Allows(s.callerOf(ctx)):
+		s.refuse(ctx, s.outsideItsAddresses(ctx, grant))
+	case !s.limiter.allow(grant.ID, s.engine.Now()):
+		ctx.SetHeader("Retry-After", "1")
+		s.refuse(ctx, huma.Error429TooManyRequests(fmt.Sprintf("this token may make %d requests a second; slow down", s.limiter.perSecond)))
+	case !slices.Contains(roles, grant.Role):
+		s.refuse(ctx, huma.Error403Forbidden(fmt.Sprintf("this needs one of the roles %v, and the token's is %s", roles, grant.Role)))
+	default:
+		if r, _ := humago.Unwrap(ctx); ctx.Operation().OperationID != postEvents && r.Method != http.MethodGet {
+			r.Header.Set("Content-Type", "application/json") // whatever curl -d has called it
+		}
+		next(huma.WithValue(ctx, grantKey{}, grant))
+	}
+}
+
+func (s *server) outsideItsAddresses(ctx huma.Context, grant auth.Grant) error {
+	if ctx.Operation().OperationID == unmask {
+		return s.suspend(grant, "unmasking from outside its allowed addresses")
+	}
+	return huma.Error403Forbidden("this token may not be used from this address")
+}
+
+// callerOf returns the address that a request comes from. Behind a proxy that is
+// the one that the proxy added; any before it are the caller's own words.
+func (s *server) callerOf(ctx huma.Context) netip.Addr {
+	r, _ := humago.Unwrap(ctx)
+	text := r.RemoteAddr
+	if s.engine.Config().BehindProxy {
+		forwarded := strings.Join(r.Header.Values("X-Forwarded-For"), ",")
+		text = strings.TrimSpace(forwarded[strings.LastIndexByte(forwarded, ',')+1:])
+	}
+	if withPort, err := netip.ParseAddrPort(text); err == nil {
+		return withPort.Addr()
+	}
+	address, _ := netip.ParseAddr(text) // no network holds the zero address
+	return address
+}
+
+func grantOf(ctx context.Context) auth.Grant {
+	grant, ok := ctx.Value(grantKey{}).(auth.Grant)
+	if !ok {
+		return auth.Grant{Datasets: []string{}} // it sees nothing
+	}
+	return grant
+}
+
+func ownerOf(ctx context.Context) engine.Owner {
+	grant := grantOf(ctx)
+	return engine.Owner{Name: grant.Name, Analyst: grant.Role != auth.Admin, Share: grant.Share}
+}
+
+// maySee refuses a dataset that the request's token does not reach.
+func maySee(ctx context.Context, dataset string) error {
+	if recordOf(ctx).Dataset = dataset; !grantOf(ctx).Sees(dataset) {
+		return huma.Error403Forbidden("this token is limited to other datasets; ask an admin for one that reaches this")
+	}
+	return nil
+}
+
+// maySeeAll refuses a token that is limited to some datasets.
+func maySeeAll(ctx context.Context) error {
+	if grantOf(ctx).Datasets != nil {
+		return huma.Error403Forbidden("this concerns the whole store, and the token is limited to some datasets")
+	}
+	return nil
+}
+
+// limiter lets each token save up five seconds' worth of requests.
+type limiter struct {
+	perSecond int
+	buckets   sync.Map
+}
+
+func (l *limiter) allow(id string, now time.Time) bool {
+	bucket, ok := l.buckets.Load(id)
+	if !ok {
+		bucket, _ = l.buckets.LoadOrStore(id, rate.NewLimiter(rate.Limit(l.perSecond), 5*l.perSecond))
+	}
+	return bucket.(*rate.Limiter).AllowN(now, 1)
+}

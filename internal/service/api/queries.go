@@ -1,0 +1,114 @@
+package api
+
+import (
+	"context"
+	"net/http"
+	"strings"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/noisefloor-dp/noisefloor/internal/engine"
+	"github.com/noisefloor-dp/noisefloor/internal/engine/report"
+	"github.com/noisefloor-dp/noisefloor/internal/service/query"
+	"github.com/noisefloor-dp/noisefloor/internal/store/audit"
+)
+
+type question struct {
+	Key    string `header:"Idempotency-Key" doc:"A query sent again with the same key, within a week, gets the stored answer free"`
+	Prefer string `header:"Prefer" doc:"respond-async does what background does"`
+	Body   query.Request
+}
+
+type answered struct {
+	Status   int
+	Location string `header:"Location"`
+	Body     query.Reply
+}
+
+type queryID struct {
+	ID string `path:"id"`
+}
+
+func (s *server) queryRoutes() {
+	ask := operation("ask-query", http.MethodPost, "/v1/queries", "Work out a metric once, over the archive, and pay for it", analysts...)
+	ask.Errors = []int{http.StatusConflict}
+	route(s, ask, s.ask)
+	route(s, operation("plan-query", http.MethodPost, "/v1/queries/plan", "Say what a query would cost", analysts...),
+		func(ctx context.Context, in *struct{ Body query.Request }) (*reply[report.Quote], error) {
+			q, err := s.compileQuery(ctx, in.Body)
+			if err != nil {
+				return nil, err
+			}
+			quote, err := s.engine.QuoteQuery(q)
+			return &reply[report.Quote]{quote}, err
+		})
+	route(s, operation("get-query", http.MethodGet, "/v1/queries/{id}", "Read a query's state, and then its answer", analysts...),
+		func(ctx context.Context, in *queryID) (*reply[query.Reply], error) {
+			r, err := s.getQuery(ctx, in.ID)
+			return &reply[query.Reply]{r}, err
+		})
+	route(s, operation("cancel-query", http.MethodDelete, "/v1/queries/{id}", "Cancel a query; what it was charged stays spent", analysts...),
+		func(ctx context.Context, in *queryID) (*reply[query.Reply], error) {
+			if _, err := s.getQuery(ctx, in.ID); err != nil {
+				return nil, err
+			}
+			s.queries.Cancel(in.ID)
+			r, err := s.getQuery(ctx, in.ID)
+			return &reply[query.Reply]{r}, err
+		})
+}
+
+func (s *server) compileQuery(ctx context.Context, r query.Request) (engine.Query, error) {
+	if err := maySee(ctx, r.Dataset); err != nil {
+		return engine.Query{}, err
+	}
+	q, err := r.Compile(s.engine, ownerOf(ctx))
+	if err == nil {
+		recordOf(ctx).Fields = q.Metric.Fields
+	}
+	return q, err
+}
+
+func (s *server) ask(ctx context.Context, in *question) (*answered, error) {
+	q, err := s.compileQuery(ctx, in.Body)
+	if err != nil {
+		return nil, err
+	}
+	_ = s.catchUp(ctx, q.Metric.Dataset.Name) // what has not been read was not acknowledged
+	id, err := s.queries.Start(q, in.Key)
+	if err != nil {
+		return nil, err
+	}
+	out := &answered{Status: http.StatusAccepted, Location: "/v1/queries/" + id}
+	if !in.Body.Background && !strings.Contains(in.Prefer, "respond-async") {
+		// With a key the caller can come back for the answer. Without, nobody could ever read it.
+		if s.queries.Wait(ctx, id); in.Key == "" {
+			s.queries.Cancel(id)
+		}
+		out.Status = http.StatusOK
+	}
+	switch out.Body, err = s.getQuery(ctx, id); {
+	case out.Body.State == query.Cancelled || ctx.Err() != nil:
+		return nil, huma.Error410Gone("the query was cancelled; what it was charged stays spent")
+	case out.Body.Err != nil:
+		return nil, out.Body.Err
+	}
+	return out, err
+}
+
+func (s *server) getQuery(ctx context.Context, id string) (query.Reply, error) {
+	r, err := s.queries.Get(id, ownerOf(ctx))
+	if err == nil {
+		err = maySee(ctx, r.Dataset)
+	}
+	if err != nil {
+		return query.Reply{}, err
+	}
+	switch r.State {
+	case query.Failed:
+		r.Problem = s.problem(r.Err).Error()
+	case query.Done:
+		s.engine.Audit().Tally(audit.Record{Principal: grantOf(ctx).Name, Action: "results.read", Dataset: r.Dataset, Detail: "a query's answer"})
+	}
+	return r, nil
+}

@@ -1,0 +1,119 @@
+package api
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/http"
+	"net/netip"
+	"slices"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/noisefloor-dp/noisefloor/internal/config"
+	"github.com/noisefloor-dp/noisefloor/internal/engine"
+	"github.com/noisefloor-dp/noisefloor/internal/service/auth"
+)
+
+// TokenRequest asks for a token.
+type TokenRequest struct {
+	Name      string    `json:"name" minLength:"1" maxLength:"100" doc:"Who it is for; tokens with one name own the same metrics"`
+	Role      auth.Role `json:"role" enum:"admin,analyst,viewer,ingest"`
+	Datasets  []string  `json:"datasets,omitempty" minItems:"1" doc:"By default, all that the asking token reaches"`
+	Share     float64   `json:"share,omitempty" exclusiveMinimum:"0" maximum:"1" doc:"Holds an analyst to this part of each budget"`
+	ExpiresIn string    `json:"expires_in,omitempty" example:"30d" doc:"90d by default, and never past the asking token's end"`
+
+	Clearance config.Class `json:"clearance,omitempty" enum:"public,internal,sensitive,confidential" doc:"The highest class that it may unmask; this needs allowed_addresses"`
+	Addresses []string     `json:"allowed_addresses,omitempty" minItems:"1" maxItems:"100" doc:"The only addresses or networks from which it may be used"`
+}
+
+// NewToken is a token, which is shown this once.
+type NewToken struct {
+	Token string `json:"token"`
+	auth.Grant
+}
+
+// Grants is the live tokens, without their secrets.
+type Grants struct {
+	Tokens []auth.Grant `json:"tokens"`
+}
+
+func (s *server) tokenRoutes() {
+	issue := operation("issue-token", http.MethodPost, "/v1/tokens", "Make a token", admins...)
+	issue.DefaultStatus = http.StatusCreated
+	route(s, issue, s.issueToken)
+	route(s, operation("list-tokens", http.MethodGet, "/v1/tokens", "List the live tokens", admins...),
+		func(ctx context.Context, _ *struct{}) (*reply[Grants], error) {
+			return &reply[Grants]{Grants{slices.DeleteFunc(s.tokens.List(), func(g auth.Grant) bool { return !grantOf(ctx).Covers(g) })}}, nil
+		})
+	route(s, operation("revoke-token", http.MethodDelete, "/v1/tokens/{name}", "Revoke a token by its id, or all with a name", admins...), s.revokeToken)
+	route(s, operation("whoami", http.MethodGet, "/v1/whoami", "Say who this token stands for", everyone...),
+		func(ctx context.Context, _ *struct{}) (*reply[auth.Grant], error) {
+			return &reply[auth.Grant]{grantOf(ctx)}, nil
+		})
+}
+
+func (s *server) issueToken(ctx context.Context, in *struct{ Body TokenRequest }) (*reply[NewToken], error) {
+	ask, issuer := in.Body, grantOf(ctx)
+	var life config.Duration
+	if err := life.UnmarshalText([]byte(cmp.Or(ask.ExpiresIn, "90d"))); err != nil || life.Duration <= 0 {
+		return nil, config.Errorf("expires_in", "must be a length of time, such as 12h or 30d")
+	}
+	if ask.Share > 0 && ask.Role != auth.Analyst {
+		return nil, config.Errorf("share", "only an analyst has one; leave it out")
+	}
+	grant := auth.Grant{Name: ask.Name, Role: ask.Role, Datasets: ask.Datasets, Share: ask.Share}
+	grant.Expires = new(s.engine.Now().Add(life.Duration).UTC().Truncate(time.Millisecond))
+	if issuer.Expires != nil && issuer.Expires.Before(*grant.Expires) {
+		grant.Expires = issuer.Expires
+	}
+	if grant.Datasets == nil {
+		grant.Datasets = issuer.Datasets
+	}
+	if !issuer.Covers(grant) {
+		return nil, huma.Error403Forbidden("a token cannot give more datasets than it has")
+	}
+	for i, name := range ask.Datasets {
+		if s.engine.Config().Dataset(name) == nil {
+			return nil, config.Errorf(fmt.Sprintf("datasets[%d]", i), "there is no dataset %q; GET /v1/datasets lists them", name)
+		}
+	}
+	if err := ask.clear(&grant); err != nil {
+		return nil, err
+	}
+	if grant.Addresses == nil {
+		grant.Addresses = issuer.Addresses
+	}
+	if !issuer.Surrounds(grant) {
+		return nil, huma.Error403Forbidden("a token cannot give more addresses than it has")
+	}
+	token, grant, err := s.tokens.Issue(grant, issuer.Name)
+	return &reply[NewToken]{NewToken{token, grant}}, err
+}
+
+// clear gives a grant its clearance and its networks.
+func (ask TokenRequest) clear(grant *auth.Grant) error {
+	if grant.Clearance = ask.Clearance; ask.Clearance != "" && ask.Addresses == nil {
+		return config.Errorf("allowed_addresses", `a token that can unmask must be tied to its networks, such as ["10.1.2.0/24"]`)
+	}
+	for i, text := range ask.Addresses {
+		network, err := netip.ParsePrefix(text)
+		if address, notOne := netip.ParseAddr(text); notOne == nil {
+			network, err = address.Unmap().Prefix(address.Unmap().BitLen())
+		}
+		if err != nil {
+			return config.Errorf(fmt.Sprintf("allowed_addresses[%d]", i), "must be an address or a network, such as 10.1.2.3 or 10.1.2.0/24")
+		}
+		grant.Addresses = append(grant.Addresses, network.Masked().String())
+	}
+	return nil
+}
+
+func (s *server) revokeToken(ctx context.Context, in *named) (*struct{}, error) {
+	n, err := s.tokens.Revoke(grantOf(ctx).Name, func(g auth.Grant) bool { return (g.ID == in.Name || g.Name == in.Name) && grantOf(ctx).Covers(g) })
+	if err == nil && n == 0 {
+		err = fmt.Errorf("token %q: %w", in.Name, engine.ErrNotFound)
+	}
+	return nil, err
+}

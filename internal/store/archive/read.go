@@ -1,0 +1,59 @@
+package archive
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/noisefloor-dp/noisefloor/internal/base/wire"
+	"github.com/noisefloor-dp/noisefloor/internal/ingest"
+)
+
+// Snapshot is the blocks that the archive had at one cut.
+type Snapshot struct {
+	archive *Archive
+	periods map[int64]period
+}
+
+// Snapshot notes what has been checkpointed. It can be read once that commit has returned.
+func (a *Archive) Snapshot() Snapshot {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return Snapshot{a, maps.Clone(a.periods)}
+}
+
+// Periods returns the starts of the periods that have blocks, in order.
+func (s Snapshot) Periods() []int64 { return slices.Sorted(maps.Keys(s.periods)) }
+
+// Blocks returns how many blocks a period has.
+func (s Snapshot) Blocks(start int64) uint64 { return s.periods[start].Blocks }
+
+// Block reads one of a period's blocks into buf, which it may grow.
+func (s Snapshot) Block(start int64, number uint64, buf *[]byte) (ingest.Block, error) {
+	key := s.archive.blockName(start, s.periods[start].Generation, number)
+	data, err := s.archive.store.Get(key)
+	if err == nil {
+		data, err = s.archive.store.Unseal(key, data)
+	}
+	if err == nil {
+		*buf, err = decompressor().DecodeAll(data, (*buf)[:0])
+	}
+	if err != nil {
+		return ingest.Block{}, fmt.Errorf("the archive cannot be read: %w", err)
+	}
+	r := wire.Reader{Buf: *buf}
+	header := r.Bytes(r.Varint())
+	return ingest.Block{Header: header, Rows: r.Buf}, r.Err
+}
+
+// each calls use for a period's blocks, in order.
+func (s Snapshot) each(start int64, use func(ingest.Block) error) (err error) {
+	var buf []byte
+	for n := uint64(0); err == nil && n < s.Blocks(start); n++ {
+		var block ingest.Block
+		if block, err = s.Block(start, n, &buf); err == nil {
+			err = use(block)
+		}
+	}
+	return err
+}
