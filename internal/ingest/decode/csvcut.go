@@ -20,6 +20,7 @@ type rowCutter struct {
 	headers   headerCheck
 	strays    *strayCheck
 	multiline *bool // as in Options
+	openQuote int64 // the line of a quote that RFC 4180 leaves open, though rows are read past it
 	err       error // the first reason why the rest of the input cannot be trusted
 }
 
@@ -65,6 +66,7 @@ func (r *rowCutter) add(c *Chunk, row []byte) {
 // cutQuoted takes the row that starts with a line that has a quote. It returns
 // the bytes of data that it has used, or 0 to wait for more.
 func (r *rowCutter) cutQuoted(c *Chunk, line, data []byte, size int) int {
+	r.followOpenQuote(line)
 	for _, style := range [...]quoting{doubled, backslashed} {
 		_, state := r.rows.split(line, r.newline, style)
 		if state == rowWhole && r.rows.filled() == 0 {
@@ -102,6 +104,9 @@ func (r *rowCutter) longRow(style quoting, line, data []byte) (row []byte, wait 
 		if !standsAlone {
 			r.fail(endlessQuote)
 		}
+		if style == doubled && !r.rows.strayQuotes {
+			r.openQuote = r.line
+		}
 		return nil, !standsAlone
 	}
 	if state != rowWhole || !r.rows.fitsHeader() {
@@ -114,23 +119,36 @@ func (r *rowCutter) longRow(style quoting, line, data []byte) (row []byte, wait 
 
 	// These lines are rows between two stray quotes, or else one person's text that
 	// looks like rows. To read them as text could lose people, and to read them as
-	// rows could invent some. So the read fails, unless something shows that the
-	// file's writer does not quote in this way.
+	// rows could invent some. So the read fails, unless the header or the
+	// configuration shows that the file's writer does not quote in this way. A
+	// backslash shows nothing, since anybody can type one.
 	switch {
 	case r.rows.strayQuotes:
-	case style == doubled && r.isEscapedAtBothEnds(row, line):
 	case r.strays.timeColumns == nil: // a first look at a file, in which nobody is counted
 	default:
-		last := r.line + int64(bytes.Count(row, []byte{r.newline}))
-		r.fail(fmt.Sprintf("a quote opens here and closes on line %d, and takes in lines that look like rows. "+
-			"If the quotes are stray, remove them or set input.multiline: false; if those lines are the text of one cell, set input.multiline: true", last))
+		r.failAsAmbiguous(r.line, r.line+int64(bytes.Count(row, []byte{r.newline})))
 	}
 	return nil, false
 }
 
-// isEscapedAtBothEnds reports whether a row runs over lines only because \" was
-// not taken for an escape: as one, it makes a row of the first line, and the last has it too.
-func (r *rowCutter) isEscapedAtBothEnds(row, first []byte) bool {
-	last := row[bytes.LastIndexByte(row, r.newline)+1:]
-	return r.rows.parseAs(backslashed, first) == drop.None && r.rows.parseAs(backslashed, last) == drop.None
+// followOpenQuote fails the read if a line closes the quote whose end was out of
+// reach, since the lines that were taken for rows may then be one cell's text.
+func (r *rowCutter) followOpenQuote(line []byte) {
+	if r.openQuote == 0 {
+		return
+	}
+	end := closingQuote(line, 0, doubled)
+	if end < 0 {
+		return
+	}
+	if r.rows.endsCell(line, end, r.rows.skipSpaces(line, end+1, len(line))) {
+		r.failAsAmbiguous(r.openQuote, r.line)
+	}
+	r.openQuote = 0
+}
+
+func (r *rowCutter) failAsAmbiguous(first, last int64) {
+	r.err = cmp.Or(r.err, fmt.Errorf("line %d: a quote opens here and closes on line %d, and takes in lines that look like rows. "+
+		"If the quotes are stray or escaped with a backslash, remove them or set input.multiline: false; "+
+		"if those lines are the text of one cell, set input.multiline: true", first, last))
 }

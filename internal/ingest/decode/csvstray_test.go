@@ -110,18 +110,53 @@ func TestTSVWithNoQuotingKeepsEveryRowAndEveryQuote(t *testing.T) {
 }
 
 func TestCSVThatEscapesWithABackslashKeepsEveryRow(t *testing.T) {
+	// Some writers put quotes around such a cell.
 	wantNotes(t, ",", [][2]string{
 		{`"say \"hi\""`, `say "hi"`},
 		{`"a, 5\""`, `a, 5"`},
 		{`"\"Best of"`, `"Best of`},
 		{`"\"a\", b"`, `"a", b`},
-		{`3\"`, `3"`},
-		{`\"so called`, `"so called`},
-		{`a\, b`, `a, b`},
+		{`""`, `∅`},
 		{`"\"C:\\"`, `"C:\`},
 		{"\"say \\\"hi\\\" and\nmore\"", "say \"hi\" and\nmore"},
 		{`plain`, `plain`},
 	})
+	// Others never do.
+	wantNotes(t, ",", [][2]string{
+		{`3\"`, `3"`},
+		{`\"so called`, `"so called`},
+		{`a\, b`, `a, b`},
+		{`plain`, `plain`},
+	})
+}
+
+func TestTextAroundABackslashCannotPassForRows(t *testing.T) {
+	// To RFC 4180 this is one row, whose note starts with a\" and ends with a backslash.
+	input := dated("id,ts,note\n1,@,\"a\\\"\"\n7,@,b\n8,@,c\\\"\n")
+	o := notes()
+	wantFailure(t, input, o, "line 2: a quote opens here and closes on line 4")
+	o.Multiline = new(true)
+	wantRecords(t, input, o, dated("2: 1|@|a\\\"\n7,@,b\n8,@,c\\"))
+	o.Multiline = new(false)
+	wantRecords(t, input, o, dated(`2: 1|@|a"`), dated("3: 7|@|b"), dated(`4: 8|@|c"`))
+}
+
+func TestAHugeTextAfterABackslashCannotPassForRows(t *testing.T) {
+	row := dated("2,@," + strings.Repeat("x", 1<<16) + "\n")
+	rows := longestRow/len(row) + 40
+	start := dated(`id,ts,note`+"\n"+`1,@,"5\""`+"\n") + strings.Repeat(row, rows)
+	o := require("id", "ts")
+	o.TimeParts = 1
+
+	_, err := read(strings.NewReader(start+`end"`+"\n"), "", o)
+	if err == nil || !strings.Contains(err.Error(), "line 2: a quote opens here") {
+		t.Errorf("one cell was read as rows: %v", err)
+	}
+	// Here the next quote opens a cell, so the file is not RFC 4180.
+	got, err := read(strings.NewReader(start+dated(`3,@,"6\""`+"\n")), "", o)
+	if err != nil || len(got) != rows+2 {
+		t.Errorf("got %d rows of %d, %v", len(got), rows+2, err)
+	}
 }
 
 func TestABackslashInStandardCSVIsText(t *testing.T) {
