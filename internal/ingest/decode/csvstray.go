@@ -39,7 +39,7 @@ func (s *strayCheck) holdsRows(text []byte, cells []cell) bool {
 	for line := range bytes.SplitSeq(text, []byte{s.lines.newline}) {
 		number++
 		fits := s.split(line)
-		when := s.timeOfLine(fits, number == 1 || number == lines)
+		when := s.timeOfLine(fits, number == 1 || number == lines, ownTime)
 		if fits {
 			alike++
 		}
@@ -47,8 +47,7 @@ func (s *strayCheck) holdsRows(text []byte, cells []cell) bool {
 			timed++
 		}
 		// The row's own time stands on one of its lines, and shows nothing.
-		isOwn := when != nil && ownTime != nil && &when[0] == &ownTime[0]
-		if timed > 1 || number > 1 && when != nil && !isOwn {
+		if timed > 1 || number > 1 && when != nil && !isSameCell(when, ownTime) {
 			return true
 		}
 	}
@@ -64,7 +63,7 @@ func (s *strayCheck) split(line []byte) bool {
 }
 
 // timeOfLine returns the time of the line that was last split, if it looks like a row.
-func (s *strayCheck) timeOfLine(fits, hasStrayQuote bool) []byte {
+func (s *strayCheck) timeOfLine(fits, hasStrayQuote bool, ownTime []byte) []byte {
 	cells := s.lines.cells
 	extra := len(cells) - len(s.lines.names)
 	if fits {
@@ -75,11 +74,18 @@ func (s *strayCheck) timeOfLine(fits, hasStrayQuote bool) []byte {
 	}
 	// Text that was written with a bare quote may have bare delimiters too,
 	// before the time or after it.
+	shifted := s.timeIn(cells, extra)
+	if isSameCell(shifted, ownTime) { // so a time further left is another column's
+		return shifted
+	}
 	if when := s.timeIn(cells, 0); when != nil {
 		return when
 	}
-	return s.timeIn(cells, extra)
+	return shifted
 }
+
+// isSameCell reports whether two cells start at the same place in the input.
+func isSameCell(a, b []byte) bool { return len(a) > 0 && len(b) > 0 && &a[0] == &b[0] }
 
 // timeIn returns the bytes of a row's time, looked for so many cells to the
 // right of its column, or nil if there is no time.

@@ -173,3 +173,13 @@ func TestAQuoteThatNeverClosesCostsNoRowOfAHugeTSV(t *testing.T) {
 		t.Errorf("got %d rows of %d, %v", len(got), 1+rows, err)
 	}
 }
+
+func TestAnotherColumnsTimeDoesNotMakeARowOfACellsLastLine(t *testing.T) {
+	// The cell's commas push the order's date under the time's column.
+	for commas := range 6 {
+		note := "Came late.\nGood" + strings.Repeat(", cheap", commas)
+		input := dated("id,note,ordered,ts\n1,\"" + note + "\",2026-03-01,@\n")
+		wantRecords(t, input, notes(), dated("2: 1|@|"+note))
+	}
+	wantFailure(t, dated("id,note,ordered,ts\n1,\"so called,@,@\n2,b, 3\",@,@\n"), notes(), "closes on line 3")
+}
