@@ -2,6 +2,7 @@ package decode
 
 import (
 	"bytes"
+	"slices"
 	"time"
 
 	"github.com/noisefloor-dp/noisefloor/internal/ingest/drop"
@@ -51,7 +52,15 @@ func (s *strayCheck) holdsRows(text []byte, cells []cell) bool {
 			return true
 		}
 	}
-	return ownTime == nil && alike >= alikeLines
+	return ownTime == nil && alike >= alikeLines && !s.lacksTime(cells)
+}
+
+// lacksTime reports whether a row's time is left empty. Unlike a time that cannot
+// be read, that is no sign that the other rows' times would be missed.
+func (s *strayCheck) lacksTime(cells []cell) bool {
+	return slices.ContainsFunc(s.timeColumns, func(column int) bool {
+		return column < len(cells) && len(cells[column].text()) == 0
+	})
 }
 
 // split cuts a line as if it were a row, and reports whether it has the header's columns.

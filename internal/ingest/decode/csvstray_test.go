@@ -183,3 +183,9 @@ func TestAnotherColumnsTimeDoesNotMakeARowOfACellsLastLine(t *testing.T) {
 	}
 	wantFailure(t, dated("id,note,ordered,ts\n1,\"so called,@,@\n2,b, 3\",@,@\n"), notes(), "closes on line 3")
 }
+
+func TestAnAddressInARowWithNoTimeDoesNotFailTheRead(t *testing.T) {
+	address := "Flat 2\n1 High St, Soho, London\nring twice, wait, leave"
+	input := dated("id,ts,note\n1,,\"" + address + "\"\n2,@,b\n")
+	wantRecords(t, input, notes(), "2: 1|∅|"+address, dated("5: 2|@|b"))
+}
