@@ -142,7 +142,7 @@ func TestTheLimitsOfAConfiguration(t *testing.T) {
 		{"a histogram's edges", 255, 256, 400_000, "bins", false, planOf(listed("measures: [{name: h, kind: histogram, field: amount, max_events: 1, bins: [%s]}]", "#"))},
 		{"a quantile's events", 256, 257, 1e18, "max_events", false, planOf(setting("measures: [{name: q, kind: quantile, field: amount, min: 0, max: 1, max_events: %d}]"))},
 		{"a formula's length", 4096, 4097, 3 * MiB, "where:", false, planOf(func(n int) string { return `where: 'page == "` + strings.Repeat("x", n-10) + `"'` })},
-		{"derived names that multiply", 5, 14, 200, "derive", false, planOf(func(n int) string {
+		{"derived names, each of which uses the last twice", 63, 64, 200, "derive", false, planOf(func(n int) string {
 			derive := "d0: amount"
 			for i := range n {
 				derive += fmt.Sprintf(", d%d: d%d + d%[2]d", i+1, i)
@@ -224,7 +224,7 @@ func TestTheLimitsOfAFile(t *testing.T) {
 			return dryRun(t, pack("zstd", padded("user,ts,page\nann,2026-03-02,\"/\n", n, '\n', "bob,2026-03-02,/\n")))
 		}},
 		{"Parquet from a pipe", 512 * MiB, 512*MiB + 1, 4 * GiB, "from a pipe", true, parquetThroughAPipe},
-		{"a run's windows", 1000, 1_000_001, 1e11, "windows", false, func(t *testing.T, n int) (string, bool) {
+		{"a run's windows", 1000, 1_000_001, 1e11, "the range ", false, func(t *testing.T, n int) (string, bool) {
 			return command(t, Shop("k: 0, budget: {epsilon: 1000}", "name: m, window: 1s, epsilon: 0.0001, measures: [{name: n, kind: people}]"), "run", "--format", "csv",
 				"--from", "2026-03-02", "--to", time.Unix(Day.Unix()+int64(n), 0).UTC().Format(time.RFC3339), WriteFile(t, t.TempDir(), "input", Event("ann", Day, "/")))
 		}},
