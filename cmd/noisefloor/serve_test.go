@@ -93,7 +93,7 @@ func TestKillDashNineLosesNothingAndRepeatsNothing(t *testing.T) {
 	Equal(t, "the retry of the last request worked", send(c), true)
 	Kill(p.Cmd)
 
-	var before []sink.Row
+	before := []sink.Row{}
 	for range 2 {
 		p, c = serve(t, dir, configuration("0s"))
 		rows := c.AwaitRows("live", max(len(before)+1, int(at.Unix()-c.AwaitRows("live", 1)[0].Start.Unix())+1))
@@ -103,7 +103,7 @@ func TestKillDashNineLosesNothingAndRepeatsNothing(t *testing.T) {
 			views += row.Values["views"].Value
 			Equal(t, "a window's start", row.Start, rows[0].Start.Add(time.Duration(i)*time.Second))
 		}
-		Equal(t, "views", views, 10*acknowledged.Load()+2)
+		Equal(t, "views", views, float64(10*acknowledged.Load()+2))
 		Equal(t, "the epsilon spent", c.Budget().LifetimeEpsilonSpent, 100)
 		Kill(p.Cmd)
 		before = rows
@@ -127,7 +127,7 @@ func TestTheDemoHidesASmallGroupAndDrainsItsBudget(t *testing.T) {
 	}
 	Check(t, p.Process.Signal(os.Interrupt))
 	Check(t, p.Wait())
-	Equal(t, "files left behind", Must(os.ReadDir(os.TempDir())), []os.DirEntry{})
+	Empty(t, "files left behind", Must(os.ReadDir(os.TempDir())))
 }
 
 func TestStatusShowsAClusterOfRealProcesses(t *testing.T) {

@@ -133,7 +133,7 @@ func TestAllOfAReleasedStoreReads(t *testing.T) {
 	withStoredToken(s, "revoked").Want(http.StatusUnauthorized, "GET /v1/whoami", "")
 	Equal(t, "the audit log's erasures", s.Audited("action=erasure"), "admin erasure done")
 	Equal(t, "its budget changes", s.Audited("action=budget.change"), "admin budget.change done; admin budget.change done")
-	Equal(t, "its problems", Decode[audit.Verdict](s.Want(http.StatusOK, "GET /v1/audit/verify", "")).Problems, "[]")
+	Empty(t, "its problems", Decode[audit.Verdict](s.Want(http.StatusOK, "GET /v1/audit/verify", "")).Problems)
 }
 
 func TestAReleasedStoreKeepsItsAnswersItsArchiveAndItsShares(t *testing.T) {

@@ -83,5 +83,5 @@ func TestAStoreOfFormatOneOpensWhole(t *testing.T) {
 	Equal(t, "the archive", ask(s.Client, "anew"), "00:00 people=13 partial")
 	Equal(t, "epsilon spent", s.Budget().LifetimeEpsilonSpent, 300)
 	Equal(t, "the audit log", s.Audited("action=erasure"), "admin erasure done")
-	Equal(t, "its problems", Decode[audit.Verdict](s.Want(http.StatusOK, "GET /v1/audit/verify", "")).Problems, "[]")
+	Empty(t, "its problems", Decode[audit.Verdict](s.Want(http.StatusOK, "GET /v1/audit/verify", "")).Problems)
 }

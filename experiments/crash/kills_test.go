@@ -141,7 +141,7 @@ func TestAProcessIsKilledAgainAndAgain(t *testing.T) {
 	for _, row := range s.AwaitRows("views", hours) {
 		s.want.check(t, row)
 	}
-	Equal(t, "epsilon spent", w.spent, limit)
+	Equal(t, "epsilon spent", w.spent, float64(limit))
 	for line := range strings.Lines(string(Must(os.ReadFile(filepath.Join(filepath.Dir(s.file), "rows.jsonl"))))) {
 		var row sink.Row
 		if json.Unmarshal([]byte(line), &row) == nil { // a kill can tear a line

@@ -169,7 +169,7 @@ func (m *machine) checkEnd(t *testing.T, want *model) {
 		statuses = append(statuses, row.Status)
 	}
 	// The day and the query cost 1 each, which leaves three windows.
-	Equal(t, "the windows of drain", statuses, "[released released released exhausted]")
+	Equal(t, "the windows of drain", statuses, []sink.Status{sink.Released, sink.Released, sink.Released, sink.Exhausted})
 	Equal(t, "epsilon spent", Must(m.Budget("shop")).LifetimeEpsilonSpent, lifetime)
 	_, err := m.Audit().Verify()
 	Check(t, err)

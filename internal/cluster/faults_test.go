@@ -258,7 +258,7 @@ func (s *site) check(last string, keys *cluster.Keys) {
 		t.Logf("%s: %d windows equal one machine's; %d of %d cells of people were within allowances, and counted", name, windows, counted, touched)
 	}
 	// One charge for the day, and one for each window of the other two, from 08:00 on.
-	Equal(t, "epsilon spent", s.Budget().LifetimeEpsilonSpent, 20+2*20*(windows+1))
+	Equal(t, "epsilon spent", s.Budget().LifetimeEpsilonSpent, float64(20+2*20*(windows+1)))
 	Contains(t, s.Want(http.StatusOK, "GET /v1/audit?action=recover", "").Body, `"records":[]`)
 	t.Logf("%d events, each counted once; epsilon spent: %v", s.sent, s.Budget().LifetimeEpsilonSpent)
 }

@@ -132,7 +132,7 @@ func TestTheHistoryOfSpendingStaysShortAndKeepsItsEnds(t *testing.T) {
 
 func TestTheForecastFollowsTheRunningMetrics(t *testing.T) {
 	r := started(t, Shop("k: 0, budget: {epsilon: 1}", tenths))
-	Equal(t, "when the budget runs out", r.budget().ExhaustsAt, At("19h"))
+	Equal(t, "when the budget runs out", *r.budget().ExhaustsAt, At("19h"))
 	Check(t, r.Suspend("hourly", admin))
 	if at := r.budget().ExhaustsAt; at != nil {
 		t.Errorf("with nothing running the budget runs out at %v", at)

@@ -54,7 +54,7 @@ func TestAQuerySeesEachAcknowledgedEventOnceAndPaysForEachPeriodThatItReads(t *t
 	r.hasSpent(150)
 	Equal(t, "part of a window", r.ask(daily, "8h", "8h30m"), "00:00 people=10 views=10 partial")
 	Contains(t, r.ask(daily, "-400h", "-280h"), "has nothing in this range")
-	Equal(t, "releases that sinks would get", r.rows("daily"), []sink.Row{})
+	Empty(t, "releases that sinks would get", r.rows("daily"))
 }
 
 func TestAQueryReadsOldValuesUnderThePresentPolicy(t *testing.T) {
@@ -121,7 +121,7 @@ func TestABackfillThatDoesNotFitRegistersNothing(t *testing.T) {
 	r.ask(daily, "-24h", "0h")
 	Contains(t, r.register(Hourly+", backfill_from: 2026-02-28", admin), "queries of admin")
 	r.hasSpent(50)
-	Equal(t, "metrics", r.MetricNames(), []string{})
+	Empty(t, "metrics", r.MetricNames())
 	Contains(t, started(t, Shop(Roomy)).register(Hourly+", backfill_from: 2026-02-28", admin), "keeps no archive")
 }
 

@@ -115,7 +115,7 @@ func TestWithoutAKeyOrTheLedgerNothingIsProcessed(t *testing.T) {
 func TestRecoverLeavesASoundStoreAlone(t *testing.T) {
 	r := started(t, Shop(Roomy, Hourly))
 	r.send(Event("ann", At("9h"), "/"))
-	Equal(t, "what it did", r.recover(false), []string{})
+	Empty(t, "what it did", r.recover(false))
 	r.advance("10h1m")
 	r.shows("09:00 people=1 views=1 partial")
 }
@@ -130,5 +130,5 @@ func TestARestoredBackupShowsAsAGapInTheAuditLog(t *testing.T) {
 	r.remove("/data/pebble", "")
 	Must(vfs.Clone(backup, r.disk, "/data/pebble", "/data/pebble", vfs.CloneSync))
 	Contains(t, r.recover(false), "lost its last 3 records")
-	Equal(t, "the problems", Must(r.Audit().Verify()).Problems, fmt.Sprintf("[record %d has been removed, with all up to %d]", kept+1, kept+3))
+	Equal(t, "the problems", Must(r.Audit().Verify()).Problems, []string{fmt.Sprintf("record %d has been removed, with all up to %d", kept+1, kept+3)})
 }

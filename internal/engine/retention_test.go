@@ -86,8 +86,8 @@ func TestOnceItsScopesHaveEndedNoKeyFindsAnErasedPerson(t *testing.T) {
 
 	dry := Must(r.Erase("shop", []config.Label{" annabel"}, "admin", true))
 	got := r.erase(" annabel", "nobody")
-	Equal(t, "the receipt", []any{got.EventsDeleted, got.EventsAnonymised, got.PeriodsRewritten, got.CellsCorrected, got.ExportsWithheld}, []int{2, 4, 4, 1, 6})
-	Equal(t, "the dry run", []any{dry.EventsDeleted, dry.EventsAnonymised, dry.PeriodsRewritten}, []int{2, 4, 4})
+	Equal(t, "the receipt", []any{got.EventsDeleted, got.EventsAnonymised, got.PeriodsRewritten, got.CellsCorrected, got.ExportsWithheld}, []any{int64(2), int64(4), 4, 1, int64(6)})
+	Equal(t, "the dry run", []any{dry.EventsDeleted, dry.EventsAnonymised, dry.PeriodsRewritten}, []any{int64(2), int64(4), 4})
 	entries, _, _ := r.Outbox().Next("shop", r.config.Datasets[0].Exports[0].Queue())
 	Check(t, r.Outbox().Remove(entries)) // as when it is delivered; another's record names them
 	r.hoard(hoarded)
@@ -102,7 +102,7 @@ func TestOnceItsScopesHaveEndedNoKeyFindsAnErasedPerson(t *testing.T) {
 	r.advance("24h1m")
 	Check(t, r.Sweep())
 	r.hoard(hoarded)
-	Equal(t, "the places", r.finds(hoarded, tokens), []string{})
+	Empty(t, "the places", r.finds(hoarded, tokens))
 	Equal(t, "the totals", r.ask(daily, "-72h", "24h"), afterErasure)
 }
 
@@ -178,11 +178,11 @@ func TestRetentionByAgeKeepsTotalsAndCutsLinks(t *testing.T) {
 	r.advance("24h1m")
 	Equal(t, "due", r.RetentionDue("shop"), true)
 	got := Must(r.Retain("shop", "system", false))
-	Equal(t, "the receipt", []any{got.EventsAnonymised, got.PeriodsRewritten, got.PeriodsDeleted, r.RetentionDue("shop")}, []any{4, 2, 1, false})
+	Equal(t, "the receipt", []any{got.EventsAnonymised, got.PeriodsRewritten, got.PeriodsDeleted, r.RetentionDue("shop")}, []any{int64(4), 2, 1, false})
 
 	hoarded := map[[2]string]bool{}
 	r.hoard(hoarded)
-	Equal(t, "who is still there", []any{r.finds(hoarded, r.tokensOf("annabel")), r.finds(hoarded, r.tokensOf("roberto"))}, "[[] [archive]]")
+	Equal(t, "who is still there", [][]string{r.finds(hoarded, r.tokensOf("annabel")), r.finds(hoarded, r.tokensOf("roberto"))}, [][]string{nil, {"archive"}})
 	r.send(Event("annabel", At("-6h"), "/")) // it would give her a second token in that period
 	Equal(t, "the totals", r.ask(daily, "-48h", "0h"), "00:00 people=2 views=3; 00:00 people=2 views=3")
 	Contains(t, r.ask(With(daily, "1d", "1w", "50", "1"), "-48h", "0h"), "have been anonymised")

@@ -74,7 +74,7 @@ func TestAnAnswerWaitsForTheNextDoublingOfAQuarterSecond(t *testing.T) {
 			_, err := Must(r.payFor(analyst, byPage, "0h", "24h")).Answer(ctx)
 			cancel()
 			Equal(t, "whether it failed", err != nil, cancelled)
-			Equal(t, "the time that it took, after work of "+work, r.stopwatch.Uptime()-start, want)
+			Equal(t, "the time that it took, after work of "+work, r.stopwatch.Uptime()-start, Must(time.ParseDuration(want)))
 		}
 	}
 }
@@ -89,7 +89,7 @@ func TestAnAnalystsBackfillPaysFirstAndKeepsItsPace(t *testing.T) {
 			hangUp()
 		}
 		Must(r.Register(ctx, r.compile(byPage+", backfill_from: 2026-03-01"), analyst))
-		Equal(t, "the time that it took", r.stopwatch.Uptime(), "500ms")
+		Equal(t, "the time that it took", r.stopwatch.Uptime(), 500*time.Millisecond)
 		r.restart()
 		r.advance("24h1m")
 		r.hasSpent(100)
@@ -104,7 +104,7 @@ func TestAnAnalystsBackfillThatIsCutShortStillCountsTowardsTheirShare(t *testing
 	Contains(t, r.register(byPage+", backfill_from: 2026-03-01", held), "tripped")
 	*met = func() {}
 	Check(t, r.Reset("shop", "admin"))
-	Equal(t, "the metrics", r.MetricNames(), []string{})
+	Empty(t, "the metrics", r.MetricNames())
 	Equal(t, "what is reserved", r.budget().Period.EpsilonReserved, 0)
 	if err := r.register(byPage+", backfill_from: 2026-03-01", held); !errors.Is(err, engine.ErrOverShare) {
 		t.Errorf("a second try gave %v", err)
@@ -118,7 +118,7 @@ func TestAQuerysMemoryIsCountedAndGivesWayToInput(t *testing.T) {
 		events.WriteString(Event(fmt.Sprint("a", i), At("8h"), fmt.Sprint("/", i)))
 	}
 	r.send(events.String(), Crowd("b", 10, At("-6h"), "/"))
-	Equal(t, "a large query", r.ask(byPage, "0h", "24h"), engine.ErrScanMemory)
+	Equal(t, "a large query", r.ask(byPage, "0h", "24h"), engine.ErrScanMemory.Error())
 	Equal(t, "the memory afterwards", r.StateBytes(), 0)
 	Equal(t, "a small one", r.ask(byPage, "-24h", "0h"), "00:00 / people=10 views=10")
 }

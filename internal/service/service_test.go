@@ -192,7 +192,7 @@ func TestTheAPIServesTLS(t *testing.T) {
 
 func TestInputPausesWhenDiskIsShort(t *testing.T) {
 	s := Serve(t, "limits: {min_free_disk: 60000GiB}\n"+Shop(Roomy, Hourly))
-	Equal(t, "Retry-After", s.Want(http.StatusServiceUnavailable, "POST /v1/datasets/shop/events", Event("ann", At("9h"), "/")).Header.Get("Retry-After"), 5)
+	Equal(t, "Retry-After", s.Want(http.StatusServiceUnavailable, "POST /v1/datasets/shop/events", Event("ann", At("9h"), "/")).Header.Get("Retry-After"), "5")
 	Contains(t, &s.Log, "limits.min_free_disk")
 	s.Clock.Set("10h1m")
 	Equal(t, "the rows, since windows still close", fromNine(s, 1), "09:00 people=0 views=0 partial")

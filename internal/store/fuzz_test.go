@@ -36,6 +36,6 @@ func FuzzNoLedgerHeadMakesAStoreForget(f *testing.F) {
 		}
 		Check(t, err)
 		defer s.Close()
-		Equal(t, "the record", string(Must(s.Get(key))), 2)
+		Equal(t, "the record", string(Must(s.Get(key))), "2")
 	})
 }

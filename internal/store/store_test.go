@@ -63,7 +63,7 @@ func TestAMasterKeyIsMadeOnlyForAnEmptyStore(t *testing.T) {
 	o := made(t, "a")
 	o.KeysDir = t.TempDir()
 	Contains(t, open(o), "no whole master key", "keys.dir")
-	Equal(t, "keys made", Must(filepath.Glob(o.KeysDir+"/*.key")), []string{})
+	Empty(t, "keys made", Must(filepath.Glob(o.KeysDir+"/*.key")))
 }
 
 func TestKeysAndDataThatDoNotBelongTogetherAreRefused(t *testing.T) {

@@ -5,6 +5,7 @@ package testkit
 import (
 	"context"
 	"fmt"
+	"reflect"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -28,11 +29,39 @@ func Check(t testing.TB, err error) {
 	}
 }
 
-// Equal fails the test unless got prints as want does.
-func Equal(t testing.TB, what string, got, want any) {
+// Equal fails the test unless got and want are deeply equal. The number 1 is not
+// the text "1", and a nil slice is not an empty one: [Empty] accepts both.
+func Equal[T any](t testing.TB, what string, got, want T) {
 	t.Helper()
-	if fmt.Sprint(got) != fmt.Sprint(want) {
-		t.Errorf("%s:\n got %v\nwant %v", what, got, want)
+	if reflect.DeepEqual(got, want) {
+		return
+	}
+	gotText, wantText := fmt.Sprintf("%+v", got), fmt.Sprintf("%+v", want)
+	if gotText == wantText {
+		// They differ in something that plain printing hides, such as a type.
+		gotText, wantText = withTypes(got), withTypes(want)
+	}
+	t.Errorf("%s:\n got %s\nwant %s", what, gotText, wantText)
+}
+
+// withTypes prints a value in Go's syntax with its type, and likewise each element of a []any.
+func withTypes(value any) string {
+	elements, ok := value.([]any)
+	if !ok || len(elements) == 0 {
+		return fmt.Sprintf("%#v (%T)", value, value)
+	}
+	var texts []string
+	for _, element := range elements {
+		texts = append(texts, withTypes(element))
+	}
+	return "[" + strings.Join(texts, ", ") + "]"
+}
+
+// Empty fails the test if a slice has any element.
+func Empty[T any](t testing.TB, what string, got []T) {
+	t.Helper()
+	if len(got) > 0 {
+		t.Errorf("%s:\n got %+v\nwant none", what, got)
 	}
 }
 

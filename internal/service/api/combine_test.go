@@ -7,6 +7,7 @@ import (
 
 	"github.com/noisefloor-dp/noisefloor/internal/publish/results"
 	. "github.com/noisefloor-dp/noisefloor/internal/testkit"
+	"github.com/noisefloor-dp/noisefloor/sink"
 )
 
 func TestRollUpsAndTrailingSumsAreFreeAndMarkWhatTheyLack(t *testing.T) {
@@ -26,7 +27,7 @@ func TestRollUpsAndTrailingSumsAreFreeAndMarkWhatTheyLack(t *testing.T) {
 	page := read("q/results?rollup=1h&from=2026-03-02T09:00:00Z")
 	Equal(t, "by the hour", Brief(page.Rows), "09:00 / views=4006; 09:00 /odd views=400 partial; 10:00 / views=1004 partial")
 	Equal(t, "windows that are lacking", []int{page.Rows[0].Missing, page.Rows[1].Missing}, []int{0, 2})
-	Equal(t, "the interval of four draws of scale 4", page.Rows[0].Values["views"], "{4006 3983 4029}")
+	Equal(t, "the interval of four draws of scale 4", page.Rows[0].Values["views"], sink.Value{Value: 4006, Low: 3983, High: 4029})
 	Contains(t, page.Notes, "people cannot be summed")
 	Equal(t, "the top of a trailing half hour", Brief(read("q/results?trailing=30m&top=1&from=2026-03-02T09:00:00Z&to=2026-03-02T09:45:00Z").Rows), "09:00 / views=2001; 09:15 / views=2003; 09:30 / views=2005")
 	first := read("q/results?rollup=1h&from=2026-03-02T09:00:00Z&limit=2")
@@ -61,7 +62,7 @@ func TestTrailingDaysFollowTheCalendar(t *testing.T) {
 	s.Send(Crowd("a", 1, At("5676h"), "/"), Crowd("a", 10, At("5700h"), "/"), Crowd("a", 100, At("5724h"), "/"))
 	s.Clock.Set("5740h")
 	s.AwaitRows("daily", 3)
-	for trailing, want := range map[string]string{"1d": "[1 10 100]", "2d": "[1 11 110]", "1w": "[1 11 111]"} {
+	for trailing, want := range map[string][]float64{"1d": {1, 10, 100}, "2d": {1, 11, 110}, "1w": {1, 11, 111}} {
 		var got []float64
 		for _, row := range Decode[results.Page](s.Want(http.StatusOK, "GET /v1/metrics/daily/results?trailing="+trailing, "")).Rows {
 			got = append(got, row.Values["views"].Value)

@@ -18,11 +18,11 @@ func TestAPlanSaysWhatRegisteringWillDo(t *testing.T) {
 	ann := s.As(`{"name":"ann","role":"analyst"}`)
 	quote := Decode[report.Quote](ann.Want(http.StatusOK, "POST /v1/plan", visits))
 	// The threshold is 5 + ceil(2/3 * ln(2 / 6e-6) + 0.5).
-	Equal(t, "the quote", []any{quote.Fits, quote.Delta, quote.Threshold, quote.Measures[0].Margin}, []any{true, 3e-6, 14, 2})
+	Equal(t, "the quote", []any{quote.Fits, quote.Delta, quote.Threshold, quote.Measures[0].Margin}, []any{true, 3e-6, int64(14), 2.0})
 	Equal(t, "free after a plan", s.Budget().Period.EpsilonFree, 4)
 
 	m := Decode[report.Metric](ann.Want(http.StatusCreated, "POST /v1/metrics", visits))
-	Equal(t, "the metric", []any{m.Owner, m.Number, m.State, m.Plan.Threshold}, []any{"ann", 1, "running", 14})
+	Equal(t, "the metric", []any{m.Owner, m.Number, m.State, m.Plan.Threshold}, []any{"ann", 1, "running", int64(14)})
 	ann.Want(http.StatusOK, "POST /v1/metrics", visits)
 
 	second := strings.Replace(visits, "visits", "second", 1)

@@ -60,7 +60,7 @@ func TestRetentionKeepsToItsSchedule(t *testing.T) {
 	s.Send(Crowd("a", 10, At("8h"), "/"))
 	s.Clock.Set("25h1m")
 	Eventually(t, "the receipt", func() bool { return s.Audited("action=retention") == "system retention done" })
-	Equal(t, "keys", Must(filepath.Glob(s.Dir+"/keys/archive*")), []string{})
+	Empty(t, "keys", Must(filepath.Glob(s.Dir+"/keys/archive*")))
 }
 
 func TestAQueryShowsNothingUntilItsPaceHasPassedAndCancellingRefundsNothing(t *testing.T) {

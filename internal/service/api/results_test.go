@@ -57,7 +57,7 @@ func TestFlatFormsAndGauges(t *testing.T) {
 	Equal(t, "the header", lines[0], "metric,start,end,status,partial,page,people,people_low,people_high,views,views_low,views_high")
 	Equal(t, "a row", lines[2], "hourly,2026-03-02T09:00:00Z,2026-03-02T10:00:00Z,released,false,'=1+1,10,10,10,10,10,10")
 	flat := Decode[struct{ Rows []map[string]any }](s.Want(http.StatusOK, getResults+"format=flat", "")).Rows
-	Equal(t, "flat rows", []any{flat[0]["people"], flat[1]["page"], flat[1]["people_high"]}, []any{nil, "=1+1", 10})
+	Equal(t, "flat rows", []any{flat[0]["people"], flat[1]["page"], flat[1]["people_high"]}, []any{nil, "=1+1", 10.0})
 
 	s.Send(Crowd("d", 12, At("11h"), `d"`))
 	s.Clock.Set("12h1m")

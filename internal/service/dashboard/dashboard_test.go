@@ -60,7 +60,7 @@ func TestAnAnalystRegistersAMetricAndWatchesItDrainTheBudget(t *testing.T) {
 
 	b.press("Budget")
 	b.sees("breaker closed", "visits v1 2", "ann 2", "At this rate it runs out at")
-	Equal(t, "an analyst's controls", b.eval(`document.querySelectorAll("main button").length`), 0)
+	Equal(t, "an analyst's controls", b.eval(`document.querySelectorAll("main button").length`), "0")
 	s.Clock.Set("17h1m")
 	b.sees("breaker warning", "Over 80% of the lifetime budget")
 	s.Clock.Set("19h1m")
@@ -84,7 +84,7 @@ func TestEachStatusLooksDifferent(t *testing.T) {
 	b.await(`document.querySelector(".backdrop .status")`)
 	const areas = `[...document.querySelectorAll(".backdrop .status")]`
 	Equal(t, "the windows that are marked", b.eval(areas+`.map((area) => area.ariaLabel.split(" ")[0])`), "[partial suppressed lost exhausted pending]")
-	Equal(t, "their looks", b.eval(`new Set(`+areas+`.map((area) => getComputedStyle(area).backgroundImage)).size`), 5)
+	Equal(t, "their looks", b.eval(`new Set(`+areas+`.map((area) => getComputedStyle(area).backgroundImage)).size`), "5")
 
 	b.do(chromedp.Focus(chromedp.CSS(".plot")))
 	for _, want := range []string{"exhausted", "lost", "suppressed", "0 ±0.0599"} {
@@ -157,8 +157,8 @@ func TestEveryPageFitsAPhoneInBothThemes(t *testing.T) {
 	for _, page := range [][2]string{{"Metrics", "longlong"}, {"Budget", "hourly v1"}, {"New metric", "The threshold|Every cell shows"}, {"Wall", "longlong"}} {
 		b.press(page[0])
 		b.await(`document.title.startsWith(%q) && new RegExp(%q).test(document.body.innerText)`, page[0], page[1])
-		Equal(t, "the width of "+page[0], b.eval("document.documentElement.scrollWidth <= innerWidth"), true)
-		Equal(t, "controls with no name", b.eval(`[...document.querySelectorAll("input, select, textarea")].filter((c) => !c.labels.length).length`), 0)
+		Equal(t, "the width of "+page[0], b.eval("document.documentElement.scrollWidth <= innerWidth"), "true")
+		Equal(t, "controls with no name", b.eval(`[...document.querySelectorAll("input, select, textarea")].filter((c) => !c.labels.length).length`), "0")
 	}
 	b.press("Leave")
 	const background = "getComputedStyle(document.body).backgroundColor"

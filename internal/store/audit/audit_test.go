@@ -110,10 +110,10 @@ func TestAnEarlierEndCannotBePutBack(t *testing.T) {
 func TestTrimmingKeepsTheLogSound(t *testing.T) {
 	r := newRig(t)
 	Check(t, r.Trim(At("4h30m"), 2))
-	Equal(t, "with two copied", r.numbers(audit.Filter{}), []int{3, 4, 5, 6, 7})
+	Equal(t, "with two copied", r.numbers(audit.Filter{}), []uint64{3, 4, 5, 6, 7})
 	Check(t, r.Trim(At("4h30m"), 99))
 	r.tamper(func(*pebble.DB) error { return nil })
-	Equal(t, "the records", r.numbers(audit.Filter{}), []int{5, 6, 7, 8})
+	Equal(t, "the records", r.numbers(audit.Filter{}), []uint64{5, 6, 7, 8})
 	Equal(t, "the problems", r.problems(), "")
 
 	r.tamper(func(db *pebble.DB) error { return edit(db, key(5), key(5), "2026", "2016") })
@@ -127,7 +127,7 @@ func TestListFilters(t *testing.T) {
 		"[2 4 6]": {Dataset: "d0", Action: "metric"}, "[3]": {Field: "f3"}, "[2 3]": {From: At("2h"), To: At("4h")},
 		"[4 5]": {After: 3, Limit: 2}, "[]": {Principal: "bob"},
 	} {
-		Equal(t, fmt.Sprint(f), r.numbers(f), want)
+		Equal(t, fmt.Sprint(f), fmt.Sprint(r.numbers(f)), want)
 	}
 }
 
@@ -146,7 +146,7 @@ func TestRepeatsAreSummedByTheMinute(t *testing.T) {
 		Check(t, json.Unmarshal(text, &s))
 		counts = append(counts, s.Record.Count)
 	}
-	Equal(t, "the counts", counts, []int{1, 4})
+	Equal(t, "the counts", counts, []int64{1, 4})
 }
 
 func TestARecordThatIsSlippedInAmongTheHeadsIsRefusedAndRemoved(t *testing.T) {
