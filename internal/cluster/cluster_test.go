@@ -129,12 +129,12 @@ func TestAnOpenTransactionInTheSourceHoldsTheWindow(t *testing.T) {
 
 func TestDropsDriftAndLostOffsetsReachTheOperator(t *testing.T) {
 	r, stop := started(t, Hourly)
-	r.broker.Produce(0, `{"user":"ann","ts":"2026-03-02T09:00:00Z","shoe_size":38}`+"\n", "no event\n", Event("old", At("-48h"), "/"))
+	r.broker.Produce(0, `{"user":"ann","ts":"2026-03-02T09:00:00Z","coupon_code":38}`+"\n", "no event\n", Event("old", At("-48h"), "/"))
 	Equal(t, "the rows", r.closeThrough("hourly", 9), "09:00 people=1 views=1")
 	r.broker.Produce(0, Event("late", At("9h"), "/"))
 	r.AwaitSample(`events_dropped_total{dataset="shop",metric="",reason="malformed"}`, 1)
 	r.AwaitSample(`events_dropped_total{dataset="shop",metric="hourly",reason="late"}`, 2)
-	r.awaitLog("shoe_size")
+	r.awaitLog("coupon_code")
 	stop()
 
 	r.broker.Produce(0, Crowd("b", 10, At("10h"), "/"))
