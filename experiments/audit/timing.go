@@ -58,7 +58,7 @@ var (
 // poller is the analyst, and the simulated clock by which they poll.
 type poller struct {
 	timing
-	desk *query.Desk
+	runner *query.Runner
 	seen view
 
 	uptime atomic.Int64
@@ -93,7 +93,7 @@ func (p *poller) pass(d time.Duration) {
 	for p.polled < polls && p.asked+time.Duration(p.polled+1)*pollEvery < p.now() {
 		p.polled++
 		if p.cancels && p.polled == 2 {
-			p.desk.Cancel(p.id)
+			p.runner.Cancel(p.id)
 		}
 		p.poll()
 	}
@@ -101,7 +101,7 @@ func (p *poller) pass(d time.Duration) {
 
 // poll notes all that the analyst is told: the answer's value, and a checksum of the rest.
 func (p *poller) poll() {
-	reply, err := p.desk.Get(p.id, attacker)
+	reply, err := p.runner.Get(p.id, attacker)
 	if len(reply.Rows) > 0 && p.polled == polls {
 		p.seen.column(feature{value: "v"}, timingPairs)[p.trial] = reply.Rows[0].Values["v"].Value
 	}
@@ -186,16 +186,16 @@ func (p *poller) ask(e *engine.Engine) error {
 	if err != nil {
 		return err
 	}
-	p.desk = query.NewDesk(e)
+	p.runner = query.NewRunner(e)
 	p.ready = make(chan struct{})
 	p.asked = p.now()
 	p.polled = 0
-	if p.id, err = p.desk.Start(q, ""); err != nil {
+	if p.id, err = p.runner.Start(q, ""); err != nil {
 		return err
 	}
 	close(p.ready)
-	p.desk.Wait(context.Background(), p.id)
-	p.desk.Close() // a cancelled query may be reading still
+	p.runner.Wait(context.Background(), p.id)
+	p.runner.Close() // a cancelled query may be reading still
 	p.pass((polls + 1) * pollEvery)
 	return p.err
 }

@@ -125,18 +125,18 @@ func (f *queryFlags) run(cmd *cobra.Command, args []string) error {
 }
 
 func askHere(ctx context.Context, e *engine.Engine, q engine.Query, key string) (query.Reply, error) {
-	desk := query.NewDesk(e)
-	defer desk.Close()
+	runner := query.NewRunner(e)
+	defer runner.Close()
 	defer e.StopScans()
-	id, err := desk.Start(q, key)
+	id, err := runner.Start(q, key)
 	if err != nil {
 		return query.Reply{}, err
 	}
 	reply, err := follow(ctx, func(cancel bool) (query.Reply, error) {
 		if cancel {
-			desk.Cancel(id)
+			runner.Cancel(id)
 		}
-		return desk.Get(id, q.By)
+		return runner.Get(id, q.By)
 	})
 	if reply.State == query.Failed {
 		err = reply.Err

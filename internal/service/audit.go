@@ -17,18 +17,9 @@ const auditSink = "audit"
 
 // prepareAudit adds the tasks that write, trim and copy the audit log.
 func (s *service) prepareAudit() *config.Error {
-	log, c, cursors := s.engine.Audit(), s.config.Audit, s.engine.Releases()
-	s.upkeep(checkpointEvery/2, "writing the audit log", func() error { return log.Flush(false) })
-	s.upkeep(min(c.Keep.Duration/10, s.expireEvery), "trimming the audit log", func() (err error) {
-		copied := uint64(math.MaxUint64)
-		if c.Kafka != nil {
-			copied, err = cursors.Cursor(auditSink)
-		}
-		if err != nil || !s.engine.TrustsClock() {
-			return err
-		}
-		return log.Trim(s.engine.Now().Add(-c.Keep.Duration), copied)
-	})
+	c := s.config.Audit
+	s.maintain(checkpointEvery/2, "writing the audit log", func() error { return s.engine.Audit().Flush(false) })
+	s.maintain(min(c.Keep.Duration/10, s.expireEvery), "trimming the audit log", s.trimAudit)
 	if c.Kafka == nil {
 		return nil
 	}
@@ -36,15 +27,33 @@ func (s *service) prepareAudit() *config.Error {
 	if mistake != nil {
 		return mistake.Under("audit.kafka")
 	}
-	s.closing = append(s.closing, client.Close)
+	s.closers = append(s.closers, client.Close)
 	s.tasks = append(s.tasks, func(ctx context.Context) {
 		for wait.For(ctx, checkpointEvery/2) {
-			if err := s.copyAudit(ctx, client); ctx.Err() == nil {
+			err := s.copyAudit(ctx, client)
+			if ctx.Err() == nil { // a write that a shutdown cut short is no failure of the sink
 				s.monitor.SinkState(auditSink, err)
 			}
 		}
 	})
 	return nil
+}
+
+// trimAudit deletes the records that are past their time, apart from any that the topic lacks.
+func (s *service) trimAudit() error {
+	c := s.config.Audit
+	copied := uint64(math.MaxUint64)
+	if c.Kafka != nil {
+		cursor, err := s.engine.Releases().Cursor(auditSink)
+		if err != nil {
+			return err
+		}
+		copied = cursor
+	}
+	if !s.engine.TrustsClock() {
+		return nil
+	}
+	return s.engine.Audit().Trim(s.engine.Now().Add(-c.Keep.Duration), copied)
 }
 
 // copyAudit gives the topic the records that it lacks. They share a key, and so a partition.

@@ -24,10 +24,14 @@ func (s *service) catchUp(ctx context.Context, dataset string) error {
 // since a period that is anonymised takes no more events.
 func (s *service) retain(ctx context.Context, dataset string) {
 	for wait.For(ctx, checkpointEvery/4) {
-		if !s.engine.RetentionDue(dataset) || s.catchUp(ctx, dataset) != nil {
+		if !s.engine.RetentionDue(dataset) {
 			continue
 		}
-		if receipt, err := s.engine.Retain(dataset, audit.System, false); err == nil { // a failure stops the engine
+		if err := s.catchUp(ctx, dataset); err != nil {
+			continue
+		}
+		receipt, err := s.engine.Retain(dataset, audit.System, false)
+		if err == nil { // a failure stops the engine
 			s.engine.Log.Info("retention has run", "dataset", dataset, "receipt", receipt.ID)
 		}
 	}
@@ -45,7 +49,8 @@ func (s *service) backfill(metrics []*metric.Metric) {
 					return
 				}
 			}
-			if _, err := s.engine.Register(ctx, m, engine.Owner{Configuration: true}); err != nil && ctx.Err() == nil {
+			_, err := s.engine.Register(ctx, m, engine.Owner{Configuration: true})
+			if err != nil && ctx.Err() == nil {
 				s.engine.Log.Error("a metric could not be registered with its history", "metric", m.Name(), "why", err)
 			}
 		})

@@ -71,13 +71,15 @@ func (s *service) checkRoom() {
 
 // closeWindows is a dataset's clock. Only it closes windows; events never do.
 func (s *service) closeWindows(ctx context.Context, dataset string) {
-	held := false
+	wasHeld := false
 	for delay := time.Duration(0); wait.For(ctx, delay); {
 		err := s.closeIfDue(ctx, dataset)
-		if errors.Is(err, engine.ErrHeld) && !held {
+		held := errors.Is(err, engine.ErrHeld)
+		if held && !wasHeld {
 			s.engine.Log.Error(err.Error(), "dataset", dataset)
 		}
-		held = errors.Is(err, engine.ErrHeld)
+		wasHeld = held
+
 		delay = lookEvery
 		if due, ok := s.engine.NextDue(dataset); ok && err == nil {
 			delay = min(delay, due.Sub(s.engine.Now()))
@@ -88,6 +90,8 @@ func (s *service) closeWindows(ctx context.Context, dataset string) {
 	}
 }
 
+// closeIfDue closes the windows that are due, once the input that came in time
+// for them is in the engine: first the requests over HTTP, and then the topic.
 func (s *service) closeIfDue(ctx context.Context, dataset string) error {
 	if err := s.engine.Tick(dataset); err != nil {
 		return err

@@ -21,7 +21,11 @@ func (s *service) startExports(ctx context.Context) {
 				continue
 			}
 			topic := export.Topic{
-				Policy: policy, Export: x, Client: client, Outbox: s.engine.Outbox(), Audit: s.engine.Audit(),
+				Policy: policy,
+				Export: x,
+				Client: client,
+				Outbox: s.engine.Outbox(),
+				Audit:  s.engine.Audit(),
 				Report: func(err error) { s.monitor.SinkState(name, err) },
 			}
 			ctx, stop := context.WithCancel(ctx)
@@ -36,6 +40,7 @@ func (s *service) startExports(ctx context.Context) {
 	}
 }
 
+// stopExports returns once every export has stopped.
 func (s *service) stopExports() {
 	for name, stop := range s.exports {
 		stop()

@@ -14,13 +14,16 @@ import (
 	"github.com/noisefloor-dp/noisefloor/internal/config"
 )
 
+// server is one HTTP port.
 type server struct {
 	http     *http.Server
 	listener net.Listener
 	url      string
 
-	requests sync.RWMutex // shared by each handler
-	cutOff   context.CancelFunc
+	// Each handler holds requests for reading. wait takes it for writing and never
+	// gives it back, so no handler runs after that.
+	requests sync.RWMutex
+	cutOff   context.CancelFunc // ends the context of every request
 }
 
 // listen opens a port. Tokens and events cross it, so beyond loopback it needs
@@ -43,24 +46,25 @@ func (s *service) listen(setting, address string, certificate *config.Certificat
 		secure = &tls.Config{MinVersion: tls.VersionTLS12, Certificates: []tls.Certificate{pair}}
 	}
 
-	var listener net.Listener
-	if listener, err = net.ListenTCP("tcp", resolved); err != nil {
+	listener, err := net.ListenTCP("tcp", resolved)
+	if err != nil {
 		return nil, fmt.Errorf("%w; stop what holds the port, or change %s", err, setting)
 	}
-	s.closing = append(s.closing, func() { _ = listener.Close() }) // already closed, if it was served
+	s.closers = append(s.closers, func() { _ = listener.Close() }) // already closed, if it was served
 	out := newServer(listener, handler, s.engine.Log)
 	if secure != nil {
-		out.listener, out.url = tls.NewListener(listener, secure), "https://"+listener.Addr().String()
+		out.listener = tls.NewListener(listener, secure)
+		out.url = "https://" + listener.Addr().String()
 	}
 	return out, nil
 }
 
 func newServer(listener net.Listener, handler http.Handler, log *slog.Logger) *server {
-	life, cutOff := context.WithCancel(context.Background())
+	base, cutOff := context.WithCancel(context.Background())
 	out := &server{listener: listener, url: "http://" + listener.Addr().String(), cutOff: cutOff}
 	out.http = &http.Server{
 		Handler:           out.counted(handler),
-		BaseContext:       func(net.Listener) context.Context { return life },
+		BaseContext:       func(net.Listener) context.Context { return base },
 		ReadHeaderTimeout: 10 * time.Second,
 		ReadTimeout:       30 * time.Second, // a route that takes a large body sets its own
 		IdleTimeout:       2 * time.Minute,
@@ -70,6 +74,7 @@ func newServer(listener net.Listener, handler http.Handler, log *slog.Logger) *s
 	return out
 }
 
+// counted makes [server.wait] wait for a handler, and drops a request that comes after it.
 func (s *server) counted(handler http.Handler) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		if !s.requests.TryRLock() {

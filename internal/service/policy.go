@@ -23,32 +23,57 @@ const rereadEvery = 400 * time.Millisecond
 func (s *service) watchPolicy(read func() ([]byte, error)) {
 	s.tasks = append(s.tasks, func(ctx context.Context) {
 		defer s.stopExports()
-		var seen, tried []byte
-		for s.startExports(ctx); wait.For(ctx, rereadEvery) && read != nil; {
-			source, unread := read()
-			if unread != nil {
-				source = []byte(unread.Error())
+		s.startExports(ctx)
+		if read == nil {
+			<-ctx.Done()
+			return
+		}
+		var file fileChanges
+		for wait.For(ctx, rereadEvery) {
+			source, err := read()
+			if err != nil { // a failure to read is treated like a text, and so reported once
+				source = []byte(err.Error())
 			}
-			steady := bytes.Equal(source, seen)
-			if seen = append([]byte{}, source...); !steady || tried != nil && bytes.Equal(source, tried) {
+			if !file.settled(source) {
 				continue
 			}
-			before, err := s.engine.Config(), unread
-			if tried = seen; err == nil {
+			before := s.engine.Config()
+			if err == nil {
 				err = s.reload(source)
 			}
-			if err != nil {
-				s.engine.Audit().Tally(audit.Record{Principal: audit.Configuration, Action: "policy.change", Result: audit.Refused})
-				s.engine.Log.Error("the configuration is invalid, so the old policy stays in force", "error", err)
-			}
-			s.monitor.Trouble(ops.PolicyReload, err)
+			s.reportReload(err)
 			if s.engine.Config() != before {
 				s.stopExports()
 				s.startExports(ctx)
 			}
 		}
-		<-ctx.Done()
 	})
+}
+
+// fileChanges follows the texts that are read from one file.
+type fileChanges struct {
+	previous []byte // the last text read
+	handled  []byte // the last text that settled; nil before the first, which may be empty
+}
+
+// settled takes the latest text, and reports whether to act on it: it has been
+// read twice in a row, and differs from the last one acted on.
+func (f *fileChanges) settled(text []byte) bool {
+	steady := bytes.Equal(text, f.previous)
+	f.previous = append([]byte{}, text...) // never nil
+	if !steady || f.handled != nil && bytes.Equal(text, f.handled) {
+		return false
+	}
+	f.handled = f.previous
+	return true
+}
+
+func (s *service) reportReload(err error) {
+	if err != nil {
+		s.engine.Audit().Tally(audit.Record{Principal: audit.Configuration, Action: "policy.change", Result: audit.Refused})
+		s.engine.Log.Error("the configuration is invalid, so the old policy stays in force", "error", err)
+	}
+	s.monitor.TaskState(ops.PolicyReload, err)
 }
 
 // reload checks all of a configuration, and only then takes its policy.
@@ -63,10 +88,14 @@ func (s *service) reload(source []byte) error {
 	if mistake := checkExports(next); mistake != nil {
 		return next.Locate(mistake)
 	}
-	now := s.engine.Config()
-	merged := now.WithPolicyOf(next)
+	current := s.engine.Config()
+	merged := current.WithPolicyOf(next)
 	for i, d := range next.Datasets { // its classes were written for that person and that time
-		if running := now.Dataset(d.Name); running != nil && (running.Person != d.Person || !slices.Equal(running.Time.Field, d.Time.Field)) {
+		running := current.Dataset(d.Name)
+		if running == nil {
+			continue
+		}
+		if running.Person != d.Person || !slices.Equal(running.Time.Field, d.Time.Field) {
 			return next.Locate(config.Errorf(fmt.Sprintf("datasets[%d].person", i), "the person and the time cannot change while the service runs"))
 		}
 	}
@@ -79,7 +108,7 @@ func (s *service) reload(source []byte) error {
 	if !merged.Equal(next) {
 		s.engine.Log.Warn("the configuration has changes besides fields, exports and discovery; those wait for a restart")
 	}
-	if merged.Equal(now) {
+	if merged.Equal(current) {
 		return nil
 	}
 	if err := s.engine.Reload(next); err != nil {

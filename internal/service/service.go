@@ -1,5 +1,13 @@
 // Package service runs the engine live: the API, the sources, the clock that
 // closes windows, and the sinks.
+//
+// A start has two stages. First every part is built and both ports are opened,
+// with nothing running; then the metrics are registered and the tasks start. So
+// a mistake in the configuration reserves no budget.
+//
+// Only a dataset's clock closes its windows (clock.go), never an event. At
+// shutdown the requests end first, then the tasks, and then comes the last
+// checkpoint, so nothing touches the store once it is closed.
 package service
 
 import (
@@ -7,8 +15,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"net/http"
-	"slices"
 	"sync"
 	"time"
 
@@ -19,10 +25,7 @@ import (
 	"github.com/noisefloor-dp/noisefloor/internal/ingest/kafka"
 	"github.com/noisefloor-dp/noisefloor/internal/metric"
 	"github.com/noisefloor-dp/noisefloor/internal/pii/logs"
-	"github.com/noisefloor-dp/noisefloor/internal/service/alert"
-	"github.com/noisefloor-dp/noisefloor/internal/service/api"
 	"github.com/noisefloor-dp/noisefloor/internal/service/auth"
-	"github.com/noisefloor-dp/noisefloor/internal/service/dashboard"
 	"github.com/noisefloor-dp/noisefloor/internal/service/ops"
 	"github.com/noisefloor-dp/noisefloor/internal/service/query"
 	"github.com/noisefloor-dp/noisefloor/internal/store"
@@ -51,6 +54,9 @@ type Options struct {
 	Ready func(apiURL, opsURL string)
 }
 
+// service is the parts of one running process. Its maps and lists are filled
+// before any task starts and only read afterwards, so it has no lock. The
+// exception is exports, which only the policy's task touches.
 type service struct {
 	expireEvery time.Duration
 
@@ -58,43 +64,47 @@ type service struct {
 	store     *store.Store
 	engine    *engine.Engine
 	monitor   *ops.Monitor
-	queries   *query.Desk
+	queries   *query.Runner
 	tokens    *auth.Tokens
 	arrivals  map[string]*arrival.Tracker
 	sources   map[string]*kafka.Source
 	releasers map[string]*cluster.Releaser // of the datasets that workers read
 	exports   map[string]func()            // what stops each, by its name as a sink
 
-	halt     context.CancelCauseFunc // stops the service, once it runs
-	tasks    []func(context.Context) // run until their context ends
-	draining []func(context.Context) // run after the last commit
-	closing  []func()
+	halt    context.CancelCauseFunc // stops the service, once it runs
+	tasks   []func(context.Context) // run until their context ends
+	drains  []func(context.Context) // run after the last commit
+	closers []func()                // run before the store is closed, even if the start fails
 }
 
 // Run serves until ctx ends or the store fails. It then finishes the requests
 // under way and takes a last checkpoint.
 func Run(ctx context.Context, c *config.Config, o Options) (err error) {
-	metrics, err := metric.CompileAll(c)
+	metrics, err := compileMetrics(c)
 	if err != nil {
 		return err
 	}
-	for i, m := range metrics {
-		if mistake := m.CheckPaths(); mistake != nil {
-			return c.Locate(mistake.Under("metrics[%d]", i))
-		}
+	s := &service{
+		expireEvery: cmp.Or(o.ExpireEvery, time.Hour),
+		config:      c,
+		arrivals:    map[string]*arrival.Tracker{},
+		sources:     map[string]*kafka.Source{},
+		releasers:   map[string]*cluster.Releaser{},
+		exports:     map[string]func(){},
 	}
-	s := &service{expireEvery: cmp.Or(o.ExpireEvery, time.Hour), config: c, arrivals: map[string]*arrival.Tracker{}, sources: map[string]*kafka.Source{}, releasers: map[string]*cluster.Releaser{}, exports: map[string]func(){}}
 	o.Engine.Log = logs.New(cmp.Or(o.Log, io.Discard), c, o.AdminToken)
-	if s.store, err = store.Open(engine.StoreOptions(c)); err != nil {
+	s.store, err = store.Open(engine.StoreOptions(c))
+	if err != nil {
 		return err
 	}
 	defer func() {
-		for _, end := range s.closing {
+		for _, end := range s.closers {
 			end()
 		}
 		err = errors.Join(err, s.store.Close())
 	}()
-	if s.engine, err = engine.Open(s.store, c, o.Engine); err != nil {
+	s.engine, err = engine.Open(s.store, c, o.Engine)
+	if err != nil {
 		return err
 	}
 	defer func() { err = cmp.Or(err, s.engine.Audit().Flush(true)) }()
@@ -102,7 +112,7 @@ func Run(ctx context.Context, c *config.Config, o Options) (err error) {
 	s.trackArrivals(o)
 	outages := s.outages()
 
-	front, back, err := s.prepare(o.AdminToken)
+	apiServer, opsServer, err := s.prepare(o.AdminToken)
 	if err != nil {
 		return err
 	}
@@ -118,86 +128,29 @@ func Run(ctx context.Context, c *config.Config, o Options) (err error) {
 	if err := s.endOutages(outages); err != nil {
 		return err
 	}
-	s.engine.Log.Info("serving", "api", front.url, "metrics", back.url+"/metrics")
-	return s.run(ctx, front, back, o.Ready)
+	s.engine.Log.Info("serving", "api", apiServer.url, "metrics", opsServer.url+"/metrics")
+	return s.run(ctx, apiServer, opsServer, o.Ready)
 }
 
-// prepare builds every part, and starts none.
-func (s *service) prepare(adminToken string) (front, back *server, err error) {
-	tokens, err := auth.Open(s.store, s.engine.Audit(), adminToken, s.engine.Now)
+func compileMetrics(c *config.Config) ([]*metric.Metric, error) {
+	metrics, err := metric.CompileAll(c)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	s.tokens = tokens
-	if adminToken == "" && !slices.ContainsFunc(tokens.List(), func(g auth.Grant) bool { return g.Role == auth.Admin }) {
-		return nil, nil, config.Errorf("", "nobody could use the API; set NOISEFLOOR_ADMIN_TOKEN to a long random secret, such as the output of `openssl rand -hex 32`")
-	}
-	if mistake := cmp.Or(s.prepareSources(), s.prepareSinks(), checkExports(s.config), s.prepareAudit(), s.prepareAlerts(tokens)); mistake != nil {
-		return nil, nil, s.config.Locate(mistake)
-	}
-
-	mux := http.NewServeMux()
-	s.queries = query.NewDesk(s.engine)
-	s.closing = append(s.closing, s.queries.Close) // for any that the last requests started
-	s.upkeep(s.expireEvery, "expiring old answers", s.queries.Expire)
-	api.Register(mux, api.Parts{Engine: s.engine, Tokens: tokens, Monitor: s.monitor, Queries: s.queries, Arrivals: s.arrivals, CatchUp: s.catchUp})
-	dashboard.Register(mux)
-	if front, err = s.listen("listen", s.config.Listen, s.config.TLS, mux); err != nil {
-		return nil, nil, err
-	}
-	opsMux := http.NewServeMux()
-	opsMux.Handle("/", s.guardOps(s.monitor.Handler())) // the workers' route asks for a secret instead
-	if s.config.Cluster != nil {
-		if mistake := cluster.ServeKeys(opsMux, s.engine); mistake != nil {
-			return nil, nil, s.config.Locate(mistake)
+	for i, m := range metrics {
+		if mistake := m.CheckPaths(); mistake != nil {
+			return nil, c.Locate(mistake.Under("metrics[%d]", i))
 		}
 	}
-	back, err = s.listen("ops_listen", s.config.OpsListen, s.config.OpsTLS(), opsMux)
-	return front, back, err
+	return metrics, nil
 }
 
-func (s *service) prepareSources() *config.Error {
-	for i := range s.config.Datasets {
-		d := &s.config.Datasets[i]
-		if err := s.prepareKafka(d); err != nil {
-			return err.Under("datasets[%d].kafka", i)
-		}
-		s.tasks = append(s.tasks, func(ctx context.Context) { s.closeWindows(ctx, d.Name) }, func(ctx context.Context) { s.retain(ctx, d.Name) })
-	}
-	return nil
-}
+// run starts the tasks and the servers, waits for a reason to stop, and shuts down.
+func (s *service) run(ctx context.Context, apiServer, opsServer *server, ready func(apiURL, opsURL string)) error {
+	s.scheduleMaintenance()
+	s.checkRoom() // before the first request can come
 
-func (s *service) prepareKafka(d *config.Dataset) (err *config.Error) {
-	switch {
-	case s.config.Clustered(d):
-		s.engine.Log.Info("workers read this dataset, so it refuses HTTP ingest and erasure", "dataset", d.Name)
-		s.releasers[d.Name], err = cluster.NewReleaser(d, s.engine, s.monitor)
-		s.tasks = append(s.tasks, func(ctx context.Context) { s.halt(s.releasers[d.Name].Run(ctx)) })
-	case d.Kafka != nil:
-		s.sources[d.Name], err = kafka.NewSource(d, s.engine, s.monitor)
-		s.tasks = append(s.tasks, s.sources[d.Name].Run)
-	}
-	return err
-}
-
-func (s *service) prepareAlerts(tokens *auth.Tokens) *config.Error {
-	watcher, err := alert.NewWatcher(s.engine, s.monitor, tokens)
-	if err == nil {
-		s.tasks = append(s.tasks, watcher.Run)
-	}
-	return err
-}
-
-func (s *service) run(ctx context.Context, front, back *server, ready func(apiURL, opsURL string)) error {
-	// A failed commit shows in s.engine.Failed, so these need not report it.
-	s.every(checkpointEvery, func() { _ = s.engine.Sync() })
-	s.every(checkpointEvery/4, s.checkRoom)
-	s.every(logDropsEvery, s.monitor.LogDrops)
-	s.upkeep(s.expireEvery, "expiring old releases", s.engine.Expire)
-	s.upkeep(checkpointEvery, "destroying spent keys", s.engine.Sweep)
-	s.keepKeys()
-	s.checkRoom()
-
+	// The tasks outlive ctx, since the requests under way still need them.
 	running, stop := context.WithCancelCause(context.WithoutCancel(ctx))
 	defer stop(nil)
 	s.halt = stop
@@ -205,7 +158,7 @@ func (s *service) run(ctx context.Context, front, back *server, ready func(apiUR
 	for _, task := range s.tasks {
 		tasks.Go(func() { task(running) })
 	}
-	for _, server := range []*server{front, back} {
+	for _, server := range []*server{apiServer, opsServer} {
 		tasks.Go(func() {
 			if err := server.serve(); err != nil { // after a shutdown, the last requests still need the tasks
 				stop(err)
@@ -213,7 +166,7 @@ func (s *service) run(ctx context.Context, front, back *server, ready func(apiUR
 		})
 	}
 	if ready != nil {
-		ready(front.url, back.url)
+		ready(apiServer.url, opsServer.url)
 	}
 
 	var failure error
@@ -223,12 +176,13 @@ func (s *service) run(ctx context.Context, front, back *server, ready func(apiUR
 	case <-running.Done():
 		failure = context.Cause(running)
 	}
-	front.shutDown(shutdownWait)
-	back.shutDown(shutdownWait)
+
+	apiServer.shutDown(shutdownWait)
+	opsServer.shutDown(shutdownWait)
 	s.engine.StopScans()
 	s.queries.Close() // first, or an erasure would wait for them
-	front.wait()
-	back.wait()
+	apiServer.wait()
+	opsServer.wait()
 	stop(nil)
 	tasks.Wait()
 	s.monitor.LogDrops()
@@ -238,7 +192,7 @@ func (s *service) run(ctx context.Context, front, back *server, ready func(apiUR
 
 	last, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownWait)
 	defer cancel()
-	for _, drain := range s.draining {
+	for _, drain := range s.drains {
 		drain(last)
 	}
 	s.engine.Log.Info("stopped")

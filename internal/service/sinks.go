@@ -29,7 +29,7 @@ func (s *service) prepareSinks() *config.Error {
 		if mistake != nil {
 			return mistake.Under("sinks.kafka")
 		}
-		s.closing = append(s.closing, client.Close)
+		s.closers = append(s.closers, client.Close)
 		s.follow("kafka", kafkasink.New(client, sinks.Kafka.Topic))
 	}
 	if sinks.Redis != nil {
@@ -40,10 +40,12 @@ func (s *service) prepareSinks() *config.Error {
 	return nil
 }
 
+// follow adds the task that gives a sink each stored release in order, and its last delivery at shutdown.
 func (s *service) follow(name string, w deliver.Writer) {
-	log, report := s.engine.Releases(), func(err error) { s.monitor.SinkState(name, err) }
+	log := s.engine.Releases()
+	report := func(err error) { s.monitor.SinkState(name, err) }
 	s.tasks = append(s.tasks, func(ctx context.Context) { deliver.Follow(ctx, log, name, w, report) })
-	s.draining = append(s.draining, func(ctx context.Context) { report(deliver.Drain(ctx, log, name, w)) })
+	s.drains = append(s.drains, func(ctx context.Context) { report(deliver.Drain(ctx, log, name, w)) })
 }
 
 func (s *service) keepRedis(c *config.Redis) error {
@@ -53,9 +55,12 @@ func (s *service) keepRedis(c *config.Redis) error {
 	}
 	client := goredis.NewClient(options)
 	keeper := &deliver.Keeper{
-		Log: s.engine.Releases(), Cache: redissink.New(client, c.TTL.Duration), TTL: c.TTL.Duration,
-		Metrics: s.engine.MetricNames, Now: s.engine.Now,
-		Report: func(err error) { s.monitor.SinkState("redis", err) },
+		Log:     s.engine.Releases(),
+		Cache:   redissink.New(client, c.TTL.Duration),
+		TTL:     c.TTL.Duration,
+		Metrics: s.engine.MetricNames,
+		Now:     s.engine.Now,
+		Report:  func(err error) { s.monitor.SinkState("redis", err) },
 	}
 	before, _ := keeper.Log.Newest()
 	s.tasks = append(s.tasks, func(ctx context.Context) {
@@ -76,7 +81,8 @@ func redisOptions(c *config.Redis) (*goredis.Options, error) {
 	if err != nil { // its message would quote the password
 		return nil, errors.New("the url must be like redis://127.0.0.1:6379/0, or rediss://... for TLS")
 	}
-	options.Password, options.TLSConfig = cmp.Or(password, options.Password), cmp.Or(tls, options.TLSConfig)
+	options.Password = cmp.Or(password, options.Password)
+	options.TLSConfig = cmp.Or(tls, options.TLSConfig)
 	options.ContextTimeoutEnabled = true // or it ignores deadlines
 	options.MaxRetries = -1              // the keeper tries again, with new noise
 	return options, nil

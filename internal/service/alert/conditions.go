@@ -30,8 +30,14 @@ type condition struct {
 	lasts time.Duration
 }
 
-func trouble(name, severity string, labels map[string]string, lasts time.Duration, format string, args ...any) condition {
-	return condition{alert{Name: "Noisefloor" + name, Severity: severity, Labels: labels, Summary: fmt.Sprintf(format, args...)}, lasts}
+func newCondition(name, severity string, labels map[string]string, lasts time.Duration, format string, args ...any) condition {
+	a := alert{
+		Name:     "Noisefloor" + name,
+		Severity: severity,
+		Labels:   labels,
+		Summary:  fmt.Sprintf(format, args...),
+	}
+	return condition{alert: a, lasts: lasts}
 }
 
 func (w *Watcher) conditions(now time.Time) (found []condition) {
@@ -43,7 +49,7 @@ func (w *Watcher) conditions(now time.Time) (found []condition) {
 		found = append(found, w.dropConditions(name, now)...)
 		found = append(found, w.lossConditions(name, now)...)
 		if err := w.monitor.Shortage(name); err != nil {
-			found = append(found, trouble("InputPaused", critical, map[string]string{"dataset": name}, 0, "The input of %s is paused: %v.", name, err))
+			found = append(found, newCondition("InputPaused", critical, map[string]string{"dataset": name}, 0, "The input of %s is paused: %v.", name, err))
 		}
 	}
 	for _, name := range w.engine.MetricNames() {
@@ -52,17 +58,17 @@ func (w *Watcher) conditions(now time.Time) (found []condition) {
 			continue
 		}
 		if m.IsStopped() {
-			found = append(found, trouble("MetricStopped", warning, map[string]string{"dataset": m.Dataset, "metric": name}, 0,
+			found = append(found, newCondition("MetricStopped", warning, map[string]string{"dataset": m.Dataset, "metric": name}, 0,
 				"The metric %s has stopped, because its owner cannot pay for it, so its windows are marked exhausted. Give its owner a larger share, or delete it.", name))
 		}
 		if m.Due().Before(now) {
-			found = append(found, trouble("ReleaseOverdue", critical, map[string]string{"dataset": m.Dataset, "metric": name}, c.Alerts.Overdue.Duration,
+			found = append(found, newCondition("ReleaseOverdue", critical, map[string]string{"dataset": m.Dataset, "metric": name}, c.Alerts.Overdue.Duration,
 				"A release of %s is overdue. Its source may be down or behind, or closing may wait for recover; the log says which.", name))
 		}
 	}
 	for name, err := range w.sinks() {
 		if err != nil {
-			found = append(found, trouble("SinkFailing", warning, map[string]string{"sink": name}, sinkPatience,
+			found = append(found, newCondition("SinkFailing", warning, map[string]string{"sink": name}, sinkPatience,
 				"The %s sink is failing. Windows still close, and it catches up when it is back.", name))
 		}
 	}
@@ -71,9 +77,11 @@ func (w *Watcher) conditions(now time.Time) (found []condition) {
 
 var errUntried = errors.New("not yet tried")
 
-// sinks returns how the last write to each sink went.
+// sinks returns how the last write to each sink went. One that has not been tried
+// counts as failing, or a restart would resolve its alert.
 func (w *Watcher) sinks() map[string]error {
-	c, sinks := w.engine.Config().Sinks, w.monitor.Sinks()
+	c := w.engine.Config().Sinks
+	sinks := w.monitor.Sinks()
 	for name, configured := range map[string]bool{"redis": c.Redis != nil, "kafka": c.Kafka != nil, "file": c.File != nil} {
 		if _, tried := sinks[name]; configured && !tried {
 			sinks[name] = errUntried
@@ -90,11 +98,11 @@ func budgetConditions(b report.Budget, horizon time.Time) (found []condition) {
 	which := map[string]string{string(budget.CauseLifetime): "lifetime budget", string(budget.CausePeriod): "unreserved budget for this period"}
 	for _, past := range []int{80, 95} {
 		if b.WarningPast >= past {
-			found = append(found, trouble(fmt.Sprint("BudgetPast", past), warning, labels, 0, "%s has spent over %d%% of its %s.", b.Dataset, past, which[b.WarningCause]+report.OfDelta(b.WarningForDelta)))
+			found = append(found, newCondition(fmt.Sprint("BudgetPast", past), warning, labels, 0, "%s has spent over %d%% of its %s.", b.Dataset, past, which[b.WarningCause]+report.OfDelta(b.WarningForDelta)))
 		}
 	}
 	if b.ExhaustsAt != nil && !b.ExhaustsAt.After(horizon) {
-		found = append(found, trouble("BudgetExhaustionForecast", warning, labels, 0,
+		found = append(found, newCondition("BudgetExhaustionForecast", warning, labels, 0,
 			"The lifetime budget%s of %s is forecast to run out at %s. Raise it, or delete a metric.", report.OfDelta(b.ExhaustsDelta), b.Dataset, b.ExhaustsAt.Format(time.RFC3339)))
 	}
 	if b.Breaker == string(budget.Open) {
@@ -102,14 +110,14 @@ func budgetConditions(b report.Budget, horizon time.Time) (found []condition) {
 		if b.BreakerCause == string(budget.CauseTripped) {
 			why = "an admin tripped it. It takes no events until it is reset"
 		}
-		found = append(found, trouble("BreakerOpen", critical, labels, 0, "The breaker of %s is open: %s.", b.Dataset, why))
+		found = append(found, newCondition("BreakerOpen", critical, labels, 0, "The breaker of %s is open: %s.", b.Dataset, why))
 	}
 	return found
 }
 
 // lossConditions holds for a while after Kafka has lost some of a dataset's offsets.
 func (w *Watcher) lossConditions(dataset string, now time.Time) []condition {
-	c := trouble("OffsetsLost", critical, map[string]string{"dataset": dataset}, 0,
+	c := newCondition("OffsetsLost", critical, map[string]string{"dataset": dataset}, 0,
 		"Kafka has lost events of %s, so its releases may be incomplete. The log says what was lost.", dataset)
 	last := w.monitor.LastLoss(dataset)
 	if last.IsZero() {
@@ -122,30 +130,43 @@ func (w *Watcher) lossConditions(dataset string, now time.Time) []condition {
 	return []condition{c}
 }
 
-type intakeAt struct {
+type intakeSample struct {
 	ops.Intake
 	at time.Time
 }
 
-func (w *Watcher) dropConditions(dataset string, now time.Time) []condition {
-	samples, latest := w.intake[dataset], w.monitor.Intake(dataset)
+// sampleIntake notes a dataset's counts, at most once a second, and returns how they
+// have grown over about dropsStretch. whole is false until the samples span that long.
+func (w *Watcher) sampleIntake(dataset string, now time.Time) (recent ops.Intake, whole bool) {
+	samples := w.intake[dataset]
+	latest := w.monitor.Intake(dataset)
 	if len(samples) == 0 || now.Before(samples[0].at) {
-		samples = []intakeAt{{at: now}}
+		samples = []intakeSample{{at: now}}
 	}
 	if now.Sub(samples[len(samples)-1].at) >= time.Second {
-		samples = append(samples, intakeAt{latest, now})
+		samples = append(samples, intakeSample{latest, now})
 	}
-	whole := now.Sub(samples[0].at) >= dropsStretch
+	whole = now.Sub(samples[0].at) >= dropsStretch
 	for len(samples) > 1 && now.Sub(samples[1].at) >= dropsStretch {
 		samples = samples[1:]
 	}
 	w.intake[dataset] = samples
 
-	c := trouble("EventsDropped", warning, map[string]string{"dataset": dataset}, 0, "Most events of %s are being dropped. The log gives the reasons.", dataset)
-	switch records, dropped := latest.Records-samples[0].Records, latest.Dropped-samples[0].Dropped; {
-	case records < dropsRecords && !whole: // too soon after the start to say
+	recent.Records = latest.Records - samples[0].Records
+	recent.Dropped = latest.Dropped - samples[0].Dropped
+	return recent, whole
+}
+
+// dropConditions holds while most of a dataset's recent records are dropped.
+func (w *Watcher) dropConditions(dataset string, now time.Time) []condition {
+	recent, whole := w.sampleIntake(dataset, now)
+	c := newCondition("EventsDropped", warning, map[string]string{"dataset": dataset}, 0, "Most events of %s are being dropped. The log gives the reasons.", dataset)
+	switch {
+	case recent.Records < dropsRecords && !whole:
+		// It is too soon after the start to say. A condition that never
+		// lasts long enough fires no alert, and resolves none.
 		c.lasts = math.MaxInt64
-	case records < dropsRecords || 2*dropped <= records:
+	case recent.Records < dropsRecords || 2*recent.Dropped <= recent.Records:
 		return nil
 	}
 	return []condition{c}

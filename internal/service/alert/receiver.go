@@ -38,19 +38,25 @@ func newReceivers(c config.Alerts) (receivers []*receiver, _ *config.Error) {
 		if secret.IsZero() {
 			continue
 		}
-		var err error
-		if r.url, err = secret.Reveal(); err != nil {
+		address, err := secret.Reveal()
+		if err != nil {
 			return nil, config.Errorf("alerts."+r.name, "%v", err)
 		}
-		if u, err := url.Parse(r.url); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+		if !isWebURL(address) {
 			return nil, config.Errorf("alerts."+r.name, "must be a URL that starts with http:// or https://")
 		}
-		if r.remind > 0 {
+		r.url = address
+		if secret == &c.Alertmanager { // its URL may be given with or without the route
 			r.url = strings.TrimSuffix(strings.TrimRight(r.url, "/"), alertsRoute) + alertsRoute
 		}
 		receivers = append(receivers, r)
 	}
 	return receivers, nil
+}
+
+func isWebURL(text string) bool {
+	u, err := url.Parse(text)
+	return err == nil && u.Host != "" && (u.Scheme == "http" || u.Scheme == "https")
 }
 
 // forSlack has the text that chat services show, and fields for programs, which they ignore.
@@ -83,20 +89,26 @@ func (w *Watcher) deliver(ctx context.Context, r *receiver) {
 	var reminded time.Time
 	for delay := time.Duration(0); wait.For(ctx, delay); {
 		err := w.drain(ctx, r)
-		if now := w.engine.Now(); err == nil && r.remind > 0 && now.Sub(reminded).Abs() >= r.remind {
-			if err = w.remind(ctx, r); err == nil {
+		now := w.engine.Now()
+		reminderDue := r.remind > 0 && now.Sub(reminded).Abs() >= r.remind
+		if err == nil && reminderDue {
+			err = w.remind(ctx, r)
+			if err == nil {
 				reminded = now
 			}
 		}
 		if ctx.Err() == nil {
 			w.monitor.SinkState(r.name, err)
 		}
-		if delay = min(2*delay+lookEvery, longestWait); err == nil {
+		if err == nil {
 			delay = lookEvery
+		} else {
+			delay = min(2*delay+lookEvery, longestWait)
 		}
 	}
 }
 
+// drain sends a receiver's queue, oldest first. A change leaves the queue only once it is taken.
 func (w *Watcher) drain(ctx context.Context, r *receiver) error {
 	for ctx.Err() == nil {
 		w.mu.Lock()
@@ -132,7 +144,10 @@ func (w *Watcher) remind(ctx context.Context, r *receiver) error {
 }
 
 // A redirect would turn the POST into a GET, and lose the alert with a 200.
-var client = &http.Client{Timeout: sendTimeout, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+var client = &http.Client{
+	Timeout:       sendTimeout,
+	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+}
 
 func (r *receiver) send(ctx context.Context, a alert) error {
 	body, err := json.Marshal(r.body(a))

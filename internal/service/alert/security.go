@@ -9,14 +9,14 @@ import (
 // securityConditions is trouble with the policy, the keys and tokens.
 func (w *Watcher) securityConditions() (found []condition) {
 	if w.monitor.Failing(ops.PolicyReload) {
-		found = append(found, trouble("PolicyInvalid", critical, nil, 0, "The configuration file is invalid, so the old policy stays in force. The log gives the line and the fix."))
+		found = append(found, newCondition("PolicyInvalid", critical, nil, 0, "The configuration file is invalid, so the old policy stays in force. The log gives the line and the fix."))
 	}
 	if w.monitor.Failing(ops.KeyRotation) {
-		found = append(found, trouble("KeyRotationFailing", warning, nil, 0, "The master key is due to be rotated, and that fails. Work goes on under the present one; the log says why."))
+		found = append(found, newCondition("KeyRotationFailing", warning, nil, 0, "The master key is due to be rotated, and that fails. Work goes on under the present one; the log says why."))
 	}
 	for _, g := range w.tokens.List() {
 		if g.Suspended != "" {
-			found = append(found, trouble("TokenSuspended", critical, map[string]string{"token": g.ID}, 0,
+			found = append(found, newCondition("TokenSuspended", critical, map[string]string{"token": g.ID}, 0,
 				"The token %s of %q is suspended, for %s. Look at the audit log, then revoke it.", g.ID, g.Name, g.Suspended))
 		}
 	}
@@ -32,14 +32,14 @@ func (w *Watcher) securityConditions() (found []condition) {
 func driftCondition(dataset string, f drift.Finding) condition {
 	labels := map[string]string{"dataset": dataset, "field": f.Field}
 	if f.Kind == "" && f.IsUnnamed() {
-		return trouble("NewField", warning, labels, 0, "Events of %s have a new field, %q, with no class. Its key is withheld, since a key can be somebody's name. "+
+		return newCondition("NewField", warning, labels, 0, "Events of %s have a new field, %q, with no class. Its key is withheld, since a key can be somebody's name. "+
 			"No metric can use it, and exports redact it. Find it with noisefloor discover, and add it under fields.", dataset, f.Field)
 	}
 	if f.Kind == "" {
-		return trouble("NewField", warning, labels, 0, "Events of %s have a new field, %q, with no class. No metric can use it, and exports redact it. Add it under fields.", dataset, f.Field)
+		return newCondition("NewField", warning, labels, 0, "Events of %s have a new field, %q, with no class. No metric can use it, and exports redact it. Add it under fields.", dataset, f.Field)
 	}
 	labels["kind"] = f.Kind
-	return trouble("PersonalDataInPublicField", critical, labels, 0,
+	return newCondition("PersonalDataInPublicField", critical, labels, 0,
 		"The field %q of %s is classed public, and holds personal values (%s). Give it a mask or a higher class.", f.Field, dataset, f.Kind)
 }
 

@@ -1,5 +1,8 @@
 // Package alert tells on-call of trouble. Each change of an alert is stored
 // first and then sent, in order, until its receiver takes it.
+//
+// So a restart neither loses a change nor resolves an alert whose cause remains.
+// An alert may be read by anyone in a chat, so none holds an exact count or a field's value.
 package alert
 
 import (
@@ -39,8 +42,8 @@ func (a alert) key() string {
 	return a.Name + string(labels)
 }
 
-// book is what outlives a restart.
-type book struct {
+// state is what outlives a restart.
+type state struct {
 	Firing map[string]alert   `json:"firing"`
 	Queued map[string][]alert `json:"queued"` // by receiver
 }
@@ -52,30 +55,41 @@ type Watcher struct {
 	tokens    *auth.Tokens
 	receivers []*receiver
 
-	pending map[string]time.Time // when each condition was first seen
-	intake  map[string][]intakeAt
+	// Only Run's own goroutine uses these.
+	pending map[string]time.Time      // when each condition was first seen
+	intake  map[string][]intakeSample // by dataset, oldest first
 
+	// mu guards the state, which each receiver's goroutine shares. Only Run's
+	// goroutine changes Firing, so that one may read it without the lock.
 	mu sync.Mutex
-	book
+	state
 }
 
 // NewWatcher loads the alerts that were firing, and those not yet delivered.
 func NewWatcher(e *engine.Engine, monitor *ops.Monitor, tokens *auth.Tokens) (*Watcher, *config.Error) {
-	w := &Watcher{engine: e, monitor: monitor, tokens: tokens, intake: map[string][]intakeAt{}}
-	var mistake *config.Error
-	if w.receivers, mistake = newReceivers(e.Config().Alerts); mistake != nil {
+	receivers, mistake := newReceivers(e.Config().Alerts)
+	if mistake != nil {
 		return nil, mistake
 	}
-	w.book = book{map[string]alert{}, map[string][]alert{}}
-	if _, err := e.Store().Read(storeKey, &w.book); err != nil {
+	w := &Watcher{
+		engine:    e,
+		monitor:   monitor,
+		tokens:    tokens,
+		receivers: receivers,
+		intake:    map[string][]intakeSample{},
+		state:     state{Firing: map[string]alert{}, Queued: map[string][]alert{}},
+	}
+	if _, err := e.Store().Read(storeKey, &w.state); err != nil {
 		return nil, config.Errorf("alerts", "the stored alerts cannot be read: %v", err)
 	}
+	// A receiver that has left the configuration loses its queue, and a new one hears what is firing.
 	queued := map[string][]alert{}
 	for _, r := range w.receivers {
-		var known bool
-		if queued[r.name], known = w.Queued[r.name]; !known { // a new receiver hears what is firing
-			queued[r.name] = w.firing()
+		queue, known := w.Queued[r.name]
+		if !known {
+			queue = w.firing()
 		}
+		queued[r.name] = queue
 	}
 	w.Queued = queued
 	w.rememberDrift()
@@ -89,11 +103,13 @@ func (w *Watcher) Run(ctx context.Context) {
 	for _, r := range w.receivers {
 		senders.Go(func() { w.deliver(ctx, r) })
 	}
-	for more := true; more; {
+	for {
 		_, released := w.engine.Releases().Newest()
 		now := w.engine.Now()
 		w.update(w.conditions(now), now)
-		more = wait.ForNews(ctx, released, lookEvery)
+		if !wait.ForNews(ctx, released, lookEvery) {
+			return
+		}
 	}
 }
 
@@ -107,12 +123,15 @@ func (w *Watcher) update(conditions []condition, now time.Time) {
 	pending := map[string]time.Time{}
 	for _, c := range conditions {
 		key := c.key()
-		if pending[key] = w.pending[key]; pending[key].IsZero() {
-			pending[key] = now
+		firstSeen := w.pending[key]
+		if firstSeen.IsZero() {
+			firstSeen = now
 		}
-		if _, firing := w.Firing[key]; !firing && now.Sub(pending[key]) >= c.lasts {
+		pending[key] = firstSeen
+		if _, firing := w.Firing[key]; !firing && now.Sub(firstSeen) >= c.lasts {
 			c.Since = now.UTC()
-			w.Firing[key], changes = c.alert, append(changes, c.alert)
+			w.Firing[key] = c.alert
+			changes = append(changes, c.alert)
 			w.engine.Log.Warn("an alert is firing", "alert", c.Name, "summary", c.Summary)
 		}
 	}
@@ -124,7 +143,8 @@ func (w *Watcher) update(conditions []condition, now time.Time) {
 			w.engine.Log.Info("an alert is resolved", "alert", a.Name, "summary", a.Summary)
 		}
 	}
-	if w.pending = pending; len(changes) == 0 {
+	w.pending = pending
+	if len(changes) == 0 {
 		return
 	}
 	for name, queue := range w.Queued {
@@ -134,17 +154,18 @@ func (w *Watcher) update(conditions []condition, now time.Time) {
 	w.save()
 }
 
-func (b *book) firing() (alerts []alert) {
-	for _, key := range slices.Sorted(maps.Keys(b.Firing)) {
-		alerts = append(alerts, b.Firing[key])
+// firing returns the alerts that are firing, in a fixed order.
+func (s *state) firing() (alerts []alert) {
+	for _, key := range slices.Sorted(maps.Keys(s.Firing)) {
+		alerts = append(alerts, s.Firing[key])
 	}
 	return alerts
 }
 
-// save stores the book. If the store has failed, the alerts still go out.
+// save stores the state. If the store has failed, the alerts still go out. The caller holds mu.
 func (w *Watcher) save() {
 	b := w.engine.Store().NewBatch()
-	b.Put(storeKey, w.book)
+	b.Put(storeKey, w.state)
 	if err := w.engine.Store().Commit(b); err != nil {
 		w.engine.Log.Error("the alerts could not be stored", "error", err)
 	}

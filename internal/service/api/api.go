@@ -1,5 +1,10 @@
 // Package api is the HTTP interface. Every route states the roles that may use
 // it, and every error is a problem document.
+//
+// A request passes three middlewares, in this order: auditRefusals, guard (token,
+// address, rate and role) and checkParameters. Its handler must then check the
+// dataset with maySee or maySeeAll, since only it knows which one is meant.
+// An analyst or a viewer is never told an exact count of the data.
 package api
 
 import (
@@ -31,12 +36,12 @@ type server struct {
 	engine    *engine.Engine
 	tokens    *auth.Tokens
 	monitor   *ops.Monitor
-	queries   *query.Desk
+	queries   *query.Runner
 	catchUp   func(ctx context.Context, dataset string) error
 	arrivals  map[string]*arrival.Tracker
 	admission *admission
 	limiter   limiter
-	unmasked  unmasked
+	unmasks   unmaskLimiter
 }
 
 // Parts is what the API serves.
@@ -44,30 +49,44 @@ type Parts struct {
 	Engine   *engine.Engine
 	Tokens   *auth.Tokens
 	Monitor  *ops.Monitor
-	Queries  *query.Desk
+	Queries  *query.Runner
 	Arrivals map[string]*arrival.Tracker // for each dataset
 	// CatchUp returns once a dataset's topic has been read as far as it reaches.
 	CatchUp func(ctx context.Context, dataset string) error
 }
 
-// Register adds the API's routes to mux.
-func Register(mux *http.ServeMux, p Parts) {
+// humaConfig sets up the library that routes requests and writes the OpenAPI file.
+func humaConfig() huma.Config {
 	settings := huma.DefaultConfig("Noisefloor", "1")
 	settings.Info.Description = "Differentially private statistics over streams of personal events."
 	// The library's docs page loads scripts from elsewhere, and its hook adds a field to every reply.
-	settings.DocsPath, settings.SchemasPath, settings.CreateHooks = "", "", nil
+	settings.DocsPath = ""
+	settings.SchemasPath = ""
+	settings.CreateHooks = nil
 	settings.Transformers = append(settings.Transformers, withoutEcho)
 	settings.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}}
 	settings.Components.Schemas = huma.NewMapRegistry("#/components/schemas/", schemaName)
 	settings.Components.Schemas.RegisterTypeAlias(reflect.TypeFor[config.Label](), reflect.TypeFor[anyScalar]())
+	return settings
+}
 
-	s := &server{engine: p.Engine, tokens: p.Tokens, monitor: p.Monitor, queries: p.Queries, catchUp: p.CatchUp, arrivals: p.Arrivals}
-	limits := p.Engine.Config().Limits
-	s.admission = newAdmission(int64(limits.MaxState), p.Engine.Config().DatasetNames()...)
-	s.api = huma.NewAPI(settings, checkedAdapter{humago.NewAdapter(mux, ""), s})
-	s.limiter.perSecond = limits.RequestsPerSecond
-	s.unmasked.times = map[string][]time.Time{}
-	s.api.UseMiddleware(s.record, s.guard, s.checkParameters)
+// Register adds the API's routes to mux.
+func Register(mux *http.ServeMux, p Parts) {
+	c := p.Engine.Config()
+	s := &server{
+		engine:    p.Engine,
+		tokens:    p.Tokens,
+		monitor:   p.Monitor,
+		queries:   p.Queries,
+		catchUp:   p.CatchUp,
+		arrivals:  p.Arrivals,
+		admission: newAdmission(int64(c.Limits.MaxState), c.DatasetNames()...),
+		limiter:   limiter{perSecond: c.Limits.RequestsPerSecond},
+		unmasks:   unmaskLimiter{times: map[string][]time.Time{}},
+	}
+	s.api = huma.NewAPI(humaConfig(), checkedAdapter{humago.NewAdapter(mux, ""), s})
+	s.api.UseMiddleware(s.auditRefusals, s.guard, s.checkParameters)
+
 	s.healthRoutes()
 	s.datasetRoutes()
 	s.eventRoutes()
@@ -99,6 +118,7 @@ func schemaName(t reflect.Type, hint string) string {
 	return huma.DefaultSchemaNamer(t, hint)
 }
 
+// anyScalar is the schema of a [config.Label].
 type anyScalar struct{}
 
 func (anyScalar) Schema(huma.Registry) *huma.Schema {
@@ -123,11 +143,14 @@ func route[In, Out any](s *server, op huma.Operation, handle func(context.Contex
 func operation(id, method, path, summary string, roles ...auth.Role) huma.Operation {
 	op := huma.Operation{OperationID: id, Method: method, Path: path, Summary: summary}
 	if roles != nil {
-		op.Security, op.Extensions = []map[string][]string{{"token": {}}}, map[string]any{rolesKey: roles}
+		op.Security = []map[string][]string{{"token": {}}}
+		op.Extensions = map[string]any{rolesKey: roles}
 	}
 	return op
 }
 
+// problem gives an error its status. One that it does not know could hold anything,
+// so its text goes only to the log.
 func (s *server) problem(err error) huma.StatusError {
 	if known, ok := errors.AsType[huma.StatusError](err); ok {
 		return known

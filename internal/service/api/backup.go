@@ -23,7 +23,8 @@ func (s *server) backup(ctx context.Context, _ *struct{}) (*huma.StreamResponse,
 	}
 	return &huma.StreamResponse{Body: func(ctx huma.Context) {
 		defer c.Close()
-		if ctx.SetHeader("Content-Type", "application/gzip"); c.Write(ctx.BodyWriter()) != nil {
+		ctx.SetHeader("Content-Type", "application/gzip")
+		if err := c.Write(ctx.BodyWriter()); err != nil {
 			panic(http.ErrAbortHandler) // so that the client cannot take it for whole
 		}
 	}}, nil

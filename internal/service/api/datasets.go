@@ -9,6 +9,7 @@ import (
 	"github.com/noisefloor-dp/noisefloor/internal/metric"
 )
 
+// named is the input of a route whose path has a {name}.
 type named struct {
 	Name string `path:"name"`
 }
@@ -55,13 +56,22 @@ func (s *server) datasetRoutes() {
 func (s *server) listDatasets(ctx context.Context, _ *struct{}) (*reply[Datasets], error) {
 	out := Datasets{[]Dataset{}}
 	for _, d := range s.engine.Config().Datasets {
-		if grantOf(ctx).Sees(d.Name) {
-			out.Datasets = append(out.Datasets, Dataset{d.Name, d.Time.Zone.String(), *d.K, d.Budget.Period.String(), d.Archive != nil, metric.UsableFields(&d)})
+		if !grantOf(ctx).Sees(d.Name) {
+			continue
 		}
+		out.Datasets = append(out.Datasets, Dataset{
+			Name:    d.Name,
+			Zone:    d.Time.Zone.String(),
+			K:       *d.K,
+			Period:  d.Budget.Period.String(),
+			Archive: d.Archive != nil,
+			Fields:  metric.UsableFields(&d),
+		})
 	}
 	return &reply[Datasets]{out}, nil
 }
 
+// budgetAfter does an action in the token's name, and replies with the ledger as that leaves it.
 func (s *server) budgetAfter(ctx context.Context, dataset string, action func(dataset, by string) error) (*reply[report.Budget], error) {
 	if err := maySee(ctx, dataset); err != nil {
 		return nil, err

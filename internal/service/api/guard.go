@@ -58,13 +58,16 @@ func (s *server) guard(ctx huma.Context, next func(huma.Context)) {
 	case !slices.Contains(roles, grant.Role):
 		s.refuse(ctx, huma.Error403Forbidden(fmt.Sprintf("this needs one of the roles %v, and the token's is %s", roles, grant.Role)))
 	default:
-		if r, _ := humago.Unwrap(ctx); ctx.Operation().OperationID != postEvents && r.Method != http.MethodGet {
+		r, _ := humago.Unwrap(ctx)
+		if ctx.Operation().OperationID != postEvents && r.Method != http.MethodGet {
 			r.Header.Set("Content-Type", "application/json") // whatever curl -d has called it
 		}
 		next(huma.WithValue(ctx, grantKey{}, grant))
 	}
 }
 
+// outsideItsAddresses refuses a token that is used from elsewhere. If it was used to
+// unmask, it is taken for stolen.
 func (s *server) outsideItsAddresses(ctx huma.Context, grant auth.Grant) error {
 	if ctx.Operation().OperationID == unmask {
 		return s.suspend(grant, "unmasking from outside its allowed addresses")
@@ -88,6 +91,7 @@ func (s *server) callerOf(ctx huma.Context) netip.Addr {
 	return address
 }
 
+// grantOf returns the grant that guard found for a request.
 func grantOf(ctx context.Context) auth.Grant {
 	grant, ok := ctx.Value(grantKey{}).(auth.Grant)
 	if !ok {
@@ -103,7 +107,8 @@ func ownerOf(ctx context.Context) engine.Owner {
 
 // maySee refuses a dataset that the request's token does not reach.
 func maySee(ctx context.Context, dataset string) error {
-	if recordOf(ctx).Dataset = dataset; !grantOf(ctx).Sees(dataset) {
+	recordOf(ctx).Dataset = dataset // for the audit log, whatever the request is refused for
+	if !grantOf(ctx).Sees(dataset) {
 		return huma.Error403Forbidden("this token is limited to other datasets; ask an admin for one that reaches this")
 	}
 	return nil
@@ -120,7 +125,7 @@ func maySeeAll(ctx context.Context) error {
 // limiter lets each token save up five seconds' worth of requests.
 type limiter struct {
 	perSecond int
-	buckets   sync.Map
+	buckets   sync.Map // from a token's id to its *rate.Limiter
 }
 
 func (l *limiter) allow(id string, now time.Time) bool {

@@ -37,6 +37,7 @@ func (s *server) keyRoutes() {
 		})
 }
 
+// keysAfter does an action in the token's name, and replies with the keys as that leaves them.
 func (s *server) keysAfter(ctx context.Context, action func(by string) error) (*reply[rotation.Status], error) {
 	if err := maySeeAll(ctx); err != nil {
 		return nil, err

@@ -26,7 +26,8 @@ type Metrics struct {
 func (s *server) metricRoutes() {
 	register := operation("register-metric", http.MethodPost, "/v1/metrics", "Register a metric, or a new version of one", analysts...)
 	register.Description = "Answers 200 if this definition is registered already, and 409 if the budget refuses it."
-	register.DefaultStatus, register.Errors = http.StatusCreated, []int{http.StatusConflict}
+	register.DefaultStatus = http.StatusCreated
+	register.Errors = []int{http.StatusConflict}
 	route(s, register, s.registerMetric)
 	route(s, operation("plan-metric", http.MethodPost, "/v1/plan", "Say what a metric would cost, and how noisy it would be", analysts...), s.planMetric)
 	route(s, operation("list-metrics", http.MethodGet, "/v1/metrics", "List metrics", readers...), s.listMetrics)
@@ -46,6 +47,7 @@ func (s *server) metricRoutes() {
 	}
 }
 
+// compile checks a definition against the token and the policy, and notes it for the audit log.
 func (s *server) compile(ctx context.Context, def config.Metric) (*metric.Metric, error) {
 	recordOf(ctx).Target = def.Name
 	if err := maySee(ctx, def.Dataset); err != nil {

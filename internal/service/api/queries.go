@@ -81,13 +81,16 @@ func (s *server) ask(ctx context.Context, in *question) (*answered, error) {
 	}
 	out := &answered{Status: http.StatusAccepted, Location: "/v1/queries/" + id}
 	if !in.Body.Background && !strings.Contains(in.Prefer, "respond-async") {
-		// With a key the caller can come back for the answer. Without, nobody could ever read it.
-		if s.queries.Wait(ctx, id); in.Key == "" {
+		s.queries.Wait(ctx, id)
+		// If the caller has gone, a key lets them come back for the answer. Without
+		// one nobody could ever read it. Cancelling a query that has ended does nothing.
+		if in.Key == "" {
 			s.queries.Cancel(id)
 		}
 		out.Status = http.StatusOK
 	}
-	switch out.Body, err = s.getQuery(ctx, id); {
+	out.Body, err = s.getQuery(ctx, id)
+	switch {
 	case out.Body.State == query.Cancelled || ctx.Err() != nil:
 		return nil, huma.Error410Gone("the query was cancelled; what it was charged stays spent")
 	case out.Body.Err != nil:

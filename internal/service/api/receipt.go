@@ -67,7 +67,8 @@ func describeDrops(counts []*drop.Count) []Dropped {
 // unusable is the refusal of a request whose records were all dropped.
 func unusable(drops []*drop.Count) error {
 	first := drops[0]
-	if !slices.ContainsFunc(drops, func(c *drop.Count) bool { return !c.Reason.Unreadable() }) {
+	someWereRead := slices.ContainsFunc(drops, func(c *drop.Count) bool { return !c.Reason.Unreadable() })
+	if !someWereRead {
 		status := http.StatusBadRequest
 		if first.Reason == drop.TooLarge {
 			status = http.StatusRequestEntityTooLarge

@@ -25,10 +25,14 @@ var actions = map[string]string{
 	"ask-query": "query", "erase": "erasure", "retain": "retention", "backup": "backup",
 }
 
-// record audits each request that is refused. A handler adds what it learns to [recordOf].
-func (s *server) record(ctx huma.Context, next func(huma.Context)) {
+// auditRefusals audits each request that is refused. A handler adds what it learns to [recordOf].
+func (s *server) auditRefusals(ctx huma.Context, next func(huma.Context)) {
 	op := ctx.Operation()
-	r := &audit.Record{Principal: audit.Anonymous, Action: cmp.Or(actions[op.OperationID], "request."+op.OperationID), Result: audit.Refused}
+	r := &audit.Record{
+		Principal: audit.Anonymous,
+		Action:    cmp.Or(actions[op.OperationID], "request."+op.OperationID),
+		Result:    audit.Refused,
+	}
 	if strings.HasPrefix(op.Path, "/v1/datasets/") {
 		r.Dataset = ctx.Param("name")
 	} else if strings.HasPrefix(op.Path, "/v1/metrics/") {
@@ -45,13 +49,24 @@ func (s *server) record(ctx huma.Context, next func(huma.Context)) {
 	if s.engine.Config().Dataset(r.Dataset) == nil {
 		r.Dataset = ""
 	}
-	if r.Principal == audit.Anonymous || config.CheckName("", r.Target) != nil || len((*pii.Finder)(nil).Find([]byte(r.Target))) > 0 {
+	if r.Principal == audit.Anonymous || !isHarmlessName(r.Target) {
 		r.Target = ""
 	}
-	if r.Detail = fmt.Sprint(status, " ", http.StatusText(status)); status == http.StatusInternalServerError {
+	r.Detail = fmt.Sprint(status, " ", http.StatusText(status))
+	if status == http.StatusInternalServerError {
 		r.Result = audit.Failed
 	}
 	s.engine.Audit().Tally(*r)
 }
 
+// isHarmlessName reports whether text is a valid name with nothing personal in it.
+func isHarmlessName(text string) bool {
+	if config.CheckName("", text) != nil {
+		return false
+	}
+	var builtIn *pii.Finder // nil has the built-in rules only
+	return len(builtIn.Find([]byte(text))) == 0
+}
+
+// recordOf returns the record that is audited if the request is refused.
 func recordOf(ctx context.Context) *audit.Record { return ctx.Value(recordKey{}).(*audit.Record) }

@@ -58,7 +58,8 @@ func (s *server) getResults(ctx context.Context, q *results.Query) (*document, e
 	if err != nil {
 		return nil, err
 	}
-	s.engine.Audit().Tally(s.engine.Read(q.Name, cmp.Or(page.Dataset, recordOf(ctx).Dataset), grantOf(ctx).Name))
+	dataset := cmp.Or(page.Dataset, recordOf(ctx).Dataset) // an empty page names none
+	s.engine.Audit().Tally(s.engine.Read(q.Name, dataset, grantOf(ctx).Name))
 	var body bytes.Buffer
 	err = page.Write(&body, q.Format)
 	return &document{results.ContentType(q.Format), page.Next, body.Bytes()}, err
@@ -71,7 +72,10 @@ type interruptible struct {
 }
 
 func (l interruptible) Each(metric string, from, to int64, use func(sink.Release) bool) error {
-	return cmp.Or(l.Log.Each(metric, from, to, func(r sink.Release) bool { return l.ctx.Err() == nil && use(r) }), l.ctx.Err())
+	err := l.Log.Each(metric, from, to, func(r sink.Release) bool {
+		return l.ctx.Err() == nil && use(r)
+	})
+	return cmp.Or(err, l.ctx.Err())
 }
 
 func (s *server) viewOf(q *results.Query) (view results.View, err error) {
@@ -100,7 +104,8 @@ func (s *server) reachOf(text string) (results.Reach, error) {
 	var length config.Duration
 	var days int
 	if match := daysOrWeeks.FindStringSubmatch(text); match != nil {
-		if days, _ = strconv.Atoi(match[1]); match[2] == "w" { // it is digits
+		days, _ = strconv.Atoi(match[1]) // it is digits
+		if match[2] == "w" {
 			days *= 7
 		}
 		length.Duration = time.Duration(days) * 24 * time.Hour

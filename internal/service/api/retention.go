@@ -18,7 +18,8 @@ type Erasure struct {
 
 func (s *server) retentionRoutes() {
 	erase := operation("erase", http.MethodPost, "/v1/datasets/{name}/erasures", "Erase people", admins...)
-	erase.MaxBodyBytes, erase.BodyReadTimeout = maxRequest, uploadTime
+	erase.MaxBodyBytes = maxRequest
+	erase.BodyReadTimeout = uploadTime
 	route(s, erase, func(ctx context.Context, in *struct {
 		Name string `path:"name"`
 		Body Erasure

@@ -45,7 +45,9 @@ func (s *server) tokenRoutes() {
 	route(s, issue, s.issueToken)
 	route(s, operation("list-tokens", http.MethodGet, "/v1/tokens", "List the live tokens", admins...),
 		func(ctx context.Context, _ *struct{}) (*reply[Grants], error) {
-			return &reply[Grants]{Grants{slices.DeleteFunc(s.tokens.List(), func(g auth.Grant) bool { return !grantOf(ctx).Covers(g) })}}, nil
+			outOfReach := func(g auth.Grant) bool { return !grantOf(ctx).Covers(g) }
+			visible := slices.DeleteFunc(s.tokens.List(), outOfReach)
+			return &reply[Grants]{Grants{visible}}, nil
 		})
 	route(s, operation("revoke-token", http.MethodDelete, "/v1/tokens/{name}", "Revoke a token by its id, or all with a name", admins...), s.revokeToken)
 	route(s, operation("whoami", http.MethodGet, "/v1/whoami", "Say who this token stands for", everyone...),
@@ -54,17 +56,20 @@ func (s *server) tokenRoutes() {
 		})
 }
 
+// issueToken makes a token that lasts no longer than its issuer's, and reaches no more datasets or addresses.
 func (s *server) issueToken(ctx context.Context, in *struct{ Body TokenRequest }) (*reply[NewToken], error) {
-	ask, issuer := in.Body, grantOf(ctx)
-	var life config.Duration
-	if err := life.UnmarshalText([]byte(cmp.Or(ask.ExpiresIn, "90d"))); err != nil || life.Duration <= 0 {
+	ask := in.Body
+	issuer := grantOf(ctx)
+	var lifetime config.Duration
+	err := lifetime.UnmarshalText([]byte(cmp.Or(ask.ExpiresIn, "90d")))
+	if err != nil || lifetime.Duration <= 0 {
 		return nil, config.Errorf("expires_in", "must be a length of time, such as 12h or 30d")
 	}
 	if ask.Share > 0 && ask.Role != auth.Analyst {
 		return nil, config.Errorf("share", "only an analyst has one; leave it out")
 	}
 	grant := auth.Grant{Name: ask.Name, Role: ask.Role, Datasets: ask.Datasets, Share: ask.Share}
-	grant.Expires = new(s.engine.Now().Add(life.Duration).UTC().Truncate(time.Millisecond))
+	grant.Expires = new(s.engine.Now().Add(lifetime.Duration).UTC().Truncate(time.Millisecond))
 	if issuer.Expires != nil && issuer.Expires.Before(*grant.Expires) {
 		grant.Expires = issuer.Expires
 	}
@@ -79,7 +84,9 @@ func (s *server) issueToken(ctx context.Context, in *struct{ Body TokenRequest }
 			return nil, config.Errorf(fmt.Sprintf("datasets[%d]", i), "there is no dataset %q; GET /v1/datasets lists them", name)
 		}
 	}
-	if err := ask.clear(&grant); err != nil {
+	grant.Clearance = ask.Clearance
+	grant.Addresses, err = ask.networks()
+	if err != nil {
 		return nil, err
 	}
 	if grant.Addresses == nil {
@@ -92,26 +99,37 @@ func (s *server) issueToken(ctx context.Context, in *struct{ Body TokenRequest }
 	return &reply[NewToken]{NewToken{token, grant}}, err
 }
 
-// clear gives a grant its clearance and its networks.
-func (ask TokenRequest) clear(grant *auth.Grant) error {
-	if grant.Clearance = ask.Clearance; ask.Clearance != "" && ask.Addresses == nil {
-		return config.Errorf("allowed_addresses", `a token that can unmask must be tied to its networks, such as ["10.1.2.0/24"]`)
+// networks returns the allowed addresses as networks, or nil if the request gives none.
+func (ask TokenRequest) networks() ([]string, error) {
+	if ask.Clearance != "" && ask.Addresses == nil {
+		return nil, config.Errorf("allowed_addresses", `a token that can unmask must be tied to its networks, such as ["10.1.2.0/24"]`)
 	}
+	var networks []string
 	for i, text := range ask.Addresses {
-		network, err := netip.ParsePrefix(text)
-		if address, notOne := netip.ParseAddr(text); notOne == nil {
-			network, err = address.Unmap().Prefix(address.Unmap().BitLen())
-		}
+		network, err := parseNetwork(text)
 		if err != nil {
-			return config.Errorf(fmt.Sprintf("allowed_addresses[%d]", i), "must be an address or a network, such as 10.1.2.3 or 10.1.2.0/24")
+			return nil, config.Errorf(fmt.Sprintf("allowed_addresses[%d]", i), "must be an address or a network, such as 10.1.2.3 or 10.1.2.0/24")
 		}
-		grant.Addresses = append(grant.Addresses, network.Masked().String())
+		networks = append(networks, network.Masked().String())
 	}
-	return nil
+	return networks, nil
+}
+
+// parseNetwork reads a network, or an address as the network of it alone.
+func parseNetwork(text string) (netip.Prefix, error) {
+	address, err := netip.ParseAddr(text)
+	if err != nil {
+		return netip.ParsePrefix(text)
+	}
+	address = address.Unmap()
+	return address.Prefix(address.BitLen())
 }
 
 func (s *server) revokeToken(ctx context.Context, in *named) (*struct{}, error) {
-	n, err := s.tokens.Revoke(grantOf(ctx).Name, func(g auth.Grant) bool { return (g.ID == in.Name || g.Name == in.Name) && grantOf(ctx).Covers(g) })
+	revoker := grantOf(ctx)
+	n, err := s.tokens.Revoke(revoker.Name, func(g auth.Grant) bool {
+		return (g.ID == in.Name || g.Name == in.Name) && revoker.Covers(g)
+	})
 	if err == nil && n == 0 {
 		err = fmt.Errorf("token %q: %w", in.Name, engine.ErrNotFound)
 	}

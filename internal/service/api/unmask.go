@@ -57,13 +57,19 @@ func (s *server) unmask(ctx context.Context, in *struct {
 	case field.Mask.Kind != config.MaskFPE:
 		return nil, config.Errorf("field", "only a field with mask: fpe can be unmasked; name one as the configuration does")
 	}
-	if limit := s.engine.Config().Limits.UnmaskPerMinute; !s.unmasked.allow(grant.ID, len(in.Body.Values), limit, s.engine.Now()) {
+	limit := s.engine.Config().Limits.UnmaskPerMinute
+	if !s.unmasks.allow(grant.ID, len(in.Body.Values), limit, s.engine.Now()) {
 		return nil, s.suspend(grant, fmt.Sprintf("unmasking more than %d values in a minute", limit))
 	}
 
 	// The record is on disk before anything is told.
 	err = s.engine.Audit().Write(audit.Record{
-		Principal: grant.Name, Action: unmask, Dataset: in.Name, Fields: []string{in.Body.Field}, Count: int64(len(in.Body.Values)), Detail: "token " + grant.ID,
+		Principal: grant.Name,
+		Action:    unmask,
+		Dataset:   in.Name,
+		Fields:    []string{in.Body.Field},
+		Count:     int64(len(in.Body.Values)),
+		Detail:    "token " + grant.ID,
 	})
 	if err != nil {
 		return nil, err
@@ -82,7 +88,8 @@ func (s *server) unmask(ctx context.Context, in *struct {
 func (s *server) isCleared(grant auth.Grant, m config.Mask) bool {
 	for _, d := range s.engine.Config().Datasets {
 		for _, f := range d.Fields {
-			if f.Mask.Kind == config.MaskFPE && f.Mask.Domain == m.Domain && (!grant.Sees(d.Name) || !grant.Clearance.Clears(f.Class)) {
+			sameDomain := f.Mask.Kind == config.MaskFPE && f.Mask.Domain == m.Domain
+			if sameDomain && (!grant.Sees(d.Name) || !grant.Clearance.Clears(f.Class)) {
 				return false
 			}
 		}
@@ -97,13 +104,14 @@ func (s *server) suspend(grant auth.Grant, why string) error {
 	return huma.Error403Forbidden("this token is now suspended, for " + why + "; ask an admin for a new one")
 }
 
-// unmasked is when each token unmasked each of its values of the last minute.
-type unmasked struct {
+// unmaskLimiter holds when each token unmasked each of its values of the last minute.
+type unmaskLimiter struct {
 	mu    sync.Mutex
 	times map[string][]time.Time
 }
 
-func (u *unmasked) allow(id string, values, limit int, now time.Time) bool {
+// allow counts a request's values, even if it is refused, and reports whether the token is within limit.
+func (u *unmaskLimiter) allow(id string, values, limit int, now time.Time) bool {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	recent := slices.DeleteFunc(u.times[id], func(t time.Time) bool { return now.Sub(t) >= time.Minute })

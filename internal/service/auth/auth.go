@@ -1,4 +1,8 @@
-// Package auth issues and checks bearer tokens. It keeps only their hashes.
+// Package auth issues and checks bearer tokens.
+//
+// It keeps only their hashes. A change to a token is committed together with its
+// audit record, and takes effect only once that commit has returned. Every stored
+// token expires, and a revoked one is never brought back.
 package auth
 
 import (
@@ -8,72 +12,14 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
-	"net/netip"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
-	"github.com/noisefloor-dp/noisefloor/internal/config"
 	"github.com/noisefloor-dp/noisefloor/internal/store"
 	"github.com/noisefloor-dp/noisefloor/internal/store/audit"
 )
-
-// Role is what a token may do.
-type Role string
-
-// The roles.
-const (
-	Admin   Role = "admin"
-	Analyst Role = "analyst"
-	Viewer  Role = "viewer"
-	Ingest  Role = "ingest"
-)
-
-// Grant is who a token stands for. Tokens with one name are one owner, so a
-// token can be replaced without its metrics changing hands.
-type Grant struct {
-	ID       string     `json:"id"`
-	Name     string     `json:"name"`
-	Role     Role       `json:"role" enum:"admin,analyst,viewer,ingest"`
-	Datasets []string   `json:"datasets,omitempty" doc:"All, if left out"`
-	Share    float64    `json:"share,omitempty" doc:"Of each budget, for an analyst"`
-	Expires  *time.Time `json:"expires_at,omitempty"`
-
-	Clearance config.Class `json:"clearance,omitempty" doc:"The highest class that it may unmask"`
-	Addresses []string     `json:"allowed_addresses,omitempty" doc:"The only networks from which it may be used"`
-	Suspended string       `json:"suspended,omitempty" doc:"Why it no longer works"`
-}
-
-// Sees reports whether the grant reaches a dataset.
-func (g Grant) Sees(dataset string) bool {
-	return g.Datasets == nil || slices.Contains(g.Datasets, dataset)
-}
-
-// Covers reports whether the grant reaches every dataset that other does.
-func (g Grant) Covers(other Grant) bool {
-	return g.Datasets == nil || other.Datasets != nil && !slices.ContainsFunc(other.Datasets, func(d string) bool { return !g.Sees(d) })
-}
-
-// Allows reports whether the grant may be used from an address.
-func (g Grant) Allows(from netip.Addr) bool {
-	return g.Addresses == nil || slices.ContainsFunc(g.Addresses, func(network string) bool {
-		prefix, err := netip.ParsePrefix(network)
-		return err == nil && prefix.Contains(from.Unmap().WithZone(""))
-	})
-}
-
-// Surrounds reports whether the grant may be used from wherever other may.
-func (g Grant) Surrounds(other Grant) bool {
-	outside := func(network string) bool {
-		inner, _ := netip.ParsePrefix(network) // no network holds the zero prefix
-		return !slices.ContainsFunc(g.Addresses, func(own string) bool {
-			outer, _ := netip.ParsePrefix(own)
-			return outer.Contains(inner.Addr()) && outer.Bits() <= inner.Bits()
-		})
-	}
-	return g.Addresses == nil || other.Addresses != nil && !slices.ContainsFunc(other.Addresses, outside)
-}
 
 // The ledger head copies these records, so a restored backup cannot bring a
 // revoked token back.
@@ -90,18 +36,19 @@ type Tokens struct {
 	store *store.Store
 	audit *audit.Log
 	now   func() time.Time
-	first string // the hash of the token from the environment
+
+	environmentHash string // of the admin's token from the environment, or empty
 
 	mu     sync.RWMutex
 	byHash map[string]record
 }
 
-// Open loads the stored tokens. If first is not empty it is an admin's token
-// too, for as long as the process runs.
-func Open(s *store.Store, log *audit.Log, first string, now func() time.Time) (*Tokens, error) {
+// Open loads the stored tokens. If adminToken is not empty it is accepted too, for
+// as long as the process runs.
+func Open(s *store.Store, log *audit.Log, adminToken string, now func() time.Time) (*Tokens, error) {
 	t := &Tokens{store: s, audit: log, now: now, byHash: map[string]record{}}
-	if first != "" {
-		t.first = hash(first)
+	if adminToken != "" {
+		t.environmentHash = hash(adminToken)
 	}
 	return t, s.Scan(store.Prefix(tokenKey), func(_ string, value []byte) error {
 		var r record
@@ -117,14 +64,16 @@ func hash(token string) string {
 	return hex.EncodeToString(sum[:])
 }
 
+// live reports whether a token is neither expired nor revoked. The zero record, of an unknown token, is not live.
 func (t *Tokens) live(r record) bool {
 	return r.Expires != nil && !r.Revoked && t.now().Before(*r.Expires)
 }
 
 // Check returns who a token stands for, unless it is unknown, expired or revoked.
+// A suspended token is still returned, so the caller must look at Suspended.
 func (t *Tokens) Check(token string) (Grant, bool) {
 	h := hash(token)
-	if h == t.first {
+	if h == t.environmentHash {
 		return Grant{ID: "environment", Name: "admin", Role: Admin}, true
 	}
 	t.mu.RLock()
@@ -135,7 +84,8 @@ func (t *Tokens) Check(token string) (Grant, bool) {
 
 // Issue makes a token, which cannot be had again. The grant must have an expiry.
 func (t *Tokens) Issue(g Grant, by string) (token string, issued Grant, err error) {
-	token, g.ID = "nf_"+strings.ToLower(rand.Text()+rand.Text()), strings.ToLower(rand.Text()[:12])
+	token = "nf_" + strings.ToLower(rand.Text()+rand.Text())
+	g.ID = strings.ToLower(rand.Text()[:12])
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return token, g, t.save("token.issue", by, record{Grant: g, Hash: hash(token)})
@@ -148,7 +98,8 @@ func (t *Tokens) Revoke(by string, matches func(Grant) bool) (int, error) {
 
 // Suspend stops a token for good. It stays listed, with the reason, until it is revoked.
 func (t *Tokens) Suspend(id, why string) error {
-	_, err := t.change("token.suspend", audit.System, func(g Grant) bool { return g.ID == id && g.Suspended == "" }, func(r *record) { r.Suspended = why })
+	matches := func(g Grant) bool { return g.ID == id && g.Suspended == "" }
+	_, err := t.change("token.suspend", audit.System, matches, func(r *record) { r.Suspended = why })
 	return err
 }
 
@@ -165,6 +116,7 @@ func (t *Tokens) change(action, by string, matches func(Grant) bool, change func
 	return len(changed), t.save(action, by, changed...)
 }
 
+// save commits records with their audit trail, and only then puts them in force. The caller holds mu.
 func (t *Tokens) save(action, by string, records ...record) error {
 	b := t.store.NewBatch()
 	for _, r := range records {

@@ -21,38 +21,48 @@ type Monitor struct {
 	engine *engine.Engine
 	log    *slog.Logger
 
-	mu       sync.Mutex
-	inputs   map[string]*input
-	sinks    map[string]error // of each one's last write
-	troubles map[Chore]error
+	// The engine is never called with mu held, so a slow commit holds up no report.
+	mu     sync.Mutex
+	inputs map[string]*input
+	sinks  map[string]error // of each one's last write
+	tasks  map[Task]error   // of each one's last run
 }
 
-// A Chore is work in the background whose failure on-call must hear of.
-type Chore string
+// A Task is work in the background whose failure on-call must hear of.
+type Task string
 
-// The chores.
+// The tasks.
 const (
-	PolicyReload Chore = "policy_reload"
-	KeyRotation  Chore = "key_rotation"
+	PolicyReload Task = "policy_reload"
+	KeyRotation  Task = "key_rotation"
 )
 
 // Intake is how many records a dataset has read, and how many of them no metric could use.
 type Intake struct{ Records, Dropped int64 }
 
+// input is what is known of one dataset's input.
 type input struct {
 	Intake
-	drops, unlogged drop.Tally
-	shortage        error // why it is paused, or nil
-	sourceErr       error
-	hasSource       bool
-	lag, lost       int64
-	lostAt          time.Time // when offsets were last found to be gone
-	cluster         *Cluster  // nil unless workers read it
+	drops     drop.Tally // since the service started
+	unlogged  drop.Tally // since the last LogDrops
+	shortage  error      // why it is paused, or nil
+	sourceErr error
+	hasSource bool
+	lag       int64     // offsets not yet read
+	lost      int64     // offsets that are gone from the topic
+	lostAt    time.Time // when offsets were last found to be gone
+	cluster   *Cluster  // nil unless workers read it
 }
 
 // NewMonitor returns a monitor that logs where the engine does.
 func NewMonitor(e *engine.Engine) *Monitor {
-	m := &Monitor{engine: e, log: e.Log, inputs: map[string]*input{}, sinks: map[string]error{}, troubles: map[Chore]error{PolicyReload: nil, KeyRotation: nil}}
+	m := &Monitor{
+		engine: e,
+		log:    e.Log,
+		inputs: map[string]*input{},
+		sinks:  map[string]error{},
+		tasks:  map[Task]error{PolicyReload: nil, KeyRotation: nil}, // so that each has a series from the start
+	}
 	for _, name := range e.Config().DatasetNames() {
 		m.inputs[name] = &input{}
 	}
@@ -69,7 +79,8 @@ func (m *Monitor) Add(dataset string, more Intake, drops []*drop.Count) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	in := m.inputs[dataset]
-	in.Records, in.Dropped = in.Records+more.Records, in.Dropped+more.Dropped
+	in.Records += more.Records
+	in.Dropped += more.Dropped
 	for _, c := range drops {
 		in.drops.AddCount(c)
 		in.unlogged.AddCount(c)
@@ -98,8 +109,10 @@ func (m *Monitor) LogDrops() {
 func Places(places []drop.Place) string {
 	texts := make([]string, len(places))
 	for i, p := range places {
-		if texts[i] = fmt.Sprintf("%s:%d", p.Source, p.Line); i > 0 && p.Source == places[i-1].Source {
+		if i > 0 && p.Source == places[i-1].Source {
 			texts[i] = fmt.Sprintf("line %d", p.Line)
+		} else {
+			texts[i] = fmt.Sprintf("%s:%d", p.Source, p.Line)
 		}
 	}
 	return strings.Join(texts, ", ")
@@ -113,18 +126,18 @@ func (m *Monitor) SinkState(name string, err error) {
 	m.sinks[name] = err
 }
 
-// Trouble records how a chore last went.
-func (m *Monitor) Trouble(c Chore, err error) {
+// TaskState records how a task last went.
+func (m *Monitor) TaskState(task Task, err error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.troubles[c] = err
+	m.tasks[task] = err
 }
 
-// Failing reports whether a chore failed when it was last done.
-func (m *Monitor) Failing(c Chore) bool {
+// Failing reports whether a task failed when it last ran.
+func (m *Monitor) Failing(task Task) bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return m.troubles[c] != nil
+	return m.tasks[task] != nil
 }
 
 // ForgetSink forgets a sink that is no longer configured.
@@ -140,7 +153,8 @@ func (m *Monitor) SourceState(dataset string, err error) {
 	defer m.mu.Unlock()
 	in := m.inputs[dataset]
 	m.logChange(in.sourceErr, err, "source", dataset)
-	in.sourceErr, in.hasSource = err, true
+	in.sourceErr = err
+	in.hasSource = true
 }
 
 func (m *Monitor) logChange(was, err error, kind, name string) {

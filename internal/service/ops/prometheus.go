@@ -76,8 +76,8 @@ func (c collector) Collect(ch chan<- prometheus.Metric) {
 	for name, err := range c.sinks {
 		e.gauge("sink_up", "1 if the sink's last write worked.", flag(err == nil), "sink", name)
 	}
-	for chore, err := range c.troubles {
-		e.gauge("chore_failing", "1 while the policy in the file is invalid, or a key rotation that is due fails.", flag(err != nil), "chore", string(chore))
+	for task, err := range c.tasks {
+		e.gauge("chore_failing", "1 while the policy in the file is invalid, or a key rotation that is due fails.", flag(err != nil), "chore", string(task))
 	}
 	for name, in := range c.inputs {
 		e.input(name, in)
@@ -86,10 +86,11 @@ func (c collector) Collect(ch chan<- prometheus.Metric) {
 
 func (e emitter) budget(b report.Budget) {
 	labels := []string{"dataset", b.Dataset}
-	limit, exhausts := math.Inf(1), math.Inf(1)
+	limit := math.Inf(1)
 	if b.LifetimeEpsilon != nil {
 		limit = *b.LifetimeEpsilon
 	}
+	exhausts := math.Inf(1)
 	if b.ExhaustsAt != nil {
 		exhausts = float64(b.ExhaustsAt.Unix())
 	}
@@ -110,12 +111,13 @@ func (e emitter) input(dataset string, in *input) {
 	e.counter("events_total", "Records read.", float64(in.Records), "dataset", dataset)
 	e.counter("events_unused_total", "Records that no metric could use.", float64(in.Dropped), "dataset", dataset)
 	e.gauge("dataset_paused", "1 while the dataset takes no input, because memory or disk is short.", flag(in.shortage != nil), "dataset", dataset)
-	byReason := map[[2]string]int64{}
+	type cause struct{ reason, metric string }
+	dropped := map[cause]int64{}
 	for _, c := range in.drops.Counts() {
-		byReason[[2]string{c.Reason.Code(), c.Metric}] += c.Events
+		dropped[cause{c.Reason.Code(), c.Metric}] += c.Events
 	}
-	for key, events := range byReason {
-		e.counter("events_dropped_total", "Events dropped, by reason; metric is empty if all lost them.", float64(events), "dataset", dataset, "reason", key[0], "metric", key[1])
+	for why, events := range dropped {
+		e.counter("events_dropped_total", "Events dropped, by reason; metric is empty if all lost them.", float64(events), "dataset", dataset, "reason", why.reason, "metric", why.metric)
 	}
 	if in.hasSource {
 		e.gauge("kafka_up", "1 if the topic could be read when last tried.", flag(in.sourceErr == nil), "dataset", dataset)

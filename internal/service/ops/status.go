@@ -59,10 +59,14 @@ type Shard struct {
 	Awaited    bool   `json:"awaited"` // a window waits for its marker
 }
 
+// shortage names a worker that holds more than limit bytes. A nil cluster has none.
 func (c *Cluster) shortage(limit int64) error {
-	for i := 0; c != nil && i < len(c.Workers); i++ {
-		if c.Workers[i].StateBytes > limit {
-			return fmt.Errorf("the worker %s holds more than limits.max_state; add a worker, raise it, or suspend a metric", c.Workers[i].Name)
+	if c == nil {
+		return nil
+	}
+	for _, w := range c.Workers {
+		if w.StateBytes > limit {
+			return fmt.Errorf("the worker %s holds more than limits.max_state; add a worker, raise it, or suspend a metric", w.Name)
 		}
 	}
 	return nil

@@ -11,61 +11,92 @@ import (
 )
 
 // Get returns a query's state, to its owner or an admin.
-func (d *Desk) Get(id string, by engine.Owner) (Reply, error) {
-	d.mu.Lock()
-	r, found, err := d.stored(id)
+func (r *Runner) Get(id string, by engine.Owner) (Reply, error) {
+	// The store is read under mu, or a query that ends meanwhile would be found in neither place.
+	r.mu.Lock()
+	rec, found, err := r.stored(id)
 	reply := Reply{ID: id, State: Done}
-	if j := d.jobs[id]; j != nil {
-		r, found = j.record, true
-		reply = Reply{ID: id, State: Running, Cost: &j.cost, Err: j.err}
+	if x := r.active[id]; x != nil {
+		rec = x.record
+		found = true
+		reply = Reply{ID: id, State: Running, Cost: &x.cost, Err: x.err}
 	}
-	d.mu.Unlock()
-	reply.Dataset, reply.Periods = r.Dataset, r.Periods
+	r.mu.Unlock()
+
+	reply.Dataset = rec.Dataset
+	reply.Periods = rec.Periods
 	switch {
 	case err != nil:
 		return Reply{}, err
-	case !found || by.Analyst && by.Name != r.Owner:
+	case !found || by.Analyst && by.Name != rec.Owner:
 		return Reply{}, fmt.Errorf("the query: %w", engine.ErrNotFound)
 	case errors.Is(reply.Err, context.Canceled):
 		reply.State = Cancelled
 	case reply.Err != nil:
 		reply.State = Failed
 	case reply.State == Done:
-		err = d.fill(&reply)
+		err = r.fill(&reply)
 	}
 	return reply, err
 }
 
 // fill gives the stored answer as it is. It gets no serving noise, so that a retry can be told from a new query.
-func (d *Desk) fill(reply *Reply) error {
-	var a engine.Answer
-	data, err := d.engine.Store().Get(answerKey + reply.ID)
-	if err == nil {
-		data, err = d.engine.Store().Unseal(answerKey+reply.ID, data)
-	}
-	if err == nil {
-		err = json.Unmarshal(data, &a)
-	}
+func (r *Runner) fill(reply *Reply) error {
+	a, err := r.storedAnswer(reply.ID)
 	for _, release := range a.Releases {
 		reply.Rows = append(reply.Rows, release.Rows()...)
 	}
-	reply.Cost, reply.Warning = &a.Cost, a.Warning
+	reply.Cost = &a.Cost
+	reply.Warning = a.Warning
 	return err
 }
 
+// store commits a query's record and its sealed answer together.
+func (r *Runner) store(id string, rec record, a engine.Answer) error {
+	answer, err := json.Marshal(a)
+	if err != nil {
+		return err
+	}
+	b := r.engine.Store().NewBatch()
+	b.Seal(answerKey+id, answer, nil)
+	b.Put(recordKey+id, rec)
+	return r.engine.Store().Commit(b)
+}
+
+func (r *Runner) stored(id string) (rec record, found bool, err error) {
+	found, err = r.engine.Store().Read(recordKey+id, &rec)
+	return rec, found, err
+}
+
+func (r *Runner) storedAnswer(id string) (a engine.Answer, err error) {
+	sealed, err := r.engine.Store().Get(answerKey + id)
+	if err != nil {
+		return a, err
+	}
+	data, err := r.engine.Store().Unseal(answerKey+id, sealed)
+	if err != nil {
+		return a, err
+	}
+	err = json.Unmarshal(data, &a)
+	return a, err
+}
+
 // Expire deletes the answers that are over a week old.
-func (d *Desk) Expire() error {
-	if !d.engine.TrustsClock() {
+func (r *Runner) Expire() error {
+	if !r.engine.TrustsClock() {
 		return nil
 	}
-	b := d.engine.Store().NewBatch()
-	b.Fail(d.engine.Store().Scan(store.Prefix(recordKey), func(key string, value []byte) error {
-		var r record
-		if json.Unmarshal(value, &r) != nil || d.engine.Now().Sub(r.Made) > kept {
-			b.Delete(key)
-			b.Delete(answerKey + key[len(recordKey):])
+	b := r.engine.Store().NewBatch()
+	err := r.engine.Store().Scan(store.Prefix(recordKey), func(key string, value []byte) error {
+		var rec record
+		unreadable := json.Unmarshal(value, &rec) != nil
+		if unreadable || r.engine.Now().Sub(rec.Made) > keepAnswersFor {
+			id := key[len(recordKey):]
+			b.Delete(recordKey + id)
+			b.Delete(answerKey + id)
 		}
 		return nil
-	}))
-	return d.engine.Store().Commit(b)
+	})
+	b.Fail(err)
+	return r.engine.Store().Commit(b)
 }

@@ -19,7 +19,8 @@ type Request struct {
 
 // Compile checks a request.
 func (r Request) Compile(e *engine.Engine, by engine.Owner) (engine.Query, error) {
-	r.Metric.Name, r.BackfillFrom = cmp.Or(r.Name, "query"), ""
+	r.Metric.Name = cmp.Or(r.Name, "query")
+	r.BackfillFrom = "" // a query's range is From and To
 	m, err := e.Compile(r.Metric)
 	if err != nil {
 		return engine.Query{}, err

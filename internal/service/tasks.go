@@ -8,8 +8,8 @@ import (
 	"github.com/noisefloor-dp/noisefloor/internal/service/ops"
 )
 
-// upkeep is every for a chore that can fail. It logs when that starts.
-func (s *service) upkeep(interval time.Duration, what string, do func() error) {
+// maintain is [service.every] for work that can fail. It logs only the first of a run of failures.
+func (s *service) maintain(interval time.Duration, what string, do func() error) {
 	failing := false
 	s.every(interval, func() {
 		err := do()
@@ -20,7 +20,8 @@ func (s *service) upkeep(interval time.Duration, what string, do func() error) {
 	})
 }
 
-// keepKeys rotates and rewraps. While Vault is down it tries less often.
+// keepKeys adds the task that rotates the master key and rewraps the data keys.
+// While Vault is down it tries less often.
 func (s *service) keepKeys() {
 	s.tasks = append(s.tasks, func(ctx context.Context) {
 		for delay := time.Duration(0); wait.For(ctx, delay); {
@@ -28,8 +29,9 @@ func (s *service) keepKeys() {
 			if err != nil && !s.monitor.Failing(ops.KeyRotation) {
 				s.engine.Log.Error("rotating the master key has failed, and will be tried again", "error", err)
 			}
-			s.monitor.Trouble(ops.KeyRotation, err)
-			if delay = checkpointEvery / 4; err != nil {
+			s.monitor.TaskState(ops.KeyRotation, err)
+			delay = checkpointEvery / 4
+			if err != nil {
 				delay = 5 * time.Second
 			}
 		}
@@ -39,8 +41,20 @@ func (s *service) keepKeys() {
 // every adds a task that calls do at the start and then at intervals.
 func (s *service) every(interval time.Duration, do func()) {
 	s.tasks = append(s.tasks, func(ctx context.Context) {
-		for do(); wait.For(ctx, interval); {
+		do()
+		for wait.For(ctx, interval) {
 			do()
 		}
 	})
+}
+
+// scheduleMaintenance adds the periodic tasks that every service has.
+func (s *service) scheduleMaintenance() {
+	// A failed commit shows in s.engine.Failed, so these need not report it.
+	s.every(checkpointEvery, func() { _ = s.engine.Sync() })
+	s.every(checkpointEvery/4, s.checkRoom)
+	s.every(logDropsEvery, s.monitor.LogDrops)
+	s.maintain(s.expireEvery, "expiring old releases", s.engine.Expire)
+	s.maintain(checkpointEvery, "destroying spent keys", s.engine.Sweep)
+	s.keepKeys()
 }

@@ -1,0 +1,117 @@
+package service
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"slices"
+
+	"github.com/noisefloor-dp/noisefloor/internal/cluster"
+	"github.com/noisefloor-dp/noisefloor/internal/config"
+	"github.com/noisefloor-dp/noisefloor/internal/ingest/kafka"
+	"github.com/noisefloor-dp/noisefloor/internal/service/alert"
+	"github.com/noisefloor-dp/noisefloor/internal/service/api"
+	"github.com/noisefloor-dp/noisefloor/internal/service/auth"
+	"github.com/noisefloor-dp/noisefloor/internal/service/dashboard"
+	"github.com/noisefloor-dp/noisefloor/internal/service/query"
+)
+
+// prepare builds every part, and starts none.
+func (s *service) prepare(adminToken string) (apiServer, opsServer *server, err error) {
+	if err := s.openTokens(adminToken); err != nil {
+		return nil, nil, err
+	}
+	mistake := cmp.Or(
+		s.prepareSources(),
+		s.prepareSinks(),
+		checkExports(s.config),
+		s.prepareAudit(),
+		s.prepareAlerts(),
+	)
+	if mistake != nil {
+		return nil, nil, s.config.Locate(mistake)
+	}
+	apiServer, err = s.prepareAPI()
+	if err != nil {
+		return nil, nil, err
+	}
+	opsServer, err = s.prepareOps()
+	return apiServer, opsServer, err
+}
+
+func (s *service) openTokens(adminToken string) error {
+	tokens, err := auth.Open(s.store, s.engine.Audit(), adminToken, s.engine.Now)
+	if err != nil {
+		return err
+	}
+	s.tokens = tokens
+	isAdmin := func(g auth.Grant) bool { return g.Role == auth.Admin }
+	if adminToken == "" && !slices.ContainsFunc(tokens.List(), isAdmin) {
+		return config.Errorf("", "nobody could use the API; set NOISEFLOOR_ADMIN_TOKEN to a long random secret, such as the output of `openssl rand -hex 32`")
+	}
+	return nil
+}
+
+// prepareAPI opens the port of the API and the dashboard.
+func (s *service) prepareAPI() (*server, error) {
+	s.queries = query.NewRunner(s.engine)
+	s.closers = append(s.closers, s.queries.Close) // for any that the last requests started
+	s.maintain(s.expireEvery, "expiring old answers", s.queries.Expire)
+
+	mux := http.NewServeMux()
+	api.Register(mux, api.Parts{
+		Engine:   s.engine,
+		Tokens:   s.tokens,
+		Monitor:  s.monitor,
+		Queries:  s.queries,
+		Arrivals: s.arrivals,
+		CatchUp:  s.catchUp,
+	})
+	dashboard.Register(mux)
+	return s.listen("listen", s.config.Listen, s.config.TLS, mux)
+}
+
+// prepareOps opens the port for operators and workers.
+func (s *service) prepareOps() (*server, error) {
+	opsMux := http.NewServeMux()
+	opsMux.Handle("/", s.guardOps(s.monitor.Handler())) // the workers' route asks for a secret instead
+	if s.config.Cluster != nil {
+		if mistake := cluster.ServeKeys(opsMux, s.engine); mistake != nil {
+			return nil, s.config.Locate(mistake)
+		}
+	}
+	return s.listen("ops_listen", s.config.OpsListen, s.config.OpsTLS(), opsMux)
+}
+
+func (s *service) prepareSources() *config.Error {
+	for i := range s.config.Datasets {
+		d := &s.config.Datasets[i]
+		if err := s.prepareKafka(d); err != nil {
+			return err.Under("datasets[%d].kafka", i)
+		}
+		s.tasks = append(s.tasks, func(ctx context.Context) { s.closeWindows(ctx, d.Name) })
+		s.tasks = append(s.tasks, func(ctx context.Context) { s.retain(ctx, d.Name) })
+	}
+	return nil
+}
+
+func (s *service) prepareKafka(d *config.Dataset) (err *config.Error) {
+	switch {
+	case s.config.Clustered(d):
+		s.engine.Log.Info("workers read this dataset, so it refuses HTTP ingest and erasure", "dataset", d.Name)
+		s.releasers[d.Name], err = cluster.NewReleaser(d, s.engine, s.monitor)
+		s.tasks = append(s.tasks, func(ctx context.Context) { s.halt(s.releasers[d.Name].Run(ctx)) })
+	case d.Kafka != nil:
+		s.sources[d.Name], err = kafka.NewSource(d, s.engine, s.monitor)
+		s.tasks = append(s.tasks, s.sources[d.Name].Run)
+	}
+	return err
+}
+
+func (s *service) prepareAlerts() *config.Error {
+	watcher, err := alert.NewWatcher(s.engine, s.monitor, s.tokens)
+	if err == nil {
+		s.tasks = append(s.tasks, watcher.Run)
+	}
+	return err
+}
