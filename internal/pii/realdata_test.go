@@ -2,6 +2,7 @@ package pii
 
 import (
 	"encoding/json"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -35,18 +36,22 @@ func TestRecallAndPrecisionOnLabelledSentences(t *testing.T) {
 			labelled[kinds[l.Type]]++
 		}
 		for _, span := range (*Finder)(nil).Find([]byte(s.Text)) {
-			if found[span.Kind]++; slices.Contains(labels, span) {
+			found[span.Kind]++
+			if slices.Contains(labels, span) {
 				right[span.Kind]++
 			}
 		}
 	}
 	for _, kind := range Kinds() {
-		if labelled[kind]+found[kind] == 0 {
+		isLabelled := slices.Contains(slices.Collect(maps.Values(kinds)), kind)
+		if !isLabelled && found[kind] == 0 {
 			continue
 		}
-		recall, precision := right[kind]/labelled[kind], right[kind]/found[kind]
+		// Dividing by 0 would give NaN, which is below no threshold.
+		recall := right[kind] / max(labelled[kind], 1)
+		precision := right[kind] / max(found[kind], 1)
 		t.Logf("%-6s %3.0f labelled, %3.0f found, %3.0f right: recall %5.1f%%, precision %5.1f%%", kind, labelled[kind], found[kind], right[kind], 100*recall, 100*precision)
-		if kind != Phone && (recall < 0.95 || precision < 0.95) {
+		if recall < 0.95 || precision < 0.95 {
 			t.Errorf("%s is below 95%%", kind)
 		}
 	}
