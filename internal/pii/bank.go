@@ -20,19 +20,23 @@ func (s *scanner) isCard(r *run) bool {
 	if r.size(0) < 4 || !isIssued(s.value(r.start(), r.start()+4), r.digits()) {
 		return false
 	}
-	if r.n > 1 && (r.separator() != ' ' && r.separator() != '-' && (r.separator() != '.' || !r.sized(4, 4, 4, 4)) || r.size(0) > 8 || r.size(1) < 3) {
+	if r.n > 1 && !r.isGroupedAsCard() {
 		return false
 	}
+	// Two checksums, both counted from the right: a card's (Luhn) and a barcode's (GTIN).
 	var luhn, barcode, place int
 	for i := r.end() - 1; i >= r.start(); i-- {
 		if !s.is(i, digit) {
 			continue
 		}
 		d := int(s.text[i] - '0')
-		if place++; place%2 == 0 {
-			luhn, barcode = luhn+d*2%10+d/5, barcode+3*d
+		place++
+		if place%2 == 0 {
+			luhn += d*2%10 + d/5 // the sum of the digits of 2d
+			barcode += 3 * d
 		} else {
-			luhn, barcode = luhn+d, barcode+d
+			luhn += d
+			barcode += d
 		}
 	}
 	if luhn%10 != 0 {
@@ -43,7 +47,20 @@ func (s *scanner) isCard(r *run) bool {
 	}
 	// Short cards are rare, and one in ten barcodes and order numbers passes Luhn.
 	cue := s.cueBefore(r.start())
-	return cue&(otherCue|phoneCue) == 0 && s.at(r.start()-1) != '+' && (cue == cardCue || r.digits() != 13 || barcode%10 != 0)
+	if cue&(otherCue|phoneCue) != 0 || s.at(r.start()-1) == '+' {
+		return false
+	}
+	isBarcode := r.digits() == 13 && barcode%10 == 0
+	return cue == cardCue || !isBarcode
+}
+
+// isGroupedAsCard judges a run of several groups.
+func (r *run) isGroupedAsCard() bool {
+	if r.size(0) > 8 || r.size(1) < 3 {
+		return false
+	}
+	separator := r.separator()
+	return separator == ' ' || separator == '-' || separator == '.' && r.sized(4, 4, 4, 4)
 }
 
 func isIssued(prefix, length int) bool {
@@ -71,6 +88,9 @@ func (s *scanner) iban(start int) bool {
 	if at < 0 {
 		return false
 	}
+	length := int(ibanLengths[at+2]-'0')*10 + int(ibanLengths[at+3]-'0')
+	// The check of ISO 13616: with its first four characters moved to the end, and
+	// its letters read as 10 to 35, an IBAN leaves 1 when divided by 97.
 	remainder := 0
 	fold := func(c byte) {
 		if classes[c] == digit {
@@ -80,7 +100,7 @@ func (s *scanner) iban(start int) bool {
 		}
 	}
 	i := start + 4
-	for range int(ibanLengths[at+2]-'0')*10 + int(ibanLengths[at+3]-'0') - 4 {
+	for range length - 4 {
 		if s.at(i) == ' ' || s.at(i) == '-' {
 			i++
 		} else if s.has(i, "\u00a0") {

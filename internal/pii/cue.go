@@ -79,7 +79,8 @@ func (s *scanner) cueBefore(i int) cue {
 		}
 		end := i
 		for i > limit && s.is(i-1, letter) && !s.isEscape(i-1) {
-			if i--; s.is(i, upper) && !s.is(i-1, upper) {
+			i--
+			if s.is(i, upper) && !s.is(i-1, upper) {
 				break // a word of camelCase
 			}
 		}

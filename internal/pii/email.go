@@ -30,13 +30,15 @@ func isSpacedLetter(r rune) bool {
 	return r >= 0xc0 && (r < 0x800 || r >= 0x1e00 && r < 0x2000) && (unicode.IsLetter(r) || unicode.IsMark(r))
 }
 
+// localStart returns the start of the part before the at sign, or at if there is none.
 func (s *scanner) localStart(at int) int {
 	start := at
 	last, _ := utf8.DecodeLastRune(s.text[:at])
 	unspaced := last >= utf8.RuneSelf && !isSpacedLetter(last)
 	for i := at; at-i < maxLocal; {
 		r, size := utf8.DecodeLastRune(s.text[:i])
-		switch i -= size; {
+		i -= size
+		switch {
 		case unspaced && unicode.IsLetter(r), size == 1 && s.is(i, alnum) && !s.isEscape(i), isSpacedLetter(r), r == '_':
 			start = i
 		case !strings.ContainsRune(".+-'%", r): // these cannot come first
@@ -52,7 +54,8 @@ func (s *scanner) domainEnd(start int) (end int) {
 	for i := start; i-start < maxDomain; {
 		r, size := utf8.DecodeRune(s.text[i:])
 		isLetter := s.is(i, letter) || isSpacedLetter(r)
-		switch i += size; {
+		i += size
+		switch {
 		case r == '.' && i-1 > label:
 			label = i
 		case !isLetter && r != '-' && (r < '0' || r > '9'):

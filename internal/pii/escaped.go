@@ -19,9 +19,11 @@ func (s *scanner) scanEscaped() {
 	offsets := make([]int, 0, len(s.text)+1) // in the text, of each plain byte
 	for i := 0; i < len(s.text); i++ {
 		b := s.text[i]
-		if offsets = append(offsets, i); isEscape(i) {
+		offsets = append(offsets, i)
+		if isEscape(i) {
 			n, _ := strconv.ParseUint(string(s.text[i+1:i+3]), 16, 8) // they are hex
-			b, i = byte(n), i+2
+			b = byte(n)
+			i += 2
 		}
 		plain.text = append(plain.text, b)
 	}

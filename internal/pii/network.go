@@ -52,12 +52,20 @@ func (s *scanner) ipv6(start int) {
 	if start < s.hexRead {
 		return
 	}
-	var groups, longest, eighth int
-	var hasDigit bool
-	i, end, compressed := start, start, false
+	var (
+		groups     int
+		longest    int  // the most digits in a group
+		eighth     int  // where the eighth group ends
+		hasDigit   bool // and not only the letters a to f
+		compressed bool // it has "::"
+	)
+	i := start
+	end := start
 	for {
 		if s.has(i, "::") && !compressed {
-			i, end, compressed = i+2, i+2, true
+			i += 2
+			end = i
+			compressed = true
 		} else if i > start {
 			if s.at(i) != ':' {
 				break
@@ -65,7 +73,11 @@ func (s *scanner) ipv6(start int) {
 			i++
 		}
 		if quad := s.dottedQuad(i); quad >= 0 && (compressed || groups == 6) {
-			groups, longest, hasDigit, end = groups+2, 4, true, quad
+			// An IPv4 address stands for the last two groups.
+			groups += 2
+			longest = 4
+			hasDigit = true
+			end = quad
 			s.numbersRead = max(s.numbersRead, end)
 			break
 		}
@@ -73,15 +85,20 @@ func (s *scanner) ipv6(start int) {
 		if next == i || next-i > 4 || s.is(next, letter) {
 			break
 		}
-		for longest = max(longest, next-i); i < next; i++ {
+		longest = max(longest, next-i)
+		for ; i < next; i++ {
 			hasDigit = hasDigit || s.is(i, digit)
 		}
-		if groups, end = groups+1, next; groups == 8 {
+		groups++
+		end = next
+		if groups == 8 {
 			eighth = end
 		}
 	}
 	if groups == 9 && s.skip(eighth+1, digit) == end {
-		groups, end = 8, eighth
+		// The ninth is a port.
+		groups = 8
+		end = eighth
 	}
 	// The rest are times, fingerprints, slices and names such as abc::def.
 	isAddress := groups <= 9 && (compressed || groups >= 8) && hasDigit &&
@@ -102,20 +119,26 @@ func (s *scanner) ipv6(start int) {
 // mac finds six pairs of hex digits, or three fours as Cisco writes them. The
 // first group is given.
 func (s *scanner) mac(start, end int) bool {
-	size, separator := end-start, s.at(end)
-	if start < s.hexRead || (size != 2 || separator != ':' && separator != '-') && (size != 4 || separator != '.') {
+	size := end - start
+	separator := s.at(end)
+	inPairs := size == 2 && (separator == ':' || separator == '-')
+	inFours := size == 4 && separator == '.'
+	if start < s.hexRead || !inPairs && !inFours {
 		return false
 	}
-	digits, lettered := size, s.skip(start, digit) < end
+	digits := size
+	lettered := s.skip(start, digit) < end
 	for s.at(end) == separator && s.skip(end+1, hex) == end+1+size && !s.is(end+1+size, letter) {
 		lettered = lettered || s.skip(end+1, digit) <= end+size
-		digits, end = digits+size, end+1+size
+		digits += size
+		end += 1 + size
 	}
 	if digits < 12 || s.has(end, "::") {
 		return false
 	}
+	s.hexRead = end
 	// A longer chain is a fingerprint, and with no letter it may be a date and a time.
-	if s.hexRead = end; digits == 12 && (lettered || separator == ':' || s.has(start, "00")) {
+	if digits == 12 && (lettered || separator == ':' || s.has(start, "00")) {
 		s.add(MAC, start, end)
 		s.numbersRead = max(s.numbersRead, end)
 	}

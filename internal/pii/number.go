@@ -2,6 +2,7 @@ package pii
 
 import "time"
 
+// Limits on a run. The longest value is a card's number, and the shortest a local phone's.
 const (
 	maxGroups = 8
 	maxDigits = 19
@@ -50,12 +51,12 @@ func (r *run) separator() byte {
 }
 
 // shorten drops the groups from the last space on, since a space may as well
-// stand between two numbers. It reports whether any are left.
-func (r *run) shorten() bool {
-	for r.n--; r.n > 0 && r.groups[r.n].before != ' '; {
+// stand between two numbers. It may leave none.
+func (r *run) shorten() {
+	r.n--
+	for r.n > 0 && r.groups[r.n].before != ' ' {
 		r.n--
 	}
-	return r.n > 0
 }
 
 // number looks for a value that starts with the digit at i.
@@ -77,14 +78,16 @@ func (s *scanner) number(i int) {
 	}
 	// Cards go first at every length, since a check digit outweighs a layout.
 	groups := r.n
-	for more := true; more && r.digits() >= 12; more = r.shorten() {
+	for r.n > 0 && r.digits() >= 12 {
 		if s.isCard(&r) {
 			s.found(Card, i, r.end())
 			return
 		}
+		r.shorten()
 	}
 	r.n = groups
-	for whole, more := true, true; more && r.digits() >= minDigits; whole, more = false, r.shorten() {
+	for r.n > 0 && r.digits() >= minDigits {
+		whole := r.n == groups
 		if s.isSSN(&r, whole) {
 			s.found(SSN, i, r.end())
 			return
@@ -92,9 +95,11 @@ func (s *scanner) number(i int) {
 		if s.phone(&r, whole) {
 			return
 		}
+		r.shorten()
 	}
 }
 
+// found adds a value, and keeps its digits from starting another number.
 func (s *scanner) found(kind Kind, start, end int) {
 	s.add(kind, start, end)
 	s.numbersRead = end
@@ -102,18 +107,22 @@ func (s *scanner) found(kind Kind, start, end int) {
 
 // readRun reads the groups from i, without any that belong to something else.
 func (s *scanner) readRun(r *run, i int) {
-	for digits, before := 0, byte(0); ; {
+	var digits int
+	var before byte
+	for {
 		end := s.skip(i, digit)
-		if digits += end - i; digits > maxDigits || r.n == maxGroups {
+		digits += end - i
+		if digits > maxDigits || r.n == maxGroups {
 			if before != ' ' && r.n > 0 && (before != '-' || r.size(r.n-1) < 11) {
 				r.shorten()
 			}
 			return
 		}
-		g := group{start: i, end: end, digits: digits, before: before, bracketed: s.at(end) == ')' && (s.at(i-1) == '(' || s.has(i-2, "(+"))}
-		r.groups[r.n] = g
+		bracketed := s.at(end) == ')' && (s.at(i-1) == '(' || s.has(i-2, "(+"))
+		r.groups[r.n] = group{start: i, end: end, digits: digits, before: before, bracketed: bracketed}
 		r.n++
-		if before, i = s.separatorAfter(r); !s.is(i, digit) || before == 0 {
+		before, i = s.separatorAfter(r)
+		if !s.is(i, digit) || before == 0 {
 			break
 		}
 	}
@@ -130,22 +139,30 @@ func (s *scanner) readRun(r *run, i int) {
 // separatorAfter returns what follows a run's last group, and where the next starts.
 func (s *scanner) separatorAfter(r *run) (separator byte, next int) {
 	g := r.groups[r.n-1]
-	if next = g.end; g.bracketed {
-		separator, next = '-', next+1
+	next = g.end
+	if g.bracketed {
+		separator = '-'
+		next++
 	}
 	switch c := s.at(next); {
 	case s.has(next, " - ") && (g.bracketed || s.at(r.start()) == '0' || s.at(r.start()-1) == '+'):
-		separator, next = '-', next+3
+		separator = '-'
+		next += len(" - ")
 	case c == ' ' || c == '-' || c == '.':
-		separator, next = c, next+1
+		separator = c
+		next++
 	case c == '/' && r.n == 1 && s.at(g.start) == '0' && r.size(0) >= 3: // a German area code
-		separator, next = c, next+1
-	case s.has(next, "\u00a0"):
-		separator, next = ' ', next+2
-	case s.has(next, "\u202f"):
-		separator, next = ' ', next+3
-	case s.has(next, "\u2011"), s.has(next, "\u2013"):
-		separator, next = '-', next+3
+		separator = c
+		next++
+	case s.has(next, "\u00a0"): // a no-break space
+		separator = ' '
+		next += len("\u00a0")
+	case s.has(next, "\u202f"): // a narrow one
+		separator = ' '
+		next += len("\u202f")
+	case s.has(next, "\u2011"), s.has(next, "\u2013"): // a no-break hyphen, an en dash
+		separator = '-'
+		next += len("\u2011")
 	}
 	if s.at(next) == '(' && r.n <= 2 && r.digits() <= 5 && s.at(s.skip(next+1, digit)) == ')' {
 		return '-', next + 1
@@ -195,7 +212,9 @@ func (s *scanner) chineseID(i int) bool {
 	for _, c := range s.text[i : i+17] {
 		sum = (sum + int(c-'0')) * 2 % 11
 	}
-	year, month, day := s.value(i+6, i+10), time.Month(s.value(i+10, i+12)), s.value(i+12, i+14)
+	year := s.value(i+6, i+10)
+	month := time.Month(s.value(i+10, i+12))
+	day := s.value(i+12, i+14)
 	born := time.Date(year, month, day, 0, 0, 0, 0, time.UTC)
 	if lower(s.at(i+17)) != "10x98765432"[sum] || year < 1900 || year > 2099 || born.Month() != month || born.Day() != day {
 		return false

@@ -1,10 +1,15 @@
 package pii
 
+// These rules go by how a number is written, and not by whether it could be dialled.
+// Text does not say which country it is from, and nearly any ten digits, a Unix time
+// included, are a valid number in some country's plan. So a library of numbering
+// plans would raise false alarms, and would also miss a number that is mistyped.
+
 // phone finds a phone number that is all of a run. The run is whole unless
 // groups after a space were left off it.
 func (s *scanner) phone(r *run, whole bool) bool {
 	start := r.start()
-	if s.at(start-1) == '+' && (!s.is(start-2, alnum) || s.isEscape(start-2) || cueOf(s.text[max(start-4, 0):start-1]) == phoneCue) && s.isInternational(r) {
+	if s.isDiallingPlus(start-1) && s.isInternational(r) {
 		start--
 	} else if !s.isNational(r, whole) {
 		return false
@@ -14,6 +19,15 @@ func (s *scanner) phone(r *run, whole bool) bool {
 	}
 	s.found(Phone, start, s.extension(r.end()))
 	return true
+}
+
+// isDiallingPlus reports whether i is a plus sign that starts a number, as in
+// "tel+44", and not one inside a word, as in "1e+12".
+func (s *scanner) isDiallingPlus(i int) bool {
+	if s.at(i) != '+' {
+		return false
+	}
+	return !s.is(i-1, alnum) || s.isEscape(i-1) || cueOf(s.text[max(i-len("tel"), 0):i]) == phoneCue
 }
 
 // isInternational judges the digits after a plus sign.
@@ -35,6 +49,7 @@ func (s *scanner) isInternational(r *run) bool {
 	return digits >= 8 && digits <= 15
 }
 
+// isNational judges a run with no country's code, by its layout and the words beside it.
 func (s *scanner) isNational(r *run, whole bool) bool {
 	if r.digits() > 15 || r.n > 2 && r.size(1)+r.size(2) == 2 || s.isDateOrDecimal(r) {
 		return false
@@ -54,12 +69,17 @@ func (s *scanner) isNational(r *run, whole bool) bool {
 		return true
 	}
 	// Bare digits are too common to go by a weak cue, unless they are as many as a phone's.
-	return (r.n > 1 || r.sized(10) && s.at(r.start()) != '1') && r.digits() <= 12 && r.size(0) > 1 && (cue == callCue || s.labelAfter(r.end()))
+	plausible := r.n > 1 || r.sized(10) && s.at(r.start()) != '1'
+	if !plausible || r.digits() > 12 || r.size(0) <= 1 {
+		return false
+	}
+	return cue == callCue || s.labelAfter(r.end())
 }
 
 // hasPhoneLayout reports whether a run is written as little but a phone number is.
 func (s *scanner) hasPhoneLayout(r *run) bool {
-	i, digits := r.start(), r.digits()
+	i := r.start()
+	digits := r.digits()
 	isChineseMobile := func(i int) bool { return s.at(i) == '1' && s.at(i+1) >= '3' }
 	switch {
 	case r.sized(11):
@@ -112,7 +132,8 @@ func (s *scanner) extension(i int) int {
 	}
 	switch {
 	case s.hasFolded(j, "ext"):
-		for j += 3; j < i+6 && (s.at(j) == '.' || s.at(j) == ' '); {
+		j += len("ext")
+		for j < i+6 && (s.at(j) == '.' || s.at(j) == ' ') {
 			j++
 		}
 	case s.at(j) == 'x':

@@ -2,7 +2,8 @@
 //
 // It runs on the ingest path, so the built-in search is one pass over the words
 // of the text. It takes linear time, and allocates only for what it finds
-// and for a URL's escapes.
+// and for a URL's escapes. The spans that it returns are in order, never overlap,
+// and depend on nothing but the text and the operator's rules.
 package pii
 
 import (
@@ -102,13 +103,16 @@ func (f *Finder) Find(text []byte) []Span {
 func (f *Finder) Scrub(dst, text []byte) []byte {
 	done := 0
 	for _, span := range f.Find(text) {
-		dst = append(append(dst, text[done:span.Start]...), '[')
-		dst = append(append(dst, span.Kind...), ']')
+		dst = append(dst, text[done:span.Start]...)
+		dst = append(dst, '[')
+		dst = append(dst, span.Kind...)
+		dst = append(dst, ']')
 		done = span.End
 	}
 	return append(dst, text[done:]...)
 }
 
+// merge sorts spans, the longer first where two start together, and joins those that overlap.
 func merge(spans []Span) []Span {
 	if len(spans) < 2 {
 		return spans

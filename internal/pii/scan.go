@@ -18,7 +18,8 @@ var classes = func() (table [256]uint8) {
 		table[c] = digit
 	}
 	for c := 'a'; c <= 'z'; c++ {
-		if table[c] = farLetter; c <= 'f' {
+		table[c] = farLetter
+		if c <= 'f' {
 			table[c] = hexLetter
 		}
 		table[c-'a'+'A'] = table[c] | upper
@@ -41,6 +42,7 @@ type scanner struct {
 
 func (s *scanner) add(kind Kind, start, end int) { s.spans = append(s.spans, Span{kind, start, end}) }
 
+// scan makes the one pass over the text, and stops at each word and each trigger.
 func (s *scanner) scan() {
 	text := s.text
 	for i := 0; i < len(text); {
@@ -53,8 +55,10 @@ func (s *scanner) scan() {
 			continue
 		}
 		start := i
-		for i++; i < len(text) && classes[text[i]]&alnum != 0; i++ {
+		i++
+		for i < len(text) && classes[text[i]]&alnum != 0 {
 			class |= classes[text[i]]
+			i++
 		}
 		// Most words are letters before a space, and only these can start a value.
 		if class&digit != 0 || i-start == len("bearer") || i-start >= 16 || i < len(text) && text[i] != ' ' {
@@ -104,12 +108,17 @@ func (s *scanner) punctuation(i int) int {
 func (s *scanner) word(start, end int, class uint8) {
 	if class&farLetter == 0 {
 		if end-start == 8 && s.isUUID(start) {
-			s.numbersRead, s.hexRead = max(s.numbersRead, start+36), max(s.hexRead, start+36)
+			// Its groups could pass for a card's or a MAC's, so it is passed over whole.
+			s.numbersRead = max(s.numbersRead, start+uuidLength)
+			s.hexRead = max(s.hexRead, start+uuidLength)
 		}
 		// A MAC has a third group, and so has an IPv6 address unless it has "::".
-		size, separator := end-start, s.at(end)
-		if size <= 4 && separator != ' ' && s.at(s.skip(end+1, hex)) == separator && !s.mac(start, end) && separator == ':' {
-			s.ipv6(start)
+		separator := s.at(end)
+		if end-start <= 4 && separator != ' ' && s.at(s.skip(end+1, hex)) == separator {
+			isMAC := s.mac(start, end)
+			if !isMAC && separator == ':' {
+				s.ipv6(start)
+			}
 		}
 	}
 	if c := s.at(end); s.is(start, letter) && (end-start >= len("bearer") || c == '_' || c == '-') {
@@ -176,6 +185,8 @@ func (s *scanner) value(start, end int) (n int) {
 	}
 	return n
 }
+
+const uuidLength = 36
 
 func (s *scanner) isUUID(i int) bool {
 	for _, length := range [...]int{8, 4, 4, 4} {

@@ -32,7 +32,8 @@ func (s *scanner) key(start, end int) {
 	}
 	switch least := keyPrefix(s.text[start:end], s.at(end)); {
 	case least > 0:
-		if s.keysRead = s.token(end, "_-"); s.keysRead-end > least && s.looksRandom(end, s.keysRead) {
+		s.keysRead = s.token(end, "_-")
+		if s.keysRead-end > least && s.looksRandom(end, s.keysRead) {
 			s.add(Secret, start, s.keysRead)
 		}
 	case end-start == len("bearer") && s.at(end) == ' ' && s.hasFolded(start, "bearer"):
@@ -40,12 +41,15 @@ func (s *scanner) key(start, end int) {
 	case end-start == 20 && (s.has(start, "AKIA") || s.has(start, "ASIA")) && s.skip(start, upper|digit) == end: // AWS
 		s.add(Secret, start, end)
 	case s.has(start, "AIza"): // Google
-		if s.keysRead = s.token(end, "_-"); s.keysRead-start >= 39 {
+		s.keysRead = s.token(end, "_-")
+		if s.keysRead-start >= 39 {
 			s.add(Secret, start, s.keysRead)
 		}
 	case s.has(start, "eyJ"): // a JWT, whose header starts {"
 		s.keysRead = s.token(end, "_-.")
-		if jwt := bytes.TrimRight(s.text[start:s.keysRead], "."); len(jwt) >= 20 && bytes.Count(s.text[start:s.keysRead], []byte(".")) >= 2 {
+		token := s.text[start:s.keysRead]
+		jwt := bytes.TrimRight(token, ".")
+		if len(jwt) >= 20 && bytes.Count(token, []byte(".")) >= 2 {
 			s.add(Secret, start, start+len(jwt))
 		}
 	}
@@ -99,7 +103,8 @@ func (s *scanner) privateKey(start int) {
 
 // urlPassword finds the password in the user:password@host at i.
 func (s *scanner) urlPassword(i int) {
-	colon, at := -1, -1
+	colon := -1 // the first
+	at := -1    // the last, since a password may hold one
 	for ; s.at(i) > ' ' && strings.IndexByte(`/"<>`, s.at(i)) < 0; i++ {
 		if c := s.at(i); c == ':' && colon < 0 {
 			colon = i
@@ -146,7 +151,8 @@ func (s *scanner) assignment(sign, i int) {
 		switch string(s.text[start:end]) {
 		case "", "null", "true", "false", "[secret]":
 		default:
-			if s.valuesRead = end; !n.inProse || quoted || s.at(i) != ' ' || end-start >= 8 && s.looksRandom(start, end) {
+			s.valuesRead = end
+			if !n.inProse || quoted || s.at(i) != ' ' || end-start >= 8 && s.looksRandom(start, end) {
 				s.add(Secret, start, end)
 			}
 		}
@@ -177,7 +183,8 @@ func (s *scanner) valueStart(i int) (start int, quote byte, escaped bool) {
 // a space or the next name=.
 func (s *scanner) assigned(i int) (start, end int, quoted bool) {
 	start, quote, escaped := s.valueStart(i)
-	for end = start; end < len(s.text); end++ {
+	end = start
+	for ; end < len(s.text); end++ {
 		switch c := s.text[end]; {
 		case escaped && s.has(end, `\"`), quote != 0 && (c == quote || c == '\n'):
 			return start, end, true

@@ -89,10 +89,13 @@ func (at place) under(key string) place {
 	if at.path != "" {
 		at.path += "."
 	}
-	at.path, at.name, at.parent = at.path+key, key, at.name
+	at.path += key
+	at.parent = at.name
+	at.name = key
 	return at
 }
 
+// walk appends the fields at and below a node to out.
 func (p *Profile) walk(n *node, at place, out *[]Field) {
 	isContainer := n.objects > 0 || n.elements != nil
 	if at.path != "" && (!isContainer || n.values.filled > 0 || n.values.declared != decode.Missing) {
@@ -132,14 +135,18 @@ func (p *Profile) walk(n *node, at place, out *[]Field) {
 	inside.hidden = true
 	// No mask reaches a key, so the whole object has to go.
 	keys := Field{Path: at.path, Class: config.Confidential, Mask: config.MaskDrop, Confidence: 0.6, Reason: "its keys are data", Hidden: at.hidden}
-	if keys.Contains = ranked(n.keyKinds); len(keys.Contains) > 0 {
-		keys.Kind, keys.Confidence = keys.Contains[0], 0.9
+	keys.Contains = ranked(n.keyKinds)
+	if len(keys.Contains) > 0 {
+		keys.Kind = keys.Contains[0]
+		keys.Confidence = 0.9
 	}
 	if at.path == "" {
-		keys.Path, keys.Hidden = AnyKey, true
+		keys.Path = AnyKey
+		keys.Hidden = true
 	}
 	if !p.isVouchedFor(at.path) {
-		*out = append(slices.DeleteFunc(*out, func(f Field) bool { return f.Path == keys.Path }), keys)
+		*out = slices.DeleteFunc(*out, func(f Field) bool { return f.Path == keys.Path })
+		*out = append(*out, keys)
 	}
 	if at.path != "" || hidden.objects > 0 || hidden.elements != nil {
 		p.walk(hidden, inside, out)
@@ -161,14 +168,18 @@ func describePerson(children []*node) (personal bool) {
 func (p *Profile) field(values *tally, at place) Field {
 	// A dot in a column's name is as good as a level.
 	if i := strings.LastIndexByte(at.name, '.'); i > 0 && i < len(at.name)-1 && at.name[i+1] != ' ' && at.name[i+1] != '-' {
-		at.parent, at.name = at.name[:i], at.name[i+1:]
+		at.parent = at.name[:i]
+		at.name = at.name[i+1:]
 	}
 	c := column{tally: values, path: at.path, name: at.name, hint: hintOf(at.name, at.parent), amongPeople: at.amongPeople, amongPatients: at.amongPatients}
 	f := p.classify(c)
-	f.Path, f.Hidden, f.Confidence = at.path, at.hidden, math.Round(f.Confidence*100)/100
+	f.Path = at.path
+	f.Hidden = at.hidden
+	f.Confidence = math.Round(f.Confidence*100) / 100
 	return f
 }
 
+// classify goes by an override first, then by the operator's rules, then by the evidence.
 func (p *Profile) classify(c column) Field {
 	if kind, ok := p.override(c.path); ok {
 		c.vouched = true
@@ -176,10 +187,14 @@ func (p *Profile) classify(c column) Field {
 		if kind != config.NotPersonal {
 			f = p.personal(pii.Kind(kind))
 		}
-		f.Confidence, f.Reason = 1, "an override"
+		f.Confidence = 1
+		f.Reason = "an override"
 		return f
 	}
-	if i := slices.IndexFunc(p.rules, func(r rule) bool { return r.name != nil && (r.name.MatchString(c.path) || r.name.MatchString(c.name)) }); i >= 0 {
+	namesColumn := func(r rule) bool {
+		return r.name != nil && (r.name.MatchString(c.path) || r.name.MatchString(c.name))
+	}
+	if i := slices.IndexFunc(p.rules, namesColumn); i >= 0 {
 		f := p.personal(pii.Kind(p.rules[i].Kind))
 		f.Confidence = 1
 		f.Reason = "by its name, under a rule"
@@ -231,7 +246,7 @@ func (p *Profile) isVouchedFor(path string) bool {
 }
 
 func (p *Profile) override(path string) (kind string, ok bool) {
-	if kind, ok = p.overrides[path]; ok {
+	if kind, ok := p.overrides[path]; ok {
 		return kind, true
 	}
 	for _, name := range slices.Sorted(maps.Keys(p.overrides)) {
@@ -247,7 +262,8 @@ func (p *Profile) personal(kind pii.Kind) Field {
 	f := Field{Kind: kind, Class: config.Sensitive, Mask: config.MaskToken}
 	switch kind {
 	case pii.Secret, pii.Card, pii.IBAN, pii.SSN, pii.CNID, pii.NationalID:
-		f.Class, f.Mask = config.Confidential, config.MaskDrop
+		f.Class = config.Confidential
+		f.Mask = config.MaskDrop
 	case pii.Phone:
 		f.Mask = config.MaskPartial
 	case pii.IP, pii.Coordinates, pii.BirthDate:
@@ -261,7 +277,8 @@ func (p *Profile) personal(kind pii.Kind) Field {
 		f.Mask = config.MaskDrop
 	}
 	if i := slices.IndexFunc(p.rules, func(r rule) bool { return r.Kind == string(kind) && r.Class != "" }); i >= 0 {
-		switch f.Class = p.rules[i].Class; {
+		f.Class = p.rules[i].Class
+		switch {
 		case f.Class == config.Public || f.Class == config.Internal:
 			f.Mask = ""
 		case f.Class == config.Confidential && (f.Mask == config.MaskPartial || f.Mask == config.MaskGeneralize):

@@ -105,7 +105,8 @@ func match(all []string, term string) (after []string, exact, ok bool) {
 	for i := range all {
 		joined := ""
 		for j := i; j < len(all) && len(joined) < len(term); j++ {
-			if joined += all[j]; joined == term || joined == term+"s" || joined == term+"es" {
+			joined += all[j]
+			if joined == term || joined == term+"s" || joined == term+"es" {
 				return all[j+1:], true, true
 			}
 		}

@@ -34,19 +34,19 @@ func (p *Profile) keyKind(key string, top bool) (kind pii.Kind, isData bool) {
 func (n *node) split(name string) (fields []*node, hidden *node) {
 	var rare, sightings int
 	isRare := func(child *node) bool { return child.seen*20 <= n.objects }
-	alike, nested := true, true
+	alike := true  // every child has the same form
+	nested := true // every child is an object
 	for _, child := range n.children {
-		if sightings += child.seen; isRare(child) {
+		sightings += child.seen
+		if isRare(child) {
 			rare++
 		}
 		alike = alike && child.form() == n.children[0].form()
 		nested = nested && child.objects > 0
 	}
-	words := wordsOf(name)
-	isMap := n.hidden != nil && n.hidden.seen >= sightings && name != "" ||
-		alike && len(n.children) >= maxKeys && name != "" ||
-		len(words) > 1 && slices.Contains([]string{"by", "per"}, words[len(words)-2]) && (isPerson(words[len(words)-1]) || hintOf(words[len(words)-1], "").kind != "") ||
-		nested && len(words) > 0 && strings.HasSuffix(words[len(words)-1], "s") && isPerson(words[len(words)-1])
+	mostKeysAreData := n.hidden != nil && n.hidden.seen >= sightings
+	crowded := alike && len(n.children) >= maxKeys
+	isMap := name != "" && (mostKeysAreData || crowded) || namesMapOfPeople(name, nested)
 
 	strange := n.strangeKeys(name == "")
 	hidden = merge(nil, n.hidden)
@@ -58,6 +58,21 @@ func (n *node) split(name string) (fields []*node, hidden *node) {
 		}
 	}
 	return fields, hidden
+}
+
+// namesMapOfPeople reports whether an object's name says that its keys are people:
+// orders_by_user, or users if each key holds an object.
+func namesMapOfPeople(name string, nested bool) bool {
+	words := wordsOf(name)
+	if len(words) == 0 {
+		return false
+	}
+	last := words[len(words)-1]
+	if nested && strings.HasSuffix(last, "s") && isPerson(last) {
+		return true
+	}
+	keyedBy := len(words) > 1 && slices.Contains([]string{"by", "per"}, words[len(words)-2])
+	return keyedBy && (isPerson(last) || hintOf(last, "").kind != "")
 }
 
 // strangeKeys returns the children whose keys may be people's names: several keys
@@ -127,7 +142,8 @@ func merge(to, from *node) *node {
 	to.seen += from.seen
 	to.objects += from.objects
 	to.values.merge(&from.values)
-	to.elements, to.hidden = merge(to.elements, from.elements), merge(to.hidden, from.hidden)
+	to.elements = merge(to.elements, from.elements)
+	to.hidden = merge(to.hidden, from.hidden)
 	for kind, n := range from.keyKinds {
 		count(&to.keyKinds, kind, n)
 	}
@@ -147,7 +163,8 @@ func (p *Profile) HeaderIsData(rows []decode.Node) bool {
 	if len(rows) == 0 {
 		return false
 	}
-	header, repeated := rows[0].Children, 0
+	header := rows[0].Children
+	repeated := 0 // columns whose name is also one of their values
 	labelled := slices.ContainsFunc(header, func(c decode.Node) bool {
 		return !strings.ContainsAny(c.Name, "0123456789") && Named(c.Name, IDWords+" "+AmountWords+" user customer date time name")
 	})
@@ -163,14 +180,16 @@ func (p *Profile) HeaderIsData(rows []decode.Node) bool {
 				continue
 			}
 			text := strings.TrimSpace(string(row.Children[i].Text))
-			if filled++; shared != 0 && shapeOf(text)&shared != 0 {
+			filled++
+			if shared != 0 && shapeOf(text)&shared != 0 {
 				alike++
 			}
 			if text == name && slices.ContainsFunc(row.Children, func(c decode.Node) bool { return string(c.Text) != c.Name }) {
 				same = 1
 			}
 		}
-		if repeated += same; alike*2 > filled {
+		repeated += same
+		if alike*2 > filled {
 			return true
 		}
 	}

@@ -46,7 +46,8 @@ func nameShape(text string) (s shapes) {
 	if first, _ := utf8.DecodeRuneInString(text); unicode.Is(unicode.Han, first) {
 		last, _ := utf8.DecodeLastRuneInString(text)
 		if n := utf8.RuneCountInString(text); (n == 2 || n == 3) && strings.ContainsRune(chineseSurnames, first) && !strings.ContainsRune("省市区县州额号型式法量度间期色码", last) {
-			if s = 1<<fullName | 1<<knownName; strings.ContainsRune("王李张刘陈杨赵吴徐孙朱胡郭郑冯邓", first) {
+			s = 1<<fullName | 1<<knownName
+			if strings.ContainsRune("王李张刘陈杨赵吴徐孙朱胡郭郑冯邓", first) {
 				s |= 1 << plainName
 			}
 		}

@@ -113,6 +113,7 @@ func (p *Profile) ensure(place **node) *node {
 	return *place
 }
 
+// child returns the node that counts a key's values, or nil if the profile is full.
 func (p *Profile) child(n *node, key string) *node {
 	child := n.byKey[key]
 	if child != nil {
@@ -123,10 +124,14 @@ func (p *Profile) child(n *node, key string) *node {
 		count(&n.keyKinds, kind, 1)
 	}
 	crowded := len(n.children) == maxKeys
-	if p.full = p.full || crowded && n == &p.root; isData || crowded {
+	if crowded && n == &p.root {
+		p.full = true
+	}
+	if isData || crowded {
 		return p.ensure(&n.hidden)
 	}
-	if p.ensure(&child) != nil {
+	p.ensure(&child)
+	if child != nil {
 		child.key = strings.Clone(key)
 		n.adopt(child)
 	}
@@ -137,7 +142,8 @@ func (n *node) adopt(child *node) {
 	if n.byKey == nil {
 		n.byKey = map[string]*node{}
 	}
-	n.children, n.byKey[child.key] = append(n.children, child), child
+	n.children = append(n.children, child)
+	n.byKey[child.key] = child
 }
 
 func count(counts *map[pii.Kind]int, kind pii.Kind, n int) {

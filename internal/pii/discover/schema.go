@@ -25,7 +25,8 @@ func (p *Profile) declare(n *node, schema avro.Schema, within []avro.Schema) {
 		}
 	case *avro.RecordSchema:
 		n.hasSchema = true
-		if n.objects++; !slices.Contains(within, schema) {
+		n.objects++
+		if !slices.Contains(within, schema) {
 			for _, field := range s.Fields() {
 				child := p.child(n, field.Name())
 				if child != nil {

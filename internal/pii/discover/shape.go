@@ -59,7 +59,8 @@ func shapeOf(text string) (s shapes) {
 		case r >= '0' && r <= '9':
 			digits++
 		case unicode.IsLetter(r) || unicode.IsMark(r):
-			if letters++; r|0x20 >= 'a' && r|0x20 <= 'f' {
+			letters++
+			if r|0x20 >= 'a' && r|0x20 <= 'f' {
 				hexes++
 			}
 		case r == ' ':

@@ -24,16 +24,20 @@ func (p *Profile) AddStream(stream *decode.Stream, limit int) (r Reading, err er
 	p.Expect(stream.Format)
 	parser := stream.NewParser()
 	var chunk decode.Chunk
-	for checked := stream.Format != decode.CSV; err == nil; {
-		if err = stream.Next(&chunk); err != nil && !errors.Is(err, io.EOF) {
+	checked := stream.Format != decode.CSV // only CSV has a header to check
+	for err == nil {
+		err = stream.Next(&chunk)
+		if err != nil && !errors.Is(err, io.EOF) {
 			return r, err
 		}
 		if !checked {
 			first := firstRows(parser, chunk.Records)
-			r.NoHeader, checked = p.HeaderIsData(first), len(first) > 0
+			r.NoHeader = p.HeaderIsData(first)
+			checked = len(first) > 0
 		}
 		for _, record := range chunk.Records {
-			if r.More = limit > 0 && r.Rows == limit; r.More {
+			if limit > 0 && r.Rows == limit {
+				r.More = true
 				return r, nil
 			}
 			row, ok := whole(parser, record)
@@ -54,7 +58,8 @@ func (p *Profile) AddStream(stream *decode.Stream, limit int) (r Reading, err er
 func firstRows(parser decode.Parser, records []decode.Record) (rows []decode.Node) {
 	for _, record := range records {
 		if row, ok := whole(parser, record); ok {
-			if rows = append(rows, row); len(rows) == HeaderRows {
+			rows = append(rows, row)
+			if len(rows) == HeaderRows {
 				break
 			}
 		}

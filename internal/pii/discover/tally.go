@@ -56,7 +56,10 @@ func (t *tally) add(v decode.Value, finder *pii.Finder) {
 	for _, span := range finder.Find(bytes.TrimSpace(v.Text)) {
 		if span.Start > 0 || span.End < len(text) {
 			count(&t.inside, span.Kind, 1)
-		} else if count(&t.whole, span.Kind, 1); s.has(digitsOnly) {
+			continue
+		}
+		count(&t.whole, span.Kind, 1)
+		if s.has(digitsOnly) {
 			count(&t.bare, span.Kind, 1)
 		}
 	}
@@ -93,10 +96,14 @@ func (t *tally) merge(from *tally) {
 	for i, n := range from.shapes {
 		t.shapes[i] += n
 	}
-	for to, counts := range map[*map[pii.Kind]int]map[pii.Kind]int{&t.whole: from.whole, &t.bare: from.bare, &t.inside: from.inside} {
-		for kind, n := range counts {
-			count(to, kind, n)
-		}
+	for kind, n := range from.whole {
+		count(&t.whole, kind, n)
+	}
+	for kind, n := range from.bare {
+		count(&t.bare, kind, n)
+	}
+	for kind, n := range from.inside {
+		count(&t.inside, kind, n)
 	}
 	for hash := range from.distinct {
 		t.note(hash)

@@ -48,12 +48,14 @@ func setOf(list string) func() map[string]bool {
 // wordsOf splits a name such as clientIPAddress_2 into folded words, without its digits.
 func wordsOf(name string) (all []string) {
 	for part := range strings.FieldsFuncSeq(name, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsMark(r) }) {
-		runes, start := []rune(part), 0
+		runes := []rune(part)
+		start := 0
 		for i := 1; i < len(runes); i++ {
 			// The last of several capitals starts a word, unless as in IPs or IPv4.
 			startsWord := unicode.IsUpper(runes[i]) && (unicode.IsLower(runes[i-1]) || i+2 < len(runes) && unicode.IsLower(runes[i+1]))
 			if startsWord || isUnspaced(runes[i]) != isUnspaced(runes[i-1]) {
-				all, start = append(all, fold(string(runes[start:i]))), i
+				all = append(all, fold(string(runes[start:i])))
+				start = i
 			}
 		}
 		all = append(all, fold(string(runes[start:])))

@@ -71,7 +71,8 @@ func nameable(fields []Field) (listed []Field) {
 		switch i, taken := places[key]; {
 		case f.Hidden:
 		case !taken:
-			places[key], listed = len(listed), append(listed, f)
+			places[key] = len(listed)
+			listed = append(listed, f)
 		case listed[i].Kind == "" && f.Kind != "":
 			listed[i] = f
 		}

@@ -1,5 +1,8 @@
 // Package drift samples live events, and notices where they no longer fit their
 // policy: a field that has no class, or personal values in one that is public.
+//
+// It only advises: no finding changes how an event is masked. A finding never
+// holds a value, and there is a limit on how many are kept.
 package drift
 
 import (
@@ -74,6 +77,7 @@ func (w *Watch) Wanted(records int) int {
 // leadsOn marks a path that has no class, but has fields beneath it that do.
 var leadsOn = config.Field{Class: "beneath"}
 
+// follow indexes a policy's fields, unless it has a policy as new. The caller holds mu.
 func (w *Watch) follow(p *mask.Policy) {
 	if w.policy != nil && w.policy.Version >= p.Version {
 		return
@@ -94,7 +98,8 @@ func (w *Watch) follow(p *mask.Policy) {
 			}
 		}
 	}
-	w.policy, w.fields = p, fields
+	w.policy = p
+	w.fields = fields
 }
 
 // See looks at a record.
@@ -142,11 +147,18 @@ func printable(path, key string) string {
 
 func isOpen(f config.Field) bool { return f.Class == config.Public && f.Mask.Kind == "" }
 
+// search notes the personal values in the text of a public field.
 func (w *Watch) search(field string, text []byte) {
 	spans := w.policy.Finder.Find(text[:min(len(text), longestText)])
 	// One order number in forty passes for a card, so bare numbers must agree.
 	if len(strings.Trim(string(text), "0123456789")) == 0 && len(text) > 8 {
-		if w.numbers[field] = min(max(w.numbers[field]+2*min(len(spans), 1)-1, -10), 10); w.numbers[field] <= 0 {
+		vote := -1
+		if len(spans) > 0 {
+			vote = 1
+		}
+		// The lead is capped, so that a field which changes is soon noticed.
+		w.numbers[field] = min(max(w.numbers[field]+vote, -10), 10)
+		if w.numbers[field] <= 0 {
 			return
 		}
 	}
@@ -155,6 +167,7 @@ func (w *Watch) search(field string, text []byte) {
 	}
 }
 
+// note keeps or renews a finding, unless there are already too many of its sort.
 func (w *Watch) note(f Finding, path string, lasts time.Duration) {
 	alike := 0
 	for other := range w.found {
@@ -210,7 +223,8 @@ func (w *Watch) Findings(p *mask.Policy) []Finding {
 	w.follow(p)
 	maps.DeleteFunc(w.found, func(f Finding, seen sighting) bool {
 		field, listed := w.fields[seen.key]
-		return w.now().After(seen.expires) || f.Kind == "" && listed || f.Kind != "" && !isOpen(field)
+		settled := f.Kind == "" && listed || f.Kind != "" && !isOpen(field)
+		return settled || w.now().After(seen.expires)
 	})
 	var findings []Finding
 	for f := range w.found {

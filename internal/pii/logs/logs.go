@@ -18,7 +18,7 @@ import (
 func New(w io.Writer, c *config.Config, secrets ...string) *slog.Logger {
 	var level slog.Level
 	_ = level.UnmarshalText([]byte(c.LogLevel)) // checked with the configuration; empty is info
-	s := scrubber{c.Discovery.Finder(), c, secrets}
+	s := scrubber{finder: c.Discovery.Finder(), config: c, secrets: secrets}
 	return slog.New(slog.NewTextHandler(w, &slog.HandlerOptions{Level: level, ReplaceAttr: s.replace}))
 }
 
