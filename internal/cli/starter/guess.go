@@ -36,7 +36,8 @@ func (s *sample) best(score func(*column) int) (found *column) {
 	most := 0
 	for _, c := range s.columns {
 		if n := score(c); n > most {
-			found, most = c, n
+			found = c
+			most = n
 		}
 	}
 	return found
@@ -66,7 +67,11 @@ func (s *sample) guessPerson(given string) (*column, error) {
 // personScore says how likely a column is to name the person. 0 is not at all.
 func personScore(c *column) int {
 	isID := c.named(discover.IDWords) || strings.HasSuffix(strings.ToLower(c.path), "id")
-	score := max(points(c.named(discover.PersonWords), 5), points(c.named(weakerPerson) || c.Kind == pii.NationalID, 4), points(c.Kind == pii.IP, 2))
+	score := max(
+		points(c.named(discover.PersonWords), 5),
+		points(c.named(weakerPerson) || c.Kind == pii.NationalID, 4),
+		points(c.Kind == pii.IP, 2),
+	)
 	switch {
 	case score == 0, !isID && c.Kind.IsSpecial(), !isID && c.isLabel():
 		return 0

@@ -44,27 +44,32 @@ type column struct {
 var errEncoding = errors.New("the text is not UTF-8; name its encoding, such as --encoding windows-1252")
 
 func readSample(stream *decode.Stream) (*sample, error) {
-	s, parser, size := &sample{stream: stream, byPath: map[string]*column{}}, stream.NewParser(), 0
+	s := &sample{stream: stream, byPath: map[string]*column{}}
+	parser := stream.NewParser()
+	size := 0
 	profile := discover.NewProfile(config.Discovery{})
 	profile.Expect(stream.Format)
 	var first []decode.Node
 	for !s.whole && s.rows < sampleRows && size < sampleBytes {
 		var chunk decode.Chunk // a new one each time, since the values point into it
 		err := stream.Next(&chunk)
-		if s.whole = errors.Is(err, io.EOF); err != nil && !s.whole {
+		s.whole = errors.Is(err, io.EOF)
+		if err != nil && !s.whole {
 			return nil, err
 		}
 		for _, record := range chunk.Records {
 			if record.Fault != drop.None {
 				continue
 			}
-			if size += len(record.Data); stream.Format == decode.CSV && !utf8.Valid(record.Data) {
+			size += len(record.Data)
+			if stream.Format == decode.CSV && !utf8.Valid(record.Data) {
 				return nil, errEncoding
 			}
 			if node, reason := parser.Whole(record.Data); reason == drop.None {
 				s.add("", node)
 				profile.Add(node)
-				if s.rows++; s.rows <= discover.HeaderRows {
+				s.rows++
+				if s.rows <= discover.HeaderRows {
 					first = append(first, node)
 				}
 			}
@@ -85,11 +90,17 @@ func readSample(stream *decode.Stream) (*sample, error) {
 	// A column that discovery does not name is under a key that is somebody's data.
 	s.columns = slices.DeleteFunc(s.columns, func(c *column) bool { return c.filled == 0 || c.Class == "" })
 	for _, c := range s.columns {
-		c.values = append(c.values, make([]decode.Value, s.rows-len(c.values))...)
+		c.padTo(s.rows)
 	}
 	return s, nil
 }
 
+// padTo gives a column a missing value for each row that lacked it.
+func (c *column) padTo(rows int) {
+	c.values = append(c.values, make([]decode.Value, rows-len(c.values))...)
+}
+
+// add puts an object's values in the next row. Where two have one path, the first stays.
 func (s *sample) add(prefix string, object decode.Node) {
 	for _, field := range object.Children {
 		path := prefix + field.Name
@@ -104,7 +115,8 @@ func (s *sample) add(prefix string, object decode.Node) {
 			s.columns = append(s.columns, s.byPath[path])
 		}
 		if c := s.byPath[path]; c != nil && len(c.values) <= s.rows && !decode.IsNull(field.Text) {
-			c.values = append(append(c.values, make([]decode.Value, s.rows-len(c.values))...), field.Value)
+			c.padTo(s.rows)
+			c.values = append(c.values, field.Value)
 			c.filled++
 		}
 	}
@@ -124,7 +136,8 @@ func (c *column) mostly(test func(decode.Value) bool) bool {
 	failed := 0
 	for _, v := range c.values {
 		if v.Kind != decode.Missing && !test(v) {
-			if failed++; failed*20 > c.filled {
+			failed++
+			if failed*20 > c.filled {
 				return false
 			}
 		}

@@ -111,7 +111,8 @@ func (s *sample) readTimes(columns []*column, h Hints) (timing, error) {
 		case format == h.TimeFormat:
 			return t, nil
 		case fits == nil || failed < fewest:
-			fits, fewest = []timing{t}, failed
+			fits = []timing{t}
+			fewest = failed
 		case failed == fewest:
 			fits = append(fits, t)
 		}
@@ -120,11 +121,16 @@ func (s *sample) readTimes(columns []*column, h Hints) (timing, error) {
 		return timing{}, fmt.Errorf("in %q the day and the month could be either way round; say which with --time-format %q or --time-format %q (time.format in the configuration)",
 			columns[0].path, fits[0].format, fits[1].format)
 	}
-	return append(fits, timing{})[0], nil
+	if len(fits) == 0 {
+		return timing{}, nil
+	}
+	return fits[0], nil
 }
 
+// tryFormat reads the columns one way. Its times are nil if more than 5% of them fail.
 func (s *sample) tryFormat(columns []*column, format string, zone *time.Location) (t timing, failed int) {
-	reader, times := decode.NewTimeReader(zone, format), make([]int64, s.rows)
+	reader := decode.NewTimeReader(zone, format)
+	times := make([]int64, s.rows)
 	for row := range times {
 		text := columns[0].values[row].Text
 		if len(text) == 0 {
@@ -135,7 +141,8 @@ func (s *sample) tryFormat(columns []*column, format string, zone *time.Location
 		}
 		at, reason := reader.Read(text)
 		if reason != drop.None {
-			if failed++; failed*20 > columns[0].filled {
+			failed++
+			if failed*20 > columns[0].filled {
 				return t, failed
 			}
 		} else if year := time.Unix(at, 0).UTC().Year(); year > 1970 && year < 2100 {
@@ -148,7 +155,8 @@ func (s *sample) tryFormat(columns []*column, format string, zone *time.Location
 	for _, c := range columns {
 		t.fields = append(t.fields, c.path)
 	}
-	t.format, t.times = format, times
+	t.format = format
+	t.times = times
 	return t, failed
 }
 

@@ -44,10 +44,12 @@ func Write(r io.Reader, name string, h Hints) (*Draft, error) {
 		return nil, err
 	}
 	w := writer{sample: s, hints: h, dataset: datasetName(name), decimal: stream.Decimal}
-	if w.person, err = s.guessPerson(h.Person); err != nil {
+	w.person, err = s.guessPerson(h.Person)
+	if err != nil {
 		return nil, err
 	}
-	if w.timing, err = s.guessTime(w.person, h); err != nil {
+	w.timing, err = s.guessTime(w.person, h)
+	if err != nil {
 		return nil, err
 	}
 	s.doubtPersonalLabels(w.person)
@@ -129,15 +131,17 @@ func (w *writer) otherPeople() string {
 	return "  # or " + strings.Join(others, ", or ") + "?"
 }
 
+// writeFields also picks the numbers, the amount and the group, which writeInput and writeMetrics need.
 func (w *writer) writeFields() {
 	isSetting := func(path string) bool {
 		return decode.SameColumn(path, w.person.path) || slices.Contains(w.fields, path)
 	}
 	w.line("    # Metrics may use public and internal fields, and sensitive ones through a mask.")
 	// What no metric can reach, such as an array, is listed only if it is personal, or its keys are.
-	w.WriteString(discover.Policy("    ", slices.DeleteFunc(slices.Clone(w.found), func(f discover.Field) bool {
+	listed := slices.DeleteFunc(slices.Clone(w.found), func(f discover.Field) bool {
 		return isSetting(f.Path) || f.Kind == "" && f.Mask != config.MaskDrop && w.find(f.Path) == nil
-	})))
+	})
+	w.WriteString(discover.Policy("    ", listed))
 	for _, c := range w.columns {
 		if isSetting(c.path) || w.find(c.path) != c {
 			continue
@@ -162,8 +166,10 @@ func (w *writer) writeInput() {
 	}
 	if w.refused(w.decimal, drop.AmbiguousNumber) > 0 {
 		w.line("    # Numbers such as 1.234 or 1,234 can be read two ways. Check which mark is the decimal one.")
-		point, comma := w.refused(decode.DecimalPoint, drop.BadNumber), w.refused(decode.DecimalComma, drop.BadNumber)
-		if w.decimal = decode.DecimalPoint; comma < point || comma == point && w.stream.Delimiter == ";" {
+		badWithPoint := w.refused(decode.DecimalPoint, drop.BadNumber)
+		badWithComma := w.refused(decode.DecimalComma, drop.BadNumber)
+		w.decimal = decode.DecimalPoint
+		if badWithComma < badWithPoint || badWithComma == badWithPoint && w.stream.Delimiter == ";" {
 			w.decimal = decode.DecimalComma
 		}
 		settings = append(settings, fmt.Sprintf("decimal: %q", w.decimal))
@@ -189,21 +195,26 @@ func (w *writer) refused(mark decode.Decimal, why drop.Reason) (n int) {
 const maxTotal = 1e9
 
 func (w *writer) writeMetrics() {
-	events, totals := map[string]float64{}, map[string]float64{}
+	// Both are by day and person.
+	events := map[string]float64{}
+	totals := map[string]float64{}
 	for row, t := range w.times {
 		id := mask.PersonID(w.person.values[row])
 		if t == 0 || id == nil {
 			continue
 		}
 		key := w.day(t, 0) + string(id)
-		if events[key]++; w.amount != nil {
+		events[key]++
+		if w.amount != nil {
 			value, _ := w.amount.values[row].Float(w.decimal) // 0 if it cannot be read
 			totals[key] += value
 		}
 	}
-	bound := func(m map[string]float64) float64 {
-		return math.Ceil(max(1, tune.RoundUp(tune.Quantile(slices.Collect(maps.Values(m)), 0.95))))
+	rounded := func(m map[string]float64, quantile float64) float64 {
+		values := slices.Collect(maps.Values(m))
+		return tune.RoundUp(tune.Quantile(values, quantile))
 	}
+	bound := func(m map[string]float64) float64 { return math.Ceil(max(1, rounded(m, 0.95))) }
 
 	w.line("\n# The bounds below cover 95%% of the sample's people, rounded up. Reading bounds off real")
 	w.line("# data is outside the privacy promise, so prefer ones that you know in advance.")
@@ -211,7 +222,7 @@ func (w *writer) writeMetrics() {
 	w.line("  - name: daily\n    dataset: %s\n    window: 1d\n    epsilon: 2\n    measures:", w.dataset)
 	w.line("      - {name: people, kind: people}")
 	w.line("      - {name: events, kind: count, max_events: %.0f}  # for each person in a day", bound(events))
-	low := min(0, math.Floor(tune.RoundUp(tune.Quantile(slices.Collect(maps.Values(totals)), 0.05))))
+	low := min(0, math.Floor(rounded(totals, 0.05)))
 	if high := bound(totals); w.amount != nil && max(-low, high) < maxTotal {
 		w.line("      - {name: total, kind: sum, field: %s, min_total: %d, max_total: %.0f}", discover.Quote(w.amount.path), int64(low), high)
 	}

@@ -1,5 +1,6 @@
 // Package tune shows an operator what a metric's bounds would do to sample
 // events. Its figures are exact, and so are outside the privacy promise.
+// It draws no noise, spends no budget and stores nothing.
 package tune
 
 import (
@@ -37,7 +38,7 @@ type visitKey struct {
 
 // visit is one person's events in one cell.
 type visit struct {
-	admitted bool
+	admitted bool // the cell is within the person's max_cells
 	events   float64
 	totals   []float64
 }
@@ -55,10 +56,13 @@ func NewStudy(m *metric.Metric) *Study {
 
 // Add takes the metric's selection of a batch.
 func (s *Study) Add(b *ingest.Batch, selection *ingest.Selection) {
-	m, width := s.metric, len(s.metric.Values)
+	m := s.metric
+	width := len(m.Values)
 	for i, row := range selection.Rows {
-		event, values := b.Events[row.Event], selection.Values[i*width:(i+1)*width]
-		scope, cell := m.Scopes.At(event.Time).Start, b.Cell(row, m.Windows.At(event.Time).Start)
+		event := b.Events[row.Event]
+		values := selection.Values[i*width : (i+1)*width]
+		scope := m.Scopes.At(event.Time).Start
+		cell := b.Cell(row, m.Windows.At(event.Time).Start)
 		if m.Steps > 0 { // a running total's cell is a group in a period
 			cell = b.Cell(row, scope)
 		}
@@ -83,7 +87,8 @@ func (s *Study) Add(b *ingest.Batch, selection *ingest.Selection) {
 			}
 		}
 		h := &s.hours[time.Unix(event.Time, 0).In(m.Windows.Zone).Hour()]
-		if h.events++; !v.admitted {
+		h.events++
+		if !v.admitted {
 			h.lost++
 		}
 	}

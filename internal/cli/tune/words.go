@@ -25,14 +25,16 @@ func (s *Study) Words() []string {
 	}
 	var all hour
 	for _, h := range s.hours {
-		all.events, all.lost = all.events+h.events, all.lost+h.lost
+		all.events += h.events
+		all.lost += h.lost
 	}
+	cellsPerPerson := slices.Collect(maps.Values(s.cellsOf))
 	words := []string{
 		fmt.Sprintf("About %.0f of the sample's %d cells would show (%s).", showing, len(s.people), percent(showing, float64(len(s.people)))),
 		fmt.Sprintf("max_cells would drop %s of its events. Suggested: max_cells: %.0f, which covers 95%% of people.",
-			percent(float64(all.lost), float64(all.events)), RoundUp(Quantile(slices.Collect(maps.Values(s.cellsOf)), 0.95))),
+			percent(float64(all.lost), float64(all.events)), RoundUp(Quantile(cellsPerPerson, 0.95))),
 	}
-	value := 0
+	value := 0 // an index into the metric's Values, which only the measures that read a field have
 	for i, measure := range s.metric.Definition.Measures {
 		if line := s.measureWords(measure, value); line != "" {
 			words = append(words, measure.Name+": "+line)
@@ -89,7 +91,9 @@ func (s *Study) eventWords(maxEvents int64) string {
 	var all, cut float64
 	for _, v := range s.visits {
 		if v.admitted {
-			counts, all, cut = append(counts, v.events), all+v.events, cut+max(0, v.events-float64(maxEvents))
+			counts = append(counts, v.events)
+			all += v.events
+			cut += max(0, v.events-float64(maxEvents))
 		}
 	}
 	return fmt.Sprintf("max_events would drop %s of the events that max_cells leaves. Suggested: max_events: %.0f.", percent(cut, all), RoundUp(Quantile(counts, 0.95)))
@@ -99,7 +103,11 @@ func clampWords(values []float64, least, most float64, what, lowName, highName s
 	var cut, raw, clamped float64
 	for _, v := range values {
 		within := min(max(v, least), most)
-		cut, raw, clamped = cut+float64(btoi(within != v)), raw+v, clamped+within
+		if within != v {
+			cut++
+		}
+		raw += v
+		clamped += within
 	}
 	show := func(x float64) string { return strconv.FormatFloat(x, 'f', -1, 64) }
 	return fmt.Sprintf("the bounds would clamp %s of %s, and keep %s of their sum. Suggested: %s: %s, %s: %s.",

@@ -119,7 +119,8 @@ func (t *Tally) add(key Key, events int64, places ...Place) {
 		t.counts[key] = c
 	}
 	c.Events += events
-	c.First = append(c.First, places[:min(len(places), placesKept-len(c.First))]...)
+	room := placesKept - len(c.First)
+	c.First = append(c.First, places[:min(len(places), room)]...)
 }
 
 // Merge adds the counts of other.

@@ -1,4 +1,7 @@
 // Package encode writes records as JSON and CSV, as package decode read them.
+//
+// No value can end its record or its cell early, and no cell of CSV is one that a
+// spreadsheet would run as a formula.
 package encode
 
 import (
@@ -31,7 +34,8 @@ func JSON(dst []byte, n decode.Node) []byte {
 			dst = append(dst, ',')
 		}
 		if n.Kind == decode.Object {
-			dst = append(appendString(dst, child.Name), ':')
+			dst = appendString(dst, child.Name)
+			dst = append(dst, ':')
 		}
 		dst = JSON(dst, child)
 	}
@@ -45,10 +49,12 @@ func appendString[T string | []byte](dst []byte, text T) []byte {
 			encoder := json.NewEncoder(out)
 			encoder.SetEscapeHTML(false)
 			_ = encoder.Encode(string(text)) // a string always encodes
-			return out.Bytes()[:out.Len()-1]
+			return out.Bytes()[:out.Len()-1] // without the encoder's line break
 		}
 	}
-	return append(append(append(dst, '"'), text...), '"')
+	dst = append(dst, '"')
+	dst = append(dst, text...)
+	return append(dst, '"')
 }
 
 // A signed number or a phone number is left as it is. It can name no function.
@@ -56,9 +62,11 @@ var harmless = regexp.MustCompile(`^[-+][\d*][\d .,()*/-]*$`)
 
 // CSV returns the function that appends a flat record as a row, with no line ending.
 func CSV(delimiter string) func(dst []byte, record decode.Node) []byte {
-	special, aligned := delimiter+"\"\r\n", delimiter == decode.Whitespace
+	special := delimiter + "\"\r\n" // a cell with any of these needs quotes
+	aligned := delimiter == decode.Whitespace
 	if aligned {
-		delimiter, special = " ", " \t\"\r\n"
+		delimiter = " "
+		special = " \t\"\r\n"
 	}
 	return func(dst []byte, record decode.Node) []byte {
 		for i, cell := range record.Children {
@@ -69,10 +77,15 @@ func CSV(delimiter string) func(dst []byte, record decode.Node) []byte {
 			if bytes.ContainsAny(text, "=+-@＝＋－＠") && !harmless.Match(text) {
 				text = []byte(rows.Inert(string(text)))
 			}
-			if bytes.ContainsAny(text, special) || len(text) == 0 && (aligned || len(record.Children) == 1) {
-				text = append(append([]byte{'"'}, bytes.ReplaceAll(text, []byte(`"`), []byte(`""`))...), '"')
+			// An empty cell would be lost among spaces, and alone it would be a blank line.
+			wouldVanish := len(text) == 0 && (aligned || len(record.Children) == 1)
+			if !wouldVanish && !bytes.ContainsAny(text, special) {
+				dst = append(dst, text...)
+				continue
 			}
-			dst = append(dst, text...)
+			dst = append(dst, '"')
+			dst = append(dst, bytes.ReplaceAll(text, []byte(`"`), []byte(`""`))...)
+			dst = append(dst, '"')
 		}
 		return dst
 	}

@@ -1,5 +1,8 @@
 // Package envelope encrypts events to a dataset's public key, so that brokers
 // never see them. The format is Tink's HPKE, which docs/keys.md spells out.
+//
+// The private key is derived from the store's secret, and is never stored. The
+// dataset's name is bound into each envelope, so one opens for no other dataset.
 package envelope
 
 import (
@@ -34,7 +37,8 @@ func NewOpener(secret keyring.Secret, dataset string) (*Opener, error) {
 		return nil, err
 	}
 	o := &Opener{dataset: []byte(dataset)}
-	if o.hybrid, err = hybrid.NewHybridDecrypt(private); err != nil {
+	o.hybrid, err = hybrid.NewHybridDecrypt(private)
+	if err != nil {
 		return nil, err
 	}
 	public, err := private.Public()
@@ -55,7 +59,8 @@ func privateKeyset(secret keyring.Secret) (*keyset.Handle, error) {
 		return nil, err
 	}
 	id := binary.BigEndian.Uint32(secret.Derive("id"))>>1 | 1 // positive in every language
-	key, err := hpke.NewPrivateKey(secretdata.NewBytesFromData(secret.Derive("key"), insecuresecretdataaccess.Token{}), id, parameters)
+	material := secretdata.NewBytesFromData(secret.Derive("key"), insecuresecretdataaccess.Token{})
+	key, err := hpke.NewPrivateKey(material, id, parameters)
 	if err != nil {
 		return nil, err
 	}

@@ -1,5 +1,8 @@
 // Package export writes masked records to files and to Kafka. They are single
 // records, and outside the promise of differential privacy.
+//
+// A record leaves only as its audience's clearance may see it. One bound for Kafka
+// stays in the outbox until the broker has it, so it may be delivered twice.
 package export
 
 import (
@@ -60,48 +63,76 @@ func (t Topic) Run(ctx context.Context) {
 	}
 }
 
+// deliver writes entries to the topic, and only then takes them out of the outbox.
 func (t Topic) deliver(ctx context.Context, entries []outbox.Entry) error {
+	if err := t.produce(ctx, t.messages(entries)); err != nil {
+		return err
+	}
+	for _, e := range entries {
+		r := Record(t.Policy, t.Export.Clearance, e.Records)
+		r.Principal = audit.Configuration
+		r.Target = t.Export.Name
+		r.Detail = fmt.Sprintf("%s, policy v%d", r.Detail, e.Policy)
+		if e.Records == 0 {
+			r.Result = audit.Failed
+			r.Detail = "the key of undelivered records is lost"
+		}
+		t.Audit.Tally(r)
+	}
+	return t.Outbox.Remove(entries)
+}
+
+// messages returns the entries' records, keyed by the person's token if the audience may see that.
+func (t Topic) messages(entries []outbox.Entry) []*kgo.Record {
 	var messages []*kgo.Record
 	keyed := t.Policy.Masks(t.Export.Clearance)[t.Policy.Dataset.Person].Kind == config.MaskToken
 	for _, e := range entries {
-		version, n := []byte(strconv.Itoa(e.Policy)), 0
+		version := []byte(strconv.Itoa(e.Policy))
+		n := 0
 		for person, record := range e.All() {
-			m := &kgo.Record{Topic: t.Export.Topic, Value: record, Headers: []kgo.RecordHeader{
-				{Key: PolicyHeader, Value: version}, {Key: IDHeader, Value: fmt.Appendf(nil, "%d.%d", e.Number, n)},
-			}}
-			if n++; len(person) > 0 && keyed {
+			// A withheld record is numbered too, so that an erasure changes no other's id.
+			id := fmt.Appendf(nil, "%d.%d", e.Number, n)
+			n++
+			if len(record) == 0 { // an erasure has withheld it
+				continue
+			}
+			m := &kgo.Record{
+				Topic:   t.Export.Topic,
+				Value:   record,
+				Headers: []kgo.RecordHeader{{Key: PolicyHeader, Value: version}, {Key: IDHeader, Value: id}},
+			}
+			if keyed && len(person) > 0 {
 				m.Key = person
 			}
-			if len(record) > 0 { // an erasure has withheld it
-				messages = append(messages, m)
-			}
+			messages = append(messages, m)
 		}
 	}
+	return messages
+}
+
+// produce returns nil once the broker has every message that is not too large for it.
+func (t Topic) produce(ctx context.Context, messages []*kgo.Record) error {
 	// A write under way gets a moment to finish, so that a stop seldom repeats a record.
 	stopping := ctx
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), writeTimeout)
 	defer cancel()
-	defer context.AfterFunc(stopping, func() { time.AfterFunc(retryEvery, cancel) })()
+	unwatch := context.AfterFunc(stopping, func() { time.AfterFunc(retryEvery, cancel) })
+	defer unwatch()
 	for _, result := range t.Client.ProduceSync(ctx, messages...) {
 		if errors.Is(result.Err, kerr.MessageTooLarge) { // that may be its neighbour's fault
 			m := result.Record
 			result = t.Client.ProduceSync(ctx, &kgo.Record{Topic: m.Topic, Key: m.Key, Value: m.Value, Headers: m.Headers})[0]
 		}
 		if errors.Is(result.Err, kerr.MessageTooLarge) { // it would hold up the rest for ever
-			t.Audit.Tally(audit.Record{Principal: audit.Configuration, Action: "export", Dataset: t.Policy.Dataset.Name, Target: t.Export.Name, Result: audit.Failed, Detail: "too large for Kafka"})
+			t.Audit.Tally(audit.Record{
+				Principal: audit.Configuration, Action: "export", Dataset: t.Policy.Dataset.Name,
+				Target: t.Export.Name, Result: audit.Failed, Detail: "too large for Kafka",
+			})
 		} else if result.Err != nil {
 			return result.Err
 		}
 	}
-	for _, e := range entries {
-		r := Record(t.Policy, t.Export.Clearance, e.Records)
-		r.Principal, r.Target, r.Detail = audit.Configuration, t.Export.Name, fmt.Sprintf("%s, policy v%d", r.Detail, e.Policy)
-		if e.Records == 0 {
-			r.Result, r.Detail = audit.Failed, "the key of undelivered records is lost"
-		}
-		t.Audit.Tally(r)
-	}
-	return t.Outbox.Remove(entries)
+	return nil
 }
 
 // Record returns the audit record of an export. Its fields are those that leave

@@ -32,9 +32,9 @@ type Copier struct {
 	Untimed       drop.Reason // why some time was redacted
 
 	out   *bufio.Writer
-	close func() error
-	shape *shape // of the first file
-	empty bool   // no record has been written to out
+	close func() error // of the encoder under out, if there is one
+	shape *shape       // of the first file
+	empty bool         // no record has been written to out
 }
 
 // shape is what files must share to be written as one.
@@ -44,9 +44,16 @@ type shape struct {
 	decode.Layout
 }
 
+func (s shape) matches(other shape) bool {
+	return s.format == other.format && s.delimiter == other.delimiter && slices.EqualFunc(s.Header, other.Header, decode.SameColumn)
+}
+
 // Begin starts an output.
 func (c *Copier) Begin(w io.Writer) {
-	c.out, c.shape, c.empty, c.close = bufio.NewWriter(w), nil, true, nil
+	c.out = bufio.NewWriter(w)
+	c.close = nil
+	c.shape = nil
+	c.empty = true
 }
 
 // End finishes the output.
@@ -83,7 +90,8 @@ func (c *Copier) Copy(ctx context.Context, name string, r io.Reader) error {
 }
 
 func (c *Copier) copyText(ctx context.Context, name string, stream *decode.Stream) error {
-	s, encoder := shape{stream.Format, stream.Delimiter, stream.Layout}, encode.JSON
+	s := shape{stream.Format, stream.Delimiter, stream.Layout}
+	encoder := encode.JSON
 	if c.JSONL {
 		s = shape{format: decode.JSON}
 	}
@@ -92,7 +100,7 @@ func (c *Copier) copyText(ctx context.Context, name string, stream *decode.Strea
 	}
 	if c.shape == nil {
 		c.start(s, encoder)
-	} else if c.shape.format != s.format || c.shape.delimiter != s.delimiter || !slices.EqualFunc(c.shape.Header, s.Header, decode.SameColumn) {
+	} else if !c.shape.matches(s) {
 		return ErrMixed
 	}
 	return c.router(encoder).Pump(ctx, name, stream, []ingest.Stage{func(b *ingest.Batch) {
@@ -116,11 +124,16 @@ func (c *Copier) start(s shape, encoder func([]byte, decode.Node) []byte) {
 	if enc, _ := decode.Encoding(c.Policy.Dataset.Input.Encoding); enc != encoding.Nop && !s.BOM && !c.JSONL {
 		raw := c.out
 		encoded := encoding.ReplaceUnsupported(enc.NewEncoder()).Writer(raw)
-		c.out, c.close = bufio.NewWriter(encoded), func() error { return cmp.Or(encoded.(io.Closer).Close(), raw.Flush()) }
+		c.out = bufio.NewWriter(encoded)
+		c.close = func() error {
+			closeErr := encoded.(io.Closer).Close()
+			return cmp.Or(closeErr, raw.Flush())
+		}
 	}
 	if s.format != decode.CSV {
 		return
 	}
+	// The header is masked as an empty row is, so that it loses the same columns.
 	row := decode.Node{Value: decode.Value{Kind: decode.Object}}
 	for _, name := range s.Header {
 		row.Children = append(row.Children, decode.Node{Name: name})
@@ -130,7 +143,7 @@ func (c *Copier) start(s shape, encoder func([]byte, decode.Node) []byte) {
 		row.Children[i].Text = []byte(column.Name)
 	}
 	c.write(encoder(nil, row))
-	c.Written--
+	c.Written-- // the header is no record
 }
 
 func (c *Copier) write(record []byte) {
@@ -143,8 +156,12 @@ func (c *Copier) write(record []byte) {
 	case c.shape.Array:
 		before, after = ",\n", ""
 	}
-	_, _ = c.out.Write(append(append(append(c.out.AvailableBuffer(), before...), record...), after...)) // Flush reports any failure
-	c.Written, c.empty = c.Written+1, false
+	line := append(c.out.AvailableBuffer(), before...)
+	line = append(line, record...)
+	line = append(line, after...)
+	_, _ = c.out.Write(line) // Flush reports any failure
+	c.Written++
+	c.empty = false
 }
 
 // count keeps the drops that cost a record. One with no person or time is still written.
@@ -164,9 +181,11 @@ func (c *Copier) copyParquet(name string, r io.Reader, router *ingest.Router, op
 		return ErrMixed
 	}
 	c.shape = &shape{format: decode.Parquet}
-	worker, batch, view := router.NewWorker(nil, decode.Parquet, options.Decimal), router.NewBatch(), c.Policy.View(c.Audience.Clearance, decode.Parquet)
+	worker := router.NewWorker(nil, decode.Parquet, options.Decimal)
+	batch := router.NewBatch()
+	view := c.Policy.View(c.Audience.Clearance, decode.Parquet)
 	defer c.count(batch)
-	var at int64
+	var at int64 // the time of the row under way, which is set before its columns are masked
 	column := func(path string) decode.ColumnRule {
 		rule := view.Column(path)
 		if rule.Drop || rule.Mask == nil || rule.Check { // a column in the clear keeps its type
@@ -175,7 +194,8 @@ func (c *Copier) copyParquet(name string, r io.Reader, router *ingest.Router, op
 		return decode.ColumnRule{Change: func(v decode.Value) decode.Value { return rule.Mask(v, at) }}
 	}
 	return decode.RewriteParquet(c.out, r, options, column, func(row int64, values []decode.Value) (keep bool) {
-		if at, keep = worker.Row(values, batch, drop.Place{Source: name, Line: row}); keep {
+		at, keep = worker.Row(values, batch, drop.Place{Source: name, Line: row})
+		if keep {
 			c.Written++
 		}
 		return keep

@@ -72,7 +72,8 @@ func (g *generaliser) network(s string) string {
 		withPort, _ := netip.ParseAddrPort(s)
 		address = withPort.Addr()
 	}
-	if address = address.Unmap(); !address.IsValid() {
+	address = address.Unmap()
+	if !address.IsValid() {
 		return ""
 	}
 	bits := orElse(g.Prefix6, 48)
@@ -85,8 +86,9 @@ func (g *generaliser) network(s string) string {
 
 // place rounds one coordinate, or a pair.
 func (g *generaliser) place(s string) string {
-	parts, comma := strings.Split(s, ","), strings.Count(s, ",") == 1 && !strings.ContainsAny(s, ". ")
-	if comma {
+	parts := strings.Split(s, ",")
+	decimalComma := len(parts) == 2 && !strings.ContainsAny(s, ". ") // 52,37 is one number
+	if decimalComma {
 		parts = []string{strings.Replace(s, ",", ".", 1)}
 	}
 	decimals := orElse(g.Decimals, 1)
@@ -95,9 +97,11 @@ func (g *generaliser) place(s string) string {
 		if err != nil || !(math.Abs(degrees) <= 180) || i > 1 {
 			return ""
 		}
-		parts[i] = strconv.FormatFloat(math.Round(degrees*math.Pow10(decimals))/math.Pow10(decimals)+0, 'f', decimals, 64) // adding 0 turns -0 into 0
+		scale := math.Pow10(decimals)
+		rounded := math.Round(degrees*scale)/scale + 0 // adding 0 turns -0 into 0
+		parts[i] = strconv.FormatFloat(rounded, 'f', decimals, 64)
 	}
-	if comma {
+	if decimalComma {
 		return strings.Replace(parts[0], ".", ",", 1)
 	}
 	return strings.Join(parts, ",")
@@ -118,7 +122,8 @@ func (g *generaliser) ageOn(date []byte, at int64) string {
 	if reason != drop.None || at == NoTime {
 		return ""
 	}
-	born, then := time.Unix(birth, 0).In(g.zone), time.Unix(at, 0).In(g.zone)
+	born := time.Unix(birth, 0).In(g.zone)
+	then := time.Unix(at, 0).In(g.zone)
 	years := then.Year() - born.Year()
 	if born.AddDate(years, 0, 0).After(then) {
 		years--

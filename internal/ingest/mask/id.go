@@ -23,8 +23,10 @@ func CanonicalID(v decode.Value) []byte {
 	if isPlain(id) {
 		return id
 	}
-	if id = bytes.TrimSpace(id); bytes.ContainsFunc(id, func(r rune) bool { return r > unicode.MaxASCII }) {
-		id = norm.NFC.Bytes(bytes.TrimFunc(id, func(r rune) bool { return unicode.IsSpace(r) || unicode.Is(unicode.Cf, r) }))
+	id = bytes.TrimSpace(id)
+	if bytes.ContainsFunc(id, func(r rune) bool { return r > unicode.MaxASCII }) {
+		isInvisible := func(r rune) bool { return unicode.IsSpace(r) || unicode.Is(unicode.Cf, r) }
+		id = norm.NFC.Bytes(bytes.TrimFunc(id, isInvisible))
 	}
 	switch {
 	case decode.IsNull(id) || len(id) == 3 && bytes.EqualFold(id, []byte("nan")):
@@ -56,7 +58,7 @@ func isPlain(id []byte) bool {
 		return false
 	}
 	for _, b := range id {
-		if b < low || b > high || b-'A' < 26 {
+		if b < low || b > high || b-'A' < 26 { // the last is a capital
 			return false
 		}
 	}

@@ -1,4 +1,8 @@
 // Package mask replaces people's ids with tokens, and masks fields by their class.
+//
+// It fails closed: a field with no class is redacted, and so is a value that its
+// mask cannot read. What a value becomes depends on its own event, the policy and
+// the keys, and never on another event.
 package mask
 
 import (
@@ -115,7 +119,8 @@ func tidy(value []byte) []byte {
 		return whole
 	}
 	if bytes.ContainsAny(value, "\u00a0\u202f") {
-		return bytes.ReplaceAll(bytes.ReplaceAll(value, []byte("\u00a0"), []byte(" ")), []byte("\u202f"), []byte(" "))
+		value = bytes.ReplaceAll(value, []byte("\u00a0"), []byte(" "))
+		value = bytes.ReplaceAll(value, []byte("\u202f"), []byte(" "))
 	}
 	return value
 }
@@ -148,7 +153,8 @@ func partial(value []byte, m config.Mask) []byte {
 	}
 	var domain []byte
 	if at := bytes.LastIndexByte(value, '@'); at > 0 && m.First == nil && m.Last == nil && address.Match(value) {
-		value, domain = value[:at], value[at:]
+		domain = value[at:]
+		value = value[:at]
 	}
 	n := 0
 	for _, r := range string(value) {
@@ -156,25 +162,35 @@ func partial(value []byte, m config.Mask) []byte {
 			n++
 		}
 	}
-	first, last := min(3, 3*n/11), min(4, 4*n/11)
-	switch {
-	case domain != nil:
-		first, last = min(1, n/3), 0
-	case m.First != nil || m.Last != nil:
-		if first, last = orElse(m.First, 0), orElse(m.Last, 0); first+last >= n {
-			first, last = 0, 0
-		}
-	}
-	out, i := make([]byte, 0, len(value)+len(domain)), 0
+	first, last := shownEnds(n, m, domain != nil)
+	out := make([]byte, 0, len(value)+len(domain))
+	i := 0
 	for _, r := range string(value) {
 		if hidden(r) {
-			if i++; i > first && i <= n-last {
+			i++
+			if i > first && i <= n-last {
 				r = '*'
 			}
 		}
 		out = utf8.AppendRune(out, r)
 	}
 	return append(out, domain...)
+}
+
+// shownEnds returns how many of n characters [partial] leaves at each end.
+func shownEnds(n int, m config.Mask, isEmail bool) (first, last int) {
+	if isEmail {
+		return min(1, n/3), 0
+	}
+	if m.First == nil && m.Last == nil {
+		return min(3, 3*n/11), min(4, 4*n/11)
+	}
+	first = orElse(m.First, 0)
+	last = orElse(m.Last, 0)
+	if first+last >= n { // the whole value would show
+		return 0, 0
+	}
+	return first, last
 }
 
 func orElse(n *int, fallback int) int {

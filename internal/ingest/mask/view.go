@@ -20,10 +20,13 @@ type View struct {
 	rules    map[string]*Rule
 	keys     []string         // the column key of each rule
 	strict   map[string]*Rule // those that hide something, by column key
-	unlisted *Rule
+	unlisted *Rule            // redacts a field that has no class
 	spelt    map[string]*Rule // loose matches already made; nil for none
-	path     []byte
+	path     []byte           // of the node that a walk has reached
 }
+
+// maxSpellings limits a view's memory of loose matches, since the data can choose names.
+const maxSpellings = 4096
 
 // Rule is what becomes of one field, and of all beneath it that has no rule of its own.
 type Rule struct {
@@ -35,7 +38,8 @@ type Rule struct {
 // Masks returns the mask that a clearance gets for each field that has a class,
 // and for the person and the time. Any other field is redacted.
 func (p *Policy) Masks(clearance config.Class) map[string]config.Mask {
-	d, masks := p.Dataset, map[string]config.Mask{}
+	d := p.Dataset
+	masks := map[string]config.Mask{}
 	for _, name := range d.Time.Field {
 		masks[name] = config.Mask{}
 	}
@@ -48,15 +52,18 @@ func (p *Policy) Masks(clearance config.Class) map[string]config.Mask {
 		case f.Class == config.Sensitive || !clearance.Clears(f.Class):
 			f.Mask.Kind = config.MaskRedact
 		}
+		// A class for the time's field holds however the two settings spell its name.
 		maps.DeleteFunc(masks, func(other string, _ config.Mask) bool {
 			_, listed := d.Fields[other]
 			return !listed && decode.SameColumn(other, name)
 		})
-		if masks[config.FieldPath(name)] = f.Mask; decode.SameColumn(name, d.Person) {
+		masks[config.FieldPath(name)] = f.Mask
+		if decode.SameColumn(name, d.Person) {
 			person = f.Mask
 			delete(masks, name)
 		}
 	}
+	// The person's id leaves as a token or not at all, whatever its class.
 	if person.Kind != config.MaskDrop {
 		person = config.Mask{Kind: config.MaskToken}
 	}
@@ -66,18 +73,26 @@ func (p *Policy) Masks(clearance config.Class) map[string]config.Mask {
 
 // View returns the view of a clearance on records of one format.
 func (p *Policy) View(clearance config.Class, format decode.Format) *View {
-	v := &View{policy: p, loose: format == decode.CSV || format == decode.Parquet, rules: map[string]*Rule{}, spelt: map[string]*Rule{}, strict: map[string]*Rule{}}
-	v.unlisted = &Rule{Mask: p.Masker("", config.Mask{Kind: config.MaskRedact})}
+	v := &View{
+		policy:   p,
+		loose:    format == decode.CSV || format == decode.Parquet,
+		rules:    map[string]*Rule{},
+		strict:   map[string]*Rule{},
+		unlisted: &Rule{Mask: p.Masker("", config.Mask{Kind: config.MaskRedact})},
+		spelt:    map[string]*Rule{},
+	}
 	for name, m := range p.Masks(clearance) {
 		rule := &Rule{Drop: m.Kind == config.MaskDrop, Mask: p.Masker(name, m)}
 		if name == p.Dataset.Person && m.Kind == config.MaskToken {
 			rule.Mask = p.personToken
 		}
 		if _, listed := p.Dataset.Fields[name]; !listed && rule.Mask == nil && slices.Contains(p.Dataset.Time.Field, name) {
-			rule.Mask, rule.Check = v.ifTime, true
+			rule.Mask = v.ifTime
+			rule.Check = true
 		}
 		if p.Dataset.Fields[name].Type == config.TypeNumber && rule.Mask == nil {
-			rule.Mask, rule.Check = v.ifNumber, true
+			rule.Mask = v.ifNumber
+			rule.Check = true
 		}
 		key := decode.ColumnKey(name)
 		if m.Kind != "" {
@@ -86,7 +101,8 @@ func (p *Policy) View(clearance config.Class, format decode.Format) *View {
 		if v.loose {
 			name = key
 		}
-		v.rules[name], v.keys = rule, append(v.keys, key)
+		v.rules[name] = rule
+		v.keys = append(v.keys, key)
 	}
 	return v
 }
@@ -114,7 +130,8 @@ func (v *View) own(path []byte) *Rule {
 	}
 	rule, known := v.spelt[string(path)]
 	if !known {
-		if rule = v.rules[decode.ColumnKey(config.FieldPath(string(path)))]; len(v.spelt) < 4096 {
+		rule = v.rules[decode.ColumnKey(config.FieldPath(string(path)))]
+		if len(v.spelt) < maxSpellings {
 			v.spelt[string(path)] = rule
 		}
 	}
@@ -123,16 +140,20 @@ func (v *View) own(path []byte) *Rule {
 
 // Column returns the rule for a leaf of a schema.
 func (v *View) Column(leaf string) Rule {
-	path, rule := leaf, v.own([]byte(leaf))
-	for ; rule == nil && strings.Contains(path, "."); rule = v.own([]byte(path)) {
+	path := leaf
+	rule := v.own([]byte(leaf))
+	for rule == nil && strings.Contains(path, ".") {
 		parent := path[:strings.LastIndexByte(path, '.')]
 		// All the values of a map share a leaf, so they cannot have a rule each.
 		if strings.HasSuffix(path, ".value") && v.hasRulesBeneath(parent) {
 			break
 		}
 		path = parent
+		rule = v.own([]byte(path))
 	}
-	if rule = cmp.Or(rule, v.unlisted); path != leaf && strings.HasSuffix(leaf, ".key") && rule.Mask != nil && !rule.Drop {
+	rule = cmp.Or(rule, v.unlisted)
+	inherited := path != leaf
+	if inherited && strings.HasSuffix(leaf, ".key") && rule.Mask != nil && !rule.Drop {
 		return Rule{Mask: v.policy.token} // a map's keys must stay apart
 	}
 	return *rule
@@ -157,9 +178,11 @@ func (v *View) walk(n *decode.Node, rule *Rule, at int64) bool {
 		}
 		return !rule.Drop
 	}
-	parent, kept := len(v.path), n.Children[:0]
+	parent := len(v.path)
+	kept := n.Children[:0]
 	for i := range n.Children {
-		child, childRule := &n.Children[i], rule
+		child := &n.Children[i]
+		childRule := rule
 		if n.Kind == decode.Object {
 			childRule = v.enter(child, rule)
 		}
@@ -196,7 +219,8 @@ func (v *View) enter(member *decode.Node, inherited *Rule) *Rule {
 	}
 	// A map may be keyed by e-mail address. Where nobody has vouched for it, it may be by name or number too.
 	name := v.path[start:]
-	if start > 0 && inherited == v.unlisted && looksLikeData(name) && !v.hasRulesBeneath(string(v.path)) || len(v.policy.Finder.Find(name)) > 0 {
+	mayBeData := start > 0 && inherited == v.unlisted && looksLikeData(name) && !v.hasRulesBeneath(string(v.path))
+	if mayBeData || len(v.policy.Finder.Find(name)) > 0 {
 		member.Name = string(v.policy.Token(text(name)))
 	}
 	return inherited

@@ -28,7 +28,7 @@ type network struct {
 
 	start [blockSize]byte // the CBC-MAC of the blocks that all rounds share
 	tail  []byte          // the other blocks of Q, which end in the round and a half
-	s     []byte
+	s     []byte          // room for a round's output
 }
 
 // newNetwork takes a radix from 2 to 2^16, and a length that gives at least minDomain values.
@@ -36,7 +36,8 @@ func (c *Cipher) newNetwork(tweak []byte, radix, length int) *network {
 	n := &network{encryptBlock: c.encryptBlock, radix: uint64(radix), u: length / 2, v: length - length/2}
 	var halfBits int
 	if modulus := smallPower(n.radix, n.v); modulus != 0 {
-		n.moduli, halfBits = [2]uint64{smallPower(n.radix, n.u), modulus}, bits.Len64(modulus-1)
+		n.moduli = [2]uint64{smallPower(n.radix, n.u), modulus}
+		halfBits = bits.Len64(modulus - 1)
 	} else {
 		largest := bigPower(n.radix, n.v)
 		halfBits = largest.Sub(largest, big.NewInt(1)).BitLen()
@@ -46,13 +47,15 @@ func (c *Cipher) newNetwork(tweak []byte, radix, length int) *network {
 
 	size := blockSize + roundUp(len(tweak)+1+n.b, blockSize)
 	buf := make([]byte, size+roundUp(n.d, blockSize))
-	pq, shared := buf[:size], size-roundUp(1+n.b, blockSize)
+	pq := buf[:size] // P, and then Q
+	shared := size - roundUp(1+n.b, blockSize)
 	copy(pq, []byte{1, 2, 1, byte(radix >> 16), byte(radix >> 8), byte(radix), rounds, byte(n.u)})
 	binary.BigEndian.PutUint32(pq[8:], uint32(length))
 	binary.BigEndian.PutUint32(pq[12:], uint32(len(tweak)))
 	copy(pq[blockSize:], tweak)
 	n.chain(n.start[:], pq[:shared])
-	n.tail, n.s = pq[shared:], buf[size:]
+	n.tail = pq[shared:]
+	n.s = buf[size:]
 	return n
 }
 
@@ -122,28 +125,33 @@ func (n *network) runSmall(d direction, halves [2][]uint16) {
 	}
 	for h, half := range halves {
 		for i := len(half) - 1; i >= 0; i-- {
-			x[h], half[i] = x[h]/n.radix, uint16(x[h]%n.radix)
+			half[i] = uint16(x[h] % n.radix)
+			x[h] /= n.radix
 		}
 	}
 }
 
+// runBig is runSmall for halves of any size.
 func (n *network) runBig(d direction, halves [2][]uint16) {
 	var x [2]big.Int
 	var y, quotient big.Int
 	radix := new(big.Int).SetUint64(n.radix)
 	for h, half := range halves {
 		for _, numeral := range half {
-			x[h].Add(x[h].Mul(&x[h], radix), y.SetUint64(uint64(numeral)))
+			x[h].Mul(&x[h], radix)
+			x[h].Add(&x[h], y.SetUint64(uint64(numeral)))
 		}
 	}
-	moduli, other := [2]*big.Int{bigPower(n.radix, n.u), bigPower(n.radix, n.v)}, make([]byte, n.b)
+	moduli := [2]*big.Int{bigPower(n.radix, n.u), bigPower(n.radix, n.v)}
+	other := make([]byte, n.b)
 	for step := range rounds {
 		i := d.nth(step)
 		y.SetBytes(n.round(i, x[1-i%2].FillBytes(other)))
 		if d == backwards {
 			y.Neg(&y)
 		}
-		quotient.DivMod(y.Add(&y, &x[i%2]), moduli[i%2], &x[i%2])
+		y.Add(&y, &x[i%2])
+		quotient.DivMod(&y, moduli[i%2], &x[i%2])
 	}
 	for h, half := range halves {
 		for i := len(half) - 1; i >= 0; i-- {
@@ -157,10 +165,11 @@ func (n *network) runBig(d direction, halves [2][]uint16) {
 func smallPower(radix uint64, exponent int) uint64 {
 	power := uint64(1)
 	for range exponent {
-		var carry uint64
-		if carry, power = bits.Mul64(power, radix); carry != 0 || power > 1<<63 {
+		carry, product := bits.Mul64(power, radix)
+		if carry != 0 || product > 1<<63 {
 			return 0
 		}
+		power = product
 	}
 	return power
 }

@@ -45,13 +45,15 @@ func (c *Cipher) text(d direction, tweak, text []byte) ([]byte, bool) {
 	if len(text) > maxText {
 		return nil, false
 	}
-	domain, letters := 1, false
+	domain := 1 // how many texts have this shape, counted no further than minDomain
+	letters := false
 	for _, b := range text {
 		if b >= utf8.RuneSelf {
 			return nil, false
 		}
 		_, size := alphabet(b)
-		domain, letters = min(domain*int(size), minDomain), letters || size == 26
+		domain = min(domain*int(size), minDomain)
+		letters = letters || size == 26
 	}
 	if domain < minDomain {
 		return nil, false
@@ -75,14 +77,16 @@ func (c *Cipher) digits(d direction, tweak, text []byte) {
 	}
 	// Cycle walking: a permutation, repeated until it is back in a subset, is a
 	// permutation of that subset. It ends, at worst where it began.
-	n, zero := c.newNetwork(tweak, 10, len(x)), x[0] == 0
+	n := c.newNetwork(tweak, 10, len(x))
+	leadingZero := x[0] == 0
 	n.run(d, x)
-	for (x[0] == 0) != zero {
+	for (x[0] == 0) != leadingZero {
 		n.run(d, x)
 	}
 	for i, b := range text {
 		if first, _ := alphabet(b); first == '0' {
-			text[i], x = '0'+byte(x[0]), x[1:]
+			text[i] = '0' + byte(x[0])
+			x = x[1:]
 		}
 	}
 }
@@ -105,7 +109,8 @@ func (c *Cipher) mixed(d direction, tweak, text []byte) {
 
 	// The fewest bits that hold the domain, so the walk takes under two steps on average.
 	largest := domain.Sub(domain, small.SetUint64(1))
-	x, limit := bitsOf(&number, largest.BitLen()), bitsOf(largest, largest.BitLen())
+	x := bitsOf(&number, largest.BitLen())
+	limit := bitsOf(largest, largest.BitLen())
 	n := c.newNetwork(shaped, 2, len(x))
 	n.run(d, x)
 	for slices.Compare(x, limit) > 0 {
