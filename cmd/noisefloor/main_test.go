@@ -24,7 +24,7 @@ func TestScripts(t *testing.T) {
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("EXAMPLES", Must(filepath.Abs("../../examples")))
 			env.Setenv("GORACE", "atexit_sleep_ms=0")
-			env.Setenv("DECODE", Must(filepath.Abs("../../internal/ingest/decode/testdata")))
+			env.Setenv("DECODE", Must(filepath.Abs("../../internal/ingest/decode/parquetfile/testdata")))
 			env.Setenv("HOME", env.WorkDir)
 			env.Setenv("XDG_CONFIG_HOME", filepath.Join(env.WorkDir, "config"))
 			return nil

@@ -13,6 +13,7 @@ import (
 
 	"github.com/noisefloor-dp/noisefloor/internal/config"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest/decode"
+	"github.com/noisefloor-dp/noisefloor/internal/ingest/decode/anyfile"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest/kafka"
 	"github.com/noisefloor-dp/noisefloor/internal/pii/discover"
 	"github.com/noisefloor-dp/noisefloor/internal/publish/rows"
@@ -125,7 +126,7 @@ func (d *discovery) readFiles(names []string, options decode.Options) error {
 	var read, unreadable int
 	for _, name := range names {
 		err := withFile(d.cmd, name, func(r io.Reader) error {
-			stream, err := decode.Open(r, name, options)
+			stream, err := anyfile.Open(r, name, options)
 			if err != nil {
 				return err
 			}

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/noisefloor-dp/noisefloor/internal/ingest/decode"
+	"github.com/noisefloor-dp/noisefloor/internal/ingest/decode/anyfile"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest/drop"
 )
 
@@ -67,7 +68,7 @@ func (r *Router) ReadFiles(ctx context.Context, files Files, stages ...Stage) (*
 }
 
 func (r *Router) readFile(ctx context.Context, name string, in io.Reader, o decode.Options, s *Summary, stages []Stage) error {
-	stream, err := decode.Open(in, name, o)
+	stream, err := anyfile.Open(in, name, o)
 	if err != nil {
 		return err
 	}

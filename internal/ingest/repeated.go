@@ -9,6 +9,7 @@ import (
 	"os"
 
 	"github.com/noisefloor-dp/noisefloor/internal/ingest/decode"
+	"github.com/noisefloor-dp/noisefloor/internal/ingest/decode/anyfile"
 )
 
 // RepeatedError is one input that was given twice.
@@ -104,7 +105,7 @@ func (f *inputFile) hasRecords(o decode.Options) bool {
 		return false
 	}
 	err := Files{}.With(f.name, func(in io.Reader) error {
-		stream, err := decode.Open(in, f.name, o)
+		stream, err := anyfile.Open(in, f.name, o)
 		if err != nil {
 			return err
 		}

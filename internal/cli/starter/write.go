@@ -14,6 +14,7 @@ import (
 	"github.com/noisefloor-dp/noisefloor/internal/cli/tune"
 	"github.com/noisefloor-dp/noisefloor/internal/config"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest/decode"
+	"github.com/noisefloor-dp/noisefloor/internal/ingest/decode/anyfile"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest/drop"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest/mask"
 	"github.com/noisefloor-dp/noisefloor/internal/pii/discover"
@@ -34,7 +35,7 @@ type Draft struct {
 
 // Write drafts a configuration for the events in r. The name is the file's.
 func Write(r io.Reader, name string, h Hints) (*Draft, error) {
-	stream, err := decode.Open(r, name, decode.Options{Encoding: h.Encoding})
+	stream, err := anyfile.Open(r, name, decode.Options{Encoding: h.Encoding})
 	if err != nil {
 		return nil, err
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/hamba/avro/v2"
 
+	"github.com/noisefloor-dp/noisefloor/internal/ingest/decode/logical"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest/drop"
 )
 
@@ -36,7 +37,7 @@ type messageParser struct {
 	json    jsonParser
 	schemas AvroSchemas
 	r       *avro.Reader
-	left    int
+	left    int // of maxAvroValues, in the record under way
 	fault   drop.Reason
 }
 
@@ -67,7 +68,9 @@ func (p *messageParser) Whole(record []byte) (Node, drop.Reason) {
 		return Node{}, drop.UnknownSchema
 	}
 	p.r.Reset(record[avroHead:])
-	p.r.Error, p.left, p.fault = nil, maxAvroValues, drop.None
+	p.r.Error = nil
+	p.left = maxAvroValues
+	p.fault = drop.None
 	whole := p.read(p.schemas[id], 1)
 	if p.fault == drop.None && (p.r.Error != nil || whole.Kind != Object) {
 		p.fault = drop.Malformed
@@ -81,7 +84,8 @@ func (p *messageParser) Whole(record []byte) (Node, drop.Reason) {
 func (p *messageParser) ok() bool { return p.fault == drop.None && p.r.Error == nil }
 
 func (p *messageParser) read(schema avro.Schema, depth int) (n Node) {
-	if p.left--; p.left < 0 {
+	p.left--
+	if p.left < 0 {
 		p.fault = drop.TooLarge
 	}
 	if !p.ok() {
@@ -101,12 +105,13 @@ func (p *messageParser) read(schema avro.Schema, depth int) (n Node) {
 	case *avro.RecordSchema:
 		n.Kind = Object
 		for _, field := range s.Fields() {
-			p.child(&n, field.Name(), field.Type(), depth).Aliases = field.Aliases()
+			child := p.child(&n, field.Name(), field.Type(), depth)
+			child.Aliases = field.Aliases()
 		}
 	case *avro.MapSchema:
 		n.Kind = Object
 		p.blocks(func() { p.child(&n, p.r.ReadString(), s.Values(), depth) })
-		n.Children = lastOfEachName(n.Children)
+		n.Children = LastOfEachName(n.Children)
 	case *avro.ArraySchema:
 		n.Kind = Array
 		p.blocks(func() { p.child(&n, "", s.Items(), depth) })
@@ -114,8 +119,9 @@ func (p *messageParser) read(schema avro.Schema, depth int) (n Node) {
 		b := make([]byte, min(s.Size(), MaxRecord))
 		p.r.Read(b)
 		p.left -= len(b) / 8
-		if n.Value = bytesValue(b, s.Logical()); s.Prop("logicalType") == "uuid" {
-			n.Text = appendUUID(nil, b)
+		n.Value = bytesValue(b, s.Logical())
+		if s.Prop("logicalType") == "uuid" {
+			n.Text = logical.AppendUUID(nil, b)
 		}
 	case *avro.PrimitiveSchema:
 		n.Value = p.primitive(s)
@@ -160,10 +166,10 @@ func (p *messageParser) primitive(s *avro.PrimitiveSchema) Value {
 	case avro.Int, avro.Long:
 		return wholeValue(p.r.ReadLong(), s)
 	case avro.Float:
-		text, kind := appendFloat(nil, float64(p.r.ReadFloat()), 32)
+		text, kind := AppendFloat(nil, float64(p.r.ReadFloat()), 32)
 		return Value{kind, text}
 	case avro.Double:
-		text, kind := appendFloat(nil, p.r.ReadDouble(), 64)
+		text, kind := AppendFloat(nil, p.r.ReadDouble(), 64)
 		return Value{kind, text}
 	case avro.String:
 		text := p.r.ReadBytes()
@@ -179,27 +185,27 @@ func (p *messageParser) primitive(s *avro.PrimitiveSchema) Value {
 }
 
 func wholeValue(n int64, s *avro.PrimitiveSchema) Value {
-	logical, _ := s.Prop("logicalType").(string) // where [ParseAvro] puts it
+	name, _ := s.Prop("logicalType").(string) // where [ParseAvro] puts it
 	unit := time.Millisecond
-	if strings.HasSuffix(logical, "-micros") {
+	if strings.HasSuffix(name, "-micros") {
 		unit = time.Microsecond
-	} else if strings.HasSuffix(logical, "-nanos") {
+	} else if strings.HasSuffix(name, "-nanos") {
 		unit = time.Nanosecond
 	}
 	switch {
-	case logical == "date":
-		return Value{Text, appendDate(nil, n)}
-	case strings.HasPrefix(logical, "time-"):
-		return Value{Text, appendTimeOfDay(nil, n, unit)}
-	case strings.Contains(logical, "timestamp-"):
-		return Value{Text, appendTimestamp(nil, n, unit, !strings.HasPrefix(logical, "local-"))}
+	case name == "date":
+		return Value{Text, logical.AppendDate(nil, n)}
+	case strings.HasPrefix(name, "time-"):
+		return Value{Text, logical.AppendTimeOfDay(nil, n, unit)}
+	case strings.Contains(name, "timestamp-"):
+		return Value{Text, logical.AppendTimestamp(nil, n, unit, !strings.HasPrefix(name, "local-"))}
 	}
 	return Value{Number, strconv.AppendInt(nil, n, 10)}
 }
 
-func bytesValue(b []byte, logical avro.LogicalSchema) Value {
-	if decimal, ok := logical.(*avro.DecimalLogicalSchema); ok && len(b) <= 64 {
-		return Value{Number, appendDecimal(nil, signedBytes(b), decimal.Scale())}
+func bytesValue(b []byte, schema avro.LogicalSchema) Value {
+	if decimal, ok := schema.(*avro.DecimalLogicalSchema); ok && len(b) <= 64 {
+		return Value{Number, logical.AppendDecimal(nil, logical.SignedBytes(b), decimal.Scale())}
 	}
 	return Value{Text, fmt.Appendf(nil, "0x%x", b)}
 }

@@ -85,7 +85,7 @@ func TestCSVRowsSurviveTheEndsOfChunks(t *testing.T) {
 	var input strings.Builder
 	var want []string
 	input.WriteString("id,note\r\n")
-	for i := 0; input.Len() < 5*chunkSize; i++ {
+	for i := 0; input.Len() < 5*ChunkSize; i++ {
 		note := "a\r\n" + strings.Repeat("é", i%1000) + "z"
 		fmt.Fprintf(&input, "%d,\"%s\"\r\n", i, note)
 		want = append(want, fmt.Sprintf("%d: %d|%s", 2+2*i, i, note))

@@ -1,13 +1,16 @@
-// Package decode turns bytes into records: CSV, JSON, Parquet and Avro, and the
-// numbers and times inside them. It also rewrites Parquet, by the walk that reads it.
+// Package decode turns bytes into records: CSV, JSON and Avro, and the numbers
+// and times inside them. Package parquetfile does the same for Parquet, and
+// package anyfile opens a file that may be of either sort.
 //
 // A [Stream] cuts its input into records, in order, and any number of parsers
 // then read them at once. How a record is read depends on the record, the
-// file's header and the [Options], and never on another record.
+// file's header and the [Options], and never on another record. So a bad record is
+// dropped alone, and where that cannot be made sure of, the whole read fails.
 package decode
 
 import (
 	"io"
+	"slices"
 
 	"github.com/noisefloor-dp/noisefloor/internal/ingest/drop"
 )
@@ -51,6 +54,18 @@ type Node struct {
 	Children []Node // of an Object or an Array
 }
 
+// LastOfEachName settles an object's repeated keys, in place: the last one wins.
+func LastOfEachName(nodes []Node) []Node {
+	left := make(map[string]int, len(nodes))
+	for _, n := range nodes {
+		left[n.Name]++
+	}
+	return slices.DeleteFunc(nodes, func(n Node) bool {
+		left[n.Name]--
+		return left[n.Name] > 0
+	})
+}
+
 // Parser reads the records of one stream. It is not safe for concurrent use.
 type Parser interface {
 	// Project fills out with the values at Options.Paths.
@@ -69,8 +84,11 @@ type Record struct {
 // Chunk is a run of records, and the memory that they point into.
 type Chunk struct {
 	Records []Record
-	buf     []byte
+	Buf     []byte // for the stream alone, which writes over it each time that it fills the chunk
 }
+
+// ChunkSize lets a chunk stay in a core's cache from reading to parsing.
+const ChunkSize = 512 << 10
 
 // Format names a kind of input.
 type Format string

@@ -2,8 +2,6 @@ package decode_test
 
 import (
 	"bytes"
-	"os"
-	"path/filepath"
 	"testing"
 
 	"github.com/klauspost/compress/gzip"
@@ -50,18 +48,6 @@ func FuzzAnyFileIsReadInOrderOrRefused(f *testing.F) {
 		f.Add([]byte(text))
 		f.Add(zipped.Bytes())
 		f.Add(z.EncodeAll([]byte(text), nil))
-	}
-	f.Fuzz(readAnything)
-}
-
-func FuzzAnyParquetFileIsReadInOrderOrRefused(f *testing.F) {
-	files, _ := filepath.Glob("testdata/*.parquet")
-	for _, file := range files {
-		data, err := os.ReadFile(file)
-		if err != nil {
-			f.Fatal(err)
-		}
-		f.Add(data)
 	}
 	f.Fuzz(readAnything)
 }

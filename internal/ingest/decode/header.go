@@ -5,10 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"unicode/utf8"
-
-	"golang.org/x/text/unicode/norm"
 )
 
 const (
@@ -27,7 +24,7 @@ type header struct {
 func openCSV(sc *scanner, o Options) (*Stream, error) {
 	var h header
 	var line []byte
-	err := sc.step(&Chunk{buf: make([]byte, MaxRecord)}, func(_ *Chunk, data []byte) (used int, err error) {
+	err := sc.step(&Chunk{Buf: make([]byte, MaxRecord)}, func(_ *Chunk, data []byte) (used int, err error) {
 		h, err = findHeader(data, sc.newline, o)
 		line = bytes.TrimSuffix(data[:h.end], []byte{sc.newline})
 		line = line[bytes.LastIndexByte(line, sc.newline)+1:]
@@ -67,7 +64,10 @@ func openCSV(sc *scanner, o Options) (*Stream, error) {
 func csvNewline(head []byte) byte {
 	quoted := false
 	for i, b := range head {
-		if quoted = quoted != (b == '"'); quoted || b != '\r' && b != '\n' {
+		if b == '"' {
+			quoted = !quoted
+		}
+		if quoted || b != '\r' && b != '\n' {
 			continue
 		}
 		if !bytes.HasPrefix(bytes.TrimLeft(head[i:], "\r"), []byte("\n")) {
@@ -86,8 +86,9 @@ func findHeader(data []byte, newline byte, o Options) (header, error) {
 	}
 	var closest []string // the fewest required columns that any line lacks
 	for i, h := range candidates {
-		missing, err := h.find(o)
+		columns, missing, err := FindColumns(h.names, o)
 		if len(missing) == 0 {
+			h.columns = columns
 			if h.delimiter == Whitespace && isTitle(h, candidates[i+1:], data, o) {
 				continue
 			}
@@ -107,7 +108,7 @@ func findHeader(data []byte, newline byte, o Options) (header, error) {
 	} else if bytes.Contains(start, []byte("\n{")) {
 		fix = "if this is JSON Lines with a bad first line, remove that line or set input.format: jsonl"
 	}
-	return header{}, fmt.Errorf("no header in the first %d lines has the column %s; %s", headerLines, quoteAll(closest), fix)
+	return header{}, fmt.Errorf("no header in the first %d lines has the column %s; %s", headerLines, QuoteColumns(closest), fix)
 }
 
 // isTitle reports whether a line of words, such as "Orders by user and date", has
@@ -117,20 +118,22 @@ func isTitle(line header, later []header, data []byte, o Options) bool {
 		if h.end > line.end && countDigits(data[line.end:h.end], timeDigits) == timeDigits {
 			break
 		}
-		if missing, _ := h.find(o); len(missing) == 0 && h.delimiter != Whitespace {
+		if _, missing, _ := FindColumns(h.names, o); len(missing) == 0 && h.delimiter != Whitespace {
 			return true
 		}
 	}
 	return false
 }
 
+// readHeaders returns each of the first lines, split by each delimiter that it may have.
 func readHeaders(data []byte, newline byte, delimiter string) []header {
 	tried := delimiters
 	if delimiter != "" {
 		tried = []string{delimiter}
 	}
 	var out []header
-	for line, pos := 0, 0; line < headerLines && pos < len(data); line++ {
+	pos := 0
+	for line := 0; line < headerLines && pos < len(data); line++ {
 		for _, d := range tried {
 			s := newSplitter(d, headerCells)
 			length, state := s.split(data[pos:], newline, doubled)
@@ -152,33 +155,6 @@ func readHeaders(data []byte, newline byte, delimiter string) []header {
 	return out
 }
 
-// find sets the column of each path, and returns the required ones that are absent.
-func (t *table) find(o Options) (missing []string, err error) {
-	for i, path := range o.Paths {
-		matches := func(name string) bool { return name == path }
-		if !slices.ContainsFunc(t.names, matches) {
-			matches = func(name string) bool { return SameColumn(name, path) }
-		}
-		column := slices.IndexFunc(t.names, matches)
-		if column < 0 && i < o.Required {
-			missing = append(missing, path)
-		}
-		if column >= 0 && slices.ContainsFunc(t.names[column+1:], matches) {
-			err = fmt.Errorf("the header has two columns named %q; rename one", path)
-		}
-		t.columns = append(t.columns, column)
-	}
-	return missing, err
-}
-
-// SameColumn reports whether two names differ only in case and stray spaces.
-func SameColumn(a, b string) bool { return ColumnKey(a) == ColumnKey(b) }
-
-// ColumnKey returns what all the spellings of a column's name share.
-func ColumnKey(name string) string {
-	return strings.ToLower(strings.ToUpper(norm.NFC.String(strings.Join(strings.Fields(name), " "))))
-}
-
 // guessHeader serves a first look at a file, when no column is known. It takes
 // the shape that most lines have, and the first line that fills it.
 func guessHeader(candidates []header) (header, error) {
@@ -197,7 +173,8 @@ func guessHeader(candidates []header) (header, error) {
 			score = lines[s]
 		}
 		if h.named > 1 && score > bestScore {
-			best, bestScore = s, score
+			best = s
+			bestScore = score
 		}
 	}
 	var found header
@@ -207,19 +184,12 @@ func guessHeader(candidates []header) (header, error) {
 		// A later line must be clearly fuller, or a nameless index column would
 		// make the first row of data the header.
 		if h.delimiter == best.delimiter && len(h.names) >= best.cells && named > 1 && (most == 0 || named > most+1) {
-			found, most = h, named
+			found = h
+			most = named
 		}
 	}
 	if most == 0 {
 		return header{}, errors.New("no header with two or more columns was found")
 	}
 	return found, nil
-}
-
-func quoteAll(names []string) string {
-	quoted := make([]string, len(names))
-	for i, name := range names {
-		quoted[i] = fmt.Sprintf("%q", name)
-	}
-	return strings.Join(quoted, " or ")
 }

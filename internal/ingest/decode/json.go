@@ -2,7 +2,7 @@ package decode
 
 import (
 	"bytes"
-	"slices"
+
 	"unicode/utf8"
 
 	"github.com/noisefloor-dp/noisefloor/internal/ingest/drop"
@@ -13,7 +13,7 @@ import (
 type jsonParser struct {
 	root     pathNode
 	out      []Value
-	records  uint64
+	records  uint64 // numbers them, so that pathNode.metIn need not be cleared between two
 	tooDeep  bool
 	repeated bool // a key with paths below it came twice
 }
@@ -23,7 +23,9 @@ func NewJSONParser(paths []string) Parser { return &jsonParser{root: newPathTree
 
 func (p *jsonParser) Project(record []byte, out []Value) drop.Reason {
 	clear(out)
-	p.out, p.records, p.repeated = out, p.records+1, false
+	p.out = out
+	p.records++
+	p.repeated = false
 	reason := p.parse(record, &p.root, nil)
 	if p.repeated && reason == drop.None { // undo what the earlier key gave
 		clear(out)
@@ -48,7 +50,8 @@ func (p *jsonParser) parse(b []byte, wanted *pathNode, whole *Node) drop.Reason 
 	}
 	p.tooDeep = false
 	if i := skipSpace(b, 0); byteAt(b, i) == '{' {
-		if i = p.container(b, i, 1, wanted, whole); i != bad && skipSpace(b, i) == len(b) {
+		end := p.container(b, i, 1, wanted, whole)
+		if end != bad && skipSpace(b, end) == len(b) {
 			return drop.None
 		}
 	}
@@ -66,36 +69,42 @@ func (p *jsonParser) container(b []byte, i, depth int, wanted *pathNode, whole *
 		return bad
 	}
 	closer := b[i] + 2 // of both { and [
-	if i = skipSpace(b, i+1); byteAt(b, i) == closer {
+	i = skipSpace(b, i+1)
+	if byteAt(b, i) == closer {
 		return i + 1
 	}
 	for nth := 0; ; nth++ {
 		var key []byte
 		var path *pathNode
 		if known := wanted.expected(nth, b[i:]); known != nil {
-			path, i = known.path, skipSpace(b, i+known.length)
+			path = known.path
+			i = skipSpace(b, i+known.length)
 		} else if closer == '}' {
 			start := i
-			if key, i = scanKey(b, i); i == bad {
+			key, i = scanKey(b, i)
+			if i == bad {
 				return bad
 			}
-			path, i = wanted.learn(nth, key, b[start:i]), skipSpace(b, i)
+			path = wanted.learn(nth, key, b[start:i])
+			i = skipSpace(b, i)
 		}
 		var member *Node
 		if whole != nil {
 			whole.Children = append(whole.Children, Node{Name: string(key)})
 			member = &whole.Children[len(whole.Children)-1]
 		}
-		if i = p.value(b, i, depth, path, member); i == bad {
+		i = p.value(b, i, depth, path, member)
+		if i == bad {
 			return bad
 		}
 
-		switch i = skipSpace(b, i); byteAt(b, i) {
+		i = skipSpace(b, i)
+		switch byteAt(b, i) {
 		case ',':
 			i = skipSpace(b, i+1)
 		case closer:
 			if whole != nil && closer == '}' {
-				whole.Children = lastOfEachName(whole.Children)
+				whole.Children = LastOfEachName(whole.Children)
 			}
 			return i + 1
 		default:
@@ -104,25 +113,33 @@ func (p *jsonParser) container(b []byte, i, depth int, wanted *pathNode, whole *
 	}
 }
 
+// value walks the value at i, and gives it to path or else to member. Both may be nil.
 func (p *jsonParser) value(b []byte, i, depth int, path *pathNode, member *Node) (end int) {
 	if path != nil && len(path.beyond) > 0 {
-		p.repeated, path.metIn = p.repeated || path.metIn == p.records, p.records
+		p.repeated = p.repeated || path.metIn == p.records
+		path.metIn = p.records
 	}
-	kind, escaped := Number, false
+	kind := Number
+	escaped := false
 	switch byteAt(b, i) {
 	case '"':
 		kind = Text
 		end, escaped = scanString(b, i+1)
 	case '{':
-		kind, end = Object, p.container(b, i, depth+1, path, member)
+		kind = Object
+		end = p.container(b, i, depth+1, path, member)
 	case '[':
-		kind, end = Array, p.container(b, i, depth+1, nil, member)
+		kind = Array
+		end = p.container(b, i, depth+1, nil, member)
 	case 't':
-		kind, end = Bool, scanWord(b, i, "true")
+		kind = Bool
+		end = scanWord(b, i, "true")
 	case 'f':
-		kind, end = Bool, scanWord(b, i, "false")
+		kind = Bool
+		end = scanWord(b, i, "false")
 	case 'n':
-		kind, end = Missing, scanWord(b, i, "null")
+		kind = Missing
+		end = scanWord(b, i, "null")
 	default:
 		end = scanNumber(b, i)
 	}
@@ -145,15 +162,4 @@ func (p *jsonParser) value(b []byte, i, depth int, path *pathNode, member *Node)
 		member.Value = Value{kind, text}
 	}
 	return end
-}
-
-func lastOfEachName(nodes []Node) []Node {
-	left := make(map[string]int, len(nodes))
-	for _, n := range nodes {
-		left[n.Name]++
-	}
-	return slices.DeleteFunc(nodes, func(n Node) bool {
-		left[n.Name]--
-		return left[n.Name] > 0
-	})
 }

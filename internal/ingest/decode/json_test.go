@@ -105,7 +105,7 @@ func TestAJSONEventMayBeOneMebibyte(t *testing.T) {
 
 func TestJSONEventsSurviveTheEndsOfChunks(t *testing.T) {
 	var events, want []string
-	for i, size := 0, 0; size < 3*chunkSize; i++ {
+	for i, size := 0, 0; size < 3*ChunkSize; i++ {
 		events = append(events, fmt.Sprintf(`{"x":"%s","id":%d}`, strings.Repeat(`\"}\\`, i%500), i))
 		want, size = append(want, fmt.Sprint(i+1, ": ", i)), size+len(events[i])
 	}

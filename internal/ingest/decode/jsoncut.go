@@ -18,7 +18,8 @@ func openJSON(sc *scanner, head []byte, o Options) *Stream {
 
 	if startsArray(head) && !startsLines(head) || startsPrinted(head) {
 		values := &valueCutter{scanner: sc}
-		s.next, s.Layout.Array = values.next, startsArray(head)
+		s.next = values.next
+		s.Layout.Array = startsArray(head)
 	}
 	return s
 }
@@ -94,7 +95,8 @@ func (v *valueCutter) cut(c *Chunk, data []byte) (int, error) {
 			v.line++
 		}
 		if !v.begun {
-			if start = i; !v.begins(b) {
+			start = i
+			if !v.begins(b) {
 				continue
 			}
 		}
@@ -114,11 +116,14 @@ func (v *valueCutter) cut(c *Chunk, data []byte) (int, error) {
 				record = Record{Line: v.firstLine, Fault: drop.TooLarge}
 			}
 			c.Records = append(c.Records, record)
-			v.begun, v.skipping = false, false
+			v.begun = false
+			v.skipping = false
 			v.inArray = v.inArray && (end == 1 || b != ']')
 		}
 	}
-	if v.skipping = v.begun && (v.skipping || len(data)-start > MaxRecord); !v.begun || v.skipping || v.eof {
+	// The value under way is kept for the next chunk, unless it is already too large.
+	v.skipping = v.begun && (v.skipping || len(data)-start > MaxRecord)
+	if !v.begun || v.skipping || v.eof {
 		start = len(data)
 	}
 	v.scanned = len(data) - start
@@ -130,17 +135,21 @@ func (v *valueCutter) begins(b byte) bool {
 	switch {
 	case b <= ' ' || b == ',':
 	case b == '[' && !v.inArray, b == ']' && v.inArray:
-		v.inArray, v.firstLine = !v.inArray, v.line
+		v.inArray = !v.inArray
+		v.firstLine = v.line
 	default:
-		v.begun, v.firstLine = true, v.line
+		v.begun = true
+		v.firstLine = v.line
 	}
 	return v.begun
 }
 
 // fits follows the brackets, and reports whether a byte can stand where it does.
 func (v *valueCutter) fits(b byte) bool {
-	inObject, last := v.objects&1 == 1, v.last
-	switch v.last = b; {
+	inObject := v.objects&1 == 1
+	last := v.last
+	v.last = b
+	switch {
 	case v.depth > MaxDepth || v.depth == MaxDepth && (b == '{' || b == '['): // the parser refuses it
 	case b == '{':
 		v.objects = v.objects<<1 | 1
@@ -161,7 +170,8 @@ func (v *valueCutter) take(b byte) (end int, done bool) {
 	case v.escaping:
 		v.escaping = false
 	case v.quoted:
-		v.quoted, v.escaping = b != '"', b == '\\'
+		v.quoted = b != '"'
+		v.escaping = b == '\\'
 	case b == '"':
 		v.quoted = true
 	case b == '{' || b == '[':

@@ -38,10 +38,12 @@ func scanKey(b []byte, i int) (key []byte, end int) {
 	if end == bad {
 		return nil, bad
 	}
-	if key = b[i+1 : end-1]; escaped {
+	key = b[i+1 : end-1]
+	if escaped {
 		key = unescape(b[i:end])
 	}
-	if end = skipSpace(b, end); byteAt(b, end) != ':' {
+	end = skipSpace(b, end)
+	if byteAt(b, end) != ':' {
 		return nil, bad
 	}
 	return key, end + 1
@@ -55,7 +57,12 @@ func scanString(b []byte, i int) (end int, escaped bool) {
 		// Eight bytes at a time, find the first quote, backslash or control character.
 		for ; i+8 <= len(b); i += 8 {
 			w := binary.LittleEndian.Uint64(b[i:])
-			if found := (((w ^ ones*'"') - ones) | ((w ^ ones*'\\') - ones) | (w - ones*' ')) &^ w & highs; found != 0 {
+			// Each subtraction sets the high bit of the first byte that matches.
+			quotes := (w ^ ones*'"') - ones
+			backslashes := (w ^ ones*'\\') - ones
+			controls := w - ones*' '
+			found := (quotes | backslashes | controls) &^ w & highs
+			if found != 0 {
 				i += bits.TrailingZeros64(found) / 8
 				break
 			}
@@ -66,7 +73,9 @@ func scanString(b []byte, i int) (end int, escaped bool) {
 		case c < ' ':
 			return bad, false
 		case c == '\\':
-			if i, escaped = scanEscape(b, i+1), true; i == bad {
+			escaped = true
+			i = scanEscape(b, i+1)
+			if i == bad {
 				return bad, false
 			}
 		default:
@@ -110,7 +119,8 @@ func scanNumber(b []byte, i int) int {
 		i = scanDigits(b, i+1)
 	}
 	if byteAt(b, i)|0x20 == 'e' {
-		if i++; byteAt(b, i) == '+' || byteAt(b, i) == '-' {
+		i++
+		if byteAt(b, i) == '+' || byteAt(b, i) == '-' {
 			i++
 		}
 		i = scanDigits(b, i)

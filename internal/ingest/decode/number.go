@@ -139,7 +139,8 @@ func unformat(s string, decimal Decimal) (string, drop.Reason) {
 	}
 	whole, fraction, hasFraction := strings.Cut(s, string(mark))
 	if strings.ContainsAny(whole, "., ") {
-		if whole = strings.NewReplacer(".", ",", " ", ",").Replace(whole); !grouped.MatchString(whole) {
+		whole = strings.NewReplacer(".", ",", " ", ",").Replace(whole)
+		if !grouped.MatchString(whole) {
 			return "", drop.BadNumber
 		}
 		whole = strings.ReplaceAll(whole, ",", "")
@@ -162,7 +163,8 @@ func withSignFirst(s string) string {
 	bare := func(s string) string {
 		return strings.TrimFunc(s, func(r rune) bool { return r == ' ' || unicode.Is(unicode.Sc, r) })
 	}
-	switch s = bare(s); {
+	s = bare(s)
+	switch {
 	case len(s) < 2:
 	case s[0] == '(' && s[len(s)-1] == ')':
 		return "-" + bare(s[1:len(s)-1])
@@ -218,4 +220,18 @@ func AppendNumber(dst []byte, f float64) []byte {
 		return strconv.AppendFloat(dst, f, 'g', -1, 64)
 	}
 	return strconv.AppendFloat(dst, f+0, 'f', -1, 64) // adding 0 turns -0 into 0
+}
+
+// AppendFloat appends a float of Avro or Parquet, and returns its kind. It keeps a
+// float32 at its own precision, so 0.1 stays 0.1. NaN is how data frames store a
+// missing number, and JSON has no number for infinity.
+func AppendFloat(dst []byte, f float64, bits int) ([]byte, Kind) {
+	if math.IsNaN(f) {
+		return dst, Missing
+	}
+	dst = strconv.AppendFloat(dst, f, 'f', -1, bits)
+	if math.IsInf(f, 0) {
+		return dst, Text
+	}
+	return dst, Number
 }

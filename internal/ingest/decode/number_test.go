@@ -72,7 +72,7 @@ func TestAWholeNumberKeepsEveryDigit(t *testing.T) {
 }
 
 func TestInfinityIsTextSinceJSONHasNoNumberForIt(t *testing.T) {
-	text, kind := appendFloat(nil, math.Inf(-1), 64)
+	text, kind := AppendFloat(nil, math.Inf(-1), 64)
 	if kind != Text || float(Value{kind, text}, DecimalUnset) != "bad_number" {
 		t.Errorf("got %s, of kind %d", text, kind)
 	}

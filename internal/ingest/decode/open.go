@@ -21,35 +21,7 @@ import (
 // ErrTooLarge means that an input passed Options.MaxBytes.
 var ErrTooLarge = errors.New("the input is too large")
 
-// Stream is one open input.
-type Stream struct {
-	Format    Format
-	Delimiter string  // of a CSV file
-	Decimal   Decimal // how its numbers are written
-	Layout    Layout
-
-	next      func(*Chunk) error
-	newParser func() Parser
-	close     func()
-}
-
-// Layout is what it takes to write a file like the one that was read.
-type Layout struct {
-	Header    []string // of a CSV file
-	Array     bool     // the JSON is one array
-	CRLF, BOM bool
-}
-
-// Next fills c with the next records, or returns [io.EOF]. Any other error
-// means that the rest of the input cannot be trusted.
-func (s *Stream) Next(c *Chunk) error { return s.next(c) }
-
-// NewParser returns a parser for the stream's records.
-func (s *Stream) NewParser() Parser { return s.newParser() }
-
-// Close frees the decompressor. It does not close the reader.
-func (s *Stream) Close() { s.close() }
-
+// peekSize is how much of an input's start settles its format and its line ending.
 const peekSize = 64 << 10
 
 // unsupported is the advice for other kinds of file, by their first bytes.
@@ -61,13 +33,13 @@ var unsupported = map[string]string{
 	"Obj\x01":          "this is an Avro file, and Avro is read only from Kafka; convert it to Parquet or JSON Lines",
 }
 
-// Open reads as far as the first record. The name, which may be empty, is only
-// a hint at the format.
+// Open reads CSV or JSON, perhaps compressed, as far as the first record. The
+// name, which may be empty, is only a hint at the format.
 func Open(r io.Reader, name string, o Options) (*Stream, error) {
 	in := bufio.NewReaderSize(r, peekSize)
 	magic, _ := in.Peek(4) // a failed read comes back with the next one
-	if o.Format == Parquet || string(magic) == "PAR1" {
-		return openParquet(r, in, o)
+	if o.Format == Parquet || string(magic) == ParquetMagic {
+		return nil, errors.New("this is Parquet, which only files may be; send JSON Lines, a JSON array or CSV")
 	}
 	for start, advice := range unsupported {
 		if strings.HasPrefix(string(magic), start) {
@@ -90,25 +62,31 @@ func Open(r io.Reader, name string, o Options) (*Stream, error) {
 	return s, nil
 }
 
+// ParquetMagic is how a Parquet file starts.
+const ParquetMagic = "PAR1"
+
 // IsParquet reports whether an input is Parquet, and returns the reader to go on with.
 func IsParquet(r io.Reader) (io.Reader, bool) {
 	magic := make([]byte, 4)
 	if file, ok := r.(io.ReaderAt); ok {
 		if _, err := file.ReadAt(magic, 0); err == nil {
-			return r, string(magic) == "PAR1"
+			return r, string(magic) == ParquetMagic
 		}
 	}
 	in := bufio.NewReader(r)
 	magic, _ = in.Peek(4) // a failed read comes back with the next one
-	return in, string(magic) == "PAR1"
+	return in, string(magic) == ParquetMagic
 }
 
 func decompress(in io.Reader, magic []byte) (io.Reader, func(), error) {
+	isGzip := bytes.HasPrefix(magic, []byte{0x1f, 0x8b})
+	isZstd := string(magic) == "\x28\xb5\x2f\xfd"
+	isSkippableZstdFrame := len(magic) == 4 && magic[0]&0xf0 == 0x50 && string(magic[1:]) == "\x2a\x4d\x18"
 	switch {
-	case bytes.HasPrefix(magic, []byte{0x1f, 0x8b}):
+	case isGzip:
 		z, err := gzip.NewReader(in)
 		return z, func() {}, err
-	case string(magic) == "\x28\xb5\x2f\xfd", len(magic) == 4 && magic[0]&0xf0 == 0x50 && string(magic[1:]) == "\x2a\x4d\x18":
+	case isZstd || isSkippableZstdFrame:
 		z, err := zstd.NewReader(in, zstd.WithDecoderMaxWindow(128<<20))
 		if err != nil {
 			return nil, nil, err
@@ -144,12 +122,15 @@ func openText(r io.Reader, name string, o Options) (*Stream, error) {
 		return nil, errors.New("this is a Parquet file that was compressed again; unpack it")
 	}
 
-	sc, start := &scanner{r: in, line: 1, longest: MaxRecord}, bytes.TrimSpace(head)
-	if empty := len(start) == 0 && len(head) < peekSize; empty || formatOf(o.Format, name, start) == JSON {
+	sc := &scanner{r: in, line: 1, longest: MaxRecord}
+	start := bytes.TrimSpace(head)
+	empty := len(start) == 0 && len(head) < peekSize
+	if empty || formatOf(o.Format, name, start) == JSON {
 		sc.newline = jsonNewline(head)
 		return openJSON(sc, start, o), nil
 	}
-	sc.newline, sc.longest = csvNewline(head), longestRow
+	sc.newline = csvNewline(head)
+	sc.longest = longestRow
 	s, err := openCSV(sc, o)
 	if err == nil {
 		s.Layout.BOM = bom
@@ -163,7 +144,11 @@ func Encoding(name string) (encoding.Encoding, error) {
 	if name == "" {
 		return encoding.Nop, nil
 	}
-	enc, err := htmlindex.Get(strings.TrimSuffix(strings.ReplaceAll(strings.ToLower(name), "latin-", "latin"), "-sig"))
+	// Python's latin-1 and utf-8-sig are not among the standard's labels.
+	label := strings.ToLower(name)
+	label = strings.ReplaceAll(label, "latin-", "latin")
+	label = strings.TrimSuffix(label, "-sig")
+	enc, err := htmlindex.Get(label)
 	if err != nil {
 		return nil, fmt.Errorf("%q is not a known encoding; try utf-8, windows-1252, utf-16le, shift_jis or gb18030", name)
 	}
@@ -177,7 +162,9 @@ func formatOf(configured Format, name string, head []byte) Format {
 	if configured == CSV || configured == JSON {
 		return configured
 	}
-	name = strings.TrimSuffix(strings.TrimSuffix(strings.ToLower(name), ".gz"), ".zst")
+	name = strings.ToLower(name)
+	name = strings.TrimSuffix(name, ".gz")
+	name = strings.TrimSuffix(name, ".zst")
 	switch filepath.Ext(name) {
 	case ".csv", ".tsv":
 		return CSV
@@ -190,6 +177,7 @@ func formatOf(configured Format, name string, head []byte) Format {
 	return CSV
 }
 
+// limited fails past its limit, where [io.LimitReader] would pass for the end of input.
 type limited struct {
 	r    io.Reader
 	left int64
@@ -197,7 +185,8 @@ type limited struct {
 
 func (l *limited) Read(p []byte) (int, error) {
 	n, err := l.r.Read(p)
-	if l.left -= int64(n); l.left < 0 {
+	l.left -= int64(n)
+	if l.left < 0 {
 		return 0, ErrTooLarge
 	}
 	return n, err

@@ -107,7 +107,7 @@ func TestAPipeThatTricklesIsReadInFull(t *testing.T) {
 
 func TestAFailedReadIsNeverTakenForTheEnd(t *testing.T) {
 	failure := errors.New("the disk failed")
-	for _, rows := range []int{0, 1, chunkSize / 8} {
+	for _, rows := range []int{0, 1, ChunkSize / 8} {
 		input := io.MultiReader(strings.NewReader(strings.Repeat("{\"id\":1}\n", rows)), iotest.ErrReader(failure))
 		if _, err := read(input, "", require("id")); !errors.Is(err, failure) {
 			t.Errorf("after %d rows: got %v", rows, err)

@@ -108,7 +108,8 @@ func (n *pathNode) child(key []byte) *pathNode {
 
 func (n *pathNode) set(out []Value, kind Kind, text []byte) {
 	for _, slot := range n.slots {
-		out[slot].Kind, out[slot].Text = kind, text
+		out[slot].Kind = kind
+		out[slot].Text = text
 	}
 	if kind == Array {
 		n.stopAtArray(out)

@@ -8,9 +8,6 @@ import (
 	"github.com/noisefloor-dp/noisefloor/internal/ingest/drop"
 )
 
-// chunkSize lets a chunk stay in a core's cache from reading to parsing.
-const chunkSize = 512 << 10
-
 // scanner reads text a chunk at a time, and leaves the cutting to a cutFunc.
 type scanner struct {
 	r       io.Reader
@@ -30,7 +27,8 @@ type scanner struct {
 type cutFunc func(c *Chunk, data []byte) (used int, err error)
 
 func (s *scanner) next(c *Chunk, cut cutFunc) error {
-	for c.Records = c.Records[:0]; len(c.Records) == 0; {
+	c.Records = c.Records[:0]
+	for len(c.Records) == 0 {
 		if s.eof && len(s.rest) == 0 {
 			return io.EOF
 		}
@@ -41,17 +39,20 @@ func (s *scanner) next(c *Chunk, cut cutFunc) error {
 	return nil
 }
 
+// step fills the chunk's memory with what was left over and then new input, and cuts it.
+// What is left over is copied, since the chunk goes on to a parser.
 func (s *scanner) step(c *Chunk, cut cutFunc) error {
-	if size := len(s.rest) + chunkSize; cap(c.buf) < size {
-		c.buf = make([]byte, size+size/16)
+	if size := len(s.rest) + ChunkSize; cap(c.Buf) < size {
+		c.Buf = make([]byte, size+size/16)
 	}
-	data := c.buf[:len(s.rest)]
+	data := c.Buf[:len(s.rest)]
 	copy(data, s.rest)
 	for !s.eof && len(data) < cap(data) {
 		// Not io.ReadFull: it would hide a decompressor's ErrUnexpectedEOF.
 		n, err := s.r.Read(data[len(data):cap(data)])
 		data = data[:len(data)+n]
-		if s.eof = errors.Is(err, io.EOF); err != nil && !s.eof {
+		s.eof = errors.Is(err, io.EOF)
+		if err != nil && !s.eof {
 			return err
 		}
 	}
@@ -90,14 +91,17 @@ func (s *scanner) cutLines(c *Chunk, data []byte, each func(line, from []byte, s
 			if !s.skipping {
 				c.Records = append(c.Records, Record{Line: s.line, Fault: drop.TooLarge})
 			}
-			if s.skipping = used == 0; s.skipping {
+			s.skipping = used == 0
+			if s.skipping {
 				line = data[pos:]
 			}
-			if s.skippedQuote = s.skippedQuote || bytes.IndexByte(line, '"') >= 0; s.skipping {
+			s.skippedQuote = s.skippedQuote || bytes.IndexByte(line, '"') >= 0
+			if s.skipping {
 				return len(data)
 			}
 		default:
-			if used = each(line, data[pos:], used); used == 0 {
+			used = each(line, data[pos:], used)
+			if used == 0 {
 				return pos
 			}
 		}

@@ -38,7 +38,9 @@ const (
 // NewTimeReader returns a reader that takes a time with no zone to be in the
 // given one. The format is empty or has passed [CheckTimeFormat].
 func NewTimeReader(zone *time.Location, format string) *TimeReader {
-	y, d, m := strings.Index(format, "%Y"), strings.Index(format, "%d"), strings.Index(format, "%m")
+	y := strings.Index(format, "%Y")
+	d := strings.Index(format, "%d")
+	m := strings.Index(format, "%m")
 	return &TimeReader{zone: zone, format: format, yearDayMonth: 0 <= y && y < d && d < m, offsetFrom: noDay}
 }
 
@@ -60,13 +62,15 @@ func (r *TimeReader) Read(text []byte) (int64, drop.Reason) {
 	}
 	t, reason := r.read(text)
 	if reason == drop.None {
-		r.lastText, r.lastTime = append(r.lastText[:0], text...), t
+		r.lastText = append(r.lastText[:0], text...)
+		r.lastTime = t
 	}
 	return t, reason
 }
 
 func (r *TimeReader) read(text []byte) (int64, drop.Reason) {
-	if text = bytes.TrimSpace(text); IsNull(text) {
+	text = bytes.TrimSpace(text)
+	if IsNull(text) {
 		return 0, drop.NoTime
 	}
 	if len(text) > 100 {
@@ -104,7 +108,8 @@ func readYearFirst(text []byte) (c civil, ok bool) {
 	if len(text) < 8 || text[4] != '-' && text[4] != '/' && text[4] != '.' {
 		return c, false
 	}
-	s, separator := cursor{text: text}, text[4]
+	s := cursor{text: text}
+	separator := text[4]
 	c.year = s.number(4, 4)
 	s.expect(separator)
 	c.month = s.number(1, 2)
@@ -166,7 +171,8 @@ func (r *TimeReader) resolve(c civil) (int64, bool) {
 		if c.hour > 12 {
 			return 0, false
 		}
-		if c.hour %= 12; c.meridiem == 'p' {
+		c.hour %= 12
+		if c.meridiem == 'p' {
 			c.hour += 12
 		}
 	}
@@ -178,7 +184,8 @@ func (r *TimeReader) resolve(c civil) (int64, bool) {
 		if _, month, d := t.Date(); int(month) != c.month || d != c.day {
 			return 0, false
 		}
-		r.date, r.midnight = date, t.Unix()
+		r.date = date
+		r.midnight = t.Unix()
 	}
 	wall := r.midnight + int64(c.hour*3600+c.minute*60+min(c.second, 59))
 	if c.zoned {
@@ -187,9 +194,12 @@ func (r *TimeReader) resolve(c civil) (int64, bool) {
 	if r.offsetFrom == r.midnight {
 		return wall - r.offset, true
 	}
-	before, after := r.offsetAt(r.midnight-day), r.offsetAt(r.midnight+2*day)
+	// A day's margin on each side covers every zone's offset from UTC.
+	before := r.offsetAt(r.midnight - day)
+	after := r.offsetAt(r.midnight + 2*day)
 	if before == after {
-		r.offset, r.offsetFrom = before, r.midnight
+		r.offset = before
+		r.offsetFrom = r.midnight
 	} else if r.offsetAt(wall-before) != before && r.offsetAt(wall-after) == after {
 		return wall - after, true
 	}

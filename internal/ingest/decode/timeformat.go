@@ -37,7 +37,8 @@ func CheckTimeFormat(format string) (string, error) {
 		if format[i] != '%' {
 			continue
 		}
-		if i++; i == len(format) || strings.IndexByte(directives, format[i]) < 0 {
+		i++
+		if i == len(format) || strings.IndexByte(directives, format[i]) < 0 {
 			return "", fmt.Errorf("%q is not understood; use %%Y %%y %%m %%b %%d %%j %%H %%I %%M %%S %%f %%p %%z %%a or %%s", format[i-1:min(i+1, len(format))])
 		}
 		if format[i] != '%' && bytes.IndexByte(seen, format[i]) >= 0 {
@@ -62,8 +63,10 @@ func (r *TimeReader) readFormat(text []byte, format string) (int64, bool) {
 	if format == SerialDays {
 		return r.readSerial(text)
 	}
-	s, c := cursor{text: text}, civil{month: 1, day: 1}
-	unix, dayOfYear := -1, -1
+	s := cursor{text: text}
+	c := civil{month: 1, day: 1}
+	unix := -1      // unless the format has %s
+	dayOfYear := -1 // unless it has %j
 	for i := 0; i < len(format) && !s.failed; i++ {
 		switch {
 		case format[i] == ' ':
@@ -71,9 +74,11 @@ func (r *TimeReader) readFormat(text []byte, format string) (int64, bool) {
 		case format[i] != '%':
 			s.expect(format[i])
 		case format[i+1] == 's':
-			unix, i = s.number(1, 11), i+1
+			unix = s.number(1, 11)
+			i++
 		case format[i+1] == 'j': // the year may be still to come
-			dayOfYear, i = s.number(1, 3), i+1
+			dayOfYear = s.number(1, 3)
+			i++
 		default:
 			s.pad(format[i:])
 			i++
@@ -85,9 +90,11 @@ func (r *TimeReader) readFormat(text []byte, format string) (int64, bool) {
 	}
 	if dayOfYear >= 0 {
 		date := time.Date(c.year, 1, dayOfYear, 0, 0, 0, 0, time.UTC)
-		if c.month, c.day = int(date.Month()), date.Day(); date.Year() != c.year {
+		if date.Year() != c.year {
 			return 0, false
 		}
+		c.month = int(date.Month())
+		c.day = date.Day()
 	}
 	return r.resolve(c)
 }
@@ -116,8 +123,9 @@ func (s *cursor) pad(format string) {
 	}
 	rest := s.text[s.pos:]
 	digits := min(len(rest)-len(bytes.TrimLeft(rest, "0123456789")), width)
+	s.zeros = width - digits
 	// 2024111 could be two days, and 0930 has lost no zero.
-	s.zeros, s.failed = width-digits, digits < width && (joined || digits == 0 || digits > 1 && rest[0] == '0')
+	s.failed = digits < width && (joined || digits == 0 || digits > 1 && rest[0] == '0')
 }
 
 func (s *cursor) directive(letter byte, c *civil) {
@@ -125,7 +133,8 @@ func (s *cursor) directive(letter byte, c *civil) {
 	case 'Y':
 		c.year = s.number(4, 4)
 	case 'y':
-		if c.year = 2000 + s.number(2, 2); c.year > 2068 {
+		c.year = 2000 + s.number(2, 2)
+		if c.year > 2068 { // as POSIX has it
 			c.year -= 100
 		}
 	case 'm':
@@ -149,11 +158,14 @@ func (s *cursor) directive(letter byte, c *civil) {
 	case 'f':
 		s.number(1, 12)
 	case 'p':
-		s.failed = !s.meridiem(c) || s.failed
+		if !s.meridiem(c) {
+			s.failed = true
+		}
 	case 'z', 'Z':
 		s.zone(c)
 	case 'X':
-		if s.clock(c); !s.done() {
+		s.clock(c)
+		if !s.done() {
 			s.spaces()
 			s.zone(c)
 		}
@@ -172,7 +184,11 @@ func (s *cursor) accept(b byte) bool {
 	return false
 }
 
-func (s *cursor) expect(b byte) { s.failed = !s.accept(b) || s.failed }
+func (s *cursor) expect(b byte) {
+	if !s.accept(b) {
+		s.failed = true
+	}
+}
 
 func (s *cursor) word(w string) bool {
 	if end := s.pos + len(w); end <= len(s.text) && strings.EqualFold(string(s.text[s.pos:end]), w) {
@@ -191,7 +207,8 @@ func (s *cursor) spaces() bool {
 }
 
 func (s *cursor) number(fewest, most int) (n int) {
-	start, zeros := s.pos, min(s.zeros, most)
+	start := s.pos
+	zeros := min(s.zeros, most)
 	s.zeros -= zeros
 	for end := min(start+most-zeros, len(s.text)); s.pos < end && isDigit(s.text[s.pos]); s.pos++ {
 		n = n*10 + int(s.text[s.pos]-'0')
@@ -217,7 +234,8 @@ func (s *cursor) clock(c *civil) {
 	s.expect(':')
 	c.minute = s.number(2, 2)
 	if s.accept(':') {
-		if c.second = s.number(2, 2); s.accept('.') || s.accept(',') {
+		c.second = s.number(2, 2)
+		if s.accept('.') || s.accept(',') {
 			s.number(1, 12)
 		}
 	}
@@ -251,11 +269,13 @@ func (s *cursor) zone(c *civil) {
 		s.failed = s.failed || !named
 		return
 	}
-	hours, minutes := s.number(1, 2), 0
+	hours := s.number(1, 2)
+	minutes := 0
 	if s.accept(':') || s.pos < len(s.text) && isDigit(s.text[s.pos]) {
 		minutes = s.number(2, 2)
 	}
-	c.offset, s.failed = sign*(hours*3600+minutes*60), s.failed || hours > 23 || minutes > 59
+	c.offset = sign * (hours*3600 + minutes*60)
+	s.failed = s.failed || hours > 23 || minutes > 59
 
 	// Go, Java and JavaScript print the zone's name after its offset.
 	rest := s.text[s.pos:]

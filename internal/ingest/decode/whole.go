@@ -2,6 +2,7 @@ package decode
 
 import (
 	"bytes"
+	"slices"
 	"strconv"
 )
 
@@ -12,11 +13,13 @@ func WholeNumber(text []byte) (digits []byte, ok bool) {
 	for end < len(text) && isDigit(text[end]) {
 		end++
 	}
-	if digits = text[:end]; end == 0 {
+	if end == 0 {
 		return nil, false
 	}
+	digits = text[:end]
 	if end < len(text) {
-		if digits, ok = shiftPoint(digits, text[end:]); !ok {
+		digits, ok = shiftPoint(digits, text[end:])
+		if !ok {
 			return nil, false
 		}
 	}
@@ -31,7 +34,8 @@ func shiftPoint(digits, tail []byte) ([]byte, bool) {
 	exponent := 0
 	if i := bytes.IndexAny(tail, "eE"); i >= 0 {
 		var err error
-		if exponent, err = strconv.Atoi(string(tail[i+1:])); err != nil || exponent < 0 || exponent > 40 {
+		exponent, err = strconv.Atoi(string(tail[i+1:]))
+		if err != nil || exponent < 0 || exponent > 40 {
 			return nil, false
 		}
 		tail = tail[:i]
@@ -46,7 +50,8 @@ func shiftPoint(digits, tail []byte) ([]byte, bool) {
 	if exponent == 0 {
 		return digits, true
 	}
-	return append(append(bytes.Clone(digits), fraction...), bytes.Repeat([]byte("0"), exponent-len(fraction))...), true
+	zeros := bytes.Repeat([]byte("0"), exponent-len(fraction))
+	return slices.Concat(digits, fraction, zeros), true
 }
 
 func isDigit(b byte) bool { return b-'0' < 10 }

@@ -13,6 +13,8 @@ import (
 
 	"github.com/noisefloor-dp/noisefloor/internal/ingest"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest/decode"
+	"github.com/noisefloor-dp/noisefloor/internal/ingest/decode/anyfile"
+	"github.com/noisefloor-dp/noisefloor/internal/ingest/decode/parquetfile"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest/drop"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest/encode"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest/mask"
@@ -81,7 +83,7 @@ func (c *Copier) Copy(ctx context.Context, name string, r io.Reader) error {
 	if isParquet && !c.JSONL {
 		return c.copyParquet(name, r, router, options)
 	}
-	stream, err := decode.Open(r, name, options)
+	stream, err := anyfile.Open(r, name, options)
 	if err != nil {
 		return err
 	}
@@ -186,14 +188,14 @@ func (c *Copier) copyParquet(name string, r io.Reader, router *ingest.Router, op
 	view := c.Policy.View(c.Audience.Clearance, decode.Parquet)
 	defer c.count(batch)
 	var at int64 // the time of the row under way, which is set before its columns are masked
-	column := func(path string) decode.ColumnRule {
+	column := func(path string) parquetfile.ColumnRule {
 		rule := view.Column(path)
 		if rule.Drop || rule.Mask == nil || rule.Check { // a column in the clear keeps its type
-			return decode.ColumnRule{Drop: rule.Drop}
+			return parquetfile.ColumnRule{Drop: rule.Drop}
 		}
-		return decode.ColumnRule{Change: func(v decode.Value) decode.Value { return rule.Mask(v, at) }}
+		return parquetfile.ColumnRule{Change: func(v decode.Value) decode.Value { return rule.Mask(v, at) }}
 	}
-	return decode.RewriteParquet(c.out, r, options, column, func(row int64, values []decode.Value) (keep bool) {
+	return parquetfile.Rewrite(c.out, r, options, column, func(row int64, values []decode.Value) (keep bool) {
 		at, keep = worker.Row(values, batch, drop.Place{Source: name, Line: row})
 		if keep {
 			c.Written++

@@ -13,6 +13,7 @@ import (
 
 	"github.com/noisefloor-dp/noisefloor/internal/config"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest/decode"
+	"github.com/noisefloor-dp/noisefloor/internal/ingest/decode/anyfile"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest/drop"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest/encode"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest/envelope"
@@ -55,7 +56,7 @@ func (s *Sender) Close() { s.client.Close() }
 func (s *Sender) Send(ctx context.Context, name string, r io.Reader) error {
 	o := s.dataset.EventOptions()
 	o.Whole = true
-	stream, err := decode.Open(r, name, o)
+	stream, err := anyfile.Open(r, name, o)
 	if err != nil {
 		return err
 	}

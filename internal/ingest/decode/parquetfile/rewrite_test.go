@@ -1,4 +1,4 @@
-package decode
+package parquetfile
 
 import (
 	"bytes"
@@ -12,16 +12,20 @@ import (
 
 	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/noisefloor-dp/noisefloor/internal/ingest/decode"
 )
 
-func keepAll(int64, []Value) bool { return true }
+func keepAll(int64, []decode.Value) bool { return true }
 
-func marked(v Value) Value { return Value{Text, append([]byte("#"), v.Text...)} }
+func marked(v decode.Value) decode.Value {
+	return decode.Value{Kind: decode.Text, Text: append([]byte("#"), v.Text...)}
+}
 
 var (
 	dropIt  = ColumnRule{Drop: true}
 	markIt  = ColumnRule{Change: marked}
-	blankIt = ColumnRule{Change: func(Value) Value { return Value{} }}
+	blankIt = ColumnRule{Change: func(decode.Value) decode.Value { return decode.Value{} }}
 )
 
 func rules(byPath map[string]ColumnRule) func(string) ColumnRule {
@@ -31,7 +35,7 @@ func rules(byPath map[string]ColumnRule) func(string) ColumnRule {
 func rewritten(t *testing.T, file string, byPath map[string]ColumnRule) string {
 	t.Helper()
 	var out strings.Builder
-	if err := RewriteParquet(&out, strings.NewReader(file), Options{}, rules(byPath), keepAll); err != nil {
+	if err := Rewrite(&out, strings.NewReader(file), decode.Options{}, rules(byPath), keepAll); err != nil {
 		t.Fatal(err)
 	}
 	return out.String()
@@ -50,8 +54,8 @@ func TestARewriteWithNoRulesKeepsRowsAndTypes(t *testing.T) {
 	for _, name := range []string{"nested.parquet", "snappy.parquet", "zstd-v2.parquet"} {
 		file := fixture(t, name)
 		out := rewritten(t, file, nil)
-		want, _ := readWhole(file, Options{})
-		wantWhole(t, out, Options{}, want...)
+		want, _ := readWhole(file, decode.Options{})
+		wantWhole(t, out, decode.Options{}, want...)
 
 		essence := func(e format.SchemaElement) []any {
 			return []any{e.Name, e.Type, e.RepetitionType, e.NumChildren.V, e.ConvertedType, e.LogicalType, e.Scale, e.Precision}
@@ -67,7 +71,7 @@ func TestARewriteWithNoRulesKeepsRowsAndTypes(t *testing.T) {
 
 func TestEachLeafIsAskedAboutOnceByItsPlainPath(t *testing.T) {
 	var asked []string
-	err := RewriteParquet(io.Discard, strings.NewReader(fixture(t, "nested.parquet")), Options{}, func(path string) ColumnRule {
+	err := Rewrite(io.Discard, strings.NewReader(fixture(t, "nested.parquet")), decode.Options{}, func(path string) ColumnRule {
 		asked = append(asked, path)
 		return ColumnRule{}
 	}, keepAll)
@@ -84,7 +88,7 @@ func TestRulesDropAndChangeLeavesAtAnyDepth(t *testing.T) {
 		"tags": blankIt, "total": blankIt,
 		"customer.name": dropIt, "items.email": dropIt, "attrs.value": dropIt, "visits.value.ip": dropIt, "grid": dropIt, "pairs.key.x": dropIt,
 	})
-	wantWhole(t, out, Options{},
+	wantWhole(t, out, decode.Options{},
 		"{id:'#1' customer:{geo:{country:'GB' lat:'#51.5'}} tags:[∅ ∅ ∅] items:[{price:'#9.99' sizes:[1 2]} ∅ {price:'#-1.00' sizes:[]}]"+
 			" visits:{#7:{seen:'2024-03-13'} #8:∅} placed:'#2024-03-13T07:00:00Z' total:∅ photo:'#0xff00'}",
 		"{id:'#2' customer:∅ tags:∅ items:∅ visits:∅ placed:∅ total:∅ photo:∅}",
@@ -93,41 +97,41 @@ func TestRulesDropAndChangeLeavesAtAnyDepth(t *testing.T) {
 
 func TestALeafThatCannotBeNullIsLeftEmpty(t *testing.T) {
 	file := written(t, parquet.Group{"a": parquet.Int(64), "b": parquet.Repeated(word)}, parquet.Row{levelled(7, 0, 0, 0), levelled("p", 0, 1, 1)})
-	wantWhole(t, rewritten(t, file, map[string]ColumnRule{"x.a": blankIt, "x.b": blankIt}), Options{}, "{x:{a:'' b:['']}}")
+	wantWhole(t, rewritten(t, file, map[string]ColumnRule{"x.a": blankIt, "x.b": blankIt}), decode.Options{}, "{x:{a:'' b:['']}}")
 }
 
 func TestAnOldListOfStructsStaysOneWithOneFieldLeft(t *testing.T) {
 	file := written(t, listOf("element", parquet.Group{"a": word, "b": word}), parquet.Row{levelled("p", 0, 1, 0), levelled("q", 0, 1, 1)})
-	wantWhole(t, rewritten(t, file, map[string]ColumnRule{"x.b": dropIt}), Options{}, "{x:[{a:'p'}]}")
+	wantWhole(t, rewritten(t, file, map[string]ColumnRule{"x.b": dropIt}), decode.Options{}, "{x:[{a:'p'}]}")
 }
 
 func TestKeepComesBeforeTheChangesOfItsRow(t *testing.T) {
 	var calls []string
 	var out strings.Builder
 	reused := make([]byte, 0, 16)
-	note := ColumnRule{Change: func(v Value) Value {
+	note := ColumnRule{Change: func(v decode.Value) decode.Value {
 		calls = append(calls, string(v.Text))
-		return Value{Text, append(reused, v.Text...)}
+		return decode.Value{Kind: decode.Text, Text: append(reused, v.Text...)}
 	}}
-	err := RewriteParquet(&out, bytes.NewBufferString(fixture(t, "nested.parquet")), Options{Paths: []string{"id", "customer.name", "absent"}, Required: 2},
+	err := Rewrite(&out, bytes.NewBufferString(fixture(t, "nested.parquet")), decode.Options{Paths: []string{"id", "customer.name", "absent"}, Required: 2},
 		func(path string) ColumnRule { return ColumnRule{path != "id" && path != "tags", note.Change} },
-		func(row int64, values []Value) bool {
+		func(row int64, values []decode.Value) bool {
 			calls = append(calls, fmt.Sprintf("%d: %s", row, show(values)))
 			return row != 2
 		})
 	if want := []string{"1: 1|Ada|∅", "1", "new", "", "2: 2|∅|∅", "3: 3|∅|∅", "3"}; err != nil || !slices.Equal(calls, want) {
 		t.Errorf("got %q, %v", calls, err)
 	}
-	wantWhole(t, out.String(), Options{}, "{id:'1' tags:['new' ∅ '']}", "{id:'3' tags:[]}")
+	wantWhole(t, out.String(), decode.Options{}, "{id:'1' tags:['new' ∅ '']}", "{id:'3' tags:[]}")
 }
 
 func TestNoValueSurvivesInMetadata(t *testing.T) {
 	file := fixture(t, "nested.parquet")
 	var empty strings.Builder
-	if err := RewriteParquet(&empty, strings.NewReader(file), Options{}, rules(nil), func(int64, []Value) bool { return false }); err != nil {
+	if err := Rewrite(&empty, strings.NewReader(file), decode.Options{}, rules(nil), func(int64, []decode.Value) bool { return false }); err != nil {
 		t.Fatal(err)
 	}
-	wantWhole(t, empty.String(), Options{})
+	wantWhole(t, empty.String(), decode.Options{})
 	for _, out := range []string{empty.String(), rewritten(t, file, map[string]ColumnRule{"items.email": blankIt})} {
 		for _, secret := range []string{"ada@example.com", "grace@example.com"} {
 			if !strings.Contains(file, secret) || strings.Contains(out, secret) {
@@ -151,17 +155,17 @@ func TestARewriteThatCannotBeDoneSaysWhy(t *testing.T) {
 	for _, c := range []struct {
 		to   io.Writer
 		file string
-		o    Options
+		o    decode.Options
 		rule ColumnRule
 		want string
 	}{
 		{io.Discard, file, require("user"), ColumnRule{}, `no column "user"`},
-		{io.Discard, file[:len(file)/2], Options{}, ColumnRule{}, "not a whole Parquet file"},
-		{io.Discard, file, Options{}, dropIt, "every column would be dropped"},
-		{io.Discard, file, Options{MaxBytes: 100_000}, ColumnRule{}, ErrTooLarge.Error()},
-		{closed, file, Options{}, ColumnRule{}, io.ErrClosedPipe.Error()},
+		{io.Discard, file[:len(file)/2], decode.Options{}, ColumnRule{}, "not a whole Parquet file"},
+		{io.Discard, file, decode.Options{}, dropIt, "every column would be dropped"},
+		{io.Discard, file, decode.Options{MaxBytes: 100_000}, ColumnRule{}, decode.ErrTooLarge.Error()},
+		{closed, file, decode.Options{}, ColumnRule{}, io.ErrClosedPipe.Error()},
 	} {
-		err := RewriteParquet(c.to, strings.NewReader(c.file), c.o, func(string) ColumnRule { return c.rule }, keepAll)
+		err := Rewrite(c.to, strings.NewReader(c.file), c.o, func(string) ColumnRule { return c.rule }, keepAll)
 		if err == nil || errors.Is(err, io.EOF) || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("got %v, want %q", err, c.want)
 		}

@@ -1,8 +1,9 @@
-package decode
+package parquetfile
 
 import (
 	"github.com/parquet-go/parquet-go"
 
+	"github.com/noisefloor-dp/noisefloor/internal/ingest/decode"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest/drop"
 )
 
@@ -15,15 +16,15 @@ type rowLayout struct {
 	fault drop.Reason
 }
 
-func (l *rowLayout) mark(f *parquetField, mark byte) {
-	if mark == markStart && f.depth > MaxDepth && l.fault == drop.None {
+func (l *rowLayout) mark(f *rowField, mark byte) {
+	if mark == markStart && f.depth > decode.MaxDepth && l.fault == drop.None {
 		l.fault = drop.TooDeep
 	}
 	l.buf = append(l.buf, mark)
 	l.trim()
 }
 
-func (l *rowLayout) value(c *parquetColumn, v parquet.Value, present bool) error {
+func (l *rowLayout) value(c *columnReader, v parquet.Value, present bool) error {
 	if present {
 		l.buf = c.appendValue(l.buf, &v)
 		l.trim()
@@ -37,7 +38,7 @@ func (l *rowLayout) padding() error { return spend(l.room, 1) }
 // the next. What it throws away counts against the room all the same.
 func (l *rowLayout) trim() {
 	size := len(l.buf) - l.start
-	if size > MaxRecord {
+	if size > decode.MaxRecord {
 		l.fault = drop.TooLarge
 	}
 	if l.fault != drop.None {
@@ -47,8 +48,9 @@ func (l *rowLayout) trim() {
 }
 
 // cutNode takes a field from the front of what a rowLayout wrote.
-func (f *parquetField) cutNode(record []byte) (n Node, rest []byte) {
-	n.Name, rest = f.name, record[1:]
+func (f *rowField) cutNode(record []byte) (n decode.Node, rest []byte) {
+	n.Name = f.name
+	rest = record[1:]
 	if record[0] == markNull {
 		return n, rest
 	}
@@ -57,27 +59,30 @@ func (f *parquetField) cutNode(record []byte) (n Node, rest []byte) {
 		n.Value, rest = cutValue(record)
 		n.Text = readable(n.Text)
 	case structShape:
-		n.Kind, n.Children = Object, make([]Node, len(f.children))
+		n.Kind = decode.Object
+		n.Children = make([]decode.Node, len(f.children))
 		for i, child := range f.children {
 			n.Children[i], rest = child.cutNode(rest)
 		}
 	case listShape:
-		n.Kind = Array
+		n.Kind = decode.Array
 		n.Children, rest = f.cutEntries(rest)
 	case mapShape:
-		n.Kind = Object
+		n.Kind = decode.Object
 		n.Children, rest = f.cutEntries(rest)
-		n.Children = lastOfEachName(n.Children)
+		n.Children = decode.LastOfEachName(n.Children)
 	}
 	return n, rest
 }
 
-func (f *parquetField) cutEntries(record []byte) (entries []Node, rest []byte) {
+func (f *rowField) cutEntries(record []byte) (entries []decode.Node, rest []byte) {
 	for record[0] != markEnd {
-		var entry Node
-		if entry, record = f.children[0].cutNode(record); f.shape == mapShape {
+		var entry decode.Node
+		entry, record = f.children[0].cutNode(record)
+		if f.shape == mapShape {
 			key := string(entry.Text)
-			if entry = (Node{}); len(f.children) > 1 { // a map may have keys alone
+			entry = decode.Node{}
+			if len(f.children) > 1 { // a map may have keys alone
 				entry, record = f.children[1].cutNode(record)
 			}
 			entry.Name = key

@@ -1,10 +1,12 @@
-package decode
+package parquetfile
 
 import (
 	"errors"
 	"io"
 
 	"github.com/parquet-go/parquet-go"
+
+	"github.com/noisefloor-dp/noisefloor/internal/ingest/decode"
 )
 
 // Parquet stores each leaf apart. A value's definition level tells how much of
@@ -14,16 +16,16 @@ import (
 
 // rowVisitor is told of one row, in the order in which JSON would have it.
 type rowVisitor interface {
-	mark(f *parquetField, mark byte)
+	mark(f *rowField, mark byte)
 	// value is also given the values that stand in for a null or empty field
 	// above them. Like padding, it may return ErrTooLarge to end the walk.
-	value(c *parquetColumn, v parquet.Value, present bool) error
+	value(c *columnReader, v parquet.Value, present bool) error
 	padding() error
 }
 
 // The marks follow the kinds, since either can start a field in a record.
 const (
-	markNull  = byte(Array) + 1 + iota
+	markNull  = byte(decode.Array) + 1 + iota
 	markStart // of a struct, a list or a map
 	markEnd   // of a list or a map
 	markFault // in place of a row, before its drop.Reason
@@ -32,18 +34,18 @@ const (
 var errLevels = errors.New("its columns disagree about the shape of the row")
 
 // walk reads the next row of every column.
-func (f *parquetFile) walk(to rowVisitor) error {
+func (f *fileReader) walk(to rowVisitor) error {
 	err := f.whole.walk(to, 0)
 	if err == nil && f.left == 1 {
 		err = f.whole.wantEnd()
 	}
-	if err != nil && !errors.Is(err, ErrTooLarge) {
+	if err != nil && !errors.Is(err, decode.ErrTooLarge) {
 		return f.damaged(err)
 	}
 	return err
 }
 
-func (f *parquetField) wantEnd() error {
+func (f *rowField) wantEnd() error {
 	for _, c := range f.columns {
 		if more, err := c.more(); more {
 			return errLevels
@@ -55,7 +57,7 @@ func (f *parquetField) wantEnd() error {
 }
 
 // walk reads one field, whose first value in each column has the given repetition level.
-func (f *parquetField) walk(to rowVisitor, repetition int) error {
+func (f *rowField) walk(to rowVisitor, repetition int) error {
 	level := 0
 	if len(f.columns) > 0 { // a file may have none
 		if err := f.columns[0].fill(); err != nil {
@@ -81,7 +83,7 @@ func (f *parquetField) walk(to rowVisitor, repetition int) error {
 	return f.walkEntries(to, repetition)
 }
 
-func (f *parquetField) walkChildren(to rowVisitor, repetition int) error {
+func (f *rowField) walkChildren(to rowVisitor, repetition int) error {
 	for _, child := range f.children {
 		if err := child.walk(to, repetition); err != nil {
 			return err
@@ -90,7 +92,7 @@ func (f *parquetField) walkChildren(to rowVisitor, repetition int) error {
 	return nil
 }
 
-func (f *parquetField) walkEntries(to rowVisitor, repetition int) error {
+func (f *rowField) walkEntries(to rowVisitor, repetition int) error {
 	for first := f.columns[0]; ; repetition = f.within + 1 {
 		if err := f.walkChildren(to, repetition); err != nil {
 			return err
@@ -102,13 +104,14 @@ func (f *parquetField) walkEntries(to rowVisitor, repetition int) error {
 }
 
 // take reads one value of each column, which must have the given levels.
-func (f *parquetField) take(to rowVisitor, repetition, definition int, present bool) error {
+func (f *rowField) take(to rowVisitor, repetition, definition int, present bool) error {
 	for _, c := range f.columns {
 		if err := c.fill(); err != nil {
 			return err
 		}
 		v := c.values[0]
-		if c.values = c.values[1:]; v.RepetitionLevel() != repetition || v.DefinitionLevel() != definition {
+		c.values = c.values[1:]
+		if v.RepetitionLevel() != repetition || v.DefinitionLevel() != definition {
 			return errLevels
 		}
 		err := to.value(c, v, present)
@@ -123,7 +126,7 @@ func (f *parquetField) take(to rowVisitor, repetition, definition int, present b
 }
 
 // skipPadding is for DuckDB, which writes a null array of fixed size as that many nulls.
-func (f *parquetField) skipPadding(to rowVisitor, c *parquetColumn, definition int) error {
+func (f *rowField) skipPadding(to rowVisitor, c *columnReader, definition int) error {
 	for {
 		if more, err := c.more(); !more || c.values[0].RepetitionLevel() <= f.within || c.values[0].DefinitionLevel() != definition {
 			return err
@@ -136,7 +139,7 @@ func (f *parquetField) skipPadding(to rowVisitor, c *parquetColumn, definition i
 }
 
 // more reports whether the row group has another value of c.
-func (c *parquetColumn) more() (bool, error) {
+func (c *columnReader) more() (bool, error) {
 	err := c.fill()
 	if err == io.EOF { //nolint:errorlint // a wrapped one is a page cut short
 		return false, nil

@@ -1,4 +1,4 @@
-package decode
+package parquetfile
 
 import (
 	"bytes"
@@ -12,6 +12,8 @@ import (
 
 	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/deprecated"
+
+	"github.com/noisefloor-dp/noisefloor/internal/ingest/decode"
 )
 
 func fixture(t *testing.T, name string) string {
@@ -32,7 +34,7 @@ func TestParquetValuesReadAsTheyWouldInJSON(t *testing.T) {
 			"small": "-0.99", "medium": "1234567.891", "large": "-12345678901234567890.50",
 			"uuid": "123e4567-e89b-12d3-a456-426614174000", "flag": "true", "single": "0.1", "nan": "∅", "TIER": "gold", "bytes": "0xff00",
 		} {
-			got, err := read(strings.NewReader(fixture(t, name)), name, require(column))
+			got, err := read(strings.NewReader(fixture(t, name)), require(column))
 			if err != nil || len(got) != 5000 || got[4999] != "5000: "+want {
 				t.Errorf("%s of %s: got %d rows ending %q, %v; want %q", column, name, len(got), got[max(len(got)-1, 0):], err, want)
 			}
@@ -45,10 +47,10 @@ func TestParquetColumnsStayInStepOverNullsAndRowGroups(t *testing.T) {
 	for i := range 5000 {
 		want = append(want, fmt.Sprintf("%d: %d|%s|%[2]d|∅", i+1, i%7, []string{"FR", "∅"}[i%2]))
 	}
-	o := Options{Paths: []string{"id", "customer.geo.country", "id", "absent"}, Required: 3}
+	o := decode.Options{Paths: []string{"id", "customer.geo.country", "id", "absent"}, Required: 3}
 	wantRecords(t, fixture(t, "snappy.parquet"), o, want...)
 
-	piped, err := read(iotest.HalfReader(strings.NewReader(fixture(t, "zstd-v2.parquet"))), "-", o)
+	piped, err := read(iotest.HalfReader(strings.NewReader(fixture(t, "zstd-v2.parquet"))), o)
 	if err != nil || !slices.Equal(piped, want) {
 		t.Errorf("from a pipe: got %d rows, %v", len(piped), err)
 	}
@@ -73,8 +75,8 @@ func TestAParquetFileThatWillNotDoSaysWhy(t *testing.T) {
 
 func TestTheLimitOnSizeCountsParquetRowsOnceUnpacked(t *testing.T) {
 	file := fixture(t, "zstd-v2.parquet")
-	o := Options{Paths: []string{"uuid"}, MaxBytes: 2 * int64(len(file))}
-	if _, err := read(strings.NewReader(file), "", o); !errors.Is(err, ErrTooLarge) {
+	o := decode.Options{Paths: []string{"uuid"}, MaxBytes: 2 * int64(len(file))}
+	if _, err := read(strings.NewReader(file), o); !errors.Is(err, decode.ErrTooLarge) {
 		t.Errorf("got %v", err)
 	}
 }
@@ -82,7 +84,7 @@ func TestTheLimitOnSizeCountsParquetRowsOnceUnpacked(t *testing.T) {
 func TestAParquetColumnThatIsNotReadIsNotChecked(t *testing.T) {
 	file := fixture(t, "snappy.parquet")
 	damaged := file[:4] + strings.Repeat("\xff", 100) + file[104:] // the first column's first page
-	if got, err := read(strings.NewReader(damaged), "", require("tiny")); err != nil || len(got) != 5000 {
+	if got, err := read(strings.NewReader(damaged), require("tiny")); err != nil || len(got) != 5000 {
 		t.Errorf("got %d rows, %v", len(got), err)
 	}
 }

@@ -1,4 +1,4 @@
-package decode
+package parquetfile
 
 import (
 	"errors"
@@ -6,6 +6,8 @@ import (
 	"io"
 
 	"github.com/parquet-go/parquet-go"
+
+	"github.com/noisefloor-dp/noisefloor/internal/ingest/decode"
 )
 
 // What a rewrite holds in memory, before compression.
@@ -21,12 +23,12 @@ type ColumnRule struct {
 	// with its key or its value.
 	Drop bool
 	// Change makes the leaf a string column. It is given each value that
-	// [Parser.Whole] would not read as Missing, whose Text lasts for that call. A
+	// [decode.Parser.Whole] would not read as Missing, whose Text lasts for that call. A
 	// Missing result is written as null, or as "" where the leaf cannot be null.
-	Change func(Value) Value
+	Change func(decode.Value) decode.Value
 }
 
-// RewriteParquet copies a Parquet file to w, a row at a time, with its columns
+// Rewrite copies a Parquet file to w, a row at a time, with its columns
 // in the same order and of the same shapes and types. Key-value metadata,
 // statistics and bloom filters can hold values, so none is copied.
 //
@@ -36,13 +38,13 @@ type ColumnRule struct {
 // follow before the next call, and the values last until then.
 //
 // After an error, what was written is not a whole file.
-func RewriteParquet(w io.Writer, r io.Reader, o Options, column func(path string) ColumnRule, keep func(row int64, values []Value) bool) error {
-	f, err := newParquetFile(r, r, o)
+func Rewrite(w io.Writer, r io.Reader, o decode.Options, column func(path string) ColumnRule, keep func(row int64, values []decode.Value) bool) error {
+	f, err := newFileReader(r, r, o)
 	if err != nil {
 		return err
 	}
 	defer f.closeGroup()
-	rw := &rewriter{from: f, values: make([]Value, len(o.Paths))}
+	rw := &rewriter{from: f, values: make([]decode.Value, len(o.Paths))}
 	schema, err := rw.readSchema()
 	if err != nil {
 		return err
@@ -56,9 +58,11 @@ func RewriteParquet(w io.Writer, r io.Reader, o Options, column func(path string
 	}
 	// The caller's functions run outside catchDamage, so their panics stay their own.
 	for {
-		if more, err := rw.read(); err != nil {
+		more, err := rw.read()
+		if err != nil {
 			return err
-		} else if !more {
+		}
+		if !more {
 			return rw.finish()
 		}
 		if keep(f.row, rw.values) {
@@ -71,12 +75,12 @@ func RewriteParquet(w io.Writer, r io.Reader, o Options, column func(path string
 }
 
 type rewriter struct {
-	from   *parquetFile
+	from   *fileReader
 	to     *parquet.Writer //nolint:staticcheck // its successor panics on the maps of older writers
 	leaves []*outputLeaf   // by the input's column; nil where it is dropped
 
 	paths, text []byte
-	values      []Value
+	values      []decode.Value
 	row         parquet.Row
 	rowSize     int
 	groupSize   int
@@ -88,7 +92,7 @@ type outputLeaf struct {
 	values []parquet.Value // of the row under way
 }
 
-func (rw *rewriter) readSchema() (_ *parquetNode, err error) {
+func (rw *rewriter) readSchema() (_ *schemaNode, err error) {
 	defer catchDamage(&err)
 	schema := rw.from.readWhole()
 	return schema, rw.from.checkPages()
@@ -111,7 +115,8 @@ func (rw *rewriter) read() (more bool, err error) {
 	if !f.openGroup() {
 		return false, nil
 	}
-	if rw.paths, err = f.appendPaths(rw.paths[:0]); err != nil {
+	rw.paths, err = f.appendPaths(rw.paths[:0])
+	if err != nil {
 		return false, err
 	}
 	f.Project(rw.paths, rw.values)
@@ -121,18 +126,19 @@ func (rw *rewriter) read() (more bool, err error) {
 		}
 	}
 	rw.rowSize = 0
-	if err = f.walk(rw); rw.rowSize > rewriteRow {
+	err = f.walk(rw)
+	if rw.rowSize > rewriteRow {
 		err = fmt.Errorf("row %d is over %d MiB, too large to rewrite; drop its largest column", f.row+1, rewriteRow>>20)
 	}
-	f.left, f.row = f.left-1, f.row+1
+	f.endRow()
 	return true, err
 }
 
-func (*rewriter) mark(*parquetField, byte) {}
+func (*rewriter) mark(*rowField, byte) {}
 
 func (rw *rewriter) padding() error { return spend(&rw.from.room, 1) }
 
-func (rw *rewriter) value(c *parquetColumn, v parquet.Value, _ bool) error {
+func (rw *rewriter) value(c *columnReader, v parquet.Value, _ bool) error {
 	size := 0
 	if kind := v.Kind(); kind == parquet.ByteArray || kind == parquet.FixedLenByteArray {
 		size = len(v.ByteArray())
@@ -142,7 +148,7 @@ func (rw *rewriter) value(c *parquetColumn, v parquet.Value, _ bool) error {
 		rw.rowSize += valueSize + size
 	}
 	if rw.rowSize > rewriteRow {
-		return ErrTooLarge
+		return decode.ErrTooLarge
 	}
 	return spend(&rw.from.room, valueHead+size)
 }
@@ -155,11 +161,14 @@ func (rw *rewriter) change() {
 			continue
 		}
 		for _, v := range leaf.values {
-			repetition, definition := v.RepetitionLevel(), v.DefinitionLevel()
+			repetition := v.RepetitionLevel()
+			definition := v.DefinitionLevel()
 			if leaf.change != nil && definition == leaf.MaxDefinitionLevel() {
 				result := rw.changed(rw.from.whole.columns[i], v, leaf.change)
-				if v = parquet.ByteArrayValue(result.Text); result.Kind == Missing && leaf.Optional() {
-					v, definition = parquet.NullValue(), definition-1
+				v = parquet.ByteArrayValue(result.Text)
+				if result.Kind == decode.Missing && leaf.Optional() {
+					v = parquet.NullValue()
+					definition--
 				}
 				rw.rowSize += len(result.Text)
 			}
@@ -168,16 +177,16 @@ func (rw *rewriter) change() {
 	}
 }
 
-func (rw *rewriter) changed(c *parquetColumn, v parquet.Value, change func(Value) Value) Value {
+func (rw *rewriter) changed(c *columnReader, v parquet.Value, change func(decode.Value) decode.Value) decode.Value {
 	rw.text = c.appendValue(rw.text[:0], &v)
 	value, _ := cutValue(rw.text)
-	if value.Kind != Missing { // as NaN is
-		value = change(Value{value.Kind, readable(value.Text)})
+	if value.Kind != decode.Missing { // as NaN is
+		value = change(decode.Value{Kind: value.Kind, Text: readable(value.Text)})
 	}
-	if value.Kind == Missing {
-		return Value{}
+	if value.Kind == decode.Missing {
+		return decode.Value{}
 	}
-	return Value{Text, append([]byte{}, readable(value.Text)...)} // change may use its memory again
+	return decode.Value{Kind: decode.Text, Text: append([]byte{}, readable(value.Text)...)} // change may use its memory again
 }
 
 func (rw *rewriter) write() (err error) {
@@ -185,7 +194,8 @@ func (rw *rewriter) write() (err error) {
 	if _, err := rw.to.WriteRows([]parquet.Row{rw.row}); err != nil {
 		return err
 	}
-	if rw.groupSize += rw.rowSize; rw.groupSize < rewriteGroup {
+	rw.groupSize += rw.rowSize
+	if rw.groupSize < rewriteGroup {
 		return nil
 	}
 	rw.groupSize = 0

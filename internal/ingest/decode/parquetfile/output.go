@@ -1,4 +1,4 @@
-package decode
+package parquetfile
 
 import (
 	"github.com/parquet-go/parquet-go"
@@ -6,6 +6,8 @@ import (
 	"github.com/parquet-go/parquet-go/deprecated"
 	"github.com/parquet-go/parquet-go/encoding"
 	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/noisefloor-dp/noisefloor/internal/ingest/decode"
 )
 
 // outputNode is one part of the schema that a rewrite writes. The library's own
@@ -15,7 +17,7 @@ type outputNode struct {
 	name            string
 	as              parquet.Type
 	fields          []parquet.Field
-	change          func(Value) Value
+	change          func(decode.Value) decode.Value
 	altered         bool // it, or something below it, is changed or dropped
 }
 
@@ -26,7 +28,7 @@ func (*outputNode) Encoding() encoding.Encoding { return &parquet.Plain }
 func (*outputNode) Compression() compress.Codec { return nil }
 
 // newOutputNode applies the rules to n, and returns nil if nothing is left of it.
-func newOutputNode(n *parquetNode, rule func(path string) ColumnRule) *outputNode {
+func newOutputNode(n *schemaNode, rule func(path string) ColumnRule) *outputNode {
 	o := &outputNode{Column: n.column, name: n.column.Name(), as: typeAsWritten(n)}
 	if n.column.Leaf() {
 		r := rule(n.path)
@@ -34,13 +36,16 @@ func newOutputNode(n *parquetNode, rule func(path string) ColumnRule) *outputNod
 			return nil
 		}
 		if r.Change != nil {
-			o.as, o.change, o.altered = parquet.String().Type(), r.Change, true
+			o.as = parquet.String().Type()
+			o.change = r.Change
+			o.altered = true
 		}
 		return o
 	}
 	for _, child := range n.children {
 		kept := newOutputNode(child, rule)
-		if o.altered = o.altered || kept == nil || kept.altered; kept != nil {
+		o.altered = o.altered || kept == nil || kept.altered
+		if kept != nil {
 			o.fields = append(o.fields, kept)
 		}
 	}
@@ -73,7 +78,7 @@ type writtenType struct {
 	element *format.SchemaElement
 }
 
-func typeAsWritten(n *parquetNode) parquet.Type {
+func typeAsWritten(n *schemaNode) parquet.Type {
 	if _, null := n.element.LogicalType.Value.(*format.NullType); null {
 		return writtenType{parquet.Int32Type, n.element} // the library writes its own with no physical type
 	}

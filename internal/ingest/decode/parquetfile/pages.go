@@ -1,4 +1,4 @@
-package decode
+package parquetfile
 
 import (
 	"bufio"
@@ -16,11 +16,12 @@ const (
 	maxPageValues = 32 << 20
 )
 
-var errDamagedParquet = errors.New("the Parquet file is damaged")
+var errDamaged = errors.New("the Parquet file is damaged")
 
 // checkPages reads the header of each page that will be read, and none of its data.
-func (f *parquetFile) checkPages() error {
-	file, in := f.file, bufio.NewReaderSize(nil, 512)
+func (f *fileReader) checkPages() error {
+	file := f.file
+	in := bufio.NewReaderSize(nil, 512)
 	for _, group := range file.Metadata().RowGroups {
 		for _, column := range f.open {
 			m := &group.Columns[column.index].MetaData
@@ -29,20 +30,23 @@ func (f *parquetFile) checkPages() error {
 				at = m.DictionaryPageOffset
 			}
 			if at < 0 || m.TotalCompressedSize > file.Size()-at {
-				return errDamagedParquet
+				return errDamaged
 			}
 			for end := at + m.TotalCompressedSize; at < end; {
 				rest := io.NewSectionReader(file, at, end-at)
 				in.Reset(rest)
 				var h format.PageHeader
-				if err := thrift.NewDecoder(new(thrift.CompactProtocol).NewReader(in)).Decode(&h); err != nil || h.CompressedPageSize < 0 || int64(h.CompressedPageSize) > end-at {
-					return errDamagedParquet
+				decoder := thrift.NewDecoder(new(thrift.CompactProtocol).NewReader(in))
+				if err := decoder.Decode(&h); err != nil || h.CompressedPageSize < 0 || int64(h.CompressedPageSize) > end-at {
+					return errDamaged
 				}
-				if h.UncompressedPageSize > maxPage || max(h.DataPageHeader.V.NumValues, h.DataPageHeaderV2.V.NumValues, h.DictionaryPageHeader.V.NumValues) > maxPageValues {
+				values := max(h.DataPageHeader.V.NumValues, h.DataPageHeaderV2.V.NumValues, h.DictionaryPageHeader.V.NumValues)
+				if h.UncompressedPageSize > maxPage || values > maxPageValues {
 					return fmt.Errorf("a page of the column %q unpacks to more than 256 MiB, or 32 million values; write the file with smaller pages", m.PathInSchema)
 				}
 				read, _ := rest.Seek(0, io.SeekCurrent) // it cannot fail
-				at += read - int64(in.Buffered()) + int64(h.CompressedPageSize)
+				headerSize := read - int64(in.Buffered())
+				at += headerSize + int64(h.CompressedPageSize)
 			}
 		}
 	}

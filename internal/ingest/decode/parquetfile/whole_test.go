@@ -1,4 +1,4 @@
-package decode
+package parquetfile
 
 import (
 	"bytes"
@@ -11,38 +11,40 @@ import (
 
 	"github.com/parquet-go/parquet-go"
 
+	"github.com/noisefloor-dp/noisefloor/internal/ingest/decode"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest/drop"
 )
 
 // outline writes a node much as JSON would.
-func outline(n Node) string {
+func outline(n decode.Node) string {
 	var parts []string
 	for _, child := range n.Children {
-		if n.Kind == Object {
+		if n.Kind == decode.Object {
 			parts = append(parts, child.Name+":"+outline(child))
 		} else {
 			parts = append(parts, child.Name+outline(child))
 		}
 	}
 	switch n.Kind {
-	case Object:
+	case decode.Object:
 		return "{" + strings.Join(parts, " ") + "}"
-	case Array:
+	case decode.Array:
 		return "[" + strings.Join(parts, " ") + "]"
-	case Text:
+	case decode.Text:
 		return "'" + string(n.Text) + "'"
 	}
-	return show([]Value{n.Value})
+	return show([]decode.Value{n.Value})
 }
 
 // readWhole returns the outline of each record, or why it is dropped.
-func readWhole(input string, o Options) (rows []string, err error) {
-	s, err := Open(strings.NewReader(input), "", o)
+func readWhole(input string, o decode.Options) (rows []string, err error) {
+	r := strings.NewReader(input)
+	s, err := Open(r, r, o)
 	if err != nil {
 		return nil, err
 	}
 	defer s.Close()
-	var chunk Chunk
+	var chunk decode.Chunk
 	for parser := s.NewParser(); ; {
 		if err := s.Next(&chunk); errors.Is(err, io.EOF) {
 			return rows, nil
@@ -59,7 +61,7 @@ func readWhole(input string, o Options) (rows []string, err error) {
 	}
 }
 
-func wantWhole(t *testing.T, input string, o Options, want ...string) {
+func wantWhole(t *testing.T, input string, o decode.Options, want ...string) {
 	t.Helper()
 	if got, err := readWhole(input, o); err != nil || !slices.Equal(got, want) {
 		t.Errorf("%v\n got %.600q\nwant %.600q", err, got, want)
@@ -105,8 +107,8 @@ var nestedRows = []string{
 }
 
 func TestAWholeParquetRowIsNestedAsInJSON(t *testing.T) {
-	file, o := fixture(t, "nested.parquet"), Options{Paths: []string{"customer.geo.country", "absent", "id"}}
-	wantWhole(t, file, Options{}, nestedRows...)
+	file, o := fixture(t, "nested.parquet"), decode.Options{Paths: []string{"customer.geo.country", "absent", "id"}}
+	wantWhole(t, file, decode.Options{}, nestedRows...)
 	wantWhole(t, file, o, "{customer.geo.country:'GB' absent:∅ id:1}", "{customer.geo.country:∅ absent:∅ id:2}", "{customer.geo.country:∅ absent:∅ id:3}")
 	o.Whole = true
 	wantWhole(t, file, o, nestedRows...)
@@ -136,8 +138,8 @@ func TestOtherWritersListsAndMapsAreRead(t *testing.T) {
 		{parquet.Map(word, word), append(parquet.Row{one[0], levelled("p", 1, 1, 0)}, two[2:]...), "{p:'s'}"},
 	} {
 		file := written(t, c.x, c.row)
-		wantWhole(t, file, Options{}, "{x:"+c.want+"}")
-		wantWhole(t, rewritten(t, file, nil), Options{}, "{x:"+c.want+"}")
+		wantWhole(t, file, decode.Options{}, "{x:"+c.want+"}")
+		wantWhole(t, rewritten(t, file, nil), decode.Options{}, "{x:"+c.want+"}")
 	}
 }
 
@@ -153,24 +155,24 @@ func TestWholeRowsStayInStepOverPagesAndRowGroups(t *testing.T) {
 	if err := parquet.Write(&file, rows, parquet.PageBufferSize(1000), parquet.MaxRowsPerRowGroup(700)); err != nil {
 		t.Fatal(err)
 	}
-	wantWhole(t, file.String(), Options{}, want...)
-	wantWhole(t, rewritten(t, file.String(), nil), Options{}, want...)
+	wantWhole(t, file.String(), decode.Options{}, want...)
+	wantWhole(t, rewritten(t, file.String(), nil), decode.Options{}, want...)
 }
 
 func TestAParquetRowOverALimitIsDroppedAlone(t *testing.T) {
 	long := append(parquet.Row{levelled("", 0, 1, 0)}, slices.Repeat(parquet.Row{levelled(strings.Repeat("x", 1000), 1, 1, 0)}, 3000)...)
 	file := written(t, parquet.Repeated(word), long, parquet.Row{levelled("p", 0, 1, 0)})
-	wantWhole(t, file, Options{}, "too_large", "{x:['p']}")
-	if _, err := readWhole(file, Options{MaxBytes: 2 * MaxRecord}); !errors.Is(err, ErrTooLarge) {
+	wantWhole(t, file, decode.Options{}, "too_large", "{x:['p']}")
+	if _, err := readWhole(file, decode.Options{MaxBytes: 2 * decode.MaxRecord}); !errors.Is(err, decode.ErrTooLarge) {
 		t.Errorf("the bytes of a dropped row must count, but got %v", err)
 	}
 
 	deep := word
-	for range MaxDepth {
+	for range decode.MaxDepth {
 		deep = parquet.Optional(parquet.Group{"x": deep})
 	}
-	file = written(t, deep, parquet.Row{levelled("p", 0, MaxDepth, 0)}, parquet.Row{levelled(nil, 0, MaxDepth-1, 0)})
-	wantWhole(t, file, Options{}, "too_deep", strings.Repeat("{x:", MaxDepth)+"∅"+strings.Repeat("}", MaxDepth))
+	file = written(t, deep, parquet.Row{levelled("p", 0, decode.MaxDepth, 0)}, parquet.Row{levelled(nil, 0, decode.MaxDepth-1, 0)})
+	wantWhole(t, file, decode.Options{}, "too_deep", strings.Repeat("{x:", decode.MaxDepth)+"∅"+strings.Repeat("}", decode.MaxDepth))
 }
 
 func TestParquetColumnsThatDisagreeAreDamage(t *testing.T) {
@@ -182,8 +184,8 @@ func TestParquetColumnsThatDisagreeAreDamage(t *testing.T) {
 	} {
 		for _, rows := range [][]parquet.Row{{row}, {row, {p, q}}} {
 			file := written(t, parquet.Repeated(parquet.Group{"a": word, "b": word}), rows...)
-			_, readErr := readWhole(file, Options{})
-			for _, err := range []error{readErr, RewriteParquet(io.Discard, strings.NewReader(file), Options{}, rules(nil), keepAll)} {
+			_, readErr := readWhole(file, decode.Options{})
+			for _, err := range []error{readErr, Rewrite(io.Discard, strings.NewReader(file), decode.Options{}, rules(nil), keepAll)} {
 				if err == nil || errors.Is(err, io.EOF) || !strings.Contains(err.Error(), "damaged") {
 					t.Errorf("%v: got %v", rows, err)
 				}
@@ -193,11 +195,11 @@ func TestParquetColumnsThatDisagreeAreDamage(t *testing.T) {
 }
 
 func TestNoDamagedByteOfParquetCausesAPanic(t *testing.T) {
-	file, o := fixture(t, "nested.parquet"), Options{Paths: []string{"id"}, Whole: true, MaxBytes: 1 << 20}
+	file, o := fixture(t, "nested.parquet"), decode.Options{Paths: []string{"id"}, Whole: true, MaxBytes: 1 << 20}
 	for i := 4; i < len(file); i += 3 {
 		damaged := []byte(file)
 		damaged[i] ^= 1 << (i % 7)
 		_, _ = readWhole(string(damaged), o)
-		_ = RewriteParquet(io.Discard, bytes.NewReader(damaged), o, func(string) ColumnRule { return ColumnRule{Change: marked} }, keepAll)
+		_ = Rewrite(io.Discard, bytes.NewReader(damaged), o, func(string) ColumnRule { return ColumnRule{Change: marked} }, keepAll)
 	}
 }

@@ -1,4 +1,4 @@
-package decode
+package parquetfile
 
 import (
 	"github.com/parquet-go/parquet-go"
@@ -6,11 +6,11 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 )
 
-// parquetNode is one part of the schema as the file has it, wrappers included.
-type parquetNode struct {
+// schemaNode is one part of the schema as the file has it, wrappers included.
+type schemaNode struct {
 	column   *parquet.Column
 	element  *format.SchemaElement // has annotations that the library's types lose
-	children []*parquetNode
+	children []*schemaNode
 
 	// What it turned out to be, once read as a field.
 	path     string // of a leaf
@@ -18,34 +18,36 @@ type parquetNode struct {
 	bareItem bool   // the repeated part of a list, and its item too
 }
 
-// newParquetNode takes a column's elements from the front, and returns the rest.
-func newParquetNode(c *parquet.Column, elements []format.SchemaElement) (*parquetNode, []format.SchemaElement) {
-	n, rest := &parquetNode{column: c, element: &elements[0]}, elements[1:]
+// newSchemaNode takes a column's elements from the front, and returns the rest.
+func newSchemaNode(c *parquet.Column, elements []format.SchemaElement) (*schemaNode, []format.SchemaElement) {
+	n := &schemaNode{column: c, element: &elements[0]}
+	rest := elements[1:]
 	for _, column := range c.Columns() {
-		var child *parquetNode
+		var child *schemaNode
+		child, rest = newSchemaNode(column, rest)
 		// A group with no leaves has no data, not even whether it is null.
-		if child, rest = newParquetNode(column, rest); column.Leaf() || len(child.children) > 0 {
+		if column.Leaf() || len(child.children) > 0 {
 			n.children = append(n.children, child)
 		}
 	}
 	return n, rest
 }
 
-type parquetShape uint8
+type fieldShape uint8
 
 const (
-	leafShape parquetShape = iota
+	leafShape fieldShape = iota
 	structShape
 	listShape
 	mapShape
 )
 
-// parquetField is one part of a row as it would be in JSON.
-type parquetField struct {
+// rowField is one part of a row as it would be in JSON.
+type rowField struct {
 	name     string
-	shape    parquetShape
-	children []*parquetField  // a struct's fields, a list's item, or a map's key and value
-	columns  []*parquetColumn // of all the leaves at or below it
+	shape    fieldShape
+	children []*rowField     // a struct's fields, a list's item, or a map's key and value
+	columns  []*columnReader // of all the leaves at or below it
 	depth    int
 	defined  int // the definition level from which it is not null
 	optional bool
@@ -61,8 +63,8 @@ type place struct {
 func (p place) member(name string) place { return place{p.path + name + ".", p.depth + 1} }
 func (p place) item() place              { return place{p.path, p.depth + 1} }
 
-func (n *parquetNode) newField(shape parquetShape, at place, children ...*parquetField) *parquetField {
-	f := &parquetField{
+func (n *schemaNode) newField(shape fieldShape, at place, children ...*rowField) *rowField {
+	f := &rowField{
 		shape: shape, children: children, depth: at.depth, within: n.column.MaxRepetitionLevel(),
 		defined: n.column.MaxDefinitionLevel(), optional: n.column.Optional() && n.column.Depth() > 0,
 	}
@@ -74,15 +76,17 @@ func (n *parquetNode) newField(shape parquetShape, at place, children ...*parque
 
 // entries makes a list or a map of the repetitions of n. They are null only if
 // the wrapper is, and the wrapper may be nil.
-func (n *parquetNode) entries(wrapper *parquetNode, shape parquetShape, at place, children ...*parquetField) *parquetField {
+func (n *schemaNode) entries(wrapper *schemaNode, shape fieldShape, at place, children ...*rowField) *rowField {
 	f := n.newField(shape, at, children...)
-	f.defined, f.within = f.defined-1, f.within-1
+	// The levels of n are those of an entry, one above those of the list itself.
+	f.defined--
+	f.within--
 	f.optional = wrapper != nil && wrapper.column.Optional()
 	return f
 }
 
 // field reads n with its repetition: a bare repeated field is a list.
-func (n *parquetNode) field(at place) *parquetField {
+func (n *schemaNode) field(at place) *rowField {
 	if n.column.Repeated() {
 		return n.entries(nil, listShape, at, n.single(at.item()))
 	}
@@ -90,11 +94,11 @@ func (n *parquetNode) field(at place) *parquetField {
 }
 
 // single reads one occurrence of n.
-func (n *parquetNode) single(at place) *parquetField {
+func (n *schemaNode) single(at place) *rowField {
 	if n.column.Leaf() {
 		n.path = at.path[:len(at.path)-1]
 		f := n.newField(leafShape, at)
-		f.columns = []*parquetColumn{newParquetColumn(n.column.Index(), n.column.Type())}
+		f.columns = []*columnReader{newColumnReader(n.column.Index(), n.column.Type())}
 		return f
 	}
 	if len(n.children) == 1 && n.children[0].column.Repeated() {
@@ -108,8 +112,8 @@ func (n *parquetNode) single(at place) *parquetField {
 	return n.record(at)
 }
 
-func (n *parquetNode) record(at place) *parquetField {
-	fields := make([]*parquetField, len(n.children))
+func (n *schemaNode) record(at place) *rowField {
+	fields := make([]*rowField, len(n.children))
 	for i, child := range n.children {
 		fields[i] = child.field(at.member(child.column.Name()))
 		fields[i].name = child.column.Name()
@@ -118,7 +122,7 @@ func (n *parquetNode) record(at place) *parquetField {
 }
 
 // list tells two levels from three by the format's rules for older writers.
-func (n *parquetNode) list(inner *parquetNode, at place) *parquetField {
+func (n *schemaNode) list(inner *schemaNode, at place) *rowField {
 	name := inner.column.Name()
 	inner.bareItem = len(inner.children) != 1 || inner.children[0].column.Repeated() || name == "array" || name == n.column.Name()+"_tuple"
 	if inner.bareItem {
@@ -127,15 +131,16 @@ func (n *parquetNode) list(inner *parquetNode, at place) *parquetField {
 	return inner.entries(n, listShape, at, inner.children[0].field(at.item()))
 }
 
-func (n *parquetNode) dictionary(inner *parquetNode, at place) *parquetField {
+func (n *schemaNode) dictionary(inner *schemaNode, at place) *rowField {
 	inner.entry = true
 	key := inner.children[0].column
 	// An object cannot have a struct or a list for a key, so such a map is a list of pairs.
-	pairs, within := !key.Leaf() || key.Repeated(), at
+	pairs := !key.Leaf() || key.Repeated()
+	within := at
 	if pairs {
 		within = at.item()
 	}
-	var parts []*parquetField
+	var parts []*rowField
 	for i, name := range []string{"key", "value"}[:len(inner.children)] {
 		parts = append(parts, inner.children[i].field(within.member(name)))
 		parts[i].name = name
@@ -146,16 +151,16 @@ func (n *parquetNode) dictionary(inner *parquetNode, at place) *parquetField {
 	return inner.entries(n, mapShape, at, parts...)
 }
 
-func (n *parquetNode) isList() bool {
+func (n *schemaNode) isList() bool {
 	_, is := n.element.LogicalType.Value.(*format.ListType)
 	return is || n.converted(deprecated.List)
 }
 
-func (n *parquetNode) isMap() bool {
+func (n *schemaNode) isMap() bool {
 	_, is := n.element.LogicalType.Value.(*format.MapType)
 	return is || n.converted(deprecated.Map) || n.converted(deprecated.MapKeyValue)
 }
 
-func (n *parquetNode) converted(t deprecated.ConvertedType) bool {
+func (n *schemaNode) converted(t deprecated.ConvertedType) bool {
 	return n.element.ConvertedType.Valid && n.element.ConvertedType.V == t
 }

@@ -1,0 +1,313 @@
+package parquetfile
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/parquet-go/parquet-go"
+
+	"github.com/noisefloor-dp/noisefloor/internal/ingest/decode"
+	"github.com/noisefloor-dp/noisefloor/internal/ingest/drop"
+)
+
+// maxPiped is how much Parquet is read into memory when it is not in a file.
+const maxPiped = 512 << 20
+
+// fileReader reads only the columns that are asked for, and lays each row out
+// as a kind, a length and the text of each value. The whole row follows, if it
+// is wanted.
+type fileReader struct {
+	file    *parquet.File
+	flat    []string // the paths that can be projected
+	names   []string
+	columns []*columnReader // nil for a path that the file lacks
+	whole   *rowField       // nil unless whole rows are read
+	open    []*columnReader // all that are read, for either purpose
+	groups  []parquet.RowGroup
+	left    int64 // rows in the group under way
+	row     int64 // how many have been read
+	room    int64 // bytes that may yet be laid out, since a small file can hold a billion rows
+}
+
+type columnReader struct {
+	index  int
+	text   func(dst []byte, v parquet.Value) ([]byte, decode.Kind)
+	reader parquet.ColumnChunkValueReader
+	buf    [256]parquet.Value
+	values []parquet.Value
+}
+
+func newColumnReader(index int, t parquet.Type) *columnReader {
+	return &columnReader{index: index, text: textOf(t)}
+}
+
+// Open checks a file's footer and the headers of its pages. It reads raw in place
+// if that can seek. Otherwise it reads all of buffered, which is raw and any bytes
+// that the caller has peeked at, into memory.
+func Open(raw io.Reader, buffered io.Reader, o decode.Options) (s *decode.Stream, err error) {
+	defer catchDamage(&err)
+	f, err := newFileReader(raw, buffered, o)
+	if err != nil {
+		return nil, err
+	}
+	if o.Whole || len(o.Paths) == 0 {
+		f.readWhole()
+	}
+	if err := f.checkPages(); err != nil {
+		return nil, err
+	}
+	return decode.NewStream(decode.Parquet, o.Decimal, f), nil
+}
+
+func newFileReader(raw io.Reader, buffered io.Reader, o decode.Options) (f *fileReader, err error) {
+	defer catchDamage(&err)
+	at, size, err := randomAccess(raw, buffered, o.MaxBytes)
+	if err != nil {
+		return nil, err
+	}
+	file, err := parquet.OpenFile(at, size, parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))
+	if err != nil {
+		return nil, errors.New("not a whole Parquet file; copy or export it again") // the library would quote its bytes
+	}
+
+	var flat []string
+	var leaves []parquet.LeafColumn
+	for _, path := range file.Schema().Columns() {
+		if leaf, _ := file.Schema().Lookup(path...); leaf.MaxRepetitionLevel == 0 {
+			flat = append(flat, strings.Join(path, "."))
+			leaves = append(leaves, leaf)
+		}
+	}
+	columns, missing, err := decode.FindColumns(flat, o)
+	if err != nil {
+		return nil, err
+	}
+	if len(missing) > 0 {
+		return nil, fmt.Errorf("there is no column %s; the file has %s (lists and maps are not read)", decode.QuoteColumns(missing), strings.Join(flat, ", "))
+	}
+
+	f = &fileReader{file: file, flat: flat, names: o.Paths, groups: file.RowGroups(), columns: make([]*columnReader, len(o.Paths))}
+	f.room = cmp.Or(o.MaxBytes, math.MaxInt64)
+	for i, column := range columns {
+		if column >= 0 {
+			f.columns[i] = newColumnReader(leaves[column].ColumnIndex, leaves[column].Node.Type())
+			f.open = append(f.open, f.columns[i])
+		}
+	}
+	return f, nil
+}
+
+// readWhole has every column read, and returns the schema.
+func (f *fileReader) readWhole() *schemaNode {
+	schema, _ := newSchemaNode(f.file.Root(), f.file.Metadata().Schema)
+	f.whole = schema.record(place{depth: 1})
+	f.open = append(f.open, f.whole.columns...)
+	return schema
+}
+
+// CanProject reports whether a path leads to a leaf that is in no list or map.
+func (f *fileReader) CanProject(path string) bool { return slices.Contains(f.flat, path) }
+
+// NewParser returns the reader itself. Parsing reads only what is fixed once the
+// file is open, so any number of goroutines can share it.
+func (f *fileReader) NewParser() decode.Parser { return f }
+
+// Close frees the buffers of the row group under way.
+func (f *fileReader) Close() { f.closeGroup() }
+
+// catchDamage turns the library's panics on a damaged file into an error.
+func catchDamage(err *error) {
+	if recover() != nil {
+		*err = errDamaged
+	}
+}
+
+func randomAccess(raw, buffered io.Reader, limit int64) (io.ReaderAt, int64, error) {
+	if file, ok := raw.(interface {
+		io.ReaderAt
+		io.Seeker
+	}); ok {
+		if size, err := file.Seek(0, io.SeekEnd); err == nil {
+			return file, size, nil
+		}
+	}
+	if limit == 0 {
+		limit = maxPiped
+	}
+	data, err := io.ReadAll(io.LimitReader(buffered, min(limit, math.MaxInt64-1)+1))
+	if int64(len(data)) > limit {
+		err = fmt.Errorf("%w to read as Parquet from a pipe; name the file instead", decode.ErrTooLarge)
+	}
+	return bytes.NewReader(data), int64(len(data)), err
+}
+
+// Next lays out the next rows.
+func (f *fileReader) Next(c *decode.Chunk) (err error) {
+	defer catchDamage(&err)
+	c.Records = c.Records[:0]
+	c.Buf = c.Buf[:0]
+	for len(c.Buf) < decode.ChunkSize && f.openGroup() {
+		start := len(c.Buf)
+		var fault drop.Reason
+		c.Buf, err = f.appendPaths(c.Buf)
+		if len(c.Buf)-start > decode.MaxRecord {
+			fault = drop.TooLarge
+		}
+		if err == nil && f.whole != nil {
+			layout := rowLayout{buf: c.Buf, start: len(c.Buf), room: &f.room, fault: fault}
+			err = f.walk(&layout)
+			c.Buf = layout.buf
+			fault = layout.fault
+		}
+		if err != nil {
+			return err
+		}
+		f.endRow()
+		// If Buf has moved, earlier records still point into the old memory.
+		c.Records = append(c.Records, decode.Record{Data: c.Buf[start:], Line: f.row, Fault: fault})
+	}
+	if err := spend(&f.room, len(c.Buf)); err != nil {
+		return err
+	}
+	if len(c.Records) == 0 {
+		return io.EOF
+	}
+	return nil
+}
+
+func (f *fileReader) endRow() {
+	f.left--
+	f.row++
+}
+
+// spend takes bytes from what Options.MaxBytes leaves.
+func spend(room *int64, bytes int) error {
+	*room -= int64(bytes)
+	if *room < 0 {
+		return decode.ErrTooLarge
+	}
+	return nil
+}
+
+func (f *fileReader) appendPaths(dst []byte) ([]byte, error) {
+	for _, c := range f.columns {
+		if c == nil {
+			dst = append(dst, make([]byte, valueHead)...)
+			continue
+		}
+		if len(c.values) == 0 {
+			if err := c.fill(); err != nil {
+				return nil, f.damaged(err)
+			}
+		}
+		dst = c.appendValue(dst, &c.values[0])
+		c.values = c.values[1:]
+	}
+	return dst, nil
+}
+
+// damaged does not wrap its cause: an early io.EOF must not pass for the end of input.
+func (f *fileReader) damaged(cause error) error {
+	return fmt.Errorf("row %d: the Parquet file is damaged: %s", f.row+1, cause.Error())
+}
+
+// openGroup reports whether a row is left, and moves to the group that has it.
+func (f *fileReader) openGroup() bool {
+	for f.left <= 0 && len(f.groups) > 0 {
+		f.closeGroup()
+		for _, column := range f.open {
+			column.reader = parquet.NewColumnChunkValueReader(f.groups[0].ColumnChunks()[column.index])
+		}
+		f.left = f.groups[0].NumRows()
+		f.groups = f.groups[1:]
+	}
+	return f.left > 0
+}
+
+func (f *fileReader) closeGroup() {
+	for _, column := range f.open {
+		if column.reader != nil {
+			_ = column.reader.Close() // it only frees buffers
+			column.reader = nil
+			column.values = nil
+		}
+	}
+}
+
+const valueHead = 5 // a kind and a 32-bit length
+
+// fill makes sure of a next value. The bytes of earlier ones may be gone after it.
+func (c *columnReader) fill() error {
+	for len(c.values) == 0 {
+		n, err := c.reader.ReadValues(c.buf[:])
+		if n == 0 && err != nil {
+			return err
+		}
+		c.values = c.buf[:n]
+	}
+	return nil
+}
+
+func (c *columnReader) appendValue(dst []byte, v *parquet.Value) []byte {
+	head := len(dst)
+	dst = append(dst, make([]byte, valueHead)...)
+	if !v.IsNull() {
+		var kind decode.Kind
+		dst, kind = c.text(dst, *v)
+		dst[head] = byte(kind)
+		binary.LittleEndian.PutUint32(dst[head+1:], uint32(len(dst)-head-valueHead))
+	}
+	return dst
+}
+
+func cutValue(record []byte) (v decode.Value, rest []byte) {
+	end := valueHead + int(binary.LittleEndian.Uint32(record[1:]))
+	return decode.Value{Kind: decode.Kind(record[0]), Text: record[valueHead:end]}, record[end:]
+}
+
+// readable puts binary ids in hexadecimal.
+func readable(text []byte) []byte {
+	if utf8.Valid(text) {
+		return text
+	}
+	return fmt.Appendf(nil, "0x%x", text)
+}
+
+// Project takes the values at the front of a row that Next laid out.
+func (f *fileReader) Project(record []byte, out []decode.Value) drop.Reason {
+	for i := range out {
+		out[i], record = cutValue(record)
+		if !utf8.Valid(out[i].Text) { // spares most values a call
+			out[i].Text = readable(out[i].Text)
+		}
+	}
+	return drop.None
+}
+
+// Whole returns the whole row if that was laid out, and else the projected values.
+func (f *fileReader) Whole(record []byte) (decode.Node, drop.Reason) {
+	row := decode.Node{Value: decode.Value{Kind: decode.Object}}
+	for _, name := range f.names {
+		var v decode.Value
+		v, record = cutValue(record)
+		if f.whole == nil {
+			row.Children = append(row.Children, decode.Node{Name: name, Value: decode.Value{Kind: v.Kind, Text: readable(v.Text)}})
+		}
+	}
+	if f.whole == nil {
+		return row, drop.None
+	}
+	if record[0] == markFault {
+		return decode.Node{}, drop.Reason(record[1])
+	}
+	row, _ = f.whole.cutNode(record)
+	return row, drop.None
+}
