@@ -20,6 +20,8 @@ type Breaker struct {
 	ForDelta bool `json:"for_delta,omitempty"`
 }
 
+// A period's breaker stops only the charges that end in that period, so it
+// closes by itself when the next one begins.
 // stops returns why the breaker refuses c, or "".
 func (b Breaker) stops(c Charge) Cause {
 	if b.Cause == CausePeriod && (len(c.Periods) == 0 || c.Periods[len(c.Periods)-1] != b.Period) {
@@ -62,12 +64,15 @@ func (l *Ledger) Warning(period int64) Status {
 	var reserved, unplanned Cost
 	for _, h := range l.Holdings(period) {
 		own := l.reserved(h.Holder, period)
-		reserved, unplanned = reserved.Plus(own), unplanned.Plus(h.Spent.Minus(own))
+		reserved = reserved.Plus(own)
+		unplanned = unplanned.Plus(h.Spent.Minus(own))
 	}
+	// The warning is about whichever of the two budgets is nearer its end.
 	cause := CauseLifetime
 	spent := l.account.Lifetime.Total()
 	limit := l.account.Limit.Lifetime
-	if unreserved := l.account.Limit.Period.Minus(reserved); unplanned.share(unreserved) > spent.share(limit) {
+	unreserved := l.account.Limit.Period.Minus(reserved)
+	if unplanned.share(unreserved) > spent.share(limit) {
 		cause = CausePeriod
 		spent = unplanned
 		limit = unreserved
@@ -114,6 +119,7 @@ func (l *Ledger) Tripped() bool { return l.account.Breaker.Cause == CauseTripped
 // Reset closes the breaker. It gives no budget back.
 func (l *Ledger) Reset() { l.account.Breaker = Breaker{} }
 
+// stopped returns the refusal of a breaker that is open.
 func (l *Ledger) stopped(cause Cause) *Refusal {
 	r := &Refusal{Cause: cause, BreakerOpen: true, ForDelta: l.account.Breaker.ForDelta, Holders: l.LifetimeHoldings()}
 	if cause == CausePeriod {

@@ -50,6 +50,7 @@ func RoundUp(epsilon, delta float64) (Cost, error) { return round(epsilon, delta
 func RoundDown(epsilon, delta float64) (Cost, error) { return round(epsilon, delta, false) }
 
 func round(epsilon, delta float64, up bool) (Cost, error) {
+	// The comparisons are written so that NaN fails them.
 	if !(epsilon >= 0 && epsilon <= maxEpsilon) {
 		return Cost{}, errors.New("epsilon must be from 0 to 1e9")
 	}
@@ -107,6 +108,7 @@ func (c Cost) share(limit Cost) float64 {
 	return max(ratio(int64(c.Epsilon), int64(limit.Epsilon)), ratio(int64(c.Delta), int64(limit.Delta)))
 }
 
+// add saturates. Neither argument may be negative.
 func add[T ~int64](a, b T) T {
 	if a > math.MaxInt64-b {
 		return math.MaxInt64
@@ -114,6 +116,7 @@ func add[T ~int64](a, b T) T {
 	return a + b
 }
 
+// multiply saturates. Neither argument may be negative.
 func multiply[T ~int64](a T, n int64) T {
 	if n > 0 && a > math.MaxInt64/T(n) {
 		return math.MaxInt64
@@ -121,7 +124,8 @@ func multiply[T ~int64](a T, n int64) T {
 	return a * T(n)
 }
 
-// toSteps converts a finite x that is not negative.
+// toSteps converts a finite x that is not negative. It works in exact fractions,
+// so the one rounding is in the direction that was asked for.
 func toSteps(x float64, steps int64, up bool) int64 {
 	exact, _ := new(big.Rat).SetString(strconv.FormatFloat(x, 'g', -1, 64))
 	exact.Mul(exact, big.NewRat(steps, 1))

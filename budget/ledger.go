@@ -69,11 +69,14 @@ func RestoreLedger(account Account, periods map[int64]Spending) *Ledger {
 	return l
 }
 
+// clone returns a copy whose maps are never nil.
 func (a Account) clone() Account {
-	lifetime, reservations := Spending{}, map[string]Reservation{}
+	lifetime := Spending{}
+	reservations := map[string]Reservation{}
 	maps.Copy(lifetime, a.Lifetime)
 	maps.Copy(reservations, a.Reservations)
-	a.Lifetime, a.Reservations = lifetime, reservations
+	a.Lifetime = lifetime
+	a.Reservations = reservations
 	return a
 }
 
@@ -104,6 +107,7 @@ func (l *Ledger) Overspent() []int64 {
 
 // Check returns the [*Refusal] that [Ledger.Spend] would, and changes nothing.
 func (l *Ledger) Check(charges ...Charge) error {
+	// The charges are added up first: each might fit alone where together they do not.
 	var lifetime Cost
 	asked := map[int64]Spending{}
 	for _, c := range charges {
@@ -113,10 +117,15 @@ func (l *Ledger) Check(charges ...Charge) error {
 		lifetime = lifetime.Plus(c.Lifetime)
 		c.addTo(asked)
 	}
-	if left := l.account.Limit.Lifetime.Minus(l.account.Lifetime.Total()); !lifetime.Within(left) {
+	left := l.account.Limit.Lifetime.Minus(l.account.Lifetime.Total())
+	if !lifetime.Within(left) {
 		return &Refusal{
-			Cause: CauseLifetime, ForDelta: lifetime.Epsilon <= left.Epsilon,
-			Need: lifetime, Left: left, Limit: l.account.Limit.Lifetime, Holders: l.LifetimeHoldings(),
+			Cause:    CauseLifetime,
+			ForDelta: lifetime.Epsilon <= left.Epsilon,
+			Need:     lifetime,
+			Left:     left,
+			Limit:    l.account.Limit.Lifetime,
+			Holders:  l.LifetimeHoldings(),
 		}
 	}
 	for _, start := range slices.Sorted(maps.Keys(asked)) {
@@ -130,18 +139,31 @@ func (l *Ledger) Check(charges ...Charge) error {
 // checkPeriod lets holders draw on their own reservations first, and then on
 // what nobody has reserved.
 func (l *Ledger) checkPeriod(start int64, asked Spending) error {
-	limit, holdings := l.account.Limit.Period, l.Holdings(start)
-	var spent, held, own Cost
+	limit := l.account.Limit.Period
+	holdings := l.Holdings(start)
+	var (
+		spent Cost // by everyone
+		held  Cost // spent or reserved, by everyone
+		own   Cost // what the askers' own reservations cover of what they ask
+	)
 	for _, h := range holdings {
-		spent, held = spent.Plus(h.Spent), held.Plus(h.Spent).Plus(h.Reserved)
+		spent = spent.Plus(h.Spent)
+		held = held.Plus(h.Spent).Plus(h.Reserved)
 		own = own.Plus(h.Reserved.min(asked[h.Holder]))
 	}
+	left := limit.Minus(held).Plus(own)
 	// A lowered limit can leave more reserved than there is; the limit wins.
-	left := limit.Minus(held).Plus(own).min(limit.Minus(spent))
+	// This line alone keeps a period's spending within its budget.
+	left = left.min(limit.Minus(spent))
 	if need := asked.Total(); !need.Within(left) {
 		return &Refusal{
-			Cause: CausePeriod, Period: start, ForDelta: need.Epsilon <= left.Epsilon,
-			Need: need, Left: left, Limit: limit, Holders: holdings,
+			Cause:    CausePeriod,
+			Period:   start,
+			ForDelta: need.Epsilon <= left.Epsilon,
+			Need:     need,
+			Left:     left,
+			Limit:    limit,
+			Holders:  holdings,
 		}
 	}
 	return nil

@@ -26,7 +26,8 @@ func NewPrice(epsilon, delta float64) (Price, error) {
 	}
 	across := Cost{Epsilon: inside.Times(2).Epsilon}
 	if delta > 0 {
-		across.Delta = Delta(toSteps(min(delta*acrossFactor(epsilon), 1), deltaSteps, true))
+		delta = min(delta*acrossFactor(epsilon), 1)
+		across.Delta = Delta(toSteps(delta, deltaSteps, true))
 	}
 	return Price{inside, across}, nil
 }
@@ -46,6 +47,7 @@ func FairDelta(epsilon float64, limit Cost, across bool) float64 {
 	if across {
 		charge = price.Across.Epsilon
 	}
+	// limit.Delta * charge / limit.Epsilon, whose product can outgrow an int64.
 	room := big.NewInt(int64(limit.Delta))
 	room.Mul(room, big.NewInt(int64(min(charge, limit.Epsilon))))
 	steps := room.Quo(room, big.NewInt(int64(limit.Epsilon))).Int64()

@@ -37,9 +37,13 @@ func (r *Refusal) Error() string {
 	case r.BreakerOpen:
 		return fmt.Sprintf("the breaker is open because %s ran out%s; raise the budget or reset the breaker", budget, r.holders())
 	}
-	need, left, limit, short := r.Need.Epsilon.String(), r.Left.Epsilon.String(), r.Limit.Epsilon.String(), "epsilon"
+	short := "epsilon"
+	var need, left, limit fmt.Stringer = r.Need.Epsilon, r.Left.Epsilon, r.Limit.Epsilon
 	if r.Need.Epsilon <= r.Left.Epsilon {
-		need, left, limit, short = r.Need.Delta.String(), r.Left.Delta.String(), r.Limit.Delta.String(), "delta"
+		short = "delta"
+		need = r.Need.Delta
+		left = r.Left.Delta
+		limit = r.Limit.Delta
 	}
 	return fmt.Sprintf("%s has %s %s left of %s, and this needs %s%s; ask for less %s or raise the budget",
 		budget, short, left, limit, need, r.holders(), short)

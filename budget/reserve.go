@@ -35,8 +35,9 @@ func holdings(spent Spending, reserved func(holder string) Cost) []Holding {
 	for holder, c := range spent {
 		out = append(out, Holding{holder, c, reserved(holder).Minus(c)})
 	}
+	held := func(h Holding) Epsilon { return h.Spent.Plus(h.Reserved).Epsilon }
 	slices.SortFunc(out, func(a, b Holding) int {
-		return cmp.Or(cmp.Compare(b.Spent.Plus(b.Reserved).Epsilon, a.Spent.Plus(a.Reserved).Epsilon), cmp.Compare(a.Holder, b.Holder))
+		return cmp.Or(cmp.Compare(held(b), held(a)), cmp.Compare(a.Holder, b.Holder))
 	})
 	return out
 }
@@ -55,9 +56,12 @@ func (l *Ledger) reserved(holder string, start int64) Cost {
 // is not yet charged. Changes that only shorten or remove are never refused.
 func (l *Ledger) Reserve(changes map[string]Reservation) error {
 	before := maps.Clone(l.account.Reservations)
+	// All that is given up goes first, so that one call can pass room from one
+	// holder to another. A reservation that grows is taken out and asked for anew.
 	var grown []string
 	for _, holder := range slices.Sorted(maps.Keys(changes)) {
-		r, old := changes[holder], before[holder]
+		r := changes[holder]
+		old := before[holder]
 		switch {
 		case r.From >= r.Until:
 			delete(l.account.Reservations, holder)
@@ -90,7 +94,8 @@ func (l *Ledger) checkReservation(holder string, r Reservation) error {
 		if !r.covers(start) {
 			continue
 		}
-		if err := l.checkPeriod(start, Spending{holder: r.Cost.Minus(l.periods[start][holder])}); err != nil {
+		unspent := r.Cost.Minus(l.periods[start][holder])
+		if err := l.checkPeriod(start, Spending{holder: unspent}); err != nil {
 			return err
 		}
 	}

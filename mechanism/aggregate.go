@@ -17,12 +17,12 @@ type Aggregate struct {
 	noise     Noise
 	selection *selection
 
-	index      map[string]int
+	index      map[string]int // a group's place in cells
 	cells      []cell
 	totals     []int64 // Width for each cell
 	groupBytes int64
 
-	changed  []int
+	changed  []int // the cells that the next checkpoint must write
 	sweep    sweep
 	released bool
 }
@@ -30,7 +30,7 @@ type Aggregate struct {
 type cell struct {
 	group   string
 	people  int32 // exact, or enough
-	noised  bool
+	noised  bool  // its totals hold their noise, and must never take more
 	changed bool
 }
 
@@ -61,7 +61,9 @@ func (a *Aggregate) Add(group []byte, increment []int64) {
 	if !ok {
 		i = a.addCell(string(group))
 	}
-	c, totals := &a.cells[i], a.totalsOf(i)
+	c := &a.cells[i]
+	totals := a.totalsOf(i)
+	// A people count that nothing reads has no noise, so it is not kept at all.
 	if a.plan.scales[0] > 0 {
 		if c.people != enough {
 			c.people = int32(min(int64(c.people)+increment[0], enough))
@@ -80,7 +82,8 @@ func (a *Aggregate) Add(group []byte, increment []int64) {
 // Remove takes a person out of a group, by the increment that undoes theirs. It
 // needs the number of people who are left, which a restored cell does not know.
 func (a *Aggregate) Remove(group []byte, undo []int64, left int) {
-	if a.Add(group, undo); a.plan.scales[0] > 0 {
+	a.Add(group, undo)
+	if a.plan.scales[0] > 0 {
 		a.cells[a.index[string(group)]].people = int32(min(left, enough))
 	}
 }
@@ -95,6 +98,8 @@ func (a *Aggregate) Release(declared []string) []Cell {
 	a.mustBeOpen()
 	var out []Cell
 	if a.plan.params.Declared {
+		// The list comes from the declaration alone. A group that nobody was in
+		// gets a cell of zeros, so that it takes noise like any other.
 		for _, group := range slices.Compact(slices.Sorted(slices.Values(declared))) {
 			i, ok := a.index[group]
 			if !ok {
@@ -110,6 +115,7 @@ func (a *Aggregate) Release(declared []string) []Cell {
 		}
 		sortByGroup(out)
 	}
+	// A second release would be a second draw on the same true totals.
 	clear(a.totals)
 	*a = Aggregate{released: true}
 	return out
@@ -118,13 +124,19 @@ func (a *Aggregate) Release(declared []string) []Cell {
 // read returns a cell's estimates, or nil if it must stay hidden. Draws are
 // slow, so none is made for a total that will never be read.
 func (a *Aggregate) read(i int) []Estimate {
-	c, totals, selects := a.cells[i], a.totalsOf(i), a.plan.params.Selects()
+	c := a.cells[i]
+	totals := a.totalsOf(i)
+	selects := a.plan.params.Selects()
+	// A cell must pass two tests. The first, on the exact count, keeps the promise
+	// that no group below k shows. Alone, it would tell that a cell has reached k.
 	if selects && int64(c.people) < a.plan.params.floor() {
 		return nil
 	}
 	if !c.noised {
 		a.addNoise(totals, 0, 1)
 	}
+	// The second, on the noised count, hides that: a cell of exactly k people
+	// passes it only with the chance that delta pays for.
 	if selects && totals[0] < a.selection.threshold {
 		return nil
 	}
@@ -134,6 +146,7 @@ func (a *Aggregate) read(i int) []Estimate {
 	return a.plan.estimates(totals, a.plan.hardest, a.selection)
 }
 
+// addNoise gives each of totals[from:to] a draw of its own.
 func (a *Aggregate) addNoise(totals []int64, from, to int) {
 	for j := from; j < to; j++ {
 		if scale := a.plan.scales[j]; scale > 0 {

@@ -6,19 +6,19 @@ import (
 	"github.com/noisefloor-dp/noisefloor/internal/base/wire"
 )
 
-// sweep is the progress of one lap over the cells that existed when it began.
+// sweep is the progress of one pass over the cells that existed when it began.
 type sweep struct {
 	at, end int
 	credit  int // the words of unchanged groups that Totals may still write
 }
 
 // Checkpoint gives new cells their noise and emits the cells that changed, in
-// parts that [Aggregate.Restore] reads back in order. It goes round in laps, and
-// reports the end of one, just as window.Allowances.Checkpoint does.
+// parts that [Aggregate.Restore] reads back in order. It makes repeated passes over
+// the rest, and reports the end of one, just as window.Allowances.Checkpoint does.
 //
 // The parts are secret: they name groups that may never show, and two of them
 // differ by exact increments. emit must not keep them.
-func (a *Aggregate) Checkpoint(emit func(part []byte)) (lapped bool) {
+func (a *Aggregate) Checkpoint(emit func(part []byte)) (passEnded bool) {
 	a.mustBeOpen()
 	if len(a.changed) == 0 {
 		return false
@@ -30,8 +30,9 @@ func (a *Aggregate) Checkpoint(emit func(part []byte)) (lapped bool) {
 	if a.sweep.at == a.sweep.end {
 		a.sweep = sweep{end: len(a.cells)}
 	}
-	for stop := min(a.sweep.at+len(a.changed), a.sweep.end); a.sweep.at < stop; a.sweep.at++ {
-		if !a.cells[a.sweep.at].changed {
+	stop := min(a.sweep.at+len(a.changed), a.sweep.end)
+	for ; a.sweep.at < stop; a.sweep.at++ {
+		if !a.cells[a.sweep.at].changed { // or it was written above
 			a.write(&w, a.sweep.at)
 		}
 	}
@@ -43,14 +44,18 @@ func (a *Aggregate) Checkpoint(emit func(part []byte)) (lapped bool) {
 	return a.sweep.at == a.sweep.end
 }
 
+// write is the only way by which a cell reaches a checkpoint. It adds the noise
+// first, so no stored total is true, and a restart finds the same draw.
 func (a *Aggregate) write(w *wire.Writer, i int) {
-	c, totals := &a.cells[i], a.totalsOf(i)
+	c := &a.cells[i]
+	totals := a.totalsOf(i)
 	if !c.noised {
 		a.addNoise(totals, 0, len(totals))
 		c.noised = true
 	}
 	w.Buf = binary.AppendVarint(w.Buf, int64(len(c.group)))
 	w.Buf = append(w.Buf, c.group...)
+	// The exact people count is stored only as far as the test against k needs it.
 	w.Buf = binary.AppendVarint(w.Buf, min(int64(c.people), a.plan.params.floor()))
 	for _, v := range totals {
 		w.Buf = binary.AppendVarint(w.Buf, v)
@@ -76,7 +81,8 @@ func (a *Aggregate) Restore(part []byte) error {
 		case people == floor:
 			people = enough
 		}
-		a.cells[i].people, a.cells[i].noised = int32(people), true
+		a.cells[i].people = int32(people)
+		a.cells[i].noised = true
 		totals := a.totalsOf(i)
 		for j := range totals {
 			totals[j] = r.Varint()

@@ -34,4 +34,16 @@
 //
 // With K = 0 and declared groups every cell is always a candidate, so there is
 // no threshold, and with Laplace noise delta is 0.
+//
+// # Where each step is
+//
+//   - params.go checks the parameters and divides epsilon into shares.
+//   - plan.go and layout.go turn shares and sensitivities into noise scales,
+//     and delta into the threshold.
+//   - noise.go makes every draw.
+//   - aggregate.go and checkpoint.go give each cell of a window its noise, once,
+//     and apply the threshold.
+//   - totals.go, totals_checkpoint.go and stream.go do so for running totals.
+//   - estimate.go and selection.go work out values and intervals. They read only
+//     noised totals and parameters, so privacy does not rest on them.
 package mechanism

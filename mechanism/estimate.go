@@ -29,9 +29,11 @@ type Estimate struct {
 func (p *Plan) estimates(totals []int64, s shape, shown *selection) []Estimate {
 	out := make([]Estimate, 0, len(p.measures))
 	for i, l := range p.measures {
-		m, own := p.params.Measures[i], totals[l.first:]
+		m := p.params.Measures[i]
+		own := totals[l.first:]
 		noise := func(j int) tails.Spread { return s.spread(p.scales[l.first+j]).Rounded() }
-		scale, draws := s.factor*p.scales[l.first]/l.units, float64(s.draws)
+		scale := s.factor * p.scales[l.first] / l.units
+		draws := float64(s.draws)
 		about := func(value, margin float64) Estimate {
 			return Estimate{Value: value, Low: value - margin, High: value + margin, Scale: scale, Draws: draws}
 		}
@@ -58,6 +60,7 @@ func (p *Plan) estimates(totals []int64, s shape, shown *selection) []Estimate {
 	return out
 }
 
+// wholeMargin returns the margin of a count, whose noise is rounded to a whole number.
 func wholeMargin(scale float64, draws int) float64 {
 	return max(0, math.Ceil(tails.Of(scale, float64(draws)).Margin()-0.5))
 }
@@ -71,12 +74,19 @@ func roughCount(count float64, noise tails.Spread) bool { return count < 20*nois
 // law. The interval is every m for which that difference is unsurprising
 // (Fieller's method), so it holds 95% even when the count is small.
 func (l layout) mean(totals []int64, noise func(int) tails.Spread) Estimate {
-	sum, count, centre := float64(totals[0]), float64(totals[1]), float64(l.bounds.Centre())
-	lowest, highest := float64(l.bounds.Min)-centre, float64(l.bounds.Max)-centre
-	value, low, high := 0.0, math.Inf(-1), math.Inf(1)
+	sum := float64(totals[0])
+	count := float64(totals[1])
+	centre := float64(l.bounds.Centre())
+	lowest := float64(l.bounds.Min) - centre
+	highest := float64(l.bounds.Max) - centre
+
+	// With no count to divide by, the mean could be anywhere within its bounds.
+	value := 0.0
+	low, high := math.Inf(-1), math.Inf(1)
 	if count >= 1 {
 		value = min(max(sum/count, lowest), highest)
-		sumNoise, countNoise := noise(0), noise(1)
+		sumNoise := noise(0)
+		countNoise := noise(1)
 		plausible := func(m float64) bool { return math.Abs(sum-m*count) <= sumNoise.Plus(countNoise.Times(m)).Margin() }
 		if !plausible(lowest) {
 			low = tails.Edge(value, lowest, plausible)
@@ -85,7 +95,9 @@ func (l layout) mean(totals []int64, noise func(int) tails.Spread) Estimate {
 			high = tails.Edge(value, highest, plausible)
 		}
 		if !plausible(value) { // noise pushed the ratio far past a bound
-			low, high = value-noise(0).Margin()/count, value+noise(0).Margin()/count
+			margin := sumNoise.Margin() / count
+			low = value - margin
+			high = value + margin
 		}
 	}
 	return Estimate{
@@ -100,18 +112,31 @@ func (l layout) mean(totals []int64, noise func(int) tails.Spread) Estimate {
 // the noise to the first order, so it is left open until the count is well known.
 // It is divided by less than the noised count, which may be too high.
 func (l layout) variance(totals []int64, noise func(int) tails.Spread) Estimate {
-	reach, count := float64(l.bounds.Reach()), float64(totals[1])
+	reach := float64(l.bounds.Reach())
+	count := float64(totals[1])
 	if count < 1 {
 		return Estimate{Value: reach * reach / 3 / l.units / l.units, High: math.Inf(1), Anchored: true}
 	}
-	mean, squares := float64(totals[0])/count, float64(totals[2])/count
-	value, margin := reach*(squares+reach)/2-mean*mean, math.Inf(1)
+	mean := float64(totals[0]) / count
+	squares := float64(totals[2]) / count
+	// Each value d added 2d²/reach - reach, and the first term undoes that.
+	value := reach*(squares+reach)/2 - mean*mean
+	margin := math.Inf(1)
 	if count > 3*noise(1).Margin() {
-		all := noise(2).Times(reach / 2).Plus(noise(0).Times(2 * mean)).Plus(noise(1).Times(2*mean*mean - reach*squares/2))
+		// Each accumulator's noise counts by how fast the value changes with it.
+		ofSquares := noise(2).Times(reach / 2)
+		ofSum := noise(0).Times(2 * mean)
+		ofCount := noise(1).Times(2*mean*mean - reach*squares/2)
+		all := ofSquares.Plus(ofSum).Plus(ofCount)
 		margin = all.Margin() / (count - noise(1).Margin()/2)
 	}
 	unit := l.units * l.units
-	return Estimate{Value: value / unit, Low: (value - margin) / unit, High: (value + margin) / unit, Anchored: roughCount(count, noise(1))}
+	return Estimate{
+		Value:    value / unit,
+		Low:      (value - margin) / unit,
+		High:     (value + margin) / unit,
+		Anchored: roughCount(count, noise(1)),
+	}
 }
 
 // manyEdges widens a quantile's margin, because each of its edges is tested and the
@@ -136,10 +161,13 @@ func (l layout) quantile(m Measure, bins []int64, noise tails.Spread) Estimate {
 	}
 
 	// Noise can make it cross 0 several times. This takes the crossing with the least pinball loss.
-	bin, loss, least := 0, 0.0, 0.0
+	var bin int
+	var loss, least float64
 	for i := 1; i < last; i++ {
-		if loss += excess(i); loss < least {
-			bin, least = i, loss
+		loss += excess(i)
+		if loss < least {
+			bin = i
+			least = loss
 		}
 	}
 	e := Estimate{Value: edges[bin], Low: math.Inf(-1), High: math.Inf(1), Anchored: true}
@@ -189,7 +217,8 @@ func (e Estimate) rounded() Estimate {
 // and a Quantile's is then in rank, as a share of them. A people count within
 // this margin of the threshold has an interval that reaches further down.
 func (p *Plan) Margin(measure int, events float64) float64 {
-	m, noise := p.params.Measures[measure], p.spread(measure)
+	m := p.params.Measures[measure]
+	noise := p.spread(measure)
 	switch m.Kind {
 	case Sum:
 		return noise.Margin()

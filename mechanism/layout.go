@@ -25,12 +25,25 @@ const (
 	quantileBins = 64
 )
 
-// layOut returns a measure's bounds and the scales of its accumulators. scaleFor
-// gives one's scale from what a person adds to it, and its part of the measure's budget.
-func layOut(m Measure, largest float64, scaleFor func(most int64, part float64) float64) (l layout, scales []float64, problem string) {
+// scaleFunc returns the noise scale of an accumulator to which one person adds
+// at most so much in each cell, given its share of a budget.
+type scaleFunc func(most int64, share float64) float64
+
+// inOneCell returns the bounds of a scope that has this measure alone, and one cell.
+func (l *layout) inOneCell() window.Bounds {
+	return window.Bounds{MaxCells: 1, Measures: []window.Measure{l.bounds}}
+}
+
+// layOut returns a measure's bounds and the scales of its accumulators. The
+// shares that it gives to scaleFor are of the measure's own budget.
+//
+// Each sensitivity is read from the very bounds that package window will
+// enforce, after their rounding to fixed point, so the two cannot disagree.
+func layOut(m Measure, largest float64, scaleFor scaleFunc) (l layout, scales []float64, problem string) {
 	l = layout{units: 1, bounds: window.Measure{MaxEvents: m.MaxEvents}}
 	scalesOf := func(parts float64) (scales []float64) {
-		for _, most := range (window.Bounds{MaxCells: 1, Measures: []window.Measure{l.bounds}}).Sensitivities()[1:] {
+		sensitivities := l.inOneCell().Sensitivities()[1:] // without the people count
+		for _, most := range sensitivities {
 			scales = append(scales, scaleFor(most, 1/parts))
 		}
 		return scales
@@ -41,11 +54,14 @@ func layOut(m Measure, largest float64, scaleFor func(most int64, part float64) 
 	case Capped:
 		l.bounds.Kind = window.Capped
 	case Histogram, Quantile: // an event is in one bin, so the bins share the budget whole
-		if l.edges = slices.Clone(m.Bins); m.Kind == Quantile {
+		l.edges = slices.Clone(m.Bins)
+		if m.Kind == Quantile {
 			l.edges = quantileEdges(m.Min, m.Max)
 		}
-		l.bounds.Kind, l.bounds.Bins = window.Histogram, len(l.edges)+1
+		l.bounds.Kind = window.Histogram
+		l.bounds.Bins = len(l.edges) + 1
 	default:
+		// One event moves all of these accumulators, so they split the budget evenly.
 		parts := map[Kind]float64{Sum: 1, Mean: 2, Variance: 3}[m.Kind]
 		problem = l.fixPoint(m, func() bool { return scalesOf(parts)[0] <= largest })
 		if problem != "" {
@@ -63,15 +79,16 @@ func (l *layout) fixPoint(m Measure, noiseFits func() bool) (problem string) {
 	problem = "the bounds are so large that a total could overflow; divide the field down with derive, or lower them"
 	for decimals := maxDecimals; decimals >= 0; decimals-- {
 		l.units = math.Pow10(decimals)
-		l.bounds.Min, l.bounds.Max = toUnits(m.Min, l.units), toUnits(m.Max, l.units)
+		l.bounds.Min = toUnits(m.Min, l.units)
+		l.bounds.Max = toUnits(m.Max, l.units)
 		switch {
-		case max(-m.Min, m.Max)*l.units > window.MaxValue:
-		case l.bounds.Max-l.bounds.Min < minUnits:
+		case max(-m.Min, m.Max)*l.units > window.MaxValue: // too fine; try the next unit
+		case l.bounds.Max-l.bounds.Min < minUnits: // too coarse, as all the rest will be
 			if problem != tooNoisy {
 				problem = "the bounds are too close together, or max_events too large, to keep enough digits; widen the bounds or lower max_events"
 			}
 			return problem
-		case window.Bounds{MaxCells: 1, Measures: []window.Measure{l.bounds}}.Validate() != nil:
+		case l.inOneCell().Validate() != nil: // too fine: a total could overflow
 		case !noiseFits():
 			problem = tooNoisy
 		default:
@@ -97,6 +114,8 @@ func quantileEdges(lowest, highest float64) []float64 {
 	return edges
 }
 
+// toUnits converts to fixed point. It saturates, because Go leaves the conversion
+// of a float64 that is out of range undefined, and so that no number becomes NoValue.
 func toUnits(v, units float64) int64 {
 	if math.IsNaN(v) {
 		return window.NoValue

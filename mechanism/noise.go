@@ -46,12 +46,14 @@ func Secure(d Draw) int64 {
 	case !(d.Scale > 0) || d.Scale > discrete.MaxScale || d.Scale > maxScale && !d.Running:
 		err = errors.New("out of range")
 	case d.Running && d.Law == Gaussian:
+		// The discrete samplers take a whole scale. Rounding it up only adds noise.
 		return discrete.Gaussian(uint64(d.Scale) + 1)
 	case d.Running:
 		return discrete.Laplace(uint64(d.Scale) + 1)
 	case d.Law == Gaussian:
 		x, err = noise.Gaussian().AddNoiseFloat64(0, 1, d.Scale/unitDeviation(), 1, 0.1)
 	default:
+		// The library's scale is sensitivity over epsilon, so this asks for d.Scale.
 		x, err = noise.Laplace().AddNoiseFloat64(0, 1, d.Scale, 1, 0)
 	}
 	if err != nil {

@@ -149,20 +149,26 @@ func rising(edges []float64) bool {
 // shares returns, for each measure, the first that has the same accumulators, or
 // -1 if that is the people count. It also returns the weight of the people count
 // and then of each measure that has accumulators of its own, and their total.
+//
+// Each weight is spent once, however many measures read its accumulators, so the
+// weights over their total add up to 1: the whole of epsilon and no more.
 func (p Params) shares() (owners []int, weights []float64, total float64) {
 	weights = make([]float64, 1+len(p.Measures))
 	for i, m := range p.Measures {
 		owner := i
 		switch {
 		case m.Kind == People, m.Kind == Count && m.MaxEvents == 1 && p.Steps > 0:
+			// A running count of one event for each person is the people count.
 			owner = -1
 		case m.Kind == Quantile && m.Field != "":
 			owner = slices.IndexFunc(p.Measures, func(o Measure) bool {
 				return o.Kind == Quantile && o.Field == m.Field && o.Min == m.Min && o.Max == m.Max && o.MaxEvents == m.MaxEvents
 			})
 		}
-		owners, weights[1+owner] = append(owners, owner), max(weights[1+owner], cmp.Or(m.Weight, 1))
+		owners = append(owners, owner)
+		weights[1+owner] = max(weights[1+owner], cmp.Or(m.Weight, 1))
 	}
+	// The threshold reads the people count, so that is paid for even if no measure shows it.
 	if weights[0] == 0 && p.Selects() {
 		weights[0] = 1
 	}

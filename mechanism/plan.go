@@ -40,7 +40,8 @@ func Calibrate(params Params) (*Plan, error) {
 	if params.Law == Auto {
 		return better(params)
 	}
-	params.Law, params.Measures = cmp.Or(params.Law, Laplace), slices.Clone(params.Measures)
+	params.Law = cmp.Or(params.Law, Laplace)
+	params.Measures = slices.Clone(params.Measures) // or the caller could change the plan later
 	if err := params.validate(); err != nil {
 		return nil, err
 	}
@@ -50,7 +51,7 @@ func Calibrate(params Params) (*Plan, error) {
 	owners, weights, total := params.shares()
 	p.scales = []float64{0}
 	if weights[0] > 0 {
-		p.scales[0] = scaleFor(1, weights[0]/total)
+		p.scales[0] = scaleFor(1, weights[0]/total) // a person adds 1 to a cell's people
 	}
 	for i, m := range params.Measures {
 		switch owner := owners[i]; {
@@ -59,12 +60,16 @@ func Calibrate(params Params) (*Plan, error) {
 		case owner < i:
 			p.measures = append(p.measures, p.measures[owner])
 		default:
-			l, scales, problem := layOut(m, largest, func(most int64, part float64) float64 { return scaleFor(most, part*weights[1+i]/total) })
+			scaleWithin := func(most int64, part float64) float64 { return scaleFor(most, part*weights[1+i]/total) }
+			l, scales, problem := layOut(m, largest, scaleWithin)
 			if problem != "" {
 				return nil, &ParamError{i, "max", problem}
 			}
-			l.first, l.owner = len(p.scales), i
-			p.measures, p.bounds.Measures, p.scales = append(p.measures, l), append(p.bounds.Measures, l.bounds), append(p.scales, scales...)
+			l.first = len(p.scales)
+			l.owner = i
+			p.measures = append(p.measures, l)
+			p.bounds.Measures = append(p.bounds.Measures, l.bounds)
+			p.scales = append(p.scales, scales...)
 		}
 	}
 	switch {
@@ -78,37 +83,56 @@ func Calibrate(params Params) (*Plan, error) {
 	return p, nil
 }
 
-// chooseNoise divides delta up. It returns the scale of an accumulator to which
-// a person adds at most so much in each cell, given its share of the budget, and
+// chooseNoise divides delta between the noise and the threshold, and picks the
+// stream of a running total. It returns how to scale an accumulator's noise, and
 // the largest scale that is safe.
-func (p *Plan) chooseNoise() (scaleFor func(most int64, share float64) float64, largest float64) {
-	params, cells := p.params, float64(p.params.MaxCells)
+func (p *Plan) chooseNoise() (scaleFor scaleFunc, largest float64) {
+	params := p.params
+	cells := float64(params.MaxCells)
 	// This shades each scale up, so that rounding cannot lift the shares' sum over 1.
 	const shade = 1 + 0x1p-45
-	hiding := params.Delta
-	p.hardest = shape{1, 1}
-	scaleFor = func(most int64, share float64) float64 { return cells * float64(most) / share / params.Epsilon * shade }
+
+	thresholdDelta := params.Delta
 	if params.Law == Gaussian {
-		if hiding /= 2; !params.Selects() {
-			hiding = 0
+		// The noise takes half of delta, or all of it if there is no threshold.
+		thresholdDelta /= 2
+		if !params.Selects() {
+			thresholdDelta = 0
 		}
-		deviation := deviationFor(params.Epsilon, params.Delta-hiding)
-		p.hardest = shape{1, 0}
+		deviation := deviationFor(params.Epsilon, params.Delta-thresholdDelta)
+		p.hardest = shape{factor: 1, draws: 0}
+		// A person moves the accumulator by a length of most*sqrt(cells). Measured
+		// in this scale, the square of that is share/deviation², and the shares
+		// add up to 1: one Gaussian mechanism, with a sensitivity of 1.
 		scaleFor = func(most int64, share float64) float64 {
 			return deviation * float64(most) * math.Sqrt(cells/share) * shade
 		}
+	} else {
+		p.hardest = shape{factor: 1, draws: 1}
+		// The Laplace mechanism: the sensitivity, cells*most, over the share of epsilon.
+		scaleFor = func(most int64, share float64) float64 {
+			return cells * float64(most) / share / params.Epsilon * shade
+		}
 	}
-	if p.showRate = hiding / cells / float64(max(params.Steps, 1)); params.Steps == 0 {
+
+	// One person can bring MaxCells cells up to k, and each is tested at every
+	// step. The chances of all those tests add up to the threshold's delta.
+	p.showRate = thresholdDelta / cells / float64(max(params.Steps, 1))
+
+	switch {
+	case params.Steps == 0:
 		return scaleFor, maxScale
-	}
-	if p.stream = newTree(params.Steps); params.Law == Gaussian {
+	case params.Law == Gaussian:
 		p.stream = newRoot(params.Steps)
+	default:
+		p.stream = newTree(params.Steps)
 	}
 	p.hardest = p.stream.noisiest()
 	return scaleFor, maxStreamScale
 }
 
 // better returns the plan with the narrower intervals and the lower threshold, taken together.
+// It compares parameters and reads no data, so the choice costs no budget.
 func better(params Params) (*Plan, error) {
 	params.Law = Laplace
 	laplace, err := Calibrate(params)
@@ -164,12 +188,14 @@ func (p *Plan) threshold(s shape) int64 {
 	if !p.params.Selects() {
 		return 0
 	}
-	// The logarithms are apart because delta can be tiny.
-	reach, k := math.Log(float64(p.params.MaxCells)/2)-math.Log(p.params.Delta), p.params.floor()
+	k := p.params.floor()
+	// reach is in scales. One Laplace draw passes r scales with a chance of e^-r/2,
+	// which is delta/MaxCells at this r. The logarithms are apart because delta can be tiny.
+	reach := math.Log(float64(p.params.MaxCells)/2) - math.Log(p.params.Delta)
 	if p.stream != nil || s.draws == 0 {
 		reach = tails.Reach(p.showRate, s.draws)
 	}
-	above := s.factor*p.scales[0]*reach + 0.5
+	above := s.factor*p.scales[0]*reach + 0.5 // rounding can lift a draw by a half
 	if p.stream != nil {
 		above += (above + float64(k)) * 0x1p-16 // a stream's coefficients and scales are rounded
 	}

@@ -10,7 +10,9 @@ import (
 // steps of a period. Its steps count from the period's first, and never from a
 // group's first event, which would show when that was.
 type stream interface {
+	// shapeAt returns the noise of the total at one step.
 	shapeAt(step int) shape
+	// noisiest returns the shape that a plan's margins and threshold are quoted for.
 	noisiest() shape
 	// total returns the noised total up to a step, which is later than any before.
 	// It keeps its draws in memory, of which it returns the first that it changed.
@@ -27,9 +29,10 @@ const (
 
 // history is one accumulator of a group's increments, which are in the order of their steps.
 type history struct {
-	words     []int64 // for each step that has any: the step, then an increment
-	width, at int
-	total     int64 // up to the step that is being released
+	words []int64 // for each step that has any: the step, then an increment
+	width int     // of an increment
+	at    int     // this accumulator's place in an increment
+	total int64   // up to the step that is being released
 }
 
 // root is the square-root factorisation of the matrix of prefix sums, A = C·C,
@@ -48,39 +51,52 @@ type root struct {
 }
 
 func newRoot(steps int) *root {
-	r, c, squares := &root{}, 1.0, 0.0
+	r := &root{}
+	c := 1.0 // the coefficients are those of the series of (1-x)^(-1/2)
+	squares := 0.0
 	for i := range steps {
 		scaled := math.Round(c * fine)
 		squares += scaled * scaled
-		r.exact, r.scaled, r.length = append(r.exact, c), append(r.scaled, int64(scaled)), append(r.length, math.Sqrt(squares)/fine)
+		r.exact = append(r.exact, c)
+		r.scaled = append(r.scaled, int64(scaled))
+		r.length = append(r.length, math.Sqrt(squares)/fine)
 		c *= float64(2*i+1) / float64(2*i+2)
 	}
 	return r
 }
 
-func (r *root) sensitivity() float64   { return r.length[len(r.length)-1] * (1 + 0x1p-30) }
+// sensitivity is the length of the column that is really applied, raised past
+// any floating-point error.
+func (r *root) sensitivity() float64 { return r.length[len(r.length)-1] * (1 + 0x1p-30) }
+
 func (r *root) shapeAt(step int) shape { return shape{r.sensitivity() * r.length[step], 0} }
 func (r *root) noisiest() shape        { return r.shapeAt(len(r.length) - 1) }
 
 // The memory holds y, each as the bits of a float64.
 func (r *root) total(step int, past history, memory *[]int64, draw func(float64) int64) (total int64, changedFrom int) {
 	y := *memory
+	// Each y[t] is drawn once and then kept. Its noise and its data are added as
+	// integers, and only the noised sum becomes a float, whose rounding so tells nothing.
 	for t := len(y); t <= step; t++ {
 		var sum wide
 		sum.add(draw(r.sensitivity()*fine), 1)
 		for i := 0; i < len(past.words) && past.words[i] <= int64(t); i += 1 + past.width {
-			sum.add(r.scaled[int64(t)-past.words[i]], past.words[i+1+past.at])
+			age := int64(t) - past.words[i]
+			sum.add(r.scaled[age], past.words[i+1+past.at])
 		}
 		if len(y) == cap(y) { // there can be millions of these, so they do not double
-			y = append(make([]int64, 0, min(len(r.exact), max(step+1, len(y)+len(y)/4+8))), y...)
+			room := min(len(r.exact), max(step+1, len(y)+len(y)/4+8))
+			y = append(make([]int64, 0, room), y...)
 		}
 		y = append(y, int64(math.Float64bits(sum.float())))
 	}
+	// From here on it is post-processing.
 	var sum float64
 	for t, c := range r.exact[:step+1] {
 		sum += c * math.Float64frombits(uint64(y[step-t]))
 	}
-	changedFrom, *memory = len(*memory), y
+	changedFrom = len(*memory)
+	*memory = y
 	return toUnits(sum, 1.0/fine), changedFrom
 }
 
@@ -90,7 +106,7 @@ type wide struct{ high, low uint64 }
 // add adds a product.
 func (w *wide) add(a, b int64) {
 	high, low := bits.Mul64(uint64(a), uint64(b))
-	high -= uint64(a>>63&b) + uint64(b>>63&a)
+	high -= uint64(a>>63&b) + uint64(b>>63&a) // from an unsigned product to a signed one
 	var carry uint64
 	w.low, carry = bits.Add64(w.low, low, 0)
 	w.high += high + carry
@@ -126,8 +142,10 @@ func newTree(steps int) (best tree) {
 // path returns the nodes of a step, each named by the edge that it leads to,
 // and negative if it is subtracted.
 func (t tree) path(step int) (nodes []int64) {
-	end, at := int64(step+1), int64(0)
-	for size := int64(math.Round(math.Pow(float64(t.k), float64(t.height-1)))); size > 0; size /= int64(t.k) {
+	end := int64(step + 1)
+	var at int64
+	largest := int64(math.Round(math.Pow(float64(t.k), float64(t.height-1))))
+	for size := largest; size > 0; size /= int64(t.k) {
 		for 2*(end-at) > size {
 			at += size
 			nodes = append(nodes, at)
@@ -157,10 +175,12 @@ func (t tree) total(step int, past history, memory *[]int64, draw func(float64) 
 	var next []int64
 	var noise wide
 	for _, node := range t.path(step) {
-		z, kept := int64(0), false
+		var z int64
+		kept := false
 		for pair := range slices.Chunk(*memory, 2) {
 			if pair[0] == node {
-				z, kept = pair[1], true
+				z = pair[1]
+				kept = true
 			}
 		}
 		if !kept { // its law is symmetric, so its sign can be left in it
@@ -170,6 +190,8 @@ func (t tree) total(step int, past history, memory *[]int64, draw func(float64) 
 		noise.add(z, 1)
 	}
 	*memory = next
+	// Round the noise from fine steps to the nearest unit: add a half, and shift down.
 	noise.add(fine/2, 1)
-	return past.total + int64(noise.high<<(64-fineBits)|noise.low>>fineBits), 0
+	rounded := int64(noise.high<<(64-fineBits) | noise.low>>fineBits)
+	return past.total + rounded, 0
 }

@@ -26,7 +26,7 @@ type series struct {
 	group   string
 	history []int64   // for each step that has any: the step, then its increment
 	memory  [][]int64 // each accumulator's draws; nil until it is first read
-	shown   bool
+	shown   bool      // it has passed a step's threshold
 
 	totals []int64 // of history[:summed]
 	summed int
@@ -38,7 +38,8 @@ type series struct {
 
 func (s *series) ensureMemory() {
 	if s.memory == nil {
-		s.memory, s.memoryFrom = make([][]int64, len(s.totals)), make([]int, len(s.totals))
+		s.memory = make([][]int64, len(s.totals))
+		s.memoryFrom = make([]int, len(s.totals))
 	}
 }
 
@@ -67,7 +68,8 @@ func (t *Totals) Add(group []byte, step int, increment []int64) {
 
 // find returns where a step is in a history, and makes room for it if need be.
 func (t *Totals) find(s *series, step int) int {
-	size, at := 1+t.plan.Width(), len(s.history)
+	size := 1 + t.plan.Width()
+	at := len(s.history)
 	for at > 0 && s.history[at-size] >= int64(step) {
 		at -= size
 	}
@@ -75,21 +77,25 @@ func (t *Totals) find(s *series, step int) int {
 		s.history = append(s.history, make([]int64, size)...)
 		copy(s.history[at+size:], s.history[at:])
 		clear(s.history[at : at+size])
-		s.history[at], t.bytes = int64(step), t.bytes+int64(10*size)
+		s.history[at] = int64(step)
+		t.bytes += int64(10 * size)
 	}
 	return at
 }
 
 func (t *Totals) addSeries(group string) *series {
 	s := &series{group: group, totals: make([]int64, t.plan.Width())}
-	t.index[group], t.groups = s, append(t.groups, s)
+	t.index[group] = s
+	t.groups = append(t.groups, s)
 	t.bytes += int64(200 + len(group) + 8*len(s.totals))
 	return s
 }
 
+// touch queues a group for the next checkpoint, once.
 func (t *Totals) touch(s *series) {
 	if !s.changed {
-		s.changed, t.changed = true, append(t.changed, s)
+		s.changed = true
+		t.changed = append(t.changed, s)
 	}
 }
 
@@ -104,7 +110,8 @@ func (t *Totals) Release(step int, declared []string) []Cell {
 		panic("mechanism: that step was already released, or is past the period's last")
 	}
 	t.next = step + 1
-	shape, groups := t.plan.stream.shapeAt(step), t.groups
+	shape := t.plan.stream.shapeAt(step)
+	groups := t.groups
 	if t.plan.params.Declared {
 		groups = nil
 		for _, group := range slices.Compact(slices.Sorted(slices.Values(declared))) {
@@ -137,24 +144,41 @@ func (t *Totals) read(s *series, step int, threshold int64, noised []int64) bool
 			s.totals[i] += s.history[s.summed+1+i]
 		}
 	}
+	// The same two tests as in [Aggregate.read]: first the exact count against k.
 	if threshold > 0 && s.totals[0] < t.plan.params.floor() {
 		return false
 	}
-	t.touch(s)
+	t.touch(s) // its draws must be stored, or a restart would make them again
 	s.ensureMemory()
 	for i, scale := range t.plan.scales {
 		if scale > 0 {
-			held := cap(s.memory[i])
-			total, from := t.plan.stream.total(step, history{s.history, width, i, s.totals[i]}, &s.memory[i], func(factor float64) int64 {
-				return t.noise(Draw{t.plan.params.Law, factor * scale, true})
-			})
-			noised[i], s.memoryFrom[i], t.bytes = total, min(s.memoryFrom[i], from), t.bytes+8*int64(cap(s.memory[i])-held)
+			noised[i] = t.noisedTotal(s, i, step)
 		}
-		if s.shown = s.shown || threshold == 0 || noised[0] >= threshold; !s.shown {
+		// Then the noised count, which is accumulator 0, against the threshold.
+		// A group that stays hidden takes no draws for the others.
+		if threshold == 0 || noised[0] >= threshold {
+			s.shown = true
+		}
+		if !s.shown {
 			return false
 		}
 	}
 	return true
+}
+
+// noisedTotal returns one accumulator of a group at a step, and notes which of its draws are new.
+func (t *Totals) noisedTotal(s *series, accumulator, step int) int64 {
+	scale := t.plan.scales[accumulator]
+	draw := func(factor float64) int64 {
+		return t.noise(Draw{Law: t.plan.params.Law, Scale: factor * scale, Running: true})
+	}
+	past := history{words: s.history, width: t.plan.Width(), at: accumulator, total: s.totals[accumulator]}
+	memory := &s.memory[accumulator]
+	held := cap(*memory)
+	total, changedFrom := t.plan.stream.total(step, past, memory, draw)
+	s.memoryFrom[accumulator] = min(s.memoryFrom[accumulator], changedFrom)
+	t.bytes += 8 * int64(cap(*memory)-held)
+	return total
 }
 
 // Groups yields the groups that have had an event. They are as secret as a checkpoint.

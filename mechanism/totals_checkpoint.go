@@ -8,21 +8,24 @@ import (
 )
 
 // Checkpoint emits what has changed, in parts that [Totals.Restore] reads back in
-// order. It goes round in laps, as [Aggregate.Checkpoint] does, and writes as many
+// order. It makes passes, as [Aggregate.Checkpoint] does, and writes as many
 // words of unchanged groups again. The parts are secret, and emit must not keep them.
-func (t *Totals) Checkpoint(emit func(part []byte)) (lapped bool) {
+func (t *Totals) Checkpoint(emit func(part []byte)) (passEnded bool) {
 	if len(t.changed) == 0 {
 		return false
 	}
-	w, words := wire.Writer{Emit: emit}, 0
+	w := wire.Writer{Emit: emit}
+	words := 0
 	for _, s := range t.changed {
 		words += t.write(&w, s)
 	}
-	if t.changed = t.changed[:0]; t.sweep.at == t.sweep.end {
+	t.changed = t.changed[:0]
+	if t.sweep.at == t.sweep.end {
 		t.sweep = sweep{end: len(t.groups)}
 	}
 	// A long group is written whole, and is paid off by the calls that follow.
-	for t.sweep.credit += words; t.sweep.credit > 0 && t.sweep.at < t.sweep.end; t.sweep.at++ {
+	t.sweep.credit += words
+	for ; t.sweep.credit > 0 && t.sweep.at < t.sweep.end; t.sweep.at++ {
 		s := t.groups[t.sweep.at]
 		s.stepsFrom = 0
 		clear(s.memoryFrom)
@@ -38,22 +41,29 @@ func (t *Totals) write(w *wire.Writer, s *series) (words int) {
 	if s.shown {
 		shown = 1
 	}
-	w.Buf = append(binary.AppendVarint(w.Buf, int64(len(s.group))), s.group...)
-	for _, v := range [...]int64{int64(t.next), shown, int64(len(s.history) - s.stepsFrom)} {
+	newSteps := s.history[s.stepsFrom:]
+	w.Buf = binary.AppendVarint(w.Buf, int64(len(s.group)))
+	w.Buf = append(w.Buf, s.group...)
+	w.Buf = binary.AppendVarint(w.Buf, int64(t.next))
+	w.Buf = binary.AppendVarint(w.Buf, shown)
+	w.Buf = binary.AppendVarint(w.Buf, int64(len(newSteps)))
+	for _, v := range newSteps {
 		w.Buf = binary.AppendVarint(w.Buf, v)
 	}
-	for _, v := range s.history[s.stepsFrom:] {
-		w.Buf = binary.AppendVarint(w.Buf, v)
-	}
-	words, s.stepsFrom, s.changed = 4+len(s.history)-s.stepsFrom, len(s.history), false
+	words = 4 + len(newSteps)
+	s.stepsFrom = len(s.history)
+	s.changed = false
 
 	w.Buf = binary.AppendVarint(w.Buf, int64(len(s.memory)))
 	for i, memory := range s.memory {
-		w.Buf = binary.AppendVarint(binary.AppendVarint(w.Buf, int64(s.memoryFrom[i])), int64(len(memory)))
-		for _, v := range memory[s.memoryFrom[i]:] {
+		newDraws := memory[s.memoryFrom[i]:]
+		w.Buf = binary.AppendVarint(w.Buf, int64(s.memoryFrom[i]))
+		w.Buf = binary.AppendVarint(w.Buf, int64(len(memory)))
+		for _, v := range newDraws {
 			w.Buf = binary.LittleEndian.AppendUint64(w.Buf, uint64(v))
 		}
-		words, s.memoryFrom[i] = words+len(memory)-s.memoryFrom[i], len(memory)
+		words += len(newDraws)
+		s.memoryFrom[i] = len(memory)
 	}
 	w.Cut()
 	return words
@@ -62,14 +72,18 @@ func (t *Totals) write(w *wire.Writer, s *series) (words int) {
 // Restore reads one part of a checkpoint made with the same plan. Its groups keep
 // the draws that they have. After an error the totals must not be used.
 func (t *Totals) Restore(part []byte) error {
-	r, width, steps := wire.Reader{Buf: part}, t.plan.Width(), int64(t.plan.params.Steps)
+	r := wire.Reader{Buf: part}
+	width := t.plan.Width()
+	steps := int64(t.plan.params.Steps)
 	for r.More() {
 		group := string(r.Bytes(r.Varint()))
 		s := t.index[group]
 		if s == nil {
 			s = t.addSeries(group)
 		}
-		if t.next, s.shown = int(r.Varint()), r.Varint() == 1; t.next < 0 || int64(t.next) > steps {
+		t.next = int(r.Varint())
+		s.shown = r.Varint() == 1
+		if t.next < 0 || int64(t.next) > steps {
 			return wire.ErrDamaged
 		}
 		for words := r.Varint(); words > 0 && r.Err == nil; words -= int64(1 + width) {
@@ -83,7 +97,11 @@ func (t *Totals) Restore(part []byte) error {
 			}
 		}
 		s.stepsFrom = len(s.history)
-		if n := r.Varint(); n != 0 && (n != int64(width) || !t.restoreMemory(s, &r)) {
+		memories := r.Varint()
+		if memories == 0 { // the group has never been read
+			continue
+		}
+		if memories != int64(width) || !t.restoreMemory(s, &r) {
 			return wire.ErrDamaged
 		}
 	}
@@ -93,16 +111,20 @@ func (t *Totals) Restore(part []byte) error {
 // restoreMemory leaves a gap for draws that only a later part has.
 func (t *Totals) restoreMemory(s *series, r *wire.Reader) bool {
 	s.ensureMemory()
+	// No stream keeps more than this, so a damaged length cannot take much memory.
+	longest := int64(min(2*t.plan.params.Steps+1000, 2*maxGaussianSteps))
 	for i, memory := range s.memory {
-		from, length := r.Varint(), r.Varint()
-		if from < 0 || from > length || length > int64(min(2*t.plan.params.Steps+1000, 2*maxGaussianSteps)) {
+		from := r.Varint()
+		length := r.Varint()
+		if from < 0 || from > length || length > longest {
 			return false
 		}
 		s.memory[i] = slices.Grow(memory, max(0, int(length)-len(memory)))[:length]
 		for at := from; at < length; at++ {
 			s.memory[i][at] = int64(r.Uint64())
 		}
-		s.memoryFrom[i], t.bytes = int(length), t.bytes+8*int64(cap(s.memory[i])-cap(memory))
+		s.memoryFrom[i] = int(length)
+		t.bytes += 8 * int64(cap(s.memory[i])-cap(memory))
 	}
 	return true
 }

@@ -1,6 +1,10 @@
 // Package sink holds released rows and their serving noise. All that it handles
 // is already differentially private; it can reach no event, allowance or
 // accumulator. Its subpackages write releases to Redis, Kafka and files.
+//
+// A [Release] is never changed by reading it. [Release.Rows] gives its numbers
+// as they are, and [Release.Renoised] adds fresh noise to those same numbers, so
+// no number of reads tells more than the release itself.
 package sink
 
 import "time"
@@ -87,6 +91,7 @@ func (r Release) Rows() []Row {
 	return r.rows(func(_ Measure, e Estimate) Value { return Value{e.Value, e.Low, e.High} })
 }
 
+// rows makes a row of each cell, with what value makes of each of its estimates.
 func (r Release) rows(value func(Measure, Estimate) Value) []Row {
 	blank := Row{Metric: r.Metric, Start: r.Start.UTC(), End: r.End.UTC(), Since: r.Since.UTC(), Status: r.Status, Partial: r.Partial}
 	if len(r.Cells) == 0 {
@@ -95,15 +100,18 @@ func (r Release) rows(value func(Measure, Estimate) Value) []Row {
 	rows := make([]Row, len(r.Cells))
 	for i, cell := range r.Cells {
 		row := blank
-		row.Missing, row.Partial = cell.Missing, row.Partial || cell.Missing > 0
+		row.Missing = cell.Missing
+		row.Partial = r.Partial || cell.Missing > 0
 		if len(cell.Labels) > 0 {
 			row.Group = make(map[string]string, len(cell.Labels))
 		}
 		for j, label := range cell.Labels {
 			row.Group[r.GroupBy[j]] = label
 		}
-		if row.Status = Suppressed; len(cell.Estimates) > 0 {
-			row.Status, row.Values = Released, make(map[string]Value, len(cell.Estimates))
+		row.Status = Suppressed
+		if len(cell.Estimates) > 0 {
+			row.Status = Released
+			row.Values = make(map[string]Value, len(cell.Estimates))
 		}
 		for j, e := range cell.Estimates {
 			row.Values[r.Measures[j].Name] = value(r.Measures[j], e)

@@ -34,15 +34,18 @@ func (r Release) Renoised() []Row {
 // its interval to that of both noises together.
 func renoise(m Measure, e Estimate, share float64) Value {
 	// It has the release's law, and that share of its deviation.
-	released, scale := tails.Of(1, e.Draws), share*math.Sqrt(max(e.Draws, 1))
-	noise := scale * e.Scale * (rand.ExpFloat64() - rand.ExpFloat64())
+	released := tails.Of(1, e.Draws)
+	scale := share * math.Sqrt(max(e.Draws, 1))
+	noise := scale * e.Scale * (rand.ExpFloat64() - rand.ExpFloat64()) // a Laplace draw
 	if e.Draws == 0 {
 		noise = scale * e.Scale * rand.NormFloat64()
 	}
 	widened := released.Plus(tails.Of(scale, min(e.Draws, 1))).Margin()
 	widening := widened / released.Margin()
 	if m.Whole {
-		value, margin := e.Value+math.Round(noise), max(0, math.Ceil(math.Hypot(widened*e.Scale, rounding(scale*e.Scale))-0.5))
+		value := e.Value + math.Round(noise)
+		unrounded := math.Hypot(widened*e.Scale, rounding(scale*e.Scale))
+		margin := max(0, math.Ceil(unrounded-0.5))
 		if e.Draws == 1 {
 			margin = exactMargin(e.Scale, share)
 		}

@@ -41,7 +41,7 @@ func (a *Additions) Remove(p Person) iter.Seq2[Cell, []int64] {
 }
 
 // Checkpoint is as [Allowances.Checkpoint].
-func (a *Additions) Checkpoint(emit func(part []byte)) (lapped bool) {
+func (a *Additions) Checkpoint(emit func(part []byte)) (passEnded bool) {
 	return a.people.checkpoint(emit)
 }
 

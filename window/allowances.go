@@ -25,8 +25,8 @@ const NoValue = math.MinInt64
 // is ever evicted, because that would let one person affect another.
 type Allowances struct {
 	bounds   Bounds
-	measures []placed
-	capped   []placed
+	measures []placed // in the order of bounds.Measures
+	capped   []placed // those of them that are Capped
 	people   table
 }
 
@@ -35,7 +35,7 @@ func NewAllowances(b Bounds) (*Allowances, error) {
 	if err := b.Validate(); err != nil {
 		return nil, err
 	}
-	b.Measures = slices.Clone(b.Measures)
+	b.Measures = slices.Clone(b.Measures) // or the caller could loosen them later
 	measures, width := place(b)
 	capped := slices.DeleteFunc(slices.Clone(measures), func(m placed) bool { return m.Kind != Capped })
 	return &Allowances{b, measures, capped, newTable(width, b.MaxCells)}, nil
@@ -50,7 +50,10 @@ func (a *Allowances) Add(p Person, c Cell, values, increment []int64) bool {
 	entry := a.people.entry(ref, c)
 	first := entry == nil
 	if first {
-		if r := a.people.record(ref); r.cells() == a.bounds.MaxCells || r.blocked() {
+		// Cells are first come, first served. Giving up an old one for a new one
+		// would not take back what the person has added to it.
+		r := a.people.record(ref)
+		if r.cells() == a.bounds.MaxCells || r.blocked() {
 			return false
 		}
 		ref, entry = a.people.addEntry(ref, c)
@@ -58,13 +61,14 @@ func (a *Allowances) Add(p Person, c Cell, values, increment []int64) bool {
 
 	clear(increment)
 	if first {
-		increment[0] = 1
+		increment[0] = 1 // the people count: once for each person in a cell
 	}
 	changed, cut := a.bound(entry, first, values, increment)
-	if len(a.capped) > 0 && (cut || first && a.bounds.MaxCells > 1 && a.people.record(ref).cells() == a.bounds.MaxCells) {
-		for _, m := range a.capped {
-			increment[m.increment], entry[m.entry] = 1-entry[m.entry], 1
-			changed = changed || increment[m.increment] != 0
+	if len(a.capped) > 0 {
+		tookLastCell := first && a.bounds.MaxCells > 1 && a.people.record(ref).cells() == a.bounds.MaxCells
+		if cut || tookLastCell {
+			counted := a.countAsCapped(entry, increment)
+			changed = changed || counted
 		}
 	}
 	if changed {
@@ -80,12 +84,19 @@ func (a *Allowances) Add(p Person, c Cell, values, increment []int64) bool {
 func (a *Allowances) Arrive(p Person, c Cell, start int64) (was int64, moved bool) {
 	ref := a.people.findOrAdd(p)
 	entry := a.people.entry(ref, c)
-	if entry == nil || entry[1] != 0 && entry[1]>>1 <= start {
+	if entry == nil {
 		return 0, false
 	}
-	was, moved, entry[1] = entry[1]>>1, entry[1] != 0, start<<1|1 // the low bit sets it apart from a new entry's 0
+	// The entry holds the step's start, shifted over a low bit that is always
+	// set. That tells a step which starts at 0 from a new entry's 0.
+	counted := entry[1] != 0
+	was = entry[1] >> 1
+	if counted && was <= start {
+		return 0, false
+	}
+	entry[1] = start<<1 | 1
 	a.people.markChanged(ref)
-	return was, moved
+	return was, counted
 }
 
 // Prefetch loads some people's entries into the processor's cache, and changes

@@ -94,7 +94,7 @@ func (m Measure) validate() error {
 	case m.Min < -MaxValue || m.Max > MaxValue,
 		m.Kind == Sum && max(-m.Min, m.Max) > MaxContribution,
 		m.Kind != Sum && m.Reach() > MaxContribution/m.MaxEvents,
-		m.Kind == Variance && m.Reach() > 1<<30:
+		m.Kind == Variance && m.Reach() > 1<<30: // twice its square must fit an int64
 		return errors.New("the bounds could overflow")
 	}
 	return nil
@@ -109,10 +109,13 @@ func (m Measure) most() []int64 {
 		// An absent person adds 0, so this is a magnitude and not Max-Min.
 		return []int64{max(-m.Min, m.Max)}
 	case Mean:
+		// No centred value is further than Reach from 0.
 		return []int64{m.MaxEvents * m.Reach(), m.MaxEvents}
 	case Variance:
+		// For |d| up to Reach, 2d²/Reach - Reach also lies within ±Reach.
 		return []int64{m.MaxEvents * m.Reach(), m.MaxEvents, m.MaxEvents * m.Reach()}
 	case Histogram:
+		// All of a person's events may fall in any one bin.
 		return slices.Repeat([]int64{m.MaxEvents}, m.Bins)
 	default:
 		return []int64{1}
@@ -123,7 +126,7 @@ func (m Measure) most() []int64 {
 // removing one person moves it, summed over all the cells of a scope. For a
 // Histogram that also bounds the sum over its bins.
 func (b Bounds) Sensitivities() []int64 {
-	most := []int64{1}
+	most := []int64{1} // the people count
 	for _, m := range b.Measures {
 		most = append(most, m.most()...)
 	}

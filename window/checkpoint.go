@@ -7,7 +7,7 @@ import (
 	"github.com/noisefloor-dp/noisefloor/internal/base/wire"
 )
 
-// sweep is the progress of one lap over the records that existed when it began.
+// sweep is the progress of one pass over the records that existed when it began.
 type sweep struct {
 	at   ref
 	left int // records still to visit
@@ -20,40 +20,46 @@ const blockedCells = -1
 // [Allowances.Restore] reads back in order. The parts are secret, and emit must
 // not keep them.
 //
-// It also writes as many unchanged people again, going round the table in laps.
-// When a lap ends it returns true: the parts emitted up to the end of the lap
-// before are then no longer needed. So a checkpoint costs what changed, and old
+// It also writes as many unchanged people again, in repeated passes over the table.
+// When a pass ends it returns true: the parts emitted up to the end of the pass
+// before are then not needed. So a checkpoint costs what changed, and old
 // parts never pile up.
-func (a *Allowances) Checkpoint(emit func(part []byte)) (lapped bool) {
+func (a *Allowances) Checkpoint(emit func(part []byte)) (passEnded bool) {
 	return a.people.checkpoint(emit)
 }
 
-func (t *table) checkpoint(emit func(part []byte)) (lapped bool) {
+func (t *table) checkpoint(emit func(part []byte)) (passEnded bool) {
 	w := wire.Writer{Emit: emit}
-	steps := len(t.changed)
+	quota := len(t.changed) // how many people the pass moves on by
 	if !t.tracking {
-		t.tracking, steps = true, t.people
+		// Nothing is stored yet, so the first checkpoint is one whole pass.
+		t.tracking = true
+		quota = t.people
 	}
 	for _, at := range t.changed {
-		t.record(at)[2] &^= flagChanged
+		t.record(at)[headerWord] &^= flagChanged
 		t.write(&w, at)
 	}
 	t.changed = t.changed[:0]
 
-	if steps > 0 && t.sweep.left == 0 {
+	if quota > 0 && t.sweep.left == 0 {
 		t.sweep = sweep{left: t.records}
 	}
-	for ; steps > 0 && t.sweep.left > 0; t.sweep.left-- {
+	for quota > 0 && t.sweep.left > 0 {
 		if !t.record(t.sweep.at).moved() {
-			steps--
+			quota--
 		}
 		t.write(&w, t.sweep.at)
-		t.sweep.at, lapped = t.next(t.sweep.at), t.sweep.left == 1
+		t.sweep.at = t.next(t.sweep.at)
+		t.sweep.left--
+		passEnded = t.sweep.left == 0
 	}
 	w.Flush()
-	return lapped
+	return passEnded
 }
 
+// write writes a person's whole record, never a difference, so the last copy
+// that is restored is right whichever earlier parts have been dropped.
 func (t *table) write(w *wire.Writer, at ref) {
 	r := t.record(at)
 	if r.moved() {
@@ -83,8 +89,8 @@ func (t *table) restore(part []byte) error {
 	r := wire.Reader{Buf: part}
 	t.tracking = true
 	for r.More() {
-		at := t.findOrAdd(Person{r.Uint64(), r.Uint64()})
-		t.record(at).forget()
+		at := t.findOrAdd(Person{Hi: r.Uint64(), Lo: r.Uint64()})
+		t.record(at).forget() // this copy replaces any earlier one
 		cells := r.Varint()
 		if cells < blockedCells || cells > int64(t.maxCells) {
 			return wire.ErrDamaged

@@ -63,11 +63,17 @@ func (g Grid) Count(s Span) int64 {
 	var n int64
 	for t := s.Start; t < s.End; n++ {
 		t = g.At(t).End
-		if size := g.Size.seconds; size > 0 {
-			offset, steady := g.offsetAt(t)
-			if whole := (min(s.End, steady.End)-t)/size - 1; whole > 0 && floorMod(t+offset, size) == 0 {
-				n, t = n+whole, t+whole*size
-			}
+		size := g.Size.seconds
+		if size == 0 {
+			continue
+		}
+		// While the zone's offset holds, windows are all one length. Skip all but
+		// the last of those, which a change of the clocks may cut short.
+		offset, steady := g.offsetAt(t)
+		whole := (min(s.End, steady.End)-t)/size - 1
+		if whole > 0 && floorMod(t+offset, size) == 0 {
+			n += whole
+			t += whole * size
 		}
 	}
 	return n
@@ -112,7 +118,8 @@ func (g Grid) tickAfter(t int64) int64 {
 		if tick := t - floorMod(t+offset, g.Size.seconds) + g.Size.seconds; tick < steady.End {
 			return tick
 		}
-		if t = steady.End; g.isTick(t) {
+		t = steady.End
+		if g.isTick(t) {
 			return t
 		}
 	}
@@ -144,7 +151,8 @@ func (g Grid) offsetAt(t int64) (offset int64, steady Span) {
 }
 
 func floorMod(a, b int64) int64 {
-	if a %= b; a < 0 {
+	a %= b
+	if a < 0 {
 		return a + b
 	}
 	return a

@@ -41,7 +41,8 @@ func ParseSize(text string) (Size, error) {
 		if err != nil || d < time.Second || d%time.Second != 0 {
 			return Size{}, errSize
 		}
-		if s.seconds = int64(d / time.Second); s.seconds%day == 0 {
+		s.seconds = int64(d / time.Second)
+		if s.seconds%day == 0 {
 			s = Size{days: s.seconds / day}
 		}
 	}
@@ -56,22 +57,23 @@ func (s Size) IsZero() bool { return s == Size{} }
 
 // String gives the one spelling of s, which [ParseSize] reads back.
 func (s Size) String() string {
-	n, unit := s.seconds, "s"
+	spell := func(n int64, unit string) string { return strconv.FormatInt(n, 10) + unit }
 	switch {
 	case s.IsZero():
 		return ""
 	case s.months > 0:
-		n, unit = s.months, "mo"
+		return spell(s.months, "mo")
 	case s.days > 0 && s.days%7 == 0:
-		n, unit = s.days/7, "w"
+		return spell(s.days/7, "w")
 	case s.days > 0:
-		n, unit = s.days, "d"
-	case n%3600 == 0:
-		n, unit = n/3600, "h"
-	case n%60 == 0:
-		n, unit = n/60, "m"
+		return spell(s.days, "d")
+	case s.seconds%3600 == 0:
+		return spell(s.seconds/3600, "h")
+	case s.seconds%60 == 0:
+		return spell(s.seconds/60, "m")
+	default:
+		return spell(s.seconds, "s")
 	}
-	return strconv.FormatInt(n, 10) + unit
 }
 
 // Tiles reports whether every window of size s lies inside one period of the

@@ -12,6 +12,9 @@ import (
 // A Go map of slices would take several times the memory and give the garbage
 // collector a pointer to follow for each person. Here a person is one record of
 // plain words, so a lookup reads one slot of the index and then one record.
+//
+// Records are never freed. One that runs out of room is copied to a larger one
+// and marked as moved, so a ref to a person is good only until the next addEntry.
 type table struct {
 	width    int // words in an entry; the first is the cell's name
 	maxCells int
@@ -48,6 +51,7 @@ const (
 type record []int64
 
 const (
+	headerWord = 2 // after the two words of the token
 	recordHead = 3
 
 	countBits   = 20 // the header holds the entries used, the room, then flags
@@ -58,12 +62,12 @@ const (
 )
 
 func (r record) person() Person { return Person{uint64(r[0]), uint64(r[1])} }
-func (r record) cells() int     { return int(r[2] & countMask) }
-func (r record) room() int      { return int(r[2] >> countBits & countMask) }
-func (r record) moved() bool    { return r[2]&flagMoved != 0 }
-func (r record) blocked() bool  { return r[2]&flagBlocked != 0 }
-func (r record) forget()        { r[2] &^= countMask }
-func (r record) block()         { r[2] = r[2]&^countMask | flagBlocked }
+func (r record) cells() int     { return int(r[headerWord] & countMask) }
+func (r record) room() int      { return int(r[headerWord] >> countBits & countMask) }
+func (r record) moved() bool    { return r[headerWord]&flagMoved != 0 }
+func (r record) blocked() bool  { return r[headerWord]&flagBlocked != 0 }
+func (r record) forget()        { r[headerWord] &^= countMask }
+func (r record) block()         { r[headerWord] = r[headerWord]&^countMask | flagBlocked }
 
 func newTable(width, maxCells int) table {
 	return table{width: width, maxCells: maxCells, index: make([]slot, 8)}
@@ -92,15 +96,16 @@ func (t *table) entry(at ref, c Cell) []int64 {
 // addEntry gives the person a zeroed entry for c. The record may move.
 func (t *table) addEntry(at ref, c Cell) (ref, []int64) {
 	if old := t.record(at); old.cells() == old.room() {
-		p, entries := old.person(), t.entries(at)
+		p := old.person()
+		entries := t.entries(at)
 		at = t.allocate(p, min(2*old.room(), t.maxCells))
-		t.record(at)[2] |= int64(old.cells())
+		t.record(at)[headerWord] |= int64(old.cells())
 		copy(t.entries(at), entries)
 		*t.probe(p) = newSlot(p, at)
 		clear(entries) // or a removal would leave this copy behind
-		old[2] |= flagMoved
+		old[headerWord] |= flagMoved
 	}
-	t.record(at)[2]++
+	t.record(at)[headerWord]++
 	entries := t.entries(at)
 	entry := entries[len(entries)-t.width:]
 	clear(entry)
@@ -131,7 +136,9 @@ func (t *table) findOrAdd(p Person) ref {
 	}
 	at := t.allocate(p, min(firstRoom, t.maxCells))
 	*s = newSlot(p, at)
-	if t.people++; t.people > len(t.index)/8*5 {
+	t.people++
+	// The index stays at most five eighths full, so a probe always ends.
+	if t.people > len(t.index)/8*5 {
 		t.growIndex()
 	}
 	return at
@@ -195,6 +202,7 @@ func (t *table) growIndex() {
 	}
 }
 
+// allocate returns a new, empty record. A record never spans two pages.
 func (t *table) allocate(p Person, room int) ref {
 	size := recordHead + room*t.width
 	last := len(t.pages) - 1
@@ -209,7 +217,9 @@ func (t *table) allocate(p Person, room int) ref {
 	t.pages[last] = t.pages[last][:offset+size]
 	at := ref(last<<offsetBits | offset)
 	r := t.record(at)
-	r[0], r[1], r[2] = int64(p.Hi), int64(p.Lo), int64(room)<<countBits
+	r[0] = int64(p.Hi)
+	r[1] = int64(p.Lo)
+	r[headerWord] = int64(room) << countBits
 	return at
 }
 
@@ -222,12 +232,13 @@ func (t *table) next(at ref) ref {
 	return (at>>offsetBits + 1) << offsetBits
 }
 
+// markChanged queues a record for the next checkpoint, once.
 func (t *table) markChanged(at ref) {
 	if !t.tracking {
 		return
 	}
-	if r := t.record(at); r[2]&flagChanged == 0 {
-		r[2] |= flagChanged
+	if r := t.record(at); r[headerWord]&flagChanged == 0 {
+		r[headerWord] |= flagChanged
 		t.changed = append(t.changed, at)
 	}
 }

@@ -63,10 +63,12 @@ func (s *Sink) Refresh(ctx context.Context, releases []sink.Release) error {
 	return err
 }
 
+// set queues one key. Each key draws its own serving noise.
 func (s *Sink) set(ctx context.Context, p goredis.Pipeliner, r sink.Release, suffix any) error {
 	value, err := json.Marshal(map[string][]sink.Row{"rows": r.Renoised()})
-	if err == nil {
-		p.Set(ctx, fmt.Sprintf("noisefloor:%s:%v", r.Metric, suffix), value, s.ttl)
+	if err != nil {
+		return err
 	}
-	return err
+	p.Set(ctx, fmt.Sprintf("noisefloor:%s:%v", r.Metric, suffix), value, s.ttl)
+	return nil
 }
