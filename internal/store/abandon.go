@@ -36,6 +36,7 @@ func Abandon(o Options) (left Abandoned, err error) {
 		return left, anotherStore(ring.Dir, o.Dir)
 	}
 
+	// The data goes first. While the head can still be found, Open says that the store is gone.
 	aside := "abandoned-" + rand.Text()[:6]
 	left.Data, err = o.moveAside(o.Dir, aside, []string{pebbleDir, idFile})
 	if err != nil {

@@ -41,7 +41,8 @@ func (s *Store) Copy(keyPrefix string) (c *Copy, err error) {
 	broken := s.Between(func() {
 		err = s.guard.run(func() error { return s.db.Checkpoint(c.dir, pebble.WithFlushedWAL()) })
 	})
-	if err = cmp.Or(broken, err); err == nil {
+	err = cmp.Or(broken, err)
+	if err == nil {
 		c.keys, err = s.ring.Wrapped(keyPrefix)
 	}
 	if err != nil {
@@ -67,7 +68,8 @@ func (s *Store) removeCopies() error {
 // Write writes the copy as a backup.
 func (c *Copy) Write(w io.Writer) error {
 	zipped, _ := gzip.NewWriterLevel(w, gzip.NoCompression) // sealed bytes do not shrink, but this checks them
-	out, files := tar.NewWriter(zipped), c.store.fs
+	out := tar.NewWriter(zipped)
+	files := c.store.fs
 	add := func(name string, size int64, r io.Reader) error {
 		if err := out.WriteHeader(&tar.Header{Name: name, Size: size, Mode: 0o600}); err != nil {
 			return err
@@ -128,7 +130,9 @@ func Restore(o Options, backup io.Reader) (aside string, err error) {
 			return "", err
 		}
 	}
-	return aside, cmp.Or(s.fs.Rename(in(restoreName, pebbleDir), in(pebbleDir)), disk.Write(s.fs, in(idFile), id))
+	renameErr := s.fs.Rename(in(restoreName, pebbleDir), in(pebbleDir))
+	idErr := disk.Write(s.fs, in(idFile), id)
+	return aside, cmp.Or(renameErr, idErr)
 }
 
 // restoreKeys brings back the backup's data keys that have been destroyed since.
@@ -153,24 +157,35 @@ func (s *Store) restoreKeys(o Options, id, from string) error {
 	}
 	present, presentErr := s.fs.List(where.Dir)
 	names, err := s.fs.List(from)
-	err = errors.Join(presentErr, err)
-	for _, name := range names {
-		if err == nil && !slices.Contains(present, name) && keyring.IsDataKey(name) {
-			var wrapped []byte
-			if wrapped, err = disk.Read(s.fs, s.fs.PathJoin(from, name)); err == nil {
-				err = disk.Write(s.fs, s.fs.PathJoin(where.Dir, name), wrapped)
-			}
-		}
-	}
-	return err
-}
-
-func unpack(files vfs.FS, dir string, backup io.Reader) error {
-	zipped, err := gzip.NewReader(backup)
-	if err = cmp.Or(err, disk.MakeDir(files, files.PathJoin(dir, pebbleDir)), disk.MakeDir(files, files.PathJoin(dir, keysInTar))); err != nil {
+	if err := errors.Join(presentErr, err); err != nil {
 		return err
 	}
-	for in := tar.NewReader(zipped); ; {
+	for _, name := range names {
+		if slices.Contains(present, name) || !keyring.IsDataKey(name) {
+			continue
+		}
+		wrapped, err := disk.Read(s.fs, s.fs.PathJoin(from, name))
+		if err != nil {
+			return err
+		}
+		if err := disk.Write(s.fs, s.fs.PathJoin(where.Dir, name), wrapped); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// unpack writes a backup's files into dir. It takes only the names that a backup
+// can have, so none can lead out of dir.
+func unpack(files vfs.FS, dir string, backup io.Reader) error {
+	zipped, zipErr := gzip.NewReader(backup)
+	pebbleErr := disk.MakeDir(files, files.PathJoin(dir, pebbleDir))
+	keysErr := disk.MakeDir(files, files.PathJoin(dir, keysInTar))
+	if err := cmp.Or(zipErr, pebbleErr, keysErr); err != nil {
+		return err
+	}
+	in := tar.NewReader(zipped)
+	for {
 		header, err := in.Next()
 		if errors.Is(err, io.EOF) {
 			_, err = io.Copy(io.Discard, zipped) // the checksum comes last
@@ -180,7 +195,8 @@ func unpack(files vfs.FS, dir string, backup io.Reader) error {
 			return err
 		}
 		folder, name := path.Split(header.Name)
-		if header.Name != idFile && folder != pebbleDir+"/" && folder != keysInTar+"/" || name == "" || name == ".." {
+		known := header.Name == idFile || folder == pebbleDir+"/" || folder == keysInTar+"/"
+		if !known || name == "" || name == ".." {
 			return errors.New("it holds a file that no backup has")
 		}
 		if err := disk.Copy(files, files.PathJoin(dir, folder, name), in); err != nil {

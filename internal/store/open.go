@@ -9,8 +9,6 @@ import (
 	"io/fs"
 	"strings"
 
-	"github.com/cockroachdb/pebble/v2"
-
 	"github.com/noisefloor-dp/noisefloor/internal/store/disk"
 	"github.com/noisefloor-dp/noisefloor/internal/store/keyring"
 )
@@ -24,12 +22,13 @@ const (
 	tokensPurpose = "tokens"
 )
 
+// meta is the record that every commit rewrites.
 type meta struct {
 	Format    int    `json:"format"`
-	Commits   uint64 `json:"commits"`
-	StoreKey  string `json:"store_key"`
-	TokenKey  string `json:"token_key"`
-	Signature string `json:"signature"`
+	Commits   uint64 `json:"commits"`   // compared with the head's, to find a store that is behind
+	StoreKey  string `json:"store_key"` // the id of the key that seals what outlives a scope
+	TokenKey  string `json:"token_key"` // the id of the key behind all tokens
+	Signature string `json:"signature"` // over the records that the head copies; see seal.go
 }
 
 // Open opens a store, or makes one. An error may be [ErrLocked] or a [*NeedsRecovery].
@@ -51,6 +50,9 @@ type Damage struct {
 // OpenDamaged opens a store that [Open] refuses, and makes any keys that are lost.
 func OpenDamaged(o Options) (*Store, Damage, error) { return open(o, true) }
 
+// open checks, in turn, that the store is there, is not behind its head, has its
+// keys and has not been altered. Any failure could give spent budget back, so it
+// is refused, unless mend is set: then it is reported in damage.
 func open(o Options, mend bool) (_ *Store, damage Damage, err error) {
 	s := &Store{fs: o.files(), dir: o.Dir}
 	defer func() {
@@ -74,6 +76,8 @@ func open(o Options, mend bool) (_ *Store, damage Damage, err error) {
 	if damage.Why, err = s.openPebble(mend, mend && o.DiscardHistory); err != nil {
 		return nil, damage, err
 	}
+
+	// Does the head belong to this store, and is the store as far on as its head?
 	empty := s.meta.Commits == 0
 	if !empty && s.head.Store != "" && s.head.Store != id {
 		return nil, damage, anotherStore(keysDir, o.Dir)
@@ -89,6 +93,8 @@ func open(o Options, mend bool) (_ *Store, damage Damage, err error) {
 
 	damage.Why = cmp.Or(damage.Why, s.compareHead(keysDir))
 	fresh := empty && damage.Why == ""
+
+	// Are the keys that the store names all there?
 	lost, newTokens, err := s.openKeys(ring, fresh, mend && !unproven)
 	if err != nil {
 		return nil, damage, err
@@ -100,11 +106,14 @@ func open(o Options, mend bool) (_ *Store, damage Damage, err error) {
 	if lost != "" && !mend {
 		return nil, damage, &NeedsRecovery{Why: lost}
 	}
+
+	// Are the ledger's records the ones that the last commit signed?
 	records, signed, err := s.readRecords()
 	if err != nil {
 		return nil, damage, err
 	}
-	if damage.Why = cmp.Or(lost, damage.Why); !signed && lost == "" {
+	damage.Why = cmp.Or(lost, damage.Why)
+	if !signed && lost == "" { // without the token key, the signature cannot be checked
 		damage.Why = "the ledger, the tokens or the ends of the audit log have been altered in " + o.Dir
 		if mend && !s.head.damaged && s.head.Store != "" {
 			if err = s.trustHead(); err == nil {
@@ -115,7 +124,8 @@ func open(o Options, mend bool) (_ *Store, damage Damage, err error) {
 	if err == nil && damage.Why != "" && !mend {
 		err = &NeedsRecovery{Why: damage.Why}
 	}
-	if err = cmp.Or(err, s.removeCopies()); err != nil {
+	err = cmp.Or(err, s.removeCopies())
+	if err != nil {
 		return nil, damage, err
 	}
 
@@ -129,7 +139,8 @@ func open(o Options, mend bool) (_ *Store, damage Damage, err error) {
 	if err := o.remember(id, keysDir); err != nil {
 		return nil, damage, err
 	}
-	if damage.Missing = s.adopt(id, records); damage.Why == "" {
+	damage.Missing = s.adopt(id, records)
+	if damage.Why == "" {
 		// A crash may have come between a commit and its head. Catch up before
 		// anything of that commit is published.
 		err = s.head.rewrite()
@@ -174,6 +185,7 @@ func (s *Store) lock(dir string) error {
 		return err
 	}
 	lock, err := disk.Lock(s.fs, s.fs.PathJoin(dir, "lock"))
+	// A path error is trouble with the file. Any other means that the lock is held.
 	if _, isPath := errors.AsType[*fs.PathError](err); isPath {
 		return err
 	}
@@ -184,57 +196,8 @@ func (s *Store) lock(dir string) error {
 	return nil
 }
 
-// openPebble opens the database and reads its meta record. To discard one that is
-// past reading, it moves it aside and starts another.
-func (s *Store) openPebble(mend, discard bool) (damage string, err error) {
-	dir := s.fs.PathJoin(s.dir, pebbleDir)
-	open := func() error {
-		options := &pebble.Options{FS: s.fs, Logger: s.guard, FormatMajorVersion: pebble.FormatVirtualSSTables, MemTableSize: 16 << 20}
-		options.EventListener = &pebble.EventListener{DataCorruption: func(pebble.DataCorruptionInfo) {}}         // the read fails anyway
-		options.ApplyCompressionSettings(func() pebble.DBCompressionSettings { return pebble.DBCompressionNone }) // sealed bytes do not shrink
-		// Starting anew among what is left of a database would clear that away.
-		options.ErrorIfNotExists = !mend && s.head.Commits > 0
-		s.db, err = pebble.Open(dir, options)
-		switch {
-		case errors.Is(err, pebble.ErrDBDoesNotExist):
-			return nil // it has no commits, for which the caller refuses it
-		case errors.Is(err, fs.ErrNotExist), errors.Is(err, pebble.ErrDBNotPristine): // some of its files are gone
-			return errFilesDamaged
-		case err != nil:
-			return err
-		}
-		if mend { // the damage may lie where only a query or a reader has looked
-			if err := s.Scan(Prefix(""), func(string, []byte) error { return nil }); err != nil {
-				return err
-			}
-		}
-		_, err = s.Read(metaKey, &s.meta)
-		return err
-	}
-	s.guard = newGuard()
-	if err = explain(s.guard.run(open)); errors.Is(err, errFilesDamaged) {
-		if !discard {
-			return "", err
-		}
-		if s.head.damaged || s.head.Store == "" { // starting again would give the whole budget back
-			return "", errors.New("the store's files are damaged, and the ledger head cannot stand in for them; put back the key folder, or correct keys.dir")
-		}
-		aside := dir + ".damaged-" + rand.Text()[:6]
-		damage = "the store's files are damaged, and are now in " + aside
-		if s.db != nil {
-			_ = s.guard.run(s.db.Close) // it is being given up
-		}
-		if err = s.fs.Rename(dir, aside); err == nil {
-			s.guard = newGuard()
-			err = s.guard.run(open)
-		}
-	}
-	if err == nil && s.meta.Format > formatVersion {
-		err = fmt.Errorf("the store has format %d and this program reads up to %d; use a newer noisefloor", s.meta.Format, formatVersion)
-	}
-	return damage, err
-}
-
+// compareHead says how the store and its head disagree, or returns "". A store
+// that is ahead is sound: a crash came between a commit and its head.
 func (s *Store) compareHead(keysDir string) (damage string) {
 	switch {
 	case s.head.Commits > s.meta.Commits:
@@ -253,7 +216,8 @@ func (s *Store) compareHead(keysDir string) (damage string) {
 func (s *Store) openKeys(where keyring.Options, fresh, mend bool) (lost string, newTokens bool, err error) {
 	s.ring, err = keyring.Open(where, fresh)
 	if errors.Is(err, keyring.ErrLost) {
-		if lost = err.Error(); !mend {
+		lost = err.Error()
+		if !mend {
 			return lost, false, nil
 		}
 		s.ring, err = keyring.Open(where, true)
@@ -261,7 +225,8 @@ func (s *Store) openKeys(where keyring.Options, fresh, mend bool) (lost string, 
 	if err != nil {
 		return "", false, err
 	}
-	s.lasting, s.tokens = s.ring.Find(s.meta.StoreKey), s.ring.Find(s.meta.TokenKey)
+	s.lasting = s.ring.Find(s.meta.StoreKey)
+	s.tokens = s.ring.Find(s.meta.TokenKey)
 	if s.lasting != nil && s.tokens != nil {
 		return lost, false, nil
 	}
@@ -282,7 +247,8 @@ func (s *Store) openKeys(where keyring.Options, fresh, mend bool) (lost string, 
 	if s.tokens, err = s.ring.Key(tokensPurpose); err != nil {
 		return "", false, err
 	}
-	s.meta.StoreKey, s.meta.TokenKey = s.lasting.ID(), s.tokens.ID()
+	s.meta.StoreKey = s.lasting.ID()
+	s.meta.TokenKey = s.tokens.ID()
 	return lost, s.tokens.ID() != former, nil
 }
 

@@ -18,6 +18,7 @@ import (
 // can be replaced without reading the others.
 type digest [32]byte
 
+// toggle puts a record into the digest, or takes it out if it is there.
 func (s *Store) toggle(key string, value json.RawMessage) {
 	if value != nil {
 		subtle.XORBytes(s.digest[:], s.digest[:], s.TokenKey().Derive("record\x00"+key+"\x00"+string(value)))
@@ -30,13 +31,15 @@ func (s *Store) signature() string {
 
 // readRecords returns the store's copies of the head's records, and whether its signature fits them.
 func (s *Store) readRecords() (records map[string]json.RawMessage, signed bool, err error) {
-	records, s.digest = map[string]json.RawMessage{}, digest{}
+	records = map[string]json.RawMessage{}
+	s.digest = digest{}
 	err = s.Scan(Prefix(HeadPrefix), func(key string, value []byte) error {
 		records[key] = append(json.RawMessage{}, value...)
 		s.toggle(key, records[key])
 		return nil
 	})
-	return records, s.meta.Commits == 0 && len(records) == 0 || s.meta.Signature == s.signature(), err
+	neverWritten := s.meta.Commits == 0 && len(records) == 0
+	return records, neverWritten || s.meta.Signature == s.signature(), err
 }
 
 // trustHead puts the head's records in place of the store's.

@@ -4,6 +4,13 @@
 // The order of a commit is: sync the batch, sync the head, and only then let
 // the caller publish. So whatever anyone has seen is in the head, which lives
 // with the keys, apart from the data.
+//
+// After a write fails the store takes no further commit, since its callers' memory
+// may not match the disk. One process at a time holds a store, by a lock file in the
+// data folder and another in the key folder.
+//
+// The subpackages keep particular things in a store (release, archive, audit), or
+// look after its keys (keyring, rotation, vault) and small files (disk).
 package store
 
 import (
@@ -64,11 +71,13 @@ type Store struct {
 	lasting *keyring.Key // seals what outlives a scope
 	tokens  *keyring.Key
 
+	// committing is held for the whole of a commit, and guards the fields below.
+	// The ring's lock may be taken under it, and never the other way round.
 	committing sync.Mutex
 	meta       meta
 	head       *head
 	digest     digest
-	broken     error
+	broken     error // why no more can be committed
 }
 
 // Ring returns the store's keys.
@@ -146,9 +155,11 @@ func (s *Store) Scan(r Range, each func(key string, value []byte) error) (err er
 		return explain(err)
 	}
 	defer func() { err = explain(cmp.Or(err, it.Close())) }()
-	first, next := it.First, it.Next
+	first := it.First
+	next := it.Next
 	if r.Backwards {
-		first, next = it.Last, it.Prev
+		first = it.Last
+		next = it.Prev
 	}
 	for ok := first(); ok && err == nil; ok = next() {
 		var value []byte
@@ -181,7 +192,9 @@ func (s *Store) Close() (err error) {
 	for _, lock := range s.locks {
 		err = errors.Join(err, lock.Close())
 	}
-	s.broken, s.head, s.locks = errors.New("the store is closed"), nil, nil
+	s.broken = errors.New("the store is closed")
+	s.head = nil
+	s.locks = nil
 	return err
 }
 

@@ -16,26 +16,26 @@ type Listed struct {
 	Token  string        `json:"token,omitempty"` // as the mask token makes it
 }
 
-// Block stores a job's list of people, whose events dated before until are no
-// longer archived. [Archive.Unblock] destroys the list when that time has passed.
-func (a *Archive) Block(b *store.Batch, job string, people []Listed, until int64) {
+// Block stores an erasure's list of people, whose events dated before until are
+// not archived. [Archive.Unblock] destroys the list when that time has passed.
+func (a *Archive) Block(b *store.Batch, erasure string, people []Listed, until int64) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.blocked.add(b, job, people, until)
+	a.blocked.add(b, erasure, people, until)
 }
 
 // Bar keeps people out of the periods before a time, in which their events have
 // new tokens. An event of theirs that came later would make them two people there.
 //
 // That must last as long as those periods take events, so it keeps only a digest of each token.
-func (a *Archive) Bar(b *store.Batch, job string, people []Listed, before int64) {
+func (a *Archive) Bar(b *store.Batch, erasure string, people []Listed, before int64) {
 	digests := make([]Listed, len(people))
 	for i, p := range people {
 		digests[i].Person = digestOf(p.Person)
 	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.barred.add(b, job, digests, before)
+	a.barred.add(b, erasure, digests, before)
 }
 
 func digestOf(p window.Person) window.Person {
@@ -50,6 +50,7 @@ func bytesOf(p window.Person) (token [16]byte) {
 	return token
 }
 
+// isBarred needs the archive's lock. It tests the time first, which spares most events the hash.
 func (a *Archive) isBarred(e ingest.Event) bool {
 	return e.Time < a.barred.latest && a.barred.holds(digestOf(e.Person), e.Time)
 }
@@ -63,17 +64,19 @@ func (a *Archive) LeaveOutBarred(b *ingest.Batch) {
 	}
 }
 
-// List returns the people that a job has blocked, or none if that list is gone.
-func (a *Archive) List(job string) ([]Listed, error) {
+// List returns the people that an erasure has blocked, or none if that list is gone.
+func (a *Archive) List(erasure string) ([]Listed, error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	return a.blocked.ofJob(job)
+	return a.blocked.ofErasure(erasure)
 }
 
 // Unblock forgets the blocks that end by a time, and the bars on periods that
-// take no more events. It must not be called during a job.
+// take no more events. It must not be called during an erasure.
 func (a *Archive) Unblock(by int64) error {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	return errors.Join(a.blocked.forget(by), a.barred.forget(max(a.marks.Closed, a.marks.Expired)))
+	blockedErr := a.blocked.forget(by)
+	barredErr := a.barred.forget(max(a.marks.Closed, a.marks.Expired))
+	return errors.Join(blockedErr, barredErr)
 }

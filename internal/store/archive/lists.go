@@ -21,15 +21,22 @@ type lists struct {
 	store         *store.Store
 	kind, dataset string
 
-	names  []string // of the records: {kind}/{dataset}/{time}/{job}
-	before map[window.Person]int64
-	latest int64 // of any list's times
+	names  []string                // of the records: {kind}/{dataset}/{time}/{erasure}
+	before map[window.Person]int64 // for each listed person, the latest time of their lists
+	latest int64                   // of any list's times
 	// lostBefore is the latest time of a list whose key is gone, so that nobody knows who was on it.
 	lostBefore int64
 }
 
 func loadLists(s *store.Store, kind, dataset string) (*lists, error) {
-	l := &lists{store: s, kind: kind, dataset: dataset, before: map[window.Person]int64{}, latest: math.MinInt64, lostBefore: math.MinInt64}
+	l := &lists{
+		store:      s,
+		kind:       kind,
+		dataset:    dataset,
+		before:     map[window.Person]int64{},
+		latest:     math.MinInt64,
+		lostBefore: math.MinInt64,
+	}
 	return l, s.Scan(store.Prefix(l.prefix()), func(name string, sealed []byte) error {
 		people, err := l.read(name, sealed)
 		l.remember(name, people)
@@ -50,11 +57,11 @@ func timeOf(name string) int64 {
 	return t
 }
 
-func (l *lists) add(b *store.Batch, job string, people []Listed, before int64) {
+func (l *lists) add(b *store.Batch, erasure string, people []Listed, before int64) {
 	key, keyErr := l.store.Ring().Key(l.keyPrefix() + store.TimeKey(before))
 	list, err := json.Marshal(people)
 	b.Fail(errors.Join(keyErr, err))
-	name := l.prefix() + store.TimeKey(before) + "/" + job
+	name := l.prefix() + store.TimeKey(before) + "/" + erasure
 	b.Seal(name, list, key)
 	l.remember(name, people)
 }
@@ -85,9 +92,9 @@ func (l *lists) read(name string, sealed []byte) (people []Listed, err error) {
 	return people, err
 }
 
-// ofJob returns a job's list, or none if that is gone.
-func (l *lists) ofJob(job string) ([]Listed, error) {
-	i := slices.IndexFunc(l.names, func(name string) bool { return strings.HasSuffix(name, "/"+job) })
+// ofErasure returns an erasure's list, or none if that is gone.
+func (l *lists) ofErasure(erasure string) ([]Listed, error) {
+	i := slices.IndexFunc(l.names, func(name string) bool { return strings.HasSuffix(name, "/"+erasure) })
 	if i < 0 {
 		return nil, nil
 	}

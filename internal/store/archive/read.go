@@ -47,13 +47,16 @@ func (s Snapshot) Block(start int64, number uint64, buf *[]byte) (ingest.Block, 
 }
 
 // each calls use for a period's blocks, in order.
-func (s Snapshot) each(start int64, use func(ingest.Block) error) (err error) {
+func (s Snapshot) each(start int64, use func(ingest.Block) error) error {
 	var buf []byte
-	for n := uint64(0); err == nil && n < s.Blocks(start); n++ {
-		var block ingest.Block
-		if block, err = s.Block(start, n, &buf); err == nil {
-			err = use(block)
+	for n := range s.Blocks(start) {
+		block, err := s.Block(start, n, &buf)
+		if err != nil {
+			return err
+		}
+		if err := use(block); err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
 }

@@ -19,9 +19,9 @@ import (
 // batchSize bounds the memory of a rewrite.
 const batchSize = 8 << 20
 
-// Rewrite says what a job does to the periods that it reaches.
+// Rewrite says what an erasure, or a run of retention, does to the periods that it reaches.
 type Rewrite struct {
-	Job    string
+	Job    string // its id; a period that already has this id is skipped, so it can be resumed
 	Policy *mask.Policy
 	Listed []Listed
 	Ended  int64            // listed people are anonymised in periods before this, and deleted from the rest
@@ -36,7 +36,7 @@ type Change struct {
 	Rewritten           bool
 }
 
-// Rewrite makes a period's next generation, if the job changes anything in it.
+// Rewrite makes a period's next generation, if r changes anything in it.
 // The batch that it returns puts that in place of the old one at a stroke; until
 // it is committed the old one stands.
 func (a *Archive) Rewrite(start int64, r Rewrite) (*store.Batch, Change, error) {
@@ -53,7 +53,9 @@ func (a *Archive) Rewrite(start int64, r Rewrite) (*store.Batch, Change, error) 
 	if err != nil || r.DryRun {
 		return w.batch, w.Change, err
 	}
-	if w.next.Job, w.next.Aged = r.Job, w.next.Aged || w.byAge; needed || w.byAge {
+	w.next.Job = r.Job
+	w.next.Aged = w.next.Aged || w.byAge
+	if needed || w.byAge {
 		w.batch.Put(a.recordKey(start), w.next)
 		a.mu.Lock()
 		defer a.mu.Unlock()
@@ -62,15 +64,17 @@ func (a *Archive) Rewrite(start int64, r Rewrite) (*store.Batch, Change, error) 
 	return w.batch, w.Change, nil
 }
 
+// rewriter copies one period into its next generation.
 type rewriter struct {
 	Rewrite
 	Change
 	archive *Archive
 	start   int64
-	byAge   bool
+	byAge   bool // the age rule is due in this period, and has yet to be applied
 
-	listed, matching map[window.Person]bool
-	tokens           map[string]bool
+	listed   map[window.Person]bool // the people to erase
+	tokens   map[string]bool        // the same people, as fields can name them
+	matching map[window.Person]bool // whom the age rule applies to; nil means everyone
 	// The throwaway key is made for this one period and never stored, so its new
 	// tokens link events within the period, and to nothing else.
 	throwaway *mask.Policy
@@ -84,36 +88,56 @@ type rewriter struct {
 // survey finds whose events change, since all of a person's events in a period
 // must get their new token or none. It reports whether there are any.
 func (w *rewriter) survey(old Snapshot) (needed bool, err error) {
-	w.listed, w.tokens = map[window.Person]bool{}, map[string]bool{}
+	w.listed = map[window.Person]bool{}
+	w.tokens = map[string]bool{}
 	for _, p := range w.Listed {
-		w.listed[p.Person], w.tokens[p.Token] = true, true
+		w.listed[p.Person] = true
+		w.tokens[p.Token] = true
 	}
-	if needed = w.byAge; w.byAge && w.Where.Where != nil {
-		w.matching = map[window.Person]bool{}
-		worker := ingest.NewRouter(w.Policy, nil, time.Now).Copying(ingest.Audience{Filter: w.Where}).NewWorker(nil, "", "")
-		err = old.each(w.start, func(b ingest.Block) error {
-			return worker.Matching(b, func(e ingest.Event) { w.matching[e.Person] = true })
-		})
+	switch {
+	case w.byAge && w.Where.Where != nil:
+		return true, w.findMatching(old)
+	case w.byAge:
+		return true, nil
+	case len(w.Listed) == 0:
+		return false, nil
 	}
-	if err != nil || needed || len(w.Listed) == 0 {
-		return needed, err
-	}
+	return w.mentionsListed(old)
+}
+
+// findMatching notes the people of whom any event passes the age rule's filter.
+func (w *rewriter) findMatching(old Snapshot) error {
+	w.matching = map[window.Person]bool{}
+	router := ingest.NewRouter(w.Policy, nil, time.Now).Copying(ingest.Audience{Filter: w.Where})
+	worker := router.NewWorker(nil, "", "")
+	return old.each(w.start, func(b ingest.Block) error {
+		return worker.Matching(b, func(e ingest.Event) { w.matching[e.Person] = true })
+	})
+}
+
+// mentionsListed reports whether any event is a listed person's, or names one in a field.
+func (w *rewriter) mentionsListed(old Snapshot) (found bool, err error) {
+	namesListed := func(v decode.Value) bool { return w.tokens[string(v.Text)] }
 	err = old.each(w.start, func(b ingest.Block) error {
 		layout, err := b.Layout()
-		if err != nil || needed {
+		if err != nil || found {
 			return err
 		}
 		values := make([]decode.Value, len(layout.Columns))
 		return b.Each(values, func(e ingest.Event) {
-			needed = needed || w.listed[e.Person] || slices.ContainsFunc(values, func(v decode.Value) bool { return w.tokens[string(v.Text)] })
+			found = found || w.listed[e.Person] || slices.ContainsFunc(values, namesListed)
 		})
 	})
-	return needed, err
+	return found, err
 }
 
+// copy writes the next generation. Its blocks may be committed along the way, but
+// nothing reads them until the last batch, which also deletes the old generation.
 func (w *rewriter) copy(old Snapshot) error {
-	w.throwaway, w.Rewritten = mask.NewPolicy(w.Policy.Dataset, []byte(rand.Text()), nil), true
-	w.next.Generation, w.next.Blocks = w.next.Generation+1, 0
+	w.throwaway = mask.NewPolicy(w.Policy.Dataset, []byte(rand.Text()), nil)
+	w.Rewritten = true
+	w.next.Generation++
+	w.next.Blocks = 0
 	w.batch.DeleteRange(store.Prefix(w.archive.prefix(w.start, w.next.Generation))) // what a crash left
 	if err := old.each(w.start, w.copyBlock); err != nil {
 		return err
@@ -125,10 +149,10 @@ func (w *rewriter) copy(old Snapshot) error {
 
 // column is one that is kept.
 type column struct {
-	from     int
+	from     int         // its place in the stored layout
 	mask     mask.Masker // that the field has been given since
 	linkable bool        // its values are tokens, or can be unmasked
-	exposed  bool
+	exposed  bool        // it was kept in the clear, and has been found to be personal since
 }
 
 // columns brings a layout into line with the classes as they are now. An erasure
@@ -140,14 +164,16 @@ func (w *rewriter) columns(stored ingest.Layout) (kept []column, layout ingest.L
 			continue
 		}
 		next := column{from: i}
-		if now := w.Policy.Dataset.Fields[c.Name].Mask; w.byAge && (c.Mask.Kind == "" || now.Kind == config.MaskRedact) {
-			next.mask, c.Mask = w.Policy.Masker(c.Name, now), now
+		current := w.Policy.Dataset.Fields[c.Name]
+		if w.byAge && (c.Mask.Kind == "" || current.Mask.Kind == config.MaskRedact) {
+			next.mask = w.Policy.Masker(c.Name, current.Mask)
+			c.Mask = current.Mask
 		}
 		next.linkable = c.Mask.Kind == config.MaskToken || c.Mask.Kind == config.MaskFPE
-		// It was kept in the clear, and has been found to be personal since.
-		now := w.Policy.Dataset.Fields[c.Name]
-		next.exposed = c.Mask.Kind == "" && (now.Mask.Kind != "" || now.Class != config.Public && now.Class != config.Internal)
-		kept, layout.Columns = append(kept, next), append(layout.Columns, c)
+		personal := current.Mask.Kind != "" || current.Class != config.Public && current.Class != config.Internal
+		next.exposed = c.Mask.Kind == "" && personal
+		kept = append(kept, next)
+		layout.Columns = append(layout.Columns, c)
 	}
 	layout.Decimal = stored.Decimal
 	return kept, layout
@@ -166,7 +192,8 @@ func (w *rewriter) copyBlock(b ingest.Block) error {
 	if err := w.makeRoom(&w.erased, layout); err != nil {
 		return err
 	}
-	in, out := make([]decode.Value, len(stored.Columns)), make([]decode.Value, len(kept))
+	in := make([]decode.Value, len(stored.Columns))
+	out := make([]decode.Value, len(kept))
 	return b.Each(in, func(e ingest.Event) {
 		if w.listed[e.Person] && w.start >= w.Ended {
 			w.Deleted++
@@ -183,7 +210,8 @@ func (w *rewriter) copyBlock(b ingest.Block) error {
 			w.Anonymised++
 		}
 		for i, c := range kept {
-			if out[i] = in[c.from]; c.mask != nil {
+			out[i] = in[c.from]
+			if c.mask != nil {
 				out[i] = c.mask(out[i], e.Time)
 			}
 			if c.exposed && anonymous {
@@ -209,6 +237,7 @@ func (w *rewriter) makeRoom(out *ingest.Block, layout ingest.Layout) error {
 	return err
 }
 
+// flush writes a block and empties it, and commits the batch if that has grown large.
 func (w *rewriter) flush(out *ingest.Block) (err error) {
 	if len(out.Rows) > 0 && !w.DryRun {
 		w.archive.write(w.batch, w.start, w.next.Generation, w.next.Blocks, *out)

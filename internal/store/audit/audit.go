@@ -70,16 +70,19 @@ type signed struct {
 }
 
 // Log is a store's audit log. It is safe for concurrent use.
+//
+// mu, taking and trimming are never held together. The last two are held across
+// commits, so nothing that runs within a commit may take them.
 type Log struct {
 	store *store.Store
 	now   func() time.Time
 	key   keyring.Secret
 	ends  ends // changes only within a commit
 
-	mu       sync.Mutex
+	mu       sync.Mutex // guards tallies
 	tallies  map[string]*tally
-	taking   sync.Mutex // held while notes are taken in
-	trimming sync.Mutex
+	taking   sync.Mutex // held while notes are taken in, so that none is written twice
+	trimming sync.Mutex // keeps Trim from deleting what Verify is about to read
 }
 
 // Open returns the log in a store.
@@ -128,13 +131,18 @@ func (l *Log) Add(b *store.Batch, r Record) {
 	if r.Time.IsZero() {
 		r.Time = l.now()
 	}
-	if r.Time = r.Time.UTC().Truncate(time.Millisecond); r.Result == "" {
+	r.Time = r.Time.UTC().Truncate(time.Millisecond)
+	if r.Result == "" {
 		r.Result = Done
 	}
+	// The number and the signature wait for the commit, so that the chain has the
+	// order of the commits, and a batch that is never committed leaves no gap.
 	b.AtCommit(func() {
-		r.Number, r.Previous = l.ends.Last+1, l.ends.Signature
+		r.Number = l.ends.Last + 1
+		r.Previous = l.ends.Signature
 		s := l.sign(r)
-		l.ends.Last, l.ends.Signature = r.Number, s.Signature
+		l.ends.Last = r.Number
+		l.ends.Signature = s.Signature
 		b.Put(keyOf(r.Number), s)
 		b.Put(endsKey, l.ends)
 	})

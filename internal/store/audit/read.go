@@ -27,9 +27,10 @@ type Filter struct {
 
 func (f Filter) matches(r Record) bool {
 	is := func(wanted, value string) bool { return wanted == "" || wanted == value }
-	return is(f.Principal, r.Principal) && is(f.Dataset, r.Dataset) && is(f.Result, r.Result) &&
-		(is(f.Action, r.Action) || strings.HasPrefix(r.Action, f.Action+".")) && (f.Field == "" || slices.Contains(r.Fields, f.Field)) &&
-		!r.Time.Before(f.From) && (f.To.IsZero() || r.Time.Before(f.To))
+	action := is(f.Action, r.Action) || strings.HasPrefix(r.Action, f.Action+".")
+	field := f.Field == "" || slices.Contains(r.Fields, f.Field)
+	inTime := !r.Time.Before(f.From) && (f.To.IsZero() || r.Time.Before(f.To))
+	return is(f.Principal, r.Principal) && is(f.Dataset, r.Dataset) && is(f.Result, r.Result) && action && field && inTime
 }
 
 // each calls use for the records on disk after a number.
@@ -38,7 +39,8 @@ func (l *Log) each(after uint64, use func(number uint64, stored []byte) error) e
 	if err != nil {
 		return err
 	}
-	return l.store.Scan(store.Range{From: keyOf(max(after, e.Trimmed) + 1), To: keyOf(e.Last + 1)}, func(key string, stored []byte) error {
+	keys := store.Range{From: keyOf(max(after, e.Trimmed) + 1), To: keyOf(e.Last + 1)}
+	return l.store.Scan(keys, func(key string, stored []byte) error {
 		number, err := strconv.ParseUint(key[len(recordKey):], 16, 64)
 		if err != nil {
 			return err
@@ -55,11 +57,14 @@ func (l *Log) List(f Filter, visible func(dataset string) bool) ([]Record, error
 	}
 	err := l.each(f.After, func(number uint64, stored []byte) error {
 		var r Record
-		l.open(stored, &r)
-		if r.Number = number; f.matches(r) && visible(r.Dataset) {
-			if records = append(records, r); len(records) == f.Limit {
-				return store.Stop
-			}
+		l.open(stored, &r) // an altered record is listed too; Verify is what tells of it
+		r.Number = number
+		if !f.matches(r) || !visible(r.Dataset) {
+			return nil
+		}
+		records = append(records, r)
+		if len(records) == f.Limit {
+			return store.Stop
 		}
 		return nil
 	})
@@ -71,7 +76,9 @@ func (l *Log) List(f Filter, visible func(dataset string) bool) ([]Record, error
 func (l *Log) After(number uint64) (stored [][]byte, last uint64, err error) {
 	last = number
 	err = l.each(number, func(n uint64, record []byte) error {
-		if stored, last = append(stored, bytes.Clone(record)), n; len(stored) == 1000 {
+		stored = append(stored, bytes.Clone(record))
+		last = n
+		if len(stored) == 1000 {
 			return store.Stop
 		}
 		return nil
@@ -98,7 +105,8 @@ func (l *Log) Verify() (Verdict, error) {
 			v.Problems = append(v.Problems, fmt.Sprintf(format, args...))
 		}
 	}
-	next, previous := v.First, ""
+	next := v.First
+	previous := "" // the last record's signature, or "" if that is unknown or not to be trusted
 	err = cmp.Or(err, l.each(e.Trimmed, func(number uint64, stored []byte) error {
 		if number > e.Last {
 			return store.Stop
@@ -109,11 +117,14 @@ func (l *Log) Verify() (Verdict, error) {
 		}
 		var r Record
 		signature, sound := l.open(stored, &r)
-		if !sound || r.Number != number || previous != "" && r.Previous != previous || number == e.Last && signature != e.Signature {
+		chained := previous == "" || r.Previous == previous
+		fitsEnd := number != e.Last || signature == e.Signature
+		if !sound || r.Number != number || !chained || !fitsEnd {
 			found("record %d has been altered", number)
 			signature = ""
 		}
-		next, previous = number+1, signature
+		next = number + 1
+		previous = signature
 		return nil
 	}))
 	if next <= e.Last {
@@ -138,11 +149,14 @@ func (l *Log) Trim(before time.Time, upTo uint64) error {
 	last := e.Trimmed
 	err = cmp.Or(err, l.each(last, func(number uint64, stored []byte) error {
 		var r Record
-		if _, sound := l.open(stored, &r); sound && r.Number == number && number <= upTo && r.Time.Before(before) {
-			last = number
-		} else if sound {
+		_, sound := l.open(stored, &r)
+		if !sound {
+			return nil // it goes only if a sound record after it does
+		}
+		if r.Number != number || number > upTo || !r.Time.Before(before) {
 			return store.Stop
 		}
+		last = number
 		return nil
 	}))
 	if err != nil || last == e.Trimmed {

@@ -32,7 +32,8 @@ func (l *Log) Tally(r Record) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if len(l.tallies) >= mostTallies {
-		r.Target, r.Fields = "", nil
+		r.Target = ""
+		r.Fields = nil
 	}
 	count := max(r.Count, 1)
 	r.Count = 0
@@ -52,14 +53,19 @@ func (l *Log) Tally(r Record) {
 // other processes have left.
 func (l *Log) Flush(all bool) error {
 	l.mu.Lock()
-	b, now := l.store.NewBatch(), l.now()
-	for _, t := range slices.SortedFunc(maps.Values(l.tallies), func(a, b *tally) int { return a.Time.Compare(b.Time) }) {
-		if t.Count > 0 && (all || now.Sub(t.written).Abs() >= time.Minute) {
+	b := l.store.NewBatch()
+	now := l.now()
+	due := func(t *tally) bool { return now.Sub(t.written).Abs() >= time.Minute }
+	byTime := func(a, b *tally) int { return a.Time.Compare(b.Time) }
+	for _, t := range slices.SortedFunc(maps.Values(l.tallies), byTime) {
+		if t.Count > 0 && (all || due(t)) {
 			l.Add(b, t.Record)
-			t.Count, t.written = 0, now
+			t.Count = 0
+			t.written = now
 		}
 	}
-	maps.DeleteFunc(l.tallies, func(_ string, t *tally) bool { return now.Sub(t.written).Abs() >= time.Minute })
+	// One that is still due has had nothing to write for a minute.
+	maps.DeleteFunc(l.tallies, func(_ string, t *tally) bool { return due(t) })
 	l.mu.Unlock()
 	return cmp.Or(l.store.Commit(b), l.takeNotes())
 }
@@ -71,22 +77,37 @@ func Leave(ring *keyring.Ring, r Record) error {
 	return cmp.Or(err, disk.Write(ring.FS, ring.FS.PathJoin(ring.Dir, store.NotePrefix+rand.Text()), text))
 }
 
+// takeNotes moves the notes that [Leave] has left into the log.
 func (l *Log) takeNotes() error {
 	l.taking.Lock()
 	defer l.taking.Unlock()
 	ring := l.store.Ring()
 	names, err := ring.FS.List(ring.Dir)
+	if err != nil {
+		return err
+	}
 	for _, name := range names {
-		if path := ring.FS.PathJoin(ring.Dir, name); err == nil && strings.HasPrefix(name, store.NotePrefix) {
-			var r Record
-			text, readErr := disk.Read(ring.FS, path)
-			if err = errors.Join(readErr, json.Unmarshal(text, &r)); err == nil {
-				err = l.Write(r)
-			}
-			if err == nil {
-				err = disk.Remove(ring.FS, path)
-			}
+		if !strings.HasPrefix(name, store.NotePrefix) {
+			continue
+		}
+		if err := l.takeNote(ring.FS.PathJoin(ring.Dir, name)); err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
+}
+
+// takeNote deletes a note only once its record is on disk, so a crash can repeat
+// a record but never lose one.
+func (l *Log) takeNote(path string) error {
+	files := l.store.Ring().FS
+	var r Record
+	text, readErr := disk.Read(files, path)
+	if err := errors.Join(readErr, json.Unmarshal(text, &r)); err != nil {
+		return err
+	}
+	if err := l.Write(r); err != nil {
+		return err
+	}
+	return disk.Remove(files, path)
 }

@@ -1,5 +1,8 @@
 // Package disk reads and writes small files that must survive a crash and that
 // only their owner may read.
+//
+// A file is replaced by syncing a temporary one, renaming it and syncing its folder,
+// so a crash leaves the old file or the new one, and never a part of either.
 package disk
 
 import (
@@ -120,6 +123,7 @@ func SyncDir(fs vfs.FS, dir string) error {
 	return errors.Join(d.Sync(), d.Close())
 }
 
+// inTurn stops at the first step that fails.
 func inTurn(steps ...func() error) error {
 	for _, step := range steps {
 		if err := step(); err != nil {

@@ -1,6 +1,9 @@
 // Package keyring keeps data keys in a folder of their own, each wrapped by the
 // master key, and seals records under them. Destroying a key erases all that
 // was sealed under it, wherever copies remain.
+//
+// A key is on disk before anything is sealed under it, and a version of the master
+// key cannot be retired while it wraps one. So no crash loses a key that is needed.
 package keyring
 
 import (
@@ -54,11 +57,12 @@ type Options struct {
 type Ring struct {
 	Options
 
-	mu               sync.RWMutex
-	masters          map[int]master
-	current, highest int // the highest may be a file that is damaged
-	keys             map[[idSize]byte]*Key
-	byPurpose        map[string]*Key // those that can be used
+	mu        sync.RWMutex   // guards the fields below, and makes the folder's writers take turns
+	masters   map[int]master // by version
+	current   int            // the version that wraps new keys
+	highest   int            // version that has a file, which may be damaged
+	keys      map[[idSize]byte]*Key
+	byPurpose map[string]*Key // those that can be used
 }
 
 // Open reads a ring. If there is no master key it makes one if create is set,
@@ -69,6 +73,7 @@ func Open(o Options, create bool) (*Ring, error) {
 	if err != nil {
 		return nil, err
 	}
+	// The master keys come first, since they unwrap the others.
 	for _, load := range []func(string) error{r.loadMaster, r.load} {
 		for _, name := range names {
 			// A process that holds the ring may destroy keys while another reads it.
@@ -127,6 +132,8 @@ func (r *Ring) Secrets(prefix string) map[string]Secret {
 	return secrets
 }
 
+// load reads a file if it is a data key's. The file's name is bound into its
+// wrapping, so a key cannot be given another purpose by renaming it.
 func (r *Ring) load(name string) error {
 	match := dataKeyName.FindStringSubmatch(name)
 	if match == nil {
@@ -140,11 +147,15 @@ func (r *Ring) load(name string) error {
 	k := &Key{purpose: match[1], id: [idSize]byte(raw)}
 	r.keys[k.id] = k // if nothing unwraps it, it counts as lost when a record needs it
 	for version, m := range r.masters {
-		if secret, err := m.aead.Open(nil, nil, wrapped, []byte(name)); err == nil {
-			k.secret, k.master, r.byPurpose[k.purpose] = secret, version, k
-			k.aead, err = r.Sealer(secret)
-			return err
+		secret, err := m.aead.Open(nil, nil, wrapped, []byte(name))
+		if err != nil {
+			continue
 		}
+		k.secret = secret
+		k.master = version
+		r.byPurpose[k.purpose] = k
+		k.aead, err = r.Sealer(secret)
+		return err
 	}
 	return nil
 }
@@ -154,8 +165,8 @@ func (r *Ring) load(name string) error {
 func (r *Ring) Key(purpose string) (k *Key, err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if k = r.byPurpose[purpose]; k != nil {
-		return k, nil
+	if existing := r.byPurpose[purpose]; existing != nil {
+		return existing, nil
 	}
 	k = &Key{purpose: purpose, id: [idSize]byte(random(idSize)), secret: random(keySize)}
 	if k.aead, err = r.Sealer(k.secret); err != nil {
@@ -164,7 +175,8 @@ func (r *Ring) Key(purpose string) (k *Key, err error) {
 	if err := r.wrap(k); err != nil {
 		return nil, err
 	}
-	r.keys[k.id], r.byPurpose[purpose] = k, k
+	r.keys[k.id] = k
+	r.byPurpose[purpose] = k
 	return k, nil
 }
 
@@ -175,13 +187,14 @@ func (r *Ring) Existing(purpose string) *Key {
 	return r.byPurpose[purpose]
 }
 
-// wrap writes a key's file under the current master key.
+// wrap writes a key's file under the current master key. The caller holds mu.
 func (r *Ring) wrap(k *Key) error {
-	err := disk.Write(r.FS, r.path(k.file()), r.masters[r.current].aead.Seal(nil, nil, k.secret, []byte(k.file())))
-	if err == nil {
-		k.master = r.current
+	wrapped := r.masters[r.current].aead.Seal(nil, nil, k.secret, []byte(k.file()))
+	if err := disk.Write(r.FS, r.path(k.file()), wrapped); err != nil {
+		return err
 	}
-	return err
+	k.master = r.current
+	return nil
 }
 
 // Format keeps the keys out of logs.

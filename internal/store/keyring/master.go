@@ -78,10 +78,13 @@ func (r *Ring) loadMaster(name string) error {
 func (r *Ring) addMaster(version int, secret []byte, ciphertext string) error {
 	aead, err := AESGCM(secret)
 	m := master{aead, InFile}
+	// Vault's ciphertext is vault:{version of the transit key}:{data}.
 	if parts := strings.SplitN(ciphertext, ":", 3); len(parts) == 3 {
 		m.keptIn = "vault " + parts[1]
 	}
-	r.masters[version], r.current, r.highest = m, max(r.current, version), max(r.highest, version)
+	r.masters[version] = m
+	r.current = max(r.current, version)
+	r.highest = max(r.highest, version)
 	return err
 }
 
@@ -97,8 +100,9 @@ func (r *Ring) Rotate() (version int, err error) {
 }
 
 func (r *Ring) newMaster() (version int, err error) {
-	secret, ciphertext := random(keySize), ""
+	secret := random(keySize)
 	stored := secret
+	var ciphertext string
 	if r.Vault != nil { // before the lock, so that a slow Vault holds nothing up
 		if ciphertext, err = r.Vault.Encrypt(secret); err != nil {
 			return 0, err
@@ -117,12 +121,16 @@ func (r *Ring) newMaster() (version int, err error) {
 // Rewrap wraps every data key under the current master key, one at a time, and
 // returns how many that changed. What they seal is not touched.
 func (r *Ring) Rewrap() (n int, err error) {
-	for more := true; more && err == nil; n++ {
-		more, err = r.rewrapOne()
+	for {
+		found, err := r.rewrapOne()
+		if !found || err != nil {
+			return n, err
+		}
+		n++
 	}
-	return n - 1, err
 }
 
+// rewrapOne takes the lock for one key only, so that commits go on in between.
 func (r *Ring) rewrapOne() (found bool, err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()

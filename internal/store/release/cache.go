@@ -7,6 +7,8 @@ const cachedCells = 50_000
 
 // cache keeps the releases that were last made or read, since dashboards ask for
 // the same ones again and again. A release never changes, and neither may its readers.
+//
+// When the young generation is full it becomes the old one, and the old one is dropped.
 type cache struct {
 	mu         sync.Mutex
 	young, old map[string]record
@@ -30,8 +32,11 @@ func (c *cache) put(key string, r record) {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.cells += size; c.cells > cachedCells || c.young == nil {
-		c.young, c.old, c.cells = map[string]record{}, c.young, size
+	c.cells += size
+	if c.cells > cachedCells || c.young == nil {
+		c.old = c.young
+		c.young = map[string]record{}
+		c.cells = size
 	}
 	c.young[key] = r
 }

@@ -22,7 +22,8 @@ const (
 // before since.
 func (l *Log) After(number uint64, since time.Time) (releases []sink.Release, last uint64, err error) {
 	published, _ := l.Newest()
-	last, cells := max(number, published), 0
+	last = max(number, published)
+	cells := 0
 	err = l.entries(number+1, published+1, func(n uint64, e entry) error {
 		if e.Made < since.Unix() {
 			return nil
@@ -32,7 +33,8 @@ func (l *Log) After(number uint64, since time.Time) (releases []sink.Release, la
 			return err
 		}
 		r, err := l.decode(e.Key, sealed)
-		releases, cells = append(releases, r.Release), cells+len(r.Cells)
+		releases = append(releases, r.Release)
+		cells += len(r.Cells)
 		if err == nil && (len(releases) == stepReleases || cells >= stepCells) {
 			last = n
 			return store.Stop
@@ -42,8 +44,10 @@ func (l *Log) After(number uint64, since time.Time) (releases []sink.Release, la
 	return releases, last, err
 }
 
+// entries calls each for the releases numbered from one number up to, but not including, another.
 func (l *Log) entries(from, to uint64, each func(n uint64, e entry) error) error {
-	return l.store.Scan(store.Range{From: byNumber + numberKey(from), To: byNumber + numberKey(to)}, func(key string, value []byte) error {
+	keys := store.Range{From: byNumber + numberKey(from), To: byNumber + numberKey(to)}
+	return l.store.Scan(keys, func(key string, value []byte) error {
 		var e entry
 		if err := json.Unmarshal(value, &e); err != nil {
 			return err
@@ -73,7 +77,8 @@ func (l *Log) SetCursor(name string, number uint64) error {
 func (l *Log) Expire(before time.Time) error {
 	for {
 		published, _ := l.Newest()
-		b, expired := l.store.NewBatch(), 0
+		b := l.store.NewBatch()
+		expired := 0
 		err := l.entries(0, published+1, func(n uint64, e entry) error {
 			if e.Made >= before.Unix() || expired == stepExpired {
 				return store.Stop
@@ -100,7 +105,8 @@ func (l *Log) LastMade(metric string) int64 {
 	keys := store.Range{From: prefix, To: prefix + store.TimeKey(l.now().Unix()), Backwards: true}
 	// This is for a gauge, where 0 serves for a store that cannot be read.
 	_ = l.store.Scan(keys, func(key string, _ []byte) error {
-		_, err := l.store.Read(byNumber+key[len(key)-16:], &e)
+		number := key[len(key)-16:]
+		_, err := l.store.Read(byNumber+number, &e)
 		return cmp.Or(err, store.Stop)
 	})
 	return e.Made

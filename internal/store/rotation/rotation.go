@@ -1,4 +1,7 @@
 // Package rotation changes the master key, by hand or on a schedule, and audits that.
+//
+// A rotation has three steps: make a version, rewrap the data keys under it, and
+// retire the old one. Every key can be read after each, so a crash may come anywhere.
 package rotation
 
 import (
@@ -76,7 +79,8 @@ func (k Keeper) Retire(by string, version int) error {
 		if err != nil {
 			r.Result = audit.Refused
 		}
-		if err := cmp.Or(k.Audit.Write(r), err); err != nil {
+		auditErr := k.Audit.Write(r)
+		if err := cmp.Or(auditErr, err); err != nil {
 			return err
 		}
 	}
@@ -85,19 +89,27 @@ func (k Keeper) Retire(by string, version int) error {
 
 // Adopt moves the master key into Vault, if one is configured, and leaves no
 // version of it in a plain file.
-func (k Keeper) Adopt() (err error) {
+func (k Keeper) Adopt() error {
+	if k.Keys.Vault == nil {
+		return nil
+	}
+	// The newest comes first: the others can be retired only once Vault has the current one.
 	for _, v := range slices.Backward(k.Store.Ring().Versions()) {
-		if k.Keys.Vault == nil || v.KeptIn != keyring.InFile {
+		if v.KeptIn != keyring.InFile {
 			continue
 		}
 		if v.Current {
-			err = k.Rotate(audit.Configuration)
+			if err := k.Rotate(audit.Configuration); err != nil {
+				return err
+			}
 		}
-		if err == nil {
-			err = cmp.Or(k.Rewrap(), k.Retire(audit.Configuration, v.Number))
+		rewrapErr := k.Rewrap()
+		retireErr := k.Retire(audit.Configuration, v.Number)
+		if err := cmp.Or(rewrapErr, retireErr); err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
 }
 
 // Keep rotates if that is due, and finishes any rewrapping.
@@ -105,7 +117,7 @@ func (k Keeper) Keep() error {
 	s, err := k.Status()
 	switch {
 	case err != nil || k.Keys.RotateEvery == nil:
-	case s.NextRotation == nil:
+	case s.NextRotation == nil: // the schedule starts from when it is first seen
 		b := k.Store.NewBatch()
 		b.Put(rotatedKey, k.Now().UTC())
 		err = k.Store.Commit(b)

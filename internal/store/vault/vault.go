@@ -1,4 +1,6 @@
 // Package vault has the transit engine of Vault or OpenBao encrypt the master key.
+//
+// It keeps no state: each call reads the token anew and makes a connection of its own.
 package vault
 
 import (
@@ -39,6 +41,7 @@ func (t Transit) Rotate() error {
 	return err
 }
 
+// call posts to the transit engine, and returns the field of its answer that is wanted, if any.
 func (t Transit) call(path string, body map[string]any, want string) (text string, err error) {
 	var reply *api.Secret
 	client, err := t.client()
