@@ -56,9 +56,11 @@ func (c *Config) settleCluster() *Error {
 	if k == nil {
 		return nil
 	}
-	k.Name, k.Shards = cmp.Or(k.Name, "noisefloor"), cmp.Or(k.Shards, 16)
+	k.Name = cmp.Or(k.Name, "noisefloor")
+	k.Shards = cmp.Or(k.Shards, 16)
 	k.Releaser = strings.TrimRight(cmp.Or(k.Releaser, c.opsURL()), "/")
-	k.SessionTimeout, k.Retention = k.SessionTimeout.or(10*time.Second), k.Retention.or(72*time.Hour)
+	k.SessionTimeout = k.SessionTimeout.or(10 * time.Second)
+	k.Retention = k.Retention.or(72 * time.Hour)
 	switch {
 	case k.Shards < 1 || k.Shards > maxShards:
 		return Errorf("cluster.shards", "must be from 1 to %d; choose at least as many as there will ever be workers", maxShards)
@@ -81,7 +83,8 @@ func (c *Config) settleCluster() *Error {
 // CheckClustered refuses what needs a dataset's events to reach the releaser.
 func (c *Config) CheckClustered() *Error {
 	for i := range c.Datasets {
-		d, path := &c.Datasets[i], fmt.Sprintf("datasets[%d].", i)
+		d := &c.Datasets[i]
+		path := fmt.Sprintf("datasets[%d].", i)
 		switch {
 		case !c.Clustered(d):
 		case d.Archive != nil:

@@ -1,5 +1,12 @@
 // Package config reads and checks the configuration file. Every mistake comes
 // back as an [*Error] with the file, the line and the fix.
+//
+// A file is read in two steps. Binding (yaml.go) fills the structs by their json
+// tags, and refuses any setting that it does not know. Then each part's settle
+// method fills in its defaults and checks it. So whoever holds a [Config] need
+// not check it again, and a pointer that has a default, such as a dataset's K, is never nil.
+//
+// A [Secret] is read only when it is used, and never prints.
 package config
 
 import (
@@ -152,10 +159,16 @@ func (c *Config) settle() *Error {
 	if c.TLS != nil && (c.TLS.CertFile == "" || c.TLS.KeyFile == "") {
 		return Errorf("tls", "needs cert_file and key_file")
 	}
-	if err := cmp.Or(checkAddress("listen", c.Listen), checkAddress("ops_listen", c.OpsListen), c.Sinks.settle(), c.Discovery.settle()); err != nil {
-		return err
-	}
-	if err := cmp.Or(c.Keys.check(), c.Audit.settle(), oneOf("log_level", c.LogLevel, "", "debug", "info", "warn", "error")); err != nil {
+	err := cmp.Or(
+		checkAddress("listen", c.Listen),
+		checkAddress("ops_listen", c.OpsListen),
+		c.Sinks.settle(),
+		c.Discovery.settle(),
+		c.Keys.settle(),
+		c.Audit.settle(),
+		oneOf("log_level", c.LogLevel, "", "debug", "info", "warn", "error"),
+	)
+	if err != nil {
 		return err
 	}
 	for i, name := range c.OpsHosts {
@@ -198,6 +211,7 @@ func CheckName(path, name string) *Error {
 	return nil
 }
 
+// oneOf refuses a value that is not allowed. Allow "" for a setting that may be left out.
 func oneOf[T ~string](path string, value T, allowed ...T) *Error {
 	if slices.Contains(allowed, value) {
 		return nil

@@ -121,7 +121,7 @@ func (d *Dataset) settle() *Error {
 	if err := d.Budget.check(); err != nil {
 		return err.Under("budget")
 	}
-	return cmp.Or(d.Input.settle(), d.checkFields(), d.Kafka.check(), d.settleExports())
+	return cmp.Or(d.Input.settle(), d.settleFields(), d.Kafka.check(), d.settleExports())
 }
 
 func (in *Input) settle() *Error {

@@ -43,10 +43,12 @@ func join(parent, child string) string {
 
 // Suggest returns the advice for a name that is not among the known ones.
 func Suggest(name string, known []string) string {
-	best, least := "", 3
+	best := ""
+	least := 3 // a name that is this many edits away is no slip of the hand
 	for _, k := range known {
 		if d := distance(strings.ToLower(name), strings.ToLower(k)); d < least && d < len(k) {
-			best, least = k, d
+			best = k
+			least = d
 		}
 	}
 	switch {
@@ -65,13 +67,15 @@ func distance(a, b string) int {
 		row[j] = j
 	}
 	for i := range len(a) {
-		diagonal := row[0]
+		diagonal := row[0] // the row before's entry, one column to the left
 		row[0] = i + 1
 		for j := range len(b) {
+			replace := diagonal
 			if a[i] != b[j] {
-				diagonal++
+				replace++
 			}
-			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
+			diagonal = row[j+1]
+			row[j+1] = min(replace, row[j]+1, row[j+1]+1)
 		}
 	}
 	return row[len(b)]

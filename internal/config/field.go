@@ -104,7 +104,7 @@ func (d *Dataset) ArrayIn(path string) (array string, found bool) {
 	return "", false
 }
 
-func (d *Dataset) checkFields() *Error {
+func (d *Dataset) settleFields() *Error {
 	for _, name := range slices.Sorted(maps.Keys(d.Fields)) {
 		f := d.Fields[name]
 		if err := f.settle(name); err != nil {
@@ -118,7 +118,9 @@ func (d *Dataset) checkFields() *Error {
 	for _, name := range slices.Sorted(maps.Keys(d.Fields)) {
 		column := decode.ColumnKey(FieldPath(name))
 		other := cmp.Or(first[column], name)
-		if f, g := d.Fields[name], d.Fields[other]; f.Class != g.Class || !f.Mask.Equal(g.Mask) {
+		f := d.Fields[name]
+		g := d.Fields[other]
+		if f.Class != g.Class || !f.Mask.Equal(g.Mask) {
 			return Errorf("fields."+other, "%q can name the same column; remove one, or give both the same class and mask", name)
 		}
 		first[column] = other
@@ -133,12 +135,17 @@ func (f *Field) settle(name string) *Error {
 		oneOf("type", f.Type, "", TypeNumber, TypeString),
 		oneOf("mask", m.Kind, "", MaskDrop, MaskRedact, MaskPartial, MaskToken, MaskGeneralize, MaskScrub, MaskFPE),
 		oneOf("mask.to", m.To, "", ToIP, ToCoordinates, ToAge, ToMonth),
-		within("first", m.First, 0, 64), within("last", m.Last, 0, 64), within("prefix", m.Prefix, 0, 32),
-		within("prefix6", m.Prefix6, 0, 128), within("decimals", m.Decimals, 0, 6), within("band", m.Band, 1, 100),
+		within("first", m.First, 0, 64),
+		within("last", m.Last, 0, 64),
+		within("prefix", m.Prefix, 0, 32),
+		within("prefix6", m.Prefix6, 0, 128),
+		within("decimals", m.Decimals, 0, 6),
+		within("band", m.Band, 1, 100),
 	)
 	if err != nil {
 		return err
 	}
+	// Each of a mask's settings names, in its "for" tag, the kind that it belongs to.
 	for setting, value := range reflect.ValueOf(*m).Fields() {
 		if kind := setting.Tag.Get("for"); kind != "" && kind != m.Kind && !value.IsZero() {
 			return Errorf("mask."+strings.ToLower(setting.Name), "applies only to kind: %s", kind)

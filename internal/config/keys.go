@@ -28,7 +28,7 @@ type Audit struct {
 	Kafka *Kafka    `json:"kafka"`
 }
 
-func (k *Keys) check() *Error {
+func (k *Keys) settle() *Error {
 	if k.RotateEvery != nil && k.RotateEvery.Duration < time.Second {
 		return Errorf("keys.rotate_every", "must be 1s or more, such as 90d")
 	}
@@ -39,12 +39,15 @@ func (k *Keys) check() *Error {
 	if !IsHTTP(v.Address) {
 		return Errorf("keys.vault.address", "must start with http:// or https://")
 	}
-	v.Token, v.Key, v.Mount = cmp.Or(v.Token, Secret{Env: "VAULT_TOKEN"}), cmp.Or(v.Key, "noisefloor"), cmp.Or(v.Mount, "transit")
+	v.Token = cmp.Or(v.Token, Secret{Env: "VAULT_TOKEN"})
+	v.Key = cmp.Or(v.Key, "noisefloor")
+	v.Mount = cmp.Or(v.Mount, "transit")
 	return CheckName("keys.vault.key", v.Key)
 }
 
 func (a *Audit) settle() *Error {
-	if a.Keep = a.Keep.or(400 * 24 * time.Hour); a.Keep.Duration < time.Second {
+	a.Keep = a.Keep.or(400 * 24 * time.Hour)
+	if a.Keep.Duration < time.Second {
 		return Errorf("audit.keep", "must be 1s or more, such as 400d")
 	}
 	if a.Kafka != nil {

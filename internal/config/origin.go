@@ -9,8 +9,8 @@ import (
 // origin is the file that settings came from, and the line of each.
 type origin struct {
 	file      string
-	lines     map[string]int
-	addresses []string
+	lines     map[string]int // by a setting's path
+	addresses []string       // all in the file's text that looks like an IP address
 }
 
 // File returns the file that the settings came from.

@@ -35,7 +35,9 @@ func (d *Dataset) settleExports() *Error {
 		x := &d.Exports[i]
 		x.Clearance = cmp.Or(x.Clearance, Public)
 		if x.Brokers == nil && d.Kafka != nil {
-			x.Brokers, x.TLS, x.SASL = d.Kafka.Brokers, cmp.Or(x.TLS, d.Kafka.TLS), cmp.Or(x.SASL, d.Kafka.SASL)
+			x.Brokers = d.Kafka.Brokers
+			x.TLS = cmp.Or(x.TLS, d.Kafka.TLS)
+			x.SASL = cmp.Or(x.SASL, d.Kafka.SASL)
 		}
 		err := cmp.Or(CheckName("name", x.Name), CheckClearance("clearance", x.Clearance), x.check())
 		switch {
@@ -56,10 +58,13 @@ func (d *Dataset) settleExports() *Error {
 // rules of next, which are what a running service can change.
 func (c *Config) WithPolicyOf(next *Config) *Config {
 	merged := *c
-	merged.Discovery, merged.Datasets, merged.origin = next.Discovery, slices.Clone(c.Datasets), next.origin
+	merged.Discovery = next.Discovery
+	merged.origin = next.origin
+	merged.Datasets = slices.Clone(c.Datasets) // c is still in use, and must not change
 	for i := range merged.Datasets {
 		if d := next.Dataset(merged.Datasets[i].Name); d != nil {
-			merged.Datasets[i].Fields, merged.Datasets[i].Exports = d.Fields, d.Exports
+			merged.Datasets[i].Fields = d.Fields
+			merged.Datasets[i].Exports = d.Exports
 		}
 	}
 	return &merged
@@ -68,9 +73,12 @@ func (c *Config) WithPolicyOf(next *Config) *Config {
 // Equal reports whether two configurations have the same settings.
 func (c *Config) Equal(other *Config) bool {
 	plain := func(c Config) Config {
-		c.origin, c.Datasets = origin{}, slices.Clone(c.Datasets)
-		for i, d := range c.Datasets { // a zone holds a cache
-			c.Datasets[i].Time = Time{Field: append([]string{d.Time.Zone.String()}, d.Time.Field...), Format: d.Time.Format}
+		c.origin = origin{}
+		c.Datasets = slices.Clone(c.Datasets)
+		for i, d := range c.Datasets {
+			// A zone holds a cache, so only its name is compared, as if it were one more field.
+			names := append([]string{d.Time.Zone.String()}, d.Time.Field...)
+			c.Datasets[i].Time = Time{Field: names, Format: d.Time.Format}
 		}
 		return c
 	}

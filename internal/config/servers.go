@@ -77,7 +77,8 @@ type Registry struct {
 
 func (s *Sinks) settle() *Error {
 	if r := s.Redis; r != nil {
-		if r.TTL = r.TTL.or(30 * time.Second); r.TTL.Duration < time.Second {
+		r.TTL = r.TTL.or(30 * time.Second)
+		if r.TTL.Duration < time.Second {
 			return Errorf("sinks.redis.ttl", "must be 1s or more")
 		}
 		if r.URL.IsZero() {
@@ -148,7 +149,8 @@ func (t *TLS) Client() (*tls.Config, error) {
 		if err != nil {
 			return nil, err
 		}
-		if c.RootCAs = x509.NewCertPool(); !c.RootCAs.AppendCertsFromPEM(pem) {
+		c.RootCAs = x509.NewCertPool()
+		if !c.RootCAs.AppendCertsFromPEM(pem) {
 			return nil, fmt.Errorf("%s holds no PEM certificate", t.CAFile)
 		}
 	}

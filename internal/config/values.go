@@ -27,7 +27,8 @@ func (d *Duration) UnmarshalText(text []byte) (err error) {
 	if days, err := strconv.ParseUint(strings.TrimSuffix(s, "d"), 10, 16); err == nil && strings.HasSuffix(s, "d") {
 		s = fmt.Sprint(days*24, "h")
 	}
-	if d.Duration, err = time.ParseDuration(s); err != nil || d.Duration < 0 {
+	d.Duration, err = time.ParseDuration(s)
+	if err != nil || d.Duration < 0 {
 		return errors.New("must be a length of time with its unit, such as 0s, 500ms, 10s, 5m, 24h or 30d")
 	}
 	return nil
@@ -49,7 +50,9 @@ type Zone struct{ *time.Location }
 
 // UnmarshalText loads the zone.
 func (z *Zone) UnmarshalText(text []byte) (err error) {
-	if z.Location, err = time.LoadLocation(string(text)); err != nil || z.Location == time.Local {
+	z.Location, err = time.LoadLocation(string(text))
+	// "Local" would give the same file other windows on another machine.
+	if err != nil || z.Location == time.Local {
 		return fmt.Errorf("%q is not a known zone; use a name such as UTC or Europe/London", text)
 	}
 	return nil

@@ -31,9 +31,17 @@ type binder struct {
 	dir     string
 	lines   map[string]int
 	anchors map[string]ast.Node
-	budget  int // of nodes, since aliases can multiply them
+	visited int // nodes, which aliases can multiply
 }
 
+// Limits on the nodes visited. A merge has the lower one, since merges that go
+// round in a circle also deepen the stack.
+const (
+	maxNodes         = 1 << 20
+	maxNodesForMerge = 1 << 16
+)
+
+// bind parses YAML into a struct, and notes each setting's line in c.
 func (c origin) bind(source []byte, into any) *Error {
 	text := strings.ReplaceAll(string(source), "\r\n", "\n")
 	lines := strings.Split(text, "\n")
@@ -50,7 +58,8 @@ func (c origin) bind(source []byte, into any) *Error {
 		if e, ok := errors.AsType[yaml.Error](err); ok && e.GetToken() != nil {
 			line := e.GetToken().Position.Line
 			message, _, _ := strings.Cut(e.GetMessage(), ": ") // what follows is text from the file
-			return &Error{File: c.file, Line: line, Problem: "not valid YAML: " + message + "; " + syntaxFix(lines[min(max(line, 1), len(lines))-1])}
+			fix := syntaxFix(lines[min(max(line, 1), len(lines))-1])
+			return &Error{File: c.file, Line: line, Problem: "not valid YAML: " + message + "; " + fix}
 		}
 		return &Error{File: c.file, Problem: "not valid YAML"}
 	}
@@ -58,7 +67,7 @@ func (c origin) bind(source []byte, into any) *Error {
 	if len(docs) > 1 {
 		return &Error{File: c.file, Line: docs[1].Body.GetToken().Position.Line, Problem: "a second YAML document starts here; remove the --- above it"}
 	}
-	b := binder{dir: filepath.Dir(c.file), lines: c.lines, anchors: map[string]ast.Node{}, budget: 1 << 20}
+	b := binder{dir: filepath.Dir(c.file), lines: c.lines, anchors: map[string]ast.Node{}}
 	for _, doc := range docs {
 		if err := b.bind("", doc.Body, reflect.ValueOf(into).Elem()); err != nil {
 			return c.Locate(err)
@@ -72,7 +81,8 @@ func tooDeepAt(tokens token.Tokens) (line int) {
 	var brackets, dashes int
 	for _, t := range tokens {
 		if t.Position.Line != line {
-			line, dashes = t.Position.Line, 0
+			line = t.Position.Line
+			dashes = 0
 		}
 		switch t.Type {
 		case token.SequenceStartType, token.MappingStartType:
@@ -135,9 +145,11 @@ func (b *binder) bind(path string, node ast.Node, v reflect.Value) *Error {
 	return wrongShape(path, v, isText)
 }
 
+// resolve follows tags, anchors and aliases to the node that they stand for.
 func (b *binder) resolve(path string, node ast.Node) (ast.Node, *Error) {
 	for {
-		if b.budget--; b.budget < 0 {
+		b.visited++
+		if b.visited > maxNodes {
 			return nil, Errorf(path, "the aliases expand too far; write the settings out")
 		}
 		switch n := node.(type) {
@@ -148,9 +160,11 @@ func (b *binder) resolve(path string, node ast.Node) (ast.Node, *Error) {
 			}
 			node = n.Value
 		case *ast.AnchorNode:
-			b.anchors[n.Name.GetToken().Value], node = n.Value, n.Value
+			b.anchors[n.Name.GetToken().Value] = n.Value
+			node = n.Value
 		case *ast.AliasNode:
-			if node = b.anchors[n.Value.GetToken().Value]; node == nil {
+			node = b.anchors[n.Value.GetToken().Value]
+			if node == nil {
 				return nil, Errorf(path, "this alias has no anchor above it; add one, or quote the text")
 			}
 		default:
@@ -176,7 +190,7 @@ func (b *binder) bindMapping(path string, n *ast.MappingNode, v reflect.Value) *
 			var err *Error
 			switch {
 			case pair.Key.IsMergeKey() != merged:
-			case merged && b.budget < 1<<20-1<<16:
+			case merged && b.visited > maxNodesForMerge:
 				err = Errorf(path, "the merges go round in a circle, or are too many; write the settings out")
 			case merged:
 				err = b.merge(path, pair.Value, v)
@@ -230,22 +244,29 @@ func (b *binder) bindPair(parent string, pair *ast.MappingValueNode, v reflect.V
 	var known []string
 	for _, field := range reflect.VisibleFields(v.Type()) {
 		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
-		if name == key && name != "" {
-			setting := v.FieldByIndex(field.Index)
-			setting.SetZero() // it replaces a merged setting whole
-			if err := b.bind(path, pair.Value, setting); err != nil || !setting.IsZero() || field.Tag.Get("empty") != "no" {
-				return err
-			}
-			if setting.CanInt() {
-				return Errorf(path, "must be above 0; remove it for the default")
-			}
-			return Errorf(path, "has no value; give one, in quotes if it is a comma, or remove it")
+		if name == "" {
+			continue
 		}
-		if name != "" {
-			known = append(known, name)
+		if name == key {
+			return b.bindField(path, pair.Value, field, v.FieldByIndex(field.Index))
 		}
+		known = append(known, name)
 	}
 	return Errorf(path, "unknown setting; %s", Suggest(key, known))
+}
+
+func (b *binder) bindField(path string, node ast.Node, field reflect.StructField, setting reflect.Value) *Error {
+	setting.SetZero() // it replaces a merged setting whole
+	if err := b.bind(path, node, setting); err != nil {
+		return err
+	}
+	switch {
+	case !setting.IsZero() || field.Tag.Get("empty") != "no":
+		return nil
+	case setting.CanInt():
+		return Errorf(path, "must be above 0; remove it for the default")
+	}
+	return Errorf(path, "has no value; give one, in quotes if it is a comma, or remove it")
 }
 
 func (b *binder) bindScalar(path string, node ast.Node, v reflect.Value) *Error {

@@ -27,6 +27,7 @@ func (m *Metric) Charge(holder string, scope window.Span, from int64) budget.Cha
 	return c
 }
 
+// costIn returns what a scope costs a period that it touches.
 func (m *Metric) costIn(period, scope window.Span) budget.Cost {
 	if period.Start <= scope.Start && scope.End <= period.End {
 		return m.Price.Inside
@@ -46,24 +47,38 @@ func (m *Metric) PeriodCost(now time.Time) budget.Cost {
 	scan := func(t int64, n int) {
 		for range n {
 			period := periods.At(t)
-			first, last := m.Scopes.At(period.Start), m.Scopes.At(period.End-1)
-			cost := m.costIn(period, first)
-			if last != first {
-				cost = cost.Plus(m.costIn(period, last)).Plus(m.Price.Inside.Times(m.Scopes.Count(period) - 2))
-			}
-			most, t = most.Max(cost), period.End
+			most = most.Max(m.wholePeriodCost(period))
+			t = period.End
 		}
 	}
+	// Periods differ only by the calendar. This looks at the next 400,
+	// and further ahead at those on each side of an edge.
 	scan(now.Unix(), 400)
-	for t, n := now.Unix(), 0; n < 50; n++ { // where long windows meet
-		t = m.Scopes.At(t).End
-		scan(t-1, 2)
+	edge := now.Unix()
+	for range 50 { // where long windows meet
+		edge = m.Scopes.At(edge).End
+		scan(edge-1, 2)
 	}
-	for t, n := now.In(periods.Zone), 0; n < 12; n++ { // where the clocks change
-		if _, t = t.ZoneBounds(); t.IsZero() {
+	change := now.In(periods.Zone)
+	for range 12 { // where the clocks change
+		_, change = change.ZoneBounds()
+		if change.IsZero() {
 			break
 		}
-		scan(t.Unix()-1, 2)
+		scan(change.Unix()-1, 2)
 	}
 	return most
+}
+
+// wholePeriodCost adds up the scopes that touch a period. Only the first and the
+// last can reach outside it.
+func (m *Metric) wholePeriodCost(period window.Span) budget.Cost {
+	first := m.Scopes.At(period.Start)
+	last := m.Scopes.At(period.End - 1)
+	cost := m.costIn(period, first)
+	if last == first {
+		return cost
+	}
+	between := m.Price.Inside.Times(m.Scopes.Count(period) - 2)
+	return cost.Plus(m.costIn(period, last)).Plus(between)
 }

@@ -41,6 +41,8 @@ var kinds = map[mechanism.Kind]struct {
 	},
 }
 
+// checkMeasures checks that each measure has the settings of its kind, and converts
+// them. Package mechanism checks their values.
 func checkMeasures(defs []config.Measure) ([]mechanism.Measure, *config.Error) {
 	if len(defs) > maxMeasures {
 		return nil, config.Errorf("measures", "there can be at most %d; split the metric", maxMeasures)
@@ -60,7 +62,9 @@ func checkMeasures(defs []config.Measure) ([]mechanism.Measure, *config.Error) {
 			Min:       valueOf(cmp.Or(def.Min, def.MinTotal)),
 			Max:       valueOf(cmp.Or(def.Max, def.MaxTotal)),
 			Weight:    valueOf(def.Weight),
-			Bins:      def.Bins, Q: *cmp.Or(def.Q, new(0.5)), Field: def.Field,
+			Bins:      def.Bins,
+			Q:         *cmp.Or(def.Q, new(0.5)),
+			Field:     def.Field,
 		})
 	}
 	return measures, nil
@@ -75,8 +79,14 @@ func checkMeasure(def config.Measure) *config.Error {
 		return config.Errorf("weight", "must be above 0")
 	}
 	given := map[string]bool{
-		"field": def.Field != "", "max_events": def.MaxEvents != nil, "q": def.Q != nil, "bins": def.Bins != nil,
-		"min": def.Min != nil, "max": def.Max != nil, "min_total": def.MinTotal != nil, "max_total": def.MaxTotal != nil,
+		"field":      def.Field != "",
+		"max_events": def.MaxEvents != nil,
+		"q":          def.Q != nil,
+		"bins":       def.Bins != nil,
+		"min":        def.Min != nil,
+		"max":        def.Max != nil,
+		"min_total":  def.MinTotal != nil,
+		"max_total":  def.MaxTotal != nil,
 	}
 	for _, name := range sortedKeys(given) {
 		if given[name] && !slices.Contains(kind.needs, name) && !slices.Contains(kind.may, name) {
@@ -110,7 +120,8 @@ func Outputs(def config.Metric) (outputs []sink.Measure) {
 		case mechanism.People, mechanism.Capped:
 			out.Whole = true
 		case mechanism.Count:
-			out.Whole, out.Adds = true, true
+			out.Whole = true
+			out.Adds = true
 		case mechanism.Sum:
 			out.Adds = true
 		case mechanism.Mean, mechanism.Quantile:

@@ -1,5 +1,11 @@
 // Package metric checks a metric's definition against its dataset, and compiles
 // it into windows, a calibrated plan, a price and what to read from each event.
+//
+// Compiling reads the definition and the dataset's settings, and never an event,
+// so all that it says, refusals included, is safe to show an analyst.
+//
+// Definitions are stored and compiled again at each start. So one that has compiled
+// must go on compiling, with the same [Metric.Fingerprint].
 package metric
 
 import (
@@ -112,6 +118,7 @@ func (m *Metric) ReadsTokens() bool {
 // Renoise returns the serving noise, as a share of the release's.
 func (m *Metric) Renoise() float64 { return *cmp.Or(m.Definition.Renoise, new(0.25)) }
 
+// compile takes the terms of a registered metric, or nil for a new one.
 func compile(def config.Metric, dataset *config.Dataset, terms *Terms) (*Metric, *config.Error) {
 	m := &Metric{Definition: def, Dataset: dataset}
 	if err := config.CheckName("name", def.Name); err != nil {
@@ -152,6 +159,8 @@ func compile(def config.Metric, dataset *config.Dataset, terms *Terms) (*Metric,
 	return m, nil
 }
 
+// calibrate gives the metric its plan, its terms and its price. The price is made
+// from the plan's own epsilon and delta, so what is charged is what is spent.
 func (m *Metric) calibrate(measures []mechanism.Measure, terms *Terms) *config.Error {
 	def := m.Definition
 	oneGroup := len(def.GroupBy) == 0 || len(m.Declared) == 1
@@ -163,15 +172,25 @@ func (m *Metric) calibrate(measures []mechanism.Measure, terms *Terms) *config.E
 	}
 	m.MaxCells = *cmp.Or(def.MaxCells, new(1))
 
-	params := mechanism.Params{Epsilon: def.Epsilon, K: *m.Dataset.K, MaxCells: m.MaxCells, Declared: m.Declared != nil, Measures: measures}
-	params.Law, params.Steps = mechanism.Law(def.Noise), m.Steps
+	params := mechanism.Params{
+		Epsilon:  def.Epsilon,
+		K:        *m.Dataset.K,
+		MaxCells: m.MaxCells,
+		Declared: m.Declared != nil,
+		Measures: measures,
+		Law:      mechanism.Law(def.Noise),
+		Steps:    m.Steps,
+	}
 	if terms != nil {
-		params.K, params.Delta = terms.K, terms.Delta
-	} else if def.Epsilon > 0 && def.Epsilon <= mechanism.MaxEpsilon {
-		var err *config.Error
-		if params.Delta, err = m.delta(); err != nil && (params.Selects() || params.Law == mechanism.Gaussian) {
+		params.K = terms.K
+		params.Delta = terms.Delta
+	} else if def.Epsilon > 0 && def.Epsilon <= mechanism.MaxEpsilon { // Calibrate refuses any other
+		delta, err := m.delta()
+		needsDelta := params.Selects() || params.Law == mechanism.Gaussian
+		if err != nil && needsDelta {
 			return err
 		}
+		params.Delta = delta
 	}
 
 	var err error
@@ -185,7 +204,8 @@ func (m *Metric) calibrate(measures []mechanism.Measure, terms *Terms) *config.E
 	if len(m.Declared) > most {
 		return config.Errorf("groups", "with these measures and windows there can be at most %d, since each may need noise in every window; list fewer", most)
 	}
-	m.params, m.Terms = params, Terms{K: params.K, Delta: m.Plan.Delta()}
+	m.params = params
+	m.Terms = Terms{K: params.K, Delta: m.Plan.Delta()}
 	if m.Price, err = budget.NewPrice(params.Epsilon, m.Terms.Delta); err != nil {
 		return config.Errorf("epsilon", "%v", err)
 	}
@@ -200,6 +220,8 @@ func (m *Metric) ScopeName() string {
 	return "window"
 }
 
+// delta returns the definition's delta or, if it has none, the same share of the
+// budget's delta as it takes of its epsilon.
 func (m *Metric) delta() (float64, *config.Error) {
 	limit, err := m.Dataset.Budget.Limit()
 	if err != nil {
@@ -216,6 +238,7 @@ func (m *Metric) delta() (float64, *config.Error) {
 	return min(delta, config.MaxDelta), nil
 }
 
+// paramError names a mistake that package mechanism found by its setting in the definition.
 func paramError(err error, def config.Metric) *config.Error {
 	e, ok := errors.AsType[*mechanism.ParamError](err)
 	if !ok {
@@ -234,6 +257,8 @@ func paramError(err error, def config.Metric) *config.Error {
 // fingerprint covers what decides a release, with defaults written out. It
 // leaves out a delta that follows from the budget, so that raising the budget
 // does not make an old release look like another metric's.
+//
+// Fingerprints are stored, so the parts and their order must never change.
 func (m *Metric) fingerprint(measures []mechanism.Measure) string {
 	def := m.Definition
 	parts := []any{def.Dataset, m.Windows.Size.String(), m.PerPeriod, def.Where, def.Epsilon, def.Delta, m.MaxCells, m.Terms.K, m.Plan.Law(), m.Steps}

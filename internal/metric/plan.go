@@ -19,23 +19,28 @@ const typicalEvents = 1000
 // Explain says what the metric costs and how noisy it is, given its [Metric.PeriodCost].
 func (m *Metric) Explain(periodCost budget.Cost) report.Plan {
 	p := report.Plan{
-		Metric: m.Name(), Dataset: m.Dataset.Name, Window: m.Windows.Size.String(), Per: m.ScopeName(), MaxCells: m.MaxCells, K: m.Terms.K,
-		Epsilon: m.Price.Inside.Epsilon.Float(), Delta: m.Terms.Delta, Law: string(m.Plan.Law()),
-		EpsilonPerPeriod: periodCost.Epsilon.Float(), DeltaPerPeriod: periodCost.Delta.Float(),
-		Pace:      report.PaceOf(m.Scopes.Size, m.Price.Inside),
-		Threshold: m.Plan.Threshold(),
+		Metric:           m.Name(),
+		Dataset:          m.Dataset.Name,
+		Window:           m.Windows.Size.String(),
+		Per:              m.ScopeName(),
+		MaxCells:         m.MaxCells,
+		K:                m.Terms.K,
+		Epsilon:          m.Price.Inside.Epsilon.Float(),
+		Delta:            m.Terms.Delta,
+		Law:              string(m.Plan.Law()),
+		EpsilonPerPeriod: periodCost.Epsilon.Float(),
+		DeltaPerPeriod:   periodCost.Delta.Float(),
+		Pace:             report.PaceOf(m.Scopes.Size, m.Price.Inside),
+		Threshold:        m.Plan.Threshold(),
 	}
-	p.Words = []string{m.costWords(periodCost), m.capWords(), "Every cell shows, however few people are in it, because k is 0 and the groups are known."}
 	if p.Threshold > 0 {
-		p.Reliable = p.Threshold + int64(sort.Search(1<<45, func(more int) bool { return m.Plan.ChanceToShow(p.Threshold+int64(more)) >= 1-tails.Alpha }))
-		p.Words[2] = fmt.Sprintf("The threshold is %d people: a group of that size shows about half the time, and one of %d shows 95 times in 100.", p.Threshold, p.Reliable)
-		if p.K > 0 {
-			p.Words[2] += fmt.Sprintf(" One below k = %d never does.", p.K)
-		}
+		p.Reliable = m.reliableSize(p.Threshold)
 	}
+	p.Words = []string{m.costWords(periodCost), m.capWords(), thresholdWords(p)}
 	for i := range m.Definition.Measures {
 		noise, words := m.explainMeasure(i)
-		p.Measures, p.Words = append(p.Measures, noise), append(p.Words, words)
+		p.Measures = append(p.Measures, noise)
+		p.Words = append(p.Words, words)
 	}
 	for _, out := range Outputs(m.Definition) {
 		p.Outputs = append(p.Outputs, out.Name)
@@ -46,6 +51,23 @@ func (m *Metric) Explain(periodCost budget.Cost) report.Plan {
 	p.Words = append(p.Words, m.lawWords()...)
 	p.Words = append(p.Words, fmt.Sprintf("Kept running, it adds up to %v, if the budget lasts.", p.Amounts()))
 	return p
+}
+
+// reliableSize returns the fewest people, from the threshold up, whose group shows 95 times in 100.
+func (m *Metric) reliableSize(threshold int64) int64 {
+	reliable := func(more int) bool { return m.Plan.ChanceToShow(threshold+int64(more)) >= 1-tails.Alpha }
+	return threshold + int64(sort.Search(1<<45, reliable))
+}
+
+func thresholdWords(p report.Plan) string {
+	if p.Threshold <= 0 {
+		return "Every cell shows, however few people are in it, because k is 0 and the groups are known."
+	}
+	words := fmt.Sprintf("The threshold is %d people: a group of that size shows about half the time, and one of %d shows 95 times in 100.", p.Threshold, p.Reliable)
+	if p.K > 0 {
+		words += fmt.Sprintf(" One below k = %d never does.", p.K)
+	}
+	return words
 }
 
 // lawWords says which noise auto has picked, or that the other would do better.
@@ -59,7 +81,8 @@ func (m *Metric) lawWords() []string {
 	if err != nil || best.Law() == m.Plan.Law() {
 		return nil
 	}
-	words := fmt.Sprintf("With noise: %s it would do better: %s would be within ±%s", best.Law(), m.Definition.Measures[0].Name, plain(significant(best.Margin(0, typicalEvents), 4)))
+	margin := plain(significant(best.Margin(0, typicalEvents), 4))
+	words := fmt.Sprintf("With noise: %s it would do better: %s would be within ±%s", best.Law(), m.Definition.Measures[0].Name, margin)
 	if best.Threshold() > 0 {
 		words += fmt.Sprintf(", and the threshold %d", best.Threshold())
 	}
@@ -72,13 +95,15 @@ func (m *Metric) BackfillWords(now time.Time) []string {
 		return nil
 	}
 	from := max(m.BackfillFrom, now.Add(-m.Dataset.Archive.Keep.Duration).Unix())
-	scopes := max(0, m.Scopes.Count(window.Span{Start: min(from, now.Unix()), End: now.Unix() + 1})-1)
+	history := window.Span{Start: min(from, now.Unix()), End: now.Unix() + 1}
+	scopes := max(0, m.Scopes.Count(history)-1) // the scope under way is not history
 	return []string{fmt.Sprintf("Filling its history costs epsilon %v, once, when it is first registered.", m.Price.Inside.Times(scopes).Epsilon)}
 }
 
 func (m *Metric) costWords(periodCost budget.Cost) string {
 	words := fmt.Sprintf("It costs %v for each %s of %v", m.Price.Inside, m.ScopeName(), m.Scopes.Size)
-	period, b := m.Dataset.Budget.Period, m.Dataset.Budget
+	b := m.Dataset.Budget
+	period := b.Period
 	switch {
 	case period.IsZero():
 		limit, _ := b.Limit()

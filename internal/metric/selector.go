@@ -54,7 +54,8 @@ func NewFilter(where string, dataset *config.Dataset) (*Selector, *config.Error)
 // CheckFilters checks the filters of a configuration's exports and archives.
 func CheckFilters(c *config.Config) error {
 	for i := range c.Datasets {
-		d, filters := &c.Datasets[i], map[string]string{}
+		d := &c.Datasets[i]
+		filters := map[string]string{}
 		for j, x := range d.Exports {
 			filters[fmt.Sprintf("exports[%d]", j)] = x.Where
 		}
@@ -162,10 +163,11 @@ type Field struct {
 
 // UsableFields returns the fields whose class lets a metric use them.
 func UsableFields(d *config.Dataset) []Field {
+	typeNames := map[formula.Type]string{formula.Number: config.TypeNumber, formula.Text: config.TypeString}
 	fields := []Field{}
 	for _, name := range sortedKeys(d.Fields) {
 		if t, err := usable(d, name); err == nil {
-			fields = append(fields, Field{name, map[formula.Type]string{formula.Number: config.TypeNumber, formula.Text: config.TypeString}[t]})
+			fields = append(fields, Field{name, typeNames[t]})
 		}
 	}
 	return fields

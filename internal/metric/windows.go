@@ -29,7 +29,8 @@ func (m *Metric) layOut() *config.Error {
 		return config.Errorf("window", "it would charge more than %d periods of %v; choose a shorter one", maxPeriods, periods.Size)
 	}
 	m.Scopes = m.Windows
-	if m.PerPeriod = tiles && m.Definition.Per != "window"; m.PerPeriod {
+	m.PerPeriod = tiles && m.Definition.Per != "window"
+	if m.PerPeriod {
 		m.Scopes = periods
 	}
 	if !m.Definition.Cumulative {
@@ -45,13 +46,18 @@ func (m *Metric) layOut() *config.Error {
 // mostSteps returns how many windows a period can hold, in a leap year and with
 // an hour more where the clocks may go back.
 func mostSteps(windows, periods window.Grid) int {
-	changes := windows.Zone.String() != "UTC"
-	windows.Zone, periods.Zone = time.UTC, time.UTC
+	clocksChange := windows.Zone.String() != "UTC"
+	windows.Zone = time.UTC
+	periods.Zone = time.UTC
 	var most int64
-	for t, n := time.Date(2024, 1, 1, 0, 0, 0, 0, time.UTC).Unix(), 0; n < 48; t, n = periods.At(t).End, n+1 {
-		most = max(most, windows.Count(periods.At(t)))
+	t := time.Date(2024, 1, 1, 0, 0, 0, 0, time.UTC).Unix()
+	for range 48 { // four years, if the periods are months
+		period := periods.At(t)
+		most = max(most, windows.Count(period))
+		t = period.End
 	}
-	if length := windows.At(0).End - windows.At(0).Start; changes && length < 24*3600 {
+	first := windows.At(0)
+	if length := first.End - first.Start; clocksChange && length < 24*3600 {
 		most += (3600 + length - 1) / length
 	}
 	return int(min(most, mechanism.MaxSteps+1))

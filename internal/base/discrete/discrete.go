@@ -38,31 +38,39 @@ func Gaussian(sigma uint64) int64 {
 		x := s.laplace(sigma)
 		size := uint64(max(x, -x))
 		d := max(size, sigma) - min(size, sigma)
-		q, r := d/sigma, d%sigma
-		if s.all(q*q, 1, 2) && s.all(q, r, sigma) && s.expMinus(func() bool { return s.chance(1, 2) && s.chance(r, sigma) && s.chance(r, sigma) }) {
+		q := d / sigma
+		r := d % sigma
+		halfRestSquared := func() bool { return s.chance(1, 2) && s.chance(r, sigma) && s.chance(r, sigma) }
+		if s.all(q*q, 1, 2) && s.all(q, r, sigma) && s.expMinus(halfRestSquared) {
 			return x
 		}
 	}
 }
 
+// laplace draws a size as whole scales and a rest, and then gives it a sign.
 func (s sampler) laplace(scale uint64) int64 {
 	for {
+		// A uniform rest is kept with the chance exp(-rest/scale).
 		rest := s.Uint64N(scale)
 		if !s.all(1, rest, scale) {
 			continue
 		}
+		// Each further scale has the chance 1/e. The cap keeps the size within an int64.
 		var whole uint64
 		for whole < 127 && s.all(1, 1, 1) {
 			whole++
 		}
-		if size := int64(rest + whole*scale); s.chance(1, 2) {
+		size := int64(rest + whole*scale)
+		if s.chance(1, 2) {
 			return size
-		} else if size > 0 { // or 0 would come up twice as often
+		}
+		if size > 0 { // or 0 would come up twice as often
 			return -size
 		}
 	}
 }
 
+// chance is true with the chance in/of.
 func (s sampler) chance(in, of uint64) bool { return s.Uint64N(of) < in }
 
 // all is true with the chance exp(-n·in/of), where in is at most of.

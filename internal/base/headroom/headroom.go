@@ -24,10 +24,12 @@ func Keep() {
 	}
 }
 
+// pace sets how far the heap may grow before the next collection.
 func pace(struct{}) {
 	sample := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(sample)
 	live := max(sample[0].Value.Uint64(), 4<<20) // the collector's own floor
 	debug.SetGCPercent(int(100 * max(least, live/share) / live))
+	// This object is garbage at once, so its cleanup calls pace after the next collection.
 	runtime.AddCleanup(new(*int), pace, struct{}{})
 }

@@ -40,6 +40,7 @@ func WholeMargin(a, b float64) float64 {
 	return h
 }
 
+// wholeTail returns P(|X+Y| > h) for rounded X and Y, by summing over the values of Y.
 func wholeTail(h, a, b float64) float64 {
 	var inside float64
 	reach := math.Ceil(15 * b)
@@ -49,6 +50,7 @@ func wholeTail(h, a, b float64) float64 {
 	return 1 - inside
 }
 
+// between returns the chance that a Laplace draw lies from low to high.
 func between(low, high, scale float64) float64 {
 	cdf := func(x float64) float64 { return 0.5 - math.Copysign(0.5, x)*math.Expm1(-math.Abs(x)/scale) }
 	return cdf(high) - cdf(low)

@@ -81,6 +81,7 @@ func (s Spread) Margin() float64 {
 	if n := int(draws); n >= exactUpTo {
 		factor += (d[exactUpTo] - d[0]) * exactUpTo / draws
 	} else if n > 0 {
+		// Between two whole numbers of draws, it is a straight line in 1/draws.
 		factor = d[n] + (d[n+1]-d[n])*(draws-float64(n))*float64(n+1)/draws
 	}
 	return factor * math.Sqrt(max(s.Variance, 0))

@@ -1,4 +1,7 @@
 // Package wire reads and cuts up the binary parts of a checkpoint.
+//
+// A part holds whole records only, so each can be restored by itself. No input
+// makes a [Reader] panic or read past its part.
 package wire
 
 import (
@@ -40,6 +43,12 @@ type Reader struct {
 	Err error
 }
 
+// fail also drops the rest of the part, so that every later read fails too.
+func (r *Reader) fail() {
+	r.Err = ErrDamaged
+	r.Buf = nil
+}
+
 // More reports whether another record follows.
 func (r *Reader) More() bool { return r.Err == nil && len(r.Buf) > 0 }
 
@@ -47,7 +56,7 @@ func (r *Reader) More() bool { return r.Err == nil && len(r.Buf) > 0 }
 func (r *Reader) Varint() int64 {
 	v, n := binary.Varint(r.Buf)
 	if n <= 0 {
-		r.Err, r.Buf = ErrDamaged, nil
+		r.fail()
 		return 0
 	}
 	r.Buf = r.Buf[n:]
@@ -65,7 +74,7 @@ func (r *Reader) Uint64() uint64 {
 // Bytes reads n bytes without copying them.
 func (r *Reader) Bytes(n int64) []byte {
 	if n < 0 || n > int64(len(r.Buf)) {
-		r.Err, r.Buf = ErrDamaged, nil
+		r.fail()
 		return nil
 	}
 	b := r.Buf[:n]

@@ -78,7 +78,8 @@ func (c *Compiler) unary(s *scope, n *node) (*part, error) {
 
 func (c *Compiler) binary(s *scope, n *node, want Type) (*part, error) {
 	operator := n.text
-	left, right := n.args[0], n.args[1]
+	left := n.args[0]
+	right := n.args[1]
 	operands := Number
 	switch operator {
 	case "==", "!=", "<", "<=", ">", ">=":

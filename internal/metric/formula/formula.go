@@ -11,6 +11,10 @@
 //   - A field is converted once for each event, before any formula runs ([Field]).
 //   - Each piece of text has a greatest length that is known when it is compiled.
 //   - A derived name is worked out once for each event, however often it is used.
+//
+// A formula is parsed into nodes (parse.go), and each node is compiled into a part
+// (compile.go, part.go): a function of the [Event], with its type and its worst case.
+// work.go holds the price of each operator.
 package formula
 
 import (
@@ -69,8 +73,8 @@ type Compiler struct {
 
 	literalHoldsNUL bool // so a label might
 
-	nodes int     // compiled for the formula in hand
-	memos int     // handed out to shared parts
+	nodes int     // compiled for the current formula
+	memos int     // given to shared parts
 	roots []*part // of the formulas that will run
 }
 

@@ -1,5 +1,8 @@
 // Package deliver feeds sinks from the stored releases. Each sink follows them
 // at its own pace, so one that is down or hangs never holds up a window.
+//
+// A sink's cursor moves only after its write has returned. So a crash can deliver
+// a release twice, but never skips one, and never makes a new one.
 package deliver
 
 import (
@@ -35,6 +38,7 @@ type Writer interface {
 // keeps its place under the given name, and tells report how each try went.
 func Follow(ctx context.Context, log Log, name string, w Writer, report func(error)) {
 	for ctx.Err() == nil {
+		// The channel is taken before the step, so a release that comes during it is not slept through.
 		newest, newer := log.Newest()
 		last, err := step(ctx, log, name, w)
 		if ctx.Err() == nil {
@@ -58,6 +62,7 @@ func Drain(ctx context.Context, log Log, name string, w Writer) error {
 	}
 }
 
+// step gives a sink the next few releases, and returns the number that it has reached.
 func step(ctx context.Context, log Log, name string, w Writer) (last uint64, err error) {
 	cursor, err := log.Cursor(name)
 	if err != nil {
@@ -91,14 +96,15 @@ type Keeper struct {
 	Now     func() time.Time
 	Report  func(error)
 
-	cursor uint64
-	latest map[string]sink.Release
+	cursor uint64                  // the last release written
+	latest map[string]sink.Release // by metric, so that a refresh need not read the log
 }
 
 // Run writes the releases after the given number as they are made, and rewrites
 // each metric's latest three times in a TTL, until ctx ends.
 func (k *Keeper) Run(ctx context.Context, after uint64) {
-	k.cursor, k.latest = after, map[string]sink.Release{}
+	k.cursor = after
+	k.latest = map[string]sink.Release{}
 	var refreshed time.Time
 	for ctx.Err() == nil {
 		newest, newer := k.Log.Newest()
@@ -131,7 +137,7 @@ func (k *Keeper) step(ctx context.Context, refresh bool) error {
 	if err := k.Cache.Write(ctx, releases); err != nil {
 		return err
 	}
-	if last-k.cursor > uint64(len(releases)) { // some were skipped
+	if last-k.cursor > uint64(len(releases)) { // some were skipped, and any may be its metric's latest
 		clear(k.latest)
 	}
 	k.cursor = last
@@ -141,16 +147,22 @@ func (k *Keeper) step(ctx context.Context, refresh bool) error {
 	if !refresh {
 		return nil
 	}
+	return k.refresh(ctx)
+}
 
+// refresh rewrites the latest release of each metric that is registered.
+func (k *Keeper) refresh(ctx context.Context) error {
 	metrics := k.Metrics()
 	maps.DeleteFunc(k.latest, func(name string, _ sink.Release) bool { return !slices.Contains(metrics, name) })
 	for _, name := range metrics {
 		if _, known := k.latest[name]; known {
 			continue
 		}
-		if r, ok, err := k.Log.Latest(name); err != nil {
+		r, ok, err := k.Log.Latest(name)
+		if err != nil {
 			return err
-		} else if ok {
+		}
+		if ok {
 			k.latest[name] = r
 		}
 	}

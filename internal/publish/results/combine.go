@@ -25,9 +25,9 @@ type Reach func(last sink.Release) time.Time
 type combined struct {
 	Log
 	visible  func(dataset string) bool
-	rollup   Stretch // or
-	trailing Reach   // is set
-	left     map[string]bool
+	rollup   Stretch // exactly one of these two is set
+	trailing Reach
+	left     map[string]bool // the measures that could not be summed
 }
 
 // notes says which measures were left out, and why.
@@ -39,10 +39,13 @@ func (c *combined) notes() []string {
 		"and means and quantiles do not add up. For people so far use a metric with cumulative: true, or else one with longer windows."}
 }
 
+// Each gives a sum for each roll-up or, for a trailing sum, at the end of each window.
+// It reads on past to, since a sum that starts before then can end after it.
 func (c *combined) Each(metric string, from, to int64, use func(sink.Release) bool) error {
 	s := sum{sliding: c.rollup == nil}
 	var problem error
-	more, parameter := true, "rollup"
+	more := true
+	parameter := "rollup"
 	if s.sliding {
 		parameter = "trailing"
 	}
@@ -53,7 +56,8 @@ func (c *combined) Each(metric string, from, to int64, use func(sink.Release) bo
 			more = use(s.release(start, end))
 		}
 	}
-	var start, end, reached time.Time
+	var start, end time.Time // of the sum under way
+	var reached time.Time    // the end of the last window taken
 	err := c.Log.Each(metric, from, math.MaxInt64, func(r sink.Release) bool {
 		// Runs with windows of different lengths can cover the same time.
 		if !c.visible(r.Dataset) || r.Start.Before(reached) {
@@ -67,14 +71,16 @@ func (c *combined) Each(metric string, from, to int64, use func(sink.Release) bo
 			s = sum{}
 			start, end = c.rollup(r.Dataset, r.Start)
 		} else if c.rollup == nil {
-			start, end = c.trailing(r), r.End
+			start = c.trailing(r)
+			end = r.End
 			s.dropBefore(start)
 		}
 		if why := c.misfit(r, start, end, s.parts); why != "" {
 			problem = &BadQuery{parameter, why}
 			return false
 		}
-		if s.add(r); c.rollup == nil {
+		s.add(r)
+		if c.rollup == nil {
 			emit(start, end)
 		}
 		return more && start.Unix() < to
@@ -90,7 +96,8 @@ func (c *combined) misfit(r sink.Release, start, end time.Time, parts int) strin
 	running := !r.Since.IsZero()
 	adds := running || len(r.Measures) == 0
 	for _, m := range r.Measures {
-		if adds = adds || m.Adds; !m.Adds && !running {
+		adds = adds || m.Adds
+		if !m.Adds && !running {
 			c.left[m.Name] = true
 		}
 	}

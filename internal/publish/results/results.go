@@ -1,5 +1,8 @@
 // Package results answers readers from the stored releases, with fresh serving
 // noise each time. It can reach nothing else.
+//
+// Every number that it serves goes through [sink.Release.Renoised]. Ranking, paging
+// and summing windows only post-process releases, so no read costs any budget.
 package results
 
 import (
@@ -65,7 +68,8 @@ func Read(log Log, q Query, view View, visible func(dataset string) bool) (*Page
 	}
 	// A cursor is a window's start, and how many rows with that start have been given.
 	var start int64
-	var given, skip int
+	var given int // rows with that start, on this page and those before
+	var skip int  // those on the pages before
 	if q.Cursor != "" {
 		if _, err := fmt.Sscanf(q.Cursor, "%d.%d", &start, &skip); err != nil || skip < 0 {
 			return nil, &BadQuery{"cursor", "pass the value of next unchanged"}
@@ -75,19 +79,22 @@ func Read(log Log, q Query, view View, visible func(dataset string) bool) (*Page
 
 	page := &Page{Rows: []sink.Row{}}
 	if view.Rollup != nil || view.Trailing != nil {
-		sums := &combined{log, visible, view.Rollup, view.Trailing, map[string]bool{}}
+		sums := &combined{Log: log, visible: visible, rollup: view.Rollup, trailing: view.Trailing, left: map[string]bool{}}
 		defer func() { page.Notes = sums.notes() }()
-		log, page.columns.Summed = sums, true
+		log = sums
+		page.columns.Summed = true
 	}
 	return page, log.Each(q.Name, from, to, func(r sink.Release) bool {
 		if !visible(r.Dataset) {
 			return true
 		}
 		if r.Start.Unix() != start {
-			start, given, skip = r.Start.Unix(), 0, 0
+			start = r.Start.Unix()
+			given = 0
+			skip = 0
 		}
 		r.Cells = top(r.Cells, q.Top)
-		size := max(len(r.Cells), 1)
+		size := max(len(r.Cells), 1) // a window with no cell still has a row
 		first := min(max(skip-given, 0), size)
 		last := min(size, first+q.Limit-len(page.Rows))
 		if first < last {
@@ -96,7 +103,8 @@ func Read(log Log, q Query, view View, visible func(dataset string) bool) (*Page
 			page.columns.Add(r)
 			page.Dataset = r.Dataset
 		}
-		if given += last; last < size {
+		given += last
+		if last < size {
 			page.Next = fmt.Sprintf("%d.%d", start, given)
 		}
 		return page.Next == ""

@@ -17,10 +17,11 @@ type sum struct {
 	sliding bool
 	held    []sink.Release // the parts of a sliding sum, which are taken out again
 
-	parts, partial int
-	covered        time.Duration
-	newest         sink.Release // the last part that was paid for, or else the last
-	cells          map[string]*cellSum
+	parts   int           // the releases in it
+	partial int           // those of them that are partial
+	covered time.Duration // by their windows; less than the stretch if some are missing
+	newest  sink.Release  // the last part that was paid for, or else the last
+	cells   map[string]*cellSum
 }
 
 type cellSum struct {
@@ -35,6 +36,8 @@ type measureSum struct {
 	noise tails.Spread
 }
 
+// add takes in the next release. A running total is not added to the earlier ones,
+// which it holds already: it takes their place.
 func (s *sum) add(r sink.Release) {
 	paid := len(r.Measures) > 0
 	// Another version may group in another way.
@@ -50,11 +53,13 @@ func (s *sum) add(r sink.Release) {
 	if !r.Since.IsZero() {
 		r.Cells = nil
 	}
-	if s.count(r, 1); s.sliding {
+	s.count(r, 1)
+	if s.sliding {
 		s.held = append(s.held, r)
 	}
 }
 
+// dropBefore takes out of a sliding sum the parts that start before a time.
 func (s *sum) dropBefore(t time.Time) {
 	for len(s.held) > 0 && s.held[0].Start.Before(t) {
 		s.count(s.held[0], -1)
@@ -65,8 +70,11 @@ func (s *sum) dropBefore(t time.Time) {
 	}
 }
 
+// count adds a release to the sum, or with a sign of -1 takes it out.
 func (s *sum) count(r sink.Release, sign int) {
-	if s.parts, s.covered = s.parts+sign, s.covered+time.Duration(sign)*r.End.Sub(r.Start); r.Partial {
+	s.parts += sign
+	s.covered += time.Duration(sign) * r.End.Sub(r.Start)
+	if r.Partial {
 		s.partial += sign
 	}
 	for _, cell := range r.Cells {
@@ -81,12 +89,16 @@ func (s *sum) count(r sink.Release, sign int) {
 				continue
 			}
 			m := cmp.Or(c.measures[name], &measureSum{})
-			m.parts, m.value, m.noise = m.parts+sign, m.value+float64(sign)*e.Value, m.noise.Add(tails.Of(e.Scale, e.Draws), float64(sign))
-			if c.measures[name] = m; m.parts == 0 {
+			m.parts += sign
+			m.value += float64(sign) * e.Value
+			m.noise = m.noise.Add(tails.Of(e.Scale, e.Draws), float64(sign))
+			c.measures[name] = m
+			if m.parts == 0 {
 				delete(c.measures, name)
 			}
 		}
-		if c.listed += sign; c.listed == 0 {
+		c.listed += sign
+		if c.listed == 0 {
 			delete(s.cells, key)
 		}
 	}
@@ -95,23 +107,30 @@ func (s *sum) count(r sink.Release, sign int) {
 // release returns the sum as a release for a stretch.
 func (s *sum) release(start, end time.Time) sink.Release {
 	r := s.newest
+	r.Start = start
+	r.End = end
 	if !r.Since.IsZero() { // the total so far is the last one
-		r.Start, r.End, r.Partial = start, end, r.Partial || r.End.Before(end)
+		r.Partial = r.Partial || s.newest.End.Before(end)
 		return r
 	}
-	r.Start, r.End, r.Partial, r.Cells = start, end, s.partial > 0 || s.covered < end.Sub(start), nil
-	if r.Measures = slices.DeleteFunc(slices.Clone(r.Measures), func(m sink.Measure) bool { return !m.Adds }); len(r.Measures) > 0 {
+	r.Partial = s.partial > 0 || s.covered < end.Sub(start)
+	r.Cells = nil
+	// The stored release shares its slices with other readers, so this works on a copy.
+	r.Measures = slices.DeleteFunc(slices.Clone(r.Measures), func(m sink.Measure) bool { return !m.Adds })
+	if len(r.Measures) > 0 {
 		r.Status = sink.Suppressed
 	}
 	for _, key := range slices.Sorted(maps.Keys(s.cells)) {
 		cell := s.cells[key].cell(r.Measures, s.parts)
-		if r.Cells = append(r.Cells, cell); cell.Estimates != nil {
+		r.Cells = append(r.Cells, cell)
+		if cell.Estimates != nil {
 			r.Status = sink.Released
 		}
 	}
 	return r
 }
 
+// cell returns a group's sums. It is suppressed unless every measure showed in some part.
 func (c *cellSum) cell(measures []sink.Measure, parts int) sink.Cell {
 	out := sink.Cell{Labels: c.labels}
 	for _, measure := range measures {
@@ -119,13 +138,18 @@ func (c *cellSum) cell(measures []sink.Measure, parts int) sink.Cell {
 		if m == nil {
 			return sink.Cell{Labels: c.labels}
 		}
-		e, margin := sink.Estimate{}, m.noise.Margin()
-		if e.Scale, e.Draws = m.noise.Draws(); measure.Whole {
+		var e sink.Estimate
+		e.Scale, e.Draws = m.noise.Draws()
+		margin := m.noise.Margin()
+		if measure.Whole {
 			rounding := tails.Spread{Variance: min(float64(m.parts-1)/12, m.noise.Variance)} // of each further part
 			margin = max(0, math.Ceil(m.noise.Plus(rounding).Margin()-0.5))
 		}
-		e.Value, e.Low, e.High = tails.Round(m.value, e.Scale), tails.Round(m.value-margin, e.Scale), tails.Round(m.value+margin, e.Scale)
-		out.Estimates, out.Missing = append(out.Estimates, e), max(out.Missing, parts-m.parts)
+		e.Value = tails.Round(m.value, e.Scale)
+		e.Low = tails.Round(m.value-margin, e.Scale)
+		e.High = tails.Round(m.value+margin, e.Scale)
+		out.Estimates = append(out.Estimates, e)
+		out.Missing = max(out.Missing, parts-m.parts)
 	}
 	return out
 }

@@ -29,7 +29,8 @@ func (p *Page) Write(w io.Writer, format string) error {
 	case "csv":
 		return rows.WriteCSV(w, p.columns, p.Rows)
 	case "flat":
-		header, flat := p.columns.Header(), make([]map[string]any, len(p.Rows))
+		header := p.columns.Header()
+		flat := make([]map[string]any, len(p.Rows))
 		for i, row := range p.Rows {
 			flat[i] = make(map[string]any, len(header))
 			for j, cell := range p.columns.Flat(row) {
@@ -51,10 +52,10 @@ var notInLabelName = regexp.MustCompile(`\W`)
 // WriteGauges writes each metric's latest release in Prometheus's text format.
 // Cells that do not show have no sample.
 func WriteGauges(w io.Writer, log Log, metrics []string, visible func(dataset string) bool) error {
-	value, low, high, end := newFamily("result", "The latest released value, with serving noise."),
-		newFamily("result_low", "The lower end of its 95% interval."),
-		newFamily("result_high", "The upper end of its 95% interval."),
-		newFamily("result_end_timestamp_seconds", "When the window of the latest release ended.")
+	value := newFamily("result", "The latest released value, with serving noise.")
+	low := newFamily("result_low", "The lower end of its 95% interval.")
+	high := newFamily("result_high", "The upper end of its 95% interval.")
+	end := newFamily("result_end_timestamp_seconds", "When the window of the latest release ended.")
 	for _, name := range metrics {
 		r, ok, err := log.Latest(name)
 		if err != nil {
@@ -66,7 +67,8 @@ func WriteGauges(w io.Writer, log Log, metrics []string, visible func(dataset st
 		end.add(float64(r.End.Unix()), map[string]string{"metric": name})
 		for _, row := range r.Renoised() {
 			for _, measure := range slices.Sorted(maps.Keys(row.Values)) {
-				labels, v := labelsOf(r, row, measure), row.Values[measure]
+				labels := labelsOf(r, row, measure)
+				v := row.Values[measure]
 				value.add(v.Value, labels)
 				low.add(v.Low, labels)
 				high.add(v.High, labels)
@@ -88,7 +90,10 @@ func labelsOf(r sink.Release, row sink.Row, measure string) map[string]string {
 	labels := map[string]string{"metric": r.Metric, "measure": measure}
 	for _, field := range r.GroupBy {
 		name := "group_" + notInLabelName.ReplaceAllString(field, "_")
-		for _, taken := labels[name]; taken; _, taken = labels[name] {
+		for { // two fields can have the same name once it is cut down to what Prometheus takes
+			if _, taken := labels[name]; !taken {
+				break
+			}
 			name += "_"
 		}
 		labels[name] = row.Group[field]

@@ -1,5 +1,8 @@
 // Package rows writes released rows as JSON Lines, CSV and tables, so that a
 // label stays text wherever it ends up.
+//
+// Labels come from events, so anyone may have written them. None is written in a
+// form that a spreadsheet would run or that a terminal would act on.
 package rows
 
 import (
@@ -163,7 +166,8 @@ func WriteJSONL(w io.Writer, rows []sink.Row) error {
 		}
 		for _, r := range string(line) { // JSON leaves some control characters as they are
 			if r > '~' && acts(r) {
-				_, _ = out.WriteString(`\u` + strconv.FormatInt(int64(0x10000+r), 16)[1:])
+				hex := strconv.FormatInt(int64(0x10000+r), 16)[1:] // always four digits
+				_, _ = out.WriteString(`\u` + hex)
 			} else {
 				_, _ = out.WriteRune(r)
 			}

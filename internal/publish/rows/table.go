@@ -29,12 +29,14 @@ func WriteTable(w io.Writer, c Columns, rows []sink.Row, zone *time.Location) er
 				line = append(line, "-")
 			}
 		}
-		if line = append(line, string(row.Status)); !row.Since.IsZero() {
-			line[len(line)-1] += ", running total"
+		status := string(row.Status)
+		if !row.Since.IsZero() {
+			status += ", running total"
 		}
 		if row.Partial {
-			line[len(line)-1] += ", partial"
+			status += ", partial"
 		}
+		line = append(line, status)
 		for _, name := range c.Measures {
 			if v, ok := row.Values[name]; ok {
 				line = append(line, withMargin(v))
@@ -70,7 +72,8 @@ func midnight(t time.Time) bool { return t.Hour()+t.Minute()+t.Second() == 0 }
 // withMargin writes an interval with ± only if its sides differ by no more than
 // rounding, and then so that the margin takes in both ends.
 func withMargin(v sink.Value) string {
-	below, above := v.Value-v.Low, v.High-v.Value
+	below := v.Value - v.Low
+	above := v.High - v.Value
 	if math.Abs(above-below) > 0.01*(above+below) {
 		return fmt.Sprintf("%s (%s to %s)", number(v.Value), number(v.Low), number(v.High))
 	}
