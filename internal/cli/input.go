@@ -54,11 +54,13 @@ func readFiles(cmd *cobra.Command, router *ingest.Router, names []string, stages
 	if err := checkDistinct(cmd, names, router.Options()); err != nil {
 		return err
 	}
-	files, done := ingest.Files{Names: names, Stdin: cmd.InOrStdin()}, func() {}
+	summary := &ingest.Summary{}
+	files := ingest.Files{Names: names, Stdin: cmd.InOrStdin(), Summary: summary}
+	done := func() {}
 	if isTerminal(os.Stderr) {
 		files.Progress, done = progressBar(names)
 	}
-	summary, err := router.ReadFiles(cmd.Context(), files, stages...)
+	err := files.Feed(cmd.Context(), router.Into(stages...))
 	done()
 	if is[*ingest.RepeatedError](err) {
 		return usagef("%v", err)

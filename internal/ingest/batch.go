@@ -4,6 +4,7 @@
 package ingest
 
 import (
+	"encoding/json"
 	"slices"
 
 	"github.com/noisefloor-dp/noisefloor/internal/ingest/drop"
@@ -22,6 +23,10 @@ type Batch struct {
 	Erased     bool        // it is a block of the archive that holds erased people's events
 	Drops      drop.Tally
 	InArrays   drop.Tally // events whose fields lead into arrays, if the router is watching for those
+
+	// Position is where the source would resume after this batch, or nil if it
+	// cannot resume. Unlike the rest of the batch, a stage may keep it.
+	Position json.RawMessage
 
 	groups []group
 	keys   []byte
@@ -130,6 +135,7 @@ func (b *Batch) Reset() {
 	b.Archived.Rows = b.Archived.Rows[:0]
 	b.RowEnds = b.RowEnds[:0]
 	b.Erased = false
+	b.Position = nil
 	b.reselect = nil
 	b.Drops.Reset()
 	b.InArrays.Reset()

@@ -1,6 +1,7 @@
 package ingest
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,11 +17,12 @@ import (
 	"github.com/noisefloor-dp/noisefloor/internal/ingest/drop"
 )
 
-// Files is the input of a run.
+// Files is the [Source] for a run: some files, which are read in order.
 type Files struct {
 	Names    []string // "-" is Stdin
 	Stdin    io.Reader
 	Progress func(n int) // if set, it is told of each n bytes read
+	Summary  *Summary    // if set, Feed fills it in, even if it fails
 }
 
 // Summary is what became of the rows of some files. It is for the operator alone.
@@ -32,39 +34,52 @@ type Summary struct {
 	seen   []bool  // for each path
 }
 
-// ReadFiles routes files through the stages, in order. It fails if a read does,
-// if a column is missing, if two files have the same text, or if the rows give a
-// metric nothing to work on. The summary is valid even then.
-func (r *Router) ReadFiles(ctx context.Context, files Files, stages ...Stage) (*Summary, error) {
-	s := &Summary{usable: make([]int64, len(r.routes)), seen: make([]bool, len(r.paths))}
-	stages = append([]Stage{s.add}, stages...)
+// Feed reads each file in turn, on every core. It fails if a read does, if a
+// column is missing, if two files have the same text, or if the rows give a
+// metric nothing to work on.
+func (f Files) Feed(ctx context.Context, to Pipeline) error {
+	router := to.Router()
+	summary := cmp.Or(f.Summary, &Summary{})
+	*summary = Summary{usable: make([]int64, len(router.routes)), seen: make([]bool, len(router.paths))}
+	stages := append([]Stage{summary.add}, to.Stages...)
+
+	options := router.Options()
+	options.Required = len(options.Paths)
 	// What is piped or compressed shows only once it is read that it repeats another file.
 	var text maphash.Hash
+	if len(f.Names) > 1 {
+		options.Text = &text
+	}
+	noText := text.Sum64()
 	nameOf := map[uint64]string{}
-	for _, name := range files.Names {
-		options := r.Options()
-		options.Required = len(options.Paths)
-		if len(files.Names) > 1 {
-			options.Text = &text
-		}
-		text.Reset()
-		noText, recordsBefore := text.Sum64(), s.Records
 
-		err := files.With(name, func(in io.Reader) error { return r.readFile(ctx, name, in, options, s, stages) })
+	for _, name := range f.Names {
+		text.Reset()
+		recordsBefore := summary.Records
+		err := f.With(name, func(in io.Reader) error {
+			return router.readFile(ctx, name, in, options, summary, stages)
+		})
 		if err != nil {
-			return s, err
+			return err
 		}
 
 		digest := text.Sum64()
-		if digest == noText || s.Records == recordsBefore {
+		if digest == noText || summary.Records == recordsBefore {
 			continue
 		}
 		if earlier, repeated := nameOf[digest]; repeated {
-			return s, &RepeatedError{earlier, name}
+			return &RepeatedError{earlier, name}
 		}
 		nameOf[digest] = name
 	}
-	return s, r.check(s)
+	return router.check(summary)
+}
+
+// ReadFiles feeds files to the stages, and returns their summary even if that fails.
+func (r *Router) ReadFiles(ctx context.Context, files Files, stages ...Stage) (*Summary, error) {
+	files.Summary = &Summary{}
+	err := files.Feed(ctx, r.Into(stages...))
+	return files.Summary, err
 }
 
 func (r *Router) readFile(ctx context.Context, name string, in io.Reader, o decode.Options, s *Summary, stages []Stage) error {

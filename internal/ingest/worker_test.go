@@ -179,7 +179,7 @@ func TestABodyWhoseSelectionsAreTooLargeIsSelectedAgainInChunks(t *testing.T) {
 		open := func(o decode.Options) (*decode.Stream, error) {
 			return decode.Open(strings.NewReader(text.String()), "", o)
 		}
-		whole, err := r.CollectBody(Body{Open: open, MostSelected: most})
+		whole, err := r.collectBody(Body{Open: open, MostSelected: most})
 		if err != nil || len(whole.Events) != 5000 || whole.selectedBytes() > most {
 			t.Fatalf("got %d events, %d bytes of selections and %v", len(whole.Events), whole.selectedBytes(), err)
 		}

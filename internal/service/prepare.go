@@ -8,7 +8,6 @@ import (
 
 	"github.com/noisefloor-dp/noisefloor/internal/cluster"
 	"github.com/noisefloor-dp/noisefloor/internal/config"
-	"github.com/noisefloor-dp/noisefloor/internal/ingest/kafka"
 	"github.com/noisefloor-dp/noisefloor/internal/service/alert"
 	"github.com/noisefloor-dp/noisefloor/internal/service/api"
 	"github.com/noisefloor-dp/noisefloor/internal/service/auth"
@@ -102,8 +101,7 @@ func (s *service) prepareKafka(d *config.Dataset) (err *config.Error) {
 		s.releasers[d.Name], err = cluster.NewReleaser(d, s.engine, s.monitor)
 		s.tasks = append(s.tasks, func(ctx context.Context) { s.halt(s.releasers[d.Name].Run(ctx)) })
 	case d.Kafka != nil:
-		s.sources[d.Name], err = kafka.NewSource(d, s.engine, s.monitor)
-		s.tasks = append(s.tasks, s.sources[d.Name].Run)
+		return s.prepareTopic(d)
 	}
 	return err
 }

@@ -21,8 +21,8 @@ import (
 	"github.com/noisefloor-dp/noisefloor/internal/cluster"
 	"github.com/noisefloor-dp/noisefloor/internal/config"
 	"github.com/noisefloor-dp/noisefloor/internal/engine"
+	"github.com/noisefloor-dp/noisefloor/internal/ingest"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest/arrival"
-	"github.com/noisefloor-dp/noisefloor/internal/ingest/kafka"
 	"github.com/noisefloor-dp/noisefloor/internal/metric"
 	"github.com/noisefloor-dp/noisefloor/internal/pii/logs"
 	"github.com/noisefloor-dp/noisefloor/internal/service/auth"
@@ -67,7 +67,7 @@ type service struct {
 	queries   *query.Runner
 	tokens    *auth.Tokens
 	arrivals  map[string]*arrival.Tracker
-	sources   map[string]*kafka.Source
+	sources   map[string]ingest.LiveSource
 	releasers map[string]*cluster.Releaser // of the datasets that workers read
 	exports   map[string]func()            // what stops each, by its name as a sink
 
@@ -88,7 +88,7 @@ func Run(ctx context.Context, c *config.Config, o Options) (err error) {
 		expireEvery: cmp.Or(o.ExpireEvery, time.Hour),
 		config:      c,
 		arrivals:    map[string]*arrival.Tracker{},
-		sources:     map[string]*kafka.Source{},
+		sources:     map[string]ingest.LiveSource{},
 		releasers:   map[string]*cluster.Releaser{},
 		exports:     map[string]func(){},
 	}

@@ -14,87 +14,107 @@ import (
 	"github.com/noisefloor-dp/noisefloor/internal/ingest"
 )
 
-// consumer turns polls into batches.
+// consumer turns polls into batches. It parses one batch while the pipeline
+// takes the one before, so it has two, and swaps them.
 type consumer struct {
 	*Source
-	at           Position
-	router       *ingest.Router
-	batch, spare *ingest.Batch
-	adding       sync.WaitGroup
+	to     ingest.Pipeline
+	parsed Position // up to a batch ahead of Source.read
+
+	router *ingest.Router // that the batches were made for
+	batch  *ingest.Batch  // the next to be filled
+	spare  *ingest.Batch  // the pipeline's, until taking is done
+	taking sync.WaitGroup
 }
 
-func (s *Source) consume(ctx context.Context) error {
+// consume reads from the source's position until something fails. The pipeline
+// has finished with every batch when it returns.
+func (s *Source) consume(ctx context.Context, to ingest.Pipeline) error {
 	s.mu.Lock()
-	at := s.read.Clone()
+	from := s.read.Clone()
 	s.mu.Unlock()
-	client, err := NewConsumer(s.dataset.Kafka.Topic, at, s.options...)
+	client, err := NewConsumer(s.dataset.Kafka.Topic, from, s.options...)
 	if err != nil {
 		return err
 	}
 	defer client.Close()
 
-	c := consumer{Source: s, at: at}
-	defer c.adding.Wait()
+	c := consumer{Source: s, to: to, parsed: from}
+	defer c.taking.Wait()
 	// The starting point is stored too, so that offsets lost from here on are noticed.
-	err = c.take(ctx, nil)
-	for err == nil {
-		// All that is buffered is taken, so that the next fetch is under way meanwhile.
-		fetches := client.PollFetches(ctx)
-		if err := Truncation(fetches); err != nil {
-			return err
-		}
-		fetches.EachPartition(func(p kgo.FetchTopicPartition) {
-			for records := range slices.Chunk(p.Records, RecordsPerBatch) {
-				if err == nil {
-					err = cmp.Or(c.take(ctx, records), c.waitForRoom(ctx))
-				}
-			}
-		})
-		err = cmp.Or(err, fetches.Err())
-	}
-	return err
-}
-
-// take gives some records of one partition to the engine, all or none, and moves past them.
-func (c *consumer) take(ctx context.Context, records []*kgo.Record) error {
-	if err := c.prepare(); err != nil {
+	if err := c.feed(ctx, nil); err != nil {
 		return err
 	}
-	if err := c.decoder.Route(ctx, c.router, records, c.batch); err != nil {
+	for {
+		// All that is buffered is taken, so that the next fetch is under way meanwhile.
+		if err := c.feedPoll(ctx, client.PollFetches(ctx)); err != nil {
+			return err
+		}
+	}
+}
+
+// feedPoll feeds the records of one poll, and stops at the first error.
+func (c *consumer) feedPoll(ctx context.Context, fetches kgo.Fetches) error {
+	if err := Truncation(fetches); err != nil {
+		return err
+	}
+	var err error
+	fetches.EachPartition(func(p kgo.FetchTopicPartition) {
+		if err == nil {
+			err = c.feedPartition(ctx, p.Records)
+		}
+	})
+	return cmp.Or(err, fetches.Err())
+}
+
+func (c *consumer) feedPartition(ctx context.Context, polled []*kgo.Record) error {
+	for records := range slices.Chunk(polled, RecordsPerBatch) {
+		failed := c.feed(ctx, records)
+		stopped := c.waitForRoom(ctx)
+		if err := cmp.Or(failed, stopped); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// feed gives some records of one partition to the pipeline, all or none, and moves past them.
+func (c *consumer) feed(ctx context.Context, records []*kgo.Record) error {
+	batch := c.emptyBatch()
+	if err := c.decoder.Route(ctx, c.router, records, batch); err != nil {
 		return err
 	}
 	if len(records) > 0 {
-		c.at.Pass(records[len(records)-1])
+		c.parsed.Pass(records[len(records)-1])
 	}
-	stored, err := json.Marshal(c.at)
+	position, err := json.Marshal(c.parsed)
 	if err != nil {
 		return err
 	}
-	// The engine takes this batch while the next is parsed.
-	batch := c.batch
-	reached := c.at.Clone()
-	c.adding.Wait()
-	c.batch, c.spare = c.spare, batch
-	c.adding.Go(func() {
-		c.engine.Add(c.dataset.Name, batch, stored)
-		c.monitor.Count(c.dataset.Name, batch)
+	batch.Position = position
+	reached := c.parsed.Clone()
+
+	// Waiting for the batch before keeps the order, and frees the spare.
+	c.taking.Wait()
+	c.batch, c.spare = c.spare, c.batch
+	c.taking.Go(func() {
+		c.to.Take(batch)
 		c.log.Debug("read from Kafka", "records", batch.Records)
+		// Only now, since a window that waits for this position may close at once.
 		c.update(func() { c.read = reached })
 	})
 	return nil
 }
 
-// prepare empties the batch, and follows any change to the dataset's metrics.
-func (c *consumer) prepare() error {
-	router, err := c.engine.Router(c.dataset.Name)
-	if err != nil {
-		return err
-	}
-	if router != c.router {
-		c.router, c.batch, c.spare = router, router.NewBatch(), router.NewBatch()
+// emptyBatch returns the next batch to fill, and follows any change to the dataset's metrics.
+func (c *consumer) emptyBatch() *ingest.Batch {
+	if router := c.to.Router(); router != c.router {
+		c.router = router
+		c.batch = router.NewBatch()
+		c.spare = router.NewBatch()
 	}
 	c.batch.Reset()
-	return nil
+	return c.batch
 }
 
 // waitForRoom pauses while memory or disk is short. It reads on for a window

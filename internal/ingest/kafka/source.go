@@ -12,7 +12,8 @@ import (
 
 	"github.com/noisefloor-dp/noisefloor/internal/base/wait"
 	"github.com/noisefloor-dp/noisefloor/internal/config"
-	"github.com/noisefloor-dp/noisefloor/internal/engine"
+	"github.com/noisefloor-dp/noisefloor/internal/ingest"
+	"github.com/noisefloor-dp/noisefloor/internal/ingest/envelope"
 	"github.com/noisefloor-dp/noisefloor/internal/service/ops"
 )
 
@@ -23,10 +24,9 @@ const (
 
 var errChanged = errors.New("the topic or its partitions have changed")
 
-// Source feeds one dataset from its topic.
+// Source is the [ingest.LiveSource] for a dataset's topic.
 type Source struct {
 	dataset *config.Dataset
-	engine  *engine.Engine
 	monitor *ops.Monitor
 	log     *slog.Logger
 	options []kgo.Opt
@@ -34,7 +34,7 @@ type Source struct {
 	decoder *Decoder
 
 	mu      sync.Mutex
-	read    Position                // all before it is in the engine
+	read    Position                // all before it has been through the pipeline
 	aligned bool                    // read has been fitted to the topic, which is not known to have changed since
 	seen    string                  // the Topic that the brokers gave then
 	moved   chan struct{}           // closed when read or reading changes
@@ -43,44 +43,48 @@ type Source struct {
 	awaited int                     // how many wait for the source, such as a window
 }
 
-// NewSource prepares a dataset's source. An error's path is under the kafka block.
-func NewSource(d *config.Dataset, e *engine.Engine, monitor *ops.Monitor) (*Source, *config.Error) {
-	s := &Source{dataset: d, engine: e, monitor: monitor, log: e.Log.With("dataset", d.Name), moved: make(chan struct{})}
-	var mistake *config.Error
-	if s.options, mistake = ClientOptions(&d.Kafka.Kafka); mistake != nil {
+// NewSource prepares a dataset's source, to resume from the position of the last
+// batch that was committed, or nil. An error's path is under the kafka block.
+func NewSource(d *config.Dataset, from json.RawMessage, opener *envelope.Opener, monitor *ops.Monitor, log *slog.Logger) (*Source, *config.Error) {
+	options, mistake := ClientOptions(&d.Kafka.Kafka)
+	if mistake != nil {
 		return nil, mistake
 	}
-	opener, err := e.Opener(d.Name)
-	if stored := e.Position(d.Name); stored != nil && err == nil {
-		err = json.Unmarshal(stored, &s.read)
+	s := &Source{dataset: d, monitor: monitor, log: log.With("dataset", d.Name), options: options, moved: make(chan struct{})}
+	if from != nil {
+		if err := json.Unmarshal(from, &s.read); err != nil {
+			return nil, config.Errorf("", "%v", err)
+		}
 	}
-	if err == nil {
-		s.admin, err = NewAdmin(s.options)
-	}
+	admin, err := NewAdmin(options)
 	if err != nil {
 		return nil, config.Errorf("", "%v", err)
 	}
-	s.decoder, mistake = NewDecoder(d, s.admin, opener, s.log)
+	s.admin = admin
+	s.decoder, mistake = NewDecoder(d, admin, opener, s.log)
 	if mistake != nil {
-		s.admin.Close()
+		admin.Close()
 		return nil, mistake
 	}
 	return s, nil
 }
 
-// Run reads until ctx ends. After any trouble it starts again from what the
-// engine has taken, so nothing is skipped or taken twice.
-func (s *Source) Run(ctx context.Context) {
+// Feed reads until ctx ends, and may be called only once. After any trouble it
+// starts again from what the pipeline has taken, so nothing is skipped or taken twice.
+func (s *Source) Feed(ctx context.Context, to ingest.Pipeline) error {
 	defer s.admin.Close()
 	for ctx.Err() == nil {
-		if err := s.session(ctx); ctx.Err() == nil && !errors.Is(err, errChanged) {
+		err := s.readUntilTrouble(ctx, to)
+		if ctx.Err() == nil && !errors.Is(err, errChanged) {
 			s.monitor.SourceState(s.dataset.Name, err)
 			wait.For(ctx, retryEvery)
 		}
 	}
+	return ctx.Err()
 }
 
-func (s *Source) session(ctx context.Context) error {
+// readUntilTrouble runs one consumer. It returns errChanged if the next can start at once.
+func (s *Source) readUntilTrouble(ctx context.Context, to ingest.Pipeline) error {
 	if err := s.align(ctx); err != nil {
 		return err
 	}
@@ -102,7 +106,7 @@ func (s *Source) session(ctx context.Context) error {
 			_, _ = s.reach(ctx) // it reports its own errors
 		}
 	})
-	err := s.consume(ctx)
+	err := s.consume(ctx, to)
 	if cause := context.Cause(ctx); cause != nil {
 		err = cause
 	}
@@ -190,7 +194,7 @@ func (s *Source) findCut(ctx context.Context, read, end Position) (*Loss, error)
 	return nil, err
 }
 
-// CatchUp notes how far the topic reaches, and returns once the engine has all
+// CatchUp notes how far the topic reaches, and returns once the pipeline has all
 // of that. An idle partition is caught up at once. An open transaction holds it,
 // because only committed records are read.
 func (s *Source) CatchUp(ctx context.Context) error {

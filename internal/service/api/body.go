@@ -52,13 +52,18 @@ func checkReadable(r *http.Request, w http.ResponseWriter) error {
 
 // readEvents parses a body that may unpack to limit bytes.
 func readEvents(r *http.Request, body []byte, router *ingest.Router, limit int64) (*ingest.Batch, error) {
-	return router.WatchingArrays().CollectBody(ingest.Body{
+	source := ingest.Body{
 		Name: "request",
 		Open: func(options decode.Options) (*decode.Stream, error) {
 			return openBody(r, bytes.NewReader(body), options, limit)
 		},
 		MostSelected: int(max(8*limit, 4<<20)),
-	})
+	}
+	// The batch is kept for later, since the sender may yet be refused for what is in it.
+	var batch *ingest.Batch
+	keep := func(b *ingest.Batch) { batch = b }
+	err := source.Feed(r.Context(), router.WatchingArrays().Into(keep))
+	return batch, err
 }
 
 func openBody(r *http.Request, body io.Reader, options decode.Options, limit int64) (*decode.Stream, error) {

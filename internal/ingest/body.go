@@ -1,6 +1,7 @@
 package ingest
 
 import (
+	"context"
 	"errors"
 	"io"
 	"slices"
@@ -9,42 +10,60 @@ import (
 	"github.com/noisefloor-dp/noisefloor/internal/ingest/decode"
 )
 
-// Collect routes all of a stream into one batch.
-func (r *Router) Collect(source string, stream *decode.Stream) (*Batch, error) {
-	batch := r.NewBatch()
-	return batch, r.eachChunk(source, stream, batch, func() {})
-}
+// recordsAtOnce is how many records are routed between two looks at a batch's size.
+const recordsAtOnce = 1000
 
-// Body is an input that is taken whole or not at all, and can be read again.
+// Body is the [Source] for a request: an input that is taken whole or not at all.
 type Body struct {
-	Name string
+	Name string // for the drop counts
+	// Open may be called more than once, and must give the same text each time.
 	Open func(decode.Options) (*decode.Stream, error)
 	// MostSelected bounds, in bytes, what the metrics take from it at once.
 	MostSelected int
 }
 
-// CollectBody routes all of a body into one batch.
+// Feed gives the stages the whole body as one batch, or nothing if it fails. A
+// stage may keep that batch, and must read its selections with [Batch.EachSelected].
+// The body is in memory already, so there is no wait for ctx to cut short.
+func (body Body) Feed(_ context.Context, to Pipeline) error {
+	batch, err := to.Router().collectBody(body)
+	if err != nil {
+		return err
+	}
+	to.Take(batch)
+	return nil
+}
+
+// Collect routes all of a stream into one batch.
+func (r *Router) Collect(source string, stream *decode.Stream) (*Batch, error) {
+	batch := r.NewBatch()
+	err := r.eachChunk(source, stream, batch, func() {})
+	return batch, err
+}
+
+// collectBody routes all of a body into one batch.
 //
 // Many metrics with long labels can make hundreds of bytes of each byte of input.
 // Past MostSelected the batch keeps no selections, and [Batch.EachSelected] makes
 // them again, a chunk at a time.
-func (r *Router) CollectBody(body Body) (*Batch, error) {
+func (r *Router) collectBody(body Body) (*Batch, error) {
 	// Both readings must find the same events too far ahead of the clock.
-	fixed, now := *r, r.now()
+	now := r.now()
+	fixed := *r
 	fixed.now = func() time.Time { return now }
 
+	reselect := func(use Stage) error {
+		chunk := fixed.NewBatch()
+		return fixed.readBody(body, chunk, func() {
+			use(chunk)
+			chunk.Reset()
+		})
+	}
 	batch := fixed.NewBatch()
 	err := fixed.readBody(body, batch, func() {
-		if batch.reselect == nil && batch.selectedBytes() <= body.MostSelected {
-			return
-		}
-		batch.resetSelections()
-		batch.reselect = func(use Stage) error {
-			chunk := fixed.NewBatch()
-			return fixed.readBody(body, chunk, func() {
-				use(chunk)
-				chunk.Reset()
-			})
+		if batch.reselect != nil || batch.selectedBytes() > body.MostSelected {
+			batch.resetSelections()
+			batch.reselect = reselect
 		}
 	})
 	return batch, err
@@ -87,5 +106,3 @@ func (r *Router) eachChunk(source string, stream *decode.Stream, into *Batch, af
 		}
 	}
 }
-
-const recordsAtOnce = 1000
