@@ -22,35 +22,41 @@ import (
 func auditCommand() *cobra.Command {
 	group := groupCommand("audit", "Read and verify the audit log")
 	p := projectFlag(group)
-	group.AddCommand(auditListCommand(p), &cobra.Command{
-		Use: "verify", Short: "Check that no record has been altered or removed", Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			var v audit.Verdict
-			err := p.ask(cmd.Context(), http.MethodGet, "/v1/audit/verify", nil, &v, func(e *engine.Engine) (err error) {
-				if err = e.Audit().Flush(true); err == nil {
-					v, err = e.Audit().Verify()
-				}
-				return err
-			})
-			switch {
-			case err != nil:
-				return err
-			case len(v.Problems) > 0:
-				return errors.New("the audit log is not sound:\n  " + strings.Join(v.Problems, "\n  "))
-			case v.Last == 0:
-				fmt.Fprintln(cmd.OutOrStdout(), "The audit log is sound, and has no records yet.")
-			default:
-				fmt.Fprintf(cmd.OutOrStdout(), "The audit log is sound: records %d to %d. The last signature is %s.\n", v.First, v.Last, v.Signature)
-			}
-			return nil
-		},
-	})
+	group.AddCommand(auditListCommand(p), auditVerifyCommand(p))
 	return group
+}
+
+func auditVerifyCommand(p *project) *cobra.Command {
+	cmd := &cobra.Command{Use: "verify", Short: "Check that no record has been altered or removed", Args: cobra.NoArgs}
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		var v audit.Verdict
+		err := p.ask(cmd.Context(), http.MethodGet, "/v1/audit/verify", nil, &v, func(e *engine.Engine) (err error) {
+			if err := e.Audit().Flush(true); err != nil {
+				return err
+			}
+			v, err = e.Audit().Verify()
+			return err
+		})
+		switch {
+		case err != nil:
+			return err
+		case len(v.Problems) > 0:
+			return errors.New("the audit log is not sound:\n  " + strings.Join(v.Problems, "\n  "))
+		case v.Last == 0:
+			fmt.Fprintln(cmd.OutOrStdout(), "The audit log is sound, and has no records yet.")
+		default:
+			fmt.Fprintf(cmd.OutOrStdout(), "The audit log is sound: records %d to %d. The last signature is %s.\n", v.First, v.Last, v.Signature)
+		}
+		return nil
+	}
+	return cmd
 }
 
 func auditListCommand(p *project) *cobra.Command {
 	cmd := &cobra.Command{Use: "list", Short: "List records, oldest first", Args: cobra.NoArgs}
-	f, format, flags := audit.Filter{Limit: 10_000}, formatFlag(cmd, "text", "jsonl"), cmd.Flags()
+	f := audit.Filter{Limit: 10_000} // of each page
+	format := formatFlag(cmd, "text", "jsonl")
+	flags := cmd.Flags()
 	texts := map[string]*string{"principal": &f.Principal, "action": &f.Action, "dataset": &f.Dataset, "field": &f.Field, "result": &f.Result}
 	for name, text := range texts {
 		flags.StringVar(text, name, "", "only records with this `"+name+"`")
@@ -76,16 +82,17 @@ func auditListCommand(p *project) *cobra.Command {
 				page.Records, err = e.Audit().List(f, func(string) bool { return true })
 				return err
 			})
-			if err == nil && format.value == "jsonl" {
-				err = printJSONL(cmd.OutOrStdout(), page.Records)
-			} else if err == nil {
-				err = printRecords(cmd.OutOrStdout(), page.Records)
+			if err != nil {
+				return err
 			}
-			if err == nil && len(page.Records) == 0 && f.After == 0 {
+			if err := printRecords(cmd.OutOrStdout(), format.value, page.Records); err != nil {
+				return err
+			}
+			if len(page.Records) == 0 && f.After == 0 {
 				fmt.Fprintln(cmd.ErrOrStderr(), "No record matches. A filter that is misspelt matches none; docs/audit.md lists the actions.")
 			}
-			if err != nil || len(page.Records) < f.Limit {
-				return err
+			if len(page.Records) < f.Limit {
+				return nil
 			}
 			f.After = page.Records[len(page.Records)-1].Number
 		}
@@ -93,12 +100,19 @@ func auditListCommand(p *project) *cobra.Command {
 	return cmd
 }
 
-func printRecords(w io.Writer, records []audit.Record) error {
+func printRecords(w io.Writer, format string, records []audit.Record) error {
+	if format == "jsonl" {
+		return printJSONL(w, records)
+	}
 	lines := [][]string{{"number", "time", "principal", "action", "dataset", "target", "result", "masked", "count", "fields", "detail"}}
 	for _, r := range records {
+		count := ""
+		if r.Count != 0 {
+			count = fmt.Sprint(r.Count)
+		}
 		lines = append(lines, []string{
 			fmt.Sprint(r.Number), r.Time.Format(time.RFC3339), r.Principal, r.Action, r.Dataset, r.Target, r.Result,
-			strconv.FormatBool(r.Masked), strings.TrimPrefix(fmt.Sprint(r.Count), "0"), strings.Join(r.Fields, ","), r.Detail,
+			strconv.FormatBool(r.Masked), count, strings.Join(r.Fields, ","), r.Detail,
 		})
 	}
 	return rows.WriteGrid(w, lines)

@@ -71,7 +71,7 @@ func restoreCommand() *cobra.Command {
 		if aside != "" {
 			fmt.Fprintf(cmd.OutOrStdout(), "The store that was there is now %s. Delete it when you are sure: erasures do not reach it.\n", aside)
 		}
-		return p.recover(cmd, false, false)
+		return p.recover(cmd, recovery{})
 	}
 	return cmd
 }

@@ -26,7 +26,8 @@ func budgetCommand() *cobra.Command {
 		Long:  "Budget shows what each dataset has spent and reserved. While serve holds the store, it asks the API,\nwith the token in NOISEFLOOR_TOKEN or NOISEFLOOR_ADMIN_TOKEN.",
 		Args:  cobra.NoArgs,
 	}
-	p, format := projectFlag(cmd), formatFlag(cmd, "text", "jsonl")
+	p := projectFlag(cmd)
+	format := formatFlag(cmd, "text", "jsonl")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if err := p.load(); err != nil {
 			return err
@@ -66,19 +67,28 @@ func (p *project) budgets(ctx context.Context) (budgets []report.Budget, err err
 		return budgets, locked
 	}
 
-	var visible api.Datasets
-	c, err := newClient(p.config, os.Getenv("NOISEFLOOR_URL"))
-	if err == nil {
-		err = c.call(ctx, http.MethodGet, "/v1/datasets", nil, &visible)
-	}
-	budgets = make([]report.Budget, len(visible.Datasets))
-	for i, d := range visible.Datasets {
-		err = errors.Join(err, c.call(ctx, http.MethodGet, "/v1/datasets/"+d.Name+"/budget", nil, &budgets[i]))
-	}
+	budgets, err = p.remoteBudgets(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("%w, and its API could not be asked: %s", locked, err.Error())
 	}
 	return budgets, nil
+}
+
+// remoteBudgets asks the service for the ledger of each dataset that the token reaches.
+func (p *project) remoteBudgets(ctx context.Context) ([]report.Budget, error) {
+	c, err := newClient(p.config, os.Getenv("NOISEFLOOR_URL"))
+	if err != nil {
+		return nil, err
+	}
+	var visible api.Datasets
+	if err := c.call(ctx, http.MethodGet, "/v1/datasets", nil, &visible); err != nil {
+		return nil, err
+	}
+	budgets := make([]report.Budget, len(visible.Datasets))
+	for i, d := range visible.Datasets {
+		err = errors.Join(err, c.call(ctx, http.MethodGet, "/v1/datasets/"+d.Name+"/budget", nil, &budgets[i]))
+	}
+	return budgets, err
 }
 
 func printBudget(w io.Writer, b report.Budget) error {
@@ -89,15 +99,7 @@ func printBudget(w io.Writer, b report.Budget) error {
 	at := func(t time.Time) string { return t.In(zone).Format("2006-01-02 15:04:05 MST") }
 
 	fmt.Fprintf(w, "%s: %s\n", b.Dataset, breakerWords(b))
-	limit := "with no lifetime limit"
-	if b.LifetimeEpsilon != nil {
-		limit = fmt.Sprintf("of %s, so %s is left", plain(*b.LifetimeEpsilon), plain(*b.LifetimeEpsilonLeft))
-	}
-	deltaLimit := ""
-	if b.LifetimeDelta != nil && *b.LifetimeDelta > 0 {
-		deltaLimit = fmt.Sprintf(" of %.4g, so %.4g is left", *b.LifetimeDelta, *b.LifetimeDeltaLeft)
-	}
-	fmt.Fprintf(w, "Lifetime: epsilon %s spent %s; delta %.4g spent%s.\n", plain(b.LifetimeEpsilonSpent), limit, b.LifetimeDeltaSpent, deltaLimit)
+	fmt.Fprintln(w, lifetimeWords(b))
 	fmt.Fprintln(w, b.Sentence())
 	if c := b.Overspent; c != nil {
 		fmt.Fprintf(w, "Under an earlier budget, the period from %s was charged epsilon %s and delta %.4g. That is the promise for it.\n",
@@ -129,6 +131,18 @@ func printBudget(w io.Writer, b report.Budget) error {
 		lines = append(lines, []string{"  " + at(c.Start), plain(c.EpsilonSpent), fmt.Sprintf("%.4g", c.DeltaSpent)})
 	}
 	return errors.Join(err, rows.WriteGrid(w, lines))
+}
+
+func lifetimeWords(b report.Budget) string {
+	limit := "with no lifetime limit"
+	if b.LifetimeEpsilon != nil {
+		limit = fmt.Sprintf("of %s, so %s is left", plain(*b.LifetimeEpsilon), plain(*b.LifetimeEpsilonLeft))
+	}
+	deltaLimit := ""
+	if b.LifetimeDelta != nil && *b.LifetimeDelta > 0 {
+		deltaLimit = fmt.Sprintf(" of %.4g, so %.4g is left", *b.LifetimeDelta, *b.LifetimeDeltaLeft)
+	}
+	return fmt.Sprintf("Lifetime: epsilon %s spent %s; delta %.4g spent%s.", plain(b.LifetimeEpsilonSpent), limit, b.LifetimeDeltaSpent, deltaLimit)
 }
 
 func breakerWords(b report.Budget) string {

@@ -1,5 +1,10 @@
 // Package cli is the noisefloor command. Results go to standard output, and
 // progress and exact counts to standard error.
+//
+// One process at a time can hold the store. So a command that needs it opens it
+// if it is free, and otherwise calls the API of the service that holds it
+// ([project.localOrRemote]). A command returns an error and never exits: [Main]
+// alone prints the error and chooses the exit code.
 package cli
 
 import (
@@ -28,8 +33,7 @@ const (
 	exitRefused = 3
 )
 
-// Main runs the command and returns its exit code.
-func Main(args []string) int {
+func rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:           "noisefloor",
 		Short:         "Differentially private statistics over streams of personal events",
@@ -38,14 +42,36 @@ func Main(args []string) int {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	cobra.EnableCommandSorting = false
-	root.AddCommand(demoCommand(), discoverCommand(), initCommand(), planCommand(), runCommand(), serveCommand(), workerCommand(), statusCommand())
-	root.AddCommand(budgetCommand(), metricCommand())
-	root.AddCommand(queryCommand(), maskCommand(), sendCommand(), eraseCommand(), keysCommand(), auditCommand())
-	root.AddCommand(backupCommand(), restoreCommand(), recoverCommand(), startAfreshCommand(), &cobra.Command{
-		Use: "version", Short: "Print the version", Args: cobra.NoArgs,
-		Run: func(cmd *cobra.Command, _ []string) { fmt.Fprintln(cmd.OutOrStdout(), "noisefloor version", version()) },
-	})
+	cobra.EnableCommandSorting = false // the help lists them in this order
+	root.AddCommand(
+		demoCommand(),
+		discoverCommand(),
+		initCommand(),
+		planCommand(),
+		runCommand(),
+		serveCommand(),
+		workerCommand(),
+		statusCommand(),
+		budgetCommand(),
+		metricCommand(),
+		queryCommand(),
+		maskCommand(),
+		sendCommand(),
+		eraseCommand(),
+		keysCommand(),
+		auditCommand(),
+		backupCommand(),
+		restoreCommand(),
+		recoverCommand(),
+		startAfreshCommand(),
+		versionCommand(),
+	)
+	return root
+}
+
+// Main runs the command and returns its exit code.
+func Main(args []string) int {
+	root := rootCommand()
 	root.SetArgs(args)
 
 	// Whatever fails before a command starts is a mistake in how it was typed.
@@ -59,7 +85,10 @@ func Main(args []string) int {
 		err = usagef("%v\nSee `%s --help`.", strings.TrimSpace(err.Error()), cmd.CommandPath())
 	}
 	for line := range strings.Lines("noisefloor: " + err.Error()) {
-		fmt.Fprintln(os.Stderr, rows.Printable(strings.ReplaceAll(strings.TrimSuffix(line, "\n"), "\t", "  ")))
+		// An error can quote a file, which must not be able to drive the terminal.
+		line = strings.TrimSuffix(line, "\n")
+		line = strings.ReplaceAll(line, "\t", "  ")
+		fmt.Fprintln(os.Stderr, rows.Printable(line))
 	}
 	return exitCode(err)
 }
@@ -81,6 +110,7 @@ type exitError struct {
 
 func (e *exitError) Error() string { return e.message }
 
+// usagef returns an error for a mistake in how the command was typed.
 func usagef(format string, args ...any) error {
 	return &exitError{exitUsage, fmt.Sprintf(format, args...)}
 }
@@ -101,6 +131,17 @@ func exitCode(err error) int {
 func is[E error](err error) bool {
 	_, ok := errors.AsType[E](err)
 	return ok
+}
+
+func versionCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "version",
+		Short: "Print the version",
+		Args:  cobra.NoArgs,
+		Run: func(cmd *cobra.Command, _ []string) {
+			fmt.Fprintln(cmd.OutOrStdout(), "noisefloor version", version())
+		},
+	}
 }
 
 func version() string {
@@ -134,7 +175,8 @@ func (c *choice) String() string { return c.value }
 func (c *choice) Type() string   { return strings.Join(c.allowed, "|") }
 
 func (c *choice) Set(value string) error {
-	if c.value = value; !slices.Contains(c.allowed, value) {
+	c.value = value
+	if !slices.Contains(c.allowed, value) {
 		return errors.New(config.Suggest(value, c.allowed))
 	}
 	return nil

@@ -20,27 +20,31 @@ import (
 
 // client calls a running service.
 type client struct {
-	base, token string
-	key         string // of idempotency
-	http        http.Client
+	base, token    string
+	idempotencyKey string
+	http           http.Client
 }
 
 // newClient returns a client for the service at url, or else for the one that c describes.
 func newClient(c *config.Config, url string) (*client, error) {
-	out := &client{base: strings.TrimRight(url, "/"), token: cmp.Or(os.Getenv("NOISEFLOOR_TOKEN"), os.Getenv("NOISEFLOOR_ADMIN_TOKEN"))}
+	out := &client{
+		base:  strings.TrimRight(url, "/"),
+		token: cmp.Or(os.Getenv("NOISEFLOOR_TOKEN"), os.Getenv("NOISEFLOOR_ADMIN_TOKEN")),
+	}
 	if out.token == "" {
 		return nil, usagef("set NOISEFLOOR_TOKEN or NOISEFLOOR_ADMIN_TOKEN to a token for the API")
 	}
 	if url != "" {
 		return out, nil
 	}
-	return out, out.reach(c.Listen, c.TLS)
+	return out, out.useLocalPort(c.Listen, c.TLS)
 }
 
-// reach aims the client at a port of the service on this machine.
-func (c *client) reach(listen string, own *config.Certificate) error {
+// useLocalPort aims the client at a port of the service on this machine.
+func (c *client) useLocalPort(listen string, own *config.Certificate) error {
 	address := config.LocalAddress(listen)
-	if c.base = "http://" + address; own == nil {
+	if own == nil {
+		c.base = "http://" + address
 		return nil
 	}
 	// The service's own certificate is the one to trust, whatever address reaches it.
@@ -51,7 +55,8 @@ func (c *client) reach(listen string, own *config.Certificate) error {
 	if pair, err := tls.LoadX509KeyPair(string(own.CertFile), string(own.KeyFile)); err == nil && len(pair.Leaf.DNSNames) > 0 {
 		secure.ServerName = strings.Replace(pair.Leaf.DNSNames[0], "*", "any", 1)
 	}
-	c.base, c.http.Transport = "https://"+address, &http.Transport{TLSClientConfig: secure}
+	c.base = "https://" + address
+	c.http.Transport = &http.Transport{TLSClientConfig: secure}
 	return nil
 }
 
@@ -70,7 +75,7 @@ func (c *client) call(ctx context.Context, method, path string, in, out any) err
 	}
 	request.Header.Set("Authorization", "Bearer "+c.token)
 	request.Header.Set("Content-Type", "application/json")
-	request.Header.Set("Idempotency-Key", c.key)
+	request.Header.Set("Idempotency-Key", c.idempotencyKey)
 	response, err := c.http.Do(request)
 	if err != nil {
 		return fmt.Errorf("%w; is noisefloor serve running there?", err)
@@ -89,6 +94,7 @@ func (c *client) call(ctx context.Context, method, path string, in, out any) err
 	return json.NewDecoder(response.Body).Decode(out)
 }
 
+// problemOf gives the API's refusal the exit code that it would have had without the API.
 func problemOf(response *http.Response) error {
 	var problem huma.ErrorModel
 	if json.NewDecoder(response.Body).Decode(&problem) != nil || problem.Detail == "" {

@@ -38,7 +38,10 @@ func discoverCommand() *cobra.Command {
 			"  noisefloor discover --brokers 127.0.0.1:9092 --topic orders\n" +
 			"  noisefloor discover --schema order.avsc",
 	}
-	d, p, format, flags := &discovery{cmd: cmd}, projectFlag(cmd), formatFlag(cmd, "text", "jsonl"), cmd.Flags()
+	d := &discovery{cmd: cmd}
+	p := projectFlag(cmd)
+	format := formatFlag(cmd, "text", "jsonl")
+	flags := cmd.Flags()
 	flags.StringVar(&d.dataset, "dataset", "", "use this `dataset`'s input settings or, with no files, its topic")
 	flags.StringSliceVar(&d.topic.Brokers, "brokers", nil, "the Kafka brokers, each a `host:port`")
 	flags.StringVar(&d.topic.Topic, "topic", "", "the Kafka `topic` to sample")
@@ -52,8 +55,10 @@ func discoverCommand() *cobra.Command {
 			return err
 		}
 		dataset, err := d.configure(p, files)
+		if err != nil {
+			return err
+		}
 		switch {
-		case err != nil:
 		case len(files) > 0:
 			err = d.readFiles(files, dataset.Input.Options())
 		case d.schema != "":
@@ -94,9 +99,12 @@ func (d *discovery) checkFlags(files []string) error {
 // is an empty one if there is no configuration.
 func (d *discovery) configure(p *project, files []string) (*config.Dataset, error) {
 	c := &config.Config{}
-	if _, err := os.Stat(p.file); err == nil || d.cmd.Flags().Changed("config") || d.dataset != "" {
+	_, err := os.Stat(p.file)
+	exists := err == nil
+	if exists || d.cmd.Flags().Changed("config") || d.dataset != "" {
 		// The metrics are not checked, since they may use fields that are yet to be listed.
-		if c, err = config.Load(p.file); err != nil {
+		c, err = config.Load(p.file)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -132,7 +140,8 @@ func (d *discovery) readFiles(names []string, options decode.Options) error {
 			}
 			defer stream.Close()
 			reading, err := d.profile.AddStream(stream, d.limit)
-			read, unreadable = read+reading.Rows, unreadable+reading.Unreadable
+			read += reading.Rows
+			unreadable += reading.Unreadable
 			if reading.NoHeader {
 				d.note("%s: the first row looks like an event, and not a header, so the columns are numbered; add a line above it that names them.", name)
 			}
@@ -178,7 +187,8 @@ func (d *discovery) readSchema() error {
 
 func (d *discovery) readTopic(source *config.KafkaSource) error {
 	if d.topic.Topic != "" {
-		if source = (&config.KafkaSource{Kafka: d.topic}); d.registry != "" {
+		source = &config.KafkaSource{Kafka: d.topic} // the flags outrank the dataset
+		if d.registry != "" {
 			source.SchemaRegistry = &config.Registry{URL: d.registry}
 		}
 	}

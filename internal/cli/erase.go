@@ -25,7 +25,9 @@ func eraseCommand() *cobra.Command {
 			"With --due it applies the archive's own retention instead, ahead of its schedule. Neither can be undone.",
 		Example: "  noisefloor erase -c shop.yaml --dry-run --list requests.txt",
 	}
-	p, dataset, format := projectFlag(cmd), datasetFlag(cmd), formatFlag(cmd, "text", "jsonl")
+	p := projectFlag(cmd)
+	dataset := datasetFlag(cmd)
+	format := formatFlag(cmd, "text", "jsonl")
 	list := cmd.Flags().String("list", "", "a `file` with an id on each line, or - for standard input, which keeps them out of the shell's history")
 	due := cmd.Flags().Bool("due", false, "delete and anonymise by age")
 	dryRun := cmd.Flags().Bool("dry-run", false, "only count what would change")
@@ -34,35 +36,42 @@ func eraseCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		request := api.Erasure{DryRun: *dryRun}
-		if request.Persons, err = readIDs(cmd, *list, ids); err != nil {
+		persons, err := readIDs(cmd, *list, ids)
+		if err != nil {
 			return err
 		}
-		var receipt report.Receipt
-		switch path := "/v1/datasets/" + d.Name; {
-		case *due == (len(request.Persons) > 0):
+		namesPeople := len(persons) > 0
+		if *due == namesPeople { // both, or neither
 			return usagef("name the people to erase, by their ids or with --list; or else use --due")
-		case *due:
+		}
+
+		var receipt report.Receipt
+		path := "/v1/datasets/" + d.Name
+		if *due {
 			err = p.ask(cmd.Context(), http.MethodPost, fmt.Sprint(path, "/retention?dry_run=", *dryRun), nil, &receipt, func(e *engine.Engine) (err error) {
 				receipt, err = e.Retain(d.Name, audit.Operator, *dryRun)
 				return err
 			})
-		default:
+		} else {
+			request := api.Erasure{Persons: persons, DryRun: *dryRun}
 			err = p.ask(cmd.Context(), http.MethodPost, path+"/erasures", request, &receipt, func(e *engine.Engine) (err error) {
 				receipt, err = e.Erase(d.Name, request.Persons, audit.Operator, *dryRun)
 				return err
 			})
 		}
-		if err == nil && format.value == "jsonl" {
-			return printJSONL(cmd.OutOrStdout(), []report.Receipt{receipt})
-		} else if err == nil {
-			printReceipt(cmd.OutOrStdout(), receipt)
+		if err != nil {
+			return err
 		}
-		return err
+		if format.value == "jsonl" {
+			return printJSONL(cmd.OutOrStdout(), []report.Receipt{receipt})
+		}
+		printReceipt(cmd.OutOrStdout(), receipt)
+		return nil
 	}
 	return cmd
 }
 
+// readIDs returns the ids given as arguments and those in the file, if there is one, without the blank ones.
 func readIDs(cmd *cobra.Command, file string, given []string) (ids []config.Label, err error) {
 	if file != "" {
 		text, err := readSource(cmd, file)

@@ -57,6 +57,7 @@ func initCommand() *cobra.Command {
 	return cmd
 }
 
+// checkHints checks the flags, and gives the hints their zone and their time format as the decoder takes it.
 func checkHints(h *starter.Hints, zoneName string) (err error) {
 	var zone config.Zone
 	if err := zone.UnmarshalText([]byte(zoneName)); err != nil {
@@ -65,10 +66,13 @@ func checkHints(h *starter.Hints, zoneName string) (err error) {
 	if _, err := decode.Encoding(h.Encoding); err != nil {
 		return usagef("--encoding: %v", err)
 	}
-	if h.Zone = zone.Location; h.TimeFormat != "" {
-		if h.TimeFormat, err = decode.CheckTimeFormat(h.TimeFormat); err != nil {
-			return usagef("--time-format: %v", err)
-		}
+	h.Zone = zone.Location
+	if h.TimeFormat == "" {
+		return nil
+	}
+	h.TimeFormat, err = decode.CheckTimeFormat(h.TimeFormat)
+	if err != nil {
+		return usagef("--time-format: %v", err)
 	}
 	return nil
 }

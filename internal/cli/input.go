@@ -25,6 +25,17 @@ func withFile(cmd *cobra.Command, name string, use func(io.Reader) error) error 
 	return ingest.Files{Stdin: cmd.InOrStdin()}.With(name, use)
 }
 
+// eachFile gives use the files in turn, until it fails.
+func eachFile(cmd *cobra.Command, names []string, use func(name string, r io.Reader) error) error {
+	for _, name := range names {
+		err := withFile(cmd, name, func(r io.Reader) error { return use(name, r) })
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // readSource returns all of a file that a person wrote, such as a definition.
 func readSource(cmd *cobra.Command, name string) (text []byte, err error) {
 	err = withFile(cmd, name, func(r io.Reader) (err error) {

@@ -21,58 +21,89 @@ import (
 func keysCommand() *cobra.Command {
 	group := groupCommand("keys", "Show, rotate and retire the master key")
 	p := projectFlag(group)
-	add := func(cmd *cobra.Command, method, path string, local func(k rotation.Keeper, version int) error) {
-		format := formatFlag(cmd, "text", "jsonl")
-		cmd.RunE = func(cmd *cobra.Command, args []string) error {
-			version, err := strconv.Atoi(strings.TrimPrefix(cmp.Or(strings.Join(args, ""), "0"), "v"))
-			if err != nil || version < 1 && len(args) > 0 {
+	group.AddCommand(keysStatusCommand(p), keysRotateCommand(p), keysRetireCommand(p), keysPublicCommand(p))
+	return group
+}
+
+func keysStatusCommand(p *project) *cobra.Command {
+	cmd := &cobra.Command{Use: "status", Short: "List the versions of the master key", Args: cobra.NoArgs}
+	format := formatFlag(cmd, "text", "jsonl")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		return p.showKeysAfter(cmd, format.value, http.MethodGet, "/v1/keys", func(rotation.Keeper) error { return nil })
+	}
+	return cmd
+}
+
+func keysRotateCommand(p *project) *cobra.Command {
+	cmd := &cobra.Command{Use: "rotate", Short: "Make a new version, and rewrap the data keys under it", Args: cobra.NoArgs}
+	format := formatFlag(cmd, "text", "jsonl")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		return p.showKeysAfter(cmd, format.value, http.MethodPost, "/v1/keys/rotate", func(k rotation.Keeper) error {
+			rotateErr := k.Rotate(audit.Operator)
+			rewrapErr := k.Rewrap() // no service is running to do it in the background
+			return cmp.Or(rotateErr, rewrapErr)
+		})
+	}
+	return cmd
+}
+
+func keysRetireCommand(p *project) *cobra.Command {
+	cmd := &cobra.Command{Use: "retire [VERSION]", Short: "Destroy an old version, or all of them", Args: cobra.MaximumNArgs(1)}
+	format := formatFlag(cmd, "text", "jsonl")
+	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+		version := 0 // all but the current one
+		path := "/v1/keys/retire"
+		if len(args) > 0 {
+			version, err = strconv.Atoi(strings.TrimPrefix(args[0], "v"))
+			if err != nil || version < 1 {
 				return usagef("name a version by its number, as `noisefloor keys status` shows it")
 			}
-			query := ""
-			if version > 0 {
-				query = fmt.Sprint("?version=", version)
-			}
-			var status rotation.Status
-			err = p.ask(cmd.Context(), method, path+query, nil, &status, func(e *engine.Engine) (err error) {
-				if err = local(e.Keys(), version); err == nil {
-					status, err = e.Keys().Status()
-				}
-				return err
-			})
-			if err != nil {
-				return err
-			}
-			if format.value == "jsonl" {
-				return printJSONL(cmd.OutOrStdout(), status.Versions)
-			}
-			return printKeys(cmd.OutOrStdout(), status)
+			path += fmt.Sprint("?version=", version)
 		}
-		group.AddCommand(cmd)
-	}
-	add(&cobra.Command{Use: "status", Short: "List the versions of the master key", Args: cobra.NoArgs},
-		http.MethodGet, "/v1/keys", func(rotation.Keeper, int) error { return nil })
-	add(&cobra.Command{Use: "rotate", Short: "Make a new version, and rewrap the data keys under it", Args: cobra.NoArgs},
-		http.MethodPost, "/v1/keys/rotate", func(k rotation.Keeper, _ int) error { return cmp.Or(k.Rotate(audit.Operator), k.Rewrap()) })
-	add(&cobra.Command{Use: "retire [VERSION]", Short: "Destroy an old version, or all of them", Args: cobra.MaximumNArgs(1)},
-		http.MethodPost, "/v1/keys/retire", func(k rotation.Keeper, version int) error {
-			return cmp.Or(k.Rewrap(), k.Retire(audit.Operator, version))
+		return p.showKeysAfter(cmd, format.value, http.MethodPost, path, func(k rotation.Keeper) error {
+			rewrapErr := k.Rewrap() // a version cannot be retired while it wraps a data key
+			retireErr := k.Retire(audit.Operator, version)
+			return cmp.Or(rewrapErr, retireErr)
 		})
+	}
+	return cmd
+}
 
-	public := &cobra.Command{Use: "public", Short: "Print the Tink keyset to which producers encrypt a dataset's events", Args: cobra.NoArgs}
-	dataset := datasetFlag(public)
-	public.RunE = func(cmd *cobra.Command, _ []string) error {
+// showKeysAfter does local, or else makes the request, and prints the keys as that leaves them.
+func (p *project) showKeysAfter(cmd *cobra.Command, format, method, path string, local func(rotation.Keeper) error) error {
+	var status rotation.Status
+	err := p.ask(cmd.Context(), method, path, nil, &status, func(e *engine.Engine) (err error) {
+		if err := local(e.Keys()); err != nil {
+			return err
+		}
+		status, err = e.Keys().Status()
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	if format == "jsonl" {
+		return printJSONL(cmd.OutOrStdout(), status.Versions)
+	}
+	return printKeys(cmd.OutOrStdout(), status)
+}
+
+func keysPublicCommand(p *project) *cobra.Command {
+	cmd := &cobra.Command{Use: "public", Short: "Print the Tink keyset to which producers encrypt a dataset's events", Args: cobra.NoArgs}
+	dataset := datasetFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		d, err := p.loadDataset(*dataset)
 		if err != nil {
 			return err
 		}
 		key, err := p.publicKey(d.Name)
-		if err == nil {
-			fmt.Fprintf(cmd.OutOrStdout(), "%s\n", key)
+		if err != nil {
+			return err
 		}
-		return err
+		fmt.Fprintf(cmd.OutOrStdout(), "%s\n", key)
+		return nil
 	}
-	group.AddCommand(public)
-	return group
+	return cmd
 }
 
 func (p *project) publicKey(dataset string) ([]byte, error) {

@@ -65,9 +65,16 @@ func (f *maskFlags) run(cmd *cobra.Command, files []string) error {
 	if err != nil {
 		return err
 	}
-	c := &export.Copier{Policy: mask.NewPolicy(d, secret, f.config.Discovery.Finder()), Audience: audience, JSONL: f.format.value == "jsonl"}
+	c := &export.Copier{
+		Policy:   mask.NewPolicy(d, secret, f.config.Discovery.Finder()),
+		Audience: audience,
+		JSONL:    f.format.value == "jsonl",
+	}
 	record := export.Record(c.Policy, audience.Clearance, 0)
-	record.Time, record.Principal, record.Target, record.Detail = time.Now(), audit.Operator, f.export, "mask, "+record.Detail
+	record.Time = time.Now()
+	record.Principal = audit.Operator
+	record.Target = f.export
+	record.Detail = "mask, " + record.Detail
 	if err := audit.Leave(ring, record); err != nil { // before anything is written
 		return err
 	}
@@ -78,7 +85,8 @@ func (f *maskFlags) run(cmd *cobra.Command, files []string) error {
 		err = f.copyToFolder(cmd, c, files)
 	}
 	fmt.Fprintf(cmd.ErrOrStderr(), "Read %s, and wrote %d.\n", plural(c.Read, "row"), c.Written)
-	if printDrops(cmd.ErrOrStderr(), &c.Drops); c.Untimed != drop.None {
+	printDrops(cmd.ErrOrStderr(), &c.Drops)
+	if c.Untimed != drop.None {
 		fmt.Fprintf(cmd.ErrOrStderr(), "Some times are redacted: %v.\n", c.Untimed)
 	}
 	if counts := c.Drops.Counts(); err == nil && c.Written == 0 && len(counts) > 0 {
@@ -100,17 +108,16 @@ func (f *maskFlags) audience(d *config.Dataset) (ingest.Audience, error) {
 		x = d.Exports[slices.Index(names, f.export)]
 	}
 	filter, mistake := metric.NewFilter(x.Where, d)
-	if mistake = cmp.Or(config.CheckClearance("--clearance", x.Clearance), mistake); mistake != nil {
+	mistake = cmp.Or(config.CheckClearance("--clearance", x.Clearance), mistake)
+	if mistake != nil {
 		return ingest.Audience{}, mistake
 	}
 	return ingest.Audience{Name: x.Name, Clearance: x.Clearance, Filter: filter}, nil
 }
 
-func copyFiles(cmd *cobra.Command, c *export.Copier, w io.Writer, names ...string) (err error) {
+func copyFiles(cmd *cobra.Command, c *export.Copier, w io.Writer, names ...string) error {
 	c.Begin(w)
-	for i := 0; err == nil && i < len(names); i++ {
-		err = withFile(cmd, names[i], func(r io.Reader) error { return c.Copy(cmd.Context(), names[i], r) })
-	}
+	err := eachFile(cmd, names, func(name string, r io.Reader) error { return c.Copy(cmd.Context(), name, r) })
 	return cmp.Or(err, c.End())
 }
 
@@ -123,7 +130,8 @@ func (f *maskFlags) copyToFolder(cmd *cobra.Command, c *export.Copier, files []s
 		if c.JSONL {
 			base = strings.TrimSuffix(base, filepath.Ext(base)) + ".jsonl"
 		}
-		if err := writeNew(filepath.Join(f.folder, base), func(w io.Writer) error { return copyFiles(cmd, c, w, name) }); err != nil {
+		write := func(w io.Writer) error { return copyFiles(cmd, c, w, name) }
+		if err := writeNew(filepath.Join(f.folder, base), write); err != nil {
 			return err
 		}
 	}

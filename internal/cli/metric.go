@@ -30,34 +30,47 @@ func metricCommand() *cobra.Command {
 	}
 	p := projectFlag(group)
 	address := group.PersistentFlags().String("url", "", "the service's base `URL`")
-	add := func(use, short string, args int, run func(*cobra.Command, *client, string) error) *cobra.Command {
-		cmd := &cobra.Command{Use: use, Short: short, Args: cobra.ExactArgs(args), RunE: func(cmd *cobra.Command, args []string) (err error) {
-			base := cmp.Or(*address, os.Getenv("NOISEFLOOR_URL"))
-			if base == "" {
-				if p.config, err = config.Load(p.file); err != nil {
-					return err
-				}
-			}
-			c, err := newClient(p.config, base)
+	subcommand := func(use, short string, args int, run metricAction) *cobra.Command {
+		cmd := &cobra.Command{Use: use, Short: short, Args: cobra.ExactArgs(args)}
+		cmd.RunE = func(cmd *cobra.Command, args []string) error {
+			c, err := metricClient(p.file, *address)
 			if err != nil {
 				return err
 			}
 			return run(cmd, c, strings.Join(args, ""))
-		}}
-		group.AddCommand(cmd)
+		}
 		return cmd
 	}
-	add("add FILE", "Register the metric in a YAML or JSON file, or - for standard input", 1, addMetric).
-		Flags().Bool("plan", false, "only say what it would cost")
-	add("list", "List the registered metrics", 0, listMetrics)
-	add("show NAME", "Show a metric, its plan and its versions", 1, showMetric)
-	add("rm NAME", "End a metric; its results stay readable", 1, act(http.MethodDelete, "", "Removed"))
-	add("suspend NAME", "Stop a metric and free its memory; its windows are marked lost", 1, act(http.MethodPost, "/suspend", "Suspended"))
-	add("resume NAME", "Start a suspended metric again", 1, act(http.MethodPost, "/resume", "Resumed"))
+	add := subcommand("add FILE", "Register the metric in a YAML or JSON file, or - for standard input", 1, addMetric)
+	add.Flags().Bool("plan", false, "only say what it would cost")
+	group.AddCommand(
+		add,
+		subcommand("list", "List the registered metrics", 0, listMetrics),
+		subcommand("show NAME", "Show a metric, its plan and its versions", 1, showMetric),
+		subcommand("rm NAME", "End a metric; its results stay readable", 1, changeMetric(http.MethodDelete, "", "Removed")),
+		subcommand("suspend NAME", "Stop a metric and free its memory; its windows are marked lost", 1, changeMetric(http.MethodPost, "/suspend", "Suspended")),
+		subcommand("resume NAME", "Start a suspended metric again", 1, changeMetric(http.MethodPost, "/resume", "Resumed")),
+	)
 	return group
 }
 
-func act(method, suffix, done string) func(*cobra.Command, *client, string) error {
+// metricAction is a subcommand's work. argument is its only one, or empty.
+type metricAction func(cmd *cobra.Command, c *client, argument string) error
+
+// metricClient finds the service. It reads the configuration only if no address is given.
+func metricClient(file, address string) (*client, error) {
+	if base := cmp.Or(address, os.Getenv("NOISEFLOOR_URL")); base != "" {
+		return newClient(nil, base)
+	}
+	c, err := config.Load(file)
+	if err != nil {
+		return nil, err
+	}
+	return newClient(c, "")
+}
+
+// changeMetric returns the action that makes one request about a metric, and says that it is done.
+func changeMetric(method, suffix, done string) metricAction {
 	return func(cmd *cobra.Command, c *client, name string) error {
 		err := c.call(cmd.Context(), method, "/v1/metrics/"+url.PathEscape(name)+suffix, nil, nil)
 		if err == nil {
@@ -77,7 +90,8 @@ func readMetric(cmd *cobra.Command, file string) (config.Metric, error) {
 
 func printQuote(w io.Writer, quote report.Quote) error {
 	printPlan(w, planned{Plan: quote.Plan})
-	if fmt.Fprintln(w, quote.Left); !quote.Fits {
+	fmt.Fprintln(w, quote.Left)
+	if !quote.Fits {
 		return &exitError{exitRefused, quote.Refusal}
 	}
 	return nil

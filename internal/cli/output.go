@@ -26,6 +26,7 @@ func printJSONL[T any](w io.Writer, items []T) error {
 	return nil
 }
 
+// plain writes a number in full, with no exponent.
 func plain(x float64) string { return strconv.FormatFloat(x, 'f', -1, 64) }
 
 func plural(n int64, noun string) string {
@@ -50,9 +51,11 @@ func writeNew(path string, write func(io.Writer) error) error {
 	return nil
 }
 
+func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
+
 // safeOn keeps a terminal from obeying what is written to it.
 func safeOn(w io.Writer) io.Writer {
-	if file, ok := w.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
+	if file, ok := w.(*os.File); ok && isTerminal(file) {
 		return printable{w}
 	}
 	return w
@@ -63,7 +66,8 @@ type printable struct{ io.Writer }
 func (p printable) Write(text []byte) (int, error) {
 	lines := bytes.Split(text, []byte("\n"))
 	for i, line := range lines {
-		lines[i] = []byte(rows.Printable(strings.TrimSuffix(strings.ReplaceAll(string(line), "\t", "  "), "\r")))
+		spaced := strings.ReplaceAll(string(line), "\t", "  ")
+		lines[i] = []byte(rows.Printable(strings.TrimSuffix(spaced, "\r")))
 	}
 	_, err := p.Writer.Write(bytes.Join(lines, []byte("\n")))
 	return len(text), err

@@ -17,6 +17,7 @@ import (
 	"github.com/noisefloor-dp/noisefloor/internal/publish/rows"
 )
 
+// planned is what plan says of one metric.
 type planned struct {
 	report.Plan
 	report.Promise
@@ -30,7 +31,9 @@ func planCommand() *cobra.Command {
 		Long: "Plan gives each metric's cost, threshold and noise, from its parameters alone.\n" +
 			"With sample files it adds what would show, what bounding would drop, and suggested bounds.",
 	}
-	p, chosen, format := projectFlag(cmd), selectionFlags(cmd), formatFlag(cmd, "text", "jsonl")
+	p := projectFlag(cmd)
+	chosen := selectionFlags(cmd)
+	format := formatFlag(cmd, "text", "jsonl")
 	cmd.RunE = func(cmd *cobra.Command, files []string) error {
 		if err := p.load(); err != nil {
 			return err
@@ -66,12 +69,14 @@ func planCommand() *cobra.Command {
 	return cmd
 }
 
+// study reads sample files, and adds to each plan what its bounds would do to them.
 func (p *project) study(cmd *cobra.Command, metrics []*metric.Metric, files []string, plans []planned) error {
 	var studies []*tune.Study
 	var stages []ingest.Stage
 	for i, m := range metrics {
 		s := tune.NewStudy(m)
-		studies, stages = append(studies, s), append(stages, func(b *ingest.Batch) { s.Add(b, &b.Selections[i]) })
+		studies = append(studies, s)
+		stages = append(stages, func(b *ingest.Batch) { s.Add(b, &b.Selections[i]) })
 	}
 	if err := readFiles(cmd, p.throwawayRouter(metrics), files, stages...); err != nil {
 		return err
@@ -122,7 +127,8 @@ func promiseOf(d *config.Dataset, ledgers map[string]report.Budget) report.Promi
 // limitOf returns the budget in force: the ledger's, or else the file's.
 func limitOf(d *config.Dataset, ledgers map[string]report.Budget) budget.Limit {
 	inForce := d.Budget
-	switch b, ok := ledgers[d.Name]; {
+	b, ok := ledgers[d.Name]
+	switch {
 	case ok && b.Period != nil:
 		inForce.Epsilon = b.Period.Epsilon
 		inForce.Delta = b.Period.Delta

@@ -33,9 +33,11 @@ func projectFlag(cmd *cobra.Command) *project {
 
 // load reads the file. Every command checks all of it, so that a mistake shows early.
 func (p *project) load() (err error) {
-	if p.config, err = config.Load(p.file); err == nil {
-		p.metrics, err = metric.CompileAll(p.config)
+	p.config, err = config.Load(p.file)
+	if err != nil {
+		return err
 	}
+	p.metrics, err = metric.CompileAll(p.config)
 	return err
 }
 
@@ -76,11 +78,13 @@ func (p *project) withEngine(use func(*engine.Engine) error) (err error) {
 	if err != nil {
 		return err
 	}
-	return cmp.Or(use(e), e.Audit().Flush(true))
+	useErr := use(e)
+	flushErr := e.Audit().Flush(true) // what failed is audited too
+	return cmp.Or(useErr, flushErr)
 }
 
-// either calls local with the engine or, while serve holds the store, remote.
-func (p *project) either(local func(*engine.Engine) error, remote func(*client) error) error {
+// localOrRemote calls local with the engine or, while serve holds the store, remote.
+func (p *project) localOrRemote(local func(*engine.Engine) error, remote func(*client) error) error {
 	if p.config == nil {
 		if err := p.load(); err != nil {
 			return err
@@ -97,9 +101,9 @@ func (p *project) either(local func(*engine.Engine) error, remote func(*client) 
 	return remote(c)
 }
 
-// ask is either, for what takes one request.
+// ask is localOrRemote for what takes one request. Both local and the request must fill out.
 func (p *project) ask(ctx context.Context, method, path string, in, out any, local func(*engine.Engine) error) error {
-	return p.either(local, func(c *client) error { return c.call(ctx, method, path, in, out) })
+	return p.localOrRemote(local, func(c *client) error { return c.call(ctx, method, path, in, out) })
 }
 
 // keys returns the store's keys, and the secret behind its tokens, whether or
@@ -130,7 +134,9 @@ func (s *selection) choose(p *project, forFiles bool) ([]*metric.Metric, error) 
 	var chosen []*metric.Metric
 	for _, m := range p.metrics {
 		known = append(known, m.Name())
-		if (s.names == nil || slices.Contains(s.names, m.Name())) && (s.dataset == "" || s.dataset == m.Dataset.Name) {
+		named := s.names == nil || slices.Contains(s.names, m.Name())
+		inDataset := s.dataset == "" || s.dataset == m.Dataset.Name
+		if named && inDataset {
 			chosen = append(chosen, m)
 		}
 	}

@@ -14,7 +14,6 @@ import (
 
 	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/noisefloor-dp/noisefloor/internal/base/wait"
 	"github.com/noisefloor-dp/noisefloor/internal/config"
@@ -42,7 +41,8 @@ func queryCommand() *cobra.Command {
 		Example: "  noisefloor query --from 2026-03-01 --to 2026-03-08 basket.yaml",
 		Args:    cobra.MaximumNArgs(1),
 	}
-	f, flags := queryFlags{project: projectFlag(cmd), format: formatFlag(cmd, "table", "jsonl", "csv")}, cmd.Flags()
+	f := queryFlags{project: projectFlag(cmd), format: formatFlag(cmd, "table", "jsonl", "csv")}
+	flags := cmd.Flags()
 	flags.StringVar(&f.from, "from", "", "the start of the range: a date or `time`, in the dataset's zone")
 	flags.StringVar(&f.to, "to", "", "the end of the range, a `time` that is not included")
 	flags.StringVar(&f.metric, "metric", "", "use the definition of this `metric` in the configuration")
@@ -62,21 +62,32 @@ func (f *queryFlags) request(cmd *cobra.Command, args []string) (r query.Request
 			return r, err
 		}
 	}
-	if f.metric == "" {
-		r.Metric, err = readMetric(cmd, args[0])
-	} else if chosen, unknown := (&selection{names: []string{f.metric}}).choose(f.project, false); unknown == nil {
-		r.Metric = chosen[0].Definition
-	} else {
-		err = unknown
+	r.Metric, err = f.definition(cmd, args)
+	if err != nil {
+		return r, err
 	}
-	r.Name, r.From, r.To = r.Metric.Name, config.Label(f.from), config.Label(f.to)
-	return r, err
+	r.Name = r.Metric.Name
+	r.From, r.To = config.Label(f.from), config.Label(f.to)
+	return r, nil
 }
 
-// either calls local with the engine or, if there is a service to ask, remote.
-func (f *queryFlags) either(local func(*engine.Engine) error, remote func(*client) error) error {
+// definition returns the metric that --metric names, or else the one in the file.
+func (f *queryFlags) definition(cmd *cobra.Command, args []string) (config.Metric, error) {
+	if f.metric == "" {
+		return readMetric(cmd, args[0])
+	}
+	byName := selection{names: []string{f.metric}}
+	chosen, err := byName.choose(f.project, false)
+	if err != nil {
+		return config.Metric{}, err
+	}
+	return chosen[0].Definition, nil
+}
+
+// localOrRemote calls local with the engine or, if there is a service to ask, remote.
+func (f *queryFlags) localOrRemote(local func(*engine.Engine) error, remote func(*client) error) error {
 	if f.url == "" {
-		return f.project.either(local, remote)
+		return f.project.localOrRemote(local, remote)
 	}
 	c, err := newClient(nil, f.url)
 	if err != nil {
@@ -94,7 +105,7 @@ func (f *queryFlags) run(cmd *cobra.Command, args []string) error {
 	defer stop()
 	var quote report.Quote
 	var reply query.Reply
-	err = f.either(func(e *engine.Engine) error {
+	local := func(e *engine.Engine) error {
 		q, err := r.Compile(e, engine.Owner{Name: audit.Operator})
 		if err != nil {
 			return err
@@ -102,16 +113,18 @@ func (f *queryFlags) run(cmd *cobra.Command, args []string) error {
 		if f.plan {
 			quote, err = e.QuoteQuery(q)
 		} else {
-			reply, err = askHere(ctx, e, q, f.key)
+			reply, err = queryLocally(ctx, e, q, f.key)
 		}
 		return err
-	}, func(c *client) (err error) {
+	}
+	remote := func(c *client) (err error) {
 		if f.plan {
 			return c.call(ctx, http.MethodPost, "/v1/queries/plan", r, &quote)
 		}
-		reply, err = askThere(ctx, c, r, cmp.Or(f.key, rand.Text()))
+		reply, err = queryRemotely(ctx, c, r, cmp.Or(f.key, rand.Text()))
 		return err
-	})
+	}
+	err = f.localOrRemote(local, remote)
 	switch {
 	case err != nil:
 		return err
@@ -124,10 +137,10 @@ func (f *queryFlags) run(cmd *cobra.Command, args []string) error {
 	return f.print(cmd.OutOrStdout(), r.Metric, reply)
 }
 
-func askHere(ctx context.Context, e *engine.Engine, q engine.Query, key string) (query.Reply, error) {
+func queryLocally(ctx context.Context, e *engine.Engine, q engine.Query, key string) (query.Reply, error) {
 	runner := query.NewRunner(e)
 	defer runner.Close()
-	defer e.StopScans()
+	defer e.StopScans() // before Close, which would otherwise wait out a cancelled query's pace
 	id, err := runner.Start(q, key)
 	if err != nil {
 		return query.Reply{}, err
@@ -144,8 +157,10 @@ func askHere(ctx context.Context, e *engine.Engine, q engine.Query, key string) 
 	return reply, err
 }
 
-func askThere(ctx context.Context, c *client, r query.Request, key string) (reply query.Reply, err error) {
-	r.Background, c.key = true, key
+func queryRemotely(ctx context.Context, c *client, r query.Request, key string) (reply query.Reply, err error) {
+	r.Background = true
+	c.idempotencyKey = key
+	// The requests outlive ctx, so that Ctrl-C still learns the query's id and cancels it.
 	if err := c.call(context.WithoutCancel(ctx), http.MethodPost, "/v1/queries", r, &reply); err != nil {
 		return reply, err
 	}
@@ -164,13 +179,19 @@ func askThere(ctx context.Context, c *client, r query.Request, key string) (repl
 	return reply, &exitError{exitFailed, reply.Problem}
 }
 
-// follow waits for a query, and shows a spinner on a terminal.
-func follow(ctx context.Context, look func(cancel bool) (query.Reply, error)) (query.Reply, error) {
-	bar := progressbar.NewOptions(-1, progressbar.OptionSetWriter(os.Stderr), progressbar.OptionSetDescription("Reading the archive"),
-		progressbar.OptionClearOnFinish(), progressbar.OptionSetVisibility(term.IsTerminal(int(os.Stderr.Fd()))))
+// follow polls a query until it ends, and shows a spinner on a terminal. Once ctx
+// has ended, it tells poll to cancel the query.
+func follow(ctx context.Context, poll func(cancel bool) (query.Reply, error)) (query.Reply, error) {
+	bar := progressbar.NewOptions(-1,
+		progressbar.OptionSetWriter(os.Stderr),
+		progressbar.OptionSetDescription("Reading the archive"),
+		progressbar.OptionClearOnFinish(),
+		progressbar.OptionSetVisibility(isTerminal(os.Stderr)),
+	)
 	defer bar.Close()
 	for delay := time.Millisecond; ; delay = min(delay+delay/4, 200*time.Millisecond) {
-		reply, err := look(!wait.For(ctx, delay))
+		interrupted := !wait.For(ctx, delay)
+		reply, err := poll(interrupted)
 		if err != nil || reply.State != query.Running {
 			return reply, err
 		}

@@ -11,6 +11,12 @@ import (
 	"github.com/noisefloor-dp/noisefloor/internal/store"
 )
 
+// recovery is what recover may give up. The zero value gives up nothing.
+type recovery struct {
+	skipGap        bool
+	discardHistory bool
+}
+
 func recoverCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "recover -c FILE",
@@ -22,20 +28,21 @@ func recoverCommand() *cobra.Command {
 		Args: cobra.NoArgs,
 	}
 	p := projectFlag(cmd)
-	skip := cmd.Flags().Bool("skip-gap", false, "mark the windows of a long gap lost, at no charge, and do not catch them up")
-	discard := cmd.Flags().Bool("discard-history", false, "if the store's files are damaged, move them aside and keep only the ledger, the metrics and the tokens")
+	var r recovery
+	cmd.Flags().BoolVar(&r.skipGap, "skip-gap", false, "mark the windows of a long gap lost, at no charge, and do not catch them up")
+	cmd.Flags().BoolVar(&r.discardHistory, "discard-history", false, "if the store's files are damaged, move them aside and keep only the ledger, the metrics and the tokens")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if err := p.load(); err != nil {
 			return err
 		}
-		return p.recover(cmd, *skip, *discard)
+		return p.recover(cmd, r)
 	}
 	return cmd
 }
 
-func (p *project) recover(cmd *cobra.Command, skipGap, discardHistory bool) (err error) {
+func (p *project) recover(cmd *cobra.Command, r recovery) (err error) {
 	where := engine.StoreOptions(p.config)
-	where.DiscardHistory = discardHistory
+	where.DiscardHistory = r.discardHistory
 	s, damage, err := store.OpenDamaged(where)
 	if errors.Is(err, store.ErrLocked) {
 		return fmt.Errorf("%w; stop it first", err)
@@ -44,7 +51,7 @@ func (p *project) recover(cmd *cobra.Command, skipGap, discardHistory bool) (err
 		return err
 	}
 	defer func() { err = errors.Join(err, s.Close()) }()
-	done, err := engine.Recover(s, damage, p.config, engine.Options{}, skipGap)
+	done, err := engine.Recover(s, damage, p.config, engine.Options{}, r.skipGap)
 	if err != nil {
 		return err
 	}

@@ -18,7 +18,8 @@ func sendCommand() *cobra.Command {
 		Example: "  noisefloor keys public -c shop.yaml > shop.key.json\n  noisefloor send -c shop.yaml --public-key shop.key.json orders.csv",
 		Args:    cobra.MinimumNArgs(1),
 	}
-	p, dataset := projectFlag(cmd), datasetFlag(cmd)
+	p := projectFlag(cmd)
+	dataset := datasetFlag(cmd)
 	keyFile := cmd.Flags().String("public-key", "", "the `file` that 'keys public' wrote; by default the key is read from this machine's store")
 	cmd.RunE = func(cmd *cobra.Command, files []string) error {
 		d, err := p.loadDataset(*dataset)
@@ -48,11 +49,10 @@ func sendCommand() *cobra.Command {
 			return err
 		}
 		defer s.Close()
-		for i := 0; err == nil && i < len(files); i++ {
-			err = withFile(cmd, files[i], func(r io.Reader) error { return s.Send(cmd.Context(), files[i], r) })
-		}
+		err = eachFile(cmd, files, func(name string, r io.Reader) error { return s.Send(cmd.Context(), name, r) })
 		fmt.Fprintf(cmd.ErrOrStderr(), "Read %s, and sent %d to %s.\n", plural(s.Read, "row"), s.Sent, d.Kafka.Topic)
-		if printDrops(cmd.ErrOrStderr(), &s.Drops); err == nil && s.Sent == 0 {
+		printDrops(cmd.ErrOrStderr(), &s.Drops)
+		if err == nil && s.Sent == 0 {
 			return errors.New("no row could be sent")
 		}
 		return err

@@ -22,7 +22,8 @@ func statusCommand() *cobra.Command {
 		Long:  "Status asks a running serve, at its ops_listen or at cluster.releaser. Its counts are exact, and for operators.",
 		Args:  cobra.NoArgs,
 	}
-	p, format := projectFlag(cmd), formatFlag(cmd, "text", "jsonl")
+	p := projectFlag(cmd)
+	format := formatFlag(cmd, "text", "jsonl")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if err := p.load(); err != nil {
 			return err
@@ -46,10 +47,11 @@ func statusCommand() *cobra.Command {
 func (p *project) opsClient() (*client, error) {
 	c := &client{http: http.Client{Timeout: 10 * time.Second}}
 	if p.config.Cluster == nil {
-		return c, c.reach(p.config.OpsListen, p.config.OpsTLS())
+		return c, c.useLocalPort(p.config.OpsListen, p.config.OpsTLS())
 	}
 	secure, err := p.config.Cluster.TLS.Client()
-	c.base, c.http.Transport = p.config.Cluster.Releaser, &http.Transport{TLSClientConfig: secure}
+	c.base = p.config.Cluster.Releaser
+	c.http.Transport = &http.Transport{TLSClientConfig: secure}
 	return c, err
 }
 
@@ -106,12 +108,14 @@ func printCluster(w io.Writer, c *ops.Cluster) error {
 	}
 	fmt.Fprintf(w, "Increments: %d offsets behind.\n\n", c.IncrementsLag)
 	table := [][]string{{"WORKER", "PARTITIONS", "SHARDS", "LAG", "STATE"}}
-	for _, worker := range append(c.Workers, ops.Worker{}) {
+	nobody := ops.Worker{} // its empty name matches the shards that no worker holds
+	for _, worker := range append(c.Workers, nobody) {
 		var shards []string
 		var lag int64
 		for i, s := range c.Shards {
 			if s.Worker == worker.Name {
-				shards, lag = append(shards, strconv.Itoa(i)), lag+s.Lag
+				shards = append(shards, strconv.Itoa(i))
+				lag += s.Lag
 			}
 		}
 		if worker.Name != "" || shards != nil {

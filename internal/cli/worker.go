@@ -23,7 +23,8 @@ func workerCommand() *cobra.Command {
 			"SIGTERM hands its shards to the others at once.",
 		Args: cobra.NoArgs,
 	}
-	p, only := projectFlag(cmd), &choice{"", []string{cluster.Rekey, cluster.Shards}}
+	p := projectFlag(cmd)
+	only := &choice{allowed: []string{cluster.Rekey, cluster.Shards}}
 	name := cmd.Flags().String("name", "", "its `name` in status and metrics (default: the host and the process id)")
 	cmd.Flags().Var(only, "only", "do one of the two jobs, so that each can have its own machines")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
@@ -36,7 +37,12 @@ func workerCommand() *cobra.Command {
 		ctx, stop := untilSignal(cmd.Context())
 		defer stop()
 		host, _ := os.Hostname() // the name is only for show
-		return cluster.Work(ctx, p.config, cluster.WorkerOptions{Name: cmp.Or(*name, fmt.Sprint(host, "-", os.Getpid())), Only: only.value, Log: log, Now: time.Now})
+		return cluster.Work(ctx, p.config, cluster.WorkerOptions{
+			Name: cmp.Or(*name, fmt.Sprint(host, "-", os.Getpid())),
+			Only: only.value,
+			Log:  log,
+			Now:  time.Now,
+		})
 	}
 	return cmd
 }

@@ -29,6 +29,7 @@ import (
 //go:embed demo.yaml
 var configuration string
 
+// step is how often traffic is sent, and how much time each request covers.
 const step = 200 * time.Millisecond
 
 // Run serves the demo until ctx ends, and prints each release to w.
@@ -47,15 +48,17 @@ func Run(ctx context.Context, listen string, w io.Writer) error {
 	var visiting sync.WaitGroup
 	var visitErr error
 	v := visitor{token: strings.ToLower(rand.Text()), out: w}
-	err = service.Run(ctx, c, service.Options{AdminToken: v.token, Ready: func(apiURL, _ string) {
+	startVisiting := func(apiURL, _ string) {
 		v.url = apiURL
 		visiting.Go(func() {
 			defer stop()
-			if err := v.visit(ctx); ctx.Err() == nil {
+			err := v.visit(ctx)
+			if ctx.Err() == nil { // a request that Ctrl-C cut short is no failure
 				visitErr = err
 			}
 		})
-	}})
+	}
+	err = service.Run(ctx, c, service.Options{AdminToken: v.token, Ready: startVisiting})
 	stop()
 	visiting.Wait()
 	return errors.Join(err, visitErr)
@@ -74,7 +77,8 @@ func (v *visitor) visit(ctx context.Context) error {
 	fmt.Fprintf(v.out, "  API:       curl -H 'Authorization: Bearer %s' %s/v1/metrics/sales/results\n\n", v.token, v.url)
 	fmt.Fprintf(v.out, "Iceland has three customers, fewer than k = 5, so it stays suppressed.\nEach window spends some of the budget. When that is gone, the breaker opens.\n")
 	for wait.For(ctx, step) {
-		if err := v.call(ctx, http.MethodPost, "/v1/datasets/shop/events", appendTraffic(nil, time.Now(), step), &struct{}{}); err != nil {
+		events := appendTraffic(nil, time.Now(), step)
+		if err := v.call(ctx, http.MethodPost, "/v1/datasets/shop/events", events, &struct{}{}); err != nil {
 			return err
 		}
 		if err := v.show(ctx); err != nil {
@@ -84,10 +88,15 @@ func (v *visitor) visit(ctx context.Context) error {
 	return nil
 }
 
+// show prints the windows that have been released since it last did, and the budget.
 func (v *visitor) show(ctx context.Context) error {
 	var page results.Page
-	if err := v.call(ctx, http.MethodGet, "/v1/metrics/sales/results?from="+v.shown.Format(time.RFC3339), nil, &page); err != nil || len(page.Rows) == 0 {
+	path := "/v1/metrics/sales/results?from=" + v.shown.Format(time.RFC3339)
+	if err := v.call(ctx, http.MethodGet, path, nil, &page); err != nil {
 		return err
+	}
+	if len(page.Rows) == 0 {
+		return nil
 	}
 	v.shown = page.Rows[len(page.Rows)-1].End
 	var b report.Budget
@@ -95,12 +104,18 @@ func (v *visitor) show(ctx context.Context) error {
 		return err
 	}
 	fmt.Fprintln(v.out)
-	err := rows.WriteTable(v.out, rows.Columns{Groups: []string{"country"}, Measures: []string{"shoppers", "revenue"}}, page.Rows, time.Local)
+	columns := rows.Columns{Groups: []string{"country"}, Measures: []string{"shoppers", "revenue"}}
+	err := rows.WriteTable(v.out, columns, page.Rows, time.Local)
+	v.showBudget(b)
+	return err
+}
+
+// showBudget draws what is left as a bar. The demo's dataset always has a lifetime budget.
+func (v *visitor) showBudget(b report.Budget) {
 	const width = 40
 	left := int(width * *b.LifetimeEpsilonLeft / *b.LifetimeEpsilon)
 	fmt.Fprintf(v.out, "budget [%s%s] epsilon %v of %v left, breaker %s\n",
 		strings.Repeat("#", left), strings.Repeat(".", width-left), *b.LifetimeEpsilonLeft, *b.LifetimeEpsilon, b.Breaker)
-	return err
 }
 
 func (v *visitor) call(ctx context.Context, method, path string, body []byte, out any) error {

@@ -21,11 +21,16 @@ var pages = []string{"/", "/", "/", "/search", "/search", "/product", "/product"
 // appendTraffic appends the events of a short stretch of time, as JSON Lines.
 func appendTraffic(lines []byte, now time.Time, stretch time.Duration) []byte {
 	for i, m := range markets {
-		tide := 1 + 0.35*math.Sin(float64(now.Unix())/float64(9+4*i)+float64(i))
-		for range int(m.perSecond*tide*stretch.Seconds() + rand.Float64()) {
+		// Each country's rate swings at a pace of its own, so that the charts move.
+		swing := 1 + 0.35*math.Sin(float64(now.Unix())/float64(9+4*i)+float64(i))
+		expected := m.perSecond * swing * stretch.Seconds()
+		events := int(expected + rand.Float64()) // rounded at random, to keep the rate
+		for range events {
 			customer := i*1_000_000 + rand.IntN(m.customers)
+			page := pages[rand.IntN(len(pages))]
+			amount := 5 + 25*rand.ExpFloat64()
 			lines = fmt.Appendf(lines, `{"customer":%d,"email":"customer%[1]d@example.com","ts":%q,"country":%q,"page":%q,"amount":%.2f}`+"\n",
-				customer, now.UTC().Format(time.RFC3339Nano), m.country, pages[rand.IntN(len(pages))], 5+25*rand.ExpFloat64())
+				customer, now.UTC().Format(time.RFC3339Nano), m.country, page, amount)
 		}
 	}
 	return lines

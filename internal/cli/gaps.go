@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/noisefloor-dp/noisefloor/internal/engine"
 )
@@ -75,5 +74,3 @@ func (f *runFlags) confirmGaps(cmd *cobra.Command, gaps []engine.Gaps, files []s
 	}
 	return errDeclined
 }
-
-func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
