@@ -30,7 +30,11 @@ export let now = 0;
  */
 export async function request(route, body, headers) {
   const [method, path] = route.split(" ");
-  const response = await fetch(`v1/${path}`, { method, body: body && JSON.stringify(body), headers: { ...headers, Authorization: `Bearer ${token.get()}` } });
+  const response = await fetch(`v1/${path}`, {
+    method,
+    body: body && JSON.stringify(body),
+    headers: { ...headers, Authorization: `Bearer ${token.get()}` },
+  });
   now = Date.parse(response.headers.get("Date") ?? "") / 1000;
   if (!response.ok) throw new Problem(response.status, await response.json().catch(() => ({})));
   return response;

@@ -19,7 +19,8 @@ export class Asker {
     const update = () => {
       this.#until.hidden = !this.once.checked;
       this.from.name = this.once.checked ? "from" : "backfill_from";
-      definition.backfill_from = !this.once.checked && this.from.value.trim() || undefined;
+      const from = this.from.value.trim();
+      definition.backfill_from = this.once.checked || from === "" ? undefined : from;
     };
     this.element = h("section", { class: "card stack", input: update }, h("h2", {}, "What about the past?"),
       h("div", { class: "choices" }, h("label", {}, this.once, "Ask once, and register nothing")),

@@ -40,7 +40,14 @@ class BudgetView {
      * @param {object} [body]
      */
     const post = async (path, body) => {
-      this.problem.textContent = await call(`POST datasets/${this.dataset.name}/${path}`, body).then((budget) => { this.show(budget); return ""; }, explain);
+      const changed = call(`POST datasets/${this.dataset.name}/${path}`, body);
+      this.problem.textContent = await changed.then((budget) => {
+        this.show(budget);
+        return "";
+      }, explain);
+    };
+    const trip = () => {
+      if (confirm("Trip the breaker? Every open window is destroyed, and events are refused until a reset.")) post("breaker/trip");
     };
     /** @param {string} name */
     const amount = (name) => h("input", { name, type: "number", min: 0, step: "any", placeholder: name === "delta" ? "follows epsilon" : "unchanged" });
@@ -51,13 +58,14 @@ class BudgetView {
       h("button", {}, "Change the budget"));
     form.addEventListener("submit", (event) => {
       event.preventDefault();
-      post("budget/raise", Object.fromEntries([...new FormData(form)].filter(([, value]) => value).map(([name, value]) => [name, Number(value)])));
+      const filledIn = [...new FormData(form)].filter(([, value]) => value);
+      post("budget/raise", Object.fromEntries(filledIn.map(([name, value]) => [name, Number(value)])));
     });
     return h("div", { class: "card" }, h("h2", {}, "Admin"),
       h("p", { class: "muted" }, "A higher budget weakens the promise to the people in the data. A reset gives no budget back."),
       h("div", { class: "row toolbar" }, form,
         h("button", { click: () => post("breaker/reset") }, "Reset the breaker"),
-        h("button", { class: "danger", click: () => confirm("Trip the breaker? Every open window is destroyed, and events are refused until a reset.") && post("breaker/trip") }, "Trip the breaker")),
+        h("button", { class: "danger", click: trip }, "Trip the breaker")),
       this.problem);
   }
 
@@ -70,9 +78,7 @@ class BudgetView {
         ...meter({ spent: period.epsilon_spent, reserved: period.epsilon_reserved, free: period.epsilon_free })],
       h("h2", {}, "Lifetime", h("small", {}, ` delta spent: ${b.lifetime_delta_spent.toPrecision(2)}`)),
       limit === undefined ? h("div", { class: "tiles" }, tile("epsilon spent", number(spent)), tile("limit", "none")) : meter({ spent, free: left }));
-    this.forecast.textContent = (limit === undefined ? "Epsilon spent. " : "Epsilon left. ") + (b.exhausts_at
-      ? left > 0 && b.breaker !== "open" ? `At this rate ${b.exhausts_delta ? "delta" : "it"} runs out at ${when(b.exhausts_at)}.` : b.exhausts_delta ? "Delta has run out." : "It cannot pay for more."
-      : `The running metrics spend ${number(b.epsilon_per_day)} a day.`);
+    this.forecast.textContent = (limit === undefined ? "Epsilon spent. " : "Epsilon left. ") + forecastWords(b);
     fill(this.holders, holdings(b, "Metric", (holding) => holding.holder), holdings(b, "Owner", (holding) => holding.owner || "runs over files"));
     this.#burnDown(b);
   }
@@ -96,6 +102,14 @@ class BudgetView {
       [...points.slice(1).map(() => null), level(b.lifetime_epsilon_spent), level(b.lifetime_epsilon_spent + b.epsilon_per_day * ahead / 86400)],
     ]);
   }
+}
+
+/** @param {Budget} b */
+function forecastWords(b) {
+  if (!b.exhausts_at) return `The running metrics spend ${number(b.epsilon_per_day)} a day.`;
+  const canStillPay = (b.lifetime_epsilon_left ?? 0) > 0 && b.breaker !== "open";
+  if (canStillPay) return `At this rate ${b.exhausts_delta ? "delta" : "it"} runs out at ${when(b.exhausts_at)}.`;
+  return b.exhausts_delta ? "Delta has run out." : "It cannot pay for more.";
 }
 
 /** @param {Budget} b */
@@ -134,7 +148,10 @@ function holdings(b, what, nameOf) {
   const add = (holding, amounts) => totals.set(nameOf(holding), amounts.map((x, i) => x + (totals.get(nameOf(holding))?.[i] ?? 0)));
   b.period?.holders.forEach((holding) => add(holding, [holding.epsilon_spent, holding.epsilon_reserved ?? 0, 0]));
   b.holders.forEach((holding) => add(holding, [0, 0, holding.epsilon_spent]));
-  const first = b.period ? 0 : 2;
-  return h("div", { class: "card" }, h("h2", {}, `By ${what.toLowerCase()}`), totals.size === 0 ? h("p", { class: "muted" }, "Nothing is spent or reserved yet.")
-    : table("Epsilon", [what, ...["Spent this period", "Reserved", "Spent ever"].slice(first)], [...totals].map(([name, amounts]) => [name, ...amounts.slice(first).map(number)]), 1));
+  const heading = h("h2", {}, `By ${what.toLowerCase()}`);
+  if (totals.size === 0) return h("div", { class: "card" }, heading, h("p", { class: "muted" }, "Nothing is spent or reserved yet."));
+  const first = b.period ? 0 : 2; // with no period, only the last column applies
+  const header = [what, ...["Spent this period", "Reserved", "Spent ever"].slice(first)];
+  const rows = [...totals].map(([name, amounts]) => [name, ...amounts.slice(first).map(number)]);
+  return h("div", { class: "card" }, heading, table("Epsilon", header, rows, 1));
 }

@@ -36,7 +36,8 @@ class Form {
   plan = h("div", { class: "stack", "aria-live": "polite" });
   groups = h("fieldset", { class: "choices", name: "group_by" });
   submit = h("button", { class: "primary", disabled: true }, "Register");
-  #asked = 0;
+  /** Counts the changes, so that the plan for an earlier one is not shown. */
+  #changes = 0;
 
   /**
    * @param {Definition} definition which the controls change in place
@@ -111,7 +112,10 @@ class Form {
    */
   #bind(setting, control, read = control.type === "number" ? Number : String) {
     control.name = setting;
-    control.addEventListener("input", () => Object.assign(this.definition, { [setting]: control.value.trim() ? read(control.value.trim()) : undefined }));
+    control.addEventListener("input", () => {
+      const text = control.value.trim();
+      Object.assign(this.definition, { [setting]: text ? read(text) : undefined });
+    });
     return control;
   }
 
@@ -126,10 +130,16 @@ class Form {
   #showGroups() {
     const { definition } = this;
     const names = [...new Set([...Object.keys(definition.derive ?? {}), ...this.#fields().map(({ name }) => name), ...definition.group_by ?? []])];
-    if (this.groups.dataset.shown === (this.groups.dataset.shown = JSON.stringify([definition.dataset, names]))) return;
+    // Drawing the same boxes again would take the focus away.
+    const wanted = JSON.stringify([definition.dataset, names]);
+    if (this.groups.dataset.shown === wanted) return;
+    this.groups.dataset.shown = wanted;
     this.groups.replaceChildren(h("legend", {}, "Group by"), ...names.map((name) => {
       const box = h("input", { type: "checkbox", value: name, checked: definition.group_by?.includes(name) });
-      box.addEventListener("input", () => definition.group_by = [...(definition.group_by ?? []).filter((other) => other !== name), ...box.checked ? [name] : []]);
+      box.addEventListener("input", () => {
+        const others = (definition.group_by ?? []).filter((other) => other !== name);
+        definition.group_by = box.checked ? [...others, name] : others;
+      });
       return h("label", {}, box, name);
     }));
   }
@@ -141,11 +151,14 @@ class Form {
     const query = this.asker.query(this.definition);
     this.submit.textContent = query ? "Ask, and pay" : "Register";
     this.submit.disabled = true; // nobody pays for a plan that they have not seen
-    const asked = ++this.#asked;
-    await sleep(200);
-    if (asked !== this.#asked) return;
-    const quote = await call(query ? "POST queries/plan" : "POST plan", query ?? { ...this.definition, name: this.definition.name || "unnamed" }).catch((error) => error);
-    if (asked !== this.#asked) return;
+    this.#changes++;
+    const change = this.#changes;
+    await sleep(200); // for the typing to stop
+    if (change !== this.#changes) return;
+    const route = query ? "POST queries/plan" : "POST plan";
+    const body = query ?? { ...this.definition, name: this.definition.name || "unnamed" };
+    const quote = await call(route, body).catch((error) => error);
+    if (change !== this.#changes) return;
     if (quote instanceof Error) this.#showProblem(quote);
     else this.#showPlan(quote);
   }

@@ -25,20 +25,24 @@ export const ranges = [
 ];
 
 /** @param {Metric} metric */
-export const usualRange = (metric) => ({ last: (ranges.find(([length]) => length >= 24 * lengthOf(versionAtWork(metric).window)) ?? ranges[ranges.length - 1])[0] });
+export function usualRange(metric) {
+  const wanted = 24 * lengthOf(releasingVersion(metric).window);
+  const [last] = ranges.find(([length]) => length >= wanted) ?? ranges[ranges.length - 1];
+  return { last };
+}
 
 /**
  * Returns the version whose window closes next.
  * @param {Metric} metric
  * @returns {Metric}
  */
-export const versionAtWork = (metric) => ({ plan: metric.plan, ...metric.earlier?.findLast((version) => version.open_from) ?? metric });
+export const releasingVersion = (metric) => ({ plan: metric.plan, ...metric.earlier?.findLast((version) => version.open_from) ?? metric });
 
 /**
  * Returns what changes whenever a metric's chart must be made anew.
  * @param {Metric} metric
  */
-export const edition = (metric) => `${metric.name} ${metric.version} ${versionAtWork(metric).version}`;
+export const chartIdentity = (metric) => `${metric.name} ${metric.version} ${releasingVersion(metric).version}`;
 
 export class History {
   /** @type {Frame[]} */
@@ -57,8 +61,8 @@ export class History {
    * @param {Metric} metric
    */
   span(metric) {
-    const to = seconds(versionAtWork(metric).open_from ?? "");
-    return "last" in this.range ? { from: to - Math.max(this.range.last, lengthOf(versionAtWork(metric).window)), to } : this.range;
+    const to = seconds(releasingVersion(metric).open_from ?? "");
+    return "last" in this.range ? { from: to - Math.max(this.range.last, lengthOf(releasingVersion(metric).window)), to } : this.range;
   }
 
   /**
@@ -67,9 +71,9 @@ export class History {
    */
   async update(metric) {
     let { from, to } = this.span(metric);
-    const closed = Math.min(to, seconds(versionAtWork(metric).open_from ?? ""));
+    const closed = Math.min(to, seconds(releasingVersion(metric).open_from ?? ""));
     if (closed <= this.#reached) return;
-    const earliest = Math.floor(closed - mostFrames * lengthOf(versionAtWork(metric).window));
+    const earliest = Math.floor(closed - mostFrames * lengthOf(releasingVersion(metric).window));
     this.cutShort = from < earliest;
     from = Math.max(from, earliest);
 
@@ -90,7 +94,8 @@ export class History {
 function add(frames, row) {
   let frame = frames.at(-1);
   if (frame?.start !== seconds(row.start)) {
-    frames.push(frame = { start: seconds(row.start), end: seconds(row.end), status: row.status, partial: row.partial ?? false, rows: new Map() });
+    frame = { start: seconds(row.start), end: seconds(row.end), status: row.status, partial: row.partial ?? false, rows: new Map() };
+    frames.push(frame);
   }
   if (row.status === "released") frame.status = row.status;
   if (row.group || row.values) frame.rows.set(JSON.stringify(row.group ?? {}), row);

@@ -22,7 +22,8 @@ let leaving = new AbortController();
 
 async function route() {
   leaving.abort();
-  const { signal } = leaving = new AbortController();
+  leaving = new AbortController();
+  const { signal } = leaving;
   // A link can carry a token after its #, which no server or proxy sees.
   const [, address, given] = location.hash.match(/^(.*?)(?:[#?&]token=(.*))?$/) ?? [];
   if (given) {
@@ -62,7 +63,12 @@ function showBar(me, current) {
     h("div", { class: "account" },
       h("span", {}, me.name === me.role ? me.name : `${me.name} · ${me.role}`),
       h("button", { class: "quiet", click: switchTheme, "aria-label": "Switch between light and dark" }, "◐"),
-      h("button", { class: "quiet", click: () => { token.set(""); route(); } }, "Sign out")));
+      h("button", { class: "quiet", click: signOut }, "Sign out")));
+}
+
+function signOut() {
+  token.set("");
+  route();
 }
 
 /** @param {string} why */

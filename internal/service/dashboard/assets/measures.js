@@ -53,13 +53,17 @@ export function measuresEditor(measures, numberFields) {
       const input = h("input", { name: `measures[${i}].${setting}`, value: [measure[setting]].flat().join(" "), type: isText ? "text" : "number", step: "any", list: setting === "field" && "number-fields" });
       input.addEventListener("input", () => {
         if (setting === "bins") measure.bins = input.value.split(/[\s,]+/).filter(Boolean).map(Number);
-        else measure[setting] = isText ? input.value : input.value === "" ? undefined : input.valueAsNumber;
+        else if (isText) measure[setting] = input.value;
+        else measure[setting] = input.value === "" ? undefined : input.valueAsNumber;
       });
       return input;
     };
     const kind = select(Object.entries(kinds).map(([value, { words }]) => [value, words]), measure.kind, {
       name: `measures[${i}].kind`,
-      change: () => reshape(i, () => { measure.name = ""; measures[i] = fresh(kind.value); }),
+      change: () => reshape(i, () => {
+        measure.name = ""; // which frees it for the new measure
+        measures[i] = fresh(kind.value);
+      }),
     });
     return h("div", { class: "row measure" }, labelled("Measure", kind),
       Object.entries(kinds[measure.kind].settings).map(([setting, [words]]) => labelled(words, control(setting))),

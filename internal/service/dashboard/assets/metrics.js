@@ -1,7 +1,7 @@
 // The list of metrics, beside the one that is chosen.
 import { explain, keepUpToDate, listMetrics, pages, request } from "./api.js";
 import { badge, fill, h, labelled, select, table, when } from "./dom.js";
-import { edition, History, lengthOf, ranges } from "./history.js";
+import { chartIdentity, History, lengthOf, ranges } from "./history.js";
 import { chartKey, Panel } from "./panel.js";
 
 /**
@@ -16,10 +16,11 @@ export function metricsPage(page, name) {
   let view;
   keepUpToDate(page.signal, async () => {
     const metrics = await listMetrics();
-    const metric = metrics.find((m) => m.name === (name ||= m.name));
+    name ||= metrics[0]?.name ?? ""; // once chosen it stays, whatever is registered later
+    const metric = metrics.find((m) => m.name === name);
     fill(list, metrics.map((m) => h("a", { href: `#/metrics/${m.name}`, "aria-current": m === metric && "true" },
       h("strong", {}, m.name), h("small", {}, `${m.dataset} · ${m.window}${m.state === "running" ? "" : ` · ${m.state}`}`))));
-    if (view && (!metric || edition(metric) !== edition(view.panel.metric))) {
+    if (view && (!metric || chartIdentity(metric) !== chartIdentity(view.panel.metric))) {
       view.leaving.abort();
       view = undefined;
     }
@@ -28,7 +29,10 @@ export function metricsPage(page, name) {
         h("h1", {}, name ? `There is no metric ${name}` : "No metrics yet"),
         page.me.role === "viewer" ? h("p", {}, "An analyst can register one.") : h("a", { class: "button primary", href: "#/new" }, "Register one")));
     }
-    if (!view) content.replaceChildren(...(view = new MetricView(page, metric)).parts);
+    if (!view) {
+      view = new MetricView(page, metric);
+      content.replaceChildren(...view.parts);
+    }
     await view.update(metric);
   });
 }
@@ -45,7 +49,8 @@ class MetricView {
    */
   constructor({ me, signal }, metric) {
     this.me = me;
-    const panel = this.panel = new Panel(metric, AbortSignal.any([signal, this.leaving.signal]));
+    const panel = new Panel(metric, AbortSignal.any([signal, this.leaving.signal]));
+    this.panel = panel;
     this.parts = [
       this.heading, this.problem,
       h("div", { class: "card" }, this.#toolbar(), panel.chart.element, chartKey(), panel.note),
@@ -64,7 +69,8 @@ class MetricView {
     const measure = select(panel.version.plan.outputs.map((name) => [name]), panel.measure);
     const presets = ranges.filter(([length]) => length >= lengthOf(panel.version.window)).map(([length, words]) => [String(length), `Last ${words}`]);
     const range = select([...presets, ["custom", "Between…"]], "last" in panel.history.range ? String(panel.history.range.last) : "");
-    const [from, to] = [h("input", { type: "datetime-local" }), h("input", { type: "datetime-local" })];
+    const from = h("input", { type: "datetime-local" });
+    const to = h("input", { type: "datetime-local" });
     const between = h("div", { class: "row", hidden: true }, labelled("From", from), labelled("To", to));
     /** @param {Event} event */
     const change = (event) => {
@@ -103,7 +109,10 @@ class MetricView {
      * @param {string} route
      * @param {string | false} question
      */
-    const act = (route, question) => () => (!question || confirm(question)) && this.#attempt(() => request(route));
+    const act = (route, question) => () => {
+      if (question && !confirm(question)) return;
+      this.#attempt(() => request(route));
+    };
     fill(this.heading,
       h("div", {},
         h("h1", {}, name, " ", badge(state)),

@@ -1,7 +1,7 @@
 // A metric's chart with the table of its top groups, which is also its legend.
 import { Chart, statuses } from "./chart.js";
 import { fill, h, seconds, table, when } from "./dom.js";
-import { groupsFetched, History, lengthOf, usualRange, versionAtWork } from "./history.js";
+import { groupsFetched, History, lengthOf, usualRange, releasingVersion } from "./history.js";
 
 /** @typedef {import("./history.js").Frame} Frame */
 
@@ -25,7 +25,7 @@ export class Panel {
 
   /** The version whose windows are being released, which a newer one may be waiting for. */
   get version() {
-    return versionAtWork(this.metric);
+    return releasingVersion(this.metric);
   }
 
   /** @param {Metric} metric as it now stands */

@@ -1,7 +1,7 @@
 // Every metric at once, for a screen that nobody touches.
 import { keepUpToDate, listMetrics } from "./api.js";
 import { h } from "./dom.js";
-import { edition } from "./history.js";
+import { chartIdentity } from "./history.js";
 import { chartKey, Panel } from "./panel.js";
 
 /**
@@ -19,7 +19,7 @@ export function wallPage({ main, signal }, only) {
   let replacing = new AbortController();
   keepUpToDate(signal, async () => {
     const metrics = (await listMetrics()).filter(({ name }) => !only || only.split(",").includes(name));
-    const wanted = metrics.map(edition).join();
+    const wanted = metrics.map(chartIdentity).join();
     if (wanted !== shown) {
       replacing.abort();
       replacing = new AbortController();
