@@ -97,9 +97,15 @@ func progressBar(names []string) (advance func(int), done func()) {
 	var read int64
 	start := time.Now()
 	advance = func(n int) {
-		if read += int64(n); bar == nil && time.Since(start) > 300*time.Millisecond {
-			bar = progressbar.NewOptions64(total, progressbar.OptionSetWriter(os.Stderr), progressbar.OptionSetDescription("Reading"),
-				progressbar.OptionShowBytes(true), progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish())
+		read += int64(n)
+		if bar == nil && time.Since(start) > 300*time.Millisecond {
+			bar = progressbar.NewOptions64(total,
+				progressbar.OptionSetWriter(os.Stderr),
+				progressbar.OptionSetDescription("Reading"),
+				progressbar.OptionShowBytes(true),
+				progressbar.OptionThrottle(100*time.Millisecond),
+				progressbar.OptionClearOnFinish(),
+			)
 		}
 		if bar != nil && (total < 0 || read < total) {
 			_ = bar.Set64(read) // a bar that cannot be drawn does no harm

@@ -62,7 +62,7 @@ func (f *runFlags) run(cmd *cobra.Command, files []string) error {
 		return err
 	}
 	if f.dryRun {
-		return f.rehearse(cmd, metrics, span, files)
+		return f.runDry(cmd, metrics, span, files)
 	}
 
 	err = f.withEngine(func(e *engine.Engine) error {
@@ -70,6 +70,7 @@ func (f *runFlags) run(cmd *cobra.Command, files []string) error {
 		if err != nil {
 			return err
 		}
+		// A run that costs nothing has every window stored already, and needs no input.
 		if run.Cost() != (budget.Cost{}) {
 			if err := f.feed(cmd, run, files); err != nil {
 				return fmt.Errorf("%w\nNothing was charged.", err) //nolint:revive,staticcheck // a sentence for the user
@@ -91,8 +92,8 @@ func (f *runFlags) run(cmd *cobra.Command, files []string) error {
 // allTime is the range of a dry run that is given none.
 var allTime = window.Span{Start: math.MinInt64, End: math.MaxInt64}
 
-// rehearse reads the files as a run would, without the store.
-func (f *runFlags) rehearse(cmd *cobra.Command, metrics []*metric.Metric, span window.Span, files []string) error {
+// runDry reads the files as a run would, without the store.
+func (f *runFlags) runDry(cmd *cobra.Command, metrics []*metric.Metric, span window.Span, files []string) error {
 	defer fmt.Fprintln(cmd.ErrOrStderr(), "This was a dry run: nothing was charged or released.")
 	router := f.throwawayRouter(metrics).Within(span)
 	if span == allTime {
@@ -116,6 +117,7 @@ func (f *runFlags) feed(cmd *cobra.Command, run *engine.Run, files []string) err
 	return f.confirmGaps(cmd, coverage.Gaps(), files)
 }
 
+// span returns the range that --from and --to give, once it is checked against the metrics.
 func (f *runFlags) span(metrics []*metric.Metric) (window.Span, error) {
 	if f.dryRun && f.from == "" && f.to == "" {
 		return allTime, nil
@@ -148,6 +150,7 @@ func resultsOf(m *metric.Metric, results []engine.Result) []engine.Result {
 	return slices.DeleteFunc(slices.Clone(results), func(r engine.Result) bool { return r.Metric != m.Name() })
 }
 
+// printNotes says what was charged, and explains any result that could surprise.
 func printNotes(w io.Writer, metrics []*metric.Metric, results []engine.Result, cost budget.Cost) {
 	if cost != (budget.Cost{}) {
 		fmt.Fprintf(w, "Charged %v in all to the lifetime of %s.\n", cost, metrics[0].Dataset.Name)

@@ -72,7 +72,8 @@ func openBody(r *http.Request, body io.Reader, options decode.Options, limit int
 	media, parameters, _ := mime.ParseMediaType(r.Header.Get("Content-Type"))
 	switch {
 	case strings.Contains(media, "json"):
-		options.Format, options.Encoding = decode.JSON, ""
+		options.Format = decode.JSON
+		options.Encoding = ""
 	case media == "text/csv" || media == "text/tab-separated-values":
 		options.Format = decode.CSV
 	case options.Format == decode.Parquet:

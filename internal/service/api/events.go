@@ -50,6 +50,8 @@ func (s *server) eventRoutes() {
 	}))
 }
 
+// takeEvents reads a request, parses it and gives it to the engine. What can be
+// refused from the headers is refused first, so that it holds up no window.
 func (s *server) takeEvents(ctx huma.Context) (*Receipt, error) {
 	name := ctx.Param("name")
 	if err := maySee(ctx.Context(), name); err != nil {
