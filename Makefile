@@ -43,10 +43,11 @@ cluster:
 audit:
 	go run ./experiments/audit
 
-# The second line runs the test that the manual names for each fault.
+# The second line runs the packages that hold the tests of the other faults: a
+# broker or a sink that is down, a jump of the clock, a lost key and the like.
 crash:
 	go test ./experiments/crash -count 1 -timeout 1h -v -long | grep -Ev '^ *(===|--- PASS.*/)'
-	go test ./internal/engine ./internal/service -count 1 -run '^($(subst $() ,|,$(shell grep -oE 'Test[A-Z][A-Za-z]+' docs/operations.md)))$$'
+	go test ./internal/engine/... ./internal/service ./internal/store -count 1
 
 fuzz:
 	git grep -oE '^func Fuzz[A-Za-z]+' '*_test.go' | while IFS=': ' read -r file _ target; do \
