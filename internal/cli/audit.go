@@ -89,7 +89,7 @@ func auditListCommand(p *project) *cobra.Command {
 				return err
 			}
 			if len(page.Records) == 0 && f.After == 0 {
-				fmt.Fprintln(cmd.ErrOrStderr(), "No record matches. A filter that is misspelt matches none; docs/audit.md lists the actions.")
+				fmt.Fprintln(cmd.ErrOrStderr(), "No record matches. A filter that is misspelt matches none; docs/guides/audit.md lists the actions.")
 			}
 			if len(page.Records) < f.Limit {
 				return nil

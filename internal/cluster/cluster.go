@@ -8,7 +8,7 @@
 //	         control      +------------ tables --------------+
 //
 // The rules are the engine's. This package only carries its orders out to
-// [engine.Shard] and brings the increments back. docs/cluster.md has the argument.
+// [engine.Shard] and brings the increments back. docs/reference/cluster.md has the argument.
 package cluster
 
 import (

@@ -9,7 +9,7 @@ import (
 	"github.com/noisefloor-dp/noisefloor/internal/store"
 )
 
-// The engine's keys. None names a person or a group. docs/storage.md describes them.
+// The engine's keys. None names a person or a group. docs/reference/storage.md describes them.
 const (
 	accountKey   = store.HeadPrefix + "account/"   // {dataset}
 	periodKey    = store.HeadPrefix + "period/"    // {dataset}/{start}

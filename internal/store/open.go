@@ -13,7 +13,7 @@ import (
 	"github.com/noisefloor-dp/noisefloor/internal/store/keyring"
 )
 
-// formatVersion is the layout that docs/storage.md describes.
+// formatVersion is the layout that docs/reference/storage.md describes.
 const formatVersion = 2
 
 const (

@@ -1,5 +1,5 @@
 // Package envelope encrypts events to a dataset's public key, so that brokers
-// never see them. The format is Tink's HPKE, which docs/keys.md spells out.
+// never see them. The format is Tink's HPKE, which docs/reference/storage.md spells out.
 //
 // The private key is derived from the store's secret, and is never stored. The
 // dataset's name is bound into each envelope, so one opens for no other dataset.

@@ -8,7 +8,7 @@ import (
 	"testing"
 )
 
-// This follows docs/keys.md, with the standard library and none of Tink.
+// This follows docs/reference/storage.md, with the standard library and none of Tink.
 func TestAProducerWithoutTinkCanWriteTheDocumentedFormat(t *testing.T) {
 	opener, err := NewOpener([]byte("secret"), "shop")
 	if err != nil {
