@@ -276,15 +276,15 @@ func splitNoise(line string) (numbers []noisyNumber, rest string) {
 	return numbers, strings.Join(strings.Fields(rest), " ")
 }
 
-// sameButForNoise lets a value lie eight margins from the one that is shown.
-// That one is within a margin of the truth, and a margin is three Laplace
-// scales, so a value fails by luck about once in e^21, and one of the manual's
-// two dozen less than once in 10^7 runs. Margins are not random, but for rounding.
+// sameButForNoise lets a value lie nine margins from the one that is shown, which
+// is within two of the truth. Seven margins are over 18 Laplace scales, so the
+// manual's twenty values fail by luck less than once in a million runs. A margin
+// is not random, except in how it is rounded.
 func sameButForNoise(shown, printed string) bool {
 	want, shownRest := splitNoise(shown)
 	got, printedRest := splitNoise(printed)
 	return shownRest == printedRest && slices.EqualFunc(want, got, func(want, got noisyNumber) bool {
-		return math.Abs(got.value-want.value) <= 8*want.margin && math.Abs(got.margin-want.margin) <= 1
+		return math.Abs(got.value-want.value) <= 9*want.margin && math.Abs(got.margin-want.margin) <= 1
 	})
 }
 
