@@ -69,6 +69,7 @@ func (h *hook) hearsInTime(s *Service, from, want string) {
 }
 
 func TestADrainingBudgetIsReportedOnceForEachChange(t *testing.T) {
+	t.Parallel()
 	h := newHook(t)
 	configuration := h.settings(", forecast: 3h, overdue: 1d") + Shop("k: 0, budget: {epsilon: 1}", tenths)
 	s := Serve(t, configuration)
@@ -78,16 +79,22 @@ func TestADrainingBudgetIsReportedOnceForEachChange(t *testing.T) {
 		{"18h1m", "BudgetPast95 firing;"},
 		{"19h1m", "BreakerOpen firing;"},
 	} {
+		// The watcher reads the clock once for its horizon and again for the
+		// forecast. A leap of hours between the two would resolve the forecast's
+		// alert for a moment, so the clock leaps only while the service is stopped.
+		s.Stop()
 		s.Clock.Set(step[0])
-		h.hears(step[1])
 		Check(t, s.Start(configuration))
+		h.hears(step[1])
 	}
+	Check(t, s.Start(configuration))
 	s.Want(http.StatusOK, "POST /v1/datasets/shop/budget/raise", `{"epsilon": 100}`)
 	h.hears("BreakerOpen resolved;BudgetExhaustionForecast resolved;BudgetPast80 resolved;BudgetPast95 resolved;")
 	Contains(t, &h.texts, "[FIRING] shop has spent over 80% of its lifetime budget.", "run out at 2026-03-02T18:01:00Z", "[RESOLVED] The breaker of shop")
 }
 
 func TestChangesWaitInOrderForAReceiverThatIsDown(t *testing.T) {
+	t.Parallel()
 	h := newHook(t)
 	configuration := h.settings("") + Shop(Roomy)
 	s := Serve(t, configuration)
@@ -109,6 +116,7 @@ func TestChangesWaitInOrderForAReceiverThatIsDown(t *testing.T) {
 }
 
 func TestAWebhooksURLStaysOutOfTheLog(t *testing.T) {
+	t.Parallel()
 	h := newHook(t)
 	h.Close()
 	s := Serve(t, h.settings("")+Shop(Roomy))
@@ -121,6 +129,7 @@ func TestAWebhooksURLStaysOutOfTheLog(t *testing.T) {
 }
 
 func TestAnOverdueReleaseStaysFiringAcrossARestart(t *testing.T) {
+	t.Parallel()
 	h := newHook(t)
 	noBroker := h.settings("") + Shop(Roomy+", kafka: {brokers: ['"+FreeAddress()+"'], topic: orders}", Hourly)
 	s := Serve(t, noBroker)
@@ -133,6 +142,7 @@ func TestAnOverdueReleaseStaysFiringAcrossARestart(t *testing.T) {
 }
 
 func TestAFailingSink(t *testing.T) {
+	t.Parallel()
 	h := newHook(t)
 	s := Serve(t, h.settings(", overdue: 1d")+"sinks: {file: later/out.jsonl}\n"+Shop(Roomy, Hourly))
 	h.hearsInTime(s, "9h1m", "SinkFailing firing;")
@@ -141,6 +151,7 @@ func TestAFailingSink(t *testing.T) {
 }
 
 func TestMostEventsBeingDropped(t *testing.T) {
+	t.Parallel()
 	h := newHook(t)
 	s := Serve(t, h.settings("")+Shop(Roomy))
 	s.Send(Crowd("a", 49, At("9h"), "/"), Crowd("b", 51, At("9000h"), "/"))

@@ -10,6 +10,7 @@ import (
 )
 
 func TestLostOffsetsAlertForAnHourEvenAcrossARestart(t *testing.T) {
+	t.Parallel()
 	h := newHook(t)
 	b := NewBroker(t)
 	configuration := h.settings(", overdue: 1d") + Shop(Roomy+b.Source(""), Hourly)

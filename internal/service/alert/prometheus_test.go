@@ -23,10 +23,12 @@ func promtool(t *testing.T, stdin string, args ...string) {
 }
 
 func TestTheExampleRules(t *testing.T) {
+	t.Parallel()
 	promtool(t, "", "test", "rules", "../../../examples/alerts_test.yml")
 }
 
 func TestMetricsFollowPrometheussConventions(t *testing.T) {
+	t.Parallel()
 	s := Serve(t, "sinks: {file: out.jsonl}\n"+Shop(Roomy+", kafka: {brokers: ['"+FreeAddress()+"'], topic: orders}", Hourly))
 	s.Send("{}\n", Event("ann", At("9h"), "/"))
 	s.AwaitSample(`kafka_up{dataset="shop"}`, 0)
@@ -50,6 +52,7 @@ func awaitAlert(am Client, name string, firing bool) {
 }
 
 func TestAlertmanagerHearsDirectly(t *testing.T) {
+	t.Parallel()
 	am := alertmanager(t)
 	s := Serve(t, "alerts: {alertmanager: '"+am.URL+"/'}\n"+Shop(Roomy))
 	for _, action := range []string{"trip", "reset"} {
@@ -59,6 +62,7 @@ func TestAlertmanagerHearsDirectly(t *testing.T) {
 }
 
 func TestPrometheusSeesADrainingBudgetAndAnswersGrafanasQueries(t *testing.T) {
+	t.Parallel()
 	am, address := alertmanager(t), FreeAddress()
 	s := Serve(t, Shop("k: 0, budget: {epsilon: 1}", tenths))
 	host := func(url string) string { return strings.TrimPrefix(url, "http://") }

@@ -11,6 +11,7 @@ import (
 )
 
 func TestNoReceiverHearsAKeyOfTheData(t *testing.T) {
+	t.Parallel()
 	h := newHook(t)
 	s := Serve(t, h.settings("")+With(Shop(Roomy), "page: public", "page: public, votes.total: internal"))
 	s.Send(`{"user":"ann","ts":"2026-03-02","Ottoline Vane":1,"votes":{"total":2,"ignatius":1},"coupon":"x"}`)
@@ -22,6 +23,7 @@ func TestNoReceiverHearsAKeyOfTheData(t *testing.T) {
 }
 
 func TestAStoredAlertLosesItsKeyBeforeItIsSent(t *testing.T) {
+	t.Parallel()
 	h := newHook(t)
 	s := Serve(t, Shop(Roomy))
 	stored := map[string]any{
