@@ -56,7 +56,8 @@ func open(t *testing.T, c Client, address string) tab {
 	b := tab{t, ctx}
 	t.Cleanup(func() {
 		if t.Failed() {
-			t.Log("the page says:", strings.Fields(b.eval("document.body.innerText")))
+			text, err := b.try("document.body.innerText")
+			t.Log("the page says:", strings.Fields(text), err)
 		}
 	})
 	b.do(chromedp.Navigate(c.URL + address))
@@ -68,15 +69,27 @@ func (b tab) do(actions ...chromedp.Action[chromedp.Void]) {
 	Check(b.t, chromedp.Do(b.ctx, actions...))
 }
 
-// eval returns the value of a script, as it prints.
+// try returns the value of a script, as it prints.
+func (b tab) try(script string) (string, error) {
+	value, err := chromedp.Run(b.ctx, chromedp.Evaluate[any](script))
+	return fmt.Sprint(value), err
+}
+
+// eval is try for a script that must not throw.
 func (b tab) eval(script string, args ...any) string {
-	value, _ := chromedp.Run(b.ctx, chromedp.Evaluate[any](fmt.Sprintf(script, args...))) // a page that is loading has no value yet
-	return fmt.Sprint(value)
+	b.t.Helper()
+	value, err := b.try(fmt.Sprintf(script, args...))
+	Check(b.t, err)
+	return value
 }
 
 func (b tab) await(script string, args ...any) {
 	b.t.Helper()
-	Eventually(b.t, fmt.Sprintf(script, args...), func() bool { return b.eval("Boolean("+script+")", args...) == "true" })
+	script = fmt.Sprintf(script, args...)
+	Eventually(b.t, script, func() bool {
+		value, _ := b.try("Boolean(" + script + ")") // it throws until the page has what it looks for
+		return value == "true"
+	})
 }
 
 // sees waits for texts to show. Any run of spaces counts as one.
@@ -90,8 +103,28 @@ func (b tab) sees(texts ...string) {
 // press clicks the link or button with the given words.
 func (b tab) press(words string) {
 	b.t.Helper()
-	b.do(chromedp.Click(fmt.Sprintf(`//*[self::a or self::button][not(@disabled)][normalize-space()=%q]`, words)))
+	path := fmt.Sprintf(`//*[self::a or self::button][not(@disabled)][normalize-space()=%q]`, words)
+	b.await(clickOnceReachable+`(document.evaluate(%q, document).iterateNext())`, path)
 }
+
+// tick clicks a checkbox.
+func (b tab) tick(selector string) {
+	b.t.Helper()
+	b.await(clickOnceReachable+`(document.querySelector(%q))`, selector)
+}
+
+// clickOnceReachable clicks an element if a pointer could, and says whether it
+// did. It aims and clicks in one step. chromedp.Click takes two, and misses in
+// silence if the page moves between them, as when a field's message goes away.
+const clickOnceReachable = `((element) => {
+	if (!element) return false;
+	element.scrollIntoView({block: "center", inline: "center", behavior: "instant"});
+	const box = element.getClientRects()[0];
+	if (!box || !element.contains(document.elementFromPoint(box.x + box.width / 2, box.y + box.height / 2))) return false;
+	element.focus();
+	element.click();
+	return true;
+})`
 
 // enter types over what a field holds.
 func (b tab) enter(name, text string) {

@@ -25,6 +25,7 @@ const pixelsOfFirstLine = `((canvas) => {
 })(document.querySelector("canvas"))`
 
 func TestAnAnalystRegistersAMetricAndWatchesItDrainTheBudget(t *testing.T) {
+	t.Parallel()
 	s := Serve(t, Shop("k: 5, budget: {epsilon: 5, delta: 1e-4}"))
 	b := open(t, s.Client, "/#token="+s.As(`{"name":"ann","role":"analyst"}`).Token)
 	b.sees("No metrics yet")
@@ -40,7 +41,7 @@ func TestAnAnalystRegistersAMetricAndWatchesItDrainTheBudget(t *testing.T) {
 	b.enter("epsilon", "6")
 	b.sees("refused", "epsilon 5 left of 5, and this needs 6")
 	b.enter("epsilon", "0.5")
-	b.do(chromedp.Click(chromedp.CSS("input[value=page]")))
+	b.tick("input[value=page]")
 	b.sees("0.5 epsilon each window", "±6 error on people", "The threshold is 28 people")
 	Equal(t, "spent so far", s.Budget().LifetimeEpsilonSpent, 0)
 	b.press("Register")
@@ -70,6 +71,7 @@ func TestAnAnalystRegistersAMetricAndWatchesItDrainTheBudget(t *testing.T) {
 }
 
 func TestEachStatusLooksDifferent(t *testing.T) {
+	t.Parallel()
 	s := Serve(t, Shop("k: 5, budget: {period: 1d, epsilon: 1000, delta: 0.01}",
 		"name: hourly, window: 1h, epsilon: 100, max_cells: 1, renoise: 0, where: amount > 0, derive: {none: amount * 0}, measures: [{name: total, kind: sum, field: none, max_total: 1}]"))
 	s.Send(Crowd("a", 20, At("8h"), "/"), Crowd("b", 20, At("9h"), "/"))
@@ -100,6 +102,7 @@ func TestEachStatusLooksDifferent(t *testing.T) {
 }
 
 func TestAnAdminSignsInAndRunsTheService(t *testing.T) {
+	t.Parallel()
 	s := Serve(t, Shop(Roomy, Hourly+", group_by: [page]"))
 	s.Send(Crowd("a", 20, At("9h"), "=1+1"))
 	s.Clock.Set("10h1m")
@@ -149,6 +152,7 @@ func TestAnAdminSignsInAndRunsTheService(t *testing.T) {
 }
 
 func TestEveryPageFitsAPhoneInBothThemes(t *testing.T) {
+	t.Parallel()
 	s := Serve(t, Shop(Roomy, Hourly+", group_by: [page]"))
 	s.Send(Crowd("a", 20, At("9h"), strings.Repeat("long", 100)))
 	s.Clock.Set("10h1m")
@@ -168,19 +172,21 @@ func TestEveryPageFitsAPhoneInBothThemes(t *testing.T) {
 }
 
 func TestAnAnalystAsksTheArchiveOnceAndThenBackfills(t *testing.T) {
+	t.Parallel()
 	s := Serve(t, Shop(Roomy+", archive: {keep: 30d}"))
 	s.Send(Crowd("a", 120, At("-30h"), hostile))
 	b := open(t, s.Client, "/#/new?token="+s.As(`{"name":"ann","role":"analyst"}`).Token)
 	b.enter("name", "visits")
 	b.enter("window", "1d")
-	b.do(chromedp.Click(chromedp.CSS("input[value=page]")), chromedp.Click(chromedp.CSS("[name=once]")))
+	b.tick("input[value=page]")
+	b.tick("[name=once]")
 	b.enter("from", "2026-02-28")
 	b.enter("to", "2026-03-02")
 	b.sees("2 epsilon for the past")
 	b.press("Ask, and pay")
 	b.sees("It cost epsilon 2.", hostile, "120 ±", "suppressed")
 
-	b.do(chromedp.Click(chromedp.CSS("[name=once]")))
+	b.tick("[name=once]")
 	b.sees("Filling its history costs epsilon 2")
 	b.press("Register")
 	b.sees("Top groups", hostile)
@@ -188,6 +194,7 @@ func TestAnAnalystAsksTheArchiveOnceAndThenBackfills(t *testing.T) {
 }
 
 func TestTheFormAndTheChartKnowRunningTotalsGaussianNoiseAndHistograms(t *testing.T) {
+	t.Parallel()
 	s := Serve(t, Shop(Roomy))
 	b := open(t, s.Client, "/#/new?token="+AdminToken)
 	choose := func(name, value string) {

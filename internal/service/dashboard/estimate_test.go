@@ -7,6 +7,7 @@ import (
 )
 
 func TestTheTableNeverShowsLessThanTheInterval(t *testing.T) {
+	t.Parallel()
 	s := Serve(t, Shop(Roomy, Hourly))
 	b := open(t, s.Client, "/")
 	b.eval(`void import("./assets/panel.js").then((panel) => { window.estimate = panel.estimate; })`)
