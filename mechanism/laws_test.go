@@ -69,7 +69,7 @@ func TestRealNoiseMatchesTheoryForEachNewMechanism(t *testing.T) {
 				covered += 1.0 / groups
 			}
 		}
-		if math.Abs(squares/variance-1) > 0.25 || math.Abs(covered-0.95) > 0.025 {
+		if !(math.Abs(squares/variance-1) <= 0.25) || !(math.Abs(covered-0.95) <= 0.025) {
 			t.Errorf("%s: the variance is %.0f and should be %.0f; the intervals cover %.3f", name, squares, variance, covered)
 		}
 	}

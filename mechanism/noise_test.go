@@ -37,7 +37,7 @@ func TestRealNoiseHasTheScaleThatEpsilonDemands(t *testing.T) {
 		var bias, spread, covered float64
 		for _, cell := range released {
 			e := cell.Values[i]
-			if math.Abs(e.Scale/want.scale-1) > 0.02 {
+			if !(math.Abs(e.Scale/want.scale-1) <= 0.02) {
 				t.Fatalf("%s: the stated scale is %v, want %v", params.Measures[i].Kind, e.Scale, want.scale)
 			}
 			bias += (e.Value - want.truth) / want.scale / cells
@@ -46,7 +46,7 @@ func TestRealNoiseHasTheScaleThatEpsilonDemands(t *testing.T) {
 				covered += 1.0 / cells
 			}
 		}
-		if math.Abs(bias) > 0.14 || math.Abs(spread-1) > 0.1 || math.Abs(covered-0.95) > 0.023 {
+		if !(math.Abs(bias) <= 0.14) || !(math.Abs(spread-1) <= 0.1) || !(math.Abs(covered-0.95) <= 0.023) {
 			t.Errorf("%s: bias %.3f and spread %.3f of the scale; %.3f covered", params.Measures[i].Kind, bias, spread, covered)
 		}
 	}
@@ -62,7 +62,7 @@ func TestSmallDrawsAreRoundedToTheNearestWholeNumber(t *testing.T) {
 	}
 	one := (math.Exp(-0.5) - math.Exp(-1.5)) / 2
 	for n, want := range map[int64]float64{-1: one, 0: 1 - math.Exp(-0.5), 1: one} {
-		if math.Abs(seen[n]-want) > 0.03 {
+		if !(math.Abs(seen[n]-want) <= 0.03) {
 			t.Errorf("%d makes up %.3f of the draws, want %.3f", n, seen[n], want)
 		}
 	}

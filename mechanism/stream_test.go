@@ -41,7 +41,7 @@ func TestAStreamsNoiseIsWhatItsShapeSays(t *testing.T) {
 					squares += part[step] * part[step] * scale * scale
 				}
 				shape := s.shapeAt(step)
-				if want := shape.factor * shape.factor * float64(max(shape.draws, 1)); math.Abs(squares/want-1) > 1e-4 || shape.spread(1).Variance > s.noisiest().spread(1).Variance {
+				if want := shape.factor * shape.factor * float64(max(shape.draws, 1)); !(math.Abs(squares/want-1) <= 1e-4) || shape.spread(1).Variance > s.noisiest().spread(1).Variance {
 					t.Fatalf("%T of %d steps, at %d: the squares add up to %v, and its shape is %+v", s, steps, step, squares, shape)
 				}
 			}
@@ -103,7 +103,7 @@ func TestWideSumsAreExact(t *testing.T) {
 		a, b := int64(r.Uint64())>>r.IntN(64), int64(r.Uint64())>>(30+r.IntN(34))
 		w.add(a, b)
 		exact, _ := want.Add(want, new(big.Int).Mul(big.NewInt(a), big.NewInt(b))).Float64()
-		if math.Abs(w.float()-exact) > 1e-15*math.Abs(exact) {
+		if !(math.Abs(w.float()-exact) <= 1e-15*math.Abs(exact)) {
 			t.Fatalf("got %v, want %v", w.float(), exact)
 		}
 	}

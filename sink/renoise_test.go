@@ -48,7 +48,7 @@ func TestAnswersScatterAroundTheReleaseAtTheStatedScale(t *testing.T) {
 			bias += (v.Value - released) / (renoise * scale) / answers
 			spread += math.Abs(v.Value-released) / (renoise * scale) / answers
 		}
-		if math.Abs(bias) > 0.065 || math.Abs(spread-1) > 0.05 {
+		if !(math.Abs(bias) <= 0.065) || !(math.Abs(spread-1) <= 0.05) {
 			t.Errorf("%+v: bias %.3f and spread %.3f of the serving scale", m, bias, spread)
 		}
 	}
@@ -90,7 +90,7 @@ func TestAMeanStaysInBoundsWithoutBias(t *testing.T) {
 			}
 			average += v.Value / answers
 		}
-		if math.Abs(average-released) > 0.25 {
+		if !(math.Abs(average-released) <= 0.25) {
 			t.Errorf("answers average %.2f, want %v", average, released)
 		}
 	}

@@ -13,6 +13,7 @@ import (
 )
 
 func TestRotatingUnderLoadLosesNothing(t *testing.T) {
+	t.Parallel()
 	configuration := With(Shop(Roomy, Hourly), "dir: keys", "dir: keys, rotate_every: 30m")
 	s := Serve(t, configuration)
 	Contains(t, s.Want(http.StatusConflict, "POST /v1/keys/retire", "").Body, "rotate first")
@@ -38,6 +39,7 @@ func TestRotatingUnderLoadLosesNothing(t *testing.T) {
 }
 
 func TestTheMasterKeyInVault(t *testing.T) {
+	t.Parallel()
 	address := FreeAddress()
 	server := Server(t, address, "vault", "server", "-dev", "-dev-no-store-token", "-dev-root-token-id=vault-root-token", "-dev-listen-address="+address)
 	vault := Client{T: t, URL: "http://" + address, Token: "vault-root-token"}
@@ -53,7 +55,9 @@ func TestTheMasterKeyInVault(t *testing.T) {
 	s.Send(Crowd("a", 10, At("9h"), "/"))
 	Check(t, s.Start(guarded)) // which moves the key there
 	Contains(t, s.Want(http.StatusOK, "POST /v1/keys/rotate", "").Body, `"version":3,"current":true,"kept_in":"vault v3"`)
-	for _, file := range Must(filepath.Glob(s.Dir + "/keys/master*")) {
+	masterKeys := Must(filepath.Glob(s.Dir + "/keys/master*"))
+	Equal(t, "the master keys", len(masterKeys), 3)
+	for _, file := range masterKeys {
 		Contains(t, string(Must(os.ReadFile(file))), "vault:v")
 	}
 	Contains(t, s.Start(local), "add keys.vault")

@@ -39,6 +39,7 @@ func withRedis(address, ttl string) string {
 }
 
 func TestEventsGoFromKafkaIntoRedis(t *testing.T) {
+	t.Parallel()
 	address, b := FreeAddress(), NewBroker(t)
 	Redis(t, address)
 	cache := redisClient(t, address)
@@ -62,6 +63,7 @@ func TestEventsGoFromKafkaIntoRedis(t *testing.T) {
 }
 
 func TestLatestIsRewrittenWithNewServingNoise(t *testing.T) {
+	t.Parallel()
 	address := FreeAddress()
 	Redis(t, address)
 	s := Serve(t, withRedis(address, "1s")+Shop(Roomy, "name: hourly, window: 1h, epsilon: 0.0001, max_cells: 1, measures: [{name: people, kind: people}]"))
@@ -78,6 +80,7 @@ func TestLatestIsRewrittenWithNewServingNoise(t *testing.T) {
 }
 
 func TestARedisThatHangsOrDiesNeverHoldsUpAWindow(t *testing.T) {
+	t.Parallel()
 	address := FreeAddress()
 	server, cache := Redis(t, address), redisClient(t, address)
 	s := Serve(t, withRedis(address, "30s")+Shop(Roomy, Hourly))
@@ -94,7 +97,7 @@ func TestARedisThatHangsOrDiesNeverHoldsUpAWindow(t *testing.T) {
 
 	Redis(t, address)
 	awaitLatest(t, cache, "10:00 people=0 views=0")
-	Equal(t, "keys of the backlog", cache.Exists(t.Context(), fmt.Sprint("noisefloor:hourly:", At("9h").Unix())).Val(), 0)
+	Equal(t, "keys of the backlog", Must(cache.Exists(t.Context(), fmt.Sprint("noisefloor:hourly:", At("9h").Unix())).Result()), 0)
 }
 
 func TestRedisWithTLSAndAPassword(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -66,8 +67,16 @@ func Empty[T any](t testing.TB, what string, got []T) {
 }
 
 // Contains fails the test unless got, as it prints, holds each of the parts.
+// It refuses a check that anything would pass, and an error that is nil.
 func Contains(t testing.TB, got any, parts ...string) {
 	t.Helper()
+	if len(parts) == 0 || slices.Contains(parts, "") {
+		t.Errorf("any text holds %q, so this checks nothing", parts)
+	}
+	if got == nil {
+		t.Errorf("got nil, and not something that holds %q", parts)
+		return
+	}
 	for _, part := range parts {
 		if text := fmt.Sprint(got); !strings.Contains(text, part) {
 			t.Errorf("%q is missing from:\n%s", part, text)

@@ -31,7 +31,7 @@ func TestDrawsFollowTheirMassFunctions(t *testing.T) {
 				got[math.Floor(float64(law.draw(scale))*(grid/float64(scale))/width)] += 1.0 / draws
 			}
 			for x := -reach * 1.0; x <= reach; x++ {
-				if math.Abs(got[x]-want[x]/total) > 0.006 {
+				if !(math.Abs(got[x]-want[x]/total) <= 0.006) {
 					t.Errorf("%s at scale %d: %v has the share %.4f, and should have %.4f", name, scale, x, got[x], want[x]/total)
 				}
 			}

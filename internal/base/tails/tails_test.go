@@ -83,7 +83,7 @@ func TestASpreadsMarginCoversSumsOfUnlikeDraws(t *testing.T) {
 				covered += 1.0 / draws
 			}
 		}
-		if math.Abs(covered-0.95) > 0.003 {
+		if !(math.Abs(covered-0.95) <= 0.003) {
 			t.Errorf("%v: the margin covers %.4f", c, covered)
 		}
 	}
@@ -92,7 +92,7 @@ func TestASpreadsMarginCoversSumsOfUnlikeDraws(t *testing.T) {
 func TestTheFarTailOfASumOfDraws(t *testing.T) {
 	for x := -3.0; x < 40; x += 3.5 {
 		for n, want := range map[int]float64{1: tails.Tail(math.Abs(x), 1, 0) / 2, 2: tails.Tail(math.Abs(x), 1, 1) / 2} {
-			if got := tails.Above(x, n); math.Abs(min(got, 1-got)/want-1) > 1e-9 {
+			if got := tails.Above(x, n); !(math.Abs(min(got, 1-got)/want-1) <= 1e-9) {
 				t.Errorf("Above(%v, %d) is %v", x, n, got)
 			}
 		}

@@ -58,9 +58,11 @@ func TestInputThatComesDuringErasuresIsAllKept(t *testing.T) {
 func TestRetentionKeepsToItsSchedule(t *testing.T) {
 	s := Serve(t, Shop(Roomy+", archive: {keep: 1h}"))
 	s.Send(Crowd("a", 10, At("8h"), "/"))
+	archiveKeys := func() []string { return Must(filepath.Glob(s.Dir + "/keys/archive*")) }
+	Equal(t, "keys before", len(archiveKeys()), 1)
 	s.Clock.Set("25h1m")
 	Eventually(t, "the receipt", func() bool { return s.Audited("action=retention") == "system retention done" })
-	Empty(t, "keys", Must(filepath.Glob(s.Dir+"/keys/archive*")))
+	Empty(t, "keys", archiveKeys())
 }
 
 func TestAQueryShowsNothingUntilItsPaceHasPassedAndCancellingRefundsNothing(t *testing.T) {
