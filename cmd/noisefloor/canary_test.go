@@ -50,6 +50,7 @@ func command(args ...string) (stdout, stderr string) {
 }
 
 func TestMarkedValuesFromEverySourceAreFoundNowhere(t *testing.T) {
+	t.Parallel()
 	const schema = `{"type":"record","name":"e","fields":[{"name":"user","type":"string"},{"name":"ts","type":"long"},{"name":"email","type":"string"}]}`
 	registry := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintf(w, `{"schema":%q}`, schema) }))
 	defer registry.Close()
@@ -155,6 +156,7 @@ func unsealed(t *testing.T, dir string) string {
 }
 
 func TestMaskAndAnExportGiveIdenticalRecords(t *testing.T) {
+	t.Parallel()
 	dir, b := t.TempDir(), NewBroker(t)
 	_, c := serve(t, dir, With(Shop(Roomy+b.Source(", key_secret: pepper")+", exports: [{name: x, topic: "+b.Name("masked")+", where: 'page == \"/\"'}]"),
 		"email: confidential", "email: {class: sensitive, mask: token}, card: {class: confidential, mask: fpe}, note: {class: sensitive, mask: scrub}"))

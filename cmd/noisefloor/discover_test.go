@@ -18,6 +18,7 @@ import (
 )
 
 func TestDiscoverSamplesATopicAndEnds(t *testing.T) {
+	t.Parallel()
 	cluster := Must(kfake.NewCluster(kfake.NumBrokers(1), kfake.SeedTopics(3, "json", "avro", "empty")))
 	defer cluster.Close()
 	broker := cluster.ListenAddrs()[0]

@@ -62,6 +62,7 @@ func serve(t *testing.T, dir, configuration string) (*process, Client) {
 // One allowance and one charge cover ten years of windows, which stay open for
 // as long as the grace is long. Each count has noise less than once in 10^10.
 func TestKillDashNineLosesNothingAndRepeatsNothing(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	configuration := func(grace string) string {
 		return Shop("k: 0, grace: "+grace+", budget: {period: 10y, epsilon: 100}",
@@ -111,6 +112,7 @@ func TestKillDashNineLosesNothingAndRepeatsNothing(t *testing.T) {
 }
 
 func TestSIGTERMStopsCleanly(t *testing.T) {
+	t.Parallel()
 	p, c := serve(t, t.TempDir(), Shop(Roomy, Hourly))
 	c.Send(Event("ann", time.Now(), "/"))
 	Check(t, p.Process.Signal(syscall.SIGTERM))
@@ -131,6 +133,7 @@ func TestTheDemoHidesASmallGroupAndDrainsItsBudget(t *testing.T) {
 }
 
 func TestStatusShowsAClusterOfRealProcesses(t *testing.T) {
+	t.Parallel()
 	dir, b := t.TempDir(), NewBroker(t)
 	serve(t, dir, fmt.Sprintf("cluster: {name: %s, shards: 2, secret: a-secret-of-thirty-two-characters}\n", b.Name("nf"))+
 		With(Shop("k: 0, grace: 0s, budget: {epsilon: 1000}"+b.Source(""), "name: live, window: 1s, epsilon: 0.001, measures: [{name: n, kind: people}]"),

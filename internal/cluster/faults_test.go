@@ -180,6 +180,7 @@ var faults = []fault{
 }
 
 func TestFaults(t *testing.T) {
+	t.Parallel()
 	s := &site{t: t, brokerDir: t.TempDir(), now: "8h59m59s", random: rand.New(rand.NewPCG(3, 4)), people: 400, perBatch: 1000}
 	plan := faults[:5]
 	if *long {

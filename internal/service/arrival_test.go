@@ -35,6 +35,7 @@ func waitingService(t *testing.T, configuration string) *Service {
 }
 
 func TestEventsThatAreRetriedAfterACrashCountAndTheirWindowIsPartial(t *testing.T) {
+	t.Parallel()
 	s := waitingService(t, Shop(Roomy, Hourly))
 	s.Send(Crowd("a", 100, At("9h"), "/"))
 	s.Stop()
@@ -50,6 +51,7 @@ func TestEventsThatAreRetriedAfterACrashCountAndTheirWindowIsPartial(t *testing.
 }
 
 func TestOnlyALongOutageMakesTheWindowUnderWayPartial(t *testing.T) {
+	t.Parallel()
 	for back, want := range map[string]string{"9h1m40s": "09:00 people=0 views=0", "9h30m": "09:00 people=0 views=0 partial"} {
 		s := waitingService(t, Shop(Roomy, Hourly))
 		s.Stop()
@@ -61,6 +63,7 @@ func TestOnlyALongOutageMakesTheWindowUnderWayPartial(t *testing.T) {
 }
 
 func TestALateEventIsReportedAndLeavesNoMark(t *testing.T) {
+	t.Parallel()
 	s := waitingService(t, Shop(Roomy, Hourly))
 	inTime := Event("ann", At("9h"), "/")
 	s.Want(http.StatusOK, "POST /v1/datasets/shop/events", inTime, "Idempotency-Key", "first")
@@ -82,6 +85,7 @@ func withOther(configuration string) string {
 }
 
 func TestSendersThatSlowWorkHeldUpLoseNothing(t *testing.T) {
+	t.Parallel()
 	s := NewService(t)
 	s.CatchUp = true
 	var stall sync.RWMutex
@@ -114,6 +118,7 @@ func TestSendersThatSlowWorkHeldUpLoseNothing(t *testing.T) {
 }
 
 func TestOnlyTheDatasetThatIsShortOfMemoryPauses(t *testing.T) {
+	t.Parallel()
 	s := Serve(t, "limits: {max_state: 16KiB}\n"+withOther(Shop(Roomy, Hourly)))
 	sendOther := func(user string) { s.Want(http.StatusOK, "POST /v1/datasets/other/events", Event(user, At("9h"), "/")) }
 	sendOther("ann")
@@ -129,6 +134,7 @@ func TestOnlyTheDatasetThatIsShortOfMemoryPauses(t *testing.T) {
 }
 
 func TestTheWindowsOfAnOutageThatNeededRecoverArePartial(t *testing.T) {
+	t.Parallel()
 	s := waitingService(t, Shop(Roomy, Hourly))
 	s.Send(Crowd("a", 100, At("9h"), "/"))
 	s.Stop()
@@ -147,6 +153,7 @@ func TestTheWindowsOfAnOutageThatNeededRecoverArePartial(t *testing.T) {
 }
 
 func TestAClockThatWasAheadAtTheStartMarksAndHoldsNoLaterWindow(t *testing.T) {
+	t.Parallel()
 	s := waitingService(t, Shop(Roomy, Hourly))
 	s.Stop()
 	s.Clock.Set("1000h")

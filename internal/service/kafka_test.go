@@ -20,6 +20,7 @@ import (
 )
 
 func TestIdlePartitionsAndAFutureEventHoldNothingUpAndLoseNothing(t *testing.T) {
+	t.Parallel()
 	b := NewBroker(t)
 	s := Serve(t, Shop(Roomy+b.Source(""), Hourly))
 	b.Produce(0, Event("next-year", At("9000h"), "/"), "not an event\n", Crowd("a", 20_000, At("9h"), "/"))
@@ -28,6 +29,7 @@ func TestIdlePartitionsAndAFutureEventHoldNothingUpAndLoseNothing(t *testing.T) 
 }
 
 func TestAfterARestartEachMessageIsReadOnce(t *testing.T) {
+	t.Parallel()
 	b := NewBroker(t)
 	configuration := Shop(Roomy+b.Source(""), Hourly)
 	s := Serve(t, configuration)
@@ -43,6 +45,7 @@ func TestAfterARestartEachMessageIsReadOnce(t *testing.T) {
 }
 
 func TestAnAddedPartitionIsReadBeforeTheWindowCloses(t *testing.T) {
+	t.Parallel()
 	b := NewBroker(t)
 	s := Serve(t, Shop(Roomy+b.Source(""), Hourly))
 	b.Produce(0, Event("ann", At("9h"), "/"))
@@ -54,6 +57,7 @@ func TestAnAddedPartitionIsReadBeforeTheWindowCloses(t *testing.T) {
 }
 
 func TestLostOffsetsAreReported(t *testing.T) {
+	t.Parallel()
 	b := NewBroker(t)
 	configuration := Shop(Roomy+b.Source(""), Hourly)
 	s := Serve(t, configuration)
@@ -73,6 +77,7 @@ func TestLostOffsetsAreReported(t *testing.T) {
 }
 
 func TestAnOpenTransactionHoldsTheWindowAndAnAbortedOneCountsForNothing(t *testing.T) {
+	t.Parallel()
 	b := NewBroker(t)
 	s := Serve(t, Shop(Roomy+b.Source(""), Hourly))
 	b.Begin(Crowd("aborted", 7, At("9h"), "/"))(kgo.TryAbort)
@@ -86,6 +91,7 @@ func TestAnOpenTransactionHoldsTheWindowAndAnAbortedOneCountsForNothing(t *testi
 }
 
 func TestABrokerThatIsDownDoesNotLookIdle(t *testing.T) {
+	t.Parallel()
 	options := []kfake.Opt{FreePort(), kfake.DataDir(t.TempDir())}
 	b := NewBroker(t, options...)
 	configuration := Shop(Roomy+b.Source(""), Hourly)
@@ -103,6 +109,7 @@ func TestABrokerThatIsDownDoesNotLookIdle(t *testing.T) {
 }
 
 func TestKafkaWithTLSAndSASL(t *testing.T) {
+	t.Parallel()
 	certificate := NewCertificate(t)
 	for _, mechanism := range []string{"PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"} {
 		t.Run(mechanism, func(t *testing.T) {
@@ -125,6 +132,7 @@ func TestKafkaWithTLSAndSASL(t *testing.T) {
 }
 
 func TestAnotherClientProducesEventsAndReadsReleases(t *testing.T) {
+	t.Parallel()
 	b, kcat := NewBroker(t), Program(t, "kcat")
 	produce := exec.Command(kcat, "-b", b.Addresses[0], "-P", "-t", b.Name("orders"))
 	produce.Stdin = strings.NewReader(Crowd("a", 3, At("9h"), "/"))
@@ -137,6 +145,7 @@ func TestAnotherClientProducesEventsAndReadsReleases(t *testing.T) {
 }
 
 func TestAvroFollowsSchemaChangesAndWaitsForTheRegistry(t *testing.T) {
+	t.Parallel()
 	schemas := map[string]string{
 		"1": `{"type":"record","name":"Order","fields":[{"name":"user","type":"long"},{"name":"ts","type":{"type":"long","logicalType":"timestamp-millis"}}]}`,
 		"2": `{"type":"record","name":"Order","namespace":"web-shop","fields":[{"name":"page","type":"string","default":null},{"name":"ts","type":"string"},{"name":"user","type":"string"}]}`,

@@ -17,6 +17,7 @@ const (
 )
 
 func TestALogThatIsCutWhileItIsReadIsReportedAndReadOnFromTheCut(t *testing.T) {
+	t.Parallel()
 	b := NewFakeBroker(t)
 	s := Serve(t, Shop(Roomy+b.Source(""), Hourly))
 	b.Produce(0, Crowd("a", 10, At("9h"), "/"))
@@ -29,6 +30,7 @@ func TestALogThatIsCutWhileItIsReadIsReportedAndReadOnFromTheCut(t *testing.T) {
 }
 
 func TestTheConsumerFindsACutWithNoWindowDue(t *testing.T) {
+	t.Parallel()
 	b := NewFakeBroker(t)
 	s := Serve(t, Shop(Roomy+b.Source(""), Hourly))
 	b.Produce(0, Crowd("a", 10, At("9h"), "/"))
@@ -40,6 +42,7 @@ func TestTheConsumerFindsACutWithNoWindowDue(t *testing.T) {
 }
 
 func TestALogThatIsCutAndGrowsAgainWhileTheServiceIsStopped(t *testing.T) {
+	t.Parallel()
 	port := FreePort()
 	leader := t.TempDir()
 	b := NewBroker(t, port, kfake.DataDir(leader))
@@ -66,6 +69,7 @@ func TestALogThatIsCutAndGrowsAgainWhileTheServiceIsStopped(t *testing.T) {
 }
 
 func TestAnElectionThatLosesNothingIsNoLoss(t *testing.T) {
+	t.Parallel()
 	b := NewFakeBroker(t)
 	configuration := Shop(Roomy+b.Source(""), Hourly)
 	s := Serve(t, configuration)
@@ -115,6 +119,7 @@ func TestATopicIsReadOnceThroughUpgradesAndDowngrades(t *testing.T) {
 }
 
 func TestATopicThatIsMadeAgainIsReadFromItsStart(t *testing.T) {
+	t.Parallel()
 	b := NewFakeBroker(t)
 	s := Serve(t, Shop(Roomy+b.Source(""), Hourly))
 	b.Produce(0, Crowd("a", 3, At("9h"), "/"))

@@ -19,6 +19,7 @@ func statusUnder(t *testing.T, s *Service, host, path string) int {
 }
 
 func TestTheOpsPortAnswersOnlyToAddressesAndItsOwnNames(t *testing.T) {
+	t.Parallel()
 	s := Serve(t, "ops_hosts: [noisefloor.internal]\n"+Shop(Roomy))
 	for _, path := range []string{"/metrics", "/status"} {
 		for _, host := range []string{"127.0.0.1:8751", "10.1.2.3", "[::1]:8751", "[::1]", "localhost:9000", "LOCALHOST.", "noisefloor.internal:8751"} {
@@ -32,6 +33,7 @@ func TestTheOpsPortAnswersOnlyToAddressesAndItsOwnNames(t *testing.T) {
 }
 
 func TestTheOpsPortRefusesUnknownParameters(t *testing.T) {
+	t.Parallel()
 	ops := Client{T: t, URL: Serve(t, Shop(Roomy)).OpsURL}
 	Contains(t, ops.Want(http.StatusBadRequest, "GET /status?dataset=shop", "").Body, "dataset: there is no such parameter; this route takes none")
 	Contains(t, ops.Want(http.StatusBadRequest, "GET /metrics?name=x", "").Body, "this route takes name[]")

@@ -8,6 +8,7 @@ import (
 )
 
 func TestTheOpsPortKnowsTheNamesThatTheConfigurationGivesIt(t *testing.T) {
+	t.Parallel()
 	cluster, err := config.Load("../../examples/cluster/noisefloor.yaml")
 	if err != nil {
 		t.Fatal(err)

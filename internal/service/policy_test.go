@@ -19,6 +19,7 @@ func hears(s *Service, what string) {
 }
 
 func TestUnderBacklogAndReloadEachRecordHasOneWholePolicy(t *testing.T) {
+	t.Parallel()
 	b := NewBroker(t)
 	one := Shop(Roomy + b.Source("") + ", exports: [{name: x, clearance: internal, topic: " + b.Name("masked") + "}]")
 	two := With(one, "page: public, amount: internal", "page: sensitive, amount: sensitive")
@@ -48,6 +49,7 @@ func TestUnderBacklogAndReloadEachRecordHasOneWholePolicy(t *testing.T) {
 }
 
 func TestAnInvalidPolicyLeavesTheOldInForceAndAlerts(t *testing.T) {
+	t.Parallel()
 	good := Shop(Roomy, Hourly+", group_by: [page]")
 	s := Serve(t, good)
 	for i, bad := range []string{With(good, "amount: internal", "amount: sensitive, x: secret"), With(good, "page: public", "page: confidential")} {
@@ -63,6 +65,7 @@ func TestAnInvalidPolicyLeavesTheOldInForceAndAlerts(t *testing.T) {
 }
 
 func TestANewFieldAndPersonalValuesInAPublicOneAlertUntilTheyAreClassed(t *testing.T) {
+	t.Parallel()
 	s := Serve(t, Shop(Roomy))
 	s.Send(Crowd("a", 100, At("9h"), "/orders/1748503543012"))
 	s.Send(`{"user":"ann","ts":"2026-03-02","page":"/reset?to=ann@example.com","extra":{"ann":1},"bob@example.com":1}`)
@@ -78,6 +81,7 @@ func TestANewFieldAndPersonalValuesInAPublicOneAlertUntilTheyAreClassed(t *testi
 }
 
 func TestOnlyEnvelopesForTheDatasetAreReadFromAnEncryptedTopic(t *testing.T) {
+	t.Parallel()
 	b := NewBroker(t)
 	s := Serve(t, Shop(Roomy+b.Source(", encrypted: true"), Hourly))
 	key := s.Want(http.StatusOK, "GET /v1/datasets/shop/public-key", "").Body
@@ -94,6 +98,7 @@ func TestOnlyEnvelopesForTheDatasetAreReadFromAnEncryptedTopic(t *testing.T) {
 }
 
 func TestTheAuditLogIsCopiedBeforeItIsTrimmed(t *testing.T) {
+	t.Parallel()
 	b := NewBroker(t)
 	s := Serve(t, "audit: {keep: 1s, kafka: {"+b.Topic("audit")+"}}\n"+Shop(Roomy))
 	s.As(`{"name":"ann","role":"viewer"}`)

@@ -38,6 +38,7 @@ func parseRows(lines string) (rows []sink.Row) {
 }
 
 func TestWindowsCloseWhenTrafficStops(t *testing.T) {
+	t.Parallel()
 	s := Serve(t, Shop(Roomy, Hourly))
 	s.Send(Crowd("a", 3, At("9h"), "/"), Event("next-year", At("9000h"), "/"))
 	s.Clock.Set("11h0m10s")
@@ -49,6 +50,7 @@ func TestWindowsCloseWhenTrafficStops(t *testing.T) {
 // The serving noise has scale 25, so the mean of 1,000 reads has a standard
 // deviation of 1.12. Luck takes it 7 from the release less than once in 10^8.
 func TestReadsDifferCostNothingAndAverageToTheRelease(t *testing.T) {
+	t.Parallel()
 	const truth, noise = 20, 300
 	s := NewService(t)
 	s.Noise = func(mechanism.Draw) int64 { return noise }
@@ -70,6 +72,7 @@ func TestReadsDifferCostNothingAndAverageToTheRelease(t *testing.T) {
 }
 
 func TestARareLabelAndAPersonsIDAppearNowhere(t *testing.T) {
+	t.Parallel()
 	address := FreeAddress()
 	Redis(t, address)
 	s := NewService(t)
@@ -115,6 +118,7 @@ func TestARareLabelAndAPersonsIDAppearNowhere(t *testing.T) {
 
 // All that differs between the two services is events that no release shows.
 func TestAnAnalystCannotTellNoEventsFromTooFew(t *testing.T) {
+	t.Parallel()
 	var views [2]string
 	for i, events := range []string{"\n", Crowd("a", 4, At("9h"), "/") + Event("b", At("1h"), "/") + `{"user":"c"}`} {
 		s := Serve(t, Shop(kFive, byPage))
@@ -130,6 +134,7 @@ func TestAnAnalystCannotTellNoEventsFromTooFew(t *testing.T) {
 }
 
 func TestTheFileSinkGetsEachReleaseOnceAcrossRestartsAndFailures(t *testing.T) {
+	t.Parallel()
 	configuration := "sinks: {file: later/out.jsonl}\n" + Shop(Roomy, Hourly)
 	s := Serve(t, configuration)
 	s.Send(Event("ann", At("9h"), "/"))
@@ -149,6 +154,7 @@ func TestTheFileSinkGetsEachReleaseOnceAcrossRestartsAndFailures(t *testing.T) {
 }
 
 func TestInputPausesWhenMemoryIsShortAndNothingIsEvicted(t *testing.T) {
+	t.Parallel()
 	s := Serve(t, "limits: {max_state: 16KiB}\n"+Shop(Roomy, Hourly))
 	s.Send(Crowd("a", 1000, At("9h"), "/"))
 	s.AwaitSample("input_paused", 1)
@@ -163,6 +169,7 @@ func TestInputPausesWhenMemoryIsShortAndNothingIsEvicted(t *testing.T) {
 }
 
 func TestAClockThatJumpsMakesTheServiceUnready(t *testing.T) {
+	t.Parallel()
 	s := Serve(t, Shop(Roomy, Hourly))
 	s.Want(http.StatusOK, "GET /readyz", "")
 	s.Clock.Set("9000h")
@@ -176,6 +183,7 @@ func TestAClockThatJumpsMakesTheServiceUnready(t *testing.T) {
 }
 
 func TestBeyondLoopbackNeedsTLS(t *testing.T) {
+	t.Parallel()
 	for _, setting := range []string{"\nlisten", "\nops_listen"} {
 		err := NewService(t).Start(strings.Replace(Shop(Roomy), setting+": 127.0.0.1", setting+": 0.0.0.0", 1))
 		Contains(t, err, setting[1:]+": 0.0.0.0:0 reaches beyond this machine", "behind_proxy")
@@ -183,6 +191,7 @@ func TestBeyondLoopbackNeedsTLS(t *testing.T) {
 }
 
 func TestTheAPIServesTLS(t *testing.T) {
+	t.Parallel()
 	certificate := NewCertificate(t)
 	s := Serve(t, fmt.Sprintf("tls: {cert_file: %q, key_file: %q}\n", certificate.CertFile, certificate.KeyFile)+Shop(Roomy))
 	s.HTTP = &http.Client{Transport: &http.Transport{TLSClientConfig: certificate.Client}}
@@ -191,6 +200,7 @@ func TestTheAPIServesTLS(t *testing.T) {
 }
 
 func TestInputPausesWhenDiskIsShort(t *testing.T) {
+	t.Parallel()
 	s := Serve(t, "limits: {min_free_disk: 60000GiB}\n"+Shop(Roomy, Hourly))
 	Equal(t, "Retry-After", s.Want(http.StatusServiceUnavailable, "POST /v1/datasets/shop/events", Event("ann", At("9h"), "/")).Header.Get("Retry-After"), "5")
 	Contains(t, &s.Log, "limits.min_free_disk")
