@@ -56,7 +56,7 @@ func TestTheMasterKeyInVault(t *testing.T) {
 	Check(t, s.Start(guarded)) // which moves the key there
 	Contains(t, s.Want(http.StatusOK, "POST /v1/keys/rotate", "").Body, `"version":3,"current":true,"kept_in":"vault v3"`)
 	masterKeys := Must(filepath.Glob(s.Dir + "/keys/master*"))
-	Equal(t, "the master keys", len(masterKeys), 3)
+	Equal(t, "the master keys", len(masterKeys), 2)
 	for _, file := range masterKeys {
 		Contains(t, string(Must(os.ReadFile(file))), "vault:v")
 	}
