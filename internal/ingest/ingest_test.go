@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/noisefloor-dp/noisefloor/internal/config"
-	"github.com/noisefloor-dp/noisefloor/internal/ingest/decode"
+	"github.com/noisefloor-dp/noisefloor/internal/ingest/decode/anyfile"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest/mask"
 	"github.com/noisefloor-dp/noisefloor/internal/metric"
 	"github.com/noisefloor-dp/noisefloor/window"
@@ -71,7 +71,7 @@ func router(t testing.TB, timing string, metrics ...string) *Router {
 
 func collect(t testing.TB, r *Router, input string) *Batch {
 	t.Helper()
-	stream, err := decode.Open(strings.NewReader(input), "", r.Options())
+	stream, err := anyfile.Open(strings.NewReader(input), "", r.Options())
 	if err != nil {
 		t.Fatal(err)
 	}
