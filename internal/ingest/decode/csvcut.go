@@ -17,7 +17,7 @@ type rowCutter struct {
 	*scanner
 	rows      *csvParser
 	blank     string // the characters of an empty row
-	headers   headerCheck
+	headers   *headerCheck
 	strays    *strayCheck
 	multiline *bool // as in Options
 	openQuote int64 // the line of a quote that RFC 4180 leaves open, though rows are read past it
@@ -49,12 +49,15 @@ func (r *rowCutter) fail(problem string) {
 	r.err = cmp.Or(r.err, fmt.Errorf("line %d: %s", r.line, problem))
 }
 
+// add makes a record of a row, unless it is a second header.
 func (r *rowCutter) add(c *Chunk, row []byte) {
-	if isHeader, same := r.headers.check(row); isHeader {
-		if !same {
-			r.fail("a second header has other columns, or another order; split the file there")
-		}
+	switch r.headers.classify(row) {
+	case sameHeader:
 		return
+	case otherHeader:
+		r.fail("a second header has other columns, or another order; split the file there")
+		return
+	case dataRow:
 	}
 	record := Record{Data: row, Line: r.line}
 	if longer(row, MaxRecord) {
@@ -126,7 +129,8 @@ func (r *rowCutter) longRow(style quoting, line, data []byte) (row []byte, wait 
 	case r.rows.strayQuotes:
 	case r.strays.timeColumns == nil: // a first look at a file, in which nobody is counted
 	default:
-		r.failAsAmbiguous(r.line, r.line+int64(bytes.Count(row, []byte{r.newline})))
+		last := r.line + int64(bytes.Count(row, []byte{r.newline}))
+		r.failAsAmbiguous(r.line, last)
 	}
 	return nil, false
 }

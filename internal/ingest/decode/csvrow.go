@@ -64,7 +64,8 @@ func (c cell) text() []byte {
 func (c cell) unescape() []byte {
 	text := make([]byte, 0, len(c.raw))
 	for i := 0; i < len(c.raw); i++ {
-		b, next := c.raw[i], byteAt(c.raw, i+1)
+		b := c.raw[i]
+		next := byteAt(c.raw, i+1)
 		if b == '\\' && strings.IndexByte("\"\\,;|", next) >= 0 || b == '"' && next == '"' {
 			i++
 		}
@@ -77,7 +78,8 @@ func (c cell) unescape() []byte {
 // A row ends at a newline outside quotes.
 func (s *splitter) split(data []byte, newline byte, style quoting) (length int, state rowState) {
 	s.cells = s.cells[:0]
-	pos, lineEnd := 0, endOfLine(data, 0, newline)
+	pos := 0
+	lineEnd := endOfLine(data, 0, newline)
 	for len(s.cells) < s.width+spareCells {
 		pos = s.skipSpaces(data, pos, lineEnd)
 		quoted := pos < lineEnd && data[pos] == '"'
