@@ -61,11 +61,14 @@ func (b Block) Each(values []decode.Value, use func(Event)) error {
 	return r.Err
 }
 
-// AppendRow appends a row of a block.
+// AppendRow appends a row of a block: the event, and then each value's head and
+// text. A head has the value's kind in its low three bits, and its length above them.
 func AppendRow(dst []byte, e Event, values []decode.Value) []byte {
 	dst = appendEvent(dst, e)
 	for _, v := range values {
-		dst = append(binary.AppendVarint(dst, int64(len(v.Text))<<3|int64(v.Kind)), v.Text...)
+		head := int64(len(v.Text))<<3 | int64(v.Kind)
+		dst = binary.AppendVarint(dst, head)
+		dst = append(dst, v.Text...)
 	}
 	return dst
 }
@@ -76,7 +79,8 @@ func (r Router) Archiving() *Router {
 	r.columns = []Column{}
 	for _, f := range metric.UsableFields(r.dataset) {
 		field := r.dataset.Fields[f.Name]
-		kept.Fields, kept.Policy[f.Name] = append(kept.Fields, f.Name), config.Field{Type: field.Type, Mask: field.Mask}
+		kept.Fields = append(kept.Fields, f.Name)
+		kept.Policy[f.Name] = config.Field{Type: field.Type, Mask: field.Mask}
 		r.columns = append(r.columns, Column{f.Name, field.Mask})
 	}
 	r.columnSlots = r.slotsFor(&kept)

@@ -1,6 +1,3 @@
-// Package ingest is the one door that events come through. It turns records
-// into batches that hold person tokens, times, and only what each metric may
-// use of the masked fields. Every source goes through it.
 package ingest
 
 import (
@@ -19,7 +16,7 @@ type Batch struct {
 	Selections []Selection // one for each of the router's metrics
 	Copies     []Copies    // one for each of its audiences
 	Archived   Block       // the events again, if the router is archiving
-	RowEnds    []int       // in its rows
+	RowEnds    []int       // where each event's row ends in Archived.Rows
 	Erased     bool        // it is a block of the archive that holds erased people's events
 	Drops      drop.Tally
 	InArrays   drop.Tally // events whose fields lead into arrays, if the router is watching for those
@@ -55,6 +52,7 @@ type Row struct {
 	Event, Group int32
 }
 
+// group is a keyed digest, and where in the batch's keys the key is.
 type group struct {
 	digest     uint64
 	start, end int
@@ -103,23 +101,27 @@ func (b *Batch) Deselect(unwanted func(Event) bool) {
 	for i := range b.Selections {
 		s := &b.Selections[i]
 		width := len(s.Metric.Values)
-		rows, values := s.Rows[:0], s.Values[:0]
+		rows := s.Rows[:0]
+		values := s.Values[:0]
 		for n, row := range s.Rows {
 			if !unwanted(b.Events[row.Event]) {
 				rows = append(rows, row)
 				values = append(values, s.Values[n*width:(n+1)*width]...)
 			}
 		}
-		s.Rows, s.Values = rows, values
+		s.Rows = rows
+		s.Values = values
 	}
 }
 
 // Unused returns how many records were dropped, or were lost by every metric.
 func (b *Batch) Unused() int64 {
-	lostBy, everywhere := map[string]int64{}, int64(0)
+	lostBy := map[string]int64{} // by metric; "" has those dropped before any metric saw them
 	for _, c := range b.Drops.Counts() {
 		lostBy[c.Metric] += c.Events
 	}
+	// Drops are counted and not listed, so the fewest that any metric lost stands for those that all did.
+	var everywhere int64
 	for i, s := range b.Selections {
 		if lost := lostBy[s.Metric.Name()]; i == 0 || lost < everywhere {
 			everywhere = lost

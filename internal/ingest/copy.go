@@ -38,8 +38,11 @@ type Copies struct {
 // All yields the token of each record's person, which may be empty, and the record.
 func (c Copies) All() iter.Seq2[[]byte, []byte] {
 	return func(yield func(person, record []byte) bool) {
-		for r := (wire.Reader{Buf: c.Data}); r.More(); {
-			if person := r.Bytes(r.Varint()); !yield(person, r.Bytes(r.Varint())) {
+		r := wire.Reader{Buf: c.Data}
+		for r.More() {
+			person := r.Bytes(r.Varint())
+			record := r.Bytes(r.Varint())
+			if !yield(person, record) {
 				return
 			}
 		}
@@ -59,6 +62,7 @@ func (r Router) Copying(a Audience) *Router {
 	return &r
 }
 
+// copy adds the newest record, masked as a whole, to the copies of audience i.
 func (w *Worker) copy(i int, data []byte, t int64, b *Batch, at drop.Place) {
 	a := &w.audiences[i]
 	if !w.passes(a, b, at) {
@@ -66,7 +70,8 @@ func (w *Worker) copy(i int, data []byte, t int64, b *Batch, at drop.Place) {
 	}
 	record, _ := w.parser.Whole(data) // it has been parsed once already
 	w.views[i].Apply(&record, t)
-	if w.scratch = a.Encode(w.scratch[:0], record); !utf8.Valid(w.scratch) {
+	w.scratch = a.Encode(w.scratch[:0], record)
+	if !utf8.Valid(w.scratch) {
 		b.Drops.Add(drop.Key{Reason: drop.BadEncoding, Metric: "export " + a.Name}, at)
 		return
 	}

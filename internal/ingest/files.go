@@ -10,11 +10,9 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/noisefloor-dp/noisefloor/internal/ingest/decode"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest/decode/anyfile"
-	"github.com/noisefloor-dp/noisefloor/internal/ingest/drop"
 )
 
 // Files is the [Source] for a run: some files, which are read in order.
@@ -23,15 +21,6 @@ type Files struct {
 	Stdin    io.Reader
 	Progress func(n int) // if set, it is told of each n bytes read
 	Summary  *Summary    // if set, Feed fills it in, even if it fails
-}
-
-// Summary is what became of the rows of some files. It is for the operator alone.
-type Summary struct {
-	Records, Events int64
-	Drops           drop.Tally
-
-	usable []int64 // for each metric
-	seen   []bool  // for each path
 }
 
 // Feed reads each file in turn, on every core. It fails if a read does, if a
@@ -106,7 +95,8 @@ func (f Files) With(name string, use func(io.Reader) error) error {
 		if info, err := file.Stat(); err == nil && info.IsDir() {
 			return fmt.Errorf("%s is a folder; name its files, as in %s", name, filepath.Join(name, "*"))
 		}
-		if in = file; f.Progress != nil {
+		in = file
+		if f.Progress != nil {
 			in = watchedFile{file, f.Progress}
 		}
 	} else if f.Progress != nil {
@@ -152,58 +142,4 @@ func (f watchedFile) ReadAt(p []byte, offset int64) (int, error) {
 	n, err := f.File.ReadAt(p, offset)
 	f.progress(n)
 	return n, err
-}
-
-func (s *Summary) add(b *Batch) {
-	s.Records += b.Records
-	s.Events += int64(len(b.Events))
-	s.Drops.Merge(&b.Drops)
-	for i, selection := range b.Selections {
-		s.usable[i] += int64(len(selection.Rows)) + selection.Passed
-	}
-	for i, seen := range b.seen {
-		s.seen[i] = s.seen[i] || seen
-	}
-}
-
-func (r *Router) check(s *Summary) error {
-	// A path that meets an array is a mistake in the metric, and not in one row.
-	for _, c := range s.Drops.Counts() {
-		if c.Reason == drop.IntoArray {
-			return fmt.Errorf("%s:%d: %s is %v", c.First[0].Source, c.First[0].Line, c.Field, c.Reason)
-		}
-	}
-	var absent []string
-	for i, path := range r.paths {
-		if !s.seen[i] {
-			absent = append(absent, fmt.Sprintf("%q", path))
-		}
-	}
-	switch {
-	case s.Records == 0:
-		return errors.New("no row is usable: the input has none")
-	case s.Records == 1 && len(absent) == len(r.paths) && !s.unreadable():
-		return fmt.Errorf("no row has the field %s, and there is only one; correct its name in the configuration, or %s", strings.Join(absent, " or "), decode.Unwrap)
-	case len(absent) > 0 && (len(absent) < len(r.paths) || !s.unreadable()):
-		return fmt.Errorf("no row has the field %s; correct its name in the configuration", strings.Join(absent, " or "))
-	case s.Events == 0 && slices.ContainsFunc(s.Drops.Counts(), func(c *drop.Count) bool { return c.Reason == drop.Malformed }):
-		return errors.New("no row is usable; the reasons are above. If this is JSON with an event over several lines, put each on one, such as with jq -c")
-	case s.Events == 0:
-		return errors.New("no row is usable; the reasons are above")
-	}
-	// One such number is a bad row. More are a habit of the whole file, and
-	// leaving them out would spend budget on a wrong total.
-	for _, c := range s.Drops.Counts() {
-		if c.Reason == drop.AmbiguousNumber && c.Events > 1 {
-			return fmt.Errorf("%s:%d: %s holds %v", c.First[0].Source, c.First[0].Line, c.Field, c.Reason)
-		}
-	}
-	if i := slices.Index(s.usable, 0); i >= 0 {
-		return fmt.Errorf("no row is usable for the metric %s; the reasons are above", r.routes[i].Name())
-	}
-	return nil
-}
-
-func (s *Summary) unreadable() bool {
-	return slices.ContainsFunc(s.Drops.Counts(), func(c *drop.Count) bool { return c.Reason.Unreadable() || c.Reason == drop.BadEncoding })
 }

@@ -41,7 +41,7 @@ func (f Files) CheckDistinct(o decode.Options) error {
 		file := &inputFile{name: name, info: info}
 		for _, earlier := range bySize[info.Size()] {
 			// Files with a header and no rows are alike by nature, and count nothing twice.
-			if os.SameFile(earlier.info, info) || earlier.sameBytes(file) && file.hasRecords(o) {
+			if os.SameFile(earlier.info, info) || (earlier.sameBytes(file) && file.hasRecords(o)) {
 				return &RepeatedError{earlier.name, name}
 			}
 		}

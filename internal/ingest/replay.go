@@ -11,14 +11,14 @@ import (
 
 // replay is how a worker reads the blocks that have one header.
 type replay struct {
-	header  []byte
-	erased  bool
-	stored  []decode.Value
-	sources []source
+	header []byte
+	erased bool
+	stored []decode.Value
+	fills  []fill
 }
 
-// source fills a slot from a column.
-type source struct {
+// fill copies a column into a slot, through a mask unless that is nil.
+type fill struct {
 	slot, column int
 	mask         mask.Masker
 }
@@ -39,18 +39,29 @@ func (w *Worker) prepare(block Block) error {
 	w.event.decimal = layout.Decimal
 	clear(w.event.values)
 	for slot := w.firstUsed; slot < len(w.paths); slot++ {
-		wanted := w.fields[slot].Mask
-		switch i := slices.IndexFunc(layout.Columns, func(c Column) bool { return c.Name == w.paths[slot] }); {
-		case i < 0:
-		case layout.Columns[i].Mask.Kind == "":
-			w.replay.sources = append(w.replay.sources, source{slot, i, w.policy.Masker(w.paths[slot], wanted)})
-		case layout.Columns[i].Mask.Kind == config.MaskToken && (wanted.Equal(mask.LabelToken) || wanted.Kind == ""):
-			w.replay.sources = append(w.replay.sources, source{slot, i, w.policy.Relabel})
-		case layout.Columns[i].Mask.Equal(wanted) || wanted.Kind == "":
-			w.replay.sources = append(w.replay.sources, source{slot, i, nil})
+		column := slices.IndexFunc(layout.Columns, func(c Column) bool { return c.Name == w.paths[slot] })
+		if column < 0 {
+			continue
+		}
+		if masker, usable := w.remask(slot, layout.Columns[column].Mask); usable {
+			w.replay.fills = append(w.replay.fills, fill{slot, column, masker})
 		}
 	}
 	return nil
+}
+
+// remask returns what turns a value that was kept under a mask into what a slot
+// wants, or nil if it needs nothing. It reports false if nothing can.
+func (w *Worker) remask(slot int, kept config.Mask) (masker mask.Masker, usable bool) {
+	wanted := w.fields[slot].Mask
+	switch {
+	case kept.Kind == "":
+		return w.policy.Masker(w.paths[slot], wanted), true
+	case kept.Kind == config.MaskToken && (wanted.Equal(mask.LabelToken) || wanted.Kind == ""):
+		return w.policy.Relabel, true
+	default:
+		return nil, kept.Equal(wanted) || wanted.Kind == ""
+	}
 }
 
 // eachArchived calls use for each event of a block, once its values are in place.
@@ -59,7 +70,7 @@ func (w *Worker) eachArchived(block Block, use func(Event)) error {
 		return err
 	}
 	return block.Each(w.replay.stored, func(e Event) {
-		for _, s := range w.replay.sources {
+		for _, s := range w.replay.fills {
 			value := w.replay.stored[s.column]
 			if s.mask != nil && !value.IsNested() {
 				value = s.mask(value, e.Time)
@@ -91,9 +102,8 @@ func (w *Worker) replayBlock(block Block, b *Batch) error {
 // Matching calls found for each event of a block that the first audience's filter
 // keeps, or cannot read.
 func (w *Worker) Matching(block Block, found func(Event)) error {
-	a, e := &w.audiences[0], &w.event
 	return w.eachArchived(block, func(event Event) {
-		if e.filter(a) || e.failed() {
+		if w.event.filter(&w.audiences[0]) || w.event.failed() {
 			found(event)
 		}
 	})

@@ -23,11 +23,12 @@ type Router struct {
 	now     func() time.Time
 	within  window.Span
 
+	// A slot is an index into paths, and into the values that a worker parses from a record.
 	paths     []string       // the person, the time, then the fields that are used
 	fields    []config.Field // the type and the mask of each
-	firstUsed int
+	firstUsed int            // the slot after the person and the time
 	routes    []route
-	groupings int
+	groupings int // how many different ones the routes have
 
 	audiences []audience
 	sampler   Sampler
@@ -41,28 +42,22 @@ type Router struct {
 // route is one metric's way through a record.
 type route struct {
 	*metric.Metric
-	slots    []int // in paths, of each of the metric's Fields
-	grouping int   // the same for metrics that group alike, which share the work
-	declared map[string]bool
+	slots    []int           // in paths, of each of the metric's Fields
+	grouping int             // the same for metrics that group alike, which share the work
+	declared map[string]bool // the keys of its groups, or nil if it takes any
 }
 
 // NewRouter returns a router for metrics of the policy's dataset.
 func NewRouter(policy *mask.Policy, metrics []*metric.Metric, now func() time.Time) *Router {
 	r := &Router{policy: policy, dataset: policy.Dataset, now: now, within: window.Span{Start: math.MinInt64, End: math.MaxInt64}}
 	r.paths = append([]string{r.dataset.Person}, r.dataset.Time.Field...)
-	r.firstUsed, r.fields = len(r.paths), make([]config.Field, len(r.paths))
+	r.fields = make([]config.Field, len(r.paths))
+	r.firstUsed = len(r.paths)
 
 	var groupings []string
 	for _, m := range metrics {
 		rt := route{Metric: m, slots: r.slotsFor(asLabels(m))}
-		grouping := fmt.Sprintf("%q %q", m.Definition.GroupBy, m.Definition.Derive)
-		for _, term := range m.Labels { // around a change of policy, one field can have two masks
-			if grouping += " "; term.Field >= 0 {
-				grouping += fmt.Sprint(rt.slots[term.Field])
-			} else {
-				grouping += fmt.Sprint(rt.slots)
-			}
-		}
+		grouping := rt.describeGrouping()
 		if !slices.Contains(groupings, grouping) {
 			groupings = append(groupings, grouping)
 		}
@@ -79,6 +74,20 @@ func NewRouter(policy *mask.Policy, metrics []*metric.Metric, now func() time.Ti
 	return r
 }
 
+// describeGrouping returns a text that two routes share only if they give every event the same group.
+func (rt *route) describeGrouping() string {
+	text := fmt.Sprintf("%q %q", rt.Definition.GroupBy, rt.Definition.Derive)
+	// Names are not enough: around a change of policy, one field can have two masks, and so two slots.
+	for _, term := range rt.Labels {
+		if term.Field >= 0 {
+			text += fmt.Sprintf(" %v", rt.slots[term.Field])
+		} else {
+			text += fmt.Sprintf(" %v", rt.slots)
+		}
+	}
+	return text
+}
+
 // asLabels returns a metric's selector with the masks that a metric reads through.
 func asLabels(m *metric.Metric) *metric.Selector {
 	s := m.Selector
@@ -93,14 +102,18 @@ func asLabels(m *metric.Metric) *metric.Selector {
 }
 
 // slotsFor returns where in paths each of a selector's fields stands, under its mask.
+// It adds those that are missing, so it is only for a router that is still being made.
 func (r *Router) slotsFor(s *metric.Selector) (slots []int) {
 	for _, name := range s.Fields {
-		slot, field := r.firstUsed, s.Policy[name]
+		field := s.Policy[name]
+		slot := r.firstUsed
 		for slot < len(r.paths) && (r.paths[slot] != name || !reflect.DeepEqual(r.fields[slot], field)) {
 			slot++
 		}
 		if slot == len(r.paths) {
-			r.paths, r.fields = append(slices.Clip(r.paths), name), append(slices.Clip(r.fields), field)
+			// Clipped, so that the router that this one was copied from does not change.
+			r.paths = append(slices.Clip(r.paths), name)
+			r.fields = append(slices.Clip(r.fields), field)
 		}
 		slots = append(slots, slot)
 	}

@@ -23,9 +23,12 @@ func readEvent(r *wire.Reader) Event {
 // AppendRow appends all that a metric takes of one event, for another process
 // to read with [Batch.SetRows].
 func (b *Batch) AppendRow(dst []byte, s *Selection, i int) []byte {
-	event, key, width := b.Events[s.Rows[i].Event], b.Key(s.Rows[i]), len(s.Metric.Values)
-	dst = appendEvent(dst, event)
-	dst = append(binary.AppendVarint(dst, int64(len(key))), key...)
+	row := s.Rows[i]
+	key := b.Key(row)
+	dst = appendEvent(dst, b.Events[row.Event])
+	dst = binary.AppendVarint(dst, int64(len(key)))
+	dst = append(dst, key...)
+	width := len(s.Metric.Values)
 	for _, v := range s.Values[i*width : (i+1)*width] {
 		dst = binary.AppendVarint(dst, v)
 	}
@@ -34,16 +37,22 @@ func (b *Batch) AppendRow(dst []byte, s *Selection, i int) []byte {
 
 // SetRows makes the batch one selection, of rows that were appended for a metric.
 func (b *Batch) SetRows(m *metric.Metric, rows []byte, t mask.Tokeniser) error {
-	if b.Reset(); len(b.Selections) != 1 {
+	b.Reset()
+	if len(b.Selections) != 1 {
 		b.Selections = make([]Selection, 1)
 	}
-	s, r := &b.Selections[0], wire.Reader{Buf: rows}
-	for s.Metric = m; r.More(); {
+	s := &b.Selections[0]
+	s.Metric = m
+
+	r := wire.Reader{Buf: rows}
+	for r.More() {
+		// Each row has an event and a group of its own, so one number serves for both.
 		n := int32(len(b.Events))
+		s.Rows = append(s.Rows, Row{Event: n, Group: n})
 		b.Events = append(b.Events, readEvent(&r))
 		key := r.Bytes(r.Varint())
-		b.groups = append(b.groups, group{t.Group(key), len(b.keys), len(b.keys) + len(key)})
-		b.keys, s.Rows = append(b.keys, key...), append(s.Rows, Row{n, n})
+		b.groups = append(b.groups, group{digest: t.Group(key), start: len(b.keys), end: len(b.keys) + len(key)})
+		b.keys = append(b.keys, key...)
 		for range m.Values {
 			s.Values = append(s.Values, r.Varint())
 		}

@@ -20,15 +20,19 @@ func (r Router) Sampling(s Sampler) *Router {
 	return &r
 }
 
+// sample shows the sampler evenly spaced records, from the newest back.
 func (w *Worker) sample(records []decode.Record) {
 	if w.sampler == nil {
 		return
 	}
-	for i, n := 0, w.sampler.Wanted(len(records)); i < n; i++ {
-		if record := &records[len(records)-1-i*len(records)/n]; record.Fault == drop.None {
-			if whole, reason := w.parser.Whole(record.Data); reason == drop.None {
-				w.sampler.See(w.policy, whole)
-			}
+	wanted := w.sampler.Wanted(len(records))
+	for i := range wanted {
+		record := &records[len(records)-1-i*len(records)/wanted]
+		if record.Fault != drop.None {
+			continue
+		}
+		if whole, reason := w.parser.Whole(record.Data); reason == drop.None {
+			w.sampler.See(w.policy, whole)
 		}
 	}
 }

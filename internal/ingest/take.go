@@ -40,7 +40,7 @@ func (w *Worker) take(rt *route, b *Batch, s *Selection) bool {
 	for i := range rt.Values {
 		units := e.units(rt, &rt.Values[i])
 		if e.failed() {
-			s.Values = s.Values[:len(s.Values)-i]
+			s.Values = s.Values[:len(s.Values)-i] // or the next row's values would be out of step
 			return false
 		}
 		s.Values = append(s.Values, units)

@@ -15,7 +15,7 @@ type Worker struct {
 	masked    []maskedSlot
 	views     []*mask.View // for each audience
 
-	event   event
+	event   event   // the newest record, which is the one being routed
 	groupOf []int32 // the event's group under each grouping, or -1 until it is needed
 	scratch []byte
 
@@ -57,13 +57,15 @@ func (w *Worker) Route(source string, records []decode.Record, b *Batch) {
 	latest := w.now().Add(w.dataset.MaxFuture.Duration).Unix()
 	w.sample(records)
 	for i := range records {
-		record, at := &records[i], drop.Place{Source: source, Line: records[i].Line}
+		record := &records[i]
+		at := drop.Place{Source: source, Line: record.Line}
 		b.Records++
 		if reason := w.parse(record, b); reason != drop.None {
 			b.Drops.Add(drop.Key{Reason: reason}, at)
 			continue
 		}
 		t, untimed := w.mask()
+		// Copies come first, since an export also gets records that have no person or time.
 		for a := range w.audiences {
 			w.copy(a, record.Data, t, b, at)
 		}
@@ -86,21 +88,26 @@ func (w *Worker) offer(b *Batch, at drop.Place) {
 		w.groupOf[g] = -1
 	}
 	for m := range w.routes {
-		if rt := &w.routes[m]; !w.take(rt, b, &b.Selections[m]) {
+		rt := &w.routes[m]
+		if !w.take(rt, b, &b.Selections[m]) {
 			b.Drops.Add(w.event.dropKey(&rt.Selector, rt.Name()), at)
 		}
 	}
 }
 
+// parse puts a record's values in their slots, and notes which of them it has.
 func (w *Worker) parse(record *decode.Record, b *Batch) drop.Reason {
-	values, reason := w.event.values, record.Fault
-	if reason == drop.None {
-		reason = w.parser.Project(record.Data, values)
+	if record.Fault != drop.None {
+		return record.Fault
 	}
-	for i := 0; reason == drop.None && i < len(values); i++ {
+	values := w.event.values
+	if reason := w.parser.Project(record.Data, values); reason != drop.None {
+		return reason
+	}
+	for i := range values {
 		b.seen[i] = b.seen[i] || values[i].Kind != decode.Missing
 	}
-	return reason
+	return drop.None
 }
 
 // mask masks the values that were parsed, and returns their time or why they have none.
@@ -138,6 +145,7 @@ func (w *Worker) admit(t int64, untimed drop.Reason, latest int64, b *Batch) (_ 
 	return drop.None, ""
 }
 
+// time reads the time from one field, or from a date and a time of day.
 func (w *Worker) time(parts []decode.Value) (int64, drop.Reason) {
 	if parts[0].Kind == decode.InArray {
 		return 0, drop.IntoArray
@@ -148,6 +156,8 @@ func (w *Worker) time(parts []decode.Value) (int64, drop.Reason) {
 	if len(parts[0].Text) == 0 || len(parts[1].Text) == 0 {
 		return 0, drop.NoTime
 	}
-	w.scratch = append(append(append(w.scratch[:0], parts[0].Text...), ' '), parts[1].Text...)
+	w.scratch = append(w.scratch[:0], parts[0].Text...)
+	w.scratch = append(w.scratch, ' ')
+	w.scratch = append(w.scratch, parts[1].Text...)
 	return w.times.Read(w.scratch)
 }

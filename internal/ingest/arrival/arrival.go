@@ -35,7 +35,7 @@ type Tracker struct {
 	mu          sync.Mutex
 	underWay    list.List // of *Request, oldest first
 	recent      []Hold    // those that windows still wait after
-	unreported  []Hold
+	unreported  []Hold    // those that Closing has yet to return, oldest first
 	pausedSince time.Time // zero unless input is paused
 	lastBeat    time.Time // zero until the first
 }
@@ -58,7 +58,7 @@ func (t *Tracker) Outage(since time.Time) {
 func (t *Tracker) Beat() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.lastBeat = t.look()
+	t.lastBeat = t.readClock()
 }
 
 // SetPaused notes whether requests are being refused for lack of room.
@@ -81,7 +81,7 @@ func (t *Tracker) SetPaused(paused bool) {
 func (t *Tracker) Closing() (dueBy time.Time, holds []Hold) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	now := t.look()
+	now := t.readClock()
 	if !t.pausedSince.IsZero() {
 		t.report(Hold{t.pausedSince, now})
 	}
@@ -103,9 +103,9 @@ func (t *Tracker) Closing() (dueBy time.Time, holds []Hold) {
 	return dueBy, holds
 }
 
-// look reads the clock, and notices if the process has been frozen. Every
-// caller looks, since after a freeze any of them may be the first to run.
-func (t *Tracker) look() time.Time {
+// readClock reads the clock, and notices if the process has been frozen. Every
+// caller uses it, since after a freeze any of them may be the first to run.
+func (t *Tracker) readClock() time.Time {
 	// The monotonic reading stands still while a machine sleeps, so it is dropped.
 	now := t.now().Round(0)
 	if !t.lastBeat.IsZero() && now.Sub(t.lastBeat) > t.tolerated {
@@ -152,6 +152,7 @@ func (t *Tracker) senderTime(now time.Time) time.Time {
 	return at
 }
 
+// hold notes a hold that has ended, both to be waited after and to be reported.
 func (t *Tracker) hold(start, end time.Time) {
 	t.recent = append(t.recent, Hold{start, end})
 	t.report(Hold{start, end})

@@ -24,10 +24,11 @@ func (t *Tracker) Arrive() *Request {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	r := &Request{tracker: t}
-	r.enter(t.look())
+	r.enter(t.readClock())
 	return r
 }
 
+// enter puts the request at the back of those under way, which keeps them in order of arrival.
 func (r *Request) enter(now time.Time) {
 	r.arrived = now
 	r.countsFrom = r.tracker.senderTime(now)
@@ -41,14 +42,14 @@ func (r *Request) enter(now time.Time) {
 func (r *Request) Upload(read func()) {
 	t := r.tracker
 	t.mu.Lock()
-	r.uploadingSince = t.look()
+	r.uploadingSince = t.readClock()
 	t.mu.Unlock()
 
 	read()
 
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	now := t.look()
+	now := t.readClock()
 	stalled := r.isStalled(now)
 	r.uploaded = r.uploadTime(now)
 	r.uploadingSince = time.Time{}
@@ -71,7 +72,7 @@ func (r *Request) Done() {
 	t := r.tracker
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	now := t.look()
+	now := t.readClock()
 	if r.isHeld(now) {
 		t.hold(r.arrived, now)
 	}

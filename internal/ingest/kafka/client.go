@@ -1,6 +1,12 @@
-// Package kafka reads, samples and sends to a dataset's topic. A [Source] keeps its
-// positions in the engine's checkpoint and not in a consumer group, so they move
-// with the state that they describe.
+// Package kafka reads, samples and sends to a dataset's topic.
+//
+// A [Source] gives each batch the position that follows it, and uses no consumer
+// group, so that a position is committed with the state that it describes. Its
+// invariants:
+//
+//   - It reads only committed records, each partition in order, and each record once.
+//   - It never skips offsets in silence. Whatever Kafka has lost is a [Loss], and is reported.
+//   - While the brokers or the schema registry cannot answer, messages and windows wait.
 package kafka
 
 import (

@@ -26,7 +26,7 @@ type Decoder struct {
 	schemas *schemaCache
 	opener  *envelope.Opener
 
-	router  *ingest.Router
+	router  *ingest.Router // that the worker is for
 	worker  *ingest.Worker
 	records []decode.Record
 }
@@ -58,7 +58,9 @@ func (d *Decoder) Route(ctx context.Context, router *ingest.Router, records []*k
 	}
 	if router != d.router {
 		options := router.Options()
-		d.router, d.worker = router, router.NewWorker(decode.NewMessageParser(options.Paths, d.schemas.known), decode.JSON, options.Decimal)
+		parser := decode.NewMessageParser(options.Paths, d.schemas.known)
+		d.worker = router.NewWorker(parser, decode.JSON, options.Decimal)
+		d.router = router
 	}
 	d.worker.Route(fmt.Sprintf("%s/%d", records[0].Topic, records[0].Partition), d.records, b)
 	return nil
@@ -75,11 +77,14 @@ func (d *Decoder) decrypt() {
 	for part := range slices.Chunk(d.records, len(d.records)/runtime.GOMAXPROCS(0)+1) {
 		openers.Go(func() {
 			for i := range part {
-				if r := &part[i]; required || envelope.Is(r.Data) {
-					event, ok := d.opener.Open(r.Data)
-					if r.Data = event; !ok {
-						r.Fault = drop.NotDecrypted
-					}
+				r := &part[i]
+				if !required && !envelope.Is(r.Data) {
+					continue
+				}
+				event, opened := d.opener.Open(r.Data)
+				r.Data = event
+				if !opened {
+					r.Fault = drop.NotDecrypted
 				}
 			}
 		})

@@ -24,9 +24,11 @@ func End(ctx context.Context, client *kgo.Client, topic string) (Position, error
 
 // Extent returns where a topic's partitions start and end.
 func Extent(ctx context.Context, client *kgo.Client, topic string) (start, end Position, err error) {
-	if start, err = look(ctx, client, topic, logStart); err == nil {
-		end, err = End(ctx, client, topic)
+	start, err = look(ctx, client, topic, logStart)
+	if err != nil {
+		return start, end, err
 	}
+	end, err = End(ctx, client, topic)
 	return start, end, err
 }
 
@@ -52,7 +54,8 @@ func look(ctx context.Context, client *kgo.Client, topic string, which int64) (P
 	wanted := kmsg.ListOffsetsRequestTopic{Topic: topic}
 	for _, p := range metadata.Topics[0].Partitions {
 		partition := kmsg.NewListOffsetsRequestTopicPartition()
-		partition.Partition, partition.Timestamp = p.Partition, which
+		partition.Partition = p.Partition
+		partition.Timestamp = which
 		wanted.Partitions = append(wanted.Partitions, partition)
 	}
 	list := kmsg.NewPtrListOffsetsRequest()

@@ -55,9 +55,11 @@ func Sample(ctx context.Context, source *config.KafkaSource, limit int, each fun
 		poll, cancel := context.WithTimeout(ctx, sampleIdle)
 		fetches := client.PollFetches(poll)
 		cancel()
-		if err := fetches.Err(); errors.Is(err, context.DeadlineExceeded) && n.Read > 0 {
+		err := fetches.Err()
+		if errors.Is(err, context.DeadlineExceeded) && n.Read > 0 {
 			break
-		} else if err != nil {
+		}
+		if err != nil {
 			return n, fmt.Errorf("kafka: reading %s: %w", source.Topic, err)
 		}
 		for r := range fetches.RecordsAll() {
@@ -78,7 +80,8 @@ func Sample(ctx context.Context, source *config.KafkaSource, limit int, each fun
 }
 
 func (n *Sampled) count(parser decode.Parser, message []byte, each func(decode.Node)) {
-	switch event, reason := parser.Whole(message); reason {
+	event, reason := parser.Whole(message)
+	switch reason {
 	case drop.None:
 		n.Read++
 		each(event)
@@ -106,7 +109,8 @@ func seekNewest(ctx context.Context, client *kgo.Client, topic string, limit int
 	for partition, end := range last.Offsets {
 		start := first.Offsets[partition]
 		if limit > 0 {
-			start = max(start, end-int64((limit-1)/len(last.Offsets)+1))
+			share := (limit-1)/len(last.Offsets) + 1 // rounded up
+			start = max(start, end-int64(share))
 		}
 		starts[partition] = kgo.NewOffset().At(start)
 	}

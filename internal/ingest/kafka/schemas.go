@@ -88,7 +88,7 @@ func (c *schemaCache) learn(ctx context.Context, partition int32, messages []dec
 			switch {
 			case err != nil:
 				return fmt.Errorf("schema registry: %w", err)
-			case why == "":
+			case why == "": // its schema is known
 			case m.offset >= c.round.settled.Offsets[partition]:
 				final = false
 			default:
@@ -106,13 +106,13 @@ func (c *schemaCache) learn(ctx context.Context, partition int32, messages []dec
 	}
 }
 
-// lack is a message whose schema is not known.
-type lack struct {
+// unresolved is a message whose schema is not known.
+type unresolved struct {
 	id     int
 	offset int64
 }
 
-func (c *schemaCache) lacking(messages []decode.Record) (found []lack) {
+func (c *schemaCache) lacking(messages []decode.Record) (found []unresolved) {
 	if c.registry == nil {
 		return nil
 	}
@@ -120,7 +120,7 @@ func (c *schemaCache) lacking(messages []decode.Record) (found []lack) {
 		id, isAvro := decode.AvroID(m.Data)
 		// A registry's ids are Java's ints. To a larger one it gives the same answer as to a wrong URL.
 		if isAvro && id >= 0 && id <= math.MaxInt32 && c.known[id] == nil {
-			found = append(found, lack{id, m.Line})
+			found = append(found, unresolved{id, m.Line})
 		}
 	}
 	return found

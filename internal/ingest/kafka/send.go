@@ -68,15 +68,19 @@ func (s *Sender) Send(ctx context.Context, name string, r io.Reader) error {
 	for _, name := range o.Paths {
 		c.names[decode.ColumnKey(name)] = name
 	}
-	for chunk := (decode.Chunk{}); err == nil; {
-		if err = stream.Next(&chunk); err == nil {
-			err = c.send(ctx, name, chunk.Records)
+	var chunk decode.Chunk
+	for {
+		err := stream.Next(&chunk)
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		if err := c.send(ctx, name, chunk.Records); err != nil {
+			return err
 		}
 	}
-	if errors.Is(err, io.EOF) {
-		return nil
-	}
-	return err
 }
 
 // converter turns one file's records into messages.
@@ -101,6 +105,7 @@ func (c *converter) send(ctx context.Context, source string, records []decode.Re
 		if err != nil {
 			return err
 		}
+		// One key for each person keeps their events in one partition, and so in order.
 		key := c.hashKey.Derive(string(mask.CanonicalID(c.values[0])))[:16]
 		messages = append(messages, &kgo.Record{Key: hex.AppendEncode(nil, key), Value: value})
 	}

@@ -33,6 +33,8 @@ type Source struct {
 	admin   *kgo.Client
 	decoder *Decoder
 
+	// mu guards the rest. It is never held during a request or a stage. Only Feed
+	// and its consumer write read; CatchUp looks at it from other goroutines.
 	mu      sync.Mutex
 	read    Position                // all before it has been through the pipeline
 	aligned bool                    // read has been fitted to the topic, which is not known to have changed since
@@ -94,7 +96,10 @@ func (s *Source) readUntilTrouble(ctx context.Context, to ingest.Pipeline) error
 	defer watcher.Wait()
 	defer restart(nil)
 
-	s.update(func() { s.reading, s.restart = ctx, restart })
+	s.update(func() {
+		s.reading = ctx
+		s.restart = restart
+	})
 	defer s.update(func() {
 		s.reading = nil
 		if service.Err() == nil { // whatever went wrong may have been a change to the topic
@@ -205,7 +210,7 @@ func (s *Source) CatchUp(ctx context.Context) error {
 	s.update(func() { s.awaited++ })
 	defer s.update(func() { s.awaited-- })
 
-	var first context.Context
+	var first context.Context // of the first consumer that was seen at work
 	for {
 		s.mu.Lock()
 		done := s.aligned && s.read.covers(end) && s.read.Lag(end) == 0
@@ -228,6 +233,7 @@ func (s *Source) CatchUp(ctx context.Context) error {
 	}
 }
 
+// update makes a change under the lock, and wakes whoever waits in [Source.CatchUp].
 func (s *Source) update(change func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
