@@ -13,22 +13,24 @@ import (
 
 // restore reads the shard from the changelog. Without a manifest it starts a new
 // chain, which tells the releaser if there was an old one.
-func (o *output) restore(ctx context.Context) error {
+func (w *shardWriter) restore(ctx context.Context) error {
 	began := time.Now()
-	records, err := o.readAll(ctx, o.state, o.partition)
+	records, err := w.readAll(ctx, w.state, w.partition)
 	if err != nil {
 		return err
 	}
 	s := &shard{Pieces: map[string]int{}}
-	if l := (label{Kind: manifestKind}); records[l] != nil && !o.grant.decode(records[l], l, s) {
-		s = &shard{Pieces: map[string]int{}}
+	manifest := label{Kind: manifestKind}
+	if records[manifest] != nil && !w.keyset.decode(records[manifest], manifest, s) {
+		s = &shard{Pieces: map[string]int{}} // the failure may have filled in some of it
 	}
-	var fresh bool
-	o.lost = s.Restore(o.metrics, func(scope window.Span, name string) []byte {
-		part := o.readPart(s, records, partLabel(scope, name))
-		if part == nil && !fresh { // another worker may have had newer keys
-			o.grant, err = o.keys.refresh(ctx)
-			part, fresh = o.readPart(s, records, partLabel(scope, name)), true
+	refreshed := false
+	w.lost = s.Restore(w.metrics, func(scope window.Span, name string) []byte {
+		part := w.readPart(s, records, partLabel(scope, name))
+		if part == nil && !refreshed { // another worker may have had newer keys
+			w.keyset, err = w.keys.refresh(ctx)
+			refreshed = true
+			part = w.readPart(s, records, partLabel(scope, name))
 		}
 		return part
 	})
@@ -38,19 +40,22 @@ func (o *output) restore(ctx context.Context) error {
 	uses := s.Uses()
 	for l := range records {
 		if l.Kind == partKind && !uses[l.Name] { // or compaction would keep it for ever
-			o.delete(o.state, o.partition, l)
+			w.delete(w.state, w.partition, l)
 			delete(s.Pieces, l.Name)
 		}
 	}
-	o.shard, o.held[o.partition] = s, s
-	o.Log.Info("a shard is restored", "shard", o.partition, "parts", len(uses), "took", time.Since(began).Round(time.Millisecond))
+	w.shard = s
+	w.held[w.partition] = s
+	w.Log.Info("a shard is restored", "shard", w.partition, "parts", len(uses), "took", time.Since(began).Round(time.Millisecond))
 	return nil
 }
 
-func (o *output) Changelog(scope window.Span) engine.Parts { return changelog{o, scope} }
+func (w *shardWriter) Changelog(scope window.Span) engine.Parts { return changelog{w, scope} }
 
+// changelog writes one scope's allowances to the shard's partition of the state
+// topic. A part that is too large for one record is cut into pieces.
 type changelog struct {
-	out   *output
+	out   *shardWriter
 	scope window.Span
 }
 
@@ -77,12 +82,12 @@ func (c changelog) Delete(name string) {
 }
 
 // readPart returns nil unless it can open every piece.
-func (o *output) readPart(s *shard, records map[label]*kgo.Record, l label) (part []byte) {
+func (w *shardWriter) readPart(s *shard, records map[label]*kgo.Record, l label) (part []byte) {
 	for ; l.Piece < max(s.Pieces[l.Name], 1); l.Piece++ {
 		if records[l] == nil {
 			return nil
 		}
-		piece := o.grant.open(records[l], l)
+		piece := w.keyset.open(records[l], l)
 		if piece == nil {
 			return nil
 		}

@@ -7,8 +7,17 @@
 //	            |         |       state                      |
 //	         control      +------------ tables --------------+
 //
-// The rules are the engine's. This package only carries its orders out to
-// [engine.Shard] and brings the increments back. docs/reference/cluster.md has the argument.
+// The privacy rules are the engine's. This package only carries its metrics and
+// closing marks out to the shards, and brings the increments back. Its invariants:
+//
+//   - A person's token picks their shard, so each person has one allowance.
+//   - What a worker writes commits in one transaction with the offsets that it read.
+//   - Only the releaser draws noise, and only while its claim in the control topic stands.
+//   - A window closes only once every shard has answered its closing mark.
+//   - Every value in the internal topics is sealed, and no secret key passes through Kafka.
+//   - If increments may have been lost or repeated, the open windows are given up.
+//
+// docs/reference/cluster.md has the argument.
 package cluster
 
 import (
@@ -39,17 +48,21 @@ type names struct {
 
 func namesOf(c *config.Cluster, dataset string) names {
 	p := c.Name + "." + dataset + "."
-	return names{p + "control", p + "events", p + "state", p + "increments", p + "rekey", p + "shards", p + "releaser"}
+	return names{
+		control: p + "control", events: p + "events", state: p + "state", increments: p + "increments",
+		rekeyGroup: p + "rekey", shardGroup: p + "shards",
+		releaserID: p + "releaser",
+	}
 }
 
 // brokers is how the releaser or a worker reaches one dataset's Kafka.
 type brokers struct {
 	names
-	cluster *config.Cluster
-	dataset *config.Dataset
-	options []kgo.Opt
-	asker   *kgo.Client
-	admin   *kadm.Client
+	cluster     *config.Cluster
+	dataset     *config.Dataset
+	options     []kgo.Opt
+	adminClient *kgo.Client  // for requests about topics and groups; it neither reads nor writes records
+	admin       *kadm.Client // the same connection
 }
 
 // connect makes no request. An error's path is under the kafka block.
@@ -58,11 +71,11 @@ func connect(c *config.Cluster, d *config.Dataset) (*brokers, *config.Error) {
 	if mistake != nil {
 		return nil, mistake
 	}
-	asker, err := kafka.NewAdmin(options)
+	adminClient, err := kafka.NewAdmin(options)
 	if err != nil {
 		return nil, config.Errorf("", "%v", err)
 	}
-	return &brokers{namesOf(c, d.Name), c, d, options, asker, kadm.NewClient(asker)}, nil
+	return &brokers{namesOf(c, d.Name), c, d, options, adminClient, kadm.NewClient(adminClient)}, nil
 }
 
 // producing returns the options of a client that writes in transactions.
@@ -78,8 +91,8 @@ func (b *brokers) producing(id string) []kgo.Opt {
 	})
 }
 
-// patience bounds a transaction's requests, which would wait for ever for a broker that is down.
-func (b *brokers) patience(ctx context.Context) (context.Context, context.CancelFunc) {
+// withTimeout bounds a transaction's requests, which would wait for ever for a broker that is down.
+func (b *brokers) withTimeout(ctx context.Context) (context.Context, context.CancelFunc) {
 	return context.WithTimeout(ctx, b.cluster.SessionTimeout.Duration+5*time.Second)
 }
 
@@ -118,7 +131,8 @@ func retry(ctx context.Context, report func(error), try func() error) error {
 		if _, forGood := errors.AsType[fatal](err); forGood {
 			return err
 		}
-		if report(err); err == nil {
+		report(err)
+		if err == nil {
 			return nil
 		}
 		wait.For(ctx, retryEvery)

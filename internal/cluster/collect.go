@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"maps"
-	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -57,7 +56,7 @@ func (r *Releaser) collect(ctx context.Context) error {
 		return err
 	}
 	defer client.Close()
-	r.trouble("collect")(nil)
+	r.reportFor("collect")(nil)
 	r.advance(at, nil)
 
 	for {
@@ -66,7 +65,7 @@ func (r *Releaser) collect(ctx context.Context) error {
 		cancel()
 		if errors.Is(fetches.Err0(), context.DeadlineExceeded) {
 			// A client keeps the first id that it saw, and can fall silent if the topic loses that.
-			end, err := kafka.End(ctx, r.asker, r.increments)
+			end, err := kafka.End(ctx, r.adminClient, r.increments)
 			if err == nil && end.Topic != seen {
 				return errChanged
 			}
@@ -77,7 +76,7 @@ func (r *Releaser) collect(ctx context.Context) error {
 			r.moveTo(at, loss)
 			return loss
 		}
-		c := collector{Releaser: r, at: &at, keys: r.grant.Load(), newest: map[int32]report{}}
+		c := collector{Releaser: r, at: &at, keys: r.keyset.Load(), newest: map[int32]report{}}
 		if err := c.take(fetches.Records()); err != nil {
 			return fatal{err}
 		}
@@ -96,7 +95,7 @@ func (r *Releaser) resume(ctx context.Context) (at position, seen string, err er
 			return at, "", fatal{err}
 		}
 	}
-	fitted, err := kafka.Fit(ctx, r.asker, r.increments, at.Position)
+	fitted, err := kafka.Fit(ctx, r.adminClient, r.increments, at.Position)
 	if err != nil {
 		return at, "", err
 	}
@@ -116,27 +115,30 @@ func (r *Releaser) moveTo(at position, losses ...kafka.Loss) {
 	r.engine.Combine(r.dataset.Name, nil, encode(at))
 }
 
+// advance shows the shards' reports to a window that waits. The engine must
+// already have every increment before them, since the window may close at once.
 func (r *Releaser) advance(to position, reports map[int32]report) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for shard, newest := range reports {
 		r.reports[shard] = newest
 	}
+	r.read = kafka.Position{Offsets: maps.Clone(to.Offsets)}
 	close(r.news)
-	r.read, r.news = kafka.Position{Offsets: maps.Clone(to.Offsets)}, make(chan struct{})
+	r.news = make(chan struct{})
 }
 
 // collector takes one poll of the increments topic.
 type collector struct {
 	*Releaser
 	at    *position
-	keys  *grant
+	keys  *keyset
 	fresh bool // the keys were read during this poll
 
 	taken  []engine.Increments
-	newest map[int32]report
-	lost   []string
-	broken bool
+	newest map[int32]report // by shard
+	lost   []string         // tables that cannot be trusted
+	broken bool             // a chain has a break, so no table can be
 }
 
 // take gives up what cannot be trusted, and only then moves the position past the evidence.
@@ -163,6 +165,7 @@ func (c *collector) take(records []*kgo.Record) (err error) {
 	} else if c.lost != nil {
 		err = c.engine.Lose(name, c.lost, "a shard's allowances or increments cannot be read")
 	}
+	// The same increments are offered again once the tables that they do not fit are given up.
 	for err == nil {
 		unfit := c.engine.Combine(name, c.taken, encode(c.at))
 		if unfit == nil {
@@ -182,13 +185,14 @@ func (c *collector) open(record *kgo.Record, l label) (plain []byte, err error) 
 	if plain != nil || c.fresh {
 		return plain, nil
 	}
-	if c.keys, err = grantOf(c.engine, c.dataset.Name); err != nil {
+	if c.keys, err = keysetOf(c.engine, c.dataset.Name); err != nil {
 		return nil, err
 	}
 	c.fresh = true
 	return c.keys.open(record, l), nil
 }
 
+// note files one record of a shard, and checks that it follows on in the shard's chain.
 func (c *collector) note(shard int32, l label, plain []byte) {
 	if l.Kind == intakeKind {
 		var in intake
@@ -197,7 +201,8 @@ func (c *collector) note(shard int32, l label, plain []byte) {
 		}
 		return
 	}
-	if l.Kind != incrementsKind && l.Kind != reportKind || int(shard) >= c.cluster.Shards {
+	chained := l.Kind == incrementsKind || l.Kind == reportKind
+	if !chained || int(shard) >= c.cluster.Shards {
 		return
 	}
 	c.broken = c.broken || l.After != c.at.Links[shard]
@@ -210,15 +215,17 @@ func (c *collector) note(shard int32, l label, plain []byte) {
 	case l.Kind == incrementsKind:
 		c.taken = append(c.taken, engine.Increments{Table: l.Name, Part: plain})
 	case json.Unmarshal(plain, &r) == nil:
-		c.newest[shard], c.lost = r, slices.Concat(c.lost, r.Lost)
+		c.newest[shard] = r
+		c.lost = append(c.lost, r.Lost...)
 	default:
 		c.broken = true
 	}
 }
 
+// count passes a worker's counts to the monitor, and checks that no source offset is read twice.
 func (c *collector) count(in intake) {
 	for _, loss := range in.Losses {
-		c.hearLoss(loss)
+		c.reportLoss(loss)
 	}
 	for partition, read := range in.Read {
 		c.broken = c.broken || read[0] < c.at.Source[partition] // events are being counted again

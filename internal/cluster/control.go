@@ -21,7 +21,7 @@ import (
 // format is the version of all that the internal topics hold.
 const format = "1"
 
-// claim ends each of the releaser's transactions.
+// claim is the releaser's fencing token, which ends each of its transactions.
 type claim struct {
 	Link    string `json:"link"` // random, and in the releaser's store before it is in Kafka
 	Paused  bool   `json:"paused,omitempty"`
@@ -62,74 +62,84 @@ type route struct {
 	span   window.Span
 }
 
-// orders is the control topic as a worker uses it. It never changes.
-type orders struct {
+// routing is the policy and the metrics of the control topic, compiled. It never changes.
+type routing struct {
 	policy *mask.Policy
 	routes []route
 }
 
-// follower keeps one goroutine's orders up to date.
-type follower struct {
-	tail   *tail
-	keys   *keys
-	claim  claim
-	orders *orders
-	from   map[label]*kgo.Record // that those were compiled from
+// controlReader keeps one goroutine's view of the control topic up to date.
+type controlReader struct {
+	tail    *tail
+	keys    *keyCache
+	claim   claim
+	routing *routing
+	from    map[label]*kgo.Record // that the routing was compiled from
 }
 
-var errNoOrders = errors.New("the releaser has yet to give any orders")
+var errNoClaim = errors.New("the releaser has yet to give any orders")
 
 // catchUp takes all that the releaser had published before the call.
-func (f *follower) catchUp(ctx context.Context) error {
-	if err := f.tail.catchUp(ctx); err != nil {
+func (c *controlReader) catchUp(ctx context.Context) error {
+	if err := c.tail.catchUp(ctx); err != nil {
 		return err
 	}
-	g, records, l := f.keys.current.Load(), maps.Clone(f.tail.newest), label{Kind: claimKind}
-	if records[l] == nil {
-		return errNoOrders
+	records := maps.Clone(c.tail.newest)
+	claimLabel := label{Kind: claimKind}
+	if records[claimLabel] == nil {
+		return errNoClaim
 	}
-	if f.claim = (claim{}); !g.decode(records[l], l, &f.claim) {
-		return f.unreadable()
+	keys := c.keys.current.Load()
+	c.claim = claim{} // decoding leaves alone the fields that the JSON omits
+	if !keys.decode(records[claimLabel], claimLabel, &c.claim) {
+		return c.unreadable()
 	}
-	if delete(records, l); f.orders != nil && maps.Equal(records, f.from) {
+
+	// The claim changes every few seconds, and the rest seldom.
+	delete(records, claimLabel)
+	if c.routing != nil && maps.Equal(records, c.from) {
 		return nil
 	}
-	o, err := f.compile(g, records)
-	f.orders, f.from = o, records
+	compiled, err := c.compile(keys, records)
+	c.routing = compiled
+	c.from = records
 	return err
 }
 
-func (f *follower) unreadable() error {
-	return fatal{fmt.Errorf("%s was not written by the releaser at %s; two clusters need two values of cluster.name", f.tail.topic, f.keys.releaser)}
+func (c *controlReader) unreadable() error {
+	return fatal{fmt.Errorf("%s was not written by the releaser at %s; two clusters need two values of cluster.name", c.tail.topic, c.keys.releaser)}
 }
 
-func (f *follower) compile(g *grant, records map[label]*kgo.Record) (*orders, error) {
+// compile refuses for good if this worker is not set up as the releaser is.
+func (c *controlReader) compile(keys *keyset, records map[label]*kgo.Record) (*routing, error) {
 	var p policy
-	if l := (label{Kind: policyKind}); records[l] == nil || !g.decode(records[l], l, &p) {
-		return nil, f.unreadable()
+	policyLabel := label{Kind: policyKind}
+	if records[policyLabel] == nil || !keys.decode(records[policyLabel], policyLabel, &p) {
+		return nil, c.unreadable()
 	}
-	d, own := *f.tail.dataset, f.tail.settings()
+	d := *c.tail.dataset // a copy, which takes the releaser's fields
+	own := c.tail.settings()
 	for _, name := range slices.Sorted(maps.Keys(own)) {
 		if own[name] != p.Settings[name] {
 			return nil, fatal{config.Errorf("", "dataset %s: this worker's %s is %s, and the releaser's is %s; give both the same configuration and binary", d.Name, name, own[name], p.Settings[name])}
 		}
 	}
 	d.Fields = p.Fields
-	o := &orders{policy: mask.NewPolicy(&d, g.Token, p.Discovery.Finder())}
-	o.policy.Version = p.Version
+	compiled := &routing{policy: mask.NewPolicy(&d, keys.Token, p.Discovery.Finder())}
+	compiled.policy.Version = p.Version
 	for l, record := range records {
 		if l.Kind != routeKind {
 			continue
 		}
 		var r engine.Route
-		if !g.decode(record, l, &r) {
-			return nil, f.unreadable()
+		if !keys.decode(record, l, &r) {
+			return nil, c.unreadable()
 		}
 		m, mistake := r.Compile(&d)
 		if mistake != nil {
 			return nil, fatal{fmt.Errorf("this worker cannot run the metric %s: %w; give it the releaser's configuration and binary", r.Definition.Name, mistake)}
 		}
-		o.routes = append(o.routes, route{l.Name, m, r.Span})
+		compiled.routes = append(compiled.routes, route{l.Name, m, r.Span})
 	}
-	return o, nil
+	return compiled, nil
 }

@@ -10,17 +10,17 @@ import (
 )
 
 // Keys is what a worker is given, for tests that look inside the topics.
-type Keys = grant
+type Keys = keyset
 
 func FetchKeys(ctx context.Context, c *config.Config) (*Keys, error) {
 	h, mistake := newHandshake(c.Cluster)
 	if mistake != nil {
 		return nil, mistake
 	}
-	k := &keys{handshake: h, client: http.DefaultClient, releaser: c.Cluster.Releaser, dataset: c.Datasets[0].Name, report: func(error) {}}
+	k := &keyCache{handshake: h, client: http.DefaultClient, releaser: c.Cluster.Releaser, dataset: c.Datasets[0].Name, report: func(error) {}}
 	return k.refresh(ctx)
 }
 
 func LabelOf(r *kgo.Record) (kind, name string) { return string(labelOf(r).Kind), labelOf(r).Name }
 
-func (g *Keys) Open(r *kgo.Record) []byte { return g.open(r, labelOf(r)) }
+func (set *Keys) Open(r *kgo.Record) []byte { return set.open(r, labelOf(r)) }

@@ -49,13 +49,13 @@ func newHandshake(c *config.Cluster) (handshake, *config.Error) {
 	return handshake{"Bearer " + hex.EncodeToString(secret.Derive("ask")), aeadOf(secret.Derive("answer"))}, nil
 }
 
-func grantOf(e *engine.Engine, dataset string) (*grant, error) {
+func keysetOf(e *engine.Engine, dataset string) (*keyset, error) {
 	keys, err := e.ScopeKeys(dataset)
-	g := &grant{e.Store().TokenKey(), map[int64][]byte{}, keys.Routes, keys.Until}
+	set := &keyset{e.Store().TokenKey(), map[int64][]byte{}, keys.Routes, keys.Until}
 	for hour, secret := range keys.Hours {
-		g.Hours[hour] = secret
+		set.Hours[hour] = secret
 	}
-	return g, err
+	return set, err
 }
 
 // ServeKeys adds the route at which workers fetch their keys.
@@ -65,56 +65,57 @@ func ServeKeys(mux *http.ServeMux, e *engine.Engine) *config.Error {
 		return mistake
 	}
 	mux.HandleFunc("GET "+keysPath+"{dataset}/{nonce}", func(w http.ResponseWriter, r *http.Request) {
-		record, d := audit.Record{Principal: audit.Worker, Action: "keys.share"}, e.Config().Dataset(r.PathValue("dataset"))
+		record := audit.Record{Principal: audit.Worker, Action: "keys.share"}
 		if subtle.ConstantTimeCompare([]byte(r.Header.Get("Authorization")), []byte(h.bearer)) != 1 {
 			record.Result = audit.Refused
 			e.Audit().Tally(record)
 			w.WriteHeader(http.StatusUnauthorized)
 			return
 		}
+		d := e.Config().Dataset(r.PathValue("dataset"))
 		if d == nil || !e.Config().Clustered(d) {
 			w.WriteHeader(http.StatusNotFound)
 			return
 		}
-		g, err := grantOf(e, d.Name)
+		set, err := keysetOf(e, d.Name)
 		if err != nil {
 			w.WriteHeader(http.StatusServiceUnavailable)
 			return
 		}
 		record.Dataset = d.Name
 		e.Audit().Tally(record)
-		_, _ = w.Write(h.answer.Seal(nil, nil, encode(g), []byte(r.URL.Path))) // the worker asks again
+		_, _ = w.Write(h.answer.Seal(nil, nil, encode(set), []byte(r.URL.Path))) // the worker asks again
 	})
 	return nil
 }
 
-// keys is a worker's copy of one dataset's keys, which it keeps in memory only.
-type keys struct {
+// keyCache is a worker's copy of one dataset's keys, which it keeps in memory only.
+type keyCache struct {
 	handshake
 	client            *http.Client
 	releaser, dataset string
 	report            func(error)
 
-	fetching sync.Mutex // so that an older grant never replaces a newer
-	current  atomic.Pointer[grant]
+	fetching sync.Mutex // so that an older keyset never replaces a newer
+	current  atomic.Pointer[keyset]
 }
 
-// refresh returns a grant that was made after the call, however long that takes.
-func (k *keys) refresh(ctx context.Context) (*grant, error) {
+// refresh returns a keyset that was made after the call, however long that takes.
+func (k *keyCache) refresh(ctx context.Context) (*keyset, error) {
 	err := retry(ctx, k.report, func() error { return k.fetch(ctx) })
 	return k.current.Load(), err
 }
 
 // mistake stops a worker that is starting. One that has had keys goes on, since
 // what answers may be a proxy whose releaser is down.
-func (k *keys) mistake(path, format string, args ...any) error {
+func (k *keyCache) mistake(path, format string, args ...any) error {
 	if k.current.Load() != nil {
 		return config.Errorf(path, format, args...)
 	}
 	return fatal{config.Errorf(path, format, args...)}
 }
 
-func (k *keys) fetch(ctx context.Context) error {
+func (k *keyCache) fetch(ctx context.Context) error {
 	k.fetching.Lock()
 	defer k.fetching.Unlock()
 	path := keysPath + k.dataset + "/" + rand.Text() // so that an old answer cannot be played again
@@ -142,13 +143,14 @@ func (k *keys) fetch(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	var g grant
-	if plain, err := k.answer.Open(nil, nil, sealed, []byte(path)); err != nil || json.Unmarshal(plain, &g) != nil {
+	var set keyset
+	plain, err := k.answer.Open(nil, nil, sealed, []byte(path))
+	if err != nil || json.Unmarshal(plain, &set) != nil {
 		return k.mistake("cluster.releaser", "what answers at %s is not the releaser; name its ops_listen", k.releaser)
 	}
-	if old := k.current.Load(); old != nil && !bytes.Equal(old.Token, g.Token) {
+	if old := k.current.Load(); old != nil && !bytes.Equal(old.Token, set.Token) {
 		return fatal{errors.New("the releaser has a new token key; start this worker again")}
 	}
-	k.current.Store(&g)
+	k.current.Store(&set)
 	return nil
 }

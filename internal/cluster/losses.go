@@ -20,28 +20,28 @@ const mostRemembered = 256
 
 // fitOffsets starts each partition at an exact offset that it still has, and
 // notes those that are gone.
-func (s *session) fitOffsets(ctx context.Context, offsets map[string]map[int32]kgo.Offset) (map[string]map[int32]kgo.Offset, error) {
-	assigned := offsets[s.topic]
+func (m *member) fitOffsets(ctx context.Context, offsets map[string]map[int32]kgo.Offset) (map[string]map[int32]kgo.Offset, error) {
+	assigned := offsets[m.topic]
 	committed := kafka.Position{}.Clone()
 	for partition, o := range assigned {
 		if at := o.EpochOffset(); at.Offset >= 0 {
 			committed.Set(partition, at.Offset, at.Epoch)
 		}
 	}
-	s.mu.Lock()
-	cut := s.cut
-	s.cut = nil
-	s.mu.Unlock()
+	m.mu.Lock()
+	cut := m.cut
+	m.cut = nil
+	m.mu.Unlock()
 	if cut != nil && committed.Offsets[cut.Partition] == cut.Reached {
 		committed.Set(cut.Partition, cut.Resume, cut.Epoch)
 	}
 
-	fitted, err := kafka.Fit(ctx, s.asker, s.topic, committed)
+	fitted, err := kafka.Fit(ctx, m.adminClient, m.topic, committed)
 	if err != nil {
 		return nil, err
 	}
 	for _, loss := range fitted.Losses {
-		s.noteLoss(loss)
+		m.noteLoss(loss)
 	}
 	for partition := range assigned {
 		assigned[partition] = fitted.Offset(partition)
@@ -50,42 +50,42 @@ func (s *session) fitOffsets(ctx context.Context, offsets map[string]map[int32]k
 }
 
 // noteFailure keeps any loss that has ended a run, in whichever topic.
-func (s *session) noteFailure(err error) {
+func (m *member) noteFailure(err error) {
 	loss, found := kafka.AsLoss(err)
 	if !found {
 		return
 	}
-	s.noteLoss(loss)
-	if loss.Topic == s.topic {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		s.cut = &loss
+	m.noteLoss(loss)
+	if loss.Topic == m.topic {
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		m.cut = &loss
 	}
 }
 
-func (s *session) noteLoss(loss kafka.Loss) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if !slices.Contains(s.losses, loss) {
-		s.losses = append(s.losses, loss)
-		s.Log.Error(loss.Error(), "topic", loss.Topic, "partition", loss.Partition)
+func (m *member) noteLoss(loss kafka.Loss) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if !slices.Contains(m.losses, loss) {
+		m.losses = append(m.losses, loss)
+		m.Log.Error(loss.Error(), "topic", loss.Topic, "partition", loss.Partition)
 	}
 }
 
-// tellLosses puts losses at the head of a transaction. The releaser must hear of
+// putLosses puts losses at the head of a transaction. The releaser must hear of
 // a truncation before it hears that the same offsets have been read again.
-func (s *session) tellLosses(t *transaction, losses []kafka.Loss) {
+func (m *member) putLosses(t *transaction, losses []kafka.Loss) {
 	if len(losses) == 0 {
 		return
 	}
 	rest := t.records
 	t.records = nil
-	t.put(s.increments, 0, label{Kind: intakeKind}, encode(intake{Losses: losses}))
+	t.put(m.increments, 0, label{Kind: intakeKind}, encode(intake{Losses: losses}))
 	t.records = append(t.records, rest...)
 }
 
-// hearLoss reports a loss that a worker has found, unless one has told of it before.
-func (c *collector) hearLoss(loss kafka.Loss) {
+// reportLoss reports a loss that a worker has found, unless one has told of it before.
+func (c *collector) reportLoss(loss kafka.Loss) {
 	if slices.Contains(c.at.Reported, loss) {
 		return
 	}

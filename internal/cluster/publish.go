@@ -23,49 +23,55 @@ type tables struct {
 	Tables []engine.Table `json:"tables"`
 }
 
-// tenure is the store's proof that it made the claim in the control topic. The
+// storedClaim is the store's proof that it made the claim in the control topic. The
 // ledger head copies it, so it outlives a restore.
-type tenure struct {
+type storedClaim struct {
 	Number   int64  `json:"number"`
 	Link     string `json:"link"`     // the newest, which may not have reached Kafka
 	Previous string `json:"previous"` // the one that stood before
 }
 
-// urge is what to publish even if nothing has changed.
-type urge int
+// publishMode is what to publish even if nothing has changed.
+type publishMode int
 
 const (
-	ifChanged urge = iota
+	ifChanged publishMode = iota
 	claimAnyway
 	tablesAnyway
 )
 
-// publisher writes the engine's orders to Kafka, for as long as no other releaser does.
+// publisher writes the engine's policy, metrics and tables to Kafka, for as long as no other releaser does.
 type publisher struct {
 	*brokers
 	engine *engine.Engine
 
-	mu       sync.Mutex
-	producer *kgo.Client // nil until it has taken over, and after any failure
-	stop     context.CancelFunc
-	closed   bool
-	tenure   tenure
-	// What Kafka holds.
-	claim   claim
-	claimed time.Time
-	records map[label][]byte
-	tables  []byte
+	// mu is held for a whole transaction. It is taken before any lock of the engine.
+	mu          sync.Mutex
+	producer    *kgo.Client // nil until it has taken over, and after any failure
+	stop        context.CancelFunc
+	closed      bool
+	storedClaim storedClaim
+	published
 }
 
-func (p *publisher) tenureKey() string {
+// published is what Kafka holds, so that only changes need be sent.
+type published struct {
+	claim   claim
+	claimed time.Time
+	records map[label][]byte // of the control topic, apart from the claim
+	tables  []byte           // the last that went to the shards
+}
+
+// storedClaimKey is the name of a stored record, so its text must not change.
+func (p *publisher) storedClaimKey() string {
 	return store.HeadPrefix + "tenure/" + p.cluster.Name + "/" + p.dataset.Name
 }
 
-func (p *publisher) keys() *grant { return &grant{Token: p.engine.Store().TokenKey()} }
+func (p *publisher) keys() *keyset { return &keyset{Token: p.engine.Store().TokenKey()} }
 
-// publish brings Kafka into line with the engine's orders, in one transaction,
+// publish brings Kafka into line with the engine, in one transaction,
 // and returns its number.
-func (p *publisher) publish(ctx context.Context, paused bool, u urge) (_ int64, err error) {
+func (p *publisher) publish(ctx context.Context, paused bool, mode publishMode) (_ int64, err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.closed {
@@ -73,7 +79,7 @@ func (p *publisher) publish(ctx context.Context, paused bool, u urge) (_ int64, 
 	}
 	defer func() {
 		if err != nil { // the transaction may have committed or not, so Kafka is read again
-			p.hangUp()
+			p.disconnect()
 		}
 	}()
 	if p.producer == nil {
@@ -82,50 +88,54 @@ func (p *publisher) publish(ctx context.Context, paused bool, u urge) (_ int64, 
 		}
 	}
 
-	orders, err := p.engine.Orders(p.dataset.Name)
+	wanted, err := p.engine.Orders(p.dataset.Name)
 	if err != nil {
 		return 0, err
 	}
-	t := &transaction{grant: p.keys()}
-	records, err := p.putChanges(t, orders)
+	t := &transaction{keyset: p.keys()}
+	records, err := p.putChanges(t, wanted)
 	if err != nil {
 		return 0, err
 	}
-	next, text := tenure{p.tenure.Number + 1, rand.Text(), p.claim.Link}, encode(orders.Tables)
-	if u == tablesAnyway || !bytes.Equal(text, p.tables) {
-		value := encode(tables{next.Number, orders.Tables})
+	next := storedClaim{Number: p.storedClaim.Number + 1, Link: rand.Text(), Previous: p.claim.Link}
+	text := encode(wanted.Tables)
+	if mode == tablesAnyway || !bytes.Equal(text, p.tables) {
+		value := encode(tables{next.Number, wanted.Tables})
 		for shard := range int32(p.cluster.Shards) {
 			t.put(p.events, shard, label{Kind: tablesKind}, value)
 		}
 	}
-	if u == ifChanged && len(t.records) == 0 && paused == p.claim.Paused && orders.Tripped == p.claim.Tripped && p.engine.Now().Sub(p.claimed).Abs() < claimEvery {
-		return p.tenure.Number, nil
+	unchanged := len(t.records) == 0 && paused == p.claim.Paused && wanted.Tripped == p.claim.Tripped
+	if mode == ifChanged && unchanged && p.engine.Now().Sub(p.claimed).Abs() < claimEvery {
+		return p.storedClaim.Number, nil
 	}
 
+	// The store has the claim before Kafka does. The other way round, a crash in
+	// between would leave this releaser fenced by a claim of its own.
 	b := p.engine.Store().NewBatch()
-	b.Put(p.tenureKey(), next)
+	b.Put(p.storedClaimKey(), next)
 	if err := p.engine.Store().Commit(b); err != nil {
 		return 0, fatal{err}
 	}
-	p.tenure = next
-	c := claim{next.Link, paused, orders.Tripped}
+	p.storedClaim = next
+	c := claim{Link: next.Link, Paused: paused, Tripped: wanted.Tripped}
 	t.put(p.control, 0, label{Kind: claimKind}, encode(c))
 	if err := p.commit(ctx, t); err != nil {
 		return 0, err
 	}
-	p.claim, p.claimed, p.records, p.tables = c, p.engine.Now(), records, text
+	p.published = published{claim: c, claimed: p.engine.Now(), records: records, tables: text}
 	return next.Number, nil
 }
 
 // putChanges adds what the control topic lacks, and returns what it will then hold.
-func (p *publisher) putChanges(t *transaction, orders engine.Orders) (map[label][]byte, error) {
+func (p *publisher) putChanges(t *transaction, wanted engine.Orders) (map[label][]byte, error) {
 	records := map[label][]byte{
-		{Kind: policyKind}: encode(policy{p.settings(), orders.Policy.Version, orders.Policy.Dataset.Fields, orders.Discovery}),
+		{Kind: policyKind}: encode(policy{p.settings(), wanted.Policy.Version, wanted.Policy.Dataset.Fields, wanted.Discovery}),
 	}
-	for name, r := range orders.Routes {
+	for name, r := range wanted.Routes {
 		records[label{Kind: routeKind, Name: name}] = encode(r)
 	}
-	for _, table := range orders.Tables {
+	for _, table := range wanted.Tables {
 		records[label{Kind: tableKind, Name: table.Name}] = encode(true)
 	}
 	var unknown []string
@@ -142,14 +152,14 @@ func (p *publisher) putChanges(t *transaction, orders engine.Orders) (map[label]
 			t.delete(p.control, 0, l)
 		}
 	}
-	if unknown == nil || p.tenure.Number == 0 { // workers read nothing before the first claim
+	if unknown == nil || p.storedClaim.Number == 0 { // workers read nothing before the first claim
 		return records, nil
 	}
 	return records, p.engine.Announce(p.dataset.Name, unknown)
 }
 
 func (p *publisher) commit(ctx context.Context, t *transaction) error {
-	ctx, cancel := p.patience(ctx)
+	ctx, cancel := p.withTimeout(ctx)
 	defer cancel()
 	if err := p.producer.BeginTransaction(); err != nil {
 		return err
@@ -164,7 +174,7 @@ func (p *publisher) commit(ctx context.Context, t *transaction) error {
 // is a stranger or a stale copy. It looks both before, so that one of those
 // cannot disturb the right releaser, and after, when the claim can no longer move.
 func (p *publisher) takeOver(ctx context.Context) (err error) {
-	if _, err := p.engine.Store().Read(p.tenureKey(), &p.tenure); err != nil {
+	if _, err := p.engine.Store().Read(p.storedClaimKey(), &p.storedClaim); err != nil {
 		return fatal{err}
 	}
 	if err := p.makeTopics(ctx); err != nil {
@@ -174,39 +184,42 @@ func (p *publisher) takeOver(ctx context.Context) (err error) {
 		return err
 	}
 
-	var life context.Context
-	life, p.stop = context.WithCancel(context.WithoutCancel(ctx))
-	if p.producer, err = kgo.NewClient(append(p.producing(p.releaserID), kgo.WithContext(life))...); err != nil {
+	// The producer outlives this call, and ends when the publisher disconnects.
+	clientCtx, stop := context.WithCancel(context.WithoutCancel(ctx))
+	p.stop = stop
+	p.producer, err = kgo.NewClient(append(p.producing(p.releaserID), kgo.WithContext(clientCtx))...)
+	if err != nil {
 		return err
 	}
-	short, cancel := p.patience(ctx)
+	short, cancel := p.withTimeout(ctx)
 	defer cancel()
-	if _, _, err := p.producer.ProducerID(short); err != nil {
+	if _, _, err := p.producer.ProducerID(short); err != nil { // this fences any earlier producer
 		return err
 	}
 	return p.readControl(ctx)
 }
 
+// readControl learns what Kafka holds, and fails for good if the claim there is not this store's.
 func (p *publisher) readControl(ctx context.Context) error {
 	found, err := p.readAll(ctx, p.control, 0)
 	if err != nil {
 		return err
 	}
-	p.claim, p.claimed, p.records, p.tables = claim{}, time.Time{}, map[label][]byte{}, nil
+	p.published = published{records: map[label][]byte{}}
 	for l, record := range found {
 		switch {
 		case l.Kind != claimKind:
 			p.records[l] = p.keys().open(record, l)
 		case !p.keys().decode(record, l, &p.claim):
 			return fatal{fmt.Errorf("this releaser is fenced: %s belongs to one with another store. Stop here if that is the right one; if it is gone for good, choose a new cluster.name", p.control)}
-		case p.claim.Link != p.tenure.Link && p.claim.Link != p.tenure.Previous:
+		case p.claim.Link != p.storedClaim.Link && p.claim.Link != p.storedClaim.Previous:
 			return fatal{fmt.Errorf("this releaser is fenced: one with a copy of this store has written to %s since. Only that store has the whole ledger, so run no other", p.control)}
 		}
 	}
 	return nil
 }
 
-func (p *publisher) hangUp() {
+func (p *publisher) disconnect() {
 	if p.stop != nil {
 		p.stop()
 	}
@@ -219,6 +232,6 @@ func (p *publisher) hangUp() {
 func (p *publisher) close() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.hangUp()
+	p.disconnect()
 	p.closed = true
 }

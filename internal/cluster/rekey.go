@@ -26,9 +26,9 @@ type rekeyer struct {
 	decoder *kafka.Decoder
 	drift   *drift.Watch
 
-	orders *orders // that the router is for
-	router *ingest.Router
-	batch  *ingest.Batch
+	routing *routing // that the router is for
+	router  *ingest.Router
+	batch   *ingest.Batch
 }
 
 func (w *worker) newRekeyer() (*rekeyer, error) {
@@ -36,7 +36,7 @@ func (w *worker) newRekeyer() (*rekeyer, error) {
 	if err != nil {
 		return nil, err
 	}
-	decoder, mistake := kafka.NewDecoder(w.dataset, w.asker, opener, w.Log)
+	decoder, mistake := kafka.NewDecoder(w.dataset, w.adminClient, opener, w.Log)
 	if mistake != nil {
 		return nil, w.config.Locate(mistake.Under("datasets[%d].kafka", w.index))
 	}
@@ -46,28 +46,30 @@ func (w *worker) newRekeyer() (*rekeyer, error) {
 func (*rekeyer) forget(int32) {}
 func (*rekeyer) pauses() bool { return true }
 
-func (r *rekeyer) follow(o *orders) {
-	if o == r.orders {
+// follow makes a new router if the policy or the metrics have changed.
+func (r *rekeyer) follow(compiled *routing) {
+	if compiled == r.routing {
 		return
 	}
-	metrics := make([]*metric.Metric, len(o.routes))
-	for i, rt := range o.routes {
+	metrics := make([]*metric.Metric, len(compiled.routes))
+	for i, rt := range compiled.routes {
 		metrics[i] = rt.metric
 	}
-	r.orders, r.router = o, ingest.NewRouter(o.policy, metrics, r.Now).Sampling(r.drift)
+	r.routing = compiled
+	r.router = ingest.NewRouter(compiled.policy, metrics, r.Now).Sampling(r.drift)
 	r.batch = r.router.NewBatch()
 }
 
-// sorting is the rows of one transaction, on their way to their shards.
-type sorting struct {
+// shuffle is the rows of one transaction, on their way to their shards.
+type shuffle struct {
 	transaction
 	writers map[label][]wire.Writer // for each shard
 	ended   []string                // routes that the releaser no longer has
 }
 
-func (r *rekeyer) take(ctx context.Context, f *follower, polled map[int32][]*kgo.Record) (*transaction, error) {
-	r.follow(f.orders)
-	s := &sorting{transaction: transaction{grant: r.keys.current.Load()}, writers: map[label][]wire.Writer{}}
+func (r *rekeyer) process(ctx context.Context, control *controlReader, polled map[int32][]*kgo.Record) (*transaction, error) {
+	r.follow(control.routing)
+	s := &shuffle{transaction: transaction{keyset: r.keys.current.Load()}, writers: map[label][]wire.Writer{}}
 	in := intake{Read: map[int32][2]int64{}}
 	var drops drop.Tally
 	for partition, all := range polled {
@@ -77,34 +79,36 @@ func (r *rekeyer) take(ctx context.Context, f *follower, polled map[int32][]*kgo
 			if err := r.decoder.Route(ctx, r.router, records, b); err != nil {
 				return nil, err
 			}
-			if f.claim.Tripped {
+			if control.claim.Tripped {
 				b.Drops.AddMany(drop.Key{Reason: drop.Stopped}, int64(len(b.Events)))
 			}
-			for i, rt := range r.orders.routes {
-				if err := r.sort(ctx, s, rt, &b.Selections[i]); err != nil {
+			for i, rt := range r.routing.routes {
+				if err := r.shuffleRows(ctx, s, rt, &b.Selections[i]); err != nil {
 					return nil, err
 				}
 			}
-			in.Records, in.Dropped = in.Records+b.Records, in.Dropped+b.Unused()
+			in.Records += b.Records
+			in.Dropped += b.Unused()
 			drops.Merge(&b.Drops)
 		}
 		in.Read[partition] = [2]int64{all[0].Offset, all[len(all)-1].Offset + 1}
 	}
 	r.flush(s)
-	in.Drops, in.Findings = drops.Counts(), r.drift.Findings(r.orders.policy)
+	in.Drops = drops.Counts()
+	in.Findings = r.drift.Findings(r.routing.policy)
 	s.put(r.increments, 0, label{Kind: intakeKind}, encode(in)) // in one partition, so that they stay in order
 	return &s.transaction, nil
 }
 
-// sort adds a route's rows to those of their shards, which keep their order.
-func (r *rekeyer) sort(ctx context.Context, s *sorting, rt route, selection *ingest.Selection) error {
+// shuffleRows adds a route's rows to those of their shards, which keep their order.
+func (r *rekeyer) shuffleRows(ctx context.Context, s *shuffle, rt route, selection *ingest.Selection) error {
 	var scope window.Span
 	var writers []wire.Writer
 	var late int64
 	for i, row := range selection.Rows {
 		event := &r.batch.Events[row.Event]
 		if !rt.span.Contains(event.Time) {
-			if event.Time < rt.span.Start && r.alone(rt) {
+			if event.Time < rt.span.Start && r.isEarliest(rt) {
 				late++
 			}
 			continue
@@ -112,7 +116,7 @@ func (r *rekeyer) sort(ctx context.Context, s *sorting, rt route, selection *ing
 		if !scope.Contains(event.Time) {
 			scope = rt.metric.Scopes.At(event.Time)
 			l := label{Kind: rowsKind, Name: rt.name, Hour: engine.KeyHour(scope)}
-			if err := r.settle(ctx, s, l, scope); err != nil {
+			if err := r.ensureKey(ctx, s, l, scope); err != nil {
 				return err
 			}
 			writers = r.writersFor(s, l)
@@ -121,6 +125,7 @@ func (r *rekeyer) sort(ctx context.Context, s *sorting, rt route, selection *ing
 			late++
 			continue
 		}
+		// The token alone picks the shard, so all of a person's events meet one allowance.
 		w := &writers[event.Person.Lo%uint64(len(writers))]
 		w.Buf = r.batch.AppendRow(w.Buf, selection, i)
 		w.Cut()
@@ -129,32 +134,33 @@ func (r *rekeyer) sort(ctx context.Context, s *sorting, rt route, selection *ing
 	return nil
 }
 
-// alone reports whether no other route takes its metric's earlier events.
-func (r *rekeyer) alone(rt route) bool {
-	return !slices.ContainsFunc(r.orders.routes, func(other route) bool {
+// isEarliest reports whether no other route takes its metric's earlier events.
+func (r *rekeyer) isEarliest(rt route) bool {
+	return !slices.ContainsFunc(r.routing.routes, func(other route) bool {
 		return other.span.Start < rt.span.Start && other.metric.Name() == rt.metric.Name()
 	})
 }
 
-// settle makes sure that the transaction has a scope's key, unless that scope has closed.
-func (r *rekeyer) settle(ctx context.Context, s *sorting, l label, scope window.Span) (err error) {
-	if s.grant.settles(l.Name, l.Hour, scope.Start) || slices.Contains(s.ended, l.Name) {
+// ensureKey makes sure that the transaction has a scope's key, unless that scope has closed.
+func (r *rekeyer) ensureKey(ctx context.Context, s *shuffle, l label, scope window.Span) (err error) {
+	if s.keyset.settles(l.Name, l.Hour, scope.Start) || slices.Contains(s.ended, l.Name) {
 		return nil
 	}
 	r.flush(s) // while their keys are at hand
-	if s.grant, err = r.keys.refresh(ctx); err != nil || s.grant.settles(l.Name, l.Hour, scope.Start) {
+	s.keyset, err = r.keys.refresh(ctx)
+	if err != nil || s.keyset.settles(l.Name, l.Hour, scope.Start) {
 		return err
 	}
-	if !slices.Contains(s.grant.Routes, l.Name) {
+	if !slices.Contains(s.keyset.Routes, l.Name) {
 		s.ended = append(s.ended, l.Name)
 		return nil
 	}
-	return fmt.Errorf("the releaser has no keys past %s; check the clocks, and whether it waits for noisefloor recover", time.Unix(s.grant.Until, 0).UTC().Format(time.RFC3339))
+	return fmt.Errorf("the releaser has no keys past %s; check the clocks, and whether it waits for noisefloor recover", time.Unix(s.keyset.Until, 0).UTC().Format(time.RFC3339))
 }
 
 // writersFor returns nil if the label's key is gone.
-func (r *rekeyer) writersFor(s *sorting, l label) []wire.Writer {
-	if s.writers[l] == nil && s.grant.Hours[l.Hour] != nil {
+func (r *rekeyer) writersFor(s *shuffle, l label) []wire.Writer {
+	if s.writers[l] == nil && s.keyset.Hours[l.Hour] != nil {
 		s.writers[l] = make([]wire.Writer, r.cluster.Shards)
 		for shard := range s.writers[l] {
 			s.writers[l][shard].Emit = func(rows []byte) { s.put(r.events, int32(shard), l, rows) }
@@ -163,7 +169,7 @@ func (r *rekeyer) writersFor(s *sorting, l label) []wire.Writer {
 	return s.writers[l]
 }
 
-func (r *rekeyer) flush(s *sorting) {
+func (r *rekeyer) flush(s *shuffle) {
 	for _, writers := range s.writers {
 		for i := range writers {
 			writers[i].Flush()

@@ -31,16 +31,17 @@ type Releaser struct {
 	engine    *engine.Engine
 	monitor   *ops.Monitor
 	publisher publisher
-	grant     atomic.Pointer[grant] // as of the last survey
-	source    kafka.Position        // likewise, and for the survey alone
+	keyset    atomic.Pointer[keyset] // as of the last survey
+	source    kafka.Position         // likewise, and for the survey alone
 
+	// mu guards the rest, and is never held during a request to Kafka.
 	mu       sync.Mutex
 	reports  []report       // the newest from each shard
 	read     kafka.Position // all before it is in the engine
 	news     chan struct{}  // closed when those change
 	waiting  ops.Step
 	mark     int64            // the number of the tables that a window waits for
-	troubles map[string]error // of each loop
+	failures map[string]error // of each loop
 }
 
 // NewReleaser prepares a dataset's releaser. An error's path is under the kafka block.
@@ -51,19 +52,19 @@ func NewReleaser(d *config.Dataset, e *engine.Engine, monitor *ops.Monitor) (*Re
 	}
 	return &Releaser{
 		brokers: b, engine: e, monitor: monitor, publisher: publisher{brokers: b, engine: e},
-		reports: make([]report, b.cluster.Shards), news: make(chan struct{}), troubles: map[string]error{},
+		reports: make([]report, b.cluster.Shards), news: make(chan struct{}), failures: map[string]error{},
 	}, nil
 }
 
-// Run gives orders and takes increments until ctx ends. It returns an error only
+// Run publishes to the workers and takes their increments until ctx ends. It returns an error only
 // if the service must stop, as when another releaser has fenced this one.
 func (r *Releaser) Run(ctx context.Context) error {
-	defer r.asker.Close()
+	defer r.adminClient.Close()
 	defer r.publisher.close()
 	group, running := errgroup.WithContext(ctx)
 	repeat := func(name string, every time.Duration, do func(context.Context) error) error {
 		for {
-			if err := retry(running, r.trouble(name), func() error { return do(running) }); err != nil {
+			if err := retry(running, r.reportFor(name), func() error { return do(running) }); err != nil {
 				return err
 			}
 			wait.For(running, every)
@@ -75,7 +76,7 @@ func (r *Releaser) Run(ctx context.Context) error {
 	}
 	group.Go(func() error {
 		// Increments are for the releaser whose claim stands.
-		if err := retry(running, r.trouble("publish"), func() error { return publish(running) }); err != nil {
+		if err := retry(running, r.reportFor("publish"), func() error { return publish(running) }); err != nil {
 			return err
 		}
 		group.Go(func() error { return repeat("collect", 0, r.collect) })
@@ -88,13 +89,13 @@ func (r *Releaser) Run(ctx context.Context) error {
 	return nil
 }
 
-// trouble returns what notes how one loop is doing.
-func (r *Releaser) trouble(loop string) func(error) {
+// reportFor returns what notes how one loop is doing.
+func (r *Releaser) reportFor(loop string) func(error) {
 	return func(err error) {
 		r.mu.Lock()
 		defer r.mu.Unlock()
-		r.troubles[loop] = err
-		r.monitor.SourceState(r.dataset.Name, errors.Join(slices.Collect(maps.Values(r.troubles))...))
+		r.failures[loop] = err
+		r.monitor.SourceState(r.dataset.Name, errors.Join(slices.Collect(maps.Values(r.failures))...))
 	}
 }
 
@@ -107,10 +108,12 @@ func (r *Releaser) paused() bool {
 	return !waiting && r.monitor.Shortage(r.dataset.Name) != nil
 }
 
+// waitFor notes what a window that is due waits for, or "" if none does.
 func (r *Releaser) waitFor(step ops.Step, mark int64) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.waiting, r.mark = step, mark
+	r.waiting = step
+	r.mark = mark
 }
 
 // CloseDue releases the windows that were due at a time, once all that the topic
@@ -161,7 +164,8 @@ func (r *Releaser) awaitRekeying(ctx context.Context) error {
 		if done.Lag(target) == 0 {
 			return nil
 		}
-		if r.waitFor(ops.Rekeying, 0); !wait.For(ctx, pause) {
+		r.waitFor(ops.Rekeying, 0)
+		if !wait.For(ctx, pause) {
 			return ctx.Err()
 		}
 	}
@@ -178,13 +182,15 @@ func (r *Releaser) awaitMarkers(ctx context.Context) error {
 			if err != nil {
 				return err
 			}
-			if sent = time.Now(); mark == 0 {
+			sent = time.Now()
+			if mark == 0 { // an answer to the first will do, and so will one to any later
 				mark = number
 			}
 			r.waitFor(ops.Markers, mark)
 		}
 		r.mu.Lock()
-		behind, news := slices.ContainsFunc(r.reports, func(s report) bool { return s.Followed < mark }), r.news
+		behind := slices.ContainsFunc(r.reports, func(s report) bool { return s.Followed < mark })
+		news := r.news
 		r.mu.Unlock()
 		if !behind {
 			return nil

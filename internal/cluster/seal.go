@@ -56,11 +56,6 @@ func labelOf(r *kgo.Record) (l label) {
 	return l
 }
 
-// tombstone returns the record that deletes a label from a compacted topic.
-func (l label) tombstone(topic string, partition int32) *kgo.Record {
-	return &kgo.Record{Topic: topic, Partition: partition, Key: encode(l)}
-}
-
 // encode is for this package's own types, which always have a JSON form.
 func encode(value any) []byte {
 	text, err := json.Marshal(value)
@@ -70,27 +65,27 @@ func encode(value any) []byte {
 	return text
 }
 
-// grant is the keys of one dataset at one moment. It never changes.
-type grant struct {
-	Token  []byte           `json:"token"`
-	Hours  map[int64][]byte `json:"hours"`
-	Routes []string         `json:"routes"`
-	Until  int64            `json:"until"`
+// keyset is the keys of one dataset at one moment. It never changes.
+type keyset struct {
+	Token  []byte           `json:"token"`  // the token key, which also seals what is not personal
+	Hours  map[int64][]byte `json:"hours"`  // the scopes' keys, by the hour that names each
+	Routes []string         `json:"routes"` // those that the releaser had then
+	Until  int64            `json:"until"`  // a scope before this time has its key here, or has closed
 }
 
-// settles reports whether the grant is recent enough to tell about a route's
+// settles reports whether the keyset is recent enough to tell about a route's
 // scope at some time: either it has the key, or that scope has closed. One from
 // before the route may have a key that has since been destroyed and made anew.
-func (g *grant) settles(route string, hour, t int64) bool {
-	return (g.Hours[hour] != nil || t < g.Until) && slices.Contains(g.Routes, route)
+func (set *keyset) settles(route string, hour, t int64) bool {
+	return (set.Hours[hour] != nil || t < set.Until) && slices.Contains(set.Routes, route)
 }
 
 // cipher returns nil if the key is gone. Each partition has its own, so a record
 // cannot be moved, and random nonces do not run out.
-func (g *grant) cipher(topic string, partition int32, l label) cipher.AEAD {
-	secret := keyring.Secret(g.Token)
+func (set *keyset) cipher(topic string, partition int32, l label) cipher.AEAD {
+	secret := keyring.Secret(set.Token)
 	if l.Kind.personal() {
-		secret = g.Hours[l.Hour]
+		secret = set.Hours[l.Hour]
 	}
 	if len(secret) == 0 {
 		return nil
@@ -107,8 +102,8 @@ func aeadOf(derived keyring.Secret) cipher.AEAD {
 }
 
 // open returns a record's value, or nil if it cannot.
-func (g *grant) open(r *kgo.Record, l label) []byte {
-	aead := g.cipher(r.Topic, r.Partition, l)
+func (set *keyset) open(r *kgo.Record, l label) []byte {
+	aead := set.cipher(r.Topic, r.Partition, l)
 	if aead == nil {
 		return nil
 	}
@@ -120,27 +115,29 @@ func (g *grant) open(r *kgo.Record, l label) []byte {
 }
 
 // decode opens a record that holds JSON.
-func (g *grant) decode(r *kgo.Record, l label, into any) bool {
-	return json.Unmarshal(g.open(r, l), into) == nil
+func (set *keyset) decode(r *kgo.Record, l label, into any) bool {
+	return json.Unmarshal(set.open(r, l), into) == nil
 }
 
 // transaction gathers records that commit together.
 type transaction struct {
-	grant   *grant
+	keyset  *keyset
 	records []*kgo.Record
 }
 
 // put seals a value. It leaves out one whose key is gone, since its scope has ended.
 func (t *transaction) put(topic string, partition int32, l label, plain []byte) bool {
-	aead := t.grant.cipher(topic, partition, l)
-	if aead != nil {
-		r := l.tombstone(topic, partition)
-		r.Value = aead.Seal(nil, nil, plain, r.Key)
-		t.records = append(t.records, r)
+	aead := t.keyset.cipher(topic, partition, l)
+	if aead == nil {
+		return false
 	}
-	return aead != nil
+	key := encode(l)
+	sealed := aead.Seal(nil, nil, plain, key)
+	t.records = append(t.records, &kgo.Record{Topic: topic, Partition: partition, Key: key, Value: sealed})
+	return true
 }
 
+// delete adds a tombstone, which takes a label out of a compacted topic.
 func (t *transaction) delete(topic string, partition int32, l label) {
-	t.records = append(t.records, l.tombstone(topic, partition))
+	t.records = append(t.records, &kgo.Record{Topic: topic, Partition: partition, Key: encode(l)})
 }

@@ -23,115 +23,128 @@ type shard struct {
 	Pieces map[string]int `json:"pieces,omitempty"`
 }
 
-// holder keeps the allowances of a worker's shards.
-type holder struct {
+// shardProcessor keeps the allowances of a worker's shards.
+type shardProcessor struct {
 	*worker
 	held  map[int32]*shard
 	batch ingest.Batch
 }
 
-func (h *holder) forget(partition int32) { delete(h.held, partition) }
-func (*holder) pauses() bool             { return false }
+func (p *shardProcessor) forget(partition int32) { delete(p.held, partition) }
+func (*shardProcessor) pauses() bool             { return false }
 
-func (h *holder) take(ctx context.Context, f *follower, polled map[int32][]*kgo.Record) (*transaction, error) {
+func (p *shardProcessor) process(ctx context.Context, control *controlReader, polled map[int32][]*kgo.Record) (*transaction, error) {
 	metrics := map[string]*metric.Metric{}
-	for _, rt := range f.orders.routes {
+	for _, rt := range control.routing.routes {
 		metrics[rt.name] = rt.metric
 	}
-	t := &transaction{grant: h.keys.current.Load()}
+	t := &transaction{keyset: p.keys.current.Load()}
 	for partition, records := range polled {
-		out := &output{holder: h, transaction: t, partition: partition, shard: h.held[partition], metrics: metrics}
-		if err := out.take(ctx, f.orders, records); err != nil {
+		out := &shardWriter{shardProcessor: p, transaction: t, partition: partition, shard: p.held[partition], metrics: metrics}
+		if err := out.take(ctx, control.routing, records); err != nil {
 			return nil, err
 		}
 	}
 	return t, nil
 }
 
-// output is one shard's part of a transaction.
-type output struct {
-	*holder
+// shardWriter writes one shard's part of a transaction.
+type shardWriter struct {
+	*shardProcessor
 	*transaction
 	partition int32
 	shard     *shard
 	metrics   map[string]*metric.Metric // by route
-	lost      []string
+	lost      []string                  // tables whose allowances could not be restored
 	drops     drop.Tally
 }
 
-func (o *output) take(ctx context.Context, orders *orders, records []*kgo.Record) error {
-	labels, needed := make([]label, len(records)), false
+// take bounds a shard's new rows, and writes its increments, its changed
+// allowances and its manifest. They commit together or not at all.
+func (w *shardWriter) take(ctx context.Context, routing *routing, records []*kgo.Record) error {
+	labels := make([]label, len(records))
+	hasData := false
 	for i, r := range records {
 		if !r.Attrs.IsControl() {
-			labels[i], needed = labelOf(r), true
+			labels[i] = labelOf(r)
+			hasData = true
 		}
 	}
-	if !needed {
+	if !hasData {
 		return nil
 	}
-	if o.shard == nil {
-		if err := o.restore(ctx); err != nil {
+	if w.shard == nil {
+		if err := w.restore(ctx); err != nil {
 			return err
 		}
 	}
-	if err := o.needKeys(ctx, labels); err != nil {
+	if err := w.needKeys(ctx, labels); err != nil {
 		return err
 	}
 
-	s := o.shard
+	s := w.shard
 	for i, r := range records {
 		if r.Offset < s.Next { // the topic or the group's offsets have gone back, which the releaser must see
 			s.Link = rand.Text()
 		}
 		var next tables
-		switch l := labels[i]; {
+		l := labels[i]
+		switch {
 		case l.Kind == rowsKind:
-			o.add(orders, r, l)
-		case l.Kind == tablesKind && o.grant.decode(r, l, &next) && next.Number > s.Followed:
-			s.Follow(next.Tables, o)
+			w.add(routing, r, l)
+		case l.Kind == tablesKind && w.keyset.decode(r, l, &next) && next.Number > s.Followed:
+			s.Follow(next.Tables, w)
 			s.Followed = next.Number
 		}
 		s.Next = r.Offset + 1
 	}
-	o.send(label{Kind: reportKind}, encode(report{s.Followed, s.Checkpoint(o), o.lost}))
-	o.put(o.state, o.partition, label{Kind: manifestKind}, encode(s))
-	if counts := o.drops.Counts(); len(counts) > 0 {
-		o.put(o.increments, o.partition, label{Kind: intakeKind}, encode(intake{Drops: counts}))
+	// The checkpoint sends the increments, so the report comes after them in the chain.
+	stateBytes := s.Checkpoint(w)
+	w.send(label{Kind: reportKind}, encode(report{Followed: s.Followed, Bytes: stateBytes, Lost: w.lost}))
+	w.put(w.state, w.partition, label{Kind: manifestKind}, encode(s))
+	if counts := w.drops.Counts(); len(counts) > 0 {
+		w.put(w.increments, w.partition, label{Kind: intakeKind}, encode(intake{Drops: counts}))
 	}
 	return nil
 }
 
 // needKeys fetches keys if any of the rows may be newer than those at hand. A
 // key that is missing after that has been destroyed.
-func (o *output) needKeys(ctx context.Context, labels []label) (err error) {
+func (w *shardWriter) needKeys(ctx context.Context, labels []label) (err error) {
 	for _, l := range labels {
-		if l.Kind == rowsKind && o.metrics[l.Name] != nil && !o.grant.settles(l.Name, l.Hour, (l.Hour+1)*3600-1) {
-			o.grant, err = o.keys.refresh(ctx)
+		if l.Kind == rowsKind && w.metrics[l.Name] != nil && !w.keyset.settles(l.Name, l.Hour, (l.Hour+1)*3600-1) {
+			w.keyset, err = w.keys.refresh(ctx)
 			return err
 		}
 	}
 	return nil
 }
 
-func (o *output) add(orders *orders, r *kgo.Record, l label) {
-	m := o.metrics[l.Name]
-	if m == nil || o.grant.Hours[l.Hour] == nil { // its metric or its scope has ended
+func (w *shardWriter) add(routing *routing, r *kgo.Record, l label) {
+	m := w.metrics[l.Name]
+	if m == nil || w.keyset.Hours[l.Hour] == nil { // its metric or its scope has ended
 		return
 	}
-	if rows := o.grant.open(r, l); rows == nil || o.batch.SetRows(m, rows, orders.policy.Tokeniser) != nil {
-		o.drops.Add(drop.Key{Reason: drop.NotDecrypted, Metric: m.Name()}, drop.Place{Source: r.Topic, Line: r.Offset})
+	rows := w.keyset.open(r, l)
+	if rows == nil || w.batch.SetRows(m, rows, routing.policy.Tokeniser) != nil {
+		w.drops.Add(drop.Key{Reason: drop.NotDecrypted, Metric: m.Name()}, drop.Place{Source: r.Topic, Line: r.Offset})
 		return
 	}
-	o.drops.AddMany(drop.Key{Reason: drop.Late, Metric: m.Name()}, o.shard.Add(l.Name, &o.batch))
+	late := w.shard.Add(l.Name, &w.batch)
+	w.drops.AddMany(drop.Key{Reason: drop.Late, Metric: m.Name()}, late)
 }
 
 // send adds a link to the shard's chain.
-func (o *output) send(l label, value []byte) {
-	if l.After, l.Link = o.shard.Link, rand.Text()[:16]; o.put(o.increments, o.partition, l, value) {
-		o.shard.Link = l.Link
+func (w *shardWriter) send(l label, value []byte) {
+	l.After = w.shard.Link
+	l.Link = rand.Text()[:16]
+	// A record whose key is gone is left out, and the chain must not wait for it.
+	sent := w.put(w.increments, w.partition, l, value)
+	if sent {
+		w.shard.Link = l.Link
 	}
 }
 
-func (o *output) Send(scope window.Span, in engine.Increments) {
-	o.send(label{Kind: incrementsKind, Name: in.Table, Hour: engine.KeyHour(scope)}, in.Part)
+func (w *shardWriter) Send(scope window.Span, in engine.Increments) {
+	w.send(label{Kind: incrementsKind, Name: in.Table, Hour: engine.KeyHour(scope)}, in.Part)
 }

@@ -31,17 +31,17 @@ func (b *brokers) progress(ctx context.Context, group, topic string) (done, end 
 			committed.Set(partition, o.At, o.LeaderEpoch)
 		}
 	}
-	fitted, err := kafka.Fit(ctx, b.asker, topic, committed)
+	fitted, err := kafka.Fit(ctx, b.adminClient, topic, committed)
 	return fitted.Position, fitted.End, err
 }
 
 // survey tells the monitor who holds what, and how far behind they are.
 func (r *Releaser) survey(ctx context.Context) error {
-	g, err := grantOf(r.engine, r.dataset.Name) // this destroys spent keys, even with no worker to ask
+	keys, err := keysetOf(r.engine, r.dataset.Name) // this destroys spent keys, even with no worker to ask
 	if err != nil {
 		return err
 	}
-	r.grant.Store(g)
+	r.keyset.Store(keys)
 	c := &ops.Cluster{Workers: []ops.Worker{}, Shards: make([]ops.Shard, r.cluster.Shards)}
 	r.mu.Lock()
 	read := r.read
@@ -65,7 +65,7 @@ func (r *Releaser) survey(ctx context.Context) error {
 	for i := range c.Shards {
 		c.Shards[i].Lag = max(0, events.Offsets[int32(i)]-bounded.Offsets[int32(i)])
 	}
-	increments, err := kafka.End(ctx, r.asker, r.increments)
+	increments, err := kafka.End(ctx, r.adminClient, r.increments)
 	if err != nil {
 		return err
 	}
@@ -86,7 +86,8 @@ func (r *Releaser) noteWorkers(c *ops.Cluster, groups kadm.DescribedGroups) {
 					w.Partitions++
 				} else if int(partition) < len(c.Shards) {
 					c.Shards[partition].Worker = w.Name
-					w.Shards, w.StateBytes = w.Shards+1, w.StateBytes+c.Shards[partition].StateBytes
+					w.Shards++
+					w.StateBytes += c.Shards[partition].StateBytes
 				}
 			}
 			workers[w.Name] = w

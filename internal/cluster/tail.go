@@ -31,7 +31,7 @@ type tail struct {
 }
 
 func (b *brokers) tail(ctx context.Context, topic string, partition int32) (*tail, error) {
-	start, _, err := kafka.Extent(ctx, b.asker, topic)
+	start, _, err := kafka.Extent(ctx, b.adminClient, topic)
 	if err != nil {
 		return nil, err
 	}
@@ -43,11 +43,10 @@ func (b *brokers) tail(ctx context.Context, topic string, partition int32) (*tai
 // catchUp reads as far as the partition now reaches. A transaction that is open
 // there holds it until that has committed or aborted.
 func (t *tail) catchUp(ctx context.Context) error {
-	for target := int64(-1); ; {
-		end, err := kafka.End(ctx, t.asker, t.topic)                              // a broker that is down looks idle to the consumer
-		for try := 0; err != nil && try < 5 && wait.For(ctx, retryEvery); try++ { // a change of leader must not cost a worker its shards
-			end, err = kafka.End(ctx, t.asker, t.topic)
-		}
+	target := int64(-1)
+	for {
+		// Each round asks again, since a broker that is down looks idle to the consumer.
+		end, err := t.end(ctx)
 		if err != nil {
 			return err
 		}
@@ -69,6 +68,20 @@ func (t *tail) catchUp(ctx context.Context) error {
 	}
 }
 
+// end asks how far the topic reaches. It tries several times, since a change of
+// leader must not cost a worker its shards.
+func (t *tail) end(ctx context.Context) (kafka.Position, error) {
+	const retries = 5
+	end, err := kafka.End(ctx, t.adminClient, t.topic)
+	for range retries {
+		if err == nil || !wait.For(ctx, retryEvery) {
+			break
+		}
+		end, err = kafka.End(ctx, t.adminClient, t.topic)
+	}
+	return end, err
+}
+
 // readTo gives up, with no error, after some seconds.
 func (t *tail) readTo(ctx context.Context, target int64) error {
 	short, cancel := context.WithTimeout(ctx, 5*time.Second)
@@ -79,7 +92,8 @@ func (t *tail) readTo(ctx context.Context, target int64) error {
 			return err
 		}
 		for r := range fetches.RecordsAll() {
-			if t.next = r.Offset + 1; r.Attrs.IsControl() {
+			t.next = r.Offset + 1
+			if r.Attrs.IsControl() {
 				continue
 			}
 			if r.Value == nil {

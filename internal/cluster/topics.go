@@ -36,9 +36,11 @@ func (b *brokers) makeTopic(ctx context.Context, t topic) error {
 		return err
 	}
 	// Asking first lets a releaser that may not create topics use ones made for it.
-	if err = found[t.name].Err; errors.Is(err, kerr.UnknownTopicOrPartition) {
+	err = found[t.name].Err
+	if errors.Is(err, kerr.UnknownTopicOrPartition) {
 		return b.createTopic(ctx, t)
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	if n := len(found[t.name].Partitions); n != t.partitions {
@@ -57,7 +59,8 @@ func (b *brokers) createTopic(ctx context.Context, t topic) error {
 	if t.cleanup == "delete" {
 		settings["retention.ms"] = new(strconv.FormatInt(b.cluster.Retention.Milliseconds(), 10))
 	} else {
-		settings["segment.bytes"], settings["delete.retention.ms"] = new(strconv.Itoa(64<<20)), new(hour)
+		settings["segment.bytes"] = new(strconv.Itoa(64 << 20))
+		settings["delete.retention.ms"] = new(hour)
 	}
 	_, err := b.admin.CreateTopic(ctx, int32(t.partitions), int16(cmp.Or(b.cluster.Replicas, -1)), settings, t.name)
 	if errors.Is(err, kerr.InvalidReplicationFactor) {
@@ -72,14 +75,15 @@ func (b *brokers) checkSettings(ctx context.Context, t topic) error {
 		return err
 	}
 	resource, err := described.On(t.name, nil)
-	if err = cmp.Or(err, resource.Err); err != nil {
+	if err := cmp.Or(err, resource.Err); err != nil {
 		return err
 	}
 	settings := map[string]string{}
 	for _, s := range resource.Configs {
 		settings[s.Key] = s.MaybeValue()
 	}
-	switch largest, _ := strconv.Atoi(settings["max.message.bytes"]); {
+	largest, _ := strconv.Atoi(settings["max.message.bytes"]) // 0, and so too small, if it is missing
+	switch {
 	case settings["cleanup.policy"] != t.cleanup:
 		return fatal{config.Errorf("", "its cleanup.policy is %q, which would lose records or keep them for ever; set that to %s", settings["cleanup.policy"], t.cleanup)}
 	case t.cleanup == "delete" && settings["retention.ms"] == "-1":

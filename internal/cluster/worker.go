@@ -14,7 +14,7 @@ import (
 	"github.com/noisefloor-dp/noisefloor/internal/config"
 )
 
-// The two jobs of a worker.
+// The two roles of a worker.
 const (
 	Rekey  = "rekey"
 	Shards = "shards"
@@ -34,7 +34,7 @@ type worker struct {
 	WorkerOptions
 	config *config.Config
 	index  int // of the dataset
-	keys   *keys
+	keys   *keyCache
 }
 
 // Work reads every dataset that has a topic, until ctx ends. It writes nothing to disk.
@@ -60,10 +60,10 @@ func Work(ctx context.Context, c *config.Config, o WorkerOptions) error {
 			if mistake != nil {
 				return c.Locate(mistake.Under("datasets[%d].kafka", i))
 			}
-			defer b.asker.Close()
+			defer b.adminClient.Close()
 			w := &worker{brokers: b, WorkerOptions: o, config: c, index: i}
 			w.Log = o.Log.With("dataset", d.Name)
-			w.keys = &keys{handshake: h, client: client, releaser: c.Cluster.Releaser, dataset: d.Name, report: logChanges(w.Log, "fetching keys")}
+			w.keys = &keyCache{handshake: h, client: client, releaser: c.Cluster.Releaser, dataset: d.Name, report: logChanges(w.Log, "fetching keys")}
 			workers = append(workers, w)
 		}
 	}
@@ -79,19 +79,19 @@ func Work(ctx context.Context, c *config.Config, o WorkerOptions) error {
 	return nil
 }
 
-// run starts the worker's jobs once it has keys, and keeps those fresh.
+// run starts the worker's processors once it has keys, and keeps those fresh.
 func (w *worker) run(ctx context.Context, group *errgroup.Group) error {
 	if _, err := w.keys.refresh(ctx); err != nil {
 		return err
 	}
-	start := func(name, groupID, topic string, j job) {
-		s := &session{worker: w, job: j, group: groupID, topic: topic, id: groupID + "." + rand.Text(), report: logChanges(w.Log.With("job", name), "reading Kafka")}
+	start := func(name, groupID, topic string, p processor) {
+		m := &member{worker: w, processor: p, group: groupID, topic: topic, id: groupID + "." + rand.Text(), report: logChanges(w.Log.With("job", name), "reading Kafka")}
 		run := func() error {
-			err := s.run(ctx)
-			s.noteFailure(err)
+			err := m.run(ctx)
+			m.noteFailure(err)
 			return err
 		}
-		group.Go(func() error { return retry(ctx, s.report, run) })
+		group.Go(func() error { return retry(ctx, m.report, run) })
 	}
 	if w.Only != Shards {
 		r, err := w.newRekeyer()
@@ -101,7 +101,7 @@ func (w *worker) run(ctx context.Context, group *errgroup.Group) error {
 		start(Rekey, w.rekeyGroup, w.dataset.Kafka.Topic, r)
 	}
 	if w.Only != Rekey {
-		start(Shards, w.shardGroup, w.events, &holder{worker: w, held: map[int32]*shard{}})
+		start(Shards, w.shardGroup, w.events, &shardProcessor{worker: w, held: map[int32]*shard{}})
 	}
 	for wait.For(ctx, refreshEvery) {
 		if _, err := w.keys.refresh(ctx); err != nil {
@@ -115,7 +115,8 @@ func (w *worker) run(ctx context.Context, group *errgroup.Group) error {
 func logChanges(log *slog.Logger, what string) func(error) {
 	var failing atomic.Bool
 	return func(err error) {
-		switch was := failing.Swap(err != nil); {
+		was := failing.Swap(err != nil)
+		switch {
 		case err != nil && !was:
 			log.Error(what+" has failed, and will be tried again", "error", err)
 		case err == nil && was:

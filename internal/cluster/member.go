@@ -21,24 +21,25 @@ const (
 	leaveWithin = 3 * time.Second
 )
 
-// job turns what a consumer group reads into what a transaction writes.
-type job interface {
-	// take is given the records of some partitions, each in its order.
-	take(ctx context.Context, f *follower, polled map[int32][]*kgo.Record) (*transaction, error)
+// processor turns what a consumer group reads into what a transaction writes.
+type processor interface {
+	// process is given the records of some partitions, each in its order.
+	process(ctx context.Context, control *controlReader, polled map[int32][]*kgo.Record) (*transaction, error)
 	// forget drops what it holds for a partition, which may no longer be what Kafka has.
 	forget(partition int32)
 	// pauses reports whether it reads nothing while the releaser is short of room.
 	pauses() bool
 }
 
-// session is one job's membership of its group. What a job writes commits with
-// the offsets that it read, and only if this worker still has those partitions.
-type session struct {
+// member runs one processor in its consumer group. What that writes
+// commits with the offsets that it read, and only if this worker still has those partitions.
+type member struct {
 	*worker
-	job              job
+	processor        processor
 	group, topic, id string
 	report           func(error)
 
+	// mu guards the rest, since the client's callbacks run on goroutines of their own.
 	mu      sync.Mutex
 	moved   []int32 // assigned, revoked or lost since the last poll
 	revoked bool
@@ -47,69 +48,71 @@ type session struct {
 }
 
 // run works until something fails. The next run starts from what was committed.
-func (s *session) run(ctx context.Context) error {
-	tail, err := s.tail(ctx, s.control, 0)
+func (m *member) run(ctx context.Context) error {
+	tail, err := m.tail(ctx, m.control, 0)
 	if err != nil {
 		return err
 	}
 	defer tail.client.Close()
-	f := &follower{tail: tail, keys: s.keys}
-	if err := f.catchUp(ctx); err != nil { // before joining, so that a misconfigured worker disturbs nobody
+	control := &controlReader{tail: tail, keys: m.keys}
+	if err := control.catchUp(ctx); err != nil { // before joining, so that a misconfigured worker disturbs nobody
 		return err
 	}
 
-	life, kill := context.WithCancel(context.WithoutCancel(ctx))
-	defer kill()
-	leave := func() { time.AfterFunc(leaveWithin, kill) }
+	// The client outlasts ctx by leaveWithin, to finish its transaction and leave the group.
+	clientCtx, stopClient := context.WithCancel(context.WithoutCancel(ctx))
+	defer stopClient()
+	leave := func() { time.AfterFunc(leaveWithin, stopClient) }
 	defer context.AfterFunc(ctx, leave)()
-	group, err := kgo.NewGroupTransactSession(s.groupOptions(life)...)
+	group, err := kgo.NewGroupTransactSession(m.groupOptions(clientCtx)...)
 	if err != nil {
 		return err
 	}
 	defer group.CloseAllowingRebalance()
 	defer leave()
 
-	short, cancel := s.patience(ctx)
+	short, cancel := m.withTimeout(ctx)
 	defer cancel()
 	if _, _, err := group.Client().ProducerID(short); err != nil { // this aborts what the last run left open
 		return err
 	}
 	for ctx.Err() == nil {
-		if err := s.step(ctx, life, group, f); err != nil {
+		if err := m.step(ctx, clientCtx, group, control); err != nil {
 			return err
 		}
-		s.report(nil)
+		m.report(nil)
 	}
 	return ctx.Err()
 }
 
-func (s *session) groupOptions(life context.Context) []kgo.Opt {
+func (m *member) groupOptions(clientCtx context.Context) []kgo.Opt {
 	note := func(revoked bool) func(context.Context, *kgo.Client, map[string][]int32) {
 		return func(_ context.Context, _ *kgo.Client, partitions map[string][]int32) {
-			s.mu.Lock()
-			defer s.mu.Unlock()
-			s.moved, s.revoked = append(s.moved, partitions[s.topic]...), s.revoked || revoked
+			m.mu.Lock()
+			defer m.mu.Unlock()
+			m.moved = append(m.moved, partitions[m.topic]...)
+			m.revoked = m.revoked || revoked
 		}
 	}
-	timeout := s.cluster.SessionTimeout.Duration
-	return slices.Concat(s.producing(s.id), kafka.Committed(), []kgo.Opt{
-		kgo.WithContext(life), kgo.ClientID(s.Name),
-		kgo.ConsumerGroup(s.group), kgo.ConsumeTopics(s.topic),
+	timeout := m.cluster.SessionTimeout.Duration
+	return slices.Concat(m.producing(m.id), kafka.Committed(), []kgo.Opt{
+		kgo.WithContext(clientCtx), kgo.ClientID(m.Name),
+		kgo.ConsumerGroup(m.group), kgo.ConsumeTopics(m.topic),
 		kgo.SessionTimeout(timeout), kgo.HeartbeatInterval(timeout / 10),
 		kgo.BlockRebalanceOnPoll(), kgo.RebalanceTimeout(5 * time.Minute), // a poll may have to restore shards
 		kgo.OnPartitionsAssigned(note(false)), kgo.OnPartitionsRevoked(note(true)), kgo.OnPartitionsLost(note(true)),
-		kgo.AdjustFetchOffsetsFn(s.fitOffsets),
+		kgo.AdjustFetchOffsetsFn(m.fitOffsets),
 		kgo.FetchMaxWait(time.Second),
 		kgo.MetadataMaxAge(10 * time.Second), // a window waits for any partition that has been added
 	})
 }
 
-// step polls once, and commits what follows. life outlasts ctx a little, so
-// that a worker that is stopped leaves no transaction open.
-func (s *session) step(ctx, life context.Context, group *kgo.GroupTransactSession, f *follower) error {
-	if f.claim.Paused && s.job.pauses() {
+// step polls once, and commits what follows. clientCtx outlasts ctx a little,
+// so that a worker that is stopped leaves no transaction open.
+func (m *member) step(ctx, clientCtx context.Context, group *kgo.GroupTransactSession, control *controlReader) error {
+	if control.claim.Paused && m.processor.pauses() {
 		wait.For(ctx, gatherFor)
-		return f.catchUp(ctx)
+		return control.catchUp(ctx)
 	}
 	short, cancel := context.WithTimeout(ctx, time.Second) // so that an idle worker also lets go of what it has lost
 	defer cancel()
@@ -117,7 +120,9 @@ func (s *session) step(ctx, life context.Context, group *kgo.GroupTransactSessio
 	if err := kafka.Truncation(fetches); err != nil {
 		return err
 	}
-	began, polled, size := time.Now(), map[int32][]*kgo.Record{}, 0
+	began := time.Now()
+	polled := map[int32][]*kgo.Record{}
+	size := 0
 	fetches.EachPartition(func(p kgo.FetchTopicPartition) {
 		if len(p.Records) > 0 {
 			polled[p.Partition] = append(polled[p.Partition], p.Records...)
@@ -126,11 +131,13 @@ func (s *session) step(ctx, life context.Context, group *kgo.GroupTransactSessio
 			size += len(r.Value)
 		}
 	})
-	err := s.process(ctx, life, group, f, polled)
+	err := m.transact(ctx, clientCtx, group, control, polled)
 	group.AllowRebalance()
 	for _, failed := range fetches.Errors() {
 		// The client joins again by itself, and says so through its callbacks.
-		if _, rejoins := errors.AsType[*kgo.ErrGroupSession](failed.Err); err == nil && !rejoins && !errors.Is(failed.Err, short.Err()) {
+		_, rejoins := errors.AsType[*kgo.ErrGroupSession](failed.Err)
+		idle := errors.Is(failed.Err, short.Err())
+		if err == nil && !rejoins && !idle {
 			err = failed.Err
 		}
 	}
@@ -140,47 +147,50 @@ func (s *session) step(ctx, life context.Context, group *kgo.GroupTransactSessio
 	return err
 }
 
-func (s *session) process(ctx, life context.Context, group *kgo.GroupTransactSession, f *follower, polled map[int32][]*kgo.Record) error {
-	s.mu.Lock()
-	moved := s.moved
-	revoked := s.revoked
-	losses := slices.Clone(s.losses)
-	s.moved, s.revoked = nil, false
-	s.mu.Unlock()
+// transact makes one transaction of a poll. Unless that commits, the processor
+// forgets those partitions, since what it holds would be ahead of Kafka.
+func (m *member) transact(ctx, clientCtx context.Context, group *kgo.GroupTransactSession, control *controlReader, polled map[int32][]*kgo.Record) error {
+	m.mu.Lock()
+	moved := m.moved
+	revoked := m.revoked
+	losses := slices.Clone(m.losses)
+	m.moved = nil
+	m.revoked = false
+	m.mu.Unlock()
 	for _, partition := range moved {
-		s.job.forget(partition)
+		m.processor.forget(partition)
 	}
 	if revoked {
 		// After a rebalance the client aborts the next transaction, whatever it
 		// holds. An empty one spares the shards that stayed from being restored.
-		_, err := s.end(life, group, nil, kgo.TryAbort)
+		_, err := m.end(clientCtx, group, nil, kgo.TryAbort)
 		return err
 	}
-	// Whatever was ordered before these records were written applies to them.
-	if err := f.catchUp(ctx); err != nil || len(polled)+len(losses) == 0 {
+	// Whatever the releaser published before these records were written applies to them.
+	if err := control.catchUp(ctx); err != nil || len(polled)+len(losses) == 0 {
 		return err
 	}
 	committed := false
-	t, err := s.job.take(ctx, f, polled)
+	t, err := m.processor.process(ctx, control, polled)
 	if err == nil {
-		s.tellLosses(t, losses)
-		committed, err = s.end(life, group, t.records, kgo.TryCommit)
+		m.putLosses(t, losses)
+		committed, err = m.end(clientCtx, group, t.records, kgo.TryCommit)
 	}
 	if !committed {
 		for partition := range polled {
-			s.job.forget(partition)
+			m.processor.forget(partition)
 		}
 		return err
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.losses = s.losses[len(losses):]
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.losses = m.losses[len(losses):]
 	return nil
 }
 
 // end makes one transaction. If that does not commit, the client goes back to the committed offsets.
-func (s *session) end(ctx context.Context, group *kgo.GroupTransactSession, records []*kgo.Record, try kgo.TransactionEndTry) (committed bool, err error) {
-	ctx, cancel := s.patience(ctx)
+func (m *member) end(ctx context.Context, group *kgo.GroupTransactSession, records []*kgo.Record, try kgo.TransactionEndTry) (committed bool, err error) {
+	ctx, cancel := m.withTimeout(ctx)
 	defer cancel()
 	if err := group.Begin(); err != nil {
 		return false, err
