@@ -18,7 +18,8 @@ func averagingPlot() (plot, error) {
 		xs:     []float64{1, 3, 10, 30, 100, 300, 1000, 3000, 10000},
 		panels: []axis{{"Error of the average, in people (RMS)", []float64{0.1, 0.3, 1, 3, 10, 30}, true}},
 	}
-	truth, served := slices.Repeat([]float64{each}, keys), []float64(nil)
+	truth := slices.Repeat([]float64{each}, keys)
+	var served []float64
 	s := setup{steps: 1, window: day, k: 5, epsilon: epsilon, delta: 1e-6, metrics: []string{
 		fmt.Sprintf("group_by: [key], max_cells: 1, epsilon: %v, %s", epsilon, people),
 	}}
@@ -52,7 +53,8 @@ func averagingPlot() (plot, error) {
 
 // average returns the error of the average after each number of reads.
 func average(reads, truth []float64, read func(values []float64) error) (errs []float64, err error) {
-	values, means := make([]float64, len(truth)), make([]float64, len(truth))
+	values := make([]float64, len(truth))
+	means := make([]float64, len(truth))
 	for n := 1.0; len(errs) < len(reads); n++ {
 		if err := read(values); err != nil {
 			return nil, err

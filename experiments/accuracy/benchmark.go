@@ -36,7 +36,8 @@ func benchmark(steps int) error {
 	if err != nil {
 		return err
 	}
-	took, last := time.Since(start), scores[steps-1]
+	took := time.Since(start)
+	last := scores[steps-1]
 	peak, err := peakMemory()
 	if err != nil {
 		return err
@@ -71,7 +72,9 @@ func runningTotals(w workload, progress func(done int)) (scores []score, events 
 		"cumulative: true, noise: gaussian, group_by: [key], max_cells: 32, epsilon: 6, delta: 1e-9, measures: [{name: events, kind: count, max_events: 1}]",
 	}}
 	err = s.run(func(l *live) error {
-		traffic, truth, values := w.traffic(), make([]float64, w.keys.most), make([]float64, w.keys.most)
+		traffic := w.traffic()
+		truth := make([]float64, w.keys.most)
+		values := make([]float64, w.keys.most)
 		for step := range w.steps {
 			for person, key := range traffic.step(step) {
 				l.send(person, key)

@@ -88,7 +88,8 @@ func meanOf(values []float64, of func(float64) float64) float64 {
 func valueCases(law mechanism.Law, rows int, m mechanism.Measure, truth truthOf) ([]coverage, error) {
 	var cases []coverage
 	for _, s := range samples {
-		m.Min, m.Max, m.MaxEvents = s.min, valueBound, 1
+		m.Min, m.Max = s.min, valueBound
+		m.MaxEvents = 1
 		within := [2]float64{m.Min, m.Max}
 		if m.Kind == mechanism.Variance {
 			within = [2]float64{0, (m.Max - m.Min) * (m.Max - m.Min) / 4}

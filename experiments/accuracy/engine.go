@@ -110,7 +110,9 @@ func (s setup) run(use func(*live) error) (err error) {
 	if err != nil {
 		return err
 	}
-	l.worker, l.batch = router.NewWorker(decode.NewJSONParser(router.Options().Paths), decode.JSON, ""), router.NewBatch()
+	parser := decode.NewJSONParser(router.Options().Paths)
+	l.worker = router.NewWorker(parser, decode.JSON, "")
+	l.batch = router.NewBatch()
 	if err := l.closeStep(); err != nil {
 		return err
 	}
@@ -118,16 +120,20 @@ func (s setup) run(use func(*live) error) (err error) {
 }
 
 func (l *live) begin(start time.Time) {
-	l.start, l.prefix = start, fmt.Appendf(nil, `{"ts":"%s","user":"u`, start.UTC().Format(time.RFC3339))
+	l.start = start
+	l.prefix = fmt.Appendf(nil, `{"ts":"%s","user":"u`, start.UTC().Format(time.RFC3339))
 }
 
 // send adds a line of JSON to the step under way.
 func (l *live) send(person, key int) {
 	from := len(l.text)
-	l.text = strconv.AppendInt(append(l.text, l.prefix...), int64(person), 10)
-	l.text = strconv.AppendInt(append(l.text, `","key":"`...), int64(key), 10)
+	l.text = append(l.text, l.prefix...)
+	l.text = strconv.AppendInt(l.text, int64(person), 10)
+	l.text = append(l.text, `","key":"`...)
+	l.text = strconv.AppendInt(l.text, int64(key), 10)
 	l.text = append(l.text, `"}`...)
-	if l.lines = append(l.lines, decode.Record{Data: l.text[from:]}); len(l.lines) == batchSize {
+	l.lines = append(l.lines, decode.Record{Data: l.text[from:]})
+	if len(l.lines) == batchSize {
 		l.flush()
 	}
 }
@@ -136,7 +142,8 @@ func (l *live) flush() {
 	l.worker.Route("", l.lines, l.batch)
 	l.Add(dataset, l.batch, nil)
 	l.batch.Reset()
-	l.text, l.lines = l.text[:0], l.lines[:0]
+	l.text = l.text[:0]
+	l.lines = l.lines[:0]
 }
 
 // closeStep moves the clock past the step's grace, and releases it.

@@ -24,7 +24,8 @@ func epsilonPlot() (plot, error) {
 		}
 	}
 	err := s.run(func(l *live) error {
-		truth, values := make([]float64, w.keys.most), make([]float64, w.keys.most)
+		truth := make([]float64, w.keys.most)
+		values := make([]float64, w.keys.most)
 		total, err := l.countPeople(w.traffic().step(0), truth)
 		if err != nil {
 			return err

@@ -48,8 +48,10 @@ type line struct {
 // place returns where a value lies between two coordinates. One that is off the axis lies at its end.
 func (a axis) place(v, from, to float64) float64 {
 	low, high := a.ticks[0], a.ticks[len(a.ticks)-1]
-	if v = min(max(v, low), high); a.log {
-		v, low, high = math.Log(v), math.Log(low), math.Log(high)
+	v = min(max(v, low), high)
+	if a.log {
+		v = math.Log(v)
+		low, high = math.Log(low), math.Log(high)
 	}
 	return from + (to-from)*(v-low)/(high-low)
 }

@@ -27,13 +27,15 @@ func scopePlot() (plot, error) {
 	var truths []float64
 	values := make([][]float64, len(s.metrics))
 	err := s.run(func(l *live) error {
-		traffic, one := w.traffic(), make([]float64, 1)
+		traffic := w.traffic()
+		one := make([]float64, 1) // the metrics have no groups, and so one key
 		for step := range steps {
 			truth, err := l.countPeople(traffic.step(step), one)
 			if err != nil {
 				return err
 			}
-			p.xs, truths = append(p.xs, float64(step+1)/perHour), append(truths, truth)
+			p.xs = append(p.xs, float64(step+1)/perHour)
+			truths = append(truths, truth)
 			for i := range values {
 				if _, err := l.read(i, one); err != nil {
 					return err

@@ -9,7 +9,9 @@ func compare(values, truth []float64, shown int) score {
 	s := score{shown: float64(shown)}
 	for key, value := range values {
 		off := math.Abs(value - truth[key])
-		s.worst, s.l1, s.l2 = max(s.worst, off), s.l1+off, s.l2+off*off
+		s.worst = max(s.worst, off)
+		s.l1 += off
+		s.l2 += off * off
 	}
 	s.l2 = math.Sqrt(s.l2)
 	return s
@@ -24,7 +26,10 @@ func (s score) meets(target score) bool {
 func overall(steps []score) (all score) {
 	n := float64(len(steps))
 	for _, s := range steps {
-		all = score{all.shown + s.shown/n, max(all.worst, s.worst), all.l1 + s.l1/n, all.l2 + s.l2/n}
+		all.shown += s.shown / n
+		all.worst = max(all.worst, s.worst)
+		all.l1 += s.l1 / n
+		all.l2 += s.l2 / n
 	}
 	return all
 }

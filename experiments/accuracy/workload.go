@@ -67,7 +67,8 @@ func (t *traffic) step(step int) iter.Seq2[int, int] {
 			if !yield(int(v.person), int(t.keys.Uint64())) {
 				return
 			}
-			if v.left--; v.left > 0 {
+			v.left--
+			if v.left > 0 {
 				t.schedule(v)
 			}
 		}

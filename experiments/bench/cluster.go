@@ -62,8 +62,8 @@ func (b *bench) readTopic(broker string, holders int) (s *site, err error) {
 	if s.served, err = b.serve(block, fmt.Sprintf("kafka: {brokers: [%q], topic: events}", broker), daily); err != nil {
 		return nil, err
 	}
-	work := func(job string) *exec.Cmd {
-		cmd := exec.Command(filepath.Join(b.bin, "noisefloor"), "worker", "-c", s.file, "--only", job)
+	work := func(role string) *exec.Cmd {
+		cmd := exec.Command(filepath.Join(b.bin, "noisefloor"), "worker", "-c", s.file, "--only", role)
 		cmd.Stderr = s
 		if err == nil {
 			err = cmd.Start()
@@ -75,7 +75,10 @@ func (b *bench) readTopic(broker string, holders int) (s *site, err error) {
 	}
 	await := func(done func(ops.DatasetStatus) bool) {
 		if err == nil {
-			err = until(func() bool { time.Sleep(200 * time.Millisecond); return done(s.state()) })
+			err = until(func() bool {
+				time.Sleep(200 * time.Millisecond)
+				return done(s.state())
+			})
 		}
 	}
 	for range holders {
@@ -123,8 +126,12 @@ func (b *bench) clusterCosts() error {
 	if err != nil {
 		return err
 	}
-	err = until(func() bool { time.Sleep(200 * time.Millisecond); return alone.eventsRead() >= kafkaEvents })
-	if stop(alone.cmd); err != nil {
+	err = until(func() bool {
+		time.Sleep(200 * time.Millisecond)
+		return alone.eventsRead() >= kafkaEvents
+	})
+	stop(alone.cmd)
+	if err != nil {
 		return err
 	}
 	s, err := b.readTopic(address, 1)
@@ -172,8 +179,10 @@ func (b *bench) clusterMemory(broker string, holders int) error {
 	for _, w := range s.state().Cluster.Workers {
 		state = max(state, w.StateBytes)
 	}
-	leaver, how := s.holders[0], map[int]syscall.Signal{1: syscall.SIGTERM, 2: syscall.SIGKILL, 4: syscall.SIGTERM}[holders]
-	before, start := s.restored.Load(), time.Now()
+	leaver := s.holders[0]
+	how := map[int]syscall.Signal{1: syscall.SIGTERM, 2: syscall.SIGKILL, 4: syscall.SIGTERM}[holders]
+	before := s.restored.Load()
+	start := time.Now()
 	if err := leaver.Process.Signal(how); err != nil {
 		return err
 	}

@@ -38,7 +38,8 @@ func startLive(file string, noop bool) (*live, error) {
 		return nil, err
 	}
 	l := &live{now: dayStart.Add(24*time.Hour - time.Second)}
-	where, options := engine.StoreOptions(c), engine.Options{Now: func() time.Time { return l.now }}
+	where := engine.StoreOptions(c)
+	options := engine.Options{Now: func() time.Time { return l.now }}
 	if noop {
 		where.Sealer = func([]byte) (cipher.AEAD, error) { return noSealing{}, nil }
 		options.Tokeniser = func(keyring.Secret, string) mask.Tokeniser { return noTokens{} }
@@ -59,7 +60,9 @@ func startLive(file string, noop bool) (*live, error) {
 // runEngine takes a file through a live engine, checkpoints it and closes the
 // day. In the mode "live" it checkpoints every second as well.
 func runEngine(args []string) error {
-	mode, configFile, file := args[0], args[1], args[2]
+	mode := args[0]
+	configFile := args[1]
+	file := args[2]
 	if mode == "live" {
 		headroom.Keep()
 	}
@@ -68,12 +71,14 @@ func runEngine(args []string) error {
 		return err
 	}
 	synced := time.Now()
-	_, err = l.router.ReadFiles(context.Background(), ingest.Files{Names: []string{file}}, func(b *ingest.Batch) {
-		if l.Add("web", b, nil); mode == "live" && time.Since(synced) > time.Second {
+	add := func(b *ingest.Batch) {
+		l.Add("web", b, nil)
+		if mode == "live" && time.Since(synced) > time.Second {
 			_ = l.Sync() // a failure comes back from the next one
 			synced = time.Now()
 		}
-	})
+	}
+	err = ingest.Files{Names: []string{file}}.Feed(context.Background(), l.router.Into(add))
 	err = errors.Join(err, l.Sync())
 	l.now = l.now.Add(time.Minute)
 	return errors.Join(err, l.CloseDue("web", l.now), l.store.Close())
@@ -115,7 +120,9 @@ func (b *bench) checkpoint() error {
 
 // visit gives a page one event from each of some people.
 func (l *live) visit(from, to, step int, page uint64) {
-	worker, batch := l.router.NewWorker(decode.NewJSONParser(l.router.Options().Paths), decode.JSON, ""), l.router.NewBatch()
+	parser := decode.NewJSONParser(l.router.Options().Paths)
+	worker := l.router.NewWorker(parser, decode.JSON, "")
+	batch := l.router.NewBatch()
 	for person := from; person < to; person += step {
 		worker.Route("", []decode.Record{{Data: appendEvent(nil, uint64(person), page, dayStart, 100)}}, batch)
 		if len(batch.Events) == 4096 || person+step >= to {

@@ -32,7 +32,8 @@ func runBroker(wide []string) error {
 		return err
 	}
 	defer client.Close()
-	w, now := newWorkload(kafkaEvents/10, pages), time.Now()
+	w := newWorkload(kafkaEvents/10, pages)
+	now := time.Now()
 	for i := range uint64(kafkaEvents) {
 		event := w.next(nil, now)
 		if len(wide) > 0 {
@@ -86,12 +87,14 @@ func consumeBare(broker string) (time.Duration, int64, error) {
 		return 0, 0, err
 	}
 	defer client.Close()
-	parser, values := decode.NewJSONParser([]string{"user", "ts", "page"}), make([]decode.Value, 3)
+	parser := decode.NewJSONParser([]string{"user", "ts", "page"})
+	values := make([]decode.Value, 3)
 	for read := 0; read < kafkaEvents && err == nil; {
 		fetches := client.PollFetches(context.Background())
 		err = fetches.Err()
 		fetches.EachRecord(func(r *kgo.Record) {
-			if read++; parser.Project(r.Value, values) != drop.None {
+			read++
+			if parser.Project(r.Value, values) != drop.None {
 				err = errors.New("an event did not parse")
 			}
 		})

@@ -73,7 +73,8 @@ func (b *bench) latency() error {
 
 func load(ctx context.Context, s *served) error {
 	var body []byte
-	for tick, n := time.Tick(time.Second/requestsEach), uint64(0); ctx.Err() == nil; <-tick {
+	var n uint64 // events so far
+	for tick := time.Tick(time.Second / requestsEach); ctx.Err() == nil; <-tick {
 		body = body[:0]
 		for now := time.Now(); len(body) < 92*eventsASecond/requestsEach; n++ {
 			body = appendEvent(body, n%1_000_000, n%cells, now, 100)

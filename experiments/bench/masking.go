@@ -31,10 +31,13 @@ func (b *bench) masking() error {
 		return command(field+": "+policy+", ", "where: "+field+" != nil, ", "run", "--from", dayFrom, "--to", dayTo, "--format", "jsonl")
 	}
 	const plain, allClear, allMasked = "run, reading one field in the clear", "mask, with every field public", "mask, with five masks"
-	contenders, masked, public := []contender{{plain, run("email", "public")}}, "", ""
+	contenders := []contender{{plain, run("email", "public")}}
+	var masked, public string // the fields block of each configuration
 	for _, m := range [][2]string{{"email", "token"}, {"phone", "partial"}, {"ip", "generalize"}, {"note", "scrub"}, {"card", "fpe"}} {
 		policy := "{class: sensitive, mask: " + m[1] + "}"
-		contenders, masked, public = append(contenders, contender{"run, reading one under " + m[1], run(m[0], policy)}), masked+m[0]+": "+policy+", ", public+m[0]+": public, "
+		contenders = append(contenders, contender{"run, reading one under " + m[1], run(m[0], policy)})
+		masked += m[0] + ": " + policy + ", "
+		public += m[0] + ": public, "
 	}
 	fmt.Printf("1M events with personal fields, whole process, median of %d\n", b.rounds)
 	t, err := b.race(file, append(contenders, contender{allClear, command(public, "", "mask")}, contender{allMasked, command(masked, "", "mask")}))

@@ -72,7 +72,8 @@ func read(path string) (map[string]map[string]int64, error) {
 		return nil, err
 	}
 	defer f.Close()
-	byPerson, lines := map[string]map[string]int64{}, bufio.NewScanner(f)
+	byPerson := map[string]map[string]int64{}
+	lines := bufio.NewScanner(f)
 	for lines.Scan() {
 		var event struct {
 			User, Page string
