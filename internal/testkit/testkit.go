@@ -6,7 +6,6 @@ import (
 	"context"
 	"fmt"
 	"reflect"
-	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -70,7 +69,7 @@ func Empty[T any](t testing.TB, what string, got []T) {
 // It refuses a check that anything would pass, and an error that is nil.
 func Contains(t testing.TB, got any, parts ...string) {
 	t.Helper()
-	if len(parts) == 0 || slices.Contains(parts, "") {
+	if strings.Join(parts, "") == "" {
 		t.Errorf("any text holds %q, so this checks nothing", parts)
 	}
 	if got == nil {
