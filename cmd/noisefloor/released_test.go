@@ -126,6 +126,11 @@ func TestReleasedGoAPI(t *testing.T) {
 			}
 		}
 	}
+	// No caller depends on the names of parameters and results.
+	parameterName := regexp.MustCompile(`(\(|, )[a-z_]\w* `)
+	for i, line := range lines {
+		lines[i] = parameterName.ReplaceAllString(line, "$1")
+	}
 	holdToRecord(t, "go.txt", lines)
 }
 

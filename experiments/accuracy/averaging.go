@@ -72,7 +72,7 @@ func average(reads, truth []float64, read func(values []float64) error) (errs []
 // answer sets values to the first metric's people as the API gives them, with serving noise.
 func (l *live) answer(values []float64) error {
 	q := results.Query{Name: metricName(0), From: strconv.FormatInt(l.start.Add(-l.window).Unix(), 10), Limit: len(values)}
-	page, err := results.Read(l.Releases(), q, results.View{}, func(string) bool { return true })
+	page, err := results.Read(l.Releases, q, results.View{}, func(string) bool { return true })
 	if err != nil {
 		return err
 	}

@@ -106,10 +106,7 @@ func (s setup) run(use func(*live) error) (err error) {
 	if err := l.Start(metrics); err != nil {
 		return err
 	}
-	router, err := l.Router(dataset)
-	if err != nil {
-		return err
-	}
+	router := l.Dataset(dataset).Router()
 	parser := decode.NewJSONParser(router.Options().Paths)
 	l.worker = router.NewWorker(parser, decode.JSON, "")
 	l.batch = router.NewBatch()
@@ -140,7 +137,7 @@ func (l *live) send(person, key int) {
 
 func (l *live) flush() {
 	l.worker.Route("", l.lines, l.batch)
-	l.Add(dataset, l.batch, nil)
+	l.Dataset(dataset).Add(l.batch)
 	l.batch.Reset()
 	l.text = l.text[:0]
 	l.lines = l.lines[:0]
@@ -149,16 +146,16 @@ func (l *live) flush() {
 // closeStep moves the clock past the step's grace, and releases it.
 func (l *live) closeStep() error {
 	l.flush()
-	l.now, _ = l.NextDue(dataset)
+	l.now, _ = l.Dataset(dataset).NextDue()
 	l.begin(l.start.Add(l.window))
-	return errors.Join(l.Shortages()[dataset], l.CloseDue(dataset, l.now))
+	return errors.Join(l.Shortages()[dataset], l.Dataset(dataset).CloseDue(l.now))
 }
 
 // read sets values, by key, to what a metric's stored release shows for the step
 // that was last closed. A key that does not show is 0.
 func (l *live) read(metric int, values []float64) (shown int, err error) {
 	var r sink.Release
-	err = l.Releases().Each(metricName(metric), l.start.Add(-l.window).Unix(), l.start.Unix(), func(found sink.Release) bool {
+	err = l.Releases.Each(metricName(metric), l.start.Add(-l.window).Unix(), l.start.Unix(), func(found sink.Release) bool {
 		r = found
 		return false
 	})

@@ -13,6 +13,7 @@ import (
 
 	"github.com/noisefloor-dp/noisefloor/internal/config"
 	"github.com/noisefloor-dp/noisefloor/internal/engine"
+	"github.com/noisefloor-dp/noisefloor/internal/engine/catalog"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest/decode"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest/mask"
 	"github.com/noisefloor-dp/noisefloor/internal/metric"
@@ -117,8 +118,8 @@ func (r *run) stop() {
 }
 
 func (r *run) registerAgain() {
-	if by := (engine.Owner{Name: "admin"}); r.err == nil && r.ok(r.engine.Delete("m", by)) {
-		_, err := r.engine.Register(context.Background(), r.metric, by)
+	if by := (catalog.Owner{Name: "admin"}); r.err == nil && r.ok(r.engine.Metrics.Delete("m", by)) {
+		_, err := r.engine.Metrics.Register(context.Background(), r.metric, by)
 		r.ok(err)
 	}
 }
@@ -131,7 +132,7 @@ func (r *run) send(events ...event) {
 		}
 		if r.bug.watermark {
 			r.now = at
-			r.ok(r.engine.CloseDue("web", at))
+			r.ok(r.engine.Dataset("web").CloseDue(at))
 		}
 		r.ok(accept(r.engine, r.lines(e, at)))
 		r.now = at.Add(-e.ahead)
@@ -152,17 +153,14 @@ func (r *run) lines(e event, at time.Time) []byte {
 
 // accept does what a request over HTTP does.
 func accept(e *engine.Engine, body []byte) error {
-	router, err := e.Router("web")
-	if err != nil {
-		return err
-	}
+	router := e.Dataset("web").Router()
 	reader, err := decode.Open(bytes.NewReader(body), "", router.Options())
 	if err != nil {
 		return err
 	}
 	batch, err := router.Collect("audit", reader)
 	if err == nil {
-		_, err = e.Accept("web", engine.Request{Batch: batch})
+		_, err = e.Dataset("web").Accept(engine.Request{Batch: batch})
 	}
 	return err
 }
@@ -173,9 +171,9 @@ func (r *run) readAt(sinceFirstDay time.Duration) {
 		return
 	}
 	r.now, r.reads, r.beforeRelease = firstDay.Add(sinceFirstDay), r.reads+1, r.disk.CrashClone(vfs.CrashCloneCfg{})
-	r.ok(r.engine.CloseDue("web", r.now))
+	r.ok(r.engine.Dataset("web").CloseDue(r.now))
 	versions := map[time.Time]int{}
-	r.ok(r.engine.Releases().Each("m", math.MinInt64, math.MaxInt64, func(release sink.Release) bool {
+	r.ok(r.engine.Releases.Each("m", math.MinInt64, math.MaxInt64, func(release sink.Release) bool {
 		versions[release.Start]++
 		for _, row := range release.Rows() {
 			i, _ := strconv.Atoi(row.Group["copy"]) // a row with no group has no values
@@ -192,8 +190,7 @@ func (r *run) charged() (epsilon, delta float64) {
 	if r.err != nil {
 		return 0, 0
 	}
-	b, err := r.engine.Budget("web")
-	r.ok(err)
+	b := r.engine.Dataset("web").Budget.Report()
 	for _, period := range b.Periods {
 		if period.Start.Equal(firstDay) {
 			return period.EpsilonSpent, period.DeltaSpent

@@ -15,6 +15,7 @@ import (
 
 	"github.com/noisefloor-dp/noisefloor/internal/config"
 	"github.com/noisefloor-dp/noisefloor/internal/engine"
+	"github.com/noisefloor-dp/noisefloor/internal/engine/catalog"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest/mask"
 	"github.com/noisefloor-dp/noisefloor/internal/service/query"
 	"github.com/noisefloor-dp/noisefloor/internal/store"
@@ -52,14 +53,14 @@ var (
 	soundTimings = []timing{{name: "a slow formula, polled to its answer"}, {name: "a slow formula, polled and cancelled", cancels: true}}
 	timingBug    = timing{name: "an answer that does not wait", cancels: true, unpaced: true}
 
-	attacker = engine.Owner{Name: "mallory", Analyst: true}
+	attacker = catalog.Owner{Name: "mallory", Analyst: true}
 )
 
 // poller is the analyst, and the simulated clock by which they poll.
 type poller struct {
 	timing
 	runner *query.Runner
-	seen view
+	seen   view
 
 	uptime atomic.Int64
 	// The rest belongs to whoever moves the clock: the query while it runs, and then the analyst.
@@ -156,8 +157,8 @@ func (a audit) askMany(t timing, withTarget bool) (seen view, claim float64, err
 			return nil, 0, err
 		}
 	}
-	ledger, err := e.Budget("web")
-	return p.seen, ledger.LifetimeEpsilonSpent / timingPairs, err
+	ledger := e.Dataset("web").Budget.Report()
+	return p.seen, ledger.LifetimeEpsilonSpent / timingPairs, nil
 }
 
 func (a audit) timedBy(p *poller) engine.Options {

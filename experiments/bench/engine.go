@@ -53,8 +53,8 @@ func startLive(file string, noop bool) (*live, error) {
 	if err := l.Start(metrics); err != nil {
 		return nil, err
 	}
-	l.router, err = l.Router("web")
-	return l, err
+	l.router = l.Dataset("web").Router()
+	return l, nil
 }
 
 // runEngine takes a file through a live engine, checkpoints it and closes the
@@ -72,16 +72,16 @@ func runEngine(args []string) error {
 	}
 	synced := time.Now()
 	add := func(b *ingest.Batch) {
-		l.Add("web", b, nil)
+		l.Dataset("web").Add(b)
 		if mode == "live" && time.Since(synced) > time.Second {
-			_ = l.Sync() // a failure comes back from the next one
+			_ = l.Dataset("web").Sync() // a failure comes back from the next one
 			synced = time.Now()
 		}
 	}
 	err = ingest.Files{Names: []string{file}}.Feed(context.Background(), l.router.Into(add))
-	err = errors.Join(err, l.Sync())
+	err = errors.Join(err, l.Dataset("web").Sync())
 	l.now = l.now.Add(time.Minute)
-	return errors.Join(err, l.CloseDue("web", l.now), l.store.Close())
+	return errors.Join(err, l.Dataset("web").CloseDue(l.now), l.store.Close())
 }
 
 // checkpoint compares the same change to a small table and to a large one.
@@ -102,7 +102,7 @@ func (b *bench) checkpoint() error {
 		var times []float64
 		for round := range 22 {
 			start := time.Now()
-			if err := l.Sync(); err != nil {
+			if err := l.Dataset("web").Sync(); err != nil {
 				return err
 			}
 			times = append(times, time.Since(start).Seconds()*1000)
@@ -126,7 +126,7 @@ func (l *live) visit(from, to, step int, page uint64) {
 	for person := from; person < to; person += step {
 		worker.Route("", []decode.Record{{Data: appendEvent(nil, uint64(person), page, dayStart, 100)}}, batch)
 		if len(batch.Events) == 4096 || person+step >= to {
-			l.Add("web", batch, nil)
+			l.Dataset("web").Add(batch)
 			batch.Reset()
 		}
 	}

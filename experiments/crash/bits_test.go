@@ -107,9 +107,9 @@ func afterDamage(t *testing.T, fs vfs.FS, w *witness, rest []step, want *model) 
 		return "refused"
 	}
 	Check(t, m.start(fs))
-	w.seeSpending(t, Must(m.Budget("shop")).LifetimeEpsilonSpent)
+	w.seeSpending(t, m.Dataset("shop").Budget.Report().LifetimeEpsilonSpent)
 	Check(t, m.finish(fs, rest))
-	w.seeSpending(t, Must(m.Budget("shop")).LifetimeEpsilonSpent)
+	w.seeSpending(t, m.Dataset("shop").Budget.Report().LifetimeEpsilonSpent)
 	for _, row := range slices.Concat(Must(m.rows("views")), Must(m.rows("drain"))) {
 		if row.Status == sink.Released {
 			w.seeOne(t, row)

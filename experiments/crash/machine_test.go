@@ -13,6 +13,7 @@ import (
 
 	"github.com/noisefloor-dp/noisefloor/internal/config"
 	"github.com/noisefloor-dp/noisefloor/internal/engine"
+	"github.com/noisefloor-dp/noisefloor/internal/engine/catalog"
 	"github.com/noisefloor-dp/noisefloor/internal/engine/report"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest/decode"
 	"github.com/noisefloor-dp/noisefloor/internal/metric"
@@ -25,7 +26,7 @@ import (
 const lifetime = 5
 
 var (
-	admin    = engine.Owner{Name: "admin"}
+	admin    = catalog.Owner{Name: "admin"}
 	settings = Must(config.Parse("/noisefloor.yaml", []byte(Shop(budgetOf(lifetime)+", archive: {keep: 10d}", views))))
 	metrics  = Must(metric.CompileAll(settings))
 	drainer  = Must(metric.CompileAll(Must(config.Parse("/noisefloor.yaml", []byte(Shop(budgetOf(lifetime)+", archive: {keep: 10d}", drain))))))[0]
@@ -61,7 +62,7 @@ func (m *machine) stop() {
 }
 
 func (m *machine) rows(name string) (rows []sink.Row, err error) {
-	return rows, m.Releases().Each(name, math.MinInt64, math.MaxInt64, func(r sink.Release) bool {
+	return rows, m.Releases.Each(name, math.MinInt64, math.MaxInt64, func(r sink.Release) bool {
 		rows = append(rows, r.Rows()...)
 		return true
 	})
@@ -73,7 +74,7 @@ func (m *machine) show(t *testing.T, w *witness) {
 	w.see(t, Must(m.rows("views")))
 	w.see(t, Must(m.rows("drain")))
 	if m.Failed().Err() == nil { // the service has stopped otherwise
-		w.seeSpending(t, Must(m.Budget("shop")).LifetimeEpsilonSpent)
+		w.seeSpending(t, m.Dataset("shop").Budget.Report().LifetimeEpsilonSpent)
 	}
 }
 
@@ -99,14 +100,14 @@ func workload() (steps []step, want *model) {
 		steps = append(steps, map[int][]step{9: {ask}, 10: {register, erase}, 11: rotate}[hour]...)
 		steps = append(steps, closeAt(fmt.Sprint(hour+1, "h1m")))
 	}
-	return append(steps, func(m *machine) error { return errors.Join(m.Sweep(), m.Expire(), m.Audit().Flush(true)) }), want
+	return append(steps, func(m *machine) error { return errors.Join(m.Sweep(), m.Expire(), m.Audit.Flush(true)) }), want
 }
 
 func send(key, events string) step {
 	return func(m *machine) error {
-		router := Must(m.Router("shop"))
+		router := m.Dataset("shop").Router()
 		batch := Must(router.Collect("test", Must(decode.Open(strings.NewReader(events), "", router.Options()))))
-		_, err := m.Accept("shop", engine.Request{Batch: batch, Key: key, BodyHash: []byte(events)})
+		_, err := m.Dataset("shop").Accept(engine.Request{Batch: batch, Key: key, BodyHash: []byte(events)})
 		return err
 	}
 }
@@ -114,28 +115,28 @@ func send(key, events string) step {
 func closeAt(clock string) step {
 	return func(m *machine) error {
 		m.clock.Set(clock)
-		return m.CloseDue("shop", m.clock.Now())
+		return m.Dataset("shop").CloseDue(m.clock.Now())
 	}
 }
 
 func register(m *machine) error {
-	_, err := m.Register(context.Background(), drainer, admin)
+	_, err := m.Metrics.Register(context.Background(), drainer, admin)
 	return err
 }
 
 func erase(m *machine) error {
-	_, err := m.Erase("shop", []config.Label{"gone"}, "admin", false)
+	_, err := m.Dataset("shop").Retention.Erase([]config.Label{"gone"}, "admin", false)
 	return err
 }
 
 // ask pays for a query, unless it has. One that a crash cut short stays paid for.
 func ask(m *machine) error {
 	isQueries := func(h report.Holding) bool { return h.Holder == "queries of admin" }
-	if slices.ContainsFunc(Must(m.Budget("shop")).Holders, isQueries) {
+	if slices.ContainsFunc(m.Dataset("shop").Budget.Report().Holders, isQueries) {
 		return nil
 	}
 	q := engine.Query{Metric: metrics[0], Span: window.Span{Start: Day.Unix(), End: At("24h").Unix()}, By: admin}
-	paid, err := m.PayFor(q)
+	paid, err := m.Dataset(q.Metric.Dataset.Name).Queries.PayFor(q)
 	if err != nil {
 		return err
 	}
@@ -170,7 +171,7 @@ func (m *machine) checkEnd(t *testing.T, want *model) {
 	}
 	// The day and the query cost 1 each, which leaves three windows.
 	Equal(t, "the windows of drain", statuses, []sink.Status{sink.Released, sink.Released, sink.Released, sink.Exhausted})
-	Equal(t, "epsilon spent", Must(m.Budget("shop")).LifetimeEpsilonSpent, lifetime)
-	_, err := m.Audit().Verify()
+	Equal(t, "epsilon spent", m.Dataset("shop").Budget.Report().LifetimeEpsilonSpent, lifetime)
+	_, err := m.Audit.Verify()
 	Check(t, err)
 }

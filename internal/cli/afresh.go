@@ -53,7 +53,7 @@ func startAfreshCommand() *cobra.Command {
 			fmt.Fprintf(w, "Its keys and its ledger head are in %s.\n", left.Keys)
 		}
 		return p.withEngine(func(e *engine.Engine) error {
-			e.Audit().Tally(audit.Record{Principal: audit.Operator, Action: "ledger.forget", Detail: "this store replaces an earlier one, whose spending it does not count"})
+			e.Audit.Tally(audit.Record{Principal: audit.Operator, Action: "ledger.forget", Detail: "this store replaces an earlier one, whose spending it does not count"})
 			return nil
 		})
 	}

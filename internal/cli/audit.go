@@ -31,10 +31,10 @@ func auditVerifyCommand(p *project) *cobra.Command {
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		var v audit.Verdict
 		err := p.ask(cmd.Context(), http.MethodGet, "/v1/audit/verify", nil, &v, func(e *engine.Engine) (err error) {
-			if err := e.Audit().Flush(true); err != nil {
+			if err := e.Audit.Flush(true); err != nil {
 				return err
 			}
-			v, err = e.Audit().Verify()
+			v, err = e.Audit.Verify()
 			return err
 		})
 		switch {
@@ -79,7 +79,7 @@ func auditListCommand(p *project) *cobra.Command {
 			var page api.Records
 			query.Set("after", fmt.Sprint(f.After))
 			err := p.ask(cmd.Context(), http.MethodGet, "/v1/audit?"+query.Encode(), nil, &page, func(e *engine.Engine) (err error) {
-				page.Records, err = e.Audit().List(f, func(string) bool { return true })
+				page.Records, err = e.Audit.List(f, func(string) bool { return true })
 				return err
 			})
 			if err != nil {

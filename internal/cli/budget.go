@@ -55,11 +55,7 @@ func budgetCommand() *cobra.Command {
 func (p *project) budgets(ctx context.Context) (budgets []report.Budget, err error) {
 	locked := p.withEngine(func(e *engine.Engine) error {
 		for _, name := range p.config.DatasetNames() {
-			b, err := e.Budget(name)
-			if err != nil {
-				return err
-			}
-			budgets = append(budgets, b)
+			budgets = append(budgets, e.Dataset(name).Budget.Report())
 		}
 		return nil
 	})

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/noisefloor-dp/noisefloor/internal/engine"
+	"github.com/noisefloor-dp/noisefloor/internal/engine/account"
 	"github.com/noisefloor-dp/noisefloor/internal/engine/report"
 	"github.com/noisefloor-dp/noisefloor/internal/store/audit"
 )
@@ -35,12 +36,12 @@ func budgetSetCommand(p *project) *cobra.Command {
 	}
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		to := engine.Raise{
+		to := account.Raise{
 			Epsilon:         given("epsilon", epsilon),
 			Delta:           given("delta", delta),
 			LifetimeEpsilon: given("lifetime-epsilon", lifetime),
 		}
-		if to == (engine.Raise{}) {
+		if to == (account.Raise{}) {
 			return usagef("say what to change, with --epsilon, --delta or --lifetime-epsilon")
 		}
 		if sum := *epsilon + *delta + *lifetime; math.IsNaN(sum) || math.IsInf(sum, 0) {
@@ -54,11 +55,11 @@ func budgetSetCommand(p *project) *cobra.Command {
 
 		var b report.Budget
 		err = p.ask(cmd.Context(), http.MethodPost, "/v1/datasets/"+d.Name+"/budget/raise", to, &b, func(e *engine.Engine) error {
-			if err := e.Raise(d.Name, audit.Operator, to); err != nil {
+			if err := e.Dataset(d.Name).Budget.Change(audit.Operator, to); err != nil {
 				return err
 			}
-			b, err = e.Budget(d.Name)
-			return err
+			b = e.Dataset(d.Name).Budget.Report()
+			return nil
 		})
 		if err != nil {
 			return err

@@ -49,13 +49,13 @@ func eraseCommand() *cobra.Command {
 		path := "/v1/datasets/" + d.Name
 		if *due {
 			err = p.ask(cmd.Context(), http.MethodPost, fmt.Sprint(path, "/retention?dry_run=", *dryRun), nil, &receipt, func(e *engine.Engine) (err error) {
-				receipt, err = e.Retain(d.Name, audit.Operator, *dryRun)
+				receipt, err = e.Dataset(d.Name).Retention.Apply(audit.Operator, *dryRun)
 				return err
 			})
 		} else {
 			request := api.Erasure{Persons: persons, DryRun: *dryRun}
 			err = p.ask(cmd.Context(), http.MethodPost, path+"/erasures", request, &receipt, func(e *engine.Engine) (err error) {
-				receipt, err = e.Erase(d.Name, request.Persons, audit.Operator, *dryRun)
+				receipt, err = e.Dataset(d.Name).Retention.Erase(request.Persons, audit.Operator, *dryRun)
 				return err
 			})
 		}

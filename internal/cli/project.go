@@ -79,7 +79,7 @@ func (p *project) withEngine(use func(*engine.Engine) error) (err error) {
 		return err
 	}
 	useErr := use(e)
-	flushErr := e.Audit().Flush(true) // what failed is audited too
+	flushErr := e.Audit.Flush(true) // what failed is audited too
 	return cmp.Or(useErr, flushErr)
 }
 

@@ -18,6 +18,7 @@ import (
 	"github.com/noisefloor-dp/noisefloor/internal/base/wait"
 	"github.com/noisefloor-dp/noisefloor/internal/config"
 	"github.com/noisefloor-dp/noisefloor/internal/engine"
+	"github.com/noisefloor-dp/noisefloor/internal/engine/catalog"
 	"github.com/noisefloor-dp/noisefloor/internal/engine/report"
 	"github.com/noisefloor-dp/noisefloor/internal/metric"
 	"github.com/noisefloor-dp/noisefloor/internal/publish/rows"
@@ -106,12 +107,12 @@ func (f *queryFlags) run(cmd *cobra.Command, args []string) error {
 	var quote report.Quote
 	var reply query.Reply
 	local := func(e *engine.Engine) error {
-		q, err := r.Compile(e, engine.Owner{Name: audit.Operator})
+		q, err := r.Compile(e, catalog.Owner{Name: audit.Operator})
 		if err != nil {
 			return err
 		}
 		if f.plan {
-			quote, err = e.QuoteQuery(q)
+			quote, err = e.Dataset(q.Metric.Dataset.Name).Queries.Quote(q)
 		} else {
 			reply, err = queryLocally(ctx, e, q, f.key)
 		}

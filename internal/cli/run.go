@@ -66,7 +66,7 @@ func (f *runFlags) run(cmd *cobra.Command, files []string) error {
 	}
 
 	err = f.withEngine(func(e *engine.Engine) error {
-		run, err := e.NewRun(metrics, span, f.again)
+		run, err := e.Dataset(metrics[0].Dataset.Name).NewRun(metrics, span, f.again)
 		if err != nil {
 			return err
 		}

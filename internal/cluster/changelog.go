@@ -8,6 +8,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/noisefloor-dp/noisefloor/internal/engine"
+	"github.com/noisefloor-dp/noisefloor/internal/engine/journal"
 	"github.com/noisefloor-dp/noisefloor/window"
 )
 
@@ -50,7 +51,7 @@ func (w *shardWriter) restore(ctx context.Context) error {
 	return nil
 }
 
-func (w *shardWriter) Changelog(scope window.Span) engine.Parts { return changelog{w, scope} }
+func (w *shardWriter) Changelog(scope window.Span) journal.Parts { return changelog{w, scope} }
 
 // changelog writes one scope's allowances to the shard's partition of the state
 // topic. A part that is too large for one record is cut into pieces.

@@ -9,7 +9,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/noisefloor-dp/noisefloor/internal/engine"
+	"github.com/noisefloor-dp/noisefloor/internal/engine/sharded"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest/drop"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest/kafka"
 	"github.com/noisefloor-dp/noisefloor/internal/pii/drift"
@@ -90,7 +90,7 @@ func (r *Releaser) collect(ctx context.Context) error {
 // skips or repeats shows as a break in a chain. seen is the Topic that the brokers give.
 func (r *Releaser) resume(ctx context.Context) (at position, seen string, err error) {
 	at = position{Links: map[int32]string{}, Source: map[int32]int64{}}
-	if stored := r.engine.Position(r.dataset.Name); stored != nil {
+	if stored := r.engine.Dataset(r.dataset.Name).Position(); stored != nil {
 		if err := json.Unmarshal(stored, &at); err != nil {
 			return at, "", fatal{err}
 		}
@@ -112,7 +112,7 @@ func (r *Releaser) moveTo(at position, losses ...kafka.Loss) {
 	for _, loss := range losses {
 		loss.Report(r.monitor, r.dataset.Name)
 	}
-	r.engine.Combine(r.dataset.Name, nil, encode(at))
+	r.engine.Dataset(r.dataset.Name).Shards.Combine(nil, encode(at))
 }
 
 // advance shows the shards' reports to a window that waits. The engine must
@@ -135,7 +135,7 @@ type collector struct {
 	keys  *keyset
 	fresh bool // the keys were read during this poll
 
-	taken  []engine.Increments
+	taken  []sharded.Increments
 	newest map[int32]report // by shard
 	lost   []string         // tables that cannot be trusted
 	broken bool             // a chain has a break, so no table can be
@@ -161,18 +161,18 @@ func (c *collector) take(records []*kgo.Record) (err error) {
 
 	name := c.dataset.Name
 	if c.broken {
-		err = c.engine.Lose(name, nil, "what workers send does not follow on from what came before, so Kafka has lost or repeated some records or offsets")
+		err = c.engine.Dataset(name).Shards.Lose(nil, "what workers send does not follow on from what came before, so Kafka has lost or repeated some records or offsets")
 	} else if c.lost != nil {
-		err = c.engine.Lose(name, c.lost, "a shard's allowances or increments cannot be read")
+		err = c.engine.Dataset(name).Shards.Lose(c.lost, "a shard's allowances or increments cannot be read")
 	}
 	// The same increments are offered again once the tables that they do not fit are given up.
 	for err == nil {
-		unfit := c.engine.Combine(name, c.taken, encode(c.at))
+		unfit := c.engine.Dataset(name).Shards.Combine(c.taken, encode(c.at))
 		if unfit == nil {
 			c.advance(*c.at, c.newest)
 			break
 		}
-		err = c.engine.Lose(name, unfit, "a worker's windows are not the releaser's; check that both have the same time zone database")
+		err = c.engine.Dataset(name).Shards.Lose(unfit, "a worker's windows are not the releaser's; check that both have the same time zone database")
 	}
 	return err
 }
@@ -213,7 +213,7 @@ func (c *collector) note(shard int32, l label, plain []byte) {
 	case l.Kind == incrementsKind && plain == nil:
 		c.lost = append(c.lost, l.Name)
 	case l.Kind == incrementsKind:
-		c.taken = append(c.taken, engine.Increments{Table: l.Name, Part: plain})
+		c.taken = append(c.taken, sharded.Increments{Table: l.Name, Part: plain})
 	case json.Unmarshal(plain, &r) == nil:
 		c.newest[shard] = r
 		c.lost = append(c.lost, r.Lost...)
@@ -233,7 +233,7 @@ func (c *collector) count(in intake) {
 	}
 	c.monitor.Add(c.dataset.Name, in.Intake, in.Drops)
 	for _, f := range in.Findings {
-		c.engine.Drift(c.dataset.Name).Remember(f)
+		c.engine.Dataset(c.dataset.Name).Drift.Remember(f)
 	}
 	if in.Skipped > 0 {
 		c.monitor.OffsetsLost(c.dataset.Name, in.Skipped, "offsets were gone before a worker could read them; those events are lost, and reading goes on")

@@ -12,7 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/noisefloor-dp/noisefloor/internal/config"
-	"github.com/noisefloor-dp/noisefloor/internal/engine"
+	"github.com/noisefloor-dp/noisefloor/internal/engine/catalog"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest/mask"
 	"github.com/noisefloor-dp/noisefloor/internal/metric"
 	"github.com/noisefloor-dp/noisefloor/window"
@@ -55,7 +55,7 @@ func (b *brokers) settings() map[string]string {
 	}
 }
 
-// route is an [engine.Route], compiled.
+// route is an [catalog.Route], compiled.
 type route struct {
 	name   string
 	metric *metric.Metric
@@ -131,7 +131,7 @@ func (c *controlReader) compile(keys *keyset, records map[label]*kgo.Record) (*r
 		if l.Kind != routeKind {
 			continue
 		}
-		var r engine.Route
+		var r catalog.Route
 		if !keys.decode(record, l, &r) {
 			return nil, c.unreadable()
 		}

@@ -50,8 +50,8 @@ func newHandshake(c *config.Cluster) (handshake, *config.Error) {
 }
 
 func keysetOf(e *engine.Engine, dataset string) (*keyset, error) {
-	keys, err := e.ScopeKeys(dataset)
-	set := &keyset{e.Store().TokenKey(), map[int64][]byte{}, keys.Routes, keys.Until}
+	keys, err := e.Dataset(dataset).Shards.Keys()
+	set := &keyset{e.Store.TokenKey(), map[int64][]byte{}, keys.Routes, keys.Until}
 	for hour, secret := range keys.Hours {
 		set.Hours[hour] = secret
 	}
@@ -68,7 +68,7 @@ func ServeKeys(mux *http.ServeMux, e *engine.Engine) *config.Error {
 		record := audit.Record{Principal: audit.Worker, Action: "keys.share"}
 		if subtle.ConstantTimeCompare([]byte(r.Header.Get("Authorization")), []byte(h.bearer)) != 1 {
 			record.Result = audit.Refused
-			e.Audit().Tally(record)
+			e.Audit.Tally(record)
 			w.WriteHeader(http.StatusUnauthorized)
 			return
 		}
@@ -83,7 +83,7 @@ func ServeKeys(mux *http.ServeMux, e *engine.Engine) *config.Error {
 			return
 		}
 		record.Dataset = d.Name
-		e.Audit().Tally(record)
+		e.Audit.Tally(record)
 		_, _ = w.Write(h.answer.Seal(nil, nil, encode(set), []byte(r.URL.Path))) // the worker asks again
 	})
 	return nil

@@ -11,6 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/noisefloor-dp/noisefloor/internal/engine"
+	"github.com/noisefloor-dp/noisefloor/internal/engine/sharded"
 	"github.com/noisefloor-dp/noisefloor/internal/store"
 )
 
@@ -19,8 +20,8 @@ const claimEvery = 5 * time.Second
 
 // tables is what goes to every shard. Its number grows with each.
 type tables struct {
-	Number int64          `json:"number"`
-	Tables []engine.Table `json:"tables"`
+	Number int64           `json:"number"`
+	Tables []sharded.Table `json:"tables"`
 }
 
 // storedClaim is the store's proof that it made the claim in the control topic. The
@@ -67,7 +68,7 @@ func (p *publisher) storedClaimKey() string {
 	return store.HeadPrefix + "tenure/" + p.cluster.Name + "/" + p.dataset.Name
 }
 
-func (p *publisher) keys() *keyset { return &keyset{Token: p.engine.Store().TokenKey()} }
+func (p *publisher) keys() *keyset { return &keyset{Token: p.engine.Store.TokenKey()} }
 
 // publish brings Kafka into line with the engine, in one transaction,
 // and returns its number.
@@ -88,7 +89,7 @@ func (p *publisher) publish(ctx context.Context, paused bool, mode publishMode) 
 		}
 	}
 
-	wanted, err := p.engine.Orders(p.dataset.Name)
+	wanted, err := p.engine.Dataset(p.dataset.Name).Shards.Instructions()
 	if err != nil {
 		return 0, err
 	}
@@ -112,9 +113,9 @@ func (p *publisher) publish(ctx context.Context, paused bool, mode publishMode) 
 
 	// The store has the claim before Kafka does. The other way round, a crash in
 	// between would leave this releaser fenced by a claim of its own.
-	b := p.engine.Store().NewBatch()
+	b := p.engine.Store.NewBatch()
 	b.Put(p.storedClaimKey(), next)
-	if err := p.engine.Store().Commit(b); err != nil {
+	if err := p.engine.Store.Commit(b); err != nil {
 		return 0, fatal{err}
 	}
 	p.storedClaim = next
@@ -128,7 +129,7 @@ func (p *publisher) publish(ctx context.Context, paused bool, mode publishMode) 
 }
 
 // putChanges adds what the control topic lacks, and returns what it will then hold.
-func (p *publisher) putChanges(t *transaction, wanted engine.Orders) (map[label][]byte, error) {
+func (p *publisher) putChanges(t *transaction, wanted engine.Instructions) (map[label][]byte, error) {
 	records := map[label][]byte{
 		{Kind: policyKind}: encode(policy{p.settings(), wanted.Policy.Version, wanted.Policy.Dataset.Fields, wanted.Discovery}),
 	}
@@ -155,7 +156,7 @@ func (p *publisher) putChanges(t *transaction, wanted engine.Orders) (map[label]
 	if unknown == nil || p.storedClaim.Number == 0 { // workers read nothing before the first claim
 		return records, nil
 	}
-	return records, p.engine.Announce(p.dataset.Name, unknown)
+	return records, p.engine.Dataset(p.dataset.Name).Shards.Announce(unknown)
 }
 
 func (p *publisher) commit(ctx context.Context, t *transaction) error {
@@ -174,7 +175,7 @@ func (p *publisher) commit(ctx context.Context, t *transaction) error {
 // is a stranger or a stale copy. It looks both before, so that one of those
 // cannot disturb the right releaser, and after, when the claim can no longer move.
 func (p *publisher) takeOver(ctx context.Context) (err error) {
-	if _, err := p.engine.Store().Read(p.storedClaimKey(), &p.storedClaim); err != nil {
+	if _, err := p.engine.Store.Read(p.storedClaimKey(), &p.storedClaim); err != nil {
 		return fatal{err}
 	}
 	if err := p.makeTopics(ctx); err != nil {

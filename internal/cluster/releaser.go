@@ -120,7 +120,7 @@ func (r *Releaser) waitFor(step ops.Step, mark int64) {
 // then held has come through the workers.
 func (r *Releaser) CloseDue(ctx context.Context, at time.Time) (err error) {
 	defer func() {
-		if due, ok := r.engine.NextDue(r.dataset.Name); err != nil && ok && !due.After(at) {
+		if due, ok := r.engine.Dataset(r.dataset.Name).NextDue(); err != nil && ok && !due.After(at) {
 			r.waitFor(ops.Kafka, 0)
 		} else {
 			r.waitFor("", 0)
@@ -129,7 +129,7 @@ func (r *Releaser) CloseDue(ctx context.Context, at time.Time) (err error) {
 	if err := r.awaitRekeying(ctx); err != nil {
 		return err
 	}
-	if err := r.engine.Mark(r.dataset.Name, at); err != nil {
+	if err := r.engine.Dataset(r.dataset.Name).Shards.Mark(at); err != nil {
 		return err
 	}
 	if err := r.awaitMarkers(ctx); err != nil {
@@ -140,7 +140,7 @@ func (r *Releaser) CloseDue(ctx context.Context, at time.Time) (err error) {
 	if _, err := r.publisher.publish(ctx, false, claimAnyway); err != nil {
 		return err
 	}
-	if err := r.engine.CloseDue(r.dataset.Name, at); err != nil {
+	if err := r.engine.Dataset(r.dataset.Name).CloseDue(at); err != nil {
 		return err
 	}
 	_, err = r.publisher.publish(ctx, false, claimAnyway)

@@ -7,6 +7,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/noisefloor-dp/noisefloor/internal/engine"
+	"github.com/noisefloor-dp/noisefloor/internal/engine/sharded"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest/drop"
 	"github.com/noisefloor-dp/noisefloor/internal/metric"
@@ -15,7 +16,7 @@ import (
 
 // shard is one partition's people. As JSON it is the manifest, which commits with each change.
 type shard struct {
-	engine.Shard
+	sharded.Shard
 	Next     int64  `json:"next"`     // in the events topic
 	Followed int64  `json:"followed"` // the number of its newest tables
 	Link     string `json:"link"`     // the last that it sent
@@ -145,6 +146,6 @@ func (w *shardWriter) send(l label, value []byte) {
 	}
 }
 
-func (w *shardWriter) Send(scope window.Span, in engine.Increments) {
+func (w *shardWriter) Send(scope window.Span, in sharded.Increments) {
 	w.send(label{Kind: incrementsKind, Name: in.Table, Hour: engine.KeyHour(scope)}, in.Part)
 }

@@ -1,11 +1,9 @@
 package engine
 
 import (
-	"errors"
-	"fmt"
 	"math"
-	"time"
 
+	"github.com/noisefloor-dp/noisefloor/internal/base/spans"
 	"github.com/noisefloor-dp/noisefloor/internal/config"
 	"github.com/noisefloor-dp/noisefloor/internal/metric"
 	"github.com/noisefloor-dp/noisefloor/internal/store"
@@ -13,95 +11,83 @@ import (
 	"github.com/noisefloor-dp/noisefloor/window"
 )
 
-const noArchive = "%s keeps no archive; an operator can add one, as in archive: {keep: 30d}"
-
-// archived returns a dataset that has an archive.
-func (e *Engine) archived(name string) (*dataset, error) {
-	d, err := e.dataset(name)
-	if err == nil && d.Archive == nil {
-		return nil, config.Errorf("dataset", noArchive, name)
+// needArchive blames a setting if the dataset has no archive.
+func (d *Dataset) needArchive(setting string) error {
+	if d.settings.Archive == nil {
+		return config.Errorf(setting, "%s keeps no archive; an operator can add one, as in archive: {keep: 30d}", d.Name)
 	}
-	return d, err
+	return nil
 }
 
 // keptFrom returns the start of the oldest period that the archive keeps.
-func (d *dataset) keptFrom(now time.Time) int64 {
-	return d.archive.Periods.At(now.Add(-d.Archive.Keep.Duration).Unix()).Start
+func (d *Dataset) keptFrom() int64 {
+	return d.archive.Periods.At(d.engine.Now().Add(-d.settings.Archive.Keep.Duration).Unix()).Start
 }
 
-// ArchivedFrom returns the earliest time that a dataset's archive takes events for, if it has one.
-func (e *Engine) ArchivedFrom(dataset string) (int64, bool) {
-	d := e.datasets[dataset]
-	if d.Archive == nil {
-		return 0, false
-	}
-	return max(d.keptFrom(e.Now()), d.archive.ClosedBefore()), true
-}
-
-// agedAt returns the start of the first period that is not yet due to be anonymised.
-func (d *dataset) agedAt(now time.Time) int64 {
-	if d.Archive.AnonymizeAfter == nil {
+// agedBefore returns the start of the first period that is not yet due to be anonymised.
+func (d *Dataset) agedBefore() int64 {
+	after := d.settings.Archive.AnonymizeAfter
+	if after == nil {
 		return math.MinInt64
 	}
-	return d.archive.Periods.At(now.Add(-max(d.Archive.AnonymizeAfter.Duration, d.Grace.Duration)).Unix()).Start
+	return d.archive.Periods.At(d.engine.Now().Add(-max(after.Duration, d.grace())).Unix()).Start
+}
+
+// ArchivedFrom returns the earliest time that the dataset's archive takes events for, if it has one.
+func (d *Dataset) ArchivedFrom() (int64, bool) {
+	if d.settings.Archive == nil {
+		return 0, false
+	}
+	return max(d.keptFrom(), d.archive.ClosedBefore()), true
 }
 
 // startArchive sets a new archive's schedule going. Its first run comes with the
 // next period that is due, which leaves time to send history.
-func (e *Engine) startArchive(b *store.Batch, d *dataset) {
-	if d.Archive == nil {
+func (d *Dataset) startArchive(b *store.Batch) {
+	if d.settings.Archive == nil {
 		if len(d.archive.Held()) > 0 {
-			e.Log.Warn("the store holds an archive that is no longer configured, and so never expires; to delete it, run once with archive: {keep: 0s}", "dataset", d.Name)
+			d.engine.Log.Warn("the store holds an archive that is no longer configured, and so never expires; to delete it, run once with archive: {keep: 0s}", "dataset", d.Name)
 		}
 		return
 	}
-	if marks := d.archive.Marks(); marks.Expired == math.MinInt64 {
-		marks.Aged, marks.Expired = d.agedAt(e.Now()), d.keptFrom(e.Now())
+	marks := d.archive.Marks()
+	switch {
+	case marks.Expired == math.MinInt64: // it is new
+		marks.Aged = d.agedBefore()
+		marks.Expired = d.keptFrom()
 		d.archive.SetMarks(b, marks)
 		if len(d.live) == 0 {
-			d.saveAlive(b, e.Now().Unix())
+			d.clock.saveRunAt(b, d.now())
 		}
-	} else if from := d.keptFrom(e.Now()); from < marks.Expired { // keep has been raised
-		marks.Expired = from
+	case d.keptFrom() < marks.Expired: // keep has been raised
+		marks.Expired = d.keptFrom()
 		d.archive.SetMarks(b, marks)
 	}
 }
 
 // snapshot returns the archive with every event that has been acknowledged.
-func (e *Engine) snapshot(d *dataset) (s archive.Snapshot, err error) {
-	err = e.commit(func(b *store.Batch) error {
-		d.archive.Checkpoint(b)
-		s = d.archive.Snapshot()
-		return nil
-	})
-	return s, err
+func (d *Dataset) snapshot() (archive.Snapshot, error) {
+	// No other commit may begin before it is taken, or it could name blocks that are not yet on disk.
+	d.committing.Lock()
+	defer d.committing.Unlock()
+	if err := d.engine.commitLocked([]*Dataset{d}, d.lock, noChange); err != nil {
+		return archive.Snapshot{}, err
+	}
+	return d.archive.Snapshot(), nil
 }
 
 // checkAnonymised refuses a scope that joins a period that retention may have
 // anonymised to another. One person can have a different token in each, and so
 // two allowances. An erasure refuses nothing: a scan passes over its events instead.
-func (d *dataset) checkAnonymised(m *metric.Metric, span window.Span) error {
+func (d *Dataset) checkAnonymised(m *metric.Metric, span window.Span) error {
 	closed := d.archive.Marks().Closed
-	for scope := range m.Scopes.Over(window.Span{Start: span.Start, End: max(span.Start, min(span.End, closed))}) {
-		if read := overlap(scope, span); read.Start < closed && d.archive.Periods.At(read.Start).End < read.End {
+	anonymised := window.Span{Start: span.Start, End: max(span.Start, min(span.End, closed))}
+	for scope := range m.Scopes.Over(anonymised) {
+		read := spans.Overlap(scope, span)
+		if read.Start < closed && d.archive.Periods.At(read.Start).End < read.End {
 			return config.Errorf("window", "periods before %s have been anonymised, so people cannot be followed from one to the next; start from there, or use windows that lie within a period of %v",
 				d.local(closed), d.archive.Periods.Size)
 		}
 	}
 	return nil
-}
-
-func overlap(a, b window.Span) window.Span {
-	return window.Span{Start: max(a.Start, b.Start), End: min(a.End, b.End)}
-}
-
-// checkArchives fails closed on an archive whose key is lost.
-func (e *Engine) checkArchives() error {
-	var err error
-	for _, d := range e.datasets {
-		if lost := d.archive.Unreadable(); len(lost) > 0 {
-			err = errors.Join(err, &store.NeedsRecovery{Why: fmt.Sprintf("the keys of %d archived periods of %s are lost", len(lost), d.Name)})
-		}
-	}
-	return err
 }

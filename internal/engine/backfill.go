@@ -4,13 +4,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"math"
-	"slices"
 
 	"github.com/noisefloor-dp/noisefloor/budget"
+	"github.com/noisefloor-dp/noisefloor/internal/base/spans"
 	"github.com/noisefloor-dp/noisefloor/internal/config"
-	"github.com/noisefloor-dp/noisefloor/internal/ingest"
-	"github.com/noisefloor-dp/noisefloor/internal/metric"
+	"github.com/noisefloor-dp/noisefloor/internal/engine/account"
+	"github.com/noisefloor-dp/noisefloor/internal/engine/catalog"
 	"github.com/noisefloor-dp/noisefloor/internal/store"
 	"github.com/noisefloor-dp/noisefloor/window"
 )
@@ -19,185 +18,169 @@ import (
 // over the archive. The scope under way is read into its own allowances, so that
 // one is paid for once, and its windows are whole.
 type backfill struct {
-	history *Run
-	next    *version
+	dataset  *Dataset
+	proposal catalog.Proposal
+	history  *Run
+	next     *liveMetric // not live until the backfill is done
 
-	paid       *version         // the ended version that stands for next, once it is paid for
+	scan       *scan
+	standIn    *catalog.Version // for next in the catalog, once it is paid for
 	blocksRead map[int64]uint64 // into next, for each period
 }
 
-// wantsBackfill reports whether a metric asks for history and has none of its own.
-func (e *Engine) wantsBackfill(m *metric.Metric) bool {
-	return m.Definition.BackfillFrom != "" && len(e.current(m.Name())) == 0 &&
-		!slices.ContainsFunc(e.versions[m.Name()], func(v *version) bool { return v.HasClosed })
-}
-
 // planBackfill returns nil if the metric needs none.
-func (e *Engine) planBackfill(m *metric.Metric, by Owner, cost budget.Cost) (*backfill, error) {
-	e.mu.Lock()
-	wanted := e.wantsBackfill(m)
-	next, _ := e.successor(nil, m, by, cost, 0)
-	e.mu.Unlock()
-	if !wanted {
+func (d *Dataset) planBackfill(p catalog.Proposal) (*backfill, error) {
+	e := d.engine
+	m := p.Metric
+	if m.Definition.BackfillFrom == "" {
 		return nil, nil
 	}
-	d := e.datasets[m.Dataset.Name]
-	if d.Archive == nil {
-		return nil, config.Errorf("backfill_from", noArchive, d.Name)
+	unlock := e.lockAll()
+	var next *catalog.Version
+	if e.catalog.WantsBackfill(m) {
+		next = e.catalog.Succeed(p, e.Now()).Next
 	}
-	from := max(m.Windows.At(min(m.BackfillFrom, e.Now().Unix())).Start, d.keptFrom(e.Now()))
-	scope := m.Scopes.At(e.Now().Unix())
-	next.From, next.WholeFrom = max(from, scope.Start), from
+	unlock()
+	if next == nil {
+		return nil, nil
+	}
+	if err := d.needArchive("backfill_from"); err != nil {
+		return nil, err
+	}
+
+	now := d.now()
+	from := max(m.Windows.At(min(m.BackfillFrom, now)).Start, d.keptFrom())
+	scope := m.Scopes.At(now)
+	next.From = max(from, scope.Start)
+	next.WholeFrom = from
 	next.Closed = m.Windows.At(next.From).Start
 	if err := d.checkAnonymised(m, window.Span{Start: next.From, End: scope.End}); err != nil {
 		return nil, err
 	}
-	history, err := e.archiveRun(d, m, window.Span{Start: from, End: next.From}, next.holder(), false)
-	return &backfill{history: history, next: next, blocksRead: map[int64]uint64{}}, err
-}
-
-// admitBackfill reserves and spends a backfill's cost in a ledger. After an error
-// that ledger must not be used.
-func (e *Engine) admitBackfill(f *backfill, ledger *budget.Ledger) error {
-	d, v := f.history.dataset, f.next
-	m := v.job.metric
-	if !e.wantsBackfill(m) || v.Number != len(e.versions[m.Name()])+1 {
-		return errJustRegistered()
-	}
-	charges := slices.Concat(f.history.charges, f.scopeUnderWay())
-	err := cmp.Or(
-		e.mayChange(nil, m, v.Owner),
-		d.checkPolicy(m),
-		d.checkLeastCost(v.Owner, v.budgetCost()),
-		e.checkLoad(v.Owner, f.load(), nil),
-		e.checkCharges(d, v.Owner, charges),
-	)
+	history, err := d.archiveRun(m, window.Span{Start: from, End: next.From}, next.Holder(), false)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	if err := ledger.Spend(f.history.charges...); err != nil {
-		return d.explain(err)
-	}
-	if err := cmp.Or(e.admit(d, ledger, v, nil, nil), e.checkSparing(d, ledger, nil)); err != nil {
-		return err
-	}
-	return d.explain(ledger.Spend(f.scopeUnderWay()...))
+	return &backfill{dataset: d, proposal: p, history: history, next: newLiveMetric(next, e.Noise), blocksRead: map[int64]uint64{}}, nil
 }
 
-func errJustRegistered() error {
-	return config.Errorf("name", "a metric with this name has just been registered; send this again")
-}
+func (f *backfill) scopeUnderWay() window.Span { return f.next.Metric().Scopes.At(f.next.From) }
 
-// scopeUnderWay returns the charge for the live version's first scope, if it is an
-// analyst's. That is read from the archive too, so they pay for it with the history.
-// Anyone else pays with its first release, as for any scope.
-func (f *backfill) scopeUnderWay() []budget.Charge {
-	v := f.next
-	if !v.Owner.Analyst {
-		return nil
+// cost includes the scope under way if the backfill is an analyst's, since that is
+// read from the archive too. Anyone else pays with its first release, as for any scope.
+func (f *backfill) cost() account.Backfill {
+	cost := account.Backfill{Next: f.next.Version, History: f.history.bills()}
+	if f.next.Owner.Analyst {
+		cost.UnderWay = account.Bills{{Metric: f.next.Metric(), Charges: []budget.Charge{f.next.Charge(f.scopeUnderWay())}}}
 	}
-	return []budget.Charge{v.job.metric.Charge(v.holder(), v.job.metric.Scopes.At(v.From), v.From)}
+	return cost
 }
 
-// load is the worse of the backfill's two halves: reading the archive, and running live.
-func (f *backfill) load() workload {
-	worse := liveLoad(f.next.job.metric)
-	worse.bytes = max(worse.bytes, f.history.scanLoad().bytes)
-	return worse
+// workload is the worse of the backfill's two halves: reading the archive, and running live.
+func (f *backfill) workload() catalog.Workload {
+	m := f.next.Metric()
+	return catalog.WorkloadOf(m, max(m.OpenSeconds(), f.history.heldSeconds()))
 }
 
-// payForBackfill charges and audits a backfill, or changes nothing.
+// mayRegister checks all but the budget. It needs every dataset's lock.
+func (f *backfill) mayRegister() error {
+	d := f.dataset
+	m := f.next.Metric()
+	versions := d.engine.catalog.Versions(m.Name())
+	if !d.engine.catalog.WantsBackfill(m) || f.next.Number != len(versions)+1 {
+		return config.Errorf("name", "a metric with this name has just been registered; send this again")
+	}
+	return cmp.Or(d.mayRegister(f.proposal), d.checkPolicy(m), d.engine.checkWorkload(f.next.Owner, f.workload(), nil))
+}
+
+// pay charges and audits the backfill, or changes nothing.
 //
 // It records the version as one that has ended, so that what it has spent counts
 // towards its owner's share even if it never starts.
-func (e *Engine) payForBackfill(b *store.Batch, f *backfill) error {
-	d, v := f.history.dataset, f.next
-	ledger := d.ledgerCopy()
-	if err := e.admitBackfill(f, ledger); err != nil {
+func (f *backfill) pay(b *store.Batch) error {
+	if err := f.mayRegister(); err != nil {
 		return err
 	}
-	d.ledger = ledger
-	f.history.recordCharges(b, v.Owner.String())
-	for _, charge := range f.scopeUnderWay() {
-		e.auditCharge(b, v.job.metric, v.Owner.String(), charge.Lifetime, 1)
-		d.save(b, charge)
-		v.PaidUntil = v.job.metric.Scopes.At(v.From).End
+	cost := f.cost()
+	if err := f.dataset.account.PayForBackfill(b, cost); err != nil {
+		return err
 	}
-
-	f.paid = &version{registration: v.registration, progress: progress{Closed: v.Closed, From: v.From, Until: v.Closed}, filling: true}
-	e.versions[v.name()] = append(e.versions[v.name()], f.paid)
-	f.paid.save(b)
+	if cost.UnderWay != nil {
+		f.next.PaidUntil = f.scopeUnderWay().End
+	}
+	f.standIn = f.next.StandIn()
+	f.dataset.engine.catalog.Add(b, f.standIn)
 	return nil
 }
 
-// registerWithHistory registers a metric and releases all of its history, or none.
+// register registers the metric and releases all of its history, or none.
 //
 // An analyst pays first and is kept to a pace, as for a query. The operator is
 // trusted, and pays in the commit that releases, so an interruption costs nothing.
-func (e *Engine) registerWithHistory(ctx context.Context, f *backfill) error {
-	d, v := f.history.dataset, f.next
-	var s *scan
-	err := e.commit(func(b *store.Batch) error {
+func (f *backfill) register(ctx context.Context) error {
+	d := f.dataset
+	isAnalysts := f.next.Owner.Analyst
+	err := d.commitAcross(func(b *store.Batch) error {
 		var err error
-		if v.Owner.Analyst {
-			err = e.payForBackfill(b, f)
+		if isAnalysts {
+			err = f.pay(b)
 		} else {
-			err = e.admitBackfill(f, d.ledgerCopy())
+			err = cmp.Or(f.mayRegister(), d.account.CheckBackfill(f.cost()))
 		}
 		if err == nil {
-			s = e.beginScan(v.Owner, f.load())
+			f.scan = d.beginScan(f.next.Owner, f.workload())
 		}
 		return err
 	})
 	if err != nil {
 		return err
 	}
-	defer s.end()
+	defer f.scan.end()
 
-	if !v.Owner.Analyst {
-		if err := f.read(ctx, s); err != nil {
-			return err
-		}
-		return e.startBackfilled(ctx, f, s)
-	}
-
-	ctx = context.WithoutCancel(ctx) // it is paid for, so it goes on if the analyst hangs up
-	err = e.paced(func() error { return f.read(ctx, s) })
-	if err == nil {
-		err = e.startBackfilled(ctx, f, s)
+	if isAnalysts {
+		ctx = context.WithoutCancel(ctx) // it is paid for, so it goes on if the analyst hangs up
+		err = f.scan.paced(func() error { return f.read(ctx) })
+	} else {
+		err = f.read(ctx)
 	}
 	if err == nil {
-		return nil
+		err = f.goLive(ctx)
 	}
-	return errors.Join(err, e.commit(func(b *store.Batch) error {
-		f.paid.filling = false
-		d.shrink(b, f.paid)
-		d.save(b)
-		return nil
-	}))
+	if err != nil && f.standIn != nil {
+		return errors.Join(err, d.commit(f.giveUp))
+	}
+	return err
+}
+
+// giveUp frees the name and the reservation. What was charged stays spent.
+func (f *backfill) giveUp(b *store.Batch) error {
+	f.standIn.Filling = false
+	f.dataset.account.Shrink(b, f.standIn)
+	return nil
 }
 
 // read makes the history's releases, and gives the live version what the archive has so far.
-func (f *backfill) read(ctx context.Context, s *scan) error {
-	if err := f.history.readArchive(ctx, s); err != nil {
+func (f *backfill) read(ctx context.Context) error {
+	if err := f.scan.read(ctx, f.history); err != nil {
 		return err
 	}
-	return f.readScopeUnderWay(ctx, s)
+	return f.readScopeUnderWay(ctx)
 }
 
 // readScopeUnderWay gives the live version the archive's blocks that it has not had yet.
-func (f *backfill) readScopeUnderWay(ctx context.Context, s *scan) error {
-	d, v := f.history.dataset, f.next
-	snapshot, err := s.engine.snapshot(d)
+func (f *backfill) readScopeUnderWay(ctx context.Context) error {
+	d := f.dataset
+	snapshot, err := d.snapshot()
 	if err != nil {
 		return err
 	}
+	to := target{f.next.Metric(), f.next.allowances, f.next.windows, spans.From(f.next.From)}
 	for _, start := range snapshot.Periods() {
 		period := d.archive.Periods.At(start)
-		if period.End <= v.From {
+		if !spans.Meet(period, to.span) {
 			continue
 		}
-		if err := s.replay(ctx, d, snapshot, period, f.blocksRead[start], v.job, window.Span{Start: v.From, End: math.MaxInt64}); err != nil {
+		if err := f.scan.replay(ctx, snapshot, period, f.blocksRead[start], to); err != nil {
 			return err
 		}
 		f.blocksRead[start] = snapshot.Blocks(start)
@@ -205,45 +188,32 @@ func (f *backfill) readScopeUnderWay(ctx context.Context, s *scan) error {
 	return nil
 }
 
-// startBackfilled makes the version live, and stores its history.
-func (e *Engine) startBackfilled(ctx context.Context, f *backfill, s *scan) error {
-	d, v := f.history.dataset, f.next
+// goLive makes the version live, and stores its history.
+func (f *backfill) goLive(ctx context.Context) error {
+	d := f.dataset
 	// Input waits from here, so that each event is in the archive or comes live, and never both.
 	d.gate.Lock()
 	defer d.gate.Unlock()
-	if err := f.readScopeUnderWay(ctx, s); err != nil {
+	if err := f.readScopeUnderWay(ctx); err != nil {
 		return err
 	}
-	return e.commit(func(b *store.Batch) error {
-		if f.paid == nil {
-			if err := e.payForBackfill(b, f); err != nil {
-				return err
-			}
+	return d.commitAcross(func(b *store.Batch) error {
+		var err error
+		switch {
+		case f.standIn == nil:
+			err = f.pay(b)
+		case d.account.Tripped():
+			err = config.Errorf("", "an admin has just tripped the breaker; send this again once it is reset")
+		default:
+			err = d.checkPolicy(f.next.Metric())
 		}
-		versions := e.versions[v.name()]
-		if d.ledger.Tripped() {
-			return config.Errorf("", "an admin has just tripped the breaker; send this again once it is reset")
-		}
-		if err := d.checkPolicy(v.job.metric); err != nil {
+		if err != nil {
 			return err
 		}
-		e.versions[v.name()] = versions[:len(versions)-1] // the live version takes the place of the ended one
-		v.changed = true
-		v.HasClosed = len(f.history.charges) > 0
+		f.next.changed = true
+		f.next.HasClosed = len(f.history.bills()) > 0
 		f.history.storeReleases(b)
-		e.install(b, d, v, v.Owner)
+		d.install(b, f.next, f.next.Owner)
 		return nil
 	})
-}
-
-// addMissed gives a new version the events of a batch that was routed just before it was registered.
-func (e *Engine) addMissed(d *dataset, v *version, b *ingest.Batch, open window.Span) {
-	routed := func(s ingest.Selection) bool {
-		return slices.ContainsFunc(v.Maskings, func(m masking) bool { return m.metric == s.Metric })
-	}
-	if len(b.RowEnds) > 0 && v.From != forever && !slices.ContainsFunc(b.Selections, routed) {
-		again := ingest.NewRouter(d.policy.Load(), []*metric.Metric{v.newest()}, e.Now).Reroute(b)
-		d.archive.LeaveOutBarred(again)
-		e.addTo(v, again, &again.Selections[0], open)
-	}
 }

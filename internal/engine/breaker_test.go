@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/noisefloor-dp/noisefloor/internal/engine"
+	"github.com/noisefloor-dp/noisefloor/internal/engine/account"
 	"github.com/noisefloor-dp/noisefloor/internal/engine/report"
 	. "github.com/noisefloor-dp/noisefloor/internal/testkit"
 )
@@ -28,12 +29,12 @@ func TestTheFourthTenthOpensTheBreaker(t *testing.T) {
 	Equal(t, "parts left of the exhausted window", len(r.records("state/")), 0)
 	Contains(t, r.register(With(tenths, "hourly", "other"), admin), "breaker is open", "hourly v1 spent epsilon 0.3")
 
-	Check(t, r.Reset("shop", "admin"))
+	Check(t, r.shop().Budget.Reset("admin"))
 	r.advance("14h1m")
 	Equal(t, "the breaker after a reset with no budget", r.budget().Breaker, "open")
 
-	Contains(t, r.Raise("shop", "admin", engine.Raise{Epsilon: new(0.2)}), "cannot go below 0.3")
-	Check(t, r.Raise("shop", "admin", engine.Raise{Epsilon: new(1.0)}))
+	Contains(t, r.shop().Budget.Change("admin", account.Raise{Epsilon: new(0.2)}), "cannot go below 0.3")
+	Check(t, r.shop().Budget.Change("admin", account.Raise{Epsilon: new(1.0)}))
 	r.restart()
 	r.advance("15h1m")
 	Equal(t, "after the raise", Brief(r.rows("hourly")[4:]), "13:00 exhausted; 14:00 people=0")
@@ -43,8 +44,8 @@ func TestTheFourthTenthOpensTheBreaker(t *testing.T) {
 func TestAPeriodsBreakerClosesWithTheNextPeriod(t *testing.T) {
 	r := started(t, Shop("k: 0, budget: {period: 1d, epsilon: 100}", Hourly))
 	r.advance("10h1m")
-	Check(t, r.Trip("shop", "admin"))
-	Check(t, r.Reset("shop", "admin"))
+	Check(t, r.shop().Budget.Trip("admin"))
+	Check(t, r.shop().Budget.Reset("admin"))
 	r.advance("11h1m") // the table that was paid for is gone, and the period cannot afford another
 	Equal(t, "the breaker", r.budget().Breaker, "open")
 
@@ -67,9 +68,12 @@ func TestAScopeThatIsPaidForOutlastsAnOpenBreaker(t *testing.T) {
 // A new table gives everyone a new allowance, so it must be paid for.
 func TestWhateverLosesTheAllowancesPaysAgain(t *testing.T) {
 	for name, lose := range map[string]func(*rig){
-		"a trip":       func(r *rig) { Check(r.t, r.Trip("shop", "admin")); Check(r.t, r.Reset("shop", "admin")) },
-		"a suspension": func(r *rig) { Check(r.t, r.Suspend("hourly", admin)); Check(r.t, r.Resume("hourly", admin)) },
-		"a deletion":   func(r *rig) { Check(r.t, r.Delete("hourly", admin)); Check(r.t, r.register(Hourly, admin)) },
+		"a trip": func(r *rig) { Check(r.t, r.shop().Budget.Trip("admin")); Check(r.t, r.shop().Budget.Reset("admin")) },
+		"a suspension": func(r *rig) {
+			Check(r.t, r.Metrics.Suspend("hourly", admin))
+			Check(r.t, r.Metrics.Resume("hourly", admin))
+		},
+		"a deletion": func(r *rig) { Check(r.t, r.Metrics.Delete("hourly", admin)); Check(r.t, r.register(Hourly, admin)) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := started(t, Shop(Roomy, With(Hourly, "max_cells: 2", "max_cells: 1")))
@@ -88,12 +92,12 @@ func TestWhateverLosesTheAllowancesPaysAgain(t *testing.T) {
 func TestATrippedBreakerTakesNoEventAndChargesNothing(t *testing.T) {
 	r := started(t, Shop(Roomy, Hourly))
 	r.send(Event("ann", At("9h"), "/"))
-	Check(t, r.Trip("shop", "admin"))
+	Check(t, r.shop().Budget.Trip("admin"))
 	r.restart()
 	fromKafka := r.batch(Event("bob", At("9h"), "/"))
-	r.Add("shop", fromKafka, nil)
+	r.shop().Add(fromKafka)
 	Equal(t, "dropped", fromKafka.Drops.Counts()[0].Reason.Code(), "stopped")
-	_, err := r.Accept("shop", engine.Request{Batch: fromKafka, Key: "key"})
+	_, err := r.shop().Accept(engine.Request{Batch: fromKafka, Key: "key"})
 	Equal(t, "a request", err, engine.ErrTripped)
 	Equal(t, "parts", len(r.records("state/")), 0)
 	r.advance("10h1m")
@@ -133,7 +137,7 @@ func TestTheHistoryOfSpendingStaysShortAndKeepsItsEnds(t *testing.T) {
 func TestTheForecastFollowsTheRunningMetrics(t *testing.T) {
 	r := started(t, Shop("k: 0, budget: {epsilon: 1}", tenths))
 	Equal(t, "when the budget runs out", *r.budget().ExhaustsAt, At("19h"))
-	Check(t, r.Suspend("hourly", admin))
+	Check(t, r.Metrics.Suspend("hourly", admin))
 	if at := r.budget().ExhaustsAt; at != nil {
 		t.Errorf("with nothing running the budget runs out at %v", at)
 	}

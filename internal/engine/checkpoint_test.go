@@ -120,11 +120,11 @@ func TestPowerCutsLoseNothingAndRefillNothing(t *testing.T) {
 
 func TestASourcesPositionMovesWithItsEvents(t *testing.T) {
 	r := started(t, Shop(Roomy, Hourly))
-	r.Add("shop", r.batch(Event("ann", At("9h"), "/")), []byte("1"))
-	Check(t, r.Sync())
-	r.Add("shop", r.batch(Event("bob", At("9h"), "/")), []byte("2"))
+	r.shop().Add(r.batchAt("1", Event("ann", At("9h"), "/")))
+	Check(t, r.shop().Sync())
+	r.shop().Add(r.batchAt("2", Event("bob", At("9h"), "/")))
 	r.restart()
-	Equal(t, "the position", string(r.Position("shop")), "1")
+	Equal(t, "the position", string(r.shop().Position()), "1")
 	r.advance("10h1m")
 	r.shows("09:00 people=1 views=1 partial")
 }
@@ -132,10 +132,10 @@ func TestASourcesPositionMovesWithItsEvents(t *testing.T) {
 func TestAnIdempotencyKeyOutlivesAPowerCut(t *testing.T) {
 	r := started(t, Shop(Roomy, Hourly))
 	for _, again := range []bool{false, true, true} {
-		Equal(t, "repeated", Must(r.Accept("shop", engine.Request{Batch: r.batch(Event("ann", At("9h"), "/")), Key: "key", BodyHash: []byte("body")})).Repeated, again)
+		Equal(t, "repeated", Must(r.shop().Accept(engine.Request{Batch: r.batch(Event("ann", At("9h"), "/")), Key: "key", BodyHash: []byte("body")})).Repeated, again)
 		r.restart()
 	}
-	if _, err := r.Accept("shop", engine.Request{Batch: r.batch(Event("bob", At("9h"), "/")), Key: "key", BodyHash: []byte("other")}); !errors.Is(err, engine.ErrKeyReused) {
+	if _, err := r.shop().Accept(engine.Request{Batch: r.batch(Event("bob", At("9h"), "/")), Key: "key", BodyHash: []byte("other")}); !errors.Is(err, engine.ErrKeyReused) {
 		t.Errorf("the key with another body: %v", err)
 	}
 	r.advance("10h1m")

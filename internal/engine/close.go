@@ -1,11 +1,10 @@
 package engine
 
 import (
-	"errors"
-	"slices"
 	"time"
 
-	"github.com/noisefloor-dp/noisefloor/budget"
+	"github.com/noisefloor-dp/noisefloor/internal/engine/accumulate"
+	"github.com/noisefloor-dp/noisefloor/internal/metric"
 	"github.com/noisefloor-dp/noisefloor/internal/store"
 	"github.com/noisefloor-dp/noisefloor/sink"
 	"github.com/noisefloor-dp/noisefloor/window"
@@ -17,39 +16,73 @@ const (
 	mostLostRows = 10_000
 )
 
-// NextDue returns when a dataset's next window is due to close, if it has any.
-func (e *Engine) NextDue(dataset string) (time.Time, bool) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	d := e.datasets[dataset]
-	v, span := d.nextToClose()
-	return d.dueAt(span), v != nil
+// closedWindow is a window that has been marked closed, and paid for if it is to
+// show anything. The commit that closed it makes its release.
+type closedWindow struct {
+	metric *metric.Metric
+	span   window.Span
+
+	detached *accumulate.Detached // nil if it has only a status
+	status   sink.Status
+	partial  bool
+	renoise  *float64 // the definition's, which may have changed since it was compiled
 }
 
-func (d *dataset) dueAt(s window.Span) time.Time { return time.Unix(s.End, 0).Add(d.Grace.Duration) }
+// release draws the window's noise, so no lock but committing may be held.
+func (w closedWindow) release() sink.Release {
+	if w.detached == nil {
+		return accumulate.Blank(w.metric, w.span, w.status)
+	}
+	r := w.detached.Release(w.metric)
+	r.Partial = w.partial
+	if w.renoise != nil {
+		r.Renoise = *w.renoise
+	}
+	return r
+}
 
-// nextToClose returns the open window that ends first.
-func (d *dataset) nextToClose() (first *version, span window.Span) {
-	for _, v := range d.live {
-		if s := v.job.metric.Windows.At(v.Closed); first == nil || s.End < span.End {
-			first, span = v, s
+// NextDue returns when the dataset's next window is due to close, if it has any.
+func (d *Dataset) NextDue() (time.Time, bool) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	l := d.nextToClose()
+	if l == nil {
+		return time.Time{}, false
+	}
+	return l.Due(), true
+}
+
+// nextToClose returns the metric whose open window ends first, or nil.
+func (d *Dataset) nextToClose() (first *liveMetric) {
+	var firstEnd int64
+	for _, l := range d.live {
+		if end := l.NextWindow().End; first == nil || end < firstEnd {
+			first = l
+			firstEnd = end
 		}
 	}
-	return first, span
+	return first
 }
 
-// CloseDue releases every window of a dataset that was due at the given time.
-// Its source must have been read as far as it reached then.
-func (e *Engine) CloseDue(dataset string, at time.Time) error {
-	if err := e.Tick(dataset); err != nil {
+// dueBy is nextToClose for a window that is due by a time.
+func (d *Dataset) dueBy(at time.Time) *liveMetric {
+	if l := d.nextToClose(); l != nil && !l.Due().After(at) {
+		return l
+	}
+	return nil
+}
+
+// CloseDue releases every window that was due at the given time. The dataset's
+// sources must have been read as far as they reached then.
+func (d *Dataset) CloseDue(at time.Time) error {
+	if err := d.Tick(); err != nil {
 		return err
 	}
-	d := e.datasets[dataset]
 	d.gate.RLock()
 	defer d.gate.RUnlock()
 	for more := true; more; {
-		err := e.commit(func(b *store.Batch) error {
-			more = e.closeSome(b, d, at)
+		err := d.commit(func(b *store.Batch) error {
+			more = d.closeSome(b, at)
 			return nil
 		})
 		if err != nil {
@@ -59,86 +92,74 @@ func (e *Engine) CloseDue(dataset string, at time.Time) error {
 	return nil
 }
 
-func (e *Engine) closeSome(b *store.Batch, d *dataset, at time.Time) (more bool) {
-	var closed []*version
-	var charges []budget.Charge
-	for n := 0; ; n++ {
-		v, span := d.nextToClose()
-		if more = v != nil && !d.dueAt(span).After(at); !more || n == windowsPerBatch {
+// closeSome closes one batch of windows, in the order of their ends, and reports whether more are due.
+func (d *Dataset) closeSome(b *store.Batch, at time.Time) (more bool) {
+	advanced := map[*liveMetric]bool{}
+	for range windowsPerBatch {
+		l := d.dueBy(at)
+		if l == nil {
 			break
 		}
-		if lost := (window.Span{Start: span.Start, End: min(v.From, v.Until, at.Add(-d.Grace.Duration).Unix())}); v.job.metric.Windows.Count(lost) > mostLostRows {
-			span.End = v.job.metric.Windows.At(lost.End).Start
-		}
+		w := d.closeWindow(b, l, d.spanToClose(l, at))
+		d.closed = append(d.closed, w)
+		l.Close(w.span)
+		advanced[l] = true
 
-		r, paid := e.closeWindow(b, d, v, span)
-		e.releases.Append(b, r, v.job.metric.Fingerprint)
-		v.Closed, v.HasClosed, charges = span.End, true, append(charges, paid...)
-		if v.ended() {
-			e.end(b, v)
-			continue
-		}
-		if v.dropOldMaskings() {
-			e.reroute(d)
-		}
-		if !slices.Contains(closed, v) {
-			closed = append(closed, v)
+		if l.Ended() { // its successor has taken over
+			d.engine.end(b, l.Version)
+			delete(advanced, l)
+		} else if l.DropOldMaskings() {
+			d.reroute()
 		}
 	}
-	for _, v := range closed {
-		v.saveProgress(b)
-		d.shrink(b, v)
+	for l := range advanced {
+		l.SaveProgress(b)
+		d.account.Shrink(b, l.Version)
 	}
-	if len(closed)+len(charges) > 0 {
-		d.save(b, charges...)
-	}
-	return more
+	return d.dueBy(at) != nil
 }
 
-// closeWindow pays for a window's scope if it is the first of it, makes the
-// release, and destroys what the window held.
-func (e *Engine) closeWindow(b *store.Batch, d *dataset, v *version, span window.Span) (_ sink.Release, paid []budget.Charge) {
-	m := v.job.metric
-	if span.End <= v.From {
-		return blankRelease(m, span, sink.Lost), nil
+// spanToClose returns a metric's next window, or all of a long run of lost ones.
+func (d *Dataset) spanToClose(l *liveMetric, at time.Time) window.Span {
+	span := l.NextWindow()
+	windows := l.Metric().Windows
+	lost := window.Span{Start: span.Start, End: min(l.From, l.Until, at.Add(-d.grace()).Unix())}
+	if windows.Count(lost) > mostLostRows {
+		span.End = windows.At(lost.End).Start
+	}
+	return span
+}
+
+// closeWindow pays for a window's scope unless that is paid for, and detaches the window.
+func (d *Dataset) closeWindow(b *store.Batch, l *liveMetric, span window.Span) closedWindow {
+	w := closedWindow{metric: l.Metric(), span: span}
+	if span.End <= l.From { // the metric was not reading then
+		w.status = sink.Lost
+		return w
 	}
 
-	scope := m.Scopes.At(span.Start)
-	if v.PaidUntil != scope.End {
-		charge := m.Charge(v.holder(), scope, v.From)
-		if err := e.pay(d, v, charge); err != nil {
-			e.auditRefusal(m, "charge", v.Owner.String())
-			// The scope's other open windows were bounded by the same table, so they go with it.
-			v.endScope(b, scope.Start)
-			v.rename(scope)
-			v.WholeFrom = max(v.WholeFrom, min(scope.End, e.Now().Unix()+1))
-			return blankRelease(m, span, sink.Exhausted), nil
+	scope := w.metric.Scopes.At(span.Start)
+	if l.PaidUntil != scope.End {
+		if d.account.PayForScope(b, l.Version, scope) != nil {
+			l.Exhaust(scope, d.now())
+			l.endScope(b, scope)
+			w.status = sink.Exhausted
+			return w
 		}
-		v.PaidUntil, paid = scope.End, []budget.Charge{charge}
-		e.auditCharge(b, m, v.Owner.String(), charge.Lifetime, 1)
+		l.PaidUntil = scope.End
 	}
 
-	v.eraseWindow(b, span.Start)
-	r := v.job.release(span)
-	r.Partial = v.isPartial(span)
-	v.changed = v.changed || m.Steps > 0 // its draws go in the same commit
-	if v.Definition.Renoise != nil {     // it may have changed since the metric was compiled
-		r.Renoise = *v.Definition.Renoise
+	w.detached = l.windows.Detach(span, l.places(b))
+	w.partial = l.IsPartial(span)
+	w.renoise = l.Definition.Renoise
+	l.allowances.CloseWindow(span.Start, l.places(b))
+	// A running total's release draws from its period's totals, which stay open. So
+	// this commit must borrow them, and store those draws.
+	if w.metric.Steps > 0 {
+		l.changed = true
 	}
 	if span.End == scope.End {
-		v.endScope(b, scope.Start)
+		l.endScope(b, scope)
 	}
-	return r, paid
-}
-
-func (e *Engine) pay(d *dataset, v *version, charge budget.Charge) error {
-	// An analyst who has used their share stops alone; the breaker is for the dataset.
-	if err := e.checkOwnPart(d, v, charge); err != nil {
-		return err
-	}
-	err := d.ledger.SpendOrOpen(charge)
-	if refusal, ok := errors.AsType[*budget.Refusal](err); ok && !refusal.BreakerOpen {
-		e.Log.Error("the breaker has opened", "metric", v.name(), "why", d.explain(err))
-	}
-	return err
+	return w
 }

@@ -39,14 +39,14 @@ func TestAWindowStaysClosedWhenTheClockGoesBack(t *testing.T) {
 	r.send(Event("ann", At("9h30m"), "/"))
 	r.advance("10h2m")
 
-	Check(t, r.Suspend("hourly", admin))
-	Check(t, r.Resume("hourly", admin))
+	Check(t, r.Metrics.Suspend("hourly", admin))
+	Check(t, r.Metrics.Resume("hourly", admin))
 	r.clock.Set("9h30m")
-	Check(t, r.Delete("hourly", admin))
+	Check(t, r.Metrics.Delete("hourly", admin))
 	Check(t, r.register(Hourly, admin))
 	r.advance("10h3m")
 	r.shows("09:00 people=0 views=0 partial")
-	newest, _ := r.Releases().Newest()
+	newest, _ := r.Releases.Newest()
 	Equal(t, "releases", newest, 1)
 }
 
@@ -68,7 +68,7 @@ func TestALongGapWaitsForRecover(t *testing.T) {
 		r.send(Event("ann", At("9h"), "/"))
 		r.clock.Set("57h30m")
 		r.restart()
-		if err := r.CloseDue("shop", r.clock.Now()); !errors.Is(err, engine.ErrHeld) || !r.Held() {
+		if err := r.shop().CloseDue(r.clock.Now()); !errors.Is(err, engine.ErrHeld) || !r.Held() {
 			t.Fatalf("closing after two days: %v", err)
 		}
 		r.hasSpent(0)
@@ -112,8 +112,8 @@ func TestNothingReadsAReleaseBeforeItsCommitReturns(t *testing.T) {
 	r := newRig(t, Shop(Roomy, Hourly))
 	r.wrap = syncsOf("", func() error {
 		if closing.Load() {
-			_, found, _ := r.Releases().Latest("hourly")
-			followed, _, _ := r.Releases().After(0, Day)
+			_, found, _ := r.Releases.Latest("hourly")
+			followed, _, _ := r.Releases.After(0, Day)
 			if syncs.Add(1); found || len(followed)+len(r.rows("hourly")) > 0 {
 				seen.Add(1)
 			}
@@ -122,7 +122,7 @@ func TestNothingReadsAReleaseBeforeItsCommitReturns(t *testing.T) {
 	})
 	r.restart()
 	r.clock.Set("10h1m")
-	Check(t, r.Tick("shop"))
+	Check(t, r.shop().Tick())
 	closing.Store(true)
 	r.advance("10h1m")
 	closing.Store(false)
@@ -145,20 +145,20 @@ func TestAFailedCommitPublishesNothingAndAWindowStillGetsOneChargeAndOneRelease(
 		r.restart()
 		r.send(Event("ann", At("9h"), "/"))
 		r.clock.Set("10h1m")
-		Check(t, r.Tick("shop"))
+		Check(t, r.shop().Tick())
 
 		full.Store(true)
-		Contains(t, r.CloseDue("shop", r.clock.Now()), "no space left")
+		Contains(t, r.shop().CloseDue(r.clock.Now()), "no space left")
 		r.shows("")
 		full.Store(false)
-		_, err := r.Accept("shop", engine.Request{Batch: r.batch(Event("bob", At("10h"), "/"))})
+		_, err := r.shop().Accept(engine.Request{Batch: r.batch(Event("bob", At("10h"), "/"))})
 		Contains(t, err, "no space left")
 
 		r.restart()
 		r.advance("10h1m")
 		r.shows("09:00 people=1 views=1 partial")
 		r.hasSpent(100)
-		newest, _ := r.Releases().Newest()
+		newest, _ := r.Releases.Newest()
 		Equal(t, "releases", newest, 1)
 	}
 }
@@ -180,7 +180,7 @@ func TestAfterAGapNothingExpiresUntilTheClockHasProvedSteady(t *testing.T) {
 	r := started(t, "limits: {keep_releases: 30d}\n"+Shop(Roomy))
 	Check(t, r.register(Hourly, admin))
 	r.advance("10h1m")
-	Check(t, r.Delete("hourly", admin))
+	Check(t, r.Metrics.Delete("hourly", admin))
 	leftAt := func(at string, want int) {
 		r.advance(at)
 		Check(t, r.Expire())

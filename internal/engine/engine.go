@@ -1,21 +1,20 @@
-// Package engine joins the parts. Events go through allowances into noised
-// aggregates, and a window leaves as a release in one synced batch with its
-// charge, its closed mark and a checkpoint. The same code serves run, serve
-// and paid queries, and a [Shard] is the half of it that a worker runs.
 package engine
 
 import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
+	"fmt"
 	"log/slog"
-	"strings"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/noisefloor-dp/noisefloor/internal/base/wait"
 	"github.com/noisefloor-dp/noisefloor/internal/config"
+	"github.com/noisefloor-dp/noisefloor/internal/engine/catalog"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest/mask"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest/outbox"
 	"github.com/noisefloor-dp/noisefloor/internal/store"
@@ -26,6 +25,9 @@ import (
 	"github.com/noisefloor-dp/noisefloor/internal/store/vault"
 	"github.com/noisefloor-dp/noisefloor/mechanism"
 )
+
+// ErrNotFound means that there is no such dataset or metric.
+var ErrNotFound = errors.New("not found")
 
 // Options is what the engine is handed. Only tests and experiments set the
 // clocks, the noise or the tokeniser.
@@ -40,71 +42,7 @@ type Options struct {
 	Sleep  func(ctx context.Context, d time.Duration)
 }
 
-// Engine is safe for concurrent use.
-type Engine struct {
-	Options
-	config   atomic.Pointer[config.Config]
-	audit    *audit.Log
-	outbox   *outbox.Outbox
-	store    *store.Store
-	releases *release.Log
-	datasets map[string]*dataset
-
-	// committing is held from building a batch to publishing it. mu guards all
-	// state and is let go during the sync, so events keep flowing meanwhile.
-	committing sync.Mutex
-	synced     uint64 // the value of added at the last commit
-	lastSize   int
-
-	mu       sync.Mutex
-	versions map[string][]*version // by name, oldest first, ended ones too
-	// dormant is set while the store has open scopes that this configuration
-	// cannot load, as when a run names fewer datasets. Their keys must stay.
-	dormant  bool
-	era      string             // sets apart the keys of scopes that open after an erasure
-	added    uint64             // counts the batches of events taken
-	receipts map[string]receipt // not yet on disk
-	scans    map[*scan]bool     // under way
-
-	scanning  context.Context // ends at a shutdown
-	stopScans context.CancelFunc
-
-	// The memory of queries and backfills, and that of live metrics when it was last added up.
-	scanBytes, lastLiveBytes atomic.Int64
-
-	failed context.Context
-	fail   context.CancelCauseFunc
-}
-
-// Open loads the engine's state from a store. The error is a
-// [*store.NeedsRecovery] if part of that state cannot be read.
-func Open(s *store.Store, c *config.Config, o Options) (*Engine, error) {
-	e, err := load(s, c, o, nil)
-	if err != nil {
-		return nil, err
-	}
-	if err := e.restore(); err != nil {
-		return nil, err
-	}
-	for _, d := range e.datasets {
-		if err == nil {
-			err = e.resumeRetention(d)
-		}
-	}
-	return e, err
-}
-
-// StoreOptions returns where a configuration keeps its store and its keys.
-func StoreOptions(c *config.Config) store.Options {
-	o := store.Options{Dir: string(c.DataDir), KeysDir: string(c.Keys.Dir), ConfigFile: c.File()}
-	if c.Keys.Vault != nil {
-		o.Vault = vault.Transit{Vault: c.Keys.Vault}
-	}
-	return o
-}
-
-// load reads the ledgers and the metrics. Records in newer replace the store's.
-func load(s *store.Store, c *config.Config, o Options, newer map[string]json.RawMessage) (*Engine, error) {
+func (o Options) withDefaults() Options {
 	o.Log = cmp.Or(o.Log, slog.New(slog.DiscardHandler))
 	if o.Now == nil {
 		o.Now = time.Now
@@ -122,102 +60,156 @@ func load(s *store.Store, c *config.Config, o Options, newer map[string]json.Raw
 	if o.Sleep == nil {
 		o.Sleep = func(ctx context.Context, d time.Duration) { wait.For(ctx, d) }
 	}
-	e := &Engine{Options: o, store: s, datasets: map[string]*dataset{}, versions: map[string][]*version{}, receipts: map[string]receipt{}, scans: map[*scan]bool{}, era: newEra()}
-	e.scanning, e.stopScans = context.WithCancel(context.Background())
-	e.failed, e.fail = context.WithCancelCause(context.Background())
+	return o
+}
 
-	e.config.Store(c)
+// Engine is a store's datasets, and what they share. It is safe for concurrent use.
+type Engine struct {
+	Options
+	Store    *store.Store
+	Audit    *audit.Log
+	Releases *release.Log
+	Outbox   *outbox.Outbox // the records that exports have yet to deliver
+	Metrics  Metrics
 
-	var err error
-	if e.audit, err = audit.Open(s, o.Now); err != nil {
+	config   atomic.Pointer[config.Config]
+	datasets []*Dataset // by name, which is the order of their locks
+	catalog  *catalog.Catalog
+	keys     *scopeKeys
+	scans    *scans
+
+	across sync.Mutex // see the package's comment
+
+	failed context.Context
+	fail   context.CancelCauseFunc
+}
+
+// Open loads the engine's state from a store. The error is a
+// [*store.NeedsRecovery] if part of that state cannot be read.
+func Open(s *store.Store, c *config.Config, o Options) (*Engine, error) {
+	e, err := load(s, c, o, nil)
+	if err != nil {
 		return nil, err
 	}
-	if e.outbox, err = outbox.Open(s, o.Now); err != nil {
+	if err := e.restore(); err != nil {
 		return nil, err
 	}
-	if e.releases, err = release.Open(s, o.Now); err != nil {
-		return nil, err
-	}
-	records := records{s, newer}
-	for i := range c.Datasets {
-		if err := e.loadDataset(i, records); err != nil {
+	for _, d := range e.datasets {
+		if err := d.Retention.resume(); err != nil {
 			return nil, err
 		}
 	}
-	return e, e.loadVersions(records)
+	return e, nil
 }
 
-// Store returns the store, for those who keep records of their own in it.
-func (e *Engine) Store() *store.Store { return e.store }
+// StoreOptions returns where a configuration keeps its store and its keys.
+func StoreOptions(c *config.Config) store.Options {
+	o := store.Options{Dir: string(c.DataDir), KeysDir: string(c.Keys.Dir), ConfigFile: c.File()}
+	if c.Keys.Vault != nil {
+		o.Vault = vault.Transit{Vault: c.Keys.Vault}
+	}
+	return o
+}
+
+// load reads all but the open scopes. Records in newer replace the store's.
+func load(s *store.Store, c *config.Config, o Options, newer map[string]json.RawMessage) (*Engine, error) {
+	e := &Engine{Options: o.withDefaults(), Store: s, keys: newScopeKeys(s.Ring()), scans: newScans()}
+	e.Metrics = Metrics{e}
+	e.config.Store(c)
+	e.failed, e.fail = context.WithCancelCause(context.Background())
+
+	records := store.Records{Store: s, Newer: newer}
+	var auditErr, outboxErr, releasesErr, catalogErr error
+	e.Audit, auditErr = audit.Open(s, e.Now)
+	e.Outbox, outboxErr = outbox.Open(s, e.Now)
+	e.Releases, releasesErr = release.Open(s, e.Now)
+	e.catalog, catalogErr = catalog.Load(records)
+	if err := cmp.Or(auditErr, outboxErr, releasesErr, catalogErr); err != nil {
+		return nil, err
+	}
+
+	for i := range c.Datasets {
+		d, err := loadDataset(e, i, records)
+		if err != nil {
+			return nil, err
+		}
+		e.datasets = append(e.datasets, d)
+	}
+	slices.SortFunc(e.datasets, func(a, b *Dataset) int { return cmp.Compare(a.Name, b.Name) })
+
+	for _, v := range e.catalog.All() {
+		if !v.Ended() {
+			e.revive(v)
+		}
+	}
+	for _, d := range e.datasets {
+		d.reroute()
+	}
+	return e, nil
+}
+
+// revive makes a stored version live, if the configuration still allows it.
+func (e *Engine) revive(v *catalog.Version) {
+	d := e.Dataset(v.Dataset())
+	if d == nil {
+		v.Revive(nil)
+	} else {
+		v.Revive(d.Policy().Dataset)
+	}
+	if v.Unfit != nil {
+		// A run may name fewer datasets than the service does, and must leave the others' scopes readable.
+		e.keys.keepAll(true)
+		return
+	}
+	d.live = append(d.live, newLiveMetric(v, e.Noise))
+}
+
+// restore reads back every dataset's open scopes.
+func (e *Engine) restore() error {
+	for _, d := range e.datasets {
+		if err := d.restore(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
 
 // Config returns the configuration that the engine was opened with, and the policy in force.
 func (e *Engine) Config() *config.Config { return e.config.Load() }
 
-// Keys returns the keeper of the master key.
-func (e *Engine) Keys() rotation.Keeper {
-	return rotation.Keeper{Store: e.store, Audit: e.audit, Keys: e.Config().Keys, Now: e.Now}
+// Dataset returns a dataset, or nil if the configuration has none of that name.
+func (e *Engine) Dataset(name string) *Dataset {
+	for _, d := range e.datasets {
+		if d.Name == name {
+			return d
+		}
+	}
+	return nil
 }
 
-// Releases returns the stored releases.
-func (e *Engine) Releases() *release.Log { return e.releases }
+// Find is [Engine.Dataset] for a name that someone has typed.
+func (e *Engine) Find(dataset string) (*Dataset, error) {
+	if d := e.Dataset(dataset); d != nil {
+		return d, nil
+	}
+	return nil, fmt.Errorf("dataset %q: %w", dataset, ErrNotFound)
+}
+
+// Keys returns the keeper of the master key.
+func (e *Engine) Keys() rotation.Keeper {
+	return rotation.Keeper{Store: e.Store, Audit: e.Audit, Keys: e.Config().Keys, Now: e.Now}
+}
 
 // Failed is done once a commit has failed, with that as its cause. Memory may
 // then be ahead of the disk, so the engine takes and publishes nothing more.
 func (e *Engine) Failed() context.Context { return e.failed }
 
-// commit runs change, adds a checkpoint at the same cut, and syncs it all as one
-// batch. If change returns an error it must have changed nothing.
-func (e *Engine) commit(change func(*store.Batch) error) error {
-	e.committing.Lock()
-	defer e.committing.Unlock()
-	return e.commitLocked(change)
-}
-
-func (e *Engine) commitLocked(change func(*store.Batch) error) error {
-	if err := context.Cause(e.failed); err != nil {
-		return err
+// Checkpoint stores all that has changed in every dataset, the policy included.
+func (e *Engine) Checkpoint() error {
+	for _, d := range e.datasets {
+		if err := d.commit(noChange); err != nil {
+			return err
+		}
 	}
-	b := e.store.NewBatchOfSize(e.lastSize + e.lastSize/4)
-	e.mu.Lock()
-	if err := change(b); err != nil {
-		e.mu.Unlock()
-		return err
-	}
-	cut, keysInUse, dormant := e.added, e.checkpoint(b), e.dormant
-	e.mu.Unlock()
-
-	e.lastSize = b.Size()
-	err := e.store.Commit(b)
-	if err == nil {
-		e.synced = cut
-		e.releases.Publish()
-		e.outbox.Publish()
-		e.forgetReceipts(cut)
-		// This is what erases the allowances of scopes that have ended.
-		err = e.store.Ring().Destroy(func(purpose string) bool {
-			return strings.HasPrefix(purpose, scopeKeyPrefix) && !keysInUse[purpose] && !dormant
-		})
-	}
-	if err != nil {
-		e.fail(err)
-	}
-	return err
-}
-
-// Checkpoint stores all that has changed, the policy included.
-func (e *Engine) Checkpoint() error { return e.commit(func(*store.Batch) error { return nil }) }
-
-// Sync returns once every event that was added before the call is on disk.
-// Callers that wait together share one commit.
-func (e *Engine) Sync() error {
-	e.mu.Lock()
-	wanted := e.added
-	e.mu.Unlock()
-
-	e.committing.Lock()
-	defer e.committing.Unlock()
-	if e.synced >= wanted {
-		return context.Cause(e.failed)
-	}
-	return e.commitLocked(func(*store.Batch) error { return nil })
+	return nil
 }

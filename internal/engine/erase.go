@@ -1,52 +1,47 @@
 package engine
 
 import (
+	"github.com/noisefloor-dp/noisefloor/internal/engine/accumulate"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest"
-	"github.com/noisefloor-dp/noisefloor/internal/ingest/mask"
-	"github.com/noisefloor-dp/noisefloor/internal/store/archive"
 	"github.com/noisefloor-dp/noisefloor/window"
 )
 
-// erase takes people's increments out of the unreleased cells, and blocks them
-// until each open scope ends. It returns how many increments it undid.
-func (j *job) erase(people []archive.Listed, t mask.Tokeniser) (undone int) {
-	if j.metric.Steps > 0 {
-		return j.eraseRunning(people, t)
+// erase takes people's increments out of a metric's unreleased cells, and blocks
+// them until each open scope ends. It returns how many increments it undid.
+func (d *Dataset) erase(l *liveMetric, people []window.Person, now int64) (undone int) {
+	l.changed = true
+	if l.Open().Contains(now) { // so that they are blocked in it, even if it has no event yet
+		l.allowances.Open(now)
 	}
-	for _, s := range j.scopes {
-		undo := map[window.Cell][][]int64{}
-		for _, p := range people {
-			for cell, increment := range s.allowances.Remove(p.Person) {
-				undo[cell] = append(undo[cell], increment)
-			}
-		}
-		if len(undo) > 0 {
-			undone += j.undo(s, undo, t)
-		}
+	undos := l.allowances.Erase(people)
+	if len(undos) == 0 {
+		return 0
 	}
-	return undone
-}
 
-// undo finds the open cells that some increments went to, since an allowance
-// knows only their names.
-func (j *job) undo(s *scope, undo map[window.Cell][][]int64, t mask.Tokeniser) (undone int) {
-	left := map[window.Cell]int{}
-	for cell := range s.allowances.Cells() {
-		if undo[cell] != nil {
-			left[cell]++
+	// An allowance knows a cell only by its name, and the windows know it only by its group.
+	wanted := map[window.Cell]bool{}
+	for _, u := range undos {
+		wanted[u.Cell] = true
+	}
+	cells := map[window.Cell]accumulate.Cell{}
+	for cell := range l.windows.Cells() {
+		name := ingest.CellOf(d.tokeniser.Group([]byte(cell.Group)), cell.Window.Start)
+		if wanted[name] {
+			cells[name] = cell
 		}
 	}
-	for _, w := range j.windows {
-		if w.scope != s {
+
+	for _, u := range undos {
+		cell, isOpen := cells[u.Cell]
+		switch {
+		case !isOpen: // it has been released
 			continue
+		case l.Metric().Steps > 0:
+			l.windows.Add(u.Step, []byte(cell.Group), u.Increment)
+		default:
+			l.windows.Remove(cell, u.Increment, u.Left)
 		}
-		for group := range w.aggregate.Groups() {
-			cell := ingest.CellOf(t.Group([]byte(group)), w.Start)
-			for _, increment := range undo[cell] {
-				w.aggregate.Remove([]byte(group), increment, left[cell])
-				undone++
-			}
-		}
+		undone++
 	}
 	return undone
 }

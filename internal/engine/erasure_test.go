@@ -51,7 +51,7 @@ func TestWhatIsSentLaterForAnErasedPersonNeverMakesThemTwo(t *testing.T) {
 	Equal(t, "the month that was open", Brief(r.rows("weekly")), "00:00 people=11 views=11")
 
 	Equal(t, "the bars", len(r.records("barred/")), 1)
-	Must(r.Retain("shop", "admin", false))
+	Must(r.shop().Retention.Apply("admin", false))
 	Check(t, r.Sweep())
 	Equal(t, "the bars, once their periods have expired", len(r.records("barred/")), 0)
 }

@@ -1,88 +1,79 @@
 package engine
 
 import (
+	"github.com/noisefloor-dp/noisefloor/budget"
+	"github.com/noisefloor-dp/noisefloor/internal/engine/account"
+	"github.com/noisefloor-dp/noisefloor/internal/engine/catalog"
 	"github.com/noisefloor-dp/noisefloor/internal/store"
 )
 
 // Delete ends a metric. It frees only what is not yet charged, and its releases
 // stay readable.
-func (e *Engine) Delete(name string, by Owner) error {
-	return e.change("metric.delete", name, by, e.end)
-}
-
-func (e *Engine) change(action, name string, by Owner, each func(*store.Batch, *version)) error {
-	return e.commit(func(b *store.Batch) error {
-		current := e.current(name)
-		if len(current) == 0 {
-			return NoSuchMetric(name)
-		}
-		if err := e.mayChange(current, nil, by); err != nil {
-			return err
-		}
-		for _, v := range current {
-			e.auditMetric(b, action, v, by.String())
-			each(b, v)
-		}
-		return nil
-	})
+func (ms Metrics) Delete(name string, by catalog.Owner) error {
+	return ms.change("metric.delete", name, by, ms.e.end)
 }
 
 // Suspend stops a metric and frees its memory, but keeps its reservation. Its
-// windows are marked lost, at no charge, until [Engine.Resume].
-func (e *Engine) Suspend(name string, by Owner) error {
-	return e.change("metric.suspend", name, by, func(b *store.Batch, v *version) {
-		e.suspend(b, v, !by.Analyst)
+// windows are marked lost, at no charge, until [Metrics.Resume].
+func (ms Metrics) Suspend(name string, by catalog.Owner) error {
+	return ms.change("metric.suspend", name, by, func(b *store.Batch, v *catalog.Version) {
+		ms.e.apply(b, v, catalog.Change{Event: catalog.Suspend, Barred: !by.Analyst})
 	})
 }
 
-func (e *Engine) suspend(b *store.Batch, v *version, barred bool) {
-	if v.From != forever {
-		v.destroy(b)
-		v.ResumeFrom = v.From
-		v.From = forever
-		e.reroute(e.datasets[v.Definition.Dataset])
-	}
-	v.Barred = barred
-	v.saveProgress(b)
-}
-
-// suspension is whether a metric is suspended, and whether by an admin. It
-// belongs to the metric, so it passes from each version to the next.
-type suspension struct{ suspended, barred bool }
-
-func suspensionOf(current []*version) suspension {
-	if len(current) == 0 {
-		return suspension{}
-	}
-	newest := current[len(current)-1]
-	return suspension{newest.From == forever, newest.Barred}
-}
-
 // keepSuspended suspends a new version if the one before it was. Only Resume starts a suspended metric.
-func (e *Engine) keepSuspended(b *store.Batch, next *version, was suspension) {
-	if was.suspended {
-		e.suspend(b, next, was.barred)
+func (e *Engine) keepSuspended(b *store.Batch, next *catalog.Version, was catalog.Suspension) {
+	if was.Suspended {
+		e.apply(b, next, catalog.Change{Event: catalog.Suspend, Barred: was.Barred})
 	}
 }
 
 // Resume starts a suspended metric again. Its allowances are gone, so it pays
 // again; if this period cannot afford that, it waits for the next.
-func (e *Engine) Resume(name string, by Owner) error {
-	return e.change("metric.resume", name, by, func(b *store.Batch, v *version) {
+func (ms Metrics) Resume(name string, by catalog.Owner) error {
+	return ms.change("metric.resume", name, by, func(b *store.Batch, v *catalog.Version) {
 		if by.Analyst { // their share may have changed since, which is how a stopped metric goes on
 			v.Owner = by
-			v.save(b)
+			v.Save(b)
 		}
-		if v.From != forever || v.job == nil {
+		if !v.Suspended() || !v.Runs() {
 			return
 		}
-		d, m, now := e.datasets[v.Definition.Dataset], v.job.metric, e.Now().Unix()
-		v.From, v.Barred = max(now, v.ResumeFrom, v.Closed), false
-		if scope := m.Scopes.At(v.From); m.PerPeriod && d.ledger.Check(m.Charge(v.holder(), scope, v.From)) != nil {
-			v.From = scope.End
+		d := ms.e.Dataset(v.Dataset())
+		m := v.Metric()
+		from := v.ResumesAt(d.now())
+		scope := m.Scopes.At(from)
+		bill := account.Bill{Metric: m, Charges: []budget.Charge{m.Charge(v.Holder(), scope, from)}}
+		if m.PerPeriod && d.account.Check(account.Bills{bill}) != nil {
+			from = scope.End
 		}
-		v.WholeFrom = max(v.WholeFrom, now+1)
-		v.save(b)
-		e.reroute(d)
+		v.MissedUntil(d.now())
+		ms.e.apply(b, v, catalog.Change{Event: catalog.Resume, At: from})
+	})
+}
+
+// change audits and makes a change to each of a metric's current versions, if by may.
+func (ms Metrics) change(action, name string, by catalog.Owner, each func(*store.Batch, *catalog.Version)) error {
+	var d *Dataset
+	ms.look(name, func(its *Dataset, _ []*catalog.Version) { d = its })
+	// A metric whose dataset is not configured has no lock of its own.
+	commit := ms.e.commitAll
+	if d != nil {
+		commit = d.commitAcross
+	}
+	return commit(func(b *store.Batch) error {
+		current := ms.e.catalog.Current(name)
+		// The name may have passed to another dataset since it was looked up.
+		if len(current) == 0 || ms.e.Dataset(current[0].Dataset()) != d {
+			return NoSuchMetric(name)
+		}
+		if err := catalog.MayChange(current, by); err != nil {
+			return err
+		}
+		for _, v := range current {
+			ms.e.Audit.Add(b, v.AuditRecord(action, by.String()))
+			each(b, v)
+		}
+		return nil
 	})
 }

@@ -5,17 +5,17 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/noisefloor-dp/noisefloor/internal/engine"
+	"github.com/noisefloor-dp/noisefloor/internal/engine/catalog"
 	. "github.com/noisefloor-dp/noisefloor/internal/testkit"
 )
 
 func TestAnAnalystChangesOnlyTheirOwnMetricsWithinTheirLimits(t *testing.T) {
 	r := started(t, "limits: {max_cells: 2, metrics_per_analyst: 2}\n"+Shop(Roomy, With(Hourly, "hourly", "configured")))
-	ann, bob := engine.Owner{Name: "ann", Analyst: true, Share: 0.15}, engine.Owner{Name: "bob", Analyst: true}
+	ann, bob := catalog.Owner{Name: "ann", Analyst: true, Share: 0.15}, catalog.Owner{Name: "bob", Analyst: true}
 	small := With(Hourly, "epsilon: 100", "epsilon: 1")
 	Check(t, r.register(Hourly, ann))
-	for _, err := range []error{r.Delete("hourly", bob), r.Suspend("hourly", bob), r.register(small, bob), r.Delete("configured", ann)} {
-		if !errors.Is(err, engine.ErrNotOwner) {
+	for _, err := range []error{r.Metrics.Delete("hourly", bob), r.Metrics.Suspend("hourly", bob), r.register(small, bob), r.Metrics.Delete("configured", ann)} {
+		if !errors.Is(err, catalog.ErrNotOwner) {
 			t.Errorf("got %v", err)
 		}
 	}
@@ -25,14 +25,14 @@ func TestAnAnalystChangesOnlyTheirOwnMetricsWithinTheirLimits(t *testing.T) {
 	Contains(t, r.register(With(small, "hourly", "third"), ann), "of 2 metrics")
 
 	r.advance("10h1m")
-	Check(t, r.Delete("hourly", ann))
+	Check(t, r.Metrics.Delete("hourly", ann))
 	Contains(t, r.register(With(Hourly, "hourly", "again"), ann), "ann may use") // what she spent still counts
-	Check(t, r.Delete("second", admin))
+	Check(t, r.Metrics.Delete("second", admin))
 }
 
 func TestPayingAgainNeitherPassesAnAnalystsShareNorOpensTheBreaker(t *testing.T) {
 	for share, want := range map[float64]float64{0.35: 300, 0: 900} {
-		r, ann := started(t, Shop(With(Roomy, "1000", "950"))), engine.Owner{Name: "ann", Analyst: true, Share: share}
+		r, ann := started(t, Shop(With(Roomy, "1000", "950"))), catalog.Owner{Name: "ann", Analyst: true, Share: share}
 		names := []string{"a", "b"}
 		for _, name := range names {
 			Check(t, r.register(With(Hourly, "hourly", name), ann))
@@ -40,7 +40,7 @@ func TestPayingAgainNeitherPassesAnAnalystsShareNorOpensTheBreaker(t *testing.T)
 		for hour := 10; hour < 17; hour++ {
 			r.advance(fmt.Sprint(hour, "h1m"))
 			for _, name := range names {
-				Check(t, errors.Join(r.Suspend(name, ann), r.Resume(name, ann)))
+				Check(t, errors.Join(r.Metrics.Suspend(name, ann), r.Metrics.Resume(name, ann)))
 			}
 		}
 		r.hasSpent(want)
@@ -51,29 +51,29 @@ func TestPayingAgainNeitherPassesAnAnalystsShareNorOpensTheBreaker(t *testing.T)
 }
 
 func TestAShareCountsVersionsThatHaveYetToTakeOver(t *testing.T) {
-	r, ann := started(t, Shop(Roomy)), engine.Owner{Name: "ann", Analyst: true, Share: 0.15}
+	r, ann := started(t, Shop(Roomy)), catalog.Owner{Name: "ann", Analyst: true, Share: 0.15}
 	Check(t, r.register(With(Hourly, "1h", "1w", "epsilon: 100", "epsilon: 1"), ann))
 	Check(t, r.register(Hourly, ann))
 	Contains(t, r.register(With(Hourly, "hourly", "second"), ann), "ann may use epsilon 150")
 }
 
 func TestResumingTakesTheAnalystsPresentShare(t *testing.T) {
-	r, ann := started(t, Shop(Roomy)), engine.Owner{Name: "ann", Analyst: true}
+	r, ann := started(t, Shop(Roomy)), catalog.Owner{Name: "ann", Analyst: true}
 	Check(t, r.register(Hourly, ann))
 	ann.Share = 0.1
 	for hour := 10; hour < 14; hour++ {
 		r.advance(fmt.Sprint(hour, "h1m"))
-		Check(t, errors.Join(r.Suspend("hourly", ann), r.Resume("hourly", ann)))
+		Check(t, errors.Join(r.Metrics.Suspend("hourly", ann), r.Metrics.Resume("hourly", ann)))
 	}
 	r.hasSpent(100)
 }
 
 func TestOnlyAnAdminRestartsWhatAnAdminSuspended(t *testing.T) {
-	r, ann := started(t, Shop(Roomy)), engine.Owner{Name: "ann", Analyst: true}
-	Check(t, errors.Join(r.register(Hourly, ann), r.Suspend("hourly", ann), r.Suspend("hourly", admin)))
+	r, ann := started(t, Shop(Roomy)), catalog.Owner{Name: "ann", Analyst: true}
+	Check(t, errors.Join(r.register(Hourly, ann), r.Metrics.Suspend("hourly", ann), r.Metrics.Suspend("hourly", admin)))
 	r.restart()
-	Contains(t, r.Delete("hourly", ann), "ask an admin")
-	Contains(t, r.Resume("hourly", ann), "ask an admin")
+	Contains(t, r.Metrics.Delete("hourly", ann), "ask an admin")
+	Contains(t, r.Metrics.Resume("hourly", ann), "ask an admin")
 	Contains(t, r.register(With(Hourly, "epsilon: 100", "epsilon: 1"), ann), "ask an admin")
-	Check(t, errors.Join(r.Resume("hourly", admin), r.Suspend("hourly", ann), r.Resume("hourly", ann)))
+	Check(t, errors.Join(r.Metrics.Resume("hourly", admin), r.Metrics.Suspend("hourly", ann), r.Metrics.Resume("hourly", ann)))
 }

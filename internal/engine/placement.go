@@ -9,53 +9,60 @@ import (
 	"strings"
 	"time"
 
+	"github.com/noisefloor-dp/noisefloor/internal/engine/catalog"
 	"github.com/noisefloor-dp/noisefloor/internal/store"
 	"github.com/noisefloor-dp/noisefloor/internal/store/keyring"
 )
 
+// sharedKeys starts the purpose of each key that a releaser shares with its workers.
 const sharedKeys = "shards-"
 
 // keysAhead is how long workers can go on without their releaser.
 const keysAhead = 24 * time.Hour
 
-func (e *Engine) clustered(d *dataset) bool { return e.Config().Clustered(d.Dataset) }
+func (d *Dataset) sharedKeyPrefix() string { return sharedKeys + d.Name + "+" }
 
-// placeAll also destroys the keys of each dataset that is not in the cluster that it was in.
+// placeAll places each dataset, and destroys the shared keys of any that is not in
+// the cluster that it was in.
 func (e *Engine) placeAll(b *store.Batch) {
 	var kept []string
 	for _, d := range e.datasets {
 		was := d.placement
-		if e.place(b, d); d.placement == was && was != "" {
+		d.place(b)
+		if was != "" && d.placement == was {
 			kept = append(kept, d.sharedKeyPrefix())
 		}
 	}
-	b.Fail(e.store.Ring().Destroy(func(purpose string) bool {
-		return strings.HasPrefix(purpose, sharedKeys) && !slices.ContainsFunc(kept, func(prefix string) bool { return strings.HasPrefix(purpose, prefix) })
+	b.Fail(e.Store.Ring().Destroy(func(purpose string) bool {
+		isKept := slices.ContainsFunc(kept, func(prefix string) bool { return strings.HasPrefix(purpose, prefix) })
+		return strings.HasPrefix(purpose, sharedKeys) && !isKept
 	}))
 }
 
-// place notes where a dataset's allowances are kept. They cannot be moved, so
+// place notes where the dataset's allowances are kept. They cannot be moved, so
 // after a change its open scopes start again, and pay again.
-func (e *Engine) place(b *store.Batch, d *dataset) {
+func (d *Dataset) place(b *store.Batch) {
 	placement := ""
-	if c := e.Config().Cluster; e.clustered(d) {
+	if d.isClustered() {
+		c := d.engine.Config().Cluster
 		placement = fmt.Sprintf("%s/%d", c.Name, c.Shards)
 	}
 	if placement == d.placement {
 		return
 	}
-	for _, v := range d.live {
-		e.Log.Warn("a metric's open windows are discarded", "metric", v.name(), "why", "its dataset has joined, left or changed its cluster")
-		v.destroy(b)
-		v.WholeFrom = max(v.WholeFrom, e.Now().Unix()+1)
-		v.saveProgress(b)
+	for _, l := range d.live {
+		d.engine.Log.Warn("a metric's open windows are discarded", "metric", l.Name(), "why", "its dataset has joined, left or changed its cluster")
+		l.MissedUntil(d.now())
+		d.engine.apply(b, l.Version, catalog.Change{Event: catalog.Interrupt})
 	}
-	d.placement, d.position, d.positionMoved = placement, nil, false
-	b.Delete(positionKey + d.Name)
+	d.placement = placement
 	b.Put(placementKey+d.Name, placement)
-}
 
-func (d *dataset) sharedKeyPrefix() string { return sharedKeys + d.Name + "+" }
+	// The position was in another topic.
+	d.position = nil
+	d.positionMoved = false
+	b.Delete(positionKey + d.Name)
+}
 
 // ScopeKeys is the keys that a releaser shares with its workers.
 type ScopeKeys struct {
@@ -65,16 +72,17 @@ type ScopeKeys struct {
 	Until  int64
 }
 
-// ScopeKeys makes the keys that a dataset's workers will need, and destroys
-// those that no live version needs, which erases what Kafka still holds of them.
-func (e *Engine) ScopeKeys(dataset string) (ScopeKeys, error) {
-	e.committing.Lock() // so that a scope has ended on disk before its key goes
-	defer e.committing.Unlock()
-	if err := context.Cause(e.failed); err != nil {
+// Keys makes the keys that the workers will need, and destroys those that no live
+// metric needs, which erases what Kafka still holds of them.
+func (s Shards) Keys() (ScopeKeys, error) {
+	d := s.d
+	d.committing.Lock() // so that a scope has ended on disk before its key goes
+	defer d.committing.Unlock()
+	if err := context.Cause(d.engine.failed); err != nil {
 		return ScopeKeys{}, err
 	}
-	d, ring := e.datasets[dataset], e.store.Ring()
-	keys, needed := e.neededKeys(d)
+	ring := d.engine.Store.Ring()
+	keys, needed := s.neededKeys()
 	for hour := range needed {
 		if _, err := ring.Key(fmt.Sprint(d.sharedKeyPrefix(), hour)); err != nil {
 			return keys, err
@@ -82,7 +90,8 @@ func (e *Engine) ScopeKeys(dataset string) (ScopeKeys, error) {
 	}
 	ended := map[string]bool{}
 	for name, secret := range ring.Secrets(d.sharedKeyPrefix()) {
-		if hour, _ := strconv.ParseInt(name, 10, 64); needed[hour] {
+		hour, _ := strconv.ParseInt(name, 10, 64) // written just above
+		if needed[hour] {
 			keys.Hours[hour] = secret
 		} else {
 			ended[d.sharedKeyPrefix()+name] = true
@@ -91,21 +100,23 @@ func (e *Engine) ScopeKeys(dataset string) (ScopeKeys, error) {
 	return keys, ring.Destroy(func(purpose string) bool { return ended[purpose] })
 }
 
-func (e *Engine) neededKeys(d *dataset) (keys ScopeKeys, hours map[int64]bool) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	now := e.Now().Unix()
-	if len(d.live) > 0 && now-d.alive > int64(d.MaxCatchup.Seconds()) {
-		now = d.alive // the clock may have jumped by years
+func (s Shards) neededKeys() (keys ScopeKeys, hours map[int64]bool) {
+	d := s.d
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	now := d.now()
+	if len(d.live) > 0 && d.clock.isLongGap(now) {
+		now = d.clock.alive // the clock may have jumped by years
 	}
-	keys = ScopeKeys{Hours: map[int64]keyring.Secret{}, Until: now + int64((keysAhead + d.MaxFuture.Duration).Seconds())}
+	keys = ScopeKeys{Hours: map[int64]keyring.Secret{}, Until: now + int64((keysAhead + d.settings.MaxFuture.Duration).Seconds())}
 	hours = map[int64]bool{}
-	for _, v := range d.live {
-		keys.Routes = slices.AppendSeq(keys.Routes, maps.Keys(v.routes()))
+	for _, l := range d.live {
+		keys.Routes = slices.AppendSeq(keys.Routes, maps.Keys(l.Routes()))
 		// Also where it is suspended or about to end, since workers would not notice new keys if it went on.
-		for t := max(v.Closed, min(v.From, now)); t < keys.Until; {
-			hour := KeyHour(v.job.metric.Scopes.At(t))
-			hours[hour], t = true, (hour+1)*3600
+		for t := max(l.Closed, min(l.From, now)); t < keys.Until; {
+			hour := KeyHour(l.Metric().Scopes.At(t))
+			hours[hour] = true
+			t = (hour + 1) * 3600
 		}
 	}
 	return keys, hours

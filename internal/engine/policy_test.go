@@ -30,7 +30,7 @@ func TestANewMaskTakesEffectAtAScopesBoundaryByEventTime(t *testing.T) {
 			r.advance("11h1m")
 			r.shows("09:00 /clinic people=25 views=45 partial; 10:00 [redacted] people=30 views=30")
 			r.hasSpent(80)
-			Equal(t, "the policy's version", Must(r.Policy("shop")).Version, 2)
+			Equal(t, "the policy's version", r.shop().Policy().Version, 2)
 		})
 	}
 }
@@ -45,7 +45,7 @@ func TestAFieldThatIsNoLongerAllowedEndsItsMetricsAtOnce(t *testing.T) {
 	r.advance("10h1m")
 	r.shows("")
 	Equal(t, "state", len(r.records("state/")), 0)
-	_, err := r.Register(r.t.Context(), stale, admin)
+	_, err := r.Metrics.Register(r.t.Context(), stale, admin)
 	Contains(t, err, "has just changed")
 }
 
@@ -53,13 +53,13 @@ func TestExportedRecordsAreAsDurableAsTheirEventsAndThenErased(t *testing.T) {
 	r := started(t, Shop(Roomy+", exports: [{name: x, brokers: [b], topic: t, where: 'page != \"/no\"'}]"))
 	r.send(Event("ann", At("9h"), "/yes"), Event("bob", At("9h"), "/no"), `{"page":"/nobody"}`)
 	r.restart()
-	entries, _, err := r.Outbox().Next("shop", r.config.Datasets[0].Exports[0].Queue())
+	entries, _, err := r.Outbox.Next("shop", r.config.Datasets[0].Exports[0].Queue())
 	Check(t, err)
 	Equal(t, "records", entries[0].Records, 2)
 	Contains(t, string(entries[0].Data), `"page":"/yes","amount":"[redacted]"}`, "/nobody")
 
 	sealed := r.records("outbox/")
-	Check(t, r.Outbox().Remove(entries))
+	Check(t, r.Outbox.Remove(entries))
 	Check(t, r.Sweep())
 	for key, value := range sealed {
 		_, err := r.store.Unseal(key, value)
@@ -84,7 +84,7 @@ func withEndedSuccessor(t *testing.T) *rig {
 }
 
 func TestAMetricWhoseSuccessorHasEndedIsReportedByTheVersionThatRuns(t *testing.T) {
-	m := Must(withEndedSuccessor(t).Metric("hourly"))
+	m := Must(withEndedSuccessor(t).Metrics.Report("hourly"))
 	Equal(t, "the version", m.Number, 1)
 	Equal(t, "its plan's window", m.Plan.Window, "1h")
 	Equal(t, "the other version", m.Earlier[0].Number, 2)
@@ -95,7 +95,7 @@ func TestADefinitionThatIsDueToEndGoesOnIfItIsRegisteredAgain(t *testing.T) {
 	r := withEndedSuccessor(t)
 	Check(t, r.register(Hourly, admin))
 	r.advance("24h1m")
-	m, err := r.Metric("hourly")
+	m, err := r.Metrics.Report("hourly")
 	Check(t, err)
 	Equal(t, "the version", m.Number, 3)
 	Equal(t, "its state", m.State, "running")
@@ -109,14 +109,14 @@ func TestALabelsTokenIsItsDatasetsOwnAndInNoExport(t *testing.T) {
 		"  - {dataset: other, "+With(grouped, "hourly", "elsewhere")+"}\n")
 	events := Crowd("a", 10, At("9h"), "acme")
 	r.send(events)
-	router := Must(r.Router("other"))
-	Must(r.Accept("other", engine.Request{Batch: Must(router.Collect("test", Must(decode.Open(strings.NewReader(events), "", router.Options()))))}))
+	router := r.Dataset("other").Router()
+	Must(r.Dataset("other").Accept(engine.Request{Batch: Must(router.Collect("test", Must(decode.Open(strings.NewReader(events), "", router.Options()))))}))
 	r.advance("10h1m")
-	Check(t, r.CloseDue("other", r.clock.Now()))
+	Check(t, r.Dataset("other").CloseDue(r.clock.Now()))
 
 	label := r.rows("hourly")[0].Group["page"]
 	elsewhere := r.rows("elsewhere")[0].Group["page"]
-	exported := string(Must(r.Policy("shop")).Token(decode.Value{Kind: decode.Text, Text: []byte("acme")}))
+	exported := string(r.shop().Policy().Token(decode.Value{Kind: decode.Text, Text: []byte("acme")}))
 	if len(label) != 32 || len(elsewhere) != 32 || label == elsewhere || label == exported || elsewhere == exported {
 		t.Errorf("the label is %q, the other dataset's %q, and an export has %q", label, elsewhere, exported)
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/noisefloor-dp/noisefloor/budget"
 	"github.com/noisefloor-dp/noisefloor/internal/engine"
+	"github.com/noisefloor-dp/noisefloor/internal/engine/catalog"
 	. "github.com/noisefloor-dp/noisefloor/internal/testkit"
 	"github.com/noisefloor-dp/noisefloor/sink"
 	"github.com/noisefloor-dp/noisefloor/window"
@@ -18,11 +19,11 @@ const (
 	daily    = "name: daily, window: 1d, epsilon: 50, max_cells: 2, measures: [{name: people, kind: people}, {name: views, kind: count, max_events: 3}]"
 )
 
-func (r *rig) payFor(by engine.Owner, settings, from, to string) (*engine.PaidQuery, error) {
-	return r.PayFor(engine.Query{Metric: r.compile(settings), Span: window.Span{Start: At(from).Unix(), End: At(to).Unix()}, By: by})
+func (r *rig) payFor(by catalog.Owner, settings, from, to string) (*engine.PaidQuery, error) {
+	return r.shop().Queries.PayFor(engine.Query{Metric: r.compile(settings), Span: window.Span{Start: At(from).Unix(), End: At(to).Unix()}, By: by})
 }
 
-func (r *rig) askAs(by engine.Owner, settings, from, to string) (engine.Answer, error) {
+func (r *rig) askAs(by catalog.Owner, settings, from, to string) (engine.Answer, error) {
 	q, err := r.payFor(by, settings, from, to)
 	if err != nil {
 		return engine.Answer{}, err
@@ -46,7 +47,7 @@ func (r *rig) ask(settings, from, to string) string {
 func TestAQuerySeesEachAcknowledgedEventOnceAndPaysForEachPeriodThatItReads(t *testing.T) {
 	r := started(t, Shop(archived))
 	r.send(Crowd("a", 30, At("-30h"), "/"), Crowd("a", 20, At("9h"), "/"), Crowd("old", 5, At("-300h"), "/"))
-	r.Add("shop", r.batch(Crowd("unacknowledged", 7, At("9h"), "/")), nil)
+	r.shop().Add(r.batch(Crowd("unacknowledged", 7, At("9h"), "/")))
 	r.restart()
 	r.send(Crowd("a", 10, At("8h"), "/"))
 	Equal(t, "the rows", r.ask(daily, "-48h", "240h"), "00:00 people=30 views=30; 00:00 people=0 views=0; 00:00 people=20 views=30 partial")
@@ -93,7 +94,7 @@ func TestConcurrentQueriesOverdrawNeitherAPeriodNorAShareNorWhatMetricsNeedOfThe
 		r := started(t, Shop(With(archived, "epsilon: 1000", c.budget), Hourly))
 		var askers sync.WaitGroup
 		for range 8 {
-			askers.Go(func() { _, _ = r.askAs(engine.Owner{Name: "ann", Analyst: true, Share: c.share}, daily, "0h", "24h") })
+			askers.Go(func() { _, _ = r.askAs(catalog.Owner{Name: "ann", Analyst: true, Share: c.share}, daily, "0h", "24h") })
 		}
 		askers.Wait()
 		r.hasSpent(c.want)
@@ -105,7 +106,7 @@ func TestABackfillFillsHistoryAndPaysOnceForTheScopeUnderWay(t *testing.T) {
 	r.send(Crowd("a", 30, At("-2h"), "/"), Crowd("a", 20, At("0h"), "/"), Crowd("a", 20, At("1h"), "/"))
 	r.clock.Set("2h30m")
 	settings := Hourly + ", backfill_from: 2026-03-01T22:00:00Z"
-	Contains(t, Must(r.QuoteMetric(r.compile(settings), admin)).Words[0], "history costs epsilon 100 in all")
+	Contains(t, Must(r.Metrics.Quote(r.compile(settings), admin)).Words[0], "history costs epsilon 100 in all")
 	Check(t, r.register(settings, admin))
 	r.restart()
 	r.send(Crowd("a", 25, At("2h"), "/")) // twenty of them have used their two cells
@@ -121,7 +122,7 @@ func TestABackfillThatDoesNotFitRegistersNothing(t *testing.T) {
 	r.ask(daily, "-24h", "0h")
 	Contains(t, r.register(Hourly+", backfill_from: 2026-02-28", admin), "queries of admin")
 	r.hasSpent(50)
-	Empty(t, "metrics", r.MetricNames())
+	Empty(t, "metrics", r.Metrics.Names())
 	Contains(t, started(t, Shop(Roomy)).register(Hourly+", backfill_from: 2026-02-28", admin), "keeps no archive")
 }
 
@@ -142,7 +143,7 @@ func TestEventsThatWereRoutedJustBeforeABackfillAreInItsWindow(t *testing.T) {
 	r := started(t, Shop(archived))
 	early := r.batch(Crowd("a", 20, At("9h"), "/"))
 	Check(t, r.register(Hourly+", backfill_from: 2026-03-02T09:00:00Z", admin))
-	r.Add("shop", early, nil)
+	r.shop().Add(early)
 	r.advance("10h1m")
 	r.shows("09:00 people=20 views=20")
 }

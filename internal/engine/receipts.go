@@ -21,16 +21,16 @@ const day = 24 * 60 * 60
 
 // checkReceipt returns what became of the first request with r's key. If r is
 // the first, that is fresh, which it remembers.
-func (e *Engine) checkReceipt(d *dataset, r Request, fresh Accepted) (Accepted, error) {
+func (d *Dataset) checkReceipt(r Request, fresh Accepted) (Accepted, error) {
 	token := func(text []byte) string {
 		return fmt.Sprintf("%016x", d.tokeniser.Value(append([]byte("receipt\x00"+d.Name+"\x00"), text...)))
 	}
 	name := token([]byte(r.Key))
 	body := token(r.BodyHash)
-	today := e.Now().Unix() / day
+	today := d.now() / day
 	for _, n := range []int64{today, today - 1} {
-		earlier := e.receipts[receiptsOf(n)+name].text
-		if _, err := e.store.Read(receiptsOf(n)+name, &earlier); err != nil {
+		earlier := d.receipts[receiptsOf(n)+name].text
+		if _, err := d.engine.Store.Read(receiptsOf(n)+name, &earlier); err != nil {
 			return Accepted{}, err
 		}
 		if earlier == "" {
@@ -46,15 +46,15 @@ func (e *Engine) checkReceipt(d *dataset, r Request, fresh Accepted) (Accepted, 
 		}
 		return Accepted{Repeated: true, LateBefore: lateBefore}, nil
 	}
-	e.receipts[receiptsOf(today)+name] = receipt{fmt.Sprint(body, " ", fresh.LateBefore), e.added + 1}
+	d.receipts[receiptsOf(today)+name] = receipt{fmt.Sprint(body, " ", fresh.LateBefore), d.added + 1}
 	return fresh, nil
 }
 
 func receiptsOf(day int64) string { return receiptKey + store.TimeKey(day) + "/" }
 
 // forgetReceipts lets go of those that a commit has stored.
-func (e *Engine) forgetReceipts(cut uint64) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	maps.DeleteFunc(e.receipts, func(_ string, r receipt) bool { return r.added <= cut })
+func (d *Dataset) forgetReceipts(cut uint64) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	maps.DeleteFunc(d.receipts, func(_ string, r receipt) bool { return r.added <= cut })
 }

@@ -1,13 +1,13 @@
 package engine
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"strings"
 	"time"
 
 	"github.com/noisefloor-dp/noisefloor/internal/config"
+	"github.com/noisefloor-dp/noisefloor/internal/engine/catalog"
 	"github.com/noisefloor-dp/noisefloor/internal/store"
 	"github.com/noisefloor-dp/noisefloor/internal/store/archive"
 	"github.com/noisefloor-dp/noisefloor/internal/store/audit"
@@ -35,16 +35,16 @@ func Recover(s *store.Store, damage store.Damage, c *config.Config, o Options, s
 			return nil, err
 		}
 	}
-	stale, err := load(s, c, o, nil)
+	stale, err := load(s, c, o, nil) // the store alone, without what the head has
 	if err != nil {
 		return nil, err
 	}
-	unaudited, err := e.audit.Resume(damage.Missing)
+	unaudited, err := e.Audit.Resume(damage.Missing)
 	if err != nil {
 		return nil, err
 	}
 
-	err = e.commit(func(b *store.Batch) error {
+	err = e.commitAll(func(b *store.Batch) error {
 		if damage.Why != "" {
 			done = append(done, "Found: "+damage.Why+".")
 			done = append(done, e.mend(b, damage, stale)...)
@@ -55,11 +55,11 @@ func Recover(s *store.Store, damage store.Damage, c *config.Config, o Options, s
 		if unaudited > 0 {
 			done = append(done, fmt.Sprintf("The audit log has lost its last %d records, and noisefloor audit verify will say so.", unaudited))
 		}
-		for _, name := range c.DatasetNames() {
-			done = append(done, e.acceptGap(b, e.datasets[name], skipGap && damage.Why == "")...)
+		for _, d := range e.datasets {
+			done = append(done, d.acceptGap(b, skipGap && damage.Why == "")...)
 		}
 		if len(done) > 0 {
-			e.audit.Add(b, audit.Record{Principal: audit.Operator, Action: "recover", Detail: strings.Join(done, " ")})
+			e.Audit.Add(b, audit.Record{Principal: audit.Operator, Action: "recover", Detail: strings.Join(done, " ")})
 		}
 		return nil
 	})
@@ -70,34 +70,35 @@ func (e *Engine) mend(b *store.Batch, damage store.Damage, stale *Engine) (done 
 	for key, value := range damage.Missing {
 		b.Put(key, value)
 	}
-	for _, name := range e.Config().DatasetNames() {
-		gap := e.datasets[name].ledger.Account().Lifetime.Total().Minus(stale.datasets[name].ledger.Account().Lifetime.Total())
-		done = append(done, e.datasets[name].mendArchive(b, stale.datasets[name].archive.Marks(), damage.NewTokens)...)
-		if gap.Epsilon > 0 {
-			done = append(done, fmt.Sprintf("Charged %v to %s, which the store had not recorded.", gap, name))
+	for _, d := range e.datasets {
+		old := stale.Dataset(d.Name)
+		done = append(done, d.mendArchive(b, old.archive.Marks(), damage.NewTokens)...)
+		if gap := d.account.Spent().Minus(old.account.Spent()); gap.Epsilon > 0 {
+			done = append(done, fmt.Sprintf("Charged %v to %s, which the store had not recorded.", gap, d.Name))
 		}
 	}
 
 	b.DeleteRange(store.Prefix(stateKey))
-	e.dormant = false
-	for name := range e.versions {
-		for _, v := range e.current(name) {
-			// The windows that the store has no release for are closed again, as
-			// lost. From keeps them from ever taking an event or being released.
-			reached := v.Closed
-			if old := stale.versions[name]; v.Number <= len(old) {
-				v.Closed = old[v.Number-1].Closed
-			}
-			done = append(done, e.lose(b, v, reached))
+	e.keys.keepAll(false) // no scope is left
+	for _, v := range e.catalog.All() {
+		if v.Ended() {
+			continue
 		}
+		// The windows that the store has no release for are closed again, as
+		// lost. From keeps them from ever taking an event or being released.
+		reached := v.Closed
+		if old := stale.catalog.Versions(v.Name()); v.Number <= len(old) {
+			v.Closed = old[v.Number-1].Closed
+		}
+		done = append(done, e.lose(b, v, reached))
 	}
 	return done
 }
 
 // mendArchive deletes what cannot be read. With new tokens that is everything,
 // since a person's old events could neither be bounded with their new ones nor erased.
-func (d *dataset) mendArchive(b *store.Batch, stale archive.Marks, newTokens bool) (done []string) {
-	lost, marks := d.archive.Unreadable(), d.archive.Marks()
+func (d *Dataset) mendArchive(b *store.Batch, stale archive.Marks, newTokens bool) (done []string) {
+	lost := d.archive.Unreadable()
 	if newTokens {
 		lost = d.archive.Held()
 	}
@@ -105,45 +106,46 @@ func (d *dataset) mendArchive(b *store.Batch, stale archive.Marks, newTokens boo
 		d.archive.Delete(b, period)
 	}
 	if len(lost) > 0 {
-		done = append(done, fmt.Sprintf("The archive of %s has lost %d periods, the first from %s: their keys have been destroyed, by retention or with a retired master key, or are lost.", d.Name, len(lost), at(lost[0]).Format(time.RFC3339)))
+		done = append(done, fmt.Sprintf("The archive of %s has lost %d periods, the first from %s: their keys have been destroyed, by retention or with a retired master key, or are lost.",
+			d.Name, len(lost), utc(lost[0]).Format(time.RFC3339)))
 	}
+
+	marks := d.archive.Marks()
 	if n := marks.Erasures - stale.Erasures; n > 0 {
 		done = append(done, fmt.Sprintf("The archive of %s is from before %d of its erasures. Make those again.", d.Name, n))
 	}
 	if marks != stale { // so that retention by age runs again
-		marks.Aged, marks.Expired = stale.Aged, stale.Expired
+		marks.Aged = stale.Aged
+		marks.Expired = stale.Expired
 		d.archive.SetMarks(b, marks)
 	}
 	return done
 }
 
 // lose gives up a version's windows as far as the one under way, and says so.
-func (e *Engine) lose(b *store.Batch, v *version, atLeast int64) string {
-	v.destroy(b)
+func (e *Engine) lose(b *store.Batch, v *catalog.Version, atLeast int64) string {
 	through := e.Now().Unix()
-	if v.job != nil {
-		through = v.job.metric.Windows.At(through).End
+	if v.Runs() {
+		through = v.Metric().Windows.At(through).End
 	}
-	v.From, v.ResumeFrom = max(v.From, atLeast, through), max(v.ResumeFrom, atLeast, through)
-	v.saveProgress(b)
-	return fmt.Sprintf("The open windows of %s, up to %s, are lost. Later ones pay again.",
-		v.name(), at(max(atLeast, through)).Format(time.RFC3339))
+	through = max(through, atLeast)
+	e.apply(b, v, catalog.Change{Event: catalog.Lose, At: through})
+	return fmt.Sprintf("The open windows of %s, up to %s, are lost. Later ones pay again.", v.Name(), utc(through).Format(time.RFC3339))
 }
 
-func (e *Engine) acceptGap(b *store.Batch, d *dataset, skip bool) (done []string) {
-	gap := e.Now().Sub(time.Unix(d.alive, 0)).Round(time.Second)
-	if len(d.live) == 0 && d.Archive == nil || gap <= d.MaxCatchup.Duration {
+func (d *Dataset) acceptGap(b *store.Batch, skip bool) (done []string) {
+	gap := d.engine.Now().Sub(utc(d.clock.alive)).Round(time.Second)
+	hasNothingToLose := len(d.live) == 0 && d.settings.Archive == nil
+	if hasNothingToLose || gap <= d.settings.MaxCatchup.Duration {
 		return nil
 	}
-	if d.alive != 0 {
+	if d.clock.alive != 0 {
 		done = []string{fmt.Sprintf("Accepted a gap of %v in %s. Its due windows close when the service starts.", gap, d.Name)}
 	}
-	d.acceptedOutage = cmp.Or(d.acceptedOutage, d.alive)
-	d.alive = e.Now().Unix() // the operator vouches for the clock, so nothing waits for it to prove steady
-	d.saveAlive(b, d.alive)
-	for _, v := range d.live {
-		if skip {
-			done = append(done, e.lose(b, v, v.Closed))
+	d.clock.acceptGap(b, d.now())
+	if skip {
+		for _, l := range d.live {
+			done = append(done, d.engine.lose(b, l.Version, l.Closed))
 		}
 	}
 	return done

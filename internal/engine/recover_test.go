@@ -122,13 +122,13 @@ func TestRecoverLeavesASoundStoreAlone(t *testing.T) {
 
 func TestARestoredBackupShowsAsAGapInTheAuditLog(t *testing.T) {
 	r := started(t, Shop(Roomy))
-	Check(t, r.Audit().Write(audit.Record{Action: "backup"}))
-	backup, kept := r.disk.CrashClone(vfs.CrashCloneCfg{}), Must(r.Audit().Verify()).Last
+	Check(t, r.Audit.Write(audit.Record{Action: "backup"}))
+	backup, kept := r.disk.CrashClone(vfs.CrashCloneCfg{}), Must(r.Audit.Verify()).Last
 	for range 3 {
-		Check(t, r.Audit().Write(audit.Record{Action: "unmask"}))
+		Check(t, r.Audit.Write(audit.Record{Action: "unmask"}))
 	}
 	r.remove("/data/pebble", "")
 	Must(vfs.Clone(backup, r.disk, "/data/pebble", "/data/pebble", vfs.CloneSync))
 	Contains(t, r.recover(false), "lost its last 3 records")
-	Equal(t, "the problems", Must(r.Audit().Verify()).Problems, []string{fmt.Sprintf("record %d has been removed, with all up to %d", kept+1, kept+3)})
+	Equal(t, "the problems", Must(r.Audit.Verify()).Problems, []string{fmt.Sprintf("record %d has been removed, with all up to %d", kept+1, kept+3)})
 }

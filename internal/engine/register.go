@@ -3,221 +3,156 @@ package engine
 import (
 	"cmp"
 	"context"
-	"math"
 	"reflect"
-	"slices"
 
-	"github.com/noisefloor-dp/noisefloor/budget"
+	"github.com/noisefloor-dp/noisefloor/internal/engine/account"
+	"github.com/noisefloor-dp/noisefloor/internal/engine/catalog"
 	"github.com/noisefloor-dp/noisefloor/internal/metric"
 	"github.com/noisefloor-dp/noisefloor/internal/store"
-	"github.com/noisefloor-dp/noisefloor/window"
 )
+
+func (e *Engine) propose(m *metric.Metric, by catalog.Owner) catalog.Proposal {
+	return catalog.Proposal{Metric: m, By: by, PeriodCost: m.PeriodCost(e.Now())}
+}
 
 // Register starts a metric, or a new version of one. It reports false if that
 // definition was registered already. If the budget refuses it, the error wraps
 // a [*budget.Refusal] and nothing changes.
-func (e *Engine) Register(ctx context.Context, m *metric.Metric, by Owner) (isNew bool, err error) {
-	cost, d := m.PeriodCost(e.Now()), e.datasets[m.Dataset.Name]
+func (ms Metrics) Register(ctx context.Context, m *metric.Metric, by catalog.Owner) (isNew bool, err error) {
+	d := ms.e.Dataset(m.Dataset.Name)
+	p := ms.e.propose(m, by)
 	if m.Definition.BackfillFrom != "" {
 		d.reading.RLock()
 		defer d.reading.RUnlock()
 	}
-	f, err := e.planBackfill(m, by, cost)
+	f, err := d.planBackfill(p)
 	switch {
 	case err != nil:
 		return false, err
 	case f != nil:
-		return true, e.registerWithHistory(ctx, f)
+		return true, f.register(ctx)
 	}
-	err = e.commit(func(b *store.Batch) error {
-		isNew, err = e.register(b, m, by, cost, 0)
+	err = d.commitAcross(func(b *store.Batch) error {
+		isNew, err = d.register(b, p)
 		return err
 	})
 	return isNew, err
 }
 
-// CheckRegister returns the error that [Engine.Register] would, and changes nothing.
-func (e *Engine) CheckRegister(m *metric.Metric, by Owner) error {
-	cost := m.PeriodCost(e.Now())
-	f, err := e.planBackfill(m, by, cost)
+// checkRegister returns the error that [Metrics.Register] would, and changes
+// nothing. It also returns the backfill that the metric needs, if it does.
+func (d *Dataset) checkRegister(p catalog.Proposal) (*backfill, error) {
+	f, err := d.planBackfill(p)
+	if err != nil {
+		return nil, err
+	}
+	unlock := d.engine.lockAll()
+	defer unlock()
+	if f != nil {
+		return f, cmp.Or(f.mayRegister(), d.account.CheckBackfill(f.cost()))
+	}
+	if err := d.mayRegister(p); err != nil || d.engine.catalog.Unchanged(p.Metric) != nil {
+		return nil, err
+	}
+	_, err = d.reserve(d.account.Trial(), p)
+	return nil, err
+}
+
+// mayRegister checks a proposal's name and owner. It needs every dataset's lock.
+func (d *Dataset) mayRegister(p catalog.Proposal) error {
+	e := d.engine
+	stored, err := e.Releases.Has(p.Metric.Name())
 	if err != nil {
 		return err
 	}
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	d, current := e.datasets[m.Dataset.Name], e.current(m.Name())
-	if f != nil {
-		return e.admitBackfill(f, d.ledgerCopy())
+	results := catalog.Results{Stored: stored}
+	for _, other := range e.datasets {
+		if other.account.HasRun(p.Metric.Name()) {
+			results.RunIn = append(results.RunIn, other.Name)
+		}
 	}
-	if err := e.mayChange(current, m, by); err != nil || sameAsNewest(current, m) {
-		return err
-	}
-	_, _, err = e.admitSuccessor(d.ledgerCopy(), e.replaceable(current), m, by, cost, 0)
-	return err
+	return e.catalog.MayRegister(p.Metric, p.By, results, e.Config().Limits)
 }
 
-func (d *dataset) ledgerCopy() *budget.Ledger {
-	periods := map[int64]budget.Spending{}
-	for _, start := range d.ledger.Periods() {
-		periods[start] = d.ledger.Period(start)
+// checkWorkload refuses more than an analyst may have under way at once, in their
+// metrics and their scans. It needs every dataset's lock.
+func (e *Engine) checkWorkload(by catalog.Owner, more catalog.Workload, ending []*catalog.Version) error {
+	if !by.Analyst {
+		return nil
 	}
-	return budget.RestoreLedger(d.ledger.Account(), periods)
+	held := e.catalog.Workload(by.Name, ending).Plus(e.scans.workloadOf(by.Name))
+	return catalog.CheckWorkload(by.Name, held, more, e.Config().Limits)
 }
 
-// register starts a version now, or at notBefore if that is later.
-func (e *Engine) register(b *store.Batch, m *metric.Metric, by Owner, cost budget.Cost, notBefore int64) (isNew bool, err error) {
-	d, current := e.datasets[m.Dataset.Name], e.current(m.Name())
-	if err := cmp.Or(e.mayChange(current, m, by), d.checkPolicy(m)); err != nil {
+// register makes a proposal the name's newest version. It needs every dataset's lock.
+func (d *Dataset) register(b *store.Batch, p catalog.Proposal) (isNew bool, err error) {
+	e := d.engine
+	if err := cmp.Or(d.mayRegister(p), d.checkPolicy(p.Metric)); err != nil {
 		return false, err
 	}
-	if sameAsNewest(current, m) { // only its description or serving noise can differ
-		newest := current[len(current)-1]
-		changed := newest.Definition.Description != m.Definition.Description || !reflect.DeepEqual(newest.Definition.Renoise, m.Definition.Renoise)
-		newest.Definition = m.Definition
-		if by.Configuration || by.Analyst { // an analyst's share may have changed since
-			newest.Owner = by
-		}
-		newest.save(b)
-		if changed {
-			e.auditMetric(b, "metric.change", newest, by.String())
-		}
+	if v := e.catalog.Unchanged(p.Metric); v != nil {
+		e.redescribe(b, v, p)
 		return false, nil
 	}
 
-	current = e.replaceable(current)
-	paused := suspensionOf(current)
-	next, running, err := e.admitSuccessor(d.ledger, current, m, by, cost, notBefore)
+	s, err := d.reserve(d.account, p)
 	if err != nil {
 		return false, err
 	}
-	for _, v := range current {
-		if v != running {
-			e.end(b, v)
-			continue
-		}
-		v.Until = next.From
-		v.trim(b, v.Until)
-		v.saveProgress(b)
+	suspension := catalog.SuspensionOf(s.Replaced)
+	for _, v := range s.Ending() {
+		e.end(b, v)
 	}
-	e.install(b, d, next, by)
-	e.keepSuspended(b, next, paused)
+	if s.Running != nil {
+		e.apply(b, s.Running, catalog.Change{Event: catalog.HandOver, At: s.Next.From})
+	}
+	d.install(b, newLiveMetric(s.Next, e.Noise), p.By)
+	e.keepSuspended(b, s.Next, suspension)
 	return true, nil
 }
 
-// admitSuccessor lays out a new version and reserves its cost in a ledger, or changes nothing.
-func (e *Engine) admitSuccessor(ledger *budget.Ledger, current []*version, m *metric.Metric, by Owner, cost budget.Cost, notBefore int64) (next, running *version, err error) {
-	d := e.datasets[m.Dataset.Name]
-	next, running = e.successor(current, m, by, cost, notBefore)
-	// The running version goes on beside the new one until that takes over.
-	ending := slices.DeleteFunc(slices.Clone(current), func(v *version) bool { return v == running })
-	if err := cmp.Or(d.checkLeastCost(by, next.budgetCost()), e.checkLoad(by, liveLoad(m), ending)); err != nil {
-		return nil, nil, err
+// redescribe takes what may change without a new version: the description, the
+// serving noise, and the owner's share.
+func (e *Engine) redescribe(b *store.Batch, v *catalog.Version, p catalog.Proposal) {
+	was := v.Definition
+	v.Definition = p.Metric.Definition
+	if p.By.Configuration || p.By.Analyst {
+		v.Owner = p.By
 	}
-	err = e.admit(d, ledger, next, running, current)
+	v.Save(b)
+	if was.Description != v.Definition.Description || !reflect.DeepEqual(was.Renoise, v.Definition.Renoise) {
+		e.Audit.Add(b, v.AuditRecord("metric.change", p.By.String()))
+	}
+}
+
+// reserve lays out a new version and reserves its cost in an account, or changes nothing.
+func (d *Dataset) reserve(a *account.Account, p catalog.Proposal) (catalog.Succession, error) {
+	e := d.engine
+	s := e.catalog.Succeed(p, e.Now())
+	// The running version goes on beside the new one until that takes over, so both count.
+	workload := catalog.WorkloadOf(p.Metric, p.Metric.OpenSeconds())
+	if err := cmp.Or(a.CheckLeastCost(p.By, s.Next.BudgetCost()), e.checkWorkload(p.By, workload, s.Ending())); err != nil {
+		return s, err
+	}
+	err := a.Reserve(s)
 
 	// A suspended metric is not about to start, so it need not fit what is left of this period.
-	if periods, periodic := d.Periods(); err != nil && periodic && suspensionOf(current).suspended {
-		next, running = e.successor(current, m, by, cost, periods.At(e.Now().Unix()).End)
-		err = e.admit(d, ledger, next, running, current)
+	periods, periodic := d.settings.Periods()
+	if err != nil && periodic && catalog.SuspensionOf(s.Replaced).Suspended {
+		p.NotBefore = periods.At(d.now()).End
+		s = e.catalog.Succeed(p, e.Now())
+		err = a.Reserve(s)
 	}
-	return next, running, err
+	return s, err
 }
 
-// install makes a version live, once the ledger has admitted it.
-func (e *Engine) install(b *store.Batch, d *dataset, next *version, by Owner) {
-	if len(d.live) == 0 && d.Archive == nil { // a long gap with no metric is no reason to hold this one
-		d.saveAlive(b, e.Now().Unix())
+// install makes a version live, once the account has reserved its cost.
+func (d *Dataset) install(b *store.Batch, l *liveMetric, by catalog.Owner) {
+	if len(d.live) == 0 && d.settings.Archive == nil { // a long gap with no metric is no reason to hold this one
+		d.clock.saveRunAt(b, d.now())
 	}
-	e.versions[next.name()], d.live = append(e.versions[next.name()], next), append(d.live, next)
-	next.save(b)
-	e.auditMetric(b, "metric.register", next, by.String())
-	d.save(b)
-	e.reroute(d)
-}
-
-// replaceable leaves out a version that has handed over already, and has only
-// its last windows to close.
-func (e *Engine) replaceable(current []*version) []*version {
-	return slices.DeleteFunc(current, func(v *version) bool { return v.Until <= e.Now().Unix() })
-}
-
-// sameAsNewest reports whether registering m would change nothing. A version whose
-// successor the policy has ended is still due to stop, so it does not count.
-func sameAsNewest(current []*version, m *metric.Metric) bool {
-	if len(current) == 0 {
-		return false
-	}
-	newest := current[len(current)-1]
-	return newest.job != nil && newest.Until == forever && newest.newest().Fingerprint == m.Fingerprint && newest.Terms == m.Terms
-}
-
-// successor lays out a new version. If one is running, that one goes on to the
-// next period, or to the end of its window then under way, and is returned too.
-func (e *Engine) successor(current []*version, m *metric.Metric, by Owner, cost budget.Cost, notBefore int64) (next, running *version) {
-	d, now := e.datasets[m.Dataset.Name], e.Now()
-	next = &version{job: newJob(m, e.Noise, true)}
-	next.registration = registration{len(e.versions[m.Name()]) + 1, m.Definition, m.Terms, now.UTC(), by, cost, identityOf(d.Dataset), []masking{newMasking(math.MinInt64, m)}}
-
-	// The clock may have been set back, but what was closed stays closed.
-	t := now.Unix()
-	for _, v := range e.versions[m.Name()] {
-		if v.HasClosed {
-			t = max(t, v.Closed)
-		}
-	}
-	for _, v := range current {
-		if v.job != nil && v.From <= t {
-			running = v
-		}
-	}
-	if len(current) > 0 && !by.Configuration {
-		next.Owner = current[len(current)-1].Owner.succeededBy(by)
-	}
-
-	next.From, next.WholeFrom = max(m.Windows.At(t).Start, d.periodAt(t)), t+1
-	if notBefore > t {
-		next.From, next.WholeFrom = notBefore, notBefore
-	}
-	if running != nil {
-		if periods, periodic := d.Periods(); periodic {
-			t = periods.At(t).End - 1
-		}
-		next.From = running.job.metric.Windows.At(t).End
-		next.WholeFrom = next.From
-	}
-	next.Closed, next.Until = m.Windows.At(next.From).Start, forever
-	return next, running
-}
-
-// admit reserves a new version's cost in a ledger, or changes nothing.
-func (e *Engine) admit(d *dataset, ledger *budget.Ledger, next, running *version, current []*version) error {
-	if err := e.checkShare(d, next, current); err != nil {
-		return err
-	}
-	// This asks the breaker and the lifetime budget; the reservation asks the periods.
-	first := next.job.metric.Charge(next.holder(), next.job.metric.Scopes.At(next.From), next.From)
-	first.Period = budget.Cost{}
-	if err := ledger.Check(first); err != nil {
-		return d.explain(err)
-	}
-	changes := map[string]budget.Reservation{next.holder(): d.reservation(next)}
-	for _, v := range current {
-		changes[v.holder()] = budget.Reservation{}
-		if v == running {
-			r := ledger.Account().Reservations[v.holder()]
-			r.Until = min(r.Until, next.From)
-			changes[v.holder()] = r
-		}
-	}
-	return d.explain(ledger.Reserve(changes))
-}
-
-// trim drops what early events have already opened from a time on.
-func (v *version) trim(b *store.Batch, from int64) {
-	v.rename(window.Span{Start: v.job.metric.Scopes.At(from - 1).End, End: forever})
-	for start := range v.job.scopes {
-		if start >= from {
-			v.endScope(b, start)
-		}
-	}
+	d.engine.catalog.Add(b, l.Version)
+	d.engine.Audit.Add(b, l.AuditRecord("metric.register", by.String()))
+	d.live = append(d.live, l)
+	d.reroute()
 }

@@ -13,14 +13,16 @@ const tight = "k: 0, budget: {period: 1d, epsilon: 150, delta: 0.01}"
 func TestARegistrationThatDoesNotFitSaysWhoHoldsTheRest(t *testing.T) {
 	r := started(t, Shop(tight, Hourly))
 	other := With(Hourly, "hourly", "other")
-	for _, err := range []error{r.CheckRegister(r.compile(other), admin), r.register(other, admin)} {
-		if _, refused := errors.AsType[*budget.Refusal](err); !refused {
-			t.Fatalf("got %v", err)
-		}
-		Contains(t, err, "epsilon 50 left of 150", "needs 100", "hourly v1 has reserved epsilon 100")
+	quote, err := r.Metrics.Quote(r.compile(other), admin)
+	Check(t, err)
+	err = r.register(other, admin)
+	if _, refused := errors.AsType[*budget.Refusal](err); !refused {
+		t.Fatalf("got %v", err)
 	}
+	Contains(t, err, "epsilon 50 left of 150", "needs 100", "hourly v1 has reserved epsilon 100")
+	Equal(t, "the quote's refusal", quote.Refusal, err.Error())
 	Equal(t, "the breaker", r.budget().Breaker, "closed")
-	Equal(t, "the metrics", r.MetricNames(), []string{"hourly"})
+	Equal(t, "the metrics", r.Metrics.Names(), []string{"hourly"})
 	Check(t, r.register(With(other, "epsilon: 100", "epsilon: 50"), admin))
 }
 
@@ -32,12 +34,12 @@ func TestAReservationCoversTheLongestPeriod(t *testing.T) {
 func TestDeletingFreesOnlyWhatIsNotCharged(t *testing.T) {
 	r := started(t, Shop(tight))
 	Check(t, r.register(Hourly, admin))
-	Check(t, r.Delete("hourly", admin))
+	Check(t, r.Metrics.Delete("hourly", admin))
 	Equal(t, "free before a charge", r.budget().Period.EpsilonFree, 150)
 
 	Check(t, r.register(Hourly, admin))
 	r.advance("10h1m")
-	Check(t, r.Delete("hourly", admin))
+	Check(t, r.Metrics.Delete("hourly", admin))
 	r.restart()
 	Equal(t, "free after a charge", r.budget().Period.EpsilonFree, 50)
 	Contains(t, r.register(Hourly, admin), "hourly v2 spent epsilon 100")
@@ -50,9 +52,9 @@ func TestDeletingFreesOnlyWhatIsNotCharged(t *testing.T) {
 func TestANewVersionTakesOverAtTheNextPeriod(t *testing.T) {
 	r := started(t, Shop(tight))
 	Check(t, r.register(Hourly, admin))
-	Equal(t, "the same definition is new", Must(r.Register(r.t.Context(), r.compile(Hourly+", description: Visits"), admin)), false)
+	Equal(t, "the same definition is new", Must(r.Metrics.Register(r.t.Context(), r.compile(Hourly+", description: Visits"), admin)), false)
 	Check(t, r.register(With(Hourly, "max_events: 3", "max_events: 1"), admin))
-	m := Must(r.Metric("hourly"))
+	m := Must(r.Metrics.Report("hourly"))
 	Equal(t, "the versions", []any{m.Number, m.State, m.Earlier[0].State, m.Earlier[0].Description}, []any{2, "pending", "running", "Visits"})
 
 	r.advance("23h58m")
@@ -62,7 +64,7 @@ func TestANewVersionTakesOverAtTheNextPeriod(t *testing.T) {
 	}
 	r.advance("25h1m")
 	Equal(t, "around midnight", Brief(r.rows("hourly")[14:]), "23:00 people=1 views=3; 00:00 people=1 views=1")
-	Equal(t, "the old version", Must(r.Metric("hourly")).Earlier[0].State, "ended")
+	Equal(t, "the old version", Must(r.Metrics.Report("hourly")).Earlier[0].State, "ended")
 	r.hasSpent(200)
 }
 
@@ -82,9 +84,9 @@ func TestAPendingVersionThatIsResumedStillWaitsItsTurn(t *testing.T) {
 	r := started(t, Shop(tight+", max_catchup: 9d"))
 	Check(t, r.register(With(Hourly, "1h", "1d"), admin))
 	Check(t, r.register(With(Hourly, "1h", "1w", "epsilon: 100", "epsilon: 70"), admin))
-	Check(t, r.Suspend("hourly", admin))
+	Check(t, r.Metrics.Suspend("hourly", admin))
 	Equal(t, "metrics that read events", len(r.batch().Selections), 0)
-	Check(t, r.Resume("hourly", admin))
+	Check(t, r.Metrics.Resume("hourly", admin))
 	r.advance("169h")
 	r.shows("00:00 people=0 views=0 partial; 00:00 people=0 views=0 partial")
 }
@@ -102,7 +104,7 @@ func TestTheFilesMetricsFollowTheFile(t *testing.T) {
 	Check(t, r.register(With(Hourly, "hourly", "from_api"), admin))
 	r.yaml = Shop(Roomy, With(Hourly, "hourly", "renamed"))
 	r.restart()
-	Equal(t, "the metrics", r.MetricNames(), []string{"from_api", "renamed"})
+	Equal(t, "the metrics", r.Metrics.Names(), []string{"from_api", "renamed"})
 
 	r.yaml = Shop(tight, With(Hourly, "hourly", "renamed"), Hourly)
 	Contains(t, r.start(), "metric hourly", "needs 100")
@@ -135,7 +137,7 @@ func TestAStricterPolicyWaitsForTheNextPeriodIfThisOneIsSpent(t *testing.T) {
 	r.yaml = With(r.yaml, "k: 0", "k: 5")
 	r.restart()
 	r.restart()
-	Equal(t, "the state", Must(r.Metric("hourly")).State, "pending")
+	Equal(t, "the state", Must(r.Metrics.Report("hourly")).State, "pending")
 	r.advance("24h1m")
 	r.send(Crowd("a", 10, At("24h1m"), "/"))
 	r.advance("25h1m")

@@ -19,224 +19,251 @@ import (
 	"github.com/noisefloor-dp/noisefloor/window"
 )
 
-// retention is a job under way. It is stored until its receipt is, and each step
-// can be taken again, so a crash anywhere ends in the same state.
-type retention struct {
+// Retention deletes and anonymises a dataset's events: those that have come of
+// age, and those of people who are erased.
+type Retention struct{ d *Dataset }
+
+// purge is one such piece of work. It is stored until its receipt is, and each
+// step can be taken again, so a crash anywhere ends in the same state.
+type purge struct {
 	report.Receipt
 	By      string      `json:"by"`
-	Ended   int64       `json:"ended"`
-	Aged    int64       `json:"aged"`
-	Expired int64       `json:"expired"`
+	Ended   int64       `json:"ended"`   // the periods before this had ended when it began
+	Aged    int64       `json:"aged"`    // those before this are anonymised by age
+	Expired int64       `json:"expired"` // those before this are deleted
 	Settled bool        `json:"settled"` // derived state has been brought into line
 	Touched window.Span `json:"touched"` // the periods that were rewritten or deleted
 
-	listed []archive.Listed
+	dataset *Dataset
+	listed  []archive.Listed // the people to erase
 }
 
 // Erase erases people, by their ids. When it returns, their events in open
 // periods are deleted and those in ended ones anonymised.
-func (e *Engine) Erase(dataset string, ids []config.Label, by string, dryRun bool) (report.Receipt, error) {
-	d, err := e.dataset(dataset)
-	if err != nil {
-		return report.Receipt{}, err
+func (r Retention) Erase(ids []config.Label, by string, dryRun bool) (report.Receipt, error) {
+	d := r.d
+	if d.isClustered() {
+		return report.Receipt{}, config.Errorf("", "workers hold the allowances of %s, so nobody can be erased from it; it has no archive, and a person's token is destroyed with the key of their last scope", d.Name)
 	}
-	if e.clustered(d) {
-		return report.Receipt{}, config.Errorf("", "workers hold the allowances of %s, so nobody can be erased from it; it has no archive, and a person's token is destroyed with the key of their last scope", dataset)
-	}
-	job := &retention{By: by, Aged: math.MinInt64, Expired: math.MinInt64}
+	p := &purge{dataset: d, By: by, Aged: math.MinInt64, Expired: math.MinInt64}
 	for i, text := range ids {
 		value := decode.Value{Kind: decode.Text, Text: []byte(text)}
-		id := d.policy.Load().PersonID(value)
+		id := d.Policy().PersonID(value)
 		if id == nil {
 			return report.Receipt{}, config.Errorf(fmt.Sprintf("persons[%d]", i), "this is empty, or a placeholder that stands for no person; give a person's id")
 		}
-		job.listed = append(job.listed, archive.Listed{Person: d.tokeniser.Person(id), Token: string(d.policy.Load().Token(value))})
+		p.listed = append(p.listed, archive.Listed{Person: d.tokeniser.Person(id), Token: string(d.Policy().Token(value))})
 	}
-	return e.retain(d, job, dryRun)
+	return p.run(dryRun)
 }
 
-// Retain deletes and anonymises what has come of age.
-func (e *Engine) Retain(dataset, by string, dryRun bool) (report.Receipt, error) {
-	d, err := e.archived(dataset)
-	if err != nil {
+// Apply deletes and anonymises what has come of age.
+func (r Retention) Apply(by string, dryRun bool) (report.Receipt, error) {
+	d := r.d
+	if err := d.needArchive("dataset"); err != nil {
 		return report.Receipt{}, err
 	}
-	job := &retention{By: by, Aged: d.agedAt(e.Now()), Expired: d.keptFrom(e.Now())}
-	if by == audit.System && job.Aged <= d.archive.Marks().Aged { // only expiry is due, and history may still be coming in
-		job.Aged = math.MinInt64
+	p := &purge{dataset: d, By: by, Aged: d.agedBefore(), Expired: d.keptFrom()}
+	if by == audit.System && p.Aged <= d.archive.Marks().Aged { // only expiry is due, and history may still be coming in
+		p.Aged = math.MinInt64
 	}
-	return e.retain(d, job, dryRun)
+	return p.run(dryRun)
 }
 
-// RetentionDue reports whether another period has come of age since [Engine.Retain]
+// Due reports whether another period has come of age since [Retention.Apply]
 // last ran. A clock that has jumped makes nothing due.
-func (e *Engine) RetentionDue(dataset string) bool {
-	d := e.datasets[dataset]
-	if d.Archive == nil || e.Held() {
+func (r Retention) Due() bool {
+	d := r.d
+	if d.settings.Archive == nil || d.engine.Held() {
 		return false
 	}
 	marks := d.archive.Marks()
-	return d.agedAt(e.Now()) > marks.Aged || d.keptFrom(e.Now()) > marks.Expired
+	return d.agedBefore() > marks.Aged || d.keptFrom() > marks.Expired
 }
 
-func (e *Engine) retain(d *dataset, job *retention, dryRun bool) (report.Receipt, error) {
+// resume finishes a purge that a crash cut short.
+func (r Retention) resume() error {
+	p := &purge{dataset: r.d}
+	found, err := r.d.engine.Store.Read(p.key(), p)
+	if err != nil || !found {
+		return err
+	}
+	p.listed, err = r.d.archive.List(p.ID)
+	if err != nil {
+		return err
+	}
+	return p.finish()
+}
+
+func (p *purge) key() string { return retentionKey + p.dataset.Name }
+
+func (p *purge) run(dryRun bool) (report.Receipt, error) {
+	d := p.dataset
 	d.reading.Lock()
 	defer d.reading.Unlock()
 	// Step 1: pause at a checkpoint. Input waits at the gate.
 	d.gate.Lock()
 	defer d.gate.Unlock()
-	now := e.Now()
-	job.Receipt = report.Receipt{ID: strings.ToLower(rand.Text()[:12]), Dataset: d.Name, DryRun: dryRun, Persons: len(job.listed), Started: now.UTC()}
-	job.Ended = d.archive.Periods.At(now.Add(-d.Grace.Duration).Unix()).Start
-	err := e.commit(func(b *store.Batch) error {
+	now := d.engine.Now()
+	p.Receipt = report.Receipt{ID: strings.ToLower(rand.Text()[:12]), Dataset: d.Name, DryRun: dryRun, Persons: len(p.listed), Started: now.UTC()}
+	p.Ended = d.archive.Periods.At(now.Add(-d.grace()).Unix()).Start
+	err := d.commit(func(b *store.Batch) error {
 		if !dryRun {
-			d.begin(b, job, now.Unix())
+			p.begin(b)
 		}
 		return nil
 	})
 	if err == nil {
-		err = e.finish(d, job)
+		err = p.finish()
 	}
-	return job.Receipt, err
+	return p.Receipt, err
 }
 
-// begin stores a job, and closes the periods that it will anonymise: to everyone if
-// it goes by age, and to the listed people if it is an erasure.
-func (d *dataset) begin(b *store.Batch, job *retention, now int64) {
-	marks := d.archive.Marks()
-	marks.Closed, marks.Aged = max(marks.Closed, job.Aged), max(marks.Aged, job.Aged)
-	if len(job.listed) == 0 {
-		marks.Expired = job.Expired
+// begin stores the purge, and closes the periods that it will anonymise: to
+// everyone if it goes by age, and to the listed people if it is an erasure.
+func (p *purge) begin(b *store.Batch) {
+	a := p.dataset.archive
+	marks := a.Marks()
+	marks.Closed = max(marks.Closed, p.Aged)
+	marks.Aged = max(marks.Aged, p.Aged)
+	if len(p.listed) == 0 {
+		marks.Expired = p.Expired
 	} else {
-		until := d.archive.Periods.At(now).End
+		until := a.Periods.At(p.Started.Unix()).End
 		marks.Erasures++
-		job.BlockedUntil = at(until)
-		d.archive.Block(b, job.ID, job.listed, until)
-		if d.Archive != nil || len(d.archive.Held()) > 0 {
-			d.archive.Bar(b, job.ID, job.listed, job.Ended)
+		p.BlockedUntil = new(utc(until))
+		a.Block(b, p.ID, p.listed, until)
+		if p.dataset.settings.Archive != nil || len(a.Held()) > 0 {
+			a.Bar(b, p.ID, p.listed, p.Ended)
 		}
 	}
-	d.archive.SetMarks(b, marks)
-	b.Put(retentionKey+d.Name, job)
+	a.SetMarks(b, marks)
+	b.Put(p.key(), p)
 }
 
-// resumeRetention finishes a job that a crash cut short.
-func (e *Engine) resumeRetention(d *dataset) error {
-	job := &retention{}
-	found, err := e.store.Read(retentionKey+d.Name, job)
-	if err != nil || !found {
-		return err
-	}
-	if job.listed, err = d.archive.List(job.ID); err != nil {
-		return err
-	}
-	return e.finish(d, job)
-}
-
-// finish takes the steps after the first. Half a job must not be served from, so
+// finish takes the steps after the first. Half a purge must not be served from, so
 // a failure stops the engine, and the next start goes on.
-func (e *Engine) finish(d *dataset, job *retention) error {
-	for _, step := range []func(*dataset, *retention) error{e.rewriteArchive, e.settleState, e.vacuum} {
-		if err := step(d, job); err != nil {
-			if !job.DryRun {
+func (p *purge) finish() error {
+	e := p.dataset.engine
+	for _, step := range []func() error{p.rewriteArchive, p.settleState, p.vacuum} {
+		if err := step(); err != nil {
+			if !p.DryRun {
 				e.fail(err)
 			}
 			return err
 		}
 	}
-	job.Finished = e.Now().UTC()
-	summary, err := json.Marshal(job.Receipt)
-	b, action := e.store.NewBatch(), "retention"
-	if b.Fail(err); job.Persons > 0 {
+	p.Finished = e.Now().UTC()
+	action := "retention"
+	if p.Persons > 0 {
 		action = "erasure"
 	}
-	b.Delete(retentionKey + d.Name)
-	e.audit.Add(b, audit.Record{Principal: job.By, Action: action, Dataset: d.Name, Target: job.ID, Detail: string(summary)})
-	return e.store.Commit(b)
+	b := e.Store.NewBatch()
+	summary, err := json.Marshal(p.Receipt)
+	b.Fail(err)
+	b.Delete(p.key())
+	e.Audit.Add(b, audit.Record{Principal: p.By, Action: action, Dataset: p.dataset.Name, Target: p.ID, Detail: string(summary)})
+	return e.Store.Commit(b)
 }
 
-// rewriteArchive is step 2. Each period changes in one commit, with the job's counts.
-func (e *Engine) rewriteArchive(d *dataset, job *retention) error {
-	r := archive.Rewrite{Job: job.ID, Policy: d.policy.Load(), Listed: job.listed, Ended: job.Ended, Aged: job.Aged, Where: &metric.Selector{}, DryRun: job.DryRun}
-	if d.Archive != nil {
+// rewriteArchive is step 2. Each period changes in one commit, with the purge's counts.
+func (p *purge) rewriteArchive() error {
+	d := p.dataset
+	r := archive.Rewrite{Job: p.ID, Policy: d.Policy(), Listed: p.listed, Ended: p.Ended, Aged: p.Aged, Where: &metric.Selector{}, DryRun: p.DryRun}
+	if d.settings.Archive != nil {
 		var mistake *config.Error
-		if r.Where, mistake = metric.NewFilter(d.Archive.Where, r.Policy.Dataset); mistake != nil {
+		r.Where, mistake = metric.NewFilter(d.settings.Archive.Where, r.Policy.Dataset)
+		if mistake != nil {
 			return mistake
 		}
 	}
 	for _, start := range d.archive.Held() {
-		b, change, err := e.store.NewBatch(), archive.Change{}, error(nil)
-		if start >= job.Expired {
-			b, change, err = d.archive.Rewrite(start, r)
-		} else if job.PeriodsDeleted++; !job.DryRun {
-			d.archive.Delete(b, start)
-		}
+		b, changed, err := p.rewritePeriod(start, r)
 		if err != nil {
 			return err
 		}
-		if change.Rewritten {
-			job.PeriodsRewritten++
-		}
-		job.EventsAnonymised, job.EventsDeleted = job.EventsAnonymised+change.Anonymised, job.EventsDeleted+change.Deleted
-		if job.DryRun {
+		if p.DryRun {
 			continue
 		}
-		if change.Rewritten || start < job.Expired {
-			job.touch(d.archive.Periods.At(start))
-			b.Put(retentionKey+d.Name, job)
+		if changed {
+			p.touch(d.archive.Periods.At(start))
+			b.Put(p.key(), p)
 		}
-		if err := e.store.Commit(b); err != nil {
+		if err := d.engine.Store.Commit(b); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (job *retention) touch(period window.Span) {
-	if job.Touched == (window.Span{}) {
-		job.Touched.Start = period.Start
+// rewritePeriod counts what becomes of one period, and returns the batch that makes it so.
+func (p *purge) rewritePeriod(start int64, r archive.Rewrite) (b *store.Batch, changed bool, err error) {
+	d := p.dataset
+	if start < p.Expired {
+		p.PeriodsDeleted++
+		b = d.engine.Store.NewBatch()
+		if !p.DryRun {
+			d.archive.Delete(b, start)
+		}
+		return b, true, nil
 	}
-	job.Touched.End = period.End
+	b, change, err := d.archive.Rewrite(start, r)
+	if change.Rewritten {
+		p.PeriodsRewritten++
+	}
+	p.EventsAnonymised += change.Anonymised
+	p.EventsDeleted += change.Deleted
+	return b, change.Rewritten, err
+}
+
+func (p *purge) touch(period window.Span) {
+	if p.Touched == (window.Span{}) {
+		p.Touched.Start = period.Start
+	}
+	p.Touched.End = period.End
 }
 
 // settleState is step 3. Releases stay, being private already.
-func (e *Engine) settleState(d *dataset, job *retention) error {
-	if job.Settled || job.DryRun || len(job.listed) == 0 {
+func (p *purge) settleState() error {
+	if p.Settled || p.DryRun || len(p.listed) == 0 {
 		return nil
 	}
+	d := p.dataset
+	var people []window.Person
 	tokens := map[string]bool{}
-	for _, p := range job.listed {
-		tokens[p.Token] = true
+	for _, listed := range p.listed {
+		people = append(people, listed.Person)
+		tokens[listed.Token] = true
 	}
-	return e.commit(func(b *store.Batch) error {
-		for _, v := range d.live {
-			if open := v.open(); open.Contains(job.Started.Unix()) {
-				v.job.scopeAt(job.Started.Unix()) // so that they are blocked in it, even if it has no event yet
-			}
-			job.CellsCorrected += v.job.erase(job.listed, d.tokeniser)
-			v.changed = true
+	return d.commit(func(b *store.Batch) error {
+		for _, l := range d.live {
+			p.CellsCorrected += d.erase(l, people, p.Started.Unix())
+			b.Fail(d.keyScopes(l, map[string]bool{}))
 		}
-		job.ExportsWithheld = e.outbox.Withhold(b, d.Name, tokens)
 		// The keys that have sealed their tokens go to no scope that opens from now on.
-		e.sealOpenScopes(b)
-		e.era = newEra()
-		job.Settled = true
-		b.Put(retentionKey+d.Name, job)
+		d.generation = newGeneration()
+		p.Settled = true
+		b.AtCommit(func() { // the outbox is every dataset's, so it changes only as a batch is written
+			p.ExportsWithheld = d.engine.Outbox.Withhold(b, d.Name, tokens)
+			b.Put(p.key(), p)
+		})
 		return nil
 	})
 }
 
 // vacuum is step 4. Destroying the keys is what erases; compacting frees the disk.
-func (e *Engine) vacuum(d *dataset, job *retention) error {
-	if job.DryRun {
+func (p *purge) vacuum() error {
+	if p.DryRun {
 		return nil
 	}
-	err := errors.Join(d.archive.Sweep(), e.sweepOutbox())
-	if err == nil && job.Touched != (window.Span{}) {
-		err = e.store.Compact(context.Background(), d.archive.Range(job.Touched))
+	d := p.dataset
+	s := d.engine.Store
+	err := errors.Join(d.archive.Sweep(), d.engine.Outbox.Sweep())
+	if err == nil && p.Touched != (window.Span{}) {
+		err = s.Compact(context.Background(), d.archive.Range(p.Touched))
 	}
-	if err == nil && job.Persons > 0 {
-		err = e.store.Compact(context.Background(), store.Prefix(stateKey))
+	if err == nil && p.Persons > 0 {
+		err = s.Compact(context.Background(), store.Prefix(stateKey))
 	}
 	return err
 }

@@ -24,14 +24,14 @@ import (
 
 func (r *rig) erase(ids ...config.Label) report.Receipt {
 	r.t.Helper()
-	receipt, err := r.Erase("shop", ids, "admin", false)
+	receipt, err := r.shop().Retention.Erase(ids, "admin", false)
 	Check(r.t, err)
 	return receipt
 }
 
 // tokensOf returns the ways in which a person's tokens are written.
 func (r *rig) tokensOf(id string) [][]byte {
-	p := Must(r.Policy("shop"))
+	p := r.shop().Policy()
 	person := p.Tokeniser.Person([]byte(id))
 	return [][]byte{[]byte(id), binary.LittleEndian.AppendUint64(nil, person.Hi), fmt.Append(nil, person.Hi), p.Token(decode.Value{Kind: decode.Text, Text: []byte(id)})}
 }
@@ -84,16 +84,16 @@ func TestOnceItsScopesHaveEndedNoKeyFindsAnErasedPerson(t *testing.T) {
 	r.hoard(hoarded)
 	Equal(t, "before the erasure, the places", r.finds(hoarded, tokens), []string{"archive", "outbox", "state"})
 
-	dry := Must(r.Erase("shop", []config.Label{" annabel"}, "admin", true))
+	dry := Must(r.shop().Retention.Erase([]config.Label{" annabel"}, "admin", true))
 	got := r.erase(" annabel", "nobody")
 	Equal(t, "the receipt", []any{got.EventsDeleted, got.EventsAnonymised, got.PeriodsRewritten, got.CellsCorrected, got.ExportsWithheld}, []any{int64(2), int64(4), 4, 1, int64(6)})
 	Equal(t, "the dry run", []any{dry.EventsDeleted, dry.EventsAnonymised, dry.PeriodsRewritten}, []any{int64(2), int64(4), 4})
-	entries, _, _ := r.Outbox().Next("shop", r.config.Datasets[0].Exports[0].Queue())
-	Check(t, r.Outbox().Remove(entries)) // as when it is delivered; another's record names them
+	entries, _, _ := r.Outbox.Next("shop", r.config.Datasets[0].Exports[0].Queue())
+	Check(t, r.Outbox.Remove(entries)) // as when it is delivered; another's record names them
 	r.hoard(hoarded)
 
 	r.restart()
-	r.Add("shop", r.batch(Event("annabel", At("9h"), "/"), Event("annabel", At("-6h"), "/")), nil)
+	r.shop().Add(r.batch(Event("annabel", At("9h"), "/"), Event("annabel", At("-6h"), "/")))
 	r.yaml = With(r.yaml, ", exports: [{name: x, brokers: [b], topic: t}]", "")
 	r.reload()
 	r.advance("10h1m")
@@ -137,10 +137,10 @@ func TestACrashAtAnyWriteOfAnErasureEndsInTheSameState(t *testing.T) {
 		after := newRig(t, withTokens)
 		after.disk = files
 		after.restart()
-		receipts := Must(after.Audit().List(audit.Filter{Action: "erasure"}, func(string) bool { return true }))
+		receipts := Must(after.Audit.List(audit.Filter{Action: "erasure"}, func(string) bool { return true }))
 		if resumed += len(receipts); len(receipts) == 0 { // it was never acknowledged, and is asked for again
 			after.erase("annabel")
-			receipts = Must(after.Audit().List(audit.Filter{Action: "erasure"}, func(string) bool { return true }))
+			receipts = Must(after.Audit.List(audit.Filter{Action: "erasure"}, func(string) bool { return true }))
 		}
 		Contains(t, receipts[0].Detail, `"events_deleted":2,"events_anonymized":4,"periods_rewritten":4,"periods_deleted":0,"cells_corrected":1`)
 		after.advance("10h1m")
@@ -174,11 +174,11 @@ func TestRetentionByAgeKeepsTotalsAndCutsLinks(t *testing.T) {
 		r.send(Event("annabel", At(at), "/"), Event("annabel", At(at), "/clinic"), Event("roberto", At(at), "/"))
 	}
 	r.advance("23h")
-	Equal(t, "due on the first day", r.RetentionDue("shop"), false)
+	Equal(t, "due on the first day", r.shop().Retention.Due(), false)
 	r.advance("24h1m")
-	Equal(t, "due", r.RetentionDue("shop"), true)
-	got := Must(r.Retain("shop", "system", false))
-	Equal(t, "the receipt", []any{got.EventsAnonymised, got.PeriodsRewritten, got.PeriodsDeleted, r.RetentionDue("shop")}, []any{int64(4), 2, 1, false})
+	Equal(t, "due", r.shop().Retention.Due(), true)
+	got := Must(r.shop().Retention.Apply("system", false))
+	Equal(t, "the receipt", []any{got.EventsAnonymised, got.PeriodsRewritten, got.PeriodsDeleted, r.shop().Retention.Due()}, []any{int64(4), 2, 1, false})
 
 	hoarded := map[[2]string]bool{}
 	r.hoard(hoarded)
@@ -188,7 +188,7 @@ func TestRetentionByAgeKeepsTotalsAndCutsLinks(t *testing.T) {
 	Contains(t, r.ask(With(daily, "1d", "1w", "50", "1"), "-48h", "0h"), "have been anonymised")
 
 	r.clock.Set("9000h")
-	Equal(t, "due after the clock has jumped", r.RetentionDue("shop"), false)
+	Equal(t, "due after the clock has jumped", r.shop().Retention.Due(), false)
 }
 
 func TestWhenRetentionIsDueDoesNotDependOnTheEvents(t *testing.T) {
@@ -196,9 +196,9 @@ func TestWhenRetentionIsDueDoesNotDependOnTheEvents(t *testing.T) {
 		r := started(t, Shop(Roomy+", archive: {keep: 12h, anonymize_after: 1h}"))
 		r.send(events)
 		r.advance("12h1m")
-		Equal(t, "due", r.RetentionDue("shop"), true)
-		Must(r.Retain("shop", audit.System, false))
-		Equal(t, "due again", r.RetentionDue("shop"), false)
+		Equal(t, "due", r.shop().Retention.Due(), true)
+		Must(r.shop().Retention.Apply(audit.System, false))
+		Equal(t, "due again", r.shop().Retention.Due(), false)
 	}
 }
 

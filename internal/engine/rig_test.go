@@ -9,6 +9,7 @@ import (
 
 	"github.com/noisefloor-dp/noisefloor/internal/config"
 	"github.com/noisefloor-dp/noisefloor/internal/engine"
+	"github.com/noisefloor-dp/noisefloor/internal/engine/catalog"
 	"github.com/noisefloor-dp/noisefloor/internal/engine/report"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest/decode"
@@ -21,7 +22,7 @@ import (
 	"github.com/noisefloor-dp/noisefloor/sink"
 )
 
-var admin = engine.Owner{Name: "admin"}
+var admin = catalog.Owner{Name: "admin"}
 
 // rig is an engine on a disk in memory that loses whatever was not synced.
 type rig struct {
@@ -96,16 +97,25 @@ func (r *rig) restart() {
 	Check(r.t, r.start())
 }
 
+func (r *rig) shop() *engine.Dataset { return r.Dataset("shop") }
+
 func (r *rig) batch(events ...string) *ingest.Batch {
-	router := Must(r.Router("shop"))
+	router := r.shop().Router()
 	return Must(router.Collect("test", Must(decode.Open(strings.NewReader(strings.Join(events, "")), "", router.Options()))))
+}
+
+// batchAt is a batch from a source that has then been read up to a position.
+func (r *rig) batchAt(position string, events ...string) *ingest.Batch {
+	b := r.batch(events...)
+	b.Position = []byte(position)
+	return b
 }
 
 // send returns once the events are acknowledged.
 func (r *rig) send(events ...string) *ingest.Batch {
 	r.t.Helper()
 	b := r.batch(events...)
-	_, err := r.Accept("shop", engine.Request{Batch: b})
+	_, err := r.shop().Accept(engine.Request{Batch: b})
 	Check(r.t, err)
 	return b
 }
@@ -114,11 +124,11 @@ func (r *rig) send(events ...string) *ingest.Batch {
 func (r *rig) advance(to string) {
 	r.t.Helper()
 	r.clock.Set(to)
-	Check(r.t, r.CloseDue("shop", r.clock.Now()))
+	Check(r.t, r.shop().CloseDue(r.clock.Now()))
 }
 
 func (r *rig) rows(metric string) (rows []sink.Row) {
-	Check(r.t, r.Releases().Each(metric, math.MinInt64, math.MaxInt64, func(release sink.Release) bool {
+	Check(r.t, r.Releases.Each(metric, math.MinInt64, math.MaxInt64, func(release sink.Release) bool {
 		rows = append(rows, release.Rows()...)
 		return true
 	}))
@@ -131,7 +141,7 @@ func (r *rig) shows(want string) {
 	Equal(r.t, "the rows", Brief(r.rows("hourly")), want)
 }
 
-func (r *rig) budget() report.Budget { return Must(r.Budget("shop")) }
+func (r *rig) budget() report.Budget { return r.shop().Budget.Report() }
 
 func (r *rig) hasSpent(epsilon float64) {
 	r.t.Helper()
@@ -147,8 +157,8 @@ func (r *rig) compile(settings string) *metric.Metric {
 	return m
 }
 
-func (r *rig) register(settings string, by engine.Owner) error {
-	_, err := r.Register(r.t.Context(), r.compile(settings), by)
+func (r *rig) register(settings string, by catalog.Owner) error {
+	_, err := r.Metrics.Register(r.t.Context(), r.compile(settings), by)
 	return err
 }
 

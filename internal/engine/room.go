@@ -14,24 +14,29 @@ var (
 // queries and backfills included.
 func (e *Engine) StateBytes() int64 {
 	_, live := e.liveBytes()
-	return live + e.scanBytes.Load()
+	return live + e.scans.bytes.Load()
 }
 
 // liveBytes returns the memory of live metrics, for each dataset that has any and in all.
 func (e *Engine) liveBytes() (byDataset map[string]int64, total int64) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
 	byDataset = map[string]int64{}
-	for name, d := range e.datasets {
-		for _, v := range d.live {
-			if bytes := v.job.bytes(); bytes > 0 {
-				byDataset[name] += bytes
-				total += bytes
-			}
+	for _, d := range e.datasets {
+		if bytes := d.bytes(); bytes > 0 {
+			byDataset[d.Name] = bytes
+			total += bytes
 		}
 	}
-	e.lastLiveBytes.Store(total)
+	e.scans.liveBytes.Store(total)
 	return byDataset, total
+}
+
+func (d *Dataset) bytes() (total int64) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for _, l := range d.live {
+		total += l.bytes()
+	}
+	return total
 }
 
 // Shortages returns, for each dataset whose input should pause, why. Nothing is
@@ -42,9 +47,9 @@ func (e *Engine) liveBytes() (byDataset map[string]int64, total int64) {
 func (e *Engine) Shortages() map[string]error {
 	limits := e.Config().Limits
 	shortages := map[string]error{}
-	if free, known := e.store.FreeDisk(); known && free < uint64(limits.MinFreeDisk) {
-		for name := range e.datasets {
-			shortages[name] = errNoDisk
+	if free, known := e.Store.FreeDisk(); known && free < uint64(limits.MinFreeDisk) {
+		for _, d := range e.datasets {
+			shortages[d.Name] = errNoDisk
 		}
 	}
 	byDataset, total := e.liveBytes()

@@ -4,6 +4,12 @@ import (
 	"math"
 
 	"github.com/noisefloor-dp/noisefloor/budget"
+	"github.com/noisefloor-dp/noisefloor/internal/base/spans"
+	"github.com/noisefloor-dp/noisefloor/internal/engine/account"
+	"github.com/noisefloor-dp/noisefloor/internal/engine/accumulate"
+	"github.com/noisefloor-dp/noisefloor/internal/engine/bound"
+	"github.com/noisefloor-dp/noisefloor/internal/engine/catalog"
+	"github.com/noisefloor-dp/noisefloor/internal/engine/journal"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest"
 	"github.com/noisefloor-dp/noisefloor/internal/metric"
 	"github.com/noisefloor-dp/noisefloor/internal/store"
@@ -15,17 +21,19 @@ import (
 // Run is one pass over files or the archive. It has its own allowances and pays for them.
 // Nothing of a run over files is stored or charged before [Run.Commit].
 type Run struct {
-	engine  *Engine
-	dataset *dataset
+	dataset *Dataset
 	span    window.Span
 	parts   []*runPart
-	charges []budget.Charge
 }
 
+// runPart is one metric of a run.
 type runPart struct {
-	*job
-	stored map[int64]sink.Release
-	paid   int // the scopes that it pays for; none if every window is stored
+	metric     *metric.Metric
+	allowances *bound.Table
+	windows    *accumulate.Windows
+
+	stored  map[int64]sink.Release // the windows that were released before, by their start
+	charges []budget.Charge        // one for each scope that has any other window
 
 	results []Result
 	drawn   int64 // where they end
@@ -37,105 +45,111 @@ type Result struct {
 	Stored bool // it was released before, and the input was not used for it
 }
 
-// NewRun prepares a run of metrics of one dataset over a range. Unless again is
-// set, it leaves out the windows that the same definition has already released.
+// NewRun prepares a run of some of the dataset's metrics over a range. Unless again
+// is set, it leaves out the windows that the same definition has already released.
 // It fails at once if the budget cannot cover the rest.
-func (e *Engine) NewRun(metrics []*metric.Metric, span window.Span, again bool) (*Run, error) {
+func (d *Dataset) NewRun(metrics []*metric.Metric, span window.Span, again bool) (*Run, error) {
 	if err := CheckRange(metrics, span); err != nil {
 		return nil, err
 	}
-	r, err := e.newRun(metrics, span, again, func(m *metric.Metric) string { return runHolder(m.Name()) })
+	r := &Run{dataset: d, span: span}
+	for _, m := range metrics {
+		if err := r.addPart(m, account.RunHolder(m.Name()), again); err != nil {
+			return nil, err
+		}
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	err := d.account.Check(r.bills())
 	if err != nil {
-		return nil, err
+		for _, m := range metrics {
+			d.account.AuditRefusal(m, "charge", audit.Operator)
+		}
 	}
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	err = r.dataset.ledger.Check(r.charges...)
-	for i := 0; err != nil && i < len(metrics); i++ {
-		e.auditRefusal(metrics[i], "charge", audit.Operator)
-	}
-	return r, r.dataset.explain(err)
+	return r, err
 }
 
-// newRun lays out a run. Of a scope that the range cuts, it reads and pays for
-// only the periods inside.
-func (e *Engine) newRun(metrics []*metric.Metric, span window.Span, again bool, holder func(*metric.Metric) string) (*Run, error) {
-	r := &Run{engine: e, dataset: e.datasets[metrics[0].Dataset.Name], span: span}
-	for _, m := range metrics {
-		part := &runPart{job: newJob(m, e.Noise, false), drawn: span.Start}
-		if !again {
-			var err error
-			if part.stored, err = e.releases.Paid(m.Name(), m.Fingerprint, span.Start, span.End); err != nil {
-				return nil, err
-			}
+// addPart lays out a metric. Of a scope that the range cuts, it reads and pays
+// for only the periods inside.
+func (r *Run) addPart(m *metric.Metric, holder string, again bool) error {
+	e := r.dataset.engine
+	part := &runPart{metric: m, allowances: bound.New(m), windows: accumulate.New(m, e.Noise), drawn: r.span.Start}
+	if !again {
+		var err error
+		part.stored, err = e.Releases.Paid(m.Name(), m.Fingerprint, r.span.Start, r.span.End)
+		if err != nil {
+			return err
 		}
-		paidUntil := int64(math.MinInt64)
-		for w := range m.Windows.Over(span) {
-			if _, ok := part.stored[w.Start]; ok && m.Steps == 0 { // a running total needs the events of all its windows
-				part.windows[w.Start] = &openWindow{Span: w}
-			} else if !ok && w.Start >= paidUntil {
-				scope := overlap(m.Scopes.At(w.Start), span)
-				r.charges, paidUntil = append(r.charges, m.Charge(holder(m), scope, scope.Start)), scope.End
-				part.paid++
-			}
-		}
-		r.parts = append(r.parts, part)
 	}
-	return r, nil
+	paidUntil := int64(math.MinInt64)
+	for w := range m.Windows.Over(r.span) {
+		_, isStored := part.stored[w.Start]
+		switch {
+		case isStored && m.Steps == 0: // a running total needs the events of all its windows
+			part.allowances.Skip(w)
+		case !isStored && w.Start >= paidUntil:
+			scope := spans.Overlap(m.Scopes.At(w.Start), r.span)
+			part.charges = append(part.charges, m.Charge(holder, scope, scope.Start))
+			paidUntil = scope.End
+		}
+	}
+	r.parts = append(r.parts, part)
+	return nil
+}
+
+func (r *Run) bills() (bills account.Bills) {
+	for _, part := range r.parts {
+		if len(part.charges) > 0 {
+			bills = append(bills, account.Bill{Metric: part.metric, Charges: part.charges})
+		}
+	}
+	return bills
 }
 
 // Cost returns what the run adds to the lifetime totals. It is nothing if every
 // window is stored, and then no input is needed.
-func (r *Run) Cost() (total budget.Cost) {
-	for _, c := range r.charges {
-		total = total.Plus(c.Lifetime)
-	}
-	return total
-}
+func (r *Run) Cost() budget.Cost { return r.bills().Total() }
 
-// Intake returns the router for the run's input, and the stages that take its batches.
+// Intake returns the router for the run's input, and the stages that take its
+// batches. Each metric is a stage, so that they work on different cores.
 func (r *Run) Intake() (*ingest.Router, []ingest.Stage) {
 	var metrics []*metric.Metric
 	var stages []ingest.Stage
 	for _, part := range r.parts {
-		if i := len(metrics); part.paid > 0 {
-			metrics = append(metrics, part.metric)
-			stages = append(stages, func(b *ingest.Batch) { part.add(b, &b.Selections[i], r.span) })
+		if len(part.charges) == 0 {
+			continue
 		}
+		i := len(metrics)
+		metrics = append(metrics, part.metric)
+		stages = append(stages, func(b *ingest.Batch) { part.allowances.Add(b, &b.Selections[i], r.span, part.windows) })
 	}
-	return ingest.NewRouter(r.dataset.policy.Load(), metrics, r.engine.Now).Within(r.span), stages
+	return ingest.NewRouter(r.dataset.Policy(), metrics, r.dataset.engine.Now).Within(r.span), stages
 }
 
 // draw makes the releases of the scopes that the input up to a time completes,
 // and frees them. Nothing may read those before they are paid for.
 func (r *Run) draw(upTo int64) {
 	for _, part := range r.parts {
-		for w := range part.metric.Windows.Over(window.Span{Start: part.drawn, End: r.span.End}) {
-			scope := part.metric.Scopes.At(w.Start)
+		m := part.metric
+		for w := range m.Windows.Over(window.Span{Start: part.drawn, End: r.span.End}) {
+			scope := m.Scopes.At(w.Start)
 			if min(scope.End, r.span.End) > upTo {
 				break
 			}
-			release, stored := part.stored[w.Start]
-			if !stored {
-				release = part.release(w)
-				release.Partial = overlap(part.covers(w), r.span) != part.covers(w) || w.End > r.engine.Now().Unix()
+			release, isStored := part.stored[w.Start]
+			if !isStored {
+				release = part.windows.Detach(w, journal.Nowhere).Release(m)
+				isCut := spans.Overlap(m.Covers(w), r.span) != m.Covers(w)
+				release.Partial = isCut || w.End > r.dataset.now()
 			}
-			part.results, part.drawn = append(part.results, Result{release, stored}), w.End
+			part.results = append(part.results, Result{release, isStored})
+			part.drawn = w.End
 			if w.End == scope.End {
-				delete(part.scopes, scope.Start)
+				part.allowances.EndScope(scope.Start, journal.Nowhere)
+				part.windows.EndScope(scope, journal.Nowhere)
 			}
 		}
 	}
-}
-
-// recordCharges adds the run's charges, which the ledger has taken, to a batch.
-func (r *Run) recordCharges(b *store.Batch, by string) {
-	for _, part := range r.parts {
-		if part.paid > 0 {
-			r.engine.auditCharge(b, part.metric, by, part.metric.Price.Inside.Times(int64(part.paid)), part.paid)
-		}
-	}
-	r.dataset.save(b, r.charges...)
 }
 
 // storeReleases adds the run's new releases, which are paid for, to a batch.
@@ -143,7 +157,7 @@ func (r *Run) storeReleases(b *store.Batch) {
 	for _, part := range r.parts {
 		for _, result := range part.results {
 			if !result.Stored {
-				r.engine.releases.Append(b, result.Release, part.metric.Fingerprint)
+				r.dataset.engine.Releases.Append(b, result.Release, part.metric.Fingerprint)
 			}
 		}
 	}
@@ -152,19 +166,23 @@ func (r *Run) storeReleases(b *store.Batch) {
 // Commit charges for the run and stores its releases, all or nothing, and only
 // then returns them, by metric and oldest first.
 func (r *Run) Commit() (results []Result, err error) {
-	if r.draw(r.span.End); len(r.charges) > 0 {
-		err = r.engine.commit(func(b *store.Batch) error {
-			if err := r.dataset.ledger.Spend(r.charges...); err != nil {
-				return r.dataset.explain(err)
+	d := r.dataset
+	r.draw(r.span.End)
+	if bills := r.bills(); len(bills) > 0 {
+		err := d.commit(func(b *store.Batch) error {
+			if err := d.account.Pay(b, bills, audit.Operator); err != nil {
+				return err
 			}
-			r.recordCharges(b, audit.Operator)
 			r.storeReleases(b)
 			return nil
 		})
+		if err != nil {
+			return nil, err
+		}
 	}
-	for i := 0; err == nil && i < len(r.parts); i++ {
-		r.engine.audit.Tally(about(r.parts[i].metric, "results.read", audit.Operator))
-		results = append(results, r.parts[i].results...)
+	for _, part := range r.parts {
+		d.engine.Audit.Tally(catalog.AuditRecord(part.metric, "results.read", audit.Operator))
+		results = append(results, part.results...)
 	}
-	return results, err
+	return results, nil
 }

@@ -18,7 +18,7 @@ const halfDays = "name: hourly, window: 12h, epsilon: 1, max_cells: 1, measures:
 func (r *rig) run(settings, to string, again bool, events ...string) (string, error) {
 	r.clock.Set("1000h")
 	Check(r.t, r.open())
-	run, err := r.NewRun([]*metric.Metric{r.compile(settings)}, window.Span{Start: Day.Unix(), End: At(to).Unix()}, again)
+	run, err := r.shop().NewRun([]*metric.Metric{r.compile(settings)}, window.Span{Start: Day.Unix(), End: At(to).Unix()}, again)
 	if err != nil {
 		return "", err
 	}
@@ -71,7 +71,7 @@ func TestARunCannotSpendWhatIsReserved(t *testing.T) {
 func TestARunsWindowsThatHaveNotEndedArePartialAndNotTheLatest(t *testing.T) {
 	r := newRig(t, Shop(Roomy))
 	Contains(t, Must(r.run(halfDays, "1032h", false, Event("ann", At("997h"), "/"))), "00:00 people=0; 12:00 people=1 partial; 00:00 people=0 partial")
-	latest, _, _ := r.Releases().Latest("hourly")
+	latest, _, _ := r.Releases.Latest("hourly")
 	Equal(t, "the latest", latest.Start, At("996h"))
 }
 

@@ -4,8 +4,14 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"sync"
+	"sync/atomic"
 	"time"
 
+	"github.com/noisefloor-dp/noisefloor/internal/base/spans"
+	"github.com/noisefloor-dp/noisefloor/internal/engine/accumulate"
+	"github.com/noisefloor-dp/noisefloor/internal/engine/bound"
+	"github.com/noisefloor-dp/noisefloor/internal/engine/catalog"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest"
 	"github.com/noisefloor-dp/noisefloor/internal/metric"
 	"github.com/noisefloor-dp/noisefloor/internal/store/archive"
@@ -19,49 +25,84 @@ var ErrScanMemory = errors.New("queries and backfills need more memory than limi
 // firstPace is the least that a paced scan takes.
 const firstPace = 250 * time.Millisecond
 
-// scan is one reading of the archive, for a query or a backfill. While it lasts
-// it counts towards its owner's load, and its memory towards max_state.
-type scan struct {
-	engine *Engine
-	by     Owner
-	load   workload
+// scans is the readings of archives that are under way, in all datasets.
+type scans struct {
+	running context.Context // ends at a shutdown
+	stop    context.CancelFunc
 
-	bytes      int64 // its part of the engine's scanBytes
+	bytes     atomic.Int64 // that they hold
+	liveBytes atomic.Int64 // that live metrics held when they were last added up
+
+	mu       sync.Mutex
+	underWay map[*scan]bool
+}
+
+func newScans() *scans {
+	all := &scans{underWay: map[*scan]bool{}}
+	all.running, all.stop = context.WithCancel(context.Background())
+	return all
+}
+
+// StopScans ends every query and backfill that is reading or keeping its pace. It is for a shutdown.
+func (e *Engine) StopScans() { e.scans.stop() }
+
+func (all *scans) workloadOf(analyst string) (total catalog.Workload) {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	for s := range all.underWay {
+		if s.by.IsAnalyst(analyst) {
+			total = total.Plus(s.workload)
+		}
+	}
+	return total
+}
+
+// scan is one reading of the archive, for a query or a backfill. While it lasts
+// it counts towards its owner's workload, and its memory towards max_state.
+type scan struct {
+	all      *scans
+	dataset  *Dataset
+	by       catalog.Owner
+	workload catalog.Workload
+
+	bytes      int64 // its part of all's
 	unmeasured int   // events since bytes was worked out
 }
 
-// scanLoad returns the load of a run over the archive, which holds one period's scopes at a time.
-func (r *Run) scanLoad() workload {
-	m := r.parts[0].metric
+// heldSeconds returns how much event time a run over the archive holds at once: one period's scopes.
+func (r *Run) heldSeconds() int64 {
 	period := r.dataset.archive.Periods.At(r.span.Start)
-	scope := m.Scopes.At(r.span.Start)
-	held := max(period.End-period.Start, scope.End-scope.Start)
-	return workloadOf(m, min(held, r.span.End-r.span.Start))
+	scope := r.parts[0].metric.Scopes.At(r.span.Start)
+	return min(max(period.End-period.Start, scope.End-scope.Start), r.span.End-r.span.Start)
 }
 
-// beginScan needs the engine's lock. The scan must be ended.
-func (e *Engine) beginScan(by Owner, l workload) *scan {
-	s := &scan{engine: e, by: by, load: l}
-	e.scans[s] = true
+func (r *Run) scanWorkload() catalog.Workload {
+	return catalog.WorkloadOf(r.parts[0].metric, r.heldSeconds())
+}
+
+// beginScan belongs in the change that has checked the workload. The scan must be ended.
+func (d *Dataset) beginScan(by catalog.Owner, w catalog.Workload) *scan {
+	s := &scan{all: d.engine.scans, dataset: d, by: by, workload: w}
+	s.all.mu.Lock()
+	defer s.all.mu.Unlock()
+	s.all.underWay[s] = true
 	return s
 }
 
 // end must come after the scan's pace, since its owner can tell when it does.
 func (s *scan) end() {
-	s.engine.scanBytes.Add(-s.bytes)
+	s.all.bytes.Add(-s.bytes)
 	s.bytes = 0
-	s.engine.mu.Lock()
-	defer s.engine.mu.Unlock()
-	delete(s.engine.scans, s)
+	s.all.mu.Lock()
+	defer s.all.mu.Unlock()
+	delete(s.all.underWay, s)
 }
-
-// StopScans ends every query and backfill that is reading or keeping its pace. It is for a shutdown.
-func (e *Engine) StopScans() { e.stopScans() }
 
 // paced calls read, and returns once 0.25 s, 0.5 s, 1 s or a later doubling has
 // passed: the next of those. So the time that a scan takes tells little of what
 // it met. Cancelling does not cut the wait short, or it would tell as much.
-func (e *Engine) paced(read func() error) error {
+func (s *scan) paced(read func() error) error {
+	e := s.dataset.engine
 	start := e.Uptime()
 	err := read()
 	took := e.Uptime() - start
@@ -69,64 +110,93 @@ func (e *Engine) paced(read func() error) error {
 	for pace < took {
 		pace *= 2
 	}
-	e.Sleep(e.scanning, pace-took)
+	e.Sleep(s.all.running, pace-took)
 	return err
 }
 
-// replay adds a period's blocks, from the one with the given number on, to a
-// job whose events must be dated within span.
-func (s *scan) replay(ctx context.Context, d *dataset, snapshot archive.Snapshot, period window.Span, first uint64, j *job, span window.Span) error {
+// target is what a scan feeds: a metric's tables, with the events dated within span.
+type target struct {
+	metric     *metric.Metric
+	allowances *bound.Table
+	windows    *accumulate.Windows
+	span       window.Span
+}
+
+// read reads a run's range a period at a time, and frees each scope as it ends.
+func (s *scan) read(ctx context.Context, r *Run) error {
+	snapshot, err := s.dataset.snapshot()
+	if err != nil {
+		return err
+	}
+	part := r.parts[0]
+	for period := range s.dataset.archive.Periods.Over(r.span) {
+		if len(part.charges) > 0 {
+			if err := s.replay(ctx, snapshot, period, 0, target{part.metric, part.allowances, part.windows, r.span}); err != nil {
+				return err
+			}
+		}
+		r.draw(period.End)
+	}
+	return nil
+}
+
+// replay feeds a target a period's blocks, from the one with the given number on.
+func (s *scan) replay(ctx context.Context, snapshot archive.Snapshot, period window.Span, first uint64, to target) error {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	defer context.AfterFunc(s.engine.scanning, func() { stop(context.Canceled) })()
+	forgetShutdown := context.AfterFunc(s.all.running, func() { stop(context.Canceled) })
+	defer forgetShutdown()
 
 	// An erased person has another token in each period, so in a scope that
 	// joins two periods they would be two people.
-	forErased := scopesWithin(j.metric.Scopes, period, span)
+	forErased := scopesWithin(to.metric.Scopes, period, to.span)
 	add := func(b *ingest.Batch) {
+		span := to.span
 		if b.Erased {
-			j.add(b, &b.Selections[0], forErased)
-		} else {
-			j.add(b, &b.Selections[0], span)
+			span = forErased
 		}
-		if !s.fits(j, len(b.Events)) {
+		to.allowances.Add(b, &b.Selections[0], span, to.windows)
+		if !s.fits(to, len(b.Events)) {
 			stop(ErrScanMemory)
 		}
 	}
-	read := func(n uint64, buf *[]byte) (ingest.Block, error) { return snapshot.Block(period.Start, first+n, buf) }
+	source := ingest.Blocks{
+		First: first,
+		End:   snapshot.Blocks(period.Start),
+		Read:  func(n uint64, buf *[]byte) (ingest.Block, error) { return snapshot.Block(period.Start, n, buf) },
+	}
 
-	router := ingest.NewRouter(d.policy.Load(), []*metric.Metric{j.metric}, s.engine.Now).Within(span)
-	err := router.Replay(ctx, snapshot.Blocks(period.Start)-first, read, []ingest.Stage{add})
+	router := ingest.NewRouter(s.dataset.Policy(), []*metric.Metric{to.metric}, s.dataset.engine.Now).Within(to.span)
+	err := source.Feed(ctx, router.Into(add))
 	return cmp.Or(context.Cause(ctx), err)
 }
 
 // scopesWithin returns the time of the scopes that lie within a period, once they are cut to span.
 func scopesWithin(scopes window.Grid, period, span window.Span) window.Span {
-	within := overlap(period, span)
-	if first := overlap(scopes.At(within.Start), span); first.Start < period.Start {
+	within := spans.Overlap(period, span)
+	if first := spans.Overlap(scopes.At(within.Start), span); first.Start < period.Start {
 		within.Start = first.End
 	}
-	if last := overlap(scopes.At(within.End-1), span); last.End > period.End {
+	if last := spans.Overlap(scopes.At(within.End-1), span); last.End > period.End {
 		within.End = last.Start
 	}
 	return within
 }
 
-// fits notes what a job holds after some more events, and reports whether there
+// fits notes what a target holds after some more events, and reports whether there
 // is room for all scans. They get what live metrics leave of max_state, and at
 // least a quarter of it.
-func (s *scan) fits(j *job, events int) bool {
+func (s *scan) fits(to target, events int) bool {
 	// Measuring visits every window, so it waits for as many events.
 	s.unmeasured += events
-	if s.unmeasured < len(j.windows) {
+	if s.unmeasured < to.windows.Len() {
 		return true
 	}
 	s.unmeasured = 0
 
-	e := s.engine
-	bytes := j.bytes()
-	all := e.scanBytes.Add(bytes - s.bytes)
+	bytes := to.allowances.Bytes() + to.windows.Bytes()
+	inAll := s.all.bytes.Add(bytes - s.bytes)
 	s.bytes = bytes
-	limit := int64(e.Config().Limits.MaxState)
-	return all <= max(limit-e.lastLiveBytes.Load(), limit/4)
+	limit := int64(s.dataset.engine.Config().Limits.MaxState)
+	return inAll <= max(limit-s.all.liveBytes.Load(), limit/4)
 }

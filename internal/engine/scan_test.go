@@ -10,13 +10,14 @@ import (
 	"time"
 
 	"github.com/noisefloor-dp/noisefloor/internal/engine"
+	"github.com/noisefloor-dp/noisefloor/internal/engine/catalog"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest/mask"
 	"github.com/noisefloor-dp/noisefloor/internal/store/audit"
 	"github.com/noisefloor-dp/noisefloor/internal/store/keyring"
 	. "github.com/noisefloor-dp/noisefloor/internal/testkit"
 )
 
-var analyst = engine.Owner{Name: "ann", Analyst: true}
+var analyst = catalog.Owner{Name: "ann", Analyst: true}
 
 // watchedTokeniser calls met for each event that falls in the group /secret.
 type watchedTokeniser struct {
@@ -50,7 +51,7 @@ func TestAQueryIsChargedAndAuditedBeforeItReadsAndCancellingRefundsNothing(t *te
 	ctx, cancel := context.WithCancel(t.Context())
 	*met = func() {
 		r.hasSpent(150)
-		Equal(t, "the audited queries", len(Must(r.Audit().List(audit.Filter{Action: "query"}, func(string) bool { return true }))), 1)
+		Equal(t, "the audited queries", len(Must(r.Audit.List(audit.Filter{Action: "query"}, func(string) bool { return true }))), 1)
 		cancel()
 	}
 	_, err := Must(r.payFor(analyst, byPage, "-48h", "24h")).Answer(ctx)
@@ -88,7 +89,7 @@ func TestAnAnalystsBackfillPaysFirstAndKeepsItsPace(t *testing.T) {
 			r.stopwatch.Sleep(ctx, 300*time.Millisecond)
 			hangUp()
 		}
-		Must(r.Register(ctx, r.compile(byPage+", backfill_from: 2026-03-01"), analyst))
+		Must(r.Metrics.Register(ctx, r.compile(byPage+", backfill_from: 2026-03-01"), analyst))
 		Equal(t, "the time that it took", r.stopwatch.Uptime(), 500*time.Millisecond)
 		r.restart()
 		r.advance("24h1m")
@@ -99,14 +100,14 @@ func TestAnAnalystsBackfillPaysFirstAndKeepsItsPace(t *testing.T) {
 
 func TestAnAnalystsBackfillThatIsCutShortStillCountsTowardsTheirShare(t *testing.T) {
 	r, met := withSecret(t, "-6h")
-	held := engine.Owner{Name: "ann", Analyst: true, Share: 0.08}
-	*met = func() { Check(t, r.Trip("shop", "admin")) }
+	held := catalog.Owner{Name: "ann", Analyst: true, Share: 0.08}
+	*met = func() { Check(t, r.shop().Budget.Trip("admin")) }
 	Contains(t, r.register(byPage+", backfill_from: 2026-03-01", held), "tripped")
 	*met = func() {}
-	Check(t, r.Reset("shop", "admin"))
-	Empty(t, "the metrics", r.MetricNames())
+	Check(t, r.shop().Budget.Reset("admin"))
+	Empty(t, "the metrics", r.Metrics.Names())
 	Equal(t, "what is reserved", r.budget().Period.EpsilonReserved, 0)
-	if err := r.register(byPage+", backfill_from: 2026-03-01", held); !errors.Is(err, engine.ErrOverShare) {
+	if err := r.register(byPage+", backfill_from: 2026-03-01", held); !errors.Is(err, catalog.ErrOverShare) {
 		t.Errorf("a second try gave %v", err)
 	}
 }
@@ -128,7 +129,7 @@ func TestABackfillThatIsReadingHoldsItsNameAndItsPlace(t *testing.T) {
 	r.yaml = "limits: {metrics_per_analyst: 1}\n" + r.yaml
 	r.restart()
 	*met = func() {
-		Contains(t, r.register(daily, engine.Owner{Name: "bob", Analyst: true}), "is filling its history")
+		Contains(t, r.register(daily, catalog.Owner{Name: "bob", Analyst: true}), "is filling its history")
 		Contains(t, r.register(Hourly, analyst), "limit of 1 metrics")
 	}
 	Check(t, r.register(byPage+", backfill_from: 2026-03-01", analyst))

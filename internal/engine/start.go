@@ -3,76 +3,29 @@ package engine
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 
-	"github.com/noisefloor-dp/noisefloor/budget"
+	"github.com/noisefloor-dp/noisefloor/internal/engine/catalog"
 	"github.com/noisefloor-dp/noisefloor/internal/metric"
 	"github.com/noisefloor-dp/noisefloor/internal/store"
 	"github.com/noisefloor-dp/noisefloor/internal/store/audit"
 )
+
+// theFile owns the metrics that the configuration file lists.
+var theFile = catalog.Owner{Configuration: true}
 
 // Start brings the registered metrics into line with the configuration file's.
 // It registers all of them or, if the budget refuses one, returns that error,
 // after which the engine must not be used. One with history to fill from a Kafka
 // topic is only checked: register it once that has been read.
 func (e *Engine) Start(configured []*metric.Metric) error {
-	costs := make([]budget.Cost, len(configured))
-	for i, m := range configured {
-		costs[i] = m.PeriodCost(e.Now())
+	s := &start{Engine: e, suspensions: map[string]catalog.Suspension{}, cutShort: map[string]bool{}}
+	for _, m := range configured {
+		s.proposals = append(s.proposals, e.propose(m, theFile))
 	}
-	var withHistory []*metric.Metric
-	err := e.commit(func(b *store.Batch) error {
-		for _, d := range e.datasets {
-			e.startArchive(b, d)
-		}
-		e.placeAll(b)
-		inFile := func(name string) bool {
-			return slices.ContainsFunc(configured, func(m *metric.Metric) bool { return m.Name() == name })
-		}
-		suspensions := map[string]suspension{}
-		for name := range e.versions {
-			suspensions[name] = suspensionOf(e.current(name))
-		}
-		renewals, cutShort := e.retire(b, inFile)
-		e.followPolicy(b)
-		// A changed metric gives up its reservation first, which may be what lets a new one fit.
-		for _, registered := range []bool{true, false} {
-			for i, m := range configured {
-				if len(e.current(m.Name())) > 0 != registered {
-					continue
-				}
-				if e.wantsBackfill(m) && !suspensions[m.Name()].suspended {
-					withHistory = append(withHistory, m)
-				} else if err := e.replace(b, m, Owner{Configuration: true}, costs[i], cutShort[m.Name()]); err != nil {
-					e.auditRefusal(m, "metric.register", audit.Configuration)
-					return fmt.Errorf("metric %s: %w", m.Name(), err)
-				}
-			}
-		}
-		for _, v := range renewals {
-			e.renew(b, v)
-		}
-		for name, was := range suspensions { // retire may have ended the version that was suspended
-			for _, v := range e.current(name) {
-				e.keepSuspended(b, v, was)
-			}
-		}
-		for _, d := range e.datasets {
-			d.save(b)
-			e.auditChanges(b, d, audit.Configuration)
-		}
-		return nil
-	})
-	for i := 0; err == nil && i < len(withHistory); i++ {
-		if m, by := withHistory[i], (Owner{Configuration: true}); m.Dataset.Kafka != nil {
-			err = e.CheckRegister(m, by)
-		} else {
-			_, err = e.Register(context.Background(), m, by)
-		}
-		if err != nil {
-			err = fmt.Errorf("metric %s: %w", withHistory[i].Name(), err)
-		}
+	err := e.commitAll(s.change)
+	for i := 0; err == nil && i < len(s.withHistory); i++ {
+		err = s.backfill(s.withHistory[i])
 	}
 	if err != nil {
 		e.fail(err)
@@ -80,68 +33,149 @@ func (e *Engine) Start(configured []*metric.Metric) error {
 	return err
 }
 
-// retire ends the versions that the configuration has dropped or no longer
-// allows. It returns those from the API that need a new version to go on, and
-// the names of all that were not allowed.
-func (e *Engine) retire(b *store.Batch, inFile func(name string) bool) (renewals []*version, cutShort map[string]bool) {
-	cutShort = map[string]bool{}
-	for _, name := range slices.Sorted(maps.Keys(e.versions)) {
-		current := e.current(name)
+// start is the work of [Engine.Start].
+type start struct {
+	*Engine
+	proposals []catalog.Proposal // the file's metrics
+
+	suspensions map[string]catalog.Suspension // as they were stored, by name
+	cutShort    map[string]bool               // the names with a version that is no longer allowed
+	renewals    []*catalog.Version            // from the API, and in need of a new version to go on
+	withHistory []catalog.Proposal            // left until after the commit
+}
+
+func (s *start) change(b *store.Batch) error {
+	for _, d := range s.datasets {
+		d.startArchive(b)
+	}
+	s.placeAll(b)
+	s.retire(b)
+	s.followPolicy(b)
+	if err := s.registerTheFile(b); err != nil {
+		return err
+	}
+	for _, v := range s.renewals {
+		s.renew(b, v)
+	}
+	for name, was := range s.suspensions { // retire may have ended the version that was suspended
+		for _, v := range s.catalog.Current(name) {
+			s.keepSuspended(b, v, was)
+		}
+	}
+	for _, d := range s.datasets {
+		d.account.Touch()
+		d.auditPolicy(b)
+		d.account.Checkpoint(b, audit.Configuration)
+	}
+	return nil
+}
+
+func (s *start) inFile(name string) bool {
+	return slices.ContainsFunc(s.proposals, func(p catalog.Proposal) bool { return p.Metric.Name() == name })
+}
+
+// retire ends the versions that the configuration has dropped or no longer allows.
+func (s *start) retire(b *store.Batch) {
+	for _, name := range s.catalog.Names() {
+		current := s.catalog.Current(name)
 		if len(current) == 0 {
 			continue
 		}
+		s.suspensions[name] = catalog.SuspensionOf(current)
 		newest := current[len(current)-1]
-		dropped := newest.Owner.Configuration && !inFile(name)
-		if d := e.datasets[newest.Definition.Dataset]; d != nil && !dropped && !inFile(name) && (newest.unfit != nil || newest.Terms.K != *d.K) {
-			renewals = append(renewals, newest)
+		dropped := newest.Owner.Configuration && !s.inFile(name)
+		d := s.Dataset(newest.Dataset())
+		if d != nil && !dropped && !s.inFile(name) && (newest.Unfit != nil || newest.Terms.K != *d.settings.K) {
+			s.renewals = append(s.renewals, newest)
 		}
 		for _, v := range current {
-			if v.unfit != nil {
-				e.Log.Warn("a metric's open windows are discarded", "metric", name, "why", v.unfit)
-				cutShort[name] = true
+			if v.Unfit != nil {
+				s.Log.Warn("a metric's open windows are discarded", "metric", name, "why", v.Unfit)
+				s.cutShort[name] = true
 			}
-			if v.unfit != nil || dropped {
-				e.auditMetric(b, "metric.end", v, audit.Configuration)
-				e.end(b, v)
-			}
-		}
-	}
-	// One that ended while its dataset was not configured could not free its reservation.
-	for _, versions := range e.versions {
-		for _, v := range versions {
-			if d := e.datasets[v.Definition.Dataset]; d != nil && v.ended() {
-				d.shrink(b, v)
+			if v.Unfit != nil || dropped {
+				s.endByConfiguration(b, v)
 			}
 		}
 	}
-	e.dormant = false
-	return renewals, cutShort
+	// One that ended while its dataset was not configured could not free its
+	// reservation, and nor could a backfill that a crash cut short.
+	for _, v := range s.catalog.All() {
+		if d := s.Dataset(v.Dataset()); d != nil && v.Ended() {
+			d.account.Shrink(b, v)
+		}
+	}
+	s.keys.keepAll(false) // every scope that is left has been loaded
+}
+
+func (e *Engine) endByConfiguration(b *store.Batch, v *catalog.Version) {
+	e.Audit.Add(b, v.AuditRecord("metric.end", audit.Configuration))
+	e.end(b, v)
+}
+
+func (s *start) registerTheFile(b *store.Batch) error {
+	// A changed metric gives up its reservation first, which may be what lets a new one fit.
+	var registered, fresh []catalog.Proposal
+	for _, p := range s.proposals {
+		if len(s.catalog.Current(p.Metric.Name())) > 0 {
+			registered = append(registered, p)
+		} else {
+			fresh = append(fresh, p)
+		}
+	}
+	for _, p := range slices.Concat(registered, fresh) {
+		name := p.Metric.Name()
+		if s.catalog.WantsBackfill(p.Metric) && !s.suspensions[name].Suspended {
+			s.withHistory = append(s.withHistory, p)
+			continue
+		}
+		if err := s.replace(b, p, s.cutShort[name]); err != nil {
+			s.Dataset(p.Metric.Dataset.Name).account.AuditRefusal(p.Metric, "metric.register", audit.Configuration)
+			return fmt.Errorf("metric %s: %w", name, err)
+		}
+	}
+	return nil
 }
 
 // replace registers a metric. One that a stricter policy has cut short pays
 // again, and if this period cannot afford that, it may wait for the next: an
 // operator must be able to tighten the policy at any time.
-func (e *Engine) replace(b *store.Batch, m *metric.Metric, by Owner, cost budget.Cost, mayWait bool) error {
-	_, err := e.register(b, m, by, cost, 0)
-	if periods, periodic := m.Dataset.Periods(); err != nil && mayWait && periodic {
-		_, err = e.register(b, m, by, cost, periods.At(e.Now().Unix()).End)
+func (s *start) replace(b *store.Batch, p catalog.Proposal, mayWait bool) error {
+	d := s.Dataset(p.Metric.Dataset.Name)
+	_, err := d.register(b, p)
+	periods, periodic := d.settings.Periods()
+	if err != nil && mayWait && periodic {
+		p.NotBefore = periods.At(d.now()).End
+		_, err = d.register(b, p)
 	}
 	return err
 }
 
 // renew registers a metric again under its dataset's new settings, or ends it.
-func (e *Engine) renew(b *store.Batch, old *version) {
+func (s *start) renew(b *store.Batch, old *catalog.Version) {
 	var err error
-	if m, mistake := metric.CompileIn(e.Config(), old.Definition); mistake != nil {
+	if m, mistake := metric.CompileIn(s.Config(), old.Definition); mistake != nil {
 		err = mistake
 	} else {
-		err = e.replace(b, m, old.Owner, m.PeriodCost(e.Now()), true)
+		err = s.replace(b, s.propose(m, old.Owner), true)
+	}
+	if err == nil {
+		return
+	}
+	s.Log.Error("a metric has ended, because the configuration no longer allows it", "metric", old.Name(), "why", err)
+	for _, v := range s.catalog.Current(old.Name()) {
+		s.endByConfiguration(b, v)
+	}
+}
+
+func (s *start) backfill(p catalog.Proposal) (err error) {
+	if p.Metric.Dataset.Kafka != nil {
+		_, err = s.Dataset(p.Metric.Dataset.Name).checkRegister(p)
+	} else {
+		_, err = s.Metrics.Register(context.Background(), p.Metric, theFile)
 	}
 	if err != nil {
-		e.Log.Error("a metric has ended, because the configuration no longer allows it", "metric", old.name(), "why", err)
-		for _, v := range e.current(old.name()) {
-			e.auditMetric(b, "metric.end", v, audit.Configuration)
-			e.end(b, v)
-		}
+		return fmt.Errorf("metric %s: %w", p.Metric.Name(), err)
 	}
+	return nil
 }

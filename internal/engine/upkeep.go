@@ -14,53 +14,51 @@ func (e *Engine) Expire() error {
 	if !e.TrustsClock() {
 		return nil
 	}
-	err := e.commit(func(b *store.Batch) error {
-		b.DeleteRange(store.Range{From: receiptKey, To: receiptsOf(now.Unix()/day - 1)})
-		return nil
-	})
-	if err != nil {
+	b := e.Store.NewBatch()
+	b.DeleteRange(store.Range{From: receiptKey, To: receiptsOf(now.Unix()/day - 1)})
+	if err := e.Store.Commit(b); err != nil {
+		e.fail(err)
 		return err
 	}
-	return e.releases.Expire(now.Add(-e.Config().Limits.KeepReleases.Duration))
+	return e.Releases.Expire(now.Add(-e.Config().Limits.KeepReleases.Duration))
 }
 
 // Sweep destroys the keys of exports' records that have been delivered, and of
-// erasures' lists whose period has ended.
+// erasures' lists whose time has passed.
 func (e *Engine) Sweep() error {
-	err := e.sweepOutbox()
-	if e.Held() { // a clock that has jumped must not let erased people back in
-		return err
-	}
-	for _, d := range e.datasets {
-		if err == nil && d.gate.TryRLock() { // a job that is under way needs its list
-			err = d.archive.Unblock(e.Now().Add(-d.Grace.Duration).Unix())
-			d.gate.RUnlock()
-		}
-	}
-	return err
-}
-
-func (e *Engine) sweepOutbox() error {
-	e.committing.Lock()
-	defer e.committing.Unlock()
 	if err := context.Cause(e.failed); err != nil {
 		return err
 	}
-	return e.outbox.Sweep()
+	if err := e.Outbox.Sweep(); err != nil {
+		return err
+	}
+	if e.Held() { // a clock that has jumped must not let erased people back in
+		return nil
+	}
+	for _, d := range e.datasets {
+		if !d.gate.TryRLock() { // a purge that is under way needs its list
+			continue
+		}
+		err := d.archive.Unblock(e.Now().Add(-d.grace()).Unix())
+		d.gate.RUnlock()
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Copy notes the store as it is, with every event that has been acknowledged.
 func (e *Engine) Copy(by string) (*store.Copy, error) {
-	for _, name := range e.Config().DatasetNames() { // so that no period's key is destroyed meanwhile
-		e.datasets[name].reading.RLock()
-		defer e.datasets[name].reading.RUnlock()
+	for _, d := range e.datasets { // so that no period's key is destroyed meanwhile
+		d.reading.RLock()
+		defer d.reading.RUnlock()
 	}
-	err := e.commit(func(b *store.Batch) error {
-		e.audit.Add(b, audit.Record{Principal: by, Action: "backup", Masked: true})
-		return nil
-	})
-	if err != nil {
+	if err := e.Checkpoint(); err != nil {
 		return nil, err
 	}
-	return e.store.Copy(archive.KeyPrefix)
+	if err := e.Audit.Write(audit.Record{Principal: by, Action: "backup", Masked: true}); err != nil {
+		return nil, err
+	}
+	return e.Store.Copy(archive.KeyPrefix)
 }

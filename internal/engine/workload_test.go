@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/noisefloor-dp/noisefloor/internal/engine"
+	"github.com/noisefloor-dp/noisefloor/internal/engine/catalog"
 	"github.com/noisefloor-dp/noisefloor/internal/metric"
 	. "github.com/noisefloor-dp/noisefloor/internal/testkit"
 )
@@ -32,17 +32,17 @@ func TestAnAnalystsWorkIsAddedUpOverTheirMetricsAndQueries(t *testing.T) {
 	n, err := r.registerUntilRefused(costly)
 	Equal(t, "the metrics that fit beside a query", n, int(metric.MaxAnalystWork/each)-1)
 	Contains(t, err, "limit on work", "100µs")
-	if _, err := r.payFor(analyst, "name: q, "+costly, "0h", "24h"); !errors.Is(err, engine.ErrOverShare) {
+	if _, err := r.payFor(analyst, "name: q, "+costly, "0h", "24h"); !errors.Is(err, catalog.ErrOverShare) {
 		t.Errorf("one more query gave %v", err)
 	}
 	r.hasSpent(1)
 
-	Check(t, r.register("name: bobs, "+costly, engine.Owner{Name: "bob", Analyst: true}))
+	Check(t, r.register("name: bobs, "+costly, catalog.Owner{Name: "bob", Analyst: true}))
 	Check(t, r.register("name: admins, "+costly, admin))
 	query.Abandon()
 	Check(t, r.register("name: last, "+costly, analyst))
 
-	Check(t, r.Suspend("last", analyst))
+	Check(t, r.Metrics.Suspend("last", analyst))
 	Contains(t, r.register("name: more, "+costly, analyst), "limit on work")
 }
 

@@ -26,11 +26,6 @@ func (s Blocks) Feed(ctx context.Context, to Pipeline) error {
 	})
 }
 
-// Replay feeds so many archived blocks, numbered from 0, to the stages.
-func (r *Router) Replay(ctx context.Context, blocks uint64, read func(n uint64, buf *[]byte) (Block, error), stages []Stage) error {
-	return Blocks{End: blocks, Read: read}.Feed(ctx, r.Into(stages...))
-}
-
 // blockReader claims only a number, so that the slow work of unsealing and
 // unpacking a block is done on all cores at once.
 type blockReader struct {

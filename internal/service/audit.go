@@ -18,7 +18,7 @@ const auditSink = "audit"
 // prepareAudit adds the tasks that write, trim and copy the audit log.
 func (s *service) prepareAudit() *config.Error {
 	c := s.config.Audit
-	s.maintain(checkpointEvery/2, "writing the audit log", func() error { return s.engine.Audit().Flush(false) })
+	s.maintain(checkpointEvery/2, "writing the audit log", func() error { return s.engine.Audit.Flush(false) })
 	s.maintain(min(c.Keep.Duration/10, s.expireEvery), "trimming the audit log", s.trimAudit)
 	if c.Kafka == nil {
 		return nil
@@ -44,7 +44,7 @@ func (s *service) trimAudit() error {
 	c := s.config.Audit
 	copied := uint64(math.MaxUint64)
 	if c.Kafka != nil {
-		cursor, err := s.engine.Releases().Cursor(auditSink)
+		cursor, err := s.engine.Releases.Cursor(auditSink)
 		if err != nil {
 			return err
 		}
@@ -53,7 +53,7 @@ func (s *service) trimAudit() error {
 	if !s.engine.TrustsClock() {
 		return nil
 	}
-	return s.engine.Audit().Trim(s.engine.Now().Add(-c.Keep.Duration), copied)
+	return s.engine.Audit.Trim(s.engine.Now().Add(-c.Keep.Duration), copied)
 }
 
 // copyAudit gives the topic the records that it lacks. They share a key, and so a partition.
@@ -61,11 +61,11 @@ func (s *service) copyAudit(ctx context.Context, client *kgo.Client) error {
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
 	for {
-		cursor, err := s.engine.Releases().Cursor(auditSink)
+		cursor, err := s.engine.Releases.Cursor(auditSink)
 		if err != nil {
 			return err
 		}
-		records, last, err := s.engine.Audit().After(cursor)
+		records, last, err := s.engine.Audit.After(cursor)
 		if err != nil || len(records) == 0 {
 			return err
 		}
@@ -76,7 +76,7 @@ func (s *service) copyAudit(ctx context.Context, client *kgo.Client) error {
 		if err := client.ProduceSync(ctx, messages...).FirstErr(); err != nil {
 			return err
 		}
-		if err := s.engine.Releases().SetCursor(auditSink, last); err != nil {
+		if err := s.engine.Releases.SetCursor(auditSink, last); err != nil {
 			return err
 		}
 	}

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/noisefloor-dp/noisefloor/internal/base/wait"
-	"github.com/noisefloor-dp/noisefloor/internal/engine"
+	"github.com/noisefloor-dp/noisefloor/internal/engine/catalog"
 	"github.com/noisefloor-dp/noisefloor/internal/metric"
 	"github.com/noisefloor-dp/noisefloor/internal/store/audit"
 )
@@ -24,13 +24,13 @@ func (s *service) catchUp(ctx context.Context, dataset string) error {
 // since a period that is anonymised takes no more events.
 func (s *service) retain(ctx context.Context, dataset string) {
 	for wait.For(ctx, checkpointEvery/4) {
-		if !s.engine.RetentionDue(dataset) {
+		if !s.engine.Dataset(dataset).Retention.Due() {
 			continue
 		}
 		if err := s.catchUp(ctx, dataset); err != nil {
 			continue
 		}
-		receipt, err := s.engine.Retain(dataset, audit.System, false)
+		receipt, err := s.engine.Dataset(dataset).Retention.Apply(audit.System, false)
 		if err == nil { // a failure stops the engine
 			s.engine.Log.Info("retention has run", "dataset", dataset, "receipt", receipt.ID)
 		}
@@ -49,7 +49,7 @@ func (s *service) backfill(metrics []*metric.Metric) {
 					return
 				}
 			}
-			_, err := s.engine.Register(ctx, m, engine.Owner{Configuration: true})
+			_, err := s.engine.Metrics.Register(ctx, m, catalog.Owner{Configuration: true})
 			if err != nil && ctx.Err() == nil {
 				s.engine.Log.Error("a metric could not be registered with its history", "metric", m.Name(), "why", err)
 			}

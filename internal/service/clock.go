@@ -39,7 +39,7 @@ func (s *service) trackArrivals(o Options) {
 func (s *service) outages() map[string]time.Time {
 	since := map[string]time.Time{}
 	for name := range s.arrivals {
-		if at, wasRunning := s.engine.DownSince(name); wasRunning {
+		if at, wasRunning := s.engine.Dataset(name).DownSince(); wasRunning {
 			since[name] = at
 		}
 	}
@@ -54,7 +54,7 @@ func (s *service) endOutages(since map[string]time.Time) error {
 		if s.releasers[dataset] != nil || !s.hasSenders(dataset) {
 			continue
 		}
-		if err := s.engine.MarkUnreached(dataset, arrival.Hold{Start: start, End: s.engine.Now()}); err != nil {
+		if err := s.engine.Dataset(dataset).MarkUnreached(arrival.Hold{Start: start, End: s.engine.Now()}); err != nil {
 			return err
 		}
 	}
@@ -81,7 +81,7 @@ func (s *service) closeWindows(ctx context.Context, dataset string) {
 		wasHeld = held
 
 		delay = lookEvery
-		if due, ok := s.engine.NextDue(dataset); ok && err == nil {
+		if due, ok := s.engine.Dataset(dataset).NextDue(); ok && err == nil {
 			delay = min(delay, due.Sub(s.engine.Now()))
 		}
 		if delay <= 0 {
@@ -93,14 +93,14 @@ func (s *service) closeWindows(ctx context.Context, dataset string) {
 // closeIfDue closes the windows that are due, once the input that came in time
 // for them is in the engine: first the requests over HTTP, and then the topic.
 func (s *service) closeIfDue(ctx context.Context, dataset string) error {
-	if err := s.engine.Tick(dataset); err != nil {
+	if err := s.engine.Dataset(dataset).Tick(); err != nil {
 		return err
 	}
 	dueBy, err := s.awaitSenders(dataset)
 	if err != nil {
 		return err
 	}
-	if due, ok := s.engine.NextDue(dataset); !ok || due.After(dueBy) {
+	if due, ok := s.engine.Dataset(dataset).NextDue(); !ok || due.After(dueBy) {
 		return nil
 	}
 	if releaser := s.releasers[dataset]; releaser != nil {
@@ -111,7 +111,7 @@ func (s *service) closeIfDue(ctx context.Context, dataset string) error {
 			return err
 		}
 	}
-	return s.engine.CloseDue(dataset, dueBy)
+	return s.engine.Dataset(dataset).CloseDue(dueBy)
 }
 
 // awaitSenders returns the time up to which every request over HTTP is in the
@@ -125,7 +125,7 @@ func (s *service) awaitSenders(dataset string) (time.Time, error) {
 		return dueBy, nil
 	}
 	for _, h := range holds {
-		if err := s.engine.MarkUnreached(dataset, h); err != nil {
+		if err := s.engine.Dataset(dataset).MarkUnreached(h); err != nil {
 			return dueBy, err
 		}
 	}

@@ -11,7 +11,7 @@ import (
 // startExports starts the exports of the policy in force.
 func (s *service) startExports(ctx context.Context) {
 	for _, d := range s.engine.Config().Datasets {
-		policy, _ := s.engine.Policy(d.Name) // it is configured
+		policy := s.engine.Dataset(d.Name).Policy()
 		for _, x := range d.Exports {
 			name := "export " + d.Name + "/" + x.Name
 			client, mistake := kafka.NewProducer(&x.Kafka)
@@ -24,8 +24,8 @@ func (s *service) startExports(ctx context.Context) {
 				Policy: policy,
 				Export: x,
 				Client: client,
-				Outbox: s.engine.Outbox(),
-				Audit:  s.engine.Audit(),
+				Outbox: s.engine.Outbox,
+				Audit:  s.engine.Audit,
 				Report: func(err error) { s.monitor.SinkState(name, err) },
 			}
 			ctx, stop := context.WithCancel(ctx)

@@ -70,7 +70,7 @@ func (f *fileChanges) settled(text []byte) bool {
 
 func (s *service) reportReload(err error) {
 	if err != nil {
-		s.engine.Audit().Tally(audit.Record{Principal: audit.Configuration, Action: "policy.change", Result: audit.Refused})
+		s.engine.Audit.Tally(audit.Record{Principal: audit.Configuration, Action: "policy.change", Result: audit.Refused})
 		s.engine.Log.Error("the configuration is invalid, so the old policy stays in force", "error", err)
 	}
 	s.monitor.TaskState(ops.PolicyReload, err)

@@ -39,7 +39,7 @@ func (s *service) prepare(adminToken string) (apiServer, opsServer *server, err 
 }
 
 func (s *service) openTokens(adminToken string) error {
-	tokens, err := auth.Open(s.store, s.engine.Audit(), adminToken, s.engine.Now)
+	tokens, err := auth.Open(s.store, s.engine.Audit, adminToken, s.engine.Now)
 	if err != nil {
 		return err
 	}

@@ -107,7 +107,7 @@ func Run(ctx context.Context, c *config.Config, o Options) (err error) {
 	if err != nil {
 		return err
 	}
-	defer func() { err = cmp.Or(err, s.engine.Audit().Flush(true)) }()
+	defer func() { err = cmp.Or(err, s.engine.Audit.Flush(true)) }()
 	s.monitor = ops.NewMonitor(s.engine)
 	s.trackArrivals(o)
 	outages := s.outages()
@@ -186,7 +186,7 @@ func (s *service) run(ctx context.Context, apiServer, opsServer *server, ready f
 	stop(nil)
 	tasks.Wait()
 	s.monitor.LogDrops()
-	if err := errors.Join(failure, s.engine.Sync()); err != nil {
+	if err := errors.Join(failure, s.engine.Checkpoint()); err != nil {
 		return err
 	}
 

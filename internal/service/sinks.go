@@ -42,7 +42,7 @@ func (s *service) prepareSinks() *config.Error {
 
 // follow adds the task that gives a sink each stored release in order, and its last delivery at shutdown.
 func (s *service) follow(name string, w deliver.Writer) {
-	log := s.engine.Releases()
+	log := s.engine.Releases
 	report := func(err error) { s.monitor.SinkState(name, err) }
 	s.tasks = append(s.tasks, func(ctx context.Context) { deliver.Follow(ctx, log, name, w, report) })
 	s.drains = append(s.drains, func(ctx context.Context) { report(deliver.Drain(ctx, log, name, w)) })
@@ -55,10 +55,10 @@ func (s *service) keepRedis(c *config.Redis) error {
 	}
 	client := goredis.NewClient(options)
 	keeper := &deliver.Keeper{
-		Log:     s.engine.Releases(),
+		Log:     s.engine.Releases,
 		Cache:   redissink.New(client, c.TTL.Duration),
 		TTL:     c.TTL.Duration,
-		Metrics: s.engine.MetricNames,
+		Metrics: s.engine.Metrics.Names,
 		Now:     s.engine.Now,
 		Report:  func(err error) { s.monitor.SinkState("redis", err) },
 	}

@@ -51,7 +51,9 @@ func (s *service) every(interval time.Duration, do func()) {
 // scheduleMaintenance adds the periodic tasks that every service has.
 func (s *service) scheduleMaintenance() {
 	// A failed commit shows in s.engine.Failed, so these need not report it.
-	s.every(checkpointEvery, func() { _ = s.engine.Sync() })
+	for _, name := range s.config.DatasetNames() { // each apart, so that a slow commit holds up no other
+		s.every(checkpointEvery, func() { _ = s.engine.Dataset(name).Sync() })
+	}
 	s.every(checkpointEvery/4, s.checkRoom)
 	s.every(logDropsEvery, s.monitor.LogDrops)
 	s.maintain(s.expireEvery, "expiring old releases", s.engine.Expire)

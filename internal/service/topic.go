@@ -10,11 +10,12 @@ import (
 
 // prepareTopic makes a dataset's Kafka topic its source. An error's path is under the kafka block.
 func (s *service) prepareTopic(d *config.Dataset) *config.Error {
-	opener, err := s.engine.Opener(d.Name)
+	dataset := s.engine.Dataset(d.Name)
+	opener, err := dataset.Opener()
 	if err != nil {
 		return config.Errorf("", "%v", err)
 	}
-	source, mistake := kafka.NewSource(d, s.engine.Position(d.Name), opener, s.monitor, s.engine.Log)
+	source, mistake := kafka.NewSource(d, dataset.Position(), opener, s.monitor, s.engine.Log)
 	if mistake != nil {
 		return mistake
 	}
@@ -25,14 +26,10 @@ func (s *service) prepareTopic(d *config.Dataset) *config.Error {
 // addSource has a source feed a dataset for as long as the service runs. The
 // dataset's windows wait for it to catch up before they close.
 func (s *service) addSource(dataset string, source ingest.LiveSource) {
-	router := func() *ingest.Router {
-		current, _ := s.engine.Router(dataset) // it refuses only a dataset that is not configured
-		return current
-	}
-	add := func(b *ingest.Batch) { s.engine.Add(dataset, b, b.Position) }
+	d := s.engine.Dataset(dataset)
 	count := func(b *ingest.Batch) { s.monitor.Count(dataset, b) }
 	// Counting comes second, since the engine adds late events to the batch's drops.
-	pipeline := ingest.Pipeline{Router: router, Stages: []ingest.Stage{add, count}}
+	pipeline := ingest.Pipeline{Router: d.Router, Stages: []ingest.Stage{d.Add, count}}
 
 	s.sources[dataset] = source
 	s.tasks = append(s.tasks, func(ctx context.Context) {

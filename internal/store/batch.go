@@ -21,6 +21,7 @@ type Batch struct {
 	head   map[string]json.RawMessage
 	sealed []byte
 	last   []func()
+	after  []func()
 	err    error
 }
 
@@ -39,6 +40,9 @@ func (b *Batch) Size() int { return b.batch.Len() }
 // AtCommit has finish called as the batch is committed, for records that must be
 // numbered in the order of commits. No other commit is then under way.
 func (b *Batch) AtCommit(finish func()) { b.last = append(b.last, finish) }
+
+// AfterCommit has publish called once the batch is on disk, before any other commit begins.
+func (b *Batch) AfterCommit(publish func()) { b.after = append(b.after, publish) }
 
 // Fail makes the commit fail, if err is not nil.
 func (b *Batch) Fail(err error) { b.err = cmp.Or(b.err, err) }
@@ -105,6 +109,9 @@ func (s *Store) Commit(b *Batch) error {
 	if err != nil {
 		s.broken = fmt.Errorf("writing to the store failed: %w; free some disk or mend it, then start again", err)
 		return s.broken
+	}
+	for _, publish := range b.after {
+		publish()
 	}
 	return b.batch.Close()
 }

@@ -4,6 +4,7 @@
 package outbox
 
 import (
+	"cmp"
 	"crypto/rand"
 	"encoding/binary"
 	"errors"
@@ -60,19 +61,23 @@ func Open(s *store.Store, now func() time.Time) (*Outbox, error) {
 
 func prefix(dataset, queue string) string { return entryKey + dataset + "/" + queue + "/" }
 
-// Append adds records to a batch. Nothing delivers them before [Outbox.Publish].
-// Only one batch may be under way at a time.
+// Append adds records to a batch. They are numbered as it is committed, and
+// nothing delivers them before it is on disk.
 func (o *Outbox) Append(b *store.Batch, dataset string, c ingest.Copies) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	o.last++
-	o.put(b, dataset, o.last, c)
-	b.Put(lastKey, o.last)
+	b.AtCommit(func() {
+		o.mu.Lock()
+		defer o.mu.Unlock()
+		o.last++
+		o.put(b, dataset, o.last, c)
+		b.Put(lastKey, o.last)
+	})
+	b.AfterCommit(o.publish)
 }
 
 func (o *Outbox) put(b *store.Batch, dataset string, number uint64, c ingest.Copies) {
 	if o.purpose == "" {
-		o.purpose, o.since = keyPrefix+strings.ToLower(rand.Text()[:8]), o.now()
+		o.purpose = keyPrefix + strings.ToLower(rand.Text()[:8])
+		o.since = o.now()
 	}
 	sealer, err := o.store.Ring().Key(o.purpose)
 	b.Fail(err)
@@ -81,8 +86,8 @@ func (o *Outbox) put(b *store.Batch, dataset string, number uint64, c ingest.Cop
 	o.sealed[key] = o.purpose
 }
 
-// Publish lets what was appended be delivered. Call it once its commit has returned.
-func (o *Outbox) Publish() {
+// publish lets what was appended be delivered.
+func (o *Outbox) publish() {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if o.published != o.last {
@@ -123,6 +128,7 @@ func (o *Outbox) read(key string, sealed []byte) (Entry, error) {
 
 // Withhold empties the records of some people, by their tokens, and returns how
 // many there were. Every entry gets a new key, so that the old ones can be destroyed.
+// Call it from the batch's AtCommit, so that no other batch adds an entry meanwhile.
 func (o *Outbox) Withhold(b *store.Batch, dataset string, people map[string]bool) (withheld int64) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
@@ -175,9 +181,15 @@ func (o *Outbox) Discard(b *store.Batch, wanted func(dataset, queue string) bool
 	return datasets
 }
 
-// Sweep destroys the keys whose entries have all been delivered. It must not be
-// called while a batch is under way.
+// Sweep destroys the keys whose entries have all been delivered.
 func (o *Outbox) Sweep() error {
+	// A batch that is being written may have left an entry's old key looking unused.
+	var sweepErr error
+	err := o.store.Between(func() { sweepErr = o.sweep() })
+	return cmp.Or(err, sweepErr)
+}
+
+func (o *Outbox) sweep() error {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if o.now().Sub(o.since).Abs() >= keyLife {

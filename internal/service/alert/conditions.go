@@ -43,17 +43,16 @@ func newCondition(name, severity string, labels map[string]string, lasts time.Du
 func (w *Watcher) conditions(now time.Time) (found []condition) {
 	c := w.engine.Config()
 	for _, name := range c.DatasetNames() {
-		if b, err := w.engine.Budget(name); err == nil {
-			found = append(found, budgetConditions(b, now.Add(c.Alerts.Forecast.Duration))...)
-		}
+		ledger := w.engine.Dataset(name).Budget.Report()
+		found = append(found, budgetConditions(ledger, now.Add(c.Alerts.Forecast.Duration))...)
 		found = append(found, w.dropConditions(name, now)...)
 		found = append(found, w.lossConditions(name, now)...)
 		if err := w.monitor.Shortage(name); err != nil {
 			found = append(found, newCondition("InputPaused", critical, map[string]string{"dataset": name}, 0, "The input of %s is paused: %v.", name, err))
 		}
 	}
-	for _, name := range w.engine.MetricNames() {
-		m, err := w.engine.Metric(name)
+	for _, name := range w.engine.Metrics.Names() {
+		m, err := w.engine.Metrics.Report(name)
 		if err != nil { // it has just been deleted
 			continue
 		}

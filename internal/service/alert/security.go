@@ -21,8 +21,8 @@ func (w *Watcher) securityConditions() (found []condition) {
 		}
 	}
 	for _, name := range w.engine.Config().DatasetNames() {
-		policy, _ := w.engine.Policy(name) // it is configured
-		for _, f := range w.engine.Drift(name).Findings(policy) {
+		policy := w.engine.Dataset(name).Policy()
+		for _, f := range w.engine.Dataset(name).Drift.Findings(policy) {
 			found = append(found, driftCondition(name, f))
 		}
 	}
@@ -48,7 +48,7 @@ func (w *Watcher) rememberDrift() {
 	w.withholdStoredKeys()
 	for _, a := range w.Firing {
 		if dataset := a.Labels["dataset"]; a.Labels["field"] != "" && w.engine.Config().Dataset(dataset) != nil {
-			w.engine.Drift(dataset).Remember(drift.Finding{Field: a.Labels["field"], Kind: a.Labels["kind"]})
+			w.engine.Dataset(dataset).Drift.Remember(drift.Finding{Field: a.Labels["field"], Kind: a.Labels["kind"]})
 		}
 	}
 }
@@ -76,8 +76,8 @@ func (w *Watcher) withholdKey(a alert) alert {
 	dataset := a.Labels["dataset"]
 	finding := drift.Finding{Field: discover.AnyKey}
 	if w.engine.Config().Dataset(dataset) != nil {
-		policy, _ := w.engine.Policy(dataset) // it is configured
-		finding = w.engine.Drift(dataset).Printable(policy, drift.Finding{Field: a.Labels["field"]})
+		policy := w.engine.Dataset(dataset).Policy()
+		finding = w.engine.Dataset(dataset).Drift.Printable(policy, drift.Finding{Field: a.Labels["field"]})
 	}
 	rewritten := driftCondition(dataset, finding)
 	a.Labels = rewritten.Labels

@@ -79,7 +79,7 @@ func NewWatcher(e *engine.Engine, monitor *ops.Monitor, tokens *auth.Tokens) (*W
 		intake:    map[string][]intakeSample{},
 		state:     state{Firing: map[string]alert{}, Queued: map[string][]alert{}},
 	}
-	if _, err := e.Store().Read(storeKey, &w.state); err != nil {
+	if _, err := e.Store.Read(storeKey, &w.state); err != nil {
 		return nil, config.Errorf("alerts", "the stored alerts cannot be read: %v", err)
 	}
 	// A receiver that has left the configuration loses its queue, and a new one hears what is firing.
@@ -104,7 +104,7 @@ func (w *Watcher) Run(ctx context.Context) {
 		senders.Go(func() { w.deliver(ctx, r) })
 	}
 	for {
-		_, released := w.engine.Releases().Newest()
+		_, released := w.engine.Releases.Newest()
 		now := w.engine.Now()
 		w.update(w.conditions(now), now)
 		if !wait.ForNews(ctx, released, lookEvery) {
@@ -164,9 +164,9 @@ func (s *state) firing() (alerts []alert) {
 
 // save stores the state. If the store has failed, the alerts still go out. The caller holds mu.
 func (w *Watcher) save() {
-	b := w.engine.Store().NewBatch()
+	b := w.engine.Store.NewBatch()
 	b.Put(storeKey, w.state)
-	if err := w.engine.Store().Commit(b); err != nil {
+	if err := w.engine.Store.Commit(b); err != nil {
 		w.engine.Log.Error("the alerts could not be stored", "error", err)
 	}
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/noisefloor-dp/noisefloor/budget"
 	"github.com/noisefloor-dp/noisefloor/internal/config"
 	"github.com/noisefloor-dp/noisefloor/internal/engine"
+	"github.com/noisefloor-dp/noisefloor/internal/engine/catalog"
 	"github.com/noisefloor-dp/noisefloor/internal/engine/report"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest/arrival"
 	"github.com/noisefloor-dp/noisefloor/internal/publish/results"
@@ -163,7 +164,7 @@ func (s *server) problem(err error) huma.StatusError {
 	}
 	_, refused := errors.AsType[*budget.Refusal](err)
 	switch {
-	case refused, errors.Is(err, engine.ErrOverShare), errors.Is(err, keyring.ErrInUse):
+	case refused, errors.Is(err, catalog.ErrOverShare), errors.Is(err, keyring.ErrInUse):
 		return huma.Error409Conflict(err.Error())
 	case errors.Is(err, query.ErrBusy):
 		return huma.Error429TooManyRequests(err.Error())
@@ -171,7 +172,7 @@ func (s *server) problem(err error) huma.StatusError {
 		return huma.Error503ServiceUnavailable(err.Error())
 	case errors.Is(err, engine.ErrNotFound), errors.Is(err, keyring.ErrNoVersion):
 		return huma.Error404NotFound(err.Error())
-	case errors.Is(err, engine.ErrNotOwner), errors.Is(err, engine.ErrBarred):
+	case errors.Is(err, catalog.ErrNotOwner), errors.Is(err, catalog.ErrBarred):
 		return huma.Error403Forbidden(err.Error())
 	case errors.Is(err, engine.ErrKeyReused):
 		return huma.Error422UnprocessableEntity(err.Error())

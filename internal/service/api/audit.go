@@ -15,7 +15,7 @@ type Records struct {
 func (s *server) auditRoutes() {
 	route(s, operation("list-audit", http.MethodGet, "/v1/audit", "Read the audit log", admins...),
 		func(ctx context.Context, f *audit.Filter) (*reply[Records], error) {
-			records, err := s.engine.Audit().List(*f, grantOf(ctx).Sees)
+			records, err := s.engine.Audit.List(*f, grantOf(ctx).Sees)
 			return &reply[Records]{Records{records}}, err
 		})
 	route(s, operation("verify-audit", http.MethodGet, "/v1/audit/verify", "Check that no record of the audit log has been altered or removed", admins...),
@@ -23,7 +23,7 @@ func (s *server) auditRoutes() {
 			if err := maySeeAll(ctx); err != nil {
 				return nil, err
 			}
-			verdict, err := s.engine.Audit().Verify()
+			verdict, err := s.engine.Audit.Verify()
 			return &reply[audit.Verdict]{verdict}, err
 		})
 }

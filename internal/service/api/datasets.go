@@ -5,6 +5,7 @@ import (
 	"net/http"
 
 	"github.com/noisefloor-dp/noisefloor/internal/engine"
+	"github.com/noisefloor-dp/noisefloor/internal/engine/account"
 	"github.com/noisefloor-dp/noisefloor/internal/engine/report"
 	"github.com/noisefloor-dp/noisefloor/internal/metric"
 )
@@ -33,23 +34,23 @@ func (s *server) datasetRoutes() {
 	route(s, operation("list-datasets", http.MethodGet, "/v1/datasets", "List datasets and their usable fields", readers...), s.listDatasets)
 	route(s, operation("get-budget", http.MethodGet, "/v1/datasets/{name}/budget", "Read the ledger and the breaker", readers...),
 		func(ctx context.Context, in *named) (*reply[report.Budget], error) {
-			return s.budgetAfter(ctx, in.Name, func(_, _ string) error { return nil })
+			return s.budgetAfter(ctx, in.Name, func(engine.Budget, string) error { return nil })
 		})
 	route(s, operation("trip-breaker", http.MethodPost, "/v1/datasets/{name}/breaker/trip", "Open the breaker, and end every open scope", admins...),
 		func(ctx context.Context, in *named) (*reply[report.Budget], error) {
-			return s.budgetAfter(ctx, in.Name, s.engine.Trip)
+			return s.budgetAfter(ctx, in.Name, engine.Budget.Trip)
 		})
 	route(s, operation("reset-breaker", http.MethodPost, "/v1/datasets/{name}/breaker/reset", "Close the breaker", admins...),
 		func(ctx context.Context, in *named) (*reply[report.Budget], error) {
-			return s.budgetAfter(ctx, in.Name, s.engine.Reset)
+			return s.budgetAfter(ctx, in.Name, engine.Budget.Reset)
 		})
 	route(s, operation("raise-budget", http.MethodPost, "/v1/datasets/{name}/budget/raise", "Raise the budget, or lower it as far as what is spent and reserved", admins...),
 		func(ctx context.Context, in *struct {
 			Name string `path:"name"`
-			Body engine.Raise
+			Body account.Raise
 		},
 		) (*reply[report.Budget], error) {
-			return s.budgetAfter(ctx, in.Name, func(name, by string) error { return s.engine.Raise(name, by, in.Body) })
+			return s.budgetAfter(ctx, in.Name, func(b engine.Budget, by string) error { return b.Change(by, in.Body) })
 		})
 }
 
@@ -72,13 +73,21 @@ func (s *server) listDatasets(ctx context.Context, _ *struct{}) (*reply[Datasets
 }
 
 // budgetAfter does an action in the token's name, and replies with the ledger as that leaves it.
-func (s *server) budgetAfter(ctx context.Context, dataset string, action func(dataset, by string) error) (*reply[report.Budget], error) {
-	if err := maySee(ctx, dataset); err != nil {
+func (s *server) budgetAfter(ctx context.Context, dataset string, action func(b engine.Budget, by string) error) (*reply[report.Budget], error) {
+	d, err := s.dataset(ctx, dataset)
+	if err != nil {
 		return nil, err
 	}
-	if err := action(dataset, grantOf(ctx).Name); err != nil {
+	if err := action(d.Budget, grantOf(ctx).Name); err != nil {
 		return nil, err
 	}
-	b, err := s.engine.Budget(dataset)
-	return &reply[report.Budget]{b}, err
+	return &reply[report.Budget]{d.Budget.Report()}, nil
+}
+
+// dataset returns a dataset that the request's token reaches.
+func (s *server) dataset(ctx context.Context, name string) (*engine.Dataset, error) {
+	if err := maySee(ctx, name); err != nil {
+		return nil, err
+	}
+	return s.engine.Find(name)
 }

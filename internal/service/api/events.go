@@ -54,10 +54,8 @@ func (s *server) eventRoutes() {
 // refused from the headers is refused first, so that it holds up no window.
 func (s *server) takeEvents(ctx huma.Context) (*Receipt, error) {
 	name := ctx.Param("name")
-	if err := maySee(ctx.Context(), name); err != nil {
-		return nil, err
-	}
-	if _, err := s.engine.Router(name); err != nil {
+	dataset, err := s.dataset(ctx.Context(), name)
+	if err != nil {
 		return nil, err
 	}
 	if s.monitor.Shortage(name) != nil {
@@ -79,7 +77,7 @@ func (s *server) takeEvents(ctx huma.Context) (*Receipt, error) {
 	defer releaseBody()
 
 	batch, releaseBatch, err := s.admission.unpack(ctx.Context(), int64(len(body)), func(limit int64) (*ingest.Batch, error) {
-		router, _ := s.engine.Router(name) // the policy is taken only now, since a body can be slow to come
+		router := dataset.Router() // the policy is taken only now, since a body can be slow to come
 		return readEvents(r, body, router, limit)
 	})
 	if err != nil {
@@ -116,11 +114,11 @@ func (s *server) accept(ctx huma.Context, dataset string, request engine.Request
 		s.monitor.Count(dataset, batch)
 		return nil, err
 	}
-	if from, archived := s.engine.ArchivedFrom(dataset); archived {
+	if from, archived := s.engine.Dataset(dataset).ArchivedFrom(); archived {
 		receipt.TooOld = eventsBefore(batch, from)
 	}
 
-	accepted, err := s.engine.Accept(dataset, request)
+	accepted, err := s.engine.Dataset(dataset).Accept(request)
 	if errors.Is(err, engine.ErrTripped) {
 		ctx.SetHeader("Retry-After", "30")
 		return nil, huma.Error503ServiceUnavailable(err.Error())

@@ -14,7 +14,7 @@ import (
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 	"golang.org/x/time/rate"
 
-	"github.com/noisefloor-dp/noisefloor/internal/engine"
+	"github.com/noisefloor-dp/noisefloor/internal/engine/catalog"
 	"github.com/noisefloor-dp/noisefloor/internal/service/auth"
 )
 
@@ -100,9 +100,9 @@ func grantOf(ctx context.Context) auth.Grant {
 	return grant
 }
 
-func ownerOf(ctx context.Context) engine.Owner {
+func ownerOf(ctx context.Context) catalog.Owner {
 	grant := grantOf(ctx)
-	return engine.Owner{Name: grant.Name, Analyst: grant.Role != auth.Admin, Share: grant.Share}
+	return catalog.Owner{Name: grant.Name, Analyst: grant.Role != auth.Admin, Share: grant.Share}
 }
 
 // maySee refuses a dataset that the request's token does not reach.

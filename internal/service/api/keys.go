@@ -26,10 +26,11 @@ func (s *server) keyRoutes() {
 		})
 	route(s, operation("get-public-key", http.MethodGet, "/v1/datasets/{name}/public-key", "Get the Tink keyset to which Kafka messages can be encrypted", auth.Admin, auth.Ingest),
 		func(ctx context.Context, in *named) (*document, error) {
-			if err := maySee(ctx, in.Name); err != nil {
+			d, err := s.dataset(ctx, in.Name)
+			if err != nil {
 				return nil, err
 			}
-			opener, err := s.engine.Opener(in.Name)
+			opener, err := d.Opener()
 			if err != nil {
 				return nil, err
 			}

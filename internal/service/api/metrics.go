@@ -6,6 +6,7 @@ import (
 
 	"github.com/noisefloor-dp/noisefloor/internal/config"
 	"github.com/noisefloor-dp/noisefloor/internal/engine"
+	"github.com/noisefloor-dp/noisefloor/internal/engine/catalog"
 	"github.com/noisefloor-dp/noisefloor/internal/engine/report"
 	"github.com/noisefloor-dp/noisefloor/internal/metric"
 )
@@ -34,9 +35,9 @@ func (s *server) metricRoutes() {
 	route(s, operation("get-metric", http.MethodGet, "/v1/metrics/{name}", "Read a metric and its versions", readers...), s.getMetric)
 	route(s, operation("delete-metric", http.MethodDelete, "/v1/metrics/{name}", "End a metric; its results stay readable", analysts...),
 		func(ctx context.Context, in *named) (*struct{}, error) {
-			return nil, s.changeMetric(ctx, in, s.engine.Delete)
+			return nil, s.changeMetric(ctx, in, s.engine.Metrics.Delete)
 		})
-	for verb, change := range map[string]func(string, engine.Owner) error{"suspend": s.engine.Suspend, "resume": s.engine.Resume} {
+	for verb, change := range map[string]func(string, catalog.Owner) error{"suspend": s.engine.Metrics.Suspend, "resume": s.engine.Metrics.Resume} {
 		route(s, operation(verb+"-metric", http.MethodPost, "/v1/metrics/{name}/"+verb, "Make a metric "+verb, analysts...),
 			func(ctx context.Context, in *named) (*reply[report.Metric], error) {
 				if err := s.changeMetric(ctx, in, change); err != nil {
@@ -53,7 +54,7 @@ func (s *server) compile(ctx context.Context, def config.Metric) (*metric.Metric
 	if err := maySee(ctx, def.Dataset); err != nil {
 		return nil, err
 	}
-	m, err := s.engine.Compile(def)
+	m, err := s.engine.Metrics.Compile(def)
 	if err == nil {
 		recordOf(ctx).Fields = m.Fields
 	}
@@ -70,7 +71,7 @@ func (s *server) registerMetric(ctx context.Context, in *definition) (*registere
 			return nil, err
 		}
 	}
-	isNew, err := s.engine.Register(ctx, m, ownerOf(ctx))
+	isNew, err := s.engine.Metrics.Register(ctx, m, ownerOf(ctx))
 	if err != nil {
 		return nil, err
 	}
@@ -78,7 +79,7 @@ func (s *server) registerMetric(ctx context.Context, in *definition) (*registere
 	if isNew {
 		out.Status = http.StatusCreated
 	}
-	out.Body, err = s.engine.Metric(m.Name())
+	out.Body, err = s.engine.Metrics.Report(m.Name())
 	return out, err
 }
 
@@ -87,13 +88,13 @@ func (s *server) planMetric(ctx context.Context, in *definition) (*reply[report.
 	if err != nil {
 		return nil, err
 	}
-	quote, err := s.engine.QuoteMetric(m, ownerOf(ctx))
+	quote, err := s.engine.Metrics.Quote(m, ownerOf(ctx))
 	return &reply[report.Quote]{quote}, err
 }
 
 func (s *server) listMetrics(ctx context.Context, _ *struct{}) (*reply[Metrics], error) {
 	out := Metrics{[]report.Metric{}}
-	for _, name := range s.engine.MetricNames() {
+	for _, name := range s.engine.Metrics.Names() {
 		if m, err := s.getMetric(ctx, &named{name}); err == nil {
 			out.Metrics = append(out.Metrics, m.Body)
 		}
@@ -102,7 +103,7 @@ func (s *server) listMetrics(ctx context.Context, _ *struct{}) (*reply[Metrics],
 }
 
 func (s *server) getMetric(ctx context.Context, in *named) (*reply[report.Metric], error) {
-	m, err := s.engine.Metric(in.Name)
+	m, err := s.engine.Metrics.Report(in.Name)
 	if err != nil {
 		return nil, err
 	}
@@ -118,7 +119,7 @@ func maySeeMetric(ctx context.Context, name, dataset string) error {
 	return nil
 }
 
-func (s *server) changeMetric(ctx context.Context, in *named, change func(string, engine.Owner) error) error {
+func (s *server) changeMetric(ctx context.Context, in *named, change func(string, catalog.Owner) error) error {
 	if _, err := s.getMetric(ctx, in); err != nil {
 		return err
 	}

@@ -39,7 +39,7 @@ func (s *server) queryRoutes() {
 			if err != nil {
 				return nil, err
 			}
-			quote, err := s.engine.QuoteQuery(q)
+			quote, err := s.engine.Dataset(q.Metric.Dataset.Name).Queries.Quote(q)
 			return &reply[report.Quote]{quote}, err
 		})
 	route(s, operation("get-query", http.MethodGet, "/v1/queries/{id}", "Read a query's state, and then its answer", analysts...),
@@ -111,7 +111,7 @@ func (s *server) getQuery(ctx context.Context, id string) (query.Reply, error) {
 	case query.Failed:
 		r.Problem = s.problem(r.Err).Error()
 	case query.Done:
-		s.engine.Audit().Tally(audit.Record{Principal: grantOf(ctx).Name, Action: "results.read", Dataset: r.Dataset, Detail: "a query's answer"})
+		s.engine.Audit.Tally(audit.Record{Principal: grantOf(ctx).Name, Action: "results.read", Dataset: r.Dataset, Detail: "a query's answer"})
 	}
 	return r, nil
 }

@@ -56,7 +56,7 @@ func (s *server) auditRefusals(ctx huma.Context, next func(huma.Context)) {
 	if status == http.StatusInternalServerError {
 		r.Result = audit.Failed
 	}
-	s.engine.Audit().Tally(*r)
+	s.engine.Audit.Tally(*r)
 }
 
 // isHarmlessName reports whether text is a valid name with nothing personal in it.

@@ -40,8 +40,8 @@ func (s *server) resultRoutes() {
 	op.Responses = map[string]*huma.Response{"200": {Description: "OK", Content: map[string]*huma.MediaType{"text/plain": {Schema: &huma.Schema{Type: "string"}}}}}
 	route(s, op, func(ctx context.Context, _ *struct{}) (*document, error) {
 		var body bytes.Buffer
-		s.engine.Audit().Tally(audit.Record{Principal: grantOf(ctx).Name, Action: "results.read", Detail: "gauges"})
-		err := results.WriteGauges(&body, s.engine.Releases(), s.engine.MetricNames(), grantOf(ctx).Sees)
+		s.engine.Audit.Tally(audit.Record{Principal: grantOf(ctx).Name, Action: "results.read", Detail: "gauges"})
+		err := results.WriteGauges(&body, s.engine.Releases, s.engine.Metrics.Names(), grantOf(ctx).Sees)
 		return &document{ContentType: "text/plain; version=0.0.4; charset=utf-8", Body: body.Bytes()}, err
 	})
 }
@@ -51,7 +51,7 @@ func (s *server) getResults(ctx context.Context, q *results.Query) (*document, e
 	if err != nil {
 		return nil, err
 	}
-	page, err := results.Read(interruptible{s.engine.Releases(), ctx}, *q, view, grantOf(ctx).Sees)
+	page, err := results.Read(interruptible{s.engine.Releases, ctx}, *q, view, grantOf(ctx).Sees)
 	if err == nil && len(page.Rows) == 0 {
 		err = s.whyNoRows(ctx, q.Name)
 	}
@@ -59,7 +59,7 @@ func (s *server) getResults(ctx context.Context, q *results.Query) (*document, e
 		return nil, err
 	}
 	dataset := cmp.Or(page.Dataset, recordOf(ctx).Dataset) // an empty page names none
-	s.engine.Audit().Tally(s.engine.Read(q.Name, dataset, grantOf(ctx).Name))
+	s.engine.Audit.Tally(s.engine.Metrics.ReadRecord(q.Name, dataset, grantOf(ctx).Name))
 	var body bytes.Buffer
 	err = page.Write(&body, q.Format)
 	return &document{results.ContentType(q.Format), page.Next, body.Bytes()}, err
@@ -134,7 +134,7 @@ func (s *server) whyNoRows(ctx context.Context, name string) error {
 	if !errors.Is(err, engine.ErrNotFound) {
 		return err
 	}
-	latest, ok, err := s.engine.Releases().Latest(name)
+	latest, ok, err := s.engine.Releases.Latest(name)
 	if err != nil {
 		return err
 	}

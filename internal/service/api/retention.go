@@ -7,6 +7,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/noisefloor-dp/noisefloor/internal/config"
+	"github.com/noisefloor-dp/noisefloor/internal/engine"
 	"github.com/noisefloor-dp/noisefloor/internal/engine/report"
 )
 
@@ -25,8 +26,8 @@ func (s *server) retentionRoutes() {
 		Body Erasure
 	},
 	) (*reply[report.Receipt], error) {
-		return s.receiptOf(ctx, in.Name, func(by string) (report.Receipt, error) {
-			return s.engine.Erase(in.Name, in.Body.Persons, by, in.Body.DryRun)
+		return s.receiptOf(ctx, in.Name, func(r engine.Retention, by string) (report.Receipt, error) {
+			return r.Erase(in.Body.Persons, by, in.Body.DryRun)
 		})
 	})
 	route(s, operation("retain", http.MethodPost, "/v1/datasets/{name}/retention", "Delete and anonymise what has come of age, ahead of the schedule", admins...),
@@ -35,18 +36,21 @@ func (s *server) retentionRoutes() {
 			DryRun bool   `query:"dry_run" doc:"Only count what would change"`
 		},
 		) (*reply[report.Receipt], error) {
-			return s.receiptOf(ctx, in.Name, func(by string) (report.Receipt, error) { return s.engine.Retain(in.Name, by, in.DryRun) })
+			return s.receiptOf(ctx, in.Name, func(r engine.Retention, by string) (report.Receipt, error) {
+				return r.Apply(by, in.DryRun)
+			})
 		})
 }
 
-func (s *server) receiptOf(ctx context.Context, dataset string, do func(by string) (report.Receipt, error)) (*reply[report.Receipt], error) {
-	if err := maySee(ctx, dataset); err != nil {
+func (s *server) receiptOf(ctx context.Context, dataset string, do func(r engine.Retention, by string) (report.Receipt, error)) (*reply[report.Receipt], error) {
+	d, err := s.dataset(ctx, dataset)
+	if err != nil {
 		return nil, err
 	}
 	if err := s.awaitTopic(ctx, dataset); err != nil {
 		return nil, err
 	}
-	receipt, err := do(grantOf(ctx).Name)
+	receipt, err := do(d.Retention, grantOf(ctx).Name)
 	return &reply[report.Receipt]{receipt}, err
 }
 

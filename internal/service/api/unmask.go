@@ -40,13 +40,11 @@ func (s *server) unmask(ctx context.Context, in *struct {
 },
 ) (*reply[Unmasked], error) {
 	grant := grantOf(ctx)
-	if err := maySee(ctx, in.Name); err != nil {
-		return nil, err
-	}
-	policy, err := s.engine.Policy(in.Name)
+	d, err := s.dataset(ctx, in.Name)
 	if err != nil {
 		return nil, err
 	}
+	policy := d.Policy()
 	field, listed := policy.Dataset.Fields[in.Body.Field]
 	if listed {
 		recordOf(ctx).Fields = []string{in.Body.Field}
@@ -63,7 +61,7 @@ func (s *server) unmask(ctx context.Context, in *struct {
 	}
 
 	// The record is on disk before anything is told.
-	err = s.engine.Audit().Write(audit.Record{
+	err = s.engine.Audit.Write(audit.Record{
 		Principal: grant.Name,
 		Action:    unmask,
 		Dataset:   in.Name,

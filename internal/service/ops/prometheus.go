@@ -50,22 +50,19 @@ func (e emitter) send(kind prometheus.ValueType, name, help string, value float6
 func (c collector) Collect(ch chan<- prometheus.Metric) {
 	e := emitter(ch)
 	for _, name := range c.engine.Config().DatasetNames() {
-		if b, err := c.engine.Budget(name); err == nil {
-			e.budget(b)
-		}
-		if p, err := c.engine.Policy(name); err == nil {
-			e.gauge("policy_version", "The version of the policy in force.", float64(p.Version), "dataset", name)
-		}
+		d := c.engine.Dataset(name)
+		e.budget(d.Budget.Report())
+		e.gauge("policy_version", "The version of the policy in force.", float64(d.Policy().Version), "dataset", name)
 	}
-	for _, name := range c.engine.MetricNames() {
-		if m, err := c.engine.Metric(name); err == nil {
+	for _, name := range c.engine.Metrics.Names() {
+		if m, err := c.engine.Metrics.Report(name); err == nil {
 			labels := []string{"dataset", m.Dataset, "metric", name}
 			e.gauge("metric_stopped", "1 while the metric's owner cannot pay for its next window.", flag(m.IsStopped()), labels...)
 			e.gauge("next_release_timestamp_seconds", "When the metric's next window is due to close.", float64(m.Due().Unix()), labels...)
-			e.gauge("last_release_timestamp_seconds", "When the metric's last window was closed; 0 before the first.", float64(c.engine.Releases().LastMade(name)), labels...)
+			e.gauge("last_release_timestamp_seconds", "When the metric's last window was closed; 0 before the first.", float64(c.engine.Releases.LastMade(name)), labels...)
 		}
 	}
-	releases, _ := c.engine.Releases().Newest()
+	releases, _ := c.engine.Releases.Newest()
 	e.counter("releases_total", "Windows closed, whatever their status.", float64(releases))
 	e.gauge("state_bytes", "Memory held by allowances and accumulators.", float64(c.engine.StateBytes()))
 	e.gauge("closing_held", "1 while closing waits for noisefloor recover.", flag(c.engine.Held()))

@@ -92,7 +92,7 @@ func (m *Monitor) serveStatus(w http.ResponseWriter, _ *http.Request) {
 			s.Trouble = "Kafka cannot be read; the log says why"
 		}
 		m.mu.Unlock()
-		if due, ok := m.engine.NextDue(d.Name); ok {
+		if due, ok := m.engine.Dataset(d.Name).NextDue(); ok {
 			s.Due = new(due.UTC())
 		}
 		if d.Kafka != nil {

@@ -7,11 +7,12 @@ import (
 	"fmt"
 
 	"github.com/noisefloor-dp/noisefloor/internal/engine"
+	"github.com/noisefloor-dp/noisefloor/internal/engine/catalog"
 	"github.com/noisefloor-dp/noisefloor/internal/store"
 )
 
 // Get returns a query's state, to its owner or an admin.
-func (r *Runner) Get(id string, by engine.Owner) (Reply, error) {
+func (r *Runner) Get(id string, by catalog.Owner) (Reply, error) {
 	// The store is read under mu, or a query that ends meanwhile would be found in neither place.
 	r.mu.Lock()
 	rec, found, err := r.stored(id)
@@ -57,23 +58,23 @@ func (r *Runner) store(id string, rec record, a engine.Answer) error {
 	if err != nil {
 		return err
 	}
-	b := r.engine.Store().NewBatch()
+	b := r.engine.Store.NewBatch()
 	b.Seal(answerKey+id, answer, nil)
 	b.Put(recordKey+id, rec)
-	return r.engine.Store().Commit(b)
+	return r.engine.Store.Commit(b)
 }
 
 func (r *Runner) stored(id string) (rec record, found bool, err error) {
-	found, err = r.engine.Store().Read(recordKey+id, &rec)
+	found, err = r.engine.Store.Read(recordKey+id, &rec)
 	return rec, found, err
 }
 
 func (r *Runner) storedAnswer(id string) (a engine.Answer, err error) {
-	sealed, err := r.engine.Store().Get(answerKey + id)
+	sealed, err := r.engine.Store.Get(answerKey + id)
 	if err != nil {
 		return a, err
 	}
-	data, err := r.engine.Store().Unseal(answerKey+id, sealed)
+	data, err := r.engine.Store.Unseal(answerKey+id, sealed)
 	if err != nil {
 		return a, err
 	}
@@ -86,8 +87,8 @@ func (r *Runner) Expire() error {
 	if !r.engine.TrustsClock() {
 		return nil
 	}
-	b := r.engine.Store().NewBatch()
-	err := r.engine.Store().Scan(store.Prefix(recordKey), func(key string, value []byte) error {
+	b := r.engine.Store.NewBatch()
+	err := r.engine.Store.Scan(store.Prefix(recordKey), func(key string, value []byte) error {
 		var rec record
 		unreadable := json.Unmarshal(value, &rec) != nil
 		if unreadable || r.engine.Now().Sub(rec.Made) > keepAnswersFor {
@@ -98,5 +99,5 @@ func (r *Runner) Expire() error {
 		return nil
 	})
 	b.Fail(err)
-	return r.engine.Store().Commit(b)
+	return r.engine.Store.Commit(b)
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/noisefloor-dp/noisefloor/internal/config"
 	"github.com/noisefloor-dp/noisefloor/internal/engine"
+	"github.com/noisefloor-dp/noisefloor/internal/engine/catalog"
 	"github.com/noisefloor-dp/noisefloor/window"
 )
 
@@ -18,10 +19,10 @@ type Request struct {
 }
 
 // Compile checks a request.
-func (r Request) Compile(e *engine.Engine, by engine.Owner) (engine.Query, error) {
+func (r Request) Compile(e *engine.Engine, by catalog.Owner) (engine.Query, error) {
 	r.Metric.Name = cmp.Or(r.Name, "query")
 	r.BackfillFrom = "" // a query's range is From and To
-	m, err := e.Compile(r.Metric)
+	m, err := e.Metrics.Compile(r.Metric)
 	if err != nil {
 		return engine.Query{}, err
 	}

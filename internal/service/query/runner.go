@@ -121,7 +121,7 @@ func (r *Runner) Start(q engine.Query, key string) (id string, err error) {
 	if err != nil || !isNew {
 		return id, err
 	}
-	paid, err := r.engine.PayFor(q)
+	paid, err := r.engine.Dataset(q.Metric.Dataset.Name).Queries.PayFor(q)
 	if err != nil {
 		return "", err
 	}
@@ -142,7 +142,7 @@ func (r *Runner) identify(q engine.Query, key string) (string, record) {
 	if key == "" {
 		key = rand.Text()
 	}
-	secret := r.engine.Store().TokenKey().Derive("queries")
+	secret := r.engine.Store.TokenKey().Derive("queries")
 	id := secret.Derive(fmt.Sprintf("%q %q", q.By.Name, key))[:12]
 
 	definition, _ := json.Marshal(q.Metric.Definition) // it came as JSON or YAML

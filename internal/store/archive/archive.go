@@ -185,23 +185,31 @@ func (a *Archive) blockFor(start int64, header []byte) *ingest.Block {
 	return &blocks[len(blocks)-1]
 }
 
-// Checkpoint adds the events taken so far to a batch.
-func (a *Archive) Checkpoint(b *store.Batch) {
+// Checkpoint adds the events taken so far to a batch. Compressing them is slow, so
+// it leaves that to write, which must be called before the batch is committed.
+func (a *Archive) Checkpoint(b *store.Batch) (write func()) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	for start, blocks := range a.pending {
-		before := a.periods[start]
-		after := before
+	if len(a.pending) == 0 {
+		return func() {}
+	}
+	pending := a.pending
+	a.pending = map[int64][]ingest.Block{}
+	before := map[int64]period{}
+	for start, blocks := range pending {
+		before[start] = a.periods[start]
+		after := before[start]
 		after.Blocks += uint64(len(blocks))
 		a.periods[start] = after
 		b.Put(a.recordKey(start), after)
-		b.AtCommit(func() { // by then the engine is taking events again
-			for i, block := range blocks {
-				a.write(b, start, before.Generation, before.Blocks+uint64(i), block)
-			}
-		})
 	}
-	clear(a.pending)
+	return func() {
+		for start, blocks := range pending {
+			for i, block := range blocks {
+				a.write(b, start, before[start].Generation, before[start].Blocks+uint64(i), block)
+			}
+		}
+	}
 }
 
 // These fail only on a wrong option.

@@ -46,7 +46,8 @@ func (s *shop) add(at int64, people ...window.Person) {
 	}
 	s.Add(events, firstDay)
 	b := s.store.NewBatch()
-	s.Checkpoint(b)
+	writeBlocks := s.Checkpoint(b)
+	writeBlocks()
 	Check(s.t, s.store.Commit(b))
 }
 

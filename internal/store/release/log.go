@@ -57,7 +57,7 @@ type entry struct {
 type Log struct {
 	store *store.Store
 	now   func() time.Time
-	last  uint64 // guarded by the caller of Append
+	last  uint64 // changes only within a commit
 
 	mu sync.Mutex
 	// Pebble shows a batch before its sync ends, so readers stop here.
@@ -77,22 +77,26 @@ func Open(s *store.Store, now func() time.Time) (*Log, error) {
 
 func numberKey(n uint64) string { return fmt.Sprintf("%016x", n) }
 
-// Append adds a release to a batch. Nothing reads it before [Log.Publish]. Only
-// one batch may be under way at a time.
+// Append adds a release to a batch. It is numbered as the batch is committed, and
+// nothing reads it before that is on disk.
 func (l *Log) Append(b *store.Batch, r sink.Release, fingerprint string) {
-	l.last++
-	key := byWindow + strings.Join([]string{r.Metric, store.TimeKey(r.Start.Unix()), store.TimeKey(r.End.Unix()), numberKey(l.last)}, "/")
 	stored := record{Fingerprint: fingerprint, Format: anchorsFormat, Release: r}
-	data, err := json.Marshal(stored)
+	data, err := json.Marshal(stored) // now, since other commits wait for what follows
 	b.Fail(err)
-	b.Seal(key, data, nil)
-	l.recent.put(key, stored)
-	b.Put(byNumber+numberKey(l.last), entry{key, l.now().Unix()})
-	b.Put(lastKey, l.last)
+	b.AtCommit(func() {
+		l.last++
+		key := byWindow + strings.Join([]string{r.Metric, store.TimeKey(r.Start.Unix()), store.TimeKey(r.End.Unix()), numberKey(l.last)}, "/")
+		b.Seal(key, data, nil)
+		data = nil // a long run has many, and the batch has its own copy
+		l.recent.put(key, stored)
+		b.Put(byNumber+numberKey(l.last), entry{key, l.now().Unix()})
+		b.Put(lastKey, l.last)
+	})
+	b.AfterCommit(l.publish)
 }
 
-// Publish lets readers see what was appended. Call it once its commit has returned.
-func (l *Log) Publish() {
+// publish lets readers see what was appended.
+func (l *Log) publish() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.published != l.last {

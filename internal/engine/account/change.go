@@ -1,4 +1,4 @@
-package engine
+package account
 
 import (
 	"cmp"
@@ -10,7 +10,6 @@ import (
 
 	"github.com/noisefloor-dp/noisefloor/budget"
 	"github.com/noisefloor-dp/noisefloor/internal/config"
-	"github.com/noisefloor-dp/noisefloor/internal/store"
 )
 
 // Raise is a new budget, higher or lower. An epsilon that is left out stays as it is.
@@ -21,37 +20,36 @@ type Raise struct {
 	FromNow         bool     `json:"from_now,omitempty" doc:"Lower it even below what periods that have ended were charged. Their promise stays the weaker one"`
 }
 
-// Raise changes a dataset's budget, until the budget in the file is next changed.
+// Change changes the budget, until the budget in the file is next changed.
 // It lowers no part of it below what is spent and reserved.
-func (e *Engine) Raise(name, by string, to Raise) error {
-	return e.changeDataset(name, by, func(_ *store.Batch, d *dataset) error {
-		since := int64(math.MinInt64)
-		if to.FromNow {
-			since = d.periodAt(e.Now().Unix())
-		}
-		claims := d.claims(since)
-		limit, mistake := d.limitAfter(to, claims)
-		if mistake != nil {
+func (a *Account) Change(to Raise) error {
+	since := int64(math.MinInt64)
+	if to.FromNow {
+		since = a.periodNow()
+	}
+	claims := a.claims(since)
+	limit, mistake := a.limitAfter(to, claims)
+	if mistake != nil {
+		return mistake
+	}
+	for _, c := range claims {
+		if mistake := a.checkLowering(limit, c); mistake != nil {
 			return mistake
 		}
-		for _, c := range claims {
-			if mistake := d.checkLowering(limit, c, e.Now().Unix()); mistake != nil {
-				return mistake
-			}
-		}
-		d.ledger.SetLimit(limit)
-		return nil
-	})
+	}
+	a.ledger.SetLimit(limit)
+	a.changed = true
+	return nil
 }
 
-// budgetNow is the budget that the ledger enforces, as the file would write it.
-func (d *dataset) budgetNow() config.Budget {
-	limit := d.ledger.Limit()
-	if limit == d.configured {
-		return d.Budget
+// Budget returns the budget that the ledger enforces, as the file would write it.
+func (a *Account) Budget() config.Budget {
+	limit := a.ledger.Limit()
+	if limit == a.configured {
+		return a.Dataset.Budget
 	}
 	each := cmp.Or(limit.Period, limit.Lifetime)
-	b := config.Budget{Period: d.Budget.Period, Epsilon: each.Epsilon.Float(), Delta: each.Delta.Float()}
+	b := config.Budget{Period: a.Dataset.Budget.Period, Epsilon: each.Epsilon.Float(), Delta: each.Delta.Float()}
 	if !b.Period.IsZero() && limit.Lifetime.Epsilon != budget.Unlimited().Epsilon {
 		b.LifetimeEpsilon = new(limit.Lifetime.Epsilon.Float())
 	}
@@ -59,8 +57,8 @@ func (d *dataset) budgetNow() config.Budget {
 }
 
 // limitAfter returns the limit that a change asks for.
-func (d *dataset) limitAfter(to Raise, claims []claim) (budget.Limit, *config.Error) {
-	asked := d.budgetNow()
+func (a *Account) limitAfter(to Raise, claims []claim) (budget.Limit, *config.Error) {
+	asked := a.Budget()
 	if to.Epsilon != nil {
 		asked.Epsilon = *to.Epsilon
 	}
@@ -79,10 +77,10 @@ func (d *dataset) limitAfter(to Raise, claims []claim) (budget.Limit, *config.Er
 	}
 
 	// Delta belongs to each period, or with no period to the lifetime.
-	old := d.ledger.Limit().Period
+	old := a.ledger.Limit().Period
 	each := &limit.Period
 	if asked.Period.IsZero() {
-		old = d.ledger.Limit().Lifetime
+		old = a.ledger.Limit().Lifetime
 		each = &limit.Lifetime
 	}
 	each.Delta = followingDelta(old, each.Epsilon)
@@ -126,10 +124,10 @@ func (c claim) total() budget.Cost { return c.spent.Plus(c.reserved) }
 
 // claims returns the claim on the lifetime, and those on the periods, largest first.
 // It leaves out periods that start before since, unless a metric has yet to pay for them.
-func (d *dataset) claims(since int64) []claim {
+func (a *Account) claims(since int64) []claim {
 	// No other period holds more than the last of these before it.
-	starts := d.ledger.Periods()
-	for _, r := range d.ledger.Account().Reservations {
+	starts := a.ledger.Periods()
+	for _, r := range a.ledger.Account().Reservations {
 		starts = append(starts, r.From, max(r.From, since))
 	}
 	slices.Sort(starts)
@@ -137,7 +135,7 @@ func (d *dataset) claims(since int64) []claim {
 	var periods []claim
 	for _, start := range slices.Compact(starts) {
 		c := claim{start: start}
-		for _, h := range d.ledger.Holdings(start) {
+		for _, h := range a.ledger.Holdings(start) {
 			c.spent = c.spent.Plus(h.Spent)
 			c.reserved = c.reserved.Plus(h.Reserved)
 			if h.Reserved != (budget.Cost{}) {
@@ -148,17 +146,17 @@ func (d *dataset) claims(since int64) []claim {
 			periods = append(periods, c)
 		}
 	}
-	slices.SortStableFunc(periods, func(a, b claim) int { return cmp.Compare(b.total().Epsilon, a.total().Epsilon) })
-	return append([]claim{{lifetime: true, spent: d.ledger.Account().Lifetime.Total()}}, periods...)
+	slices.SortStableFunc(periods, func(x, y claim) int { return cmp.Compare(y.total().Epsilon, x.total().Epsilon) })
+	return append([]claim{{lifetime: true, spent: a.ledger.Account().Lifetime.Total()}}, periods...)
 }
 
 // checkLowering refuses a limit that goes down to less than a claim. One that goes up
 // is let through even if it stays below, as it can after the file has lowered it.
-func (d *dataset) checkLowering(limit budget.Limit, c claim, now int64) *config.Error {
-	old := d.ledger.Limit().Period
+func (a *Account) checkLowering(limit budget.Limit, c claim) *config.Error {
+	old := a.ledger.Limit().Period
 	next := limit.Period
 	if c.lifetime {
-		old = d.ledger.Limit().Lifetime
+		old = a.ledger.Limit().Lifetime
 		next = limit.Lifetime
 	}
 	var setting string
@@ -178,16 +176,16 @@ func (d *dataset) checkLowering(limit budget.Limit, c claim, now int64) *config.
 	switch {
 	case c.lifetime:
 		why = "which is spent, and nothing is refunded"
-		if !d.Budget.Period.IsZero() {
+		if !a.Dataset.Budget.Period.IsZero() {
 			setting = "lifetime_epsilon"
 		}
 	case c.reservedBy != nil:
 		why = fmt.Sprintf("which is spent or reserved in the period from %s; first delete or change a metric that has a reservation (%s)",
-			d.local(c.start), strings.Join(c.reservedBy[:min(len(c.reservedBy), 10)], ", "))
-	case c.start < d.periodAt(now):
-		why = fmt.Sprintf("which was spent in the period from %s; to leave ended periods with their weaker promise, add from_now (--from-now)", d.local(c.start))
+			a.local(c.start), strings.Join(c.reservedBy[:min(len(c.reservedBy), 10)], ", "))
+	case c.start < a.periodNow():
+		why = fmt.Sprintf("which was spent in the period from %s; to leave ended periods with their weaker promise, add from_now (--from-now)", a.local(c.start))
 	default:
-		why = fmt.Sprintf("which is spent in the period from %s; lower it once that has ended", d.local(c.start))
+		why = fmt.Sprintf("which is spent in the period from %s; lower it once that has ended", a.local(c.start))
 	}
 	return config.Errorf(setting, "cannot go below %v, %s", least, why)
 }

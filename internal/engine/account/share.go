@@ -1,0 +1,134 @@
+package account
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/noisefloor-dp/noisefloor/budget"
+	"github.com/noisefloor-dp/noisefloor/internal/config"
+	"github.com/noisefloor-dp/noisefloor/internal/engine/catalog"
+)
+
+// An analyst pays at least 1/budgetParts of the budget for each metric or query.
+const budgetParts = 1000
+
+// CheckLeastCost refuses an analyst's metric or query that is nearly free. Its
+// cost is what it takes of one period's budget, or of the lifetime's if there are no periods.
+func (a *Account) CheckLeastCost(by catalog.Owner, cost budget.Cost) error {
+	limit := a.ledger.Limit()
+	least := cmp.Or(limit.Period, limit.Lifetime).Epsilon / budgetParts
+	if !by.Analyst || cost.Epsilon >= least {
+		return nil
+	}
+	return config.Errorf("epsilon", "an analyst's metric or query must cost at least a thousandth of the budget, which is epsilon %v, and this costs %v; raise it", least, cost.Epsilon)
+}
+
+// ownerOf returns the owner of one of the ledger's holders.
+func ownerOf(holder string, owners map[string]catalog.Owner) catalog.Owner {
+	if name, ok := strings.CutPrefix(holder, queryHolder); ok {
+		return catalog.Owner{Name: name}
+	}
+	return owners[holder]
+}
+
+// heldBy adds up what an owner has spent, through deleted versions too, and what
+// they have reserved, leaving out the reservations of versions being replaced.
+func (a *Account) heldBy(owner catalog.Owner, holdings []budget.Holding, replaced []*catalog.Version) (total budget.Cost) {
+	owners := a.Catalog.Owners(a.Dataset.Name)
+	for _, h := range holdings {
+		if ownerOf(h.Holder, owners).Name != owner.Name {
+			continue
+		}
+		total = total.Plus(h.Spent)
+		isReplaced := slices.ContainsFunc(replaced, func(v *catalog.Version) bool { return v.Holder() == h.Holder })
+		if !isReplaced {
+			total = total.Plus(h.Reserved)
+		}
+	}
+	return total
+}
+
+// fitsLifetimeShare refuses a cost that would take an owner past their share of the lifetime budget.
+func (a *Account) fitsLifetimeShare(o catalog.Owner, need budget.Cost) error {
+	if o.Share == 0 {
+		return nil
+	}
+	return overShare(o, "the lifetime", a.heldBy(o, a.ledger.LifetimeHoldings(), nil), need, a.ledger.Limit().Lifetime)
+}
+
+// fitsPeriodShare is the same for one period's budget.
+func (a *Account) fitsPeriodShare(o catalog.Owner, start int64, need budget.Cost, replaced []*catalog.Version) error {
+	if o.Share == 0 {
+		return nil
+	}
+	return overShare(o, "each period's", a.heldBy(o, a.ledger.Holdings(start), replaced), need, a.ledger.Limit().Period)
+}
+
+func overShare(o catalog.Owner, which string, held, need, limit budget.Cost) error {
+	allowed := limit.Part(o.Share)
+	if held.Plus(need).Within(allowed) {
+		return nil
+	}
+	return fmt.Errorf("%w: %s may use %v of %s budget and has %v left, but this needs %v; ask for less, or for a larger share",
+		catalog.ErrOverShare, o.Name, allowed, which, allowed.Minus(held), need)
+}
+
+// checkShare holds a new version's owner to their share, over the lifetime and in
+// each period where they can hold more than in the one before.
+func (a *Account) checkShare(next *catalog.Version, replaced []*catalog.Version) error {
+	err := a.fitsLifetimeShare(next.Owner, next.Metric().Price.Inside)
+	periods, periodic := a.Dataset.Periods()
+	if !periodic {
+		return err
+	}
+	first := periods.At(next.From)
+	starts := []int64{first.Start, first.End}
+	for _, r := range a.ledger.Account().Reservations {
+		starts = append(starts, max(r.From, first.Start))
+	}
+	for _, start := range starts {
+		err = cmp.Or(err, a.fitsPeriodShare(next.Owner, start, next.PeriodCost, replaced))
+	}
+	return err
+}
+
+// checkBillsFitShare holds an owner to their share in each period that some bills reach.
+func (a *Account) checkBillsFitShare(bills Bills, by catalog.Owner) error {
+	lifetime, periods := bills.sums()
+	err := a.fitsLifetimeShare(by, lifetime)
+	for start, need := range periods {
+		err = cmp.Or(err, a.fitsPeriodShare(by, start, need, nil))
+	}
+	return err
+}
+
+// checkOwnPart checks a live version's charge against what its owner may spend.
+func (a *Account) checkOwnPart(v *catalog.Version, charge budget.Charge) error {
+	if err := a.fitsLifetimeShare(v.Owner, charge.Lifetime); err != nil || !v.Owner.Analyst {
+		return err
+	}
+	// A charge can go past the reservation, as when a metric pays again after it was
+	// suspended. If that part does not fit, an analyst must not open the breaker for everyone.
+	for _, start := range charge.Periods {
+		spent := a.ledger.Period(start)[v.Holder()]
+		unreserved := spent.Plus(charge.Period).Minus(spent.Max(v.PeriodCost))
+		if unreserved == (budget.Cost{}) {
+			continue
+		}
+		if err := cmp.Or(a.ledger.Check(charge), a.fitsPeriodShare(v.Owner, start, unreserved, nil)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// WhyStopped returns why a running version's owner cannot pay for its next window, or nil.
+func (a *Account) WhyStopped(v *catalog.Version) error {
+	scope := v.Metric().Scopes.At(v.Open().Start)
+	if !v.Owner.Analyst || v.PaidUntil == scope.End {
+		return nil
+	}
+	return a.explain(a.checkOwnPart(v, v.Charge(scope)))
+}

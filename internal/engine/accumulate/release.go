@@ -1,0 +1,73 @@
+package accumulate
+
+import (
+	"strings"
+	"time"
+
+	"github.com/noisefloor-dp/noisefloor/internal/engine/journal"
+	"github.com/noisefloor-dp/noisefloor/internal/metric"
+	"github.com/noisefloor-dp/noisefloor/mechanism"
+	"github.com/noisefloor-dp/noisefloor/sink"
+	"github.com/noisefloor-dp/noisefloor/window"
+)
+
+// Detached is a window that takes no more increments, and has yet to be released.
+type Detached struct{ window *openWindow }
+
+// Detach takes a window out, and deletes its stored parts. That is quick, and
+// draws nothing. An empty window is detached and released just as a full one is.
+func (a *Windows) Detach(span window.Span, places journal.Places) *Detached {
+	w := a.window(span)
+	a.forget(w, places)
+	return &Detached{w}
+}
+
+// Release draws whatever noise the window still lacks, and returns the cells that
+// may show. It panics if it is called twice. m is the metric under whose masks the
+// window was read.
+//
+// A running total's steps share their period's totals. So release those in order,
+// and not while anything else uses the [Windows] that they came from.
+func (d *Detached) Release(m *metric.Metric) sink.Release {
+	w := d.window
+	var cells []mechanism.Cell
+	switch {
+	case w.aggregate != nil:
+		cells = w.aggregate.Release(m.Declared)
+	case w.step < m.Steps:
+		cells = w.period.totals.Release(w.step, m.Declared)
+	default: // the clocks went back by over an hour, and the plan has no noise for this step
+		return Blank(m, w.Span, sink.Lost)
+	}
+
+	r := Blank(m, w.Span, sink.Suppressed)
+	r.GroupBy = m.Definition.GroupBy
+	r.Renoise = m.Renoise()
+	r.Measures = metric.Outputs(m.Definition)
+	if w.period != nil {
+		r.Since = time.Unix(w.scope.Start, 0).UTC()
+	}
+	for _, cell := range cells {
+		var out sink.Cell
+		if len(r.GroupBy) > 0 {
+			out.Labels = strings.Split(cell.Group, string(rune(metric.Separator)))
+		}
+		for _, estimate := range cell.Values {
+			out.Estimates = append(out.Estimates, sink.Estimate(estimate))
+			r.Status = sink.Released
+		}
+		r.Cells = append(r.Cells, out)
+	}
+	return r
+}
+
+// Blank returns a release that has no cells, and so needs no noise and no charge.
+func Blank(m *metric.Metric, span window.Span, status sink.Status) sink.Release {
+	return sink.Release{
+		Metric:  m.Name(),
+		Dataset: m.Dataset.Name,
+		Status:  status,
+		Start:   time.Unix(span.Start, 0).UTC(),
+		End:     time.Unix(span.End, 0).UTC(),
+	}
+}

@@ -1,0 +1,198 @@
+// Package bound keeps one metric's allowances. Events go in, and what each may add
+// to its cell comes out. This is the only place where a person's part is bounded.
+//
+// It knows nothing of noise or of the ledger. All that it holds is exact, so it is
+// secret, and is destroyed when its scope ends.
+package bound
+
+import (
+	"iter"
+
+	"github.com/noisefloor-dp/noisefloor/internal/engine/journal"
+	"github.com/noisefloor-dp/noisefloor/internal/ingest"
+	"github.com/noisefloor-dp/noisefloor/internal/metric"
+	"github.com/noisefloor-dp/noisefloor/window"
+)
+
+// Receiver takes increments. It must keep neither the group nor the increment.
+type Receiver interface {
+	Add(w window.Span, group []byte, increment []int64)
+}
+
+// Table is the allowances of a metric's open scopes. It is not safe for concurrent use.
+type Table struct {
+	metric   *metric.Metric
+	erasable bool
+	scopes   map[int64]*scope // by start
+	steps    map[int64]*step  // of a running total, by start
+	skipped  map[int64]bool   // windows, by start
+
+	// Events come mostly in order, so the last one's window is likely the next one's too.
+	last      place
+	increment []int64
+	ahead     []window.Person
+}
+
+type scope struct {
+	window.Span
+	allowances *window.Allowances
+	journal    journal.Journal
+}
+
+// place is where an event's time puts it.
+type place struct {
+	window.Span
+	scope *scope // nil if the window takes no events
+	step  *step  // of a running total
+}
+
+// New returns an empty table, from which nobody can be erased.
+func New(m *metric.Metric) *Table {
+	return &Table{
+		metric:    m,
+		scopes:    map[int64]*scope{},
+		steps:     map[int64]*step{},
+		skipped:   map[int64]bool{},
+		increment: make([]int64, m.Plan.Width()),
+	}
+}
+
+// NewErasable returns an empty table that keeps what [Table.Erase] needs.
+func NewErasable(m *metric.Metric) *Table {
+	t := New(m)
+	t.erasable = true
+	return t
+}
+
+// Skip makes a window's events use no allowance and add nothing. It is for a
+// window that has been released before.
+func (t *Table) Skip(w window.Span) { t.skipped[w.Start] = true }
+
+// Add bounds the selected events that are dated within open, and gives their
+// increments to out. It returns how many were not within it.
+func (t *Table) Add(b *ingest.Batch, s *ingest.Selection, open window.Span, out Receiver) (outside int64) {
+	width := len(t.metric.Values)
+	for i, row := range s.Rows {
+		event := &b.Events[row.Event]
+		if !open.Contains(event.Time) {
+			outside++
+			continue
+		}
+		if !t.last.Contains(event.Time) {
+			t.last = t.placeAt(event.Time)
+		}
+		at := &t.last
+		if at.scope == nil {
+			continue
+		}
+		if i%lookAhead == 0 {
+			t.prefetch(b, s.Rows[i:min(i+lookAhead, len(s.Rows))])
+		}
+
+		values := s.Values[i*width : (i+1)*width]
+		if at.step != nil {
+			t.addRunning(at.step, b, row, values, out)
+			continue
+		}
+		counted := at.scope.allowances.Add(event.Person, b.Cell(row, at.Start), values, t.increment)
+		if counted {
+			out.Add(at.Span, b.Key(row), t.increment)
+		}
+	}
+	return outside
+}
+
+// lookAhead is how many people's allowances are loaded into the processor's cache together.
+const lookAhead = 256
+
+func (t *Table) prefetch(b *ingest.Batch, rows []ingest.Row) {
+	t.ahead = t.ahead[:0]
+	for _, row := range rows {
+		t.ahead = append(t.ahead, b.Events[row.Event].Person)
+	}
+	t.last.scope.allowances.Prefetch(t.ahead)
+}
+
+func (t *Table) placeAt(time int64) place {
+	at := place{Span: t.metric.Windows.At(time)}
+	switch {
+	case t.skipped[at.Start]:
+	case t.metric.Steps == 0:
+		at.scope = t.scopeAt(time)
+	default:
+		// A step past the last comes only if the clocks go back by over an hour, as Antarctica/Troll's do.
+		if s := t.stepAt(at.Span); s.number < t.metric.Steps {
+			at.scope = s.scope
+			at.step = s
+		}
+	}
+	return at
+}
+
+func (t *Table) scopeAt(time int64) *scope {
+	if s := t.last.scope; s != nil && s.Contains(time) {
+		return s
+	}
+	span := t.metric.Scopes.At(time)
+	s := t.scopes[span.Start]
+	if s == nil {
+		allowances, err := window.NewAllowances(t.metric.Plan.Bounds())
+		if err != nil {
+			panic(err) // a plan's bounds are valid
+		}
+		s = &scope{Span: span, allowances: allowances}
+		t.scopes[span.Start] = s
+	}
+	return s
+}
+
+// Scopes yields the scopes that have allowances. One may be ended meanwhile.
+func (t *Table) Scopes() iter.Seq[window.Span] {
+	return func(yield func(window.Span) bool) {
+		for _, s := range t.scopes {
+			if !yield(s.Span) {
+				return
+			}
+		}
+	}
+}
+
+// CloseWindow forgets what was kept for one window alone, and deletes its stored parts.
+func (t *Table) CloseWindow(start int64, places journal.Places) {
+	if s := t.steps[start]; s != nil {
+		s.journal.Erase(places(s.scope.Span, stepTable(start)))
+		delete(t.steps, start)
+		t.last = place{}
+	}
+}
+
+// EndScope destroys a scope's allowances, and deletes their stored parts.
+func (t *Table) EndScope(start int64, places journal.Places) {
+	s := t.scopes[start]
+	if s == nil {
+		return
+	}
+	for _, step := range t.steps {
+		if step.scope == s {
+			t.CloseWindow(step.Start, places)
+		}
+	}
+	s.journal.Erase(places(s.Span, allowancesTable))
+	delete(t.scopes, start)
+	t.last = place{}
+}
+
+// Bytes returns roughly the memory that the table holds.
+func (t *Table) Bytes() int64 {
+	const overhead = 400 // of a scope or a step with nothing in it
+	total := overhead * int64(len(t.scopes)+len(t.steps))
+	for _, s := range t.scopes {
+		total += s.allowances.Bytes()
+	}
+	for _, s := range t.steps {
+		if s.additions != nil {
+			total += s.additions.Bytes()
+		}
+	}
+	return total
+}

@@ -1,0 +1,56 @@
+package bound
+
+import "github.com/noisefloor-dp/noisefloor/window"
+
+// Undo is the increment that takes one person back out of one cell. An allowance
+// knows a cell only by its name, so the caller must find the group that has it.
+type Undo struct {
+	Cell      window.Cell
+	Increment []int64
+	Step      window.Span // of a running total, whose cells span the steps
+	Left      int         // people in the cell afterwards, unless it is a running total's
+}
+
+// Open makes the scope of a time, if no event has, so that an erasure blocks people in it.
+func (t *Table) Open(time int64) { t.scopeAt(time) }
+
+// Erase takes people out of every open scope, and blocks them until it ends, so
+// that their allowances are never refilled. The table must be erasable.
+func (t *Table) Erase(people []window.Person) (undos []Undo) {
+	for _, s := range t.scopes {
+		fromScope := s.erase(people)
+		if t.metric.Steps == 0 {
+			undos = append(undos, fromScope...)
+		}
+	}
+	for _, s := range t.steps {
+		for _, p := range people {
+			for cell, increment := range s.additions.Remove(p) {
+				undos = append(undos, Undo{Cell: cell, Increment: increment, Step: s.Span})
+			}
+		}
+	}
+	return undos
+}
+
+func (s *scope) erase(people []window.Person) (undos []Undo) {
+	left := map[window.Cell]int{}
+	for _, p := range people {
+		for cell, increment := range s.allowances.Remove(p) {
+			undos = append(undos, Undo{Cell: cell, Increment: increment})
+			left[cell] = 0
+		}
+	}
+	if len(undos) == 0 {
+		return nil
+	}
+	for cell := range s.allowances.Cells() {
+		if _, wanted := left[cell]; wanted {
+			left[cell]++
+		}
+	}
+	for i := range undos {
+		undos[i].Left = left[undos[i].Cell]
+	}
+	return undos
+}

@@ -1,0 +1,191 @@
+package engine
+
+import (
+	"context"
+
+	"github.com/noisefloor-dp/noisefloor/internal/store"
+	"github.com/noisefloor-dp/noisefloor/internal/store/audit"
+)
+
+// A change runs under a commit's locks, and adds its records to the batch. If it
+// returns an error it must have changed nothing.
+type change func(*store.Batch) error
+
+func noChange(*store.Batch) error { return nil }
+
+// commit makes a change, takes a checkpoint at the same cut, and syncs it all as one batch.
+func (d *Dataset) commit(c change) error {
+	d.committing.Lock()
+	defer d.committing.Unlock()
+	return d.engine.commitLocked([]*Dataset{d}, d.lock, c)
+}
+
+// commitAcross is commit for a change that must look at other datasets' metrics.
+func (d *Dataset) commitAcross(c change) error {
+	d.committing.Lock()
+	defer d.committing.Unlock()
+	return d.engine.commitLocked([]*Dataset{d}, d.engine.lockAll, c)
+}
+
+// commitAll is commit for a change to every dataset at one cut.
+func (e *Engine) commitAll(c change) error {
+	for _, d := range e.datasets {
+		d.committing.Lock()
+		defer d.committing.Unlock()
+	}
+	return e.commitLocked(e.datasets, e.lockAll, c)
+}
+
+// Sync returns once every event that was added before the call is on disk.
+// Callers that wait together share one commit.
+func (d *Dataset) Sync() error {
+	d.mu.Lock()
+	wanted := d.added
+	d.mu.Unlock()
+
+	d.committing.Lock()
+	defer d.committing.Unlock()
+	if d.synced >= wanted {
+		return context.Cause(d.engine.failed)
+	}
+	return d.engine.commitLocked([]*Dataset{d}, d.lock, noChange)
+}
+
+func (d *Dataset) lock() (unlock func()) {
+	d.mu.Lock()
+	return d.mu.Unlock
+}
+
+func (e *Engine) lockAll() (unlock func()) {
+	e.across.Lock()
+	for _, d := range e.datasets {
+		d.mu.Lock()
+	}
+	return func() {
+		for _, d := range e.datasets {
+			d.mu.Unlock()
+		}
+		e.across.Unlock()
+	}
+}
+
+// commitLocked is the one commit. The caller holds each dataset's committing.
+func (e *Engine) commitLocked(datasets []*Dataset, lock func() (unlock func()), c change) error {
+	size := 0
+	for _, d := range datasets {
+		size += d.lastSize
+	}
+	b := e.Store.NewBatchOfSize(size + size/4)
+
+	// Under the lock: all that must be at one cut, none of which is slow.
+	unlock := lock()
+	err := context.Cause(e.failed)
+	if err == nil {
+		err = c(b)
+	}
+	if err != nil {
+		unlock()
+		return err
+	}
+	var cuts []*cut
+	for _, d := range datasets {
+		cuts = append(cuts, d.cut(b))
+	}
+	unlock()
+
+	// Outside it: noise, compression and the disk. Events are taken meanwhile.
+	for _, cut := range cuts {
+		cut.draw(b)
+		cut.dataset.lastSize = b.Size() / len(cuts)
+	}
+	err = e.Store.Commit(b) // this is what lets readers see the releases
+	for _, cut := range cuts {
+		if err == nil {
+			err = cut.stored()
+		}
+	}
+	if err != nil {
+		e.fail(err)
+	}
+	return err
+}
+
+// cut is one dataset's part in a commit that is under way.
+type cut struct {
+	dataset *Dataset
+	added   uint64          // the batches of events that it covers
+	keys    map[string]bool // the purposes of the keys that open scopes still need
+
+	closed       []closedWindow
+	lent         []*liveMetric // whose windows have changed, and are the commit's until it has drawn
+	writeArchive func()
+}
+
+// cut adds to a batch all that has changed and needs no noise, and takes what
+// does out of the dataset's hands. It needs the dataset's lock.
+func (d *Dataset) cut(b *store.Batch) *cut {
+	c := &cut{dataset: d, added: d.added, keys: map[string]bool{}, closed: d.closed}
+	d.closed = nil
+
+	for _, l := range d.live {
+		// A key must outlive this commit even if its scope is unchanged, or the
+		// scope's stored parts could not be read after a restart.
+		if err := d.keyScopes(l, c.keys); err != nil {
+			b.Fail(err)
+			continue
+		}
+		if l.changed {
+			l.changed = false
+			l.allowances.Checkpoint(l.places(b))
+			l.lendWindows()
+			c.lent = append(c.lent, l)
+		}
+	}
+	c.writeArchive = d.archive.Checkpoint(b)
+
+	d.auditPolicy(b)
+	d.account.Checkpoint(b, audit.System)
+
+	for _, copies := range d.copies {
+		if d.engine.hasQueue(d.Name, copies.Queue) { // the policy may have changed since they were masked
+			d.engine.Outbox.Append(b, d.Name, copies)
+		}
+	}
+	d.copies = nil
+	if d.positionMoved {
+		b.Put(positionKey+d.Name, d.position)
+		d.positionMoved = false
+	}
+	for key, r := range d.receipts {
+		b.Put(key, r.text)
+	}
+	return c
+}
+
+// draw adds to the batch all that takes noise: the releases, and the cells that have changed.
+func (c *cut) draw(b *store.Batch) {
+	d := c.dataset
+	// Releases come first, since a running total's checkpoint must hold their draws.
+	for _, w := range c.closed {
+		d.engine.Releases.Append(b, w.release(), w.metric.Fingerprint)
+	}
+	for _, l := range c.lent {
+		l.windows.Checkpoint(l.places(b))
+	}
+	c.writeArchive()
+
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for _, l := range c.lent {
+		l.takeBackWindows()
+	}
+}
+
+// stored follows a commit that is on disk.
+func (c *cut) stored() error {
+	d := c.dataset
+	d.synced = c.added
+	d.forgetReceipts(c.added)
+	// This is what erases the allowances of scopes that have ended.
+	return d.engine.keys.keepOnly(d.Name, c.keys)
+}

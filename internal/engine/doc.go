@@ -1,0 +1,74 @@
+// Package engine joins the parts, and makes the one commit in which a window is
+// paid for and released.
+//
+//	bound       a metric's allowances: events in, increments out
+//	accumulate  a metric's open windows: increments in, a release out
+//	catalog     definitions, versions and their states
+//	account     reservations, charges, shares and the breaker
+//	report      what readers are told of those
+//
+// A live metric (live.go) is one version, one bound.Table and one accumulate.Windows.
+// A run, a query and a backfill (run.go) join the same two over a fixed range. In a
+// cluster, many workers' tables (package sharded) feed one releaser's windows.
+//
+// # The path of one event
+//
+//  1. A source reads it through the dataset's router, in package ingest. What is left
+//     is a person's token, a time, and each metric's group and values.
+//  2. [Dataset.Accept] or [Dataset.Add] (accept.go) gives its batch to each live metric.
+//  3. bound.Table.Add looks up what that person has already added in this scope, and
+//     lets through only what their allowance still has room for. This is the one
+//     place where a person is bounded.
+//  4. That increment is added to its cell, in accumulate.Windows.
+//  5. The next commit stores the allowance, the cell and the source's position at
+//     one cut. A cell takes its noise just before it is first stored. Only then is
+//     a sender told that the event is safe.
+//
+// # The path of one release
+//
+//  1. The clock says that a window is due, and its sources have been read that far.
+//     [Dataset.CloseDue] (close.go) starts a commit.
+//  2. Under the dataset's lock, the window's scope is paid for if it has not been,
+//     the window is marked closed, and it is detached. No event can reach it now.
+//  3. Outside that lock (commit.go), accumulate.Detached.Release draws any noise that
+//     the window still lacks, and hides the small groups.
+//  4. One synced batch stores the release, the charge, the closed mark and a
+//     checkpoint, and deletes the window's accumulators.
+//  5. Only when that has returned can anyone read the release. Readers and sinks get
+//     the stored one, in package publish, and never reach this package's state.
+//
+// A crash before the batch is on disk leaves the window open and uncharged, and
+// nobody has seen anything of it. A crash after it finds the window closed. So no
+// two draws of one window are ever seen.
+//
+// # Invariants
+//
+//   - Nothing is read before it is paid for, and nothing is refunded.
+//   - A charge pays for one table of allowances. Whatever destroys the table clears
+//     the version's PaidUntil, so later windows pay again.
+//   - Allowances, accumulators and source positions are stored at one cut, so after
+//     a restart no event is counted twice and no allowance is refilled.
+//   - No stored accumulator holds a true total. Allowances are exact, so they are
+//     sealed under a key that is destroyed when their scope ends.
+//   - Only the clock closes a window, and what has closed stays closed.
+//   - After a commit fails, memory may be ahead of the disk, so the engine takes and
+//     publishes nothing more.
+//
+// # Locks
+//
+// Take them in this order. Where several datasets' are needed, go by their names.
+//
+//  1. Dataset.reading: shared by whatever reads the archive, and held by retention.
+//  2. Dataset.gate: shared by whatever adds events or closes windows. Retention and
+//     the last step of a backfill hold it, to pause the dataset.
+//  3. Dataset.committing: held from the start of a commit to its end. Noise is drawn
+//     under this lock, so it delays only the next commit of the same dataset.
+//  4. Engine.across: held by whoever takes every dataset's mu, as a registration must
+//     to check names and an analyst's limits.
+//  5. Dataset.mu: the dataset's state, its account and its versions. It is never held
+//     while noise is drawn or a batch is synced.
+//
+// The catalog, the archive, the scopes' keys and the store have locks of their own,
+// and call nothing here. Datasets share only the store, which writes one batch at a
+// time. Starting, recovering and reloading the policy commit all datasets together.
+package engine

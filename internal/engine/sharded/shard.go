@@ -1,0 +1,195 @@
+// Package sharded is the half of the engine that a cluster's worker runs: the
+// allowances of some of the people. It joins package bound to Kafka's changelog,
+// and sends the increments on. It has no clock, no noise and no ledger.
+package sharded
+
+import (
+	"slices"
+
+	"github.com/noisefloor-dp/noisefloor/internal/base/spans"
+	"github.com/noisefloor-dp/noisefloor/internal/engine/bound"
+	"github.com/noisefloor-dp/noisefloor/internal/engine/journal"
+	"github.com/noisefloor-dp/noisefloor/internal/ingest"
+	"github.com/noisefloor-dp/noisefloor/internal/metric"
+	"github.com/noisefloor-dp/noisefloor/internal/store"
+	"github.com/noisefloor-dp/noisefloor/window"
+)
+
+// Table tells each shard to keep allowances for some scopes of a version.
+//
+// A name stands for those allowances from their making to their end. Whatever
+// ends them takes a new name, and the releaser adds up increments under present
+// names only. So increments that two tables have bounded never meet in one release.
+type Table struct {
+	Name   string                 `json:"name"`
+	Open   window.Span            `json:"open"` // its start is the closing mark
+	Routes map[string]window.Span `json:"routes"`
+}
+
+// Shard is one shard's tables. As JSON it is the list of their parts in the
+// changelog. It is not safe for concurrent use.
+type Shard struct {
+	Tables []*heldTable `json:"tables"`
+}
+
+type heldTable struct {
+	Table
+	// Lost is set once a part cannot be read. To start that scope again would
+	// refill allowances, so the table takes nothing more.
+	Lost   bool       `json:"lost,omitempty"`
+	Scopes [][3]int64 `json:"scopes,omitempty"` // of each: its start, its first part and the one after its last
+
+	// These are nil until it has an event.
+	metric     *metric.Metric
+	allowances *bound.Table
+	unsent     bound.Combined
+}
+
+// Output is one transaction of a shard. Send must not keep the increments.
+type Output interface {
+	Send(scope window.Span, in Increments)
+	Changelog(scope window.Span) journal.Parts
+}
+
+func (t *heldTable) prefix(scopeStart int64) string {
+	return t.Name + "/" + store.TimeKey(scopeStart) + "/"
+}
+
+// places needs no table's name, since a shard stores only allowances.
+func (t *heldTable) places(out Output) journal.Places {
+	return func(scope window.Span, _ string) journal.Place {
+		return journal.Place{Parts: out.Changelog(scope), Prefix: t.prefix(scope.Start)}
+	}
+}
+
+func (t *heldTable) start(m *metric.Metric) {
+	t.metric = m
+	t.allowances = bound.New(m)
+}
+
+// Add bounds a batch's one selection, which was made for a route. It returns how
+// many of its events no table was open for.
+func (s *Shard) Add(route string, b *ingest.Batch) (late int64) {
+	selection := &b.Selections[0]
+	rows := int64(len(selection.Rows))
+	late = rows
+	for _, t := range s.Tables {
+		span, routed := t.Routes[route]
+		if !routed || t.Lost {
+			continue
+		}
+		if t.allowances == nil {
+			t.start(selection.Metric)
+		}
+		outside := t.allowances.Add(b, selection, spans.Overlap(t.Open, span), &t.unsent)
+		late -= rows - outside
+	}
+	return late
+}
+
+// Follow takes the releaser's newest tables, and destroys the scopes that they no longer have.
+func (s *Shard) Follow(tables []Table, out Output) {
+	s.send(out)
+	for _, t := range s.Tables {
+		i := slices.IndexFunc(tables, func(next Table) bool { return next.Name == t.Name })
+		if i < 0 {
+			t.Open = window.Span{}
+		} else {
+			t.Open = window.Span{Start: max(t.Open.Start, tables[i].Open.Start), End: tables[i].Open.End}
+			t.Routes = tables[i].Routes
+		}
+		t.endClosedScopes(out)
+	}
+	s.Tables = slices.DeleteFunc(s.Tables, func(t *heldTable) bool { return t.Open == window.Span{} })
+	for _, next := range tables {
+		if !slices.ContainsFunc(s.Tables, func(t *heldTable) bool { return t.Name == next.Name }) {
+			s.Tables = append(s.Tables, &heldTable{Table: next})
+		}
+	}
+}
+
+func (t *heldTable) endClosedScopes(out Output) {
+	if t.allowances == nil {
+		return
+	}
+	for scope := range t.allowances.Scopes() {
+		if !spans.Meet(scope, t.Open) {
+			t.allowances.EndScope(scope.Start, t.places(out))
+		}
+	}
+}
+
+func (s *Shard) send(out Output) {
+	for _, t := range s.Tables {
+		if t.allowances != nil {
+			encode(t.metric, &t.unsent, func(scope window.Span, part []byte) { out.Send(scope, Increments{t.Name, part}) })
+		}
+	}
+}
+
+// Checkpoint emits the increments and the allowances that have changed. They
+// must commit together, and with the shard as JSON. It returns the memory held.
+func (s *Shard) Checkpoint(out Output) (bytes int64) {
+	s.send(out)
+	for _, t := range s.Tables {
+		t.Scopes = nil
+		if t.allowances == nil {
+			continue
+		}
+		t.allowances.Checkpoint(t.places(out))
+		for scope := range t.allowances.Scopes() {
+			stored := t.allowances.Stored(scope)
+			t.Scopes = append(t.Scopes, [3]int64{scope.Start, int64(stored.First), int64(stored.Next)})
+		}
+		bytes += t.allowances.Bytes()
+	}
+	return bytes
+}
+
+// Restore reads the allowances of a shard that was read from JSON, and returns
+// the tables that it finds lost. metrics holds each route's, and read returns nil
+// for a part that it cannot give.
+func (s *Shard) Restore(metrics map[string]*metric.Metric, read func(scope window.Span, name string) []byte) (lost []string) {
+	for _, t := range s.Tables {
+		for route := range t.Routes { // their bounds are the same
+			if m := metrics[route]; m != nil {
+				t.start(m)
+				break
+			}
+		}
+		if len(t.Scopes) == 0 || t.allowances != nil && t.restore(read) {
+			continue
+		}
+		t.Lost = true
+		t.allowances = nil
+		t.Scopes = nil
+		lost = append(lost, t.Name)
+	}
+	return lost
+}
+
+func (t *heldTable) restore(read func(scope window.Span, name string) []byte) (whole bool) {
+	for _, stored := range t.Scopes {
+		scope := t.metric.Scopes.At(stored[0])
+		for n := uint64(stored[1]); n < uint64(stored[2]); n++ {
+			part := read(scope, journal.Name(t.prefix(scope.Start), n))
+			if part == nil || t.allowances.RestoreAllowances(scope, n, part) != nil {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// Uses returns the names of the parts that the shard needs, as of its last checkpoint.
+func (s *Shard) Uses() map[string]bool {
+	names := map[string]bool{}
+	for _, t := range s.Tables {
+		for _, stored := range t.Scopes {
+			for n := stored[1]; n < stored[2]; n++ {
+				names[journal.Name(t.prefix(stored[0]), uint64(n))] = true
+			}
+		}
+	}
+	return names
+}
