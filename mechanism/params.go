@@ -12,6 +12,9 @@ import (
 // MaxEpsilon is the most that one scope may spend.
 const MaxEpsilon = 100
 
+// maxRho is what Laplace noise at MaxEpsilon costs.
+const maxRho = MaxEpsilon * MaxEpsilon / 2
+
 // Kind is what a measure reports.
 type Kind string
 
@@ -60,10 +63,35 @@ type Params struct {
 	Measures       []Measure
 	Law            Law // empty means Laplace
 	Steps          int // for running totals, the most windows in a scope; else 0
+
+	// Rho takes the place of Epsilon under zero-concentrated accounting. Delta is
+	// then the threshold's alone.
+	Rho float64
 }
 
 // Selects reports whether cells must pass a threshold, which needs delta.
 func (p Params) Selects() bool { return p.K > 0 || !p.Declared }
+
+// laplaceEpsilon returns what Laplace noise may spend. At epsilon it costs a rho
+// of epsilon²/2 (Bun and Steinke, 2016).
+func (p Params) laplaceEpsilon() float64 {
+	if p.Rho > 0 {
+		return math.Sqrt(2 * p.Rho)
+	}
+	return p.Epsilon
+}
+
+// gaussian returns the deviation that a change of length 1 needs, and what that
+// leaves of delta for the threshold.
+func (p Params) gaussian() (deviation, thresholdDelta float64) {
+	switch {
+	case p.Rho > 0: // it costs 1/(2 deviation²), and no delta
+		return 1 / math.Sqrt(2*p.Rho), p.Delta
+	case p.Selects():
+		return deviationFor(p.Epsilon, p.Delta/2), p.Delta / 2
+	}
+	return deviationFor(p.Epsilon, p.Delta), 0
+}
 
 // floor is the fewest people in a cell that is a candidate to show.
 func (p Params) floor() int64 { return int64(max(p.K, 1)) }
@@ -87,13 +115,15 @@ func (e *ParamError) Error() string {
 
 func (p Params) validate() error {
 	switch {
-	case !(p.Epsilon > 0 && p.Epsilon <= MaxEpsilon):
+	case p.Rho != 0 && !(p.Rho > 0 && p.Rho <= maxRho && p.Epsilon == 0):
+		return &ParamError{-1, "share", fmt.Sprintf("must come to a rho above 0 and at most %d, with no epsilon beside it", maxRho)}
+	case p.Rho == 0 && !(p.Epsilon > 0 && p.Epsilon <= MaxEpsilon):
 		return &ParamError{-1, "epsilon", fmt.Sprintf("must be above 0 and at most %d; 1 is a common choice", MaxEpsilon)}
 	case p.Selects() && !(p.Delta > 0 && p.Delta < 1):
 		return &ParamError{-1, "delta", "must be above 0 and below 1, such as 1e-6, because small groups are hidden"}
 	case p.Law != Laplace && p.Law != Gaussian:
 		return &ParamError{-1, "noise", "must be laplace, gaussian or auto"}
-	case p.Law == Gaussian && !(p.Delta >= 1e-30 && p.Delta < 1):
+	case p.Law == Gaussian && p.Rho == 0 && !(p.Delta >= 1e-30 && p.Delta < 1):
 		return &ParamError{-1, "delta", "must be from 1e-30 to below 1, such as 1e-6, for Gaussian noise"}
 	case p.Steps < 0 || p.Steps > MaxSteps || p.Law == Gaussian && p.Steps > maxGaussianSteps:
 		return &ParamError{-1, "window", fmt.Sprintf("a running total can have at most %d windows in a period, or %d with Gaussian noise; choose longer ones", MaxSteps, maxGaussianSteps)}

@@ -94,12 +94,8 @@ func (p *Plan) chooseNoise() (scaleFor scaleFunc, largest float64) {
 
 	thresholdDelta := params.Delta
 	if params.Law == Gaussian {
-		// The noise takes half of delta, or all of it if there is no threshold.
-		thresholdDelta /= 2
-		if !params.Selects() {
-			thresholdDelta = 0
-		}
-		deviation := deviationFor(params.Epsilon, params.Delta-thresholdDelta)
+		var deviation float64
+		deviation, thresholdDelta = params.gaussian()
 		p.hardest = shape{factor: 1, draws: 0}
 		// A person moves the accumulator by a length of most*sqrt(cells). Measured
 		// in this scale, the square of that is share/deviation², and the shares
@@ -111,7 +107,7 @@ func (p *Plan) chooseNoise() (scaleFor scaleFunc, largest float64) {
 		p.hardest = shape{factor: 1, draws: 1}
 		// The Laplace mechanism: the sensitivity, cells*most, over the share of epsilon.
 		scaleFor = func(most int64, share float64) float64 {
-			return cells * float64(most) / share / params.Epsilon * shade
+			return cells * float64(most) / share / params.laplaceEpsilon() * shade
 		}
 	}
 
@@ -162,11 +158,17 @@ func (p *Plan) Law() Law { return p.params.Law }
 
 // Delta returns what a scope spends of delta, which is 0 if nothing needs any.
 func (p *Plan) Delta() float64 {
-	if p.params.Law == Laplace && !p.params.Selects() {
+	noiseNeedsDelta := p.params.Law == Gaussian && p.params.Rho == 0
+	if !noiseNeedsDelta && !p.params.Selects() {
 		return 0
 	}
 	return p.params.Delta
 }
+
+// Swap returns how many times a scope's rho it costs to change one person's part
+// in it for any other, as removing one of their periods can. It is from 1 to 4.
+// At 1, such a change costs no more than their absence, under either accounting.
+func (p *Plan) Swap() float64 { return 4 }
 
 // Bounds returns what package window must enforce for this plan to be private.
 func (p *Plan) Bounds() window.Bounds {

@@ -159,43 +159,14 @@ func compile(def config.Metric, dataset *config.Dataset, terms *Terms) (*Metric,
 	return m, nil
 }
 
-// calibrate gives the metric its plan, its terms and its price. The price is made
-// from the plan's own epsilon and delta, so what is charged is what is spent.
+// calibrate gives the metric its plan, its terms and its price.
 func (m *Metric) calibrate(measures []mechanism.Measure, terms *Terms) *config.Error {
-	def := m.Definition
-	oneGroup := len(def.GroupBy) == 0 || len(m.Declared) == 1
-	if def.MaxCells == nil && def.Cumulative && !oneGroup {
-		return config.Errorf("max_cells", "say how many groups a person may count in, in each period, such as max_cells: 3; noise grows with it")
+	params, err := m.shape(measures, terms)
+	if err != nil {
+		return err
 	}
-	if def.MaxCells == nil && !def.Cumulative && (!oneGroup || m.Scopes != m.Windows) {
-		return config.Errorf("max_cells", "say how many cells (one group in one window) a person may touch in each %s, such as max_cells: 3; noise grows with it", m.ScopeName())
-	}
-	m.MaxCells = *cmp.Or(def.MaxCells, new(1))
-
-	params := mechanism.Params{
-		Epsilon:  def.Epsilon,
-		K:        *m.Dataset.K,
-		MaxCells: m.MaxCells,
-		Declared: m.Declared != nil,
-		Measures: measures,
-		Law:      mechanism.Law(def.Noise),
-		Steps:    m.Steps,
-	}
-	if terms != nil {
-		params.K = terms.K
-		params.Delta = terms.Delta
-	} else if def.Epsilon > 0 && def.Epsilon <= mechanism.MaxEpsilon { // Calibrate refuses any other
-		delta, err := m.delta()
-		needsDelta := params.Selects() || params.Law == mechanism.Gaussian
-		if err != nil && needsDelta {
-			return err
-		}
-		params.Delta = delta
-	}
-
-	var err error
-	if m.Plan, err = mechanism.Calibrate(params); err != nil {
-		return paramError(err, def)
+	if err := m.price(params, terms); err != nil {
+		return err
 	}
 	most := maxDeclaredDraws / m.Plan.Width()
 	if m.Steps > 0 && m.Plan.Law() == mechanism.Gaussian {
@@ -203,11 +174,6 @@ func (m *Metric) calibrate(measures []mechanism.Measure, terms *Terms) *config.E
 	}
 	if len(m.Declared) > most {
 		return config.Errorf("groups", "with these measures and windows there can be at most %d, since each may need noise in every window; list fewer", most)
-	}
-	m.params = params
-	m.Terms = Terms{K: params.K, Delta: m.Plan.Delta()}
-	if m.Price, err = budget.NewPrice(params.Epsilon, m.Terms.Delta); err != nil {
-		return config.Errorf("epsilon", "%v", err)
 	}
 	return nil
 }
@@ -218,24 +184,6 @@ func (m *Metric) ScopeName() string {
 		return "period"
 	}
 	return "window"
-}
-
-// delta returns the definition's delta or, if it has none, the same share of the
-// budget's delta as it takes of its epsilon.
-func (m *Metric) delta() (float64, *config.Error) {
-	limit, err := m.Dataset.Budget.Limit()
-	if err != nil {
-		return 0, err
-	}
-	room := cmp.Or(limit.Period, limit.Lifetime)
-	if m.Definition.Delta != nil && room.Delta > 0 {
-		return *m.Definition.Delta, nil
-	}
-	delta := budget.FairDelta(m.Definition.Epsilon, room, m.CrossesPeriods())
-	if delta == 0 {
-		return 0, config.Errorf("delta", "hiding small groups, and Gaussian noise, need some delta, and the budget of %s has too little to share; give it more, such as delta: 1e-5", m.Dataset.Name)
-	}
-	return min(delta, config.MaxDelta), nil
 }
 
 // paramError names a mistake that package mechanism found by its setting in the definition.
