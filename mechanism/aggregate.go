@@ -13,9 +13,8 @@ import (
 // A cell takes its noise once, before it is first checkpointed or released, and
 // later increments are added on top. No method returns a total without it.
 type Aggregate struct {
-	plan      *Plan
-	noise     Noise
-	selection *selection
+	plan  *Plan
+	noise Noise
 
 	index      map[string]int // a group's place in cells
 	cells      []cell
@@ -51,7 +50,7 @@ func sortByGroup(cells []Cell) {
 
 // NewAggregate returns an empty window, for a plan that has no Steps.
 func NewAggregate(plan *Plan, noise Noise) *Aggregate {
-	return &Aggregate{plan: plan, noise: noise, selection: plan.selectionAt(plan.hardest), index: map[string]int{}}
+	return &Aggregate{plan: plan, noise: noise, index: map[string]int{}}
 }
 
 // Add adds an increment, made by allowances with the plan's bounds, to a group.
@@ -63,11 +62,11 @@ func (a *Aggregate) Add(group []byte, increment []int64) {
 	}
 	c := &a.cells[i]
 	totals := a.totalsOf(i)
-	// A people count that nothing reads has no noise, so it is not kept at all.
+	if a.countsPeople() && c.people != enough {
+		c.people = int32(min(int64(c.people)+increment[0], enough))
+	}
+	// A people count that is never released has no noise, so it is not kept among the totals.
 	if a.plan.scales[0] > 0 {
-		if c.people != enough {
-			c.people = int32(min(int64(c.people)+increment[0], enough))
-		}
 		totals[0] += increment[0]
 	}
 	for j := 1; j < len(totals); j++ {
@@ -83,10 +82,12 @@ func (a *Aggregate) Add(group []byte, increment []int64) {
 // needs the number of people who are left, which a restored cell does not know.
 func (a *Aggregate) Remove(group []byte, undo []int64, left int) {
 	a.Add(group, undo)
-	if a.plan.scales[0] > 0 {
+	if a.countsPeople() {
 		a.cells[a.index[string(group)]].people = int32(min(left, enough))
 	}
 }
+
+func (a *Aggregate) countsPeople() bool { return a.plan.scales[0] > 0 || a.plan.params.Selects() }
 
 // Groups yields the groups that have a cell. They are as secret as a checkpoint.
 func (a *Aggregate) Groups() iter.Seq[string] { return maps.Keys(a.index) }
@@ -94,8 +95,14 @@ func (a *Aggregate) Groups() iter.Seq[string] { return maps.Keys(a.index) }
 // Release returns the cells that may show, sorted by group, and destroys the
 // aggregate: changing, checkpointing or releasing it again panics. If the plan's
 // groups are declared, pass them, and each is listed whether it shows or not.
-func (a *Aggregate) Release(declared []string) []Cell {
+func (a *Aggregate) Release(declared []string) []Cell { return a.ReleaseUnder(nil, declared) }
+
+// ReleaseUnder is [Aggregate.Release] for a plan that [Plan.Waits]. It needs the very
+// bounds under which the increments were made, and gives values only for the
+// measures that [Plan.Shows] under them.
+func (a *Aggregate) ReleaseUnder(learned Learned, declared []string) []Cell {
 	a.mustBeOpen()
+	selection := a.plan.selectionAt(a.plan.hardest, learned)
 	var out []Cell
 	if a.plan.params.Declared {
 		// The list comes from the declaration alone. A group that nobody was in
@@ -105,11 +112,11 @@ func (a *Aggregate) Release(declared []string) []Cell {
 			if !ok {
 				i = a.addCell(group)
 			}
-			out = append(out, Cell{group, a.read(i)})
+			out = append(out, Cell{group, a.read(i, selection, learned)})
 		}
 	} else {
 		for i, c := range a.cells {
-			if values := a.read(i); values != nil {
+			if values := a.read(i, selection, learned); values != nil {
 				out = append(out, Cell{c.group, values})
 			}
 		}
@@ -123,7 +130,7 @@ func (a *Aggregate) Release(declared []string) []Cell {
 
 // read returns a cell's estimates, or nil if it must stay hidden. Draws are
 // slow, so none is made for a total that will never be read.
-func (a *Aggregate) read(i int) []Estimate {
+func (a *Aggregate) read(i int, selection *selection, learned Learned) []Estimate {
 	c := a.cells[i]
 	totals := a.totalsOf(i)
 	selects := a.plan.params.Selects()
@@ -132,18 +139,19 @@ func (a *Aggregate) read(i int) []Estimate {
 	if selects && int64(c.people) < a.plan.params.floor() {
 		return nil
 	}
+	tested := selection.accumulator
 	if !c.noised {
-		a.addNoise(totals, 0, 1)
+		a.addNoise(totals, 0, tested+1)
 	}
 	// The second, on the noised count, hides that: a cell of exactly k people
 	// passes it only with the chance that delta pays for.
-	if selects && totals[0] < a.selection.threshold {
+	if selects && totals[tested] < selection.least {
 		return nil
 	}
 	if !c.noised {
-		a.addNoise(totals, 1, len(totals))
+		a.addNoise(totals, tested+1, len(totals))
 	}
-	return a.plan.estimates(totals, a.plan.hardest, a.selection)
+	return a.plan.estimates(totals, a.plan.hardest, selection, learned)
 }
 
 // addNoise gives each of totals[from:to] a draw of its own.

@@ -9,7 +9,8 @@ import (
 
 // Estimate is a noised number with its 95% interval. Among the cells that show,
 // the interval holds the true value at least that often, whatever that value is.
-// It says nothing of what bounding dropped, and need not be even about the value.
+// But for its Shortfall it says nothing of what bounding dropped, and it need not be
+// even about the value.
 //
 // Counts and sums are not cut off at zero, since that would bias them.
 type Estimate struct {
@@ -22,11 +23,17 @@ type Estimate struct {
 	// quantile's is. The truth may lie at its very end, so serving noise may widen
 	// it but must not move it.
 	Anchored bool
+	// Shortfall is about what a learned bound has cut off a count or a sum, in its
+	// direction. The interval reaches that much further, and Value does not.
+	Shortfall float64
 }
 
 // estimates only post-processes a cell's noised totals. It gives one estimate for
 // each measure, but for a Histogram one for each bin.
-func (p *Plan) estimates(totals []int64, s shape, shown *selection) []Estimate {
+func (p *Plan) estimates(totals []int64, s shape, shown *selection, learned Learned) []Estimate {
+	if p.Waits() {
+		return p.trackEstimates(totals, s, shown, learned)
+	}
 	out := make([]Estimate, 0, len(p.measures))
 	for i, l := range p.measures {
 		m := p.params.Measures[i]
@@ -54,7 +61,8 @@ func (p *Plan) estimates(totals []int64, s shape, shown *selection) []Estimate {
 		case Variance:
 			out = append(out, l.variance(own, noise).within(0, (m.Max-m.Min)*(m.Max-m.Min)/4, s))
 		case Quantile:
-			out = append(out, l.quantile(m, own, noise(0)).within(m.Min, m.Max, s))
+			edges := slices.Concat([]float64{m.Min}, l.edges, []float64{m.Max})
+			out = append(out, quantile(m.Q, edges, own, 1, noise(0)).within(m.Min, m.Max, s))
 		}
 	}
 	return out
@@ -68,25 +76,27 @@ func wholeMargin(scale float64, draws int) float64 {
 // roughCount reports whether a ratio's divisor is so noisy that its interval is lopsided.
 func roughCount(count float64, noise tails.Spread) bool { return count < 20*noise.Margin() }
 
-// mean divides a noised centred sum by a noised count.
+// mean is ratio for a measure in fixed point.
+func (l layout) mean(totals []int64, noise func(int) tails.Spread) Estimate {
+	centre := float64(l.bounds.Centre())
+	e := ratio(float64(totals[0]), float64(totals[1]), noise(0), noise(1), float64(l.bounds.Min)-centre, float64(l.bounds.Max)-centre)
+	e.Value = (centre + e.Value) / l.units
+	e.Low = (centre + e.Low) / l.units
+	e.High = (centre + e.High) / l.units
+	return e
+}
+
+// ratio divides a noised centred sum by a noised count.
 //
 // If the true centred mean is m, then sum - m*count is pure noise with a known
 // law. The interval is every m for which that difference is unsurprising
 // (Fieller's method), so it holds 95% even when the count is small.
-func (l layout) mean(totals []int64, noise func(int) tails.Spread) Estimate {
-	sum := float64(totals[0])
-	count := float64(totals[1])
-	centre := float64(l.bounds.Centre())
-	lowest := float64(l.bounds.Min) - centre
-	highest := float64(l.bounds.Max) - centre
-
+func ratio(sum, count float64, sumNoise, countNoise tails.Spread, lowest, highest float64) Estimate {
 	// With no count to divide by, the mean could be anywhere within its bounds.
 	value := 0.0
 	low, high := math.Inf(-1), math.Inf(1)
 	if count >= 1 {
 		value = min(max(sum/count, lowest), highest)
-		sumNoise := noise(0)
-		countNoise := noise(1)
 		plausible := func(m float64) bool { return math.Abs(sum-m*count) <= sumNoise.Plus(countNoise.Times(m)).Margin() }
 		if !plausible(lowest) {
 			low = tails.Edge(value, lowest, plausible)
@@ -100,12 +110,7 @@ func (l layout) mean(totals []int64, noise func(int) tails.Spread) Estimate {
 			high = value + margin
 		}
 	}
-	return Estimate{
-		Value:    (centre + value) / l.units,
-		Low:      (centre + low) / l.units,
-		High:     (centre + high) / l.units,
-		Anchored: roughCount(count, noise(1)),
-	}
+	return Estimate{Value: value, Low: low, High: high, Anchored: roughCount(count, countNoise)}
 }
 
 // variance is the mean square less the square of the mean. Its interval follows
@@ -148,16 +153,17 @@ const manyEdges = 1.45
 // At each edge, the events below less Q of all is a sum of bins with known noise,
 // and is 0 at the true quantile. The interval runs between the nearest edges at
 // which it is clearly below and clearly above 0, so it holds a whole bin at least.
-func (l layout) quantile(m Measure, bins []int64, noise tails.Spread) Estimate {
-	edges := slices.Concat([]float64{m.Min}, l.edges, []float64{m.Max})
+//
+// The edges include both ends, and an event is so many units in a bin.
+func quantile(q float64, edges []float64, bins []int64, units float64, noise tails.Spread) Estimate {
 	below := make([]float64, len(edges))
-	for i := range l.bounds.Bins {
-		below[i+1] = below[i] + float64(bins[i])
+	for i := range len(edges) - 1 {
+		below[i+1] = below[i] + float64(bins[i])/units
 	}
 	last := len(edges) - 1
-	excess := func(i int) float64 { return below[i] - m.Q*below[last] }
+	excess := func(i int) float64 { return below[i] - q*below[last] }
 	margin := func(i int) float64 {
-		return manyEdges * tails.Spread{}.Add(noise.Times(1-m.Q), float64(i)).Add(noise.Times(m.Q), float64(last-i)).Margin()
+		return manyEdges * tails.Spread{}.Add(noise.Times(1-q), float64(i)).Add(noise.Times(q), float64(last-i)).Margin()
 	}
 
 	// Noise can make it cross 0 several times. This takes the crossing with the least pinball loss.
@@ -177,9 +183,9 @@ func (l layout) quantile(m Measure, bins []int64, noise tails.Spread) Estimate {
 	// A quantile that falls between two events may be taken as either, or as any
 	// value between. The further Q and 1-Q of an event keep both inside.
 	for i := 1; i < last; i++ {
-		if i <= bin && excess(i) < -margin(i)-m.Q {
+		if i <= bin && excess(i) < -margin(i)-q {
 			e.Low = edges[i]
-		} else if i > bin && excess(i) > margin(i)+1-m.Q {
+		} else if i > bin && excess(i) > margin(i)+1-q {
 			e.High = min(e.High, edges[i])
 		}
 	}
@@ -215,7 +221,8 @@ func (e Estimate) rounded() Estimate {
 // Margin returns half the width of a measure's 95% interval, from the parameters
 // alone. A Mean's or a Variance's is at its worst for a cell of so many events,
 // and a Quantile's is then in rank, as a share of them. A people count within
-// this margin of the threshold has an interval that reaches further down.
+// this margin of the threshold has an interval that reaches further down. If the
+// plan [Plan.Learns] the measure's bound, it is in multiples of that.
 func (p *Plan) Margin(measure int, events float64) float64 {
 	m := p.params.Measures[measure]
 	noise := p.spread(measure)

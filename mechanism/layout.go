@@ -10,7 +10,8 @@ import (
 // layout places a measure among the accumulators.
 type layout struct {
 	first  int       // index of its first accumulator
-	owner  int       // the first measure that reads them
+	owner  int       // the measure that they were made for
+	track  int       // of a plan that waits
 	units  float64   // fixed-point units in 1
 	edges  []float64 // between its bins
 	bounds window.Measure
@@ -56,7 +57,7 @@ func layOut(m Measure, largest float64, scaleFor scaleFunc) (l layout, scales []
 	case Histogram, Quantile: // an event is in one bin, so the bins share the budget whole
 		l.edges = slices.Clone(m.Bins)
 		if m.Kind == Quantile {
-			l.edges = quantileEdges(m.Min, m.Max)
+			l.edges = quantileEdges(m.Min, m.Max, quantileBins)
 		}
 		l.bounds.Kind = window.Histogram
 		l.bounds.Bins = len(l.edges) + 1
@@ -101,11 +102,11 @@ func (l *layout) fixPoint(m Measure, noiseFits func() bool) (problem string) {
 // quantileEdges spaces bins evenly, unless no value is negative. Those, such as
 // times and prices, mostly lie far below their bound, so each bin is then 7%
 // wider than the one before.
-func quantileEdges(lowest, highest float64) []float64 {
+func quantileEdges(lowest, highest float64, bins int) []float64 {
 	const widening = 100 // the last bin over the first, roughly
-	edges := make([]float64, quantileBins-1)
+	edges := make([]float64, bins-1)
 	for i := range edges {
-		share := float64(i+1) / quantileBins
+		share := float64(i+1) / float64(bins)
 		if lowest >= 0 {
 			share = math.Expm1(share*math.Log1p(widening)) / widening
 		}
@@ -124,16 +125,24 @@ func toUnits(v, units float64) int64 {
 	return int64(math.Round(min(max(v*units, -limit), limit)))
 }
 
-// Reads reports whether a measure takes one of the values given to [window.Allowances.Add].
+// Reads reports whether a measure takes one of the values given to
+// [window.Allowances.Add] or [window.Waiting.Add].
 func (p *Plan) Reads(measure int) bool {
 	l := p.measures[measure]
+	if p.Waits() {
+		return l.owner == measure && p.layout.Tracks[l.track].Reads()
+	}
 	return l.first > 0 && l.owner == measure && l.bounds.Kind != window.Count && l.bounds.Kind != window.Capped
 }
 
 // Units converts a value of a measure that [Plan.Reads] one to fixed point, or to
-// its bin. A huge value saturates, and NaN becomes [window.NoValue].
+// its bin. A huge value saturates, and NaN becomes [window.NoValue]. In a plan
+// that [Plan.Waits], all but a Histogram's are as [window.Real] gives them.
 func (p *Plan) Units(measure int, v float64) int64 {
 	l := &p.measures[measure]
+	if l.edges == nil && p.Waits() {
+		return window.Real(v)
+	}
 	if l.edges == nil || math.IsNaN(v) {
 		return toUnits(v, l.units)
 	}

@@ -29,14 +29,14 @@ const (
 type Draw struct {
 	Law     Law     // anything but Gaussian means Laplace
 	Scale   float64 // of Laplace noise, or the deviation of Gaussian noise
-	Running bool    // it is for a running total, which needs too many draws for Google's sampler
+	Running bool    // it is for a running total or a survey, which need too many draws for Google's sampler
 }
 
 // Noise makes a draw. It must be safe for concurrent use. Pass [Secure], unless
 // what you are writing is a test.
 type Noise func(Draw) int64
 
-// Secure draws from Google's secure samplers, or for a running total from an
+// Secure draws from Google's secure samplers, or if Running is set from an
 // exact discrete one. It panics on a scale that it cannot draw safely, which no
 // [Plan] asks for.
 func Secure(d Draw) int64 {

@@ -1,7 +1,6 @@
 package mechanism
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -52,6 +51,10 @@ type Measure struct {
 	Q    float64   // Quantile: the share of values that lie below it
 	// Quantiles of one Field, with the same bounds, share their bins and their budget.
 	Field string
+
+	// Learn has the measure's bound learned. MaxEvents may then be 0, and Min and Max
+	// may be ∓[window.Unbounded]. Those that are given still apply.
+	Learn bool
 }
 
 // Params is what an analyst chooses. Sensitivities and noise follow from it.
@@ -67,7 +70,25 @@ type Params struct {
 	// Rho takes the place of Epsilon under zero-concentrated accounting. Delta is
 	// then the threshold's alone.
 	Rho float64
+
+	// LearnCells makes MaxCells a cap that few should reach, and no measure of the
+	// noise. Every measure's bound over a person's cells is then learned.
+	LearnCells bool
+	// Windows and Groups are how many a scope has, or 0 if that is not known.
+	Windows, Groups int
+	// Shared has measures that add up the same numbers share one draw and one budget.
+	// It changes the accumulators, so a checkpoint is read only with it as it was.
+	Shared bool
 }
+
+// Waits reports whether events wait in a [window.Waiting] until their window
+// closes. Otherwise [window.Allowances] bounds each as it comes.
+func (p Params) Waits() bool {
+	return p.Rho > 0 || p.LearnCells || slices.ContainsFunc(p.Measures, func(m Measure) bool { return m.Learn })
+}
+
+// oneCell reports whether a scope has one cell, and so a person cannot move to another.
+func (p Params) oneCell() bool { return p.Windows == 1 && p.Groups == 1 }
 
 // Selects reports whether cells must pass a threshold, which needs delta.
 func (p Params) Selects() bool { return p.K > 0 || !p.Declared }
@@ -144,6 +165,10 @@ func (p Params) validate() error {
 
 func (m Measure) problem() (name, problem string) {
 	is := func(kinds ...Kind) bool { return slices.Contains(kinds, m.Kind) }
+	least := int64(1)
+	if m.Learn {
+		least = 0
+	}
 	most := int64(window.MaxContribution)
 	if is(Histogram, Quantile) {
 		most = window.MaxBinned
@@ -153,11 +178,11 @@ func (m Measure) problem() (name, problem string) {
 		return "kind", "must be people, count, sum, mean, variance, histogram, quantile or capped"
 	case !(m.Weight >= 0 && m.Weight <= 1e6):
 		return "weight", "must be above 0 and at most 1000000"
-	case !is(People, Sum, Capped) && (m.MaxEvents < 1 || m.MaxEvents > most):
+	case !is(People, Sum, Capped) && (m.MaxEvents < least || m.MaxEvents > most):
 		return "max_events", fmt.Sprintf("must be from 1 to %d", most)
 	case is(Sum, Mean, Variance, Quantile) && !(m.Min < m.Max):
 		return "max", "must be a number above the lower bound"
-	case is(Quantile) && (m.Max-m.Min < 1e-9 || max(-m.Min, m.Max) > 1<<53):
+	case is(Quantile) && (m.hasRange() || !m.Learn) && (m.Max-m.Min < 1e-9 || max(-m.Min, m.Max) > 1<<53):
 		return "max", "must be at least 1e-9 above min, with both within ±2^53; use derive to change the unit"
 	case is(Quantile) && !(m.Q > 0 && m.Q < 1):
 		return "q", "must be above 0 and below 1, such as 0.5 for the median"
@@ -167,6 +192,25 @@ func (m Measure) problem() (name, problem string) {
 	return "", ""
 }
 
+// MostAccumulators returns how many accumulators the measure has in a cell, if it shares none.
+func (m Measure) MostAccumulators() int64 {
+	switch m.Kind {
+	case Mean:
+		return 2
+	case Variance:
+		return 3
+	case Histogram:
+		return int64(len(m.Bins)) + 1
+	case Quantile:
+		return quantileBins
+	default:
+		return 1
+	}
+}
+
+// hasRange reports whether both of a measure's Min and Max are given.
+func (m Measure) hasRange() bool { return m.Min > -window.Unbounded && m.Max < window.Unbounded }
+
 func rising(edges []float64) bool {
 	for i, edge := range edges {
 		if !(math.Abs(edge) <= math.MaxFloat64) || i > 0 && edge <= edges[i-1] {
@@ -174,36 +218,4 @@ func rising(edges []float64) bool {
 		}
 	}
 	return true
-}
-
-// shares returns, for each measure, the first that has the same accumulators, or
-// -1 if that is the people count. It also returns the weight of the people count
-// and then of each measure that has accumulators of its own, and their total.
-//
-// Each weight is spent once, however many measures read its accumulators, so the
-// weights over their total add up to 1: the whole of epsilon and no more.
-func (p Params) shares() (owners []int, weights []float64, total float64) {
-	weights = make([]float64, 1+len(p.Measures))
-	for i, m := range p.Measures {
-		owner := i
-		switch {
-		case m.Kind == People, m.Kind == Count && m.MaxEvents == 1 && p.Steps > 0:
-			// A running count of one event for each person is the people count.
-			owner = -1
-		case m.Kind == Quantile && m.Field != "":
-			owner = slices.IndexFunc(p.Measures, func(o Measure) bool {
-				return o.Kind == Quantile && o.Field == m.Field && o.Min == m.Min && o.Max == m.Max && o.MaxEvents == m.MaxEvents
-			})
-		}
-		owners = append(owners, owner)
-		weights[1+owner] = max(weights[1+owner], cmp.Or(m.Weight, 1))
-	}
-	// The threshold reads the people count, so that is paid for even if no measure shows it.
-	if weights[0] == 0 && p.Selects() {
-		weights[0] = 1
-	}
-	for _, w := range weights {
-		total += w
-	}
-	return owners, weights, total
 }

@@ -23,6 +23,12 @@ type Plan struct {
 	stream   stream  // nil unless it is for running totals
 	showRate float64 // the most chance that a cell of exactly k people may have to show, at each release
 	hardest  shape   // the noisiest release
+
+	// These are only for a plan that waits; see tracks.go.
+	layout   window.Layout
+	tracks   []track
+	surveyed []float64 // the noise of each question's bins
+	swap     float64
 }
 
 // shape is the noise of one release, in multiples of an accumulator's scale.
@@ -45,32 +51,14 @@ func Calibrate(params Params) (*Plan, error) {
 	if err := params.validate(); err != nil {
 		return nil, err
 	}
-	p := &Plan{params: params, bounds: window.Bounds{MaxCells: params.MaxCells, Running: params.Steps > 0}}
+	p := &Plan{params: params}
 	scaleFor, largest := p.chooseNoise()
-
-	owners, weights, total := params.shares()
-	p.scales = []float64{0}
-	if weights[0] > 0 {
-		p.scales[0] = scaleFor(1, weights[0]/total) // a person adds 1 to a cell's people
+	layOut := p.layOutMeasures
+	if params.Waits() {
+		layOut = p.layOutTracks
 	}
-	for i, m := range params.Measures {
-		switch owner := owners[i]; {
-		case owner < 0: // the same count, with the same draw, that the threshold reads
-			p.measures = append(p.measures, layout{units: 1})
-		case owner < i:
-			p.measures = append(p.measures, p.measures[owner])
-		default:
-			scaleWithin := func(most int64, part float64) float64 { return scaleFor(most, part*weights[1+i]/total) }
-			l, scales, problem := layOut(m, largest, scaleWithin)
-			if problem != "" {
-				return nil, &ParamError{i, "max", problem}
-			}
-			l.first = len(p.scales)
-			l.owner = i
-			p.measures = append(p.measures, l)
-			p.bounds.Measures = append(p.bounds.Measures, l.bounds)
-			p.scales = append(p.scales, scales...)
-		}
+	if err := layOut(scaleFor, largest); err != nil {
+		return nil, err
 	}
 	switch {
 	case slices.Max(p.scales) > largest:
@@ -83,12 +71,61 @@ func Calibrate(params Params) (*Plan, error) {
 	return p, nil
 }
 
+// layOutMeasures gives each measure its accumulators and their noise, under typed bounds.
+func (p *Plan) layOutMeasures(scaleFor scaleFunc, largest float64) *ParamError {
+	params := p.params
+	p.bounds = window.Bounds{MaxCells: params.MaxCells, Running: params.Steps > 0}
+	owners, weights, total := params.shares()
+	p.scales = []float64{0}
+	if weights[0] > 0 {
+		p.scales[0] = scaleFor(1, weights[0]/total) // a person adds 1 to a cell's people
+	}
+
+	p.measures = make([]layout, len(params.Measures))
+	for i, m := range params.Measures {
+		if owners[i] != i {
+			continue
+		}
+		scaleWithin := func(most int64, part float64) float64 { return scaleFor(most, part*weights[1+i]/total) }
+		l, scales, problem := layOut(m, largest, scaleWithin)
+		if problem != "" {
+			return &ParamError{i, "max", problem}
+		}
+		l.first = len(p.scales)
+		l.owner = i
+		p.measures[i] = l
+		p.bounds.Measures = append(p.bounds.Measures, l.bounds)
+		p.scales = append(p.scales, scales...)
+	}
+	for i, owner := range owners {
+		if owner == peopleCount { // the same count, with the same draw, that the threshold reads
+			p.measures[i] = layout{units: 1}
+		} else {
+			p.measures[i] = p.measures[owner]
+		}
+	}
+
+	// In a scope of one cell, a total that cannot be negative is no further from
+	// any other that the person could have than the largest is from 0.
+	p.swap = mostSwap
+	signed := func(m window.Measure) bool {
+		return m.Kind != window.Count && m.Kind != window.Capped && (m.Kind != window.Sum || m.Min < 0)
+	}
+	if params.oneCell() && !slices.ContainsFunc(p.bounds.Measures, signed) {
+		p.swap = 1
+	}
+	return nil
+}
+
 // chooseNoise divides delta between the noise and the threshold, and picks the
 // stream of a running total. It returns how to scale an accumulator's noise, and
 // the largest scale that is safe.
 func (p *Plan) chooseNoise() (scaleFor scaleFunc, largest float64) {
 	params := p.params
 	cells := float64(params.MaxCells)
+	if params.Waits() { // an allowance is one length over all of a person's cells
+		cells = 1
+	}
 	// This shades each scale up, so that rounding cannot lift the shares' sum over 1.
 	const shade = 1 + 0x1p-45
 
@@ -113,7 +150,7 @@ func (p *Plan) chooseNoise() (scaleFor scaleFunc, largest float64) {
 
 	// One person can bring MaxCells cells up to k, and each is tested at every
 	// step. The chances of all those tests add up to the threshold's delta.
-	p.showRate = thresholdDelta / cells / float64(max(params.Steps, 1))
+	p.showRate = thresholdDelta / float64(params.MaxCells) / float64(max(params.Steps, 1))
 
 	switch {
 	case params.Steps == 0:
@@ -168,9 +205,13 @@ func (p *Plan) Delta() float64 {
 // Swap returns how many times a scope's rho it costs to change one person's part
 // in it for any other, as removing one of their periods can. It is from 1 to 4.
 // At 1, such a change costs no more than their absence, under either accounting.
-func (p *Plan) Swap() float64 { return 4 }
+func (p *Plan) Swap() float64 { return p.swap }
 
-// Bounds returns what package window must enforce for this plan to be private.
+// mostSwap is the cost of a removal and an addition, which is twice the distance.
+const mostSwap = 4
+
+// Bounds returns what [window.Allowances] must enforce for this plan to be private.
+// For a plan that [Plan.Waits] they are not valid; see [Plan.Layout].
 func (p *Plan) Bounds() window.Bounds {
 	b := p.bounds
 	b.Measures = slices.Clone(b.Measures)
@@ -180,45 +221,11 @@ func (p *Plan) Bounds() window.Bounds {
 // Width returns the length of an increment.
 func (p *Plan) Width() int { return len(p.scales) }
 
-// Threshold returns the noisy people count that a cell must reach to show, or 0
-// if every cell shows. For a running total it is that of the noisiest step.
-func (p *Plan) Threshold() int64 { return p.threshold(p.hardest) }
-
-// threshold lies so far above k that rounded noise reaches it with a chance of
-// at most showRate.
-func (p *Plan) threshold(s shape) int64 {
-	if !p.params.Selects() {
-		return 0
-	}
-	k := p.params.floor()
-	// reach is in scales. One Laplace draw passes r scales with a chance of e^-r/2,
-	// which is delta/MaxCells at this r. The logarithms are apart because delta can be tiny.
-	reach := math.Log(float64(p.params.MaxCells)/2) - math.Log(p.params.Delta)
-	if p.stream != nil || s.draws == 0 {
-		reach = tails.Reach(p.showRate, s.draws)
-	}
-	above := s.factor*p.scales[0]*reach + 0.5 // rounding can lift a draw by a half
-	if p.stream != nil {
-		above += (above + float64(k)) * 0x1p-16 // a stream's coefficients and scales are rounded
-	}
-	return k + int64(max(1, math.Ceil(above)))
-}
-
-// ChanceToShow returns how likely a cell of so many people is to show.
-func (p *Plan) ChanceToShow(people int64) float64 {
-	switch {
-	case !p.params.Selects():
-		return 1
-	case people < p.params.floor():
-		return 0
-	}
-	return tails.Above((float64(p.Threshold()-people)-0.5)/(p.hardest.factor*p.scales[0]), p.hardest.draws)
-}
-
 // Scale returns the scale of a measure's Laplace noise, or the deviation of its
 // Gaussian noise. For a Mean or a Variance it is that of the centred sum, and
 // for a Quantile or a Histogram that of each bin. A running total under Laplace
-// noise adds up several such draws.
+// noise adds up several such draws. If the plan [Plan.Learns] the measure's bound,
+// it is in multiples of that.
 func (p *Plan) Scale(measure int) float64 {
 	l := p.measures[measure]
 	return p.hardest.factor * p.scales[l.first] / l.units

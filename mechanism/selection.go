@@ -25,6 +25,7 @@ import (
 // rows have X below T, where no n below X is ruled out, and having passed before
 // makes low noise less likely, so they miss no more often than the rest.
 type selection struct {
+	test
 	floor     int64 // the fewest people in a cell that shows
 	threshold int64 // 0 if every cell shows
 	scale     float64
@@ -33,11 +34,13 @@ type selection struct {
 }
 
 // selectionAt returns the selection of one release.
-func (p *Plan) selectionAt(s shape) *selection {
+func (p *Plan) selectionAt(s shape, learned Learned) *selection {
+	t := p.testAt(s, learned)
 	return &selection{
+		test:      t,
 		floor:     p.params.floor(),
-		threshold: p.threshold(s),
-		scale:     s.factor * p.scales[0],
+		threshold: t.count(),
+		scale:     s.factor * p.scales[t.accumulator] / t.units,
 		draws:     s.draws,
 		fewest:    map[int64]int64{},
 	}

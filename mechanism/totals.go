@@ -106,6 +106,12 @@ func (t *Totals) touch(s *series) {
 //
 // A group that has shown goes on showing. That depends on earlier releases alone.
 func (t *Totals) Release(step int, declared []string) []Cell {
+	return t.ReleaseUnder(nil, step, declared)
+}
+
+// ReleaseUnder is to [Totals.Release] what [Aggregate.ReleaseUnder] is to
+// [Aggregate.Release]. The bounds must be the same for every step of the period.
+func (t *Totals) ReleaseUnder(learned Learned, step int, declared []string) []Cell {
 	if step < t.next || step >= t.plan.params.Steps {
 		panic("mechanism: that step was already released, or is past the period's last")
 	}
@@ -122,11 +128,11 @@ func (t *Totals) Release(step int, declared []string) []Cell {
 		}
 	}
 	var out []Cell
-	selection := t.plan.selectionAt(shape)
+	selection := t.plan.selectionAt(shape, learned)
 	noised := make([]int64, t.plan.Width())
 	for _, s := range groups {
-		if t.read(s, step, selection.threshold, noised) {
-			out = append(out, Cell{s.group, t.plan.estimates(noised, shape, selection)})
+		if t.read(s, step, selection.test, noised) {
+			out = append(out, Cell{s.group, t.plan.estimates(noised, shape, selection, learned)})
 		} else if t.plan.params.Declared {
 			out = append(out, Cell{Group: s.group})
 		}
@@ -137,7 +143,7 @@ func (t *Totals) Release(step int, declared []string) []Cell {
 
 // read reports whether a group shows, and if so fills noised. A stream's earlier
 // steps are drawn when it is first read, which is as good as having drawn them then.
-func (t *Totals) read(s *series, step int, threshold int64, noised []int64) bool {
+func (t *Totals) read(s *series, step int, test test, noised []int64) bool {
 	width := t.plan.Width()
 	for ; s.summed < len(s.history) && s.history[s.summed] <= int64(step); s.summed += 1 + width {
 		for i := range s.totals {
@@ -145,7 +151,7 @@ func (t *Totals) read(s *series, step int, threshold int64, noised []int64) bool
 		}
 	}
 	// The same two tests as in [Aggregate.read]: first the exact count against k.
-	if threshold > 0 && s.totals[0] < t.plan.params.floor() {
+	if test.least > 0 && s.totals[0] < t.plan.params.floor() {
 		return false
 	}
 	t.touch(s) // its draws must be stored, or a restart would make them again
@@ -154,9 +160,12 @@ func (t *Totals) read(s *series, step int, threshold int64, noised []int64) bool
 		if scale > 0 {
 			noised[i] = t.noisedTotal(s, i, step)
 		}
-		// Then the noised count, which is accumulator 0, against the threshold.
+		// Then the noised total that comes first, against the threshold.
 		// A group that stays hidden takes no draws for the others.
-		if threshold == 0 || noised[0] >= threshold {
+		if i != test.accumulator {
+			continue
+		}
+		if test.least == 0 || noised[i] >= test.least {
 			s.shown = true
 		}
 		if !s.shown {

@@ -43,6 +43,16 @@ type Measure struct {
 	Whole  bool        `json:"whole,omitempty"`  // a count of people or events
 	Within *[2]float64 `json:"within,omitempty"` // the bounds of a mean, a variance or a quantile
 	Adds   bool        `json:"adds,omitempty"`   // it can be summed over windows
+	Bound  *Bound      `json:"bound,omitempty"`  // nil if nothing is known of whom it cuts short
+}
+
+// Bound says how much one person could add to a measure, and how many would have
+// added more. It comes from noised surveys, so it is as private as the values.
+type Bound struct {
+	Learned     float64 `json:"learned,omitempty" doc:"The most that one person could add over their cells in the scope; absent if the bounds were typed"`
+	Passed      float64 `json:"passed" doc:"About what share of people passed the bound, from 0 to 1"`
+	RunsLow     bool    `json:"runs_low,omitempty" doc:"So many passed it that this total is likely to be too small"`
+	Provisional bool    `json:"provisional,omitempty" doc:"It was learned from only a part of a scope, as on a metric's first day, so more may have passed it"`
 }
 
 // Cell is one group of a release.
@@ -63,6 +73,9 @@ type Estimate struct {
 	// Anchored marks an interval that is more than a margin about the value: that of a
 	// quantile, or of a count near its threshold. Every served interval contains it.
 	Anchored bool `json:"a,omitempty"`
+	// Shortfall is about what a learned bound has cut off a total, in its direction.
+	// The interval reaches that much further, and Value does not.
+	Shortfall float64 `json:"f,omitempty"`
 }
 
 // Row is one cell as readers see it, in every output. Its times are in UTC.
@@ -76,6 +89,7 @@ type Row struct {
 	Missing int               `json:"suppressed_windows,omitempty" doc:"Of a roll-up or a trailing sum: the windows that it lacks, because the group did not show in them"`
 	Group   map[string]string `json:"group,omitempty"`
 	Values  map[string]Value  `json:"values,omitempty"`
+	Bounds  map[string]Bound  `json:"bounds,omitempty" doc:"For each value whose bound was learned or watched"`
 }
 
 // Value is a number with its 95% interval, which need not be even about it.
@@ -91,12 +105,26 @@ func (r Release) Rows() []Row {
 	return r.rows(func(_ Measure, e Estimate) Value { return Value{e.Value, e.Low, e.High} })
 }
 
+func (r Release) bounds() (bounds map[string]Bound) {
+	for _, m := range r.Measures {
+		if m.Bound == nil {
+			continue
+		}
+		if bounds == nil {
+			bounds = map[string]Bound{}
+		}
+		bounds[m.Name] = *m.Bound
+	}
+	return bounds
+}
+
 // rows makes a row of each cell, with what value makes of each of its estimates.
 func (r Release) rows(value func(Measure, Estimate) Value) []Row {
 	blank := Row{Metric: r.Metric, Start: r.Start.UTC(), End: r.End.UTC(), Since: r.Since.UTC(), Status: r.Status, Partial: r.Partial}
 	if len(r.Cells) == 0 {
 		return []Row{blank}
 	}
+	bounds := r.bounds() // which all the rows share
 	rows := make([]Row, len(r.Cells))
 	for i, cell := range r.Cells {
 		row := blank
@@ -111,6 +139,7 @@ func (r Release) rows(value func(Measure, Estimate) Value) []Row {
 		row.Status = Suppressed
 		if len(cell.Estimates) > 0 {
 			row.Status = Released
+			row.Bounds = bounds
 			row.Values = make(map[string]Value, len(cell.Estimates))
 		}
 		for j, e := range cell.Estimates {

@@ -49,7 +49,7 @@ func renoise(m Measure, e Estimate, share float64) Value {
 		if e.Draws == 1 {
 			margin = exactMargin(e.Scale, share)
 		}
-		return Value{value, value - margin, value + margin}
+		return Value{value, value - margin + min(e.Shortfall, 0), value + margin + max(e.Shortfall, 0)}
 	}
 	lowest, highest := math.Inf(-1), math.Inf(1)
 	if m.Within != nil {

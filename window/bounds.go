@@ -6,8 +6,7 @@ import (
 	"slices"
 )
 
-// Kind is what a measure adds up. Every cell also counts its people, so there
-// is no Kind for that.
+// Kind is what a measure adds up.
 type Kind uint8
 
 // The kinds of measure.
@@ -20,6 +19,11 @@ const (
 	Capped
 	Variance  // a Mean, and the squares of its values
 	Histogram // a person's first MaxEvents values, each of which is the number of a bin
+
+	// These are for a [Track] alone. Under [Bounds], every cell counts its people
+	// anyway, and a quantile is a Histogram.
+	People   // 1 for each person
+	Quantile // a Histogram whose bins are not known until its window closes
 )
 
 // Limits on [Bounds]. With at most MaxContribution from each, a billion people

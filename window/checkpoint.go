@@ -13,6 +13,24 @@ type sweep struct {
 	left int // records still to visit
 }
 
+// entryCodec stores the entries of a table in which they mean nothing on their own.
+type entryCodec interface {
+	write(w *wire.Writer, entry []int64)
+	read(r *wire.Reader, entry []int64)
+}
+
+func writeWords(w *wire.Writer, words []int64) {
+	for _, v := range words {
+		w.Buf = binary.AppendVarint(w.Buf, v)
+	}
+}
+
+func readWords(r *wire.Reader, words []int64) {
+	for i := range words {
+		words[i] = r.Varint()
+	}
+}
+
 // blockedCells stands in a checkpoint for the cell count of a removed person.
 const blockedCells = -1
 
@@ -72,10 +90,13 @@ func (t *table) write(w *wire.Writer, at ref) {
 	w.Buf = binary.LittleEndian.AppendUint64(w.Buf, r.person().Hi)
 	w.Buf = binary.LittleEndian.AppendUint64(w.Buf, r.person().Lo)
 	w.Buf = binary.AppendVarint(w.Buf, cells)
+	writeWords(w, t.head(at))
 	for entry := range slices.Chunk(t.entries(at), t.width) {
 		w.Buf = binary.LittleEndian.AppendUint64(w.Buf, uint64(entry[0]))
-		for _, v := range entry[1:] {
-			w.Buf = binary.AppendVarint(w.Buf, v)
+		if t.codec != nil {
+			t.codec.write(w, entry)
+		} else {
+			writeWords(w, entry[1:])
 		}
 	}
 	w.Cut()
@@ -98,11 +119,14 @@ func (t *table) restore(part []byte) error {
 		if cells == blockedCells {
 			t.record(at).block()
 		}
+		readWords(&r, t.head(at))
 		for range cells {
 			var entry []int64
 			at, entry = t.addEntry(at, Cell(r.Uint64()))
-			for i := 1; i < len(entry); i++ {
-				entry[i] = r.Varint()
+			if t.codec != nil {
+				t.codec.read(&r, entry)
+			} else {
+				readWords(&r, entry[1:])
 			}
 		}
 	}

@@ -19,6 +19,18 @@
 //  3. An event's increment depends on that event and on its person's entries
 //     alone. So taking one person out of the input changes nobody else's.
 //
+// # When bounds are learned
+//
+// [Waiting] takes the place of Allowances. It keeps invariants 1 and 3, and adds
+// each person's events up by cell until their window closes. [Waiting.Settle] then
+// turns those totals into increments, in units of which every person has the same
+// number, whatever the bound. A bound says only how much one unit stands for. So
+// no bound, however it was learned and however often it changes, can let a person
+// past their allowance: one check in integers, Waiting.spend, sees to that.
+//
+// [Waiting.Survey] counts people into the histograms from which bounds are learned.
+// A person adds 1 to at most one bin of each.
+//
 // The caller must keep one table for the whole of a scope. A second table for
 // the same scope would give everyone a second allowance.
 //

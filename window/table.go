@@ -16,8 +16,13 @@ import (
 // Records are never freed. One that runs out of room is copied to a larger one
 // and marked as moved, so a ref to a person is good only until the next addEntry.
 type table struct {
-	width    int // words in an entry; the first is the cell's name
-	maxCells int
+	width     int // words in an entry; the first is the cell's name
+	maxCells  int
+	headWidth int // words that a record has for the person as a whole
+	firstRoom int // entries in a new record
+
+	// codec stores an entry's words after its name. If it is nil, they are stored as they are.
+	codec entryCodec
 
 	index   []slot // open addressing; the length is a power of two
 	people  int
@@ -44,15 +49,14 @@ const (
 	refBits    = 36
 	refMask    = 1<<refBits - 1
 	firstPage  = 64 // words; pages double from here, so small scopes stay small
-	firstRoom  = 4  // entries in a new record
 )
 
-// A record is the person's token, a header and room for some entries.
+// A record is the person's token, a header, a head and room for some entries.
 type record []int64
 
 const (
 	headerWord = 2 // after the two words of the token
-	recordHead = 3
+	headStart  = 3
 
 	countBits   = 20 // the header holds the entries used, the room, then flags
 	countMask   = 1<<countBits - 1
@@ -70,16 +74,42 @@ func (r record) forget()        { r[headerWord] &^= countMask }
 func (r record) block()         { r[headerWord] = r[headerWord]&^countMask | flagBlocked }
 
 func newTable(width, maxCells int) table {
-	return table{width: width, maxCells: maxCells, index: make([]slot, 8)}
+	return table{width: width, maxCells: maxCells, firstRoom: min(4, maxCells), index: make([]slot, 8)}
 }
 
 func (t *table) record(at ref) record {
 	return t.pages[at>>offsetBits][at&(1<<offsetBits-1):]
 }
 
+// size returns the words in a record with room for so many entries.
+func (t *table) size(room int) int { return headStart + t.headWidth + room*t.width }
+
+func (t *table) head(at ref) []int64 { return t.record(at)[headStart:t.size(0)] }
+
 func (t *table) entries(at ref) []int64 {
 	r := t.record(at)
-	return r[recordHead : recordHead+r.cells()*t.width]
+	return r[t.size(0):t.size(r.cells())]
+}
+
+// keepEntries shortens a person's entries to their first n.
+func (t *table) keepEntries(at ref, n int) {
+	clear(t.entries(at)[n*t.width:])
+	r := t.record(at)
+	r.forget()
+	r[headerWord] |= int64(n)
+}
+
+// all yields every person's record, in the order of memory. None may be added meanwhile.
+func (t *table) all() iter.Seq[ref] {
+	return func(yield func(ref) bool) {
+		var at ref
+		for range t.records {
+			if !t.record(at).moved() && !yield(at) {
+				return
+			}
+			at = t.next(at)
+		}
+	}
 }
 
 // entry returns the person's entry for c, or nil. The newest is the likeliest.
@@ -97,12 +127,12 @@ func (t *table) entry(at ref, c Cell) []int64 {
 func (t *table) addEntry(at ref, c Cell) (ref, []int64) {
 	if old := t.record(at); old.cells() == old.room() {
 		p := old.person()
-		entries := t.entries(at)
+		contents := old[headStart:t.size(old.cells())]
 		at = t.allocate(p, min(2*old.room(), t.maxCells))
 		t.record(at)[headerWord] |= int64(old.cells())
-		copy(t.entries(at), entries)
+		copy(t.record(at)[headStart:], contents)
 		*t.probe(p) = newSlot(p, at)
-		clear(entries) // or a removal would leave this copy behind
+		clear(contents) // or a removal would leave this copy behind
 		old[headerWord] |= flagMoved
 	}
 	t.record(at)[headerWord]++
@@ -118,6 +148,7 @@ func (t *table) remove(p Person, undo func(entry []int64) []int64) iter.Seq2[Cel
 	at := t.findOrAdd(p)
 	entries := slices.Clone(t.entries(at))
 	clear(t.entries(at))
+	clear(t.head(at))
 	t.record(at).block()
 	t.markChanged(at)
 	return func(yield func(Cell, []int64) bool) {
@@ -134,7 +165,7 @@ func (t *table) findOrAdd(p Person) ref {
 	if *s != 0 {
 		return s.ref()
 	}
-	at := t.allocate(p, min(firstRoom, t.maxCells))
+	at := t.allocate(p, t.firstRoom)
 	*s = newSlot(p, at)
 	t.people++
 	// The index stays at most five eighths full, so a probe always ends.
@@ -180,7 +211,7 @@ func (t *table) prefetch(people []Person) {
 			}
 		}
 	}
-	last := recordHead + min(firstRoom, t.maxCells)*t.width - 1
+	last := t.size(t.firstRoom) - 1
 	for _, r := range t.ahead {
 		sum += r[0] + r[last]
 	}
@@ -204,7 +235,7 @@ func (t *table) growIndex() {
 
 // allocate returns a new, empty record. A record never spans two pages.
 func (t *table) allocate(p Person, room int) ref {
-	size := recordHead + room*t.width
+	size := t.size(room)
 	last := len(t.pages) - 1
 	if last < 0 || len(t.pages[last])+size > cap(t.pages[last]) {
 		words := max(size, int(min(max(t.words, firstPage), 1<<offsetBits)))
@@ -226,7 +257,7 @@ func (t *table) allocate(p Person, room int) ref {
 // next returns the record after at, in the order of allocation.
 func (t *table) next(at ref) ref {
 	r := t.record(at)
-	if size := recordHead + r.room()*t.width; size < len(r) {
+	if size := t.size(r.room()); size < len(r) {
 		return at + ref(size)
 	}
 	return (at>>offsetBits + 1) << offsetBits

@@ -129,9 +129,21 @@ func (r *Releaser) CloseDue(ctx context.Context, at time.Time) (err error) {
 	if err := r.awaitRekeying(ctx); err != nil {
 		return err
 	}
-	if err := r.engine.Dataset(r.dataset.Name).Shards.Mark(at); err != nil {
+	shards := r.engine.Dataset(r.dataset.Name).Shards
+	if err := shards.Mark(at); err != nil {
 		return err
 	}
+	// A metric that learns its bounds takes a round for each survey, and one to bound each window.
+	for more := true; more; more = shards.Awaited() {
+		if err := r.closeRound(ctx, at); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// closeRound closes what it can of the due windows, once every shard has followed the newest tables.
+func (r *Releaser) closeRound(ctx context.Context, at time.Time) error {
 	if err := r.awaitMarkers(ctx); err != nil {
 		return err
 	}
@@ -143,7 +155,7 @@ func (r *Releaser) CloseDue(ctx context.Context, at time.Time) (err error) {
 	if err := r.engine.Dataset(r.dataset.Name).CloseDue(at); err != nil {
 		return err
 	}
-	_, err = r.publisher.publish(ctx, false, claimAnyway)
+	_, err := r.publisher.publish(ctx, false, claimAnyway)
 	return err
 }
 

@@ -177,6 +177,7 @@ func (c *Config) settle() *Error {
 		}
 	}
 	for i := range c.Datasets {
+		c.Datasets[i].MaxCells = c.Limits.MaxCells
 		if err := c.Datasets[i].settle(); err != nil {
 			return err.Under("datasets[%d]", i)
 		}

@@ -31,6 +31,8 @@ type Dataset struct {
 
 	// PlaceholderIDs are values of Person that stand for nobody, besides the usual ones.
 	PlaceholderIDs []string `json:"placeholder_ids"`
+
+	MaxCells int `json:"-"` // limits.max_cells, which is the most that a metric takes by default
 }
 
 // Time is where an event's time stands, and how it is written.

@@ -174,7 +174,7 @@ func (f *backfill) readScopeUnderWay(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	to := target{f.next.Metric(), f.next.allowances, f.next.windows, spans.From(f.next.From)}
+	to := target{metric: f.next.Metric(), allowances: f.next.allowances, windows: f.next.windows, span: spans.From(f.next.From)}
 	for _, start := range snapshot.Periods() {
 		period := d.archive.Periods.At(start)
 		if !spans.Meet(period, to.span) {
@@ -213,6 +213,9 @@ func (f *backfill) goLive(ctx context.Context) error {
 		f.next.changed = true
 		f.next.HasClosed = len(f.history.bills()) > 0
 		f.history.storeReleases(b)
+		if learning := f.history.parts[0].learning; learning != nil {
+			b.Fail(f.next.loadLearned(d.engine.Store, learning.history))
+		}
 		d.install(b, f.next, f.next.Owner)
 		return nil
 	})

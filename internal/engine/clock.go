@@ -76,7 +76,7 @@ func (d *Dataset) Tick() error {
 	c := &d.clock
 
 	d.mu.Lock()
-	hasMuchToLose := d.dueBy(now) != nil || d.settings.Archive != nil && c.alive != 0
+	hasMuchToLose := d.dueBy(now, nil) != nil || d.settings.Archive != nil && c.alive != 0
 	c.held = c.isLongGap(now.Unix()) && hasMuchToLose
 	if !c.held {
 		c.runAt(now.Unix())

@@ -6,6 +6,7 @@ import (
 	"github.com/noisefloor-dp/noisefloor/internal/engine/accumulate"
 	"github.com/noisefloor-dp/noisefloor/internal/metric"
 	"github.com/noisefloor-dp/noisefloor/internal/store"
+	"github.com/noisefloor-dp/noisefloor/mechanism"
 	"github.com/noisefloor-dp/noisefloor/sink"
 	"github.com/noisefloor-dp/noisefloor/window"
 )
@@ -23,6 +24,7 @@ type closedWindow struct {
 	span   window.Span
 
 	detached *accumulate.Detached // nil if it has only a status
+	bounds   mechanism.Learned    // under which it was settled, if its events waited
 	status   sink.Status
 	partial  bool
 	renoise  *float64 // the definition's, which may have changed since it was compiled
@@ -33,7 +35,7 @@ func (w closedWindow) release() sink.Release {
 	if w.detached == nil {
 		return accumulate.Blank(w.metric, w.span, w.status)
 	}
-	r := w.detached.Release(w.metric)
+	r := w.detached.Release(w.metric, w.bounds)
 	r.Partial = w.partial
 	if w.renoise != nil {
 		r.Renoise = *w.renoise
@@ -45,17 +47,20 @@ func (w closedWindow) release() sink.Release {
 func (d *Dataset) NextDue() (time.Time, bool) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	l := d.nextToClose()
+	l := d.nextToClose(nil)
 	if l == nil {
 		return time.Time{}, false
 	}
 	return l.Due(), true
 }
 
-// nextToClose returns the metric whose open window ends first, or nil.
-func (d *Dataset) nextToClose() (first *liveMetric) {
+// nextToClose returns the metric whose open window ends first, or nil. It passes over those that are held.
+func (d *Dataset) nextToClose(held map[*liveMetric]bool) (first *liveMetric) {
 	var firstEnd int64
 	for _, l := range d.live {
+		if held[l] {
+			continue
+		}
 		if end := l.NextWindow().End; first == nil || end < firstEnd {
 			first = l
 			firstEnd = end
@@ -65,23 +70,27 @@ func (d *Dataset) nextToClose() (first *liveMetric) {
 }
 
 // dueBy is nextToClose for a window that is due by a time.
-func (d *Dataset) dueBy(at time.Time) *liveMetric {
-	if l := d.nextToClose(); l != nil && !l.Due().After(at) {
+func (d *Dataset) dueBy(at time.Time, held map[*liveMetric]bool) *liveMetric {
+	if l := d.nextToClose(held); l != nil && !l.Due().After(at) {
 		return l
 	}
 	return nil
 }
 
 // CloseDue releases every window that was due at the given time. The dataset's
-// sources must have been read as far as they reached then.
+// sources must have been read as far as they reached then, and in a cluster every
+// shard must have answered the newest instructions.
 func (d *Dataset) CloseDue(at time.Time) error {
 	if err := d.Tick(); err != nil {
 		return err
 	}
 	d.gate.RLock()
 	defer d.gate.RUnlock()
-	for more := true; more; {
+	for first, more := true, true; more; first = false {
 		err := d.commit(func(b *store.Batch) error {
+			for _, l := range d.live {
+				l.awaitsShards = l.awaitsShards && !first
+			}
 			more = d.closeSome(b, at)
 			return nil
 		})
@@ -92,18 +101,28 @@ func (d *Dataset) CloseDue(at time.Time) error {
 	return nil
 }
 
-// closeSome closes one batch of windows, in the order of their ends, and reports whether more are due.
+// closeSome closes one batch of windows, in the order of their ends, and reports
+// whether another commit could do more.
 func (d *Dataset) closeSome(b *store.Batch, at time.Time) (more bool) {
 	advanced := map[*liveMetric]bool{}
+	// A window that needs a step first holds up its metric, and every window that ends later.
+	held := map[*liveMetric]bool{}
+	until := at
 	for range windowsPerBatch {
-		l := d.dueBy(at)
+		l := d.dueBy(until, held)
 		if l == nil {
-			break
+			d.saveProgress(b, advanced)
+			return len(d.surveys) > 0
 		}
-		w := d.closeWindow(b, l, d.spanToClose(l, at))
+		advanced[l] = true
+		w, isClosed := d.closeWindow(b, l, d.spanToClose(l, at))
+		if !isClosed {
+			held[l] = true
+			until = l.Due()
+			continue
+		}
 		d.closed = append(d.closed, w)
 		l.Close(w.span)
-		advanced[l] = true
 
 		if l.Ended() { // its successor has taken over
 			d.engine.end(b, l.Version)
@@ -112,11 +131,15 @@ func (d *Dataset) closeSome(b *store.Batch, at time.Time) (more bool) {
 			d.reroute()
 		}
 	}
-	for l := range advanced {
+	d.saveProgress(b, advanced)
+	return true
+}
+
+func (d *Dataset) saveProgress(b *store.Batch, metrics map[*liveMetric]bool) {
+	for l := range metrics {
 		l.SaveProgress(b)
 		d.account.Shrink(b, l.Version)
 	}
-	return d.dueBy(at) != nil
 }
 
 // spanToClose returns a metric's next window, or all of a long run of lost ones.
@@ -131,11 +154,12 @@ func (d *Dataset) spanToClose(l *liveMetric, at time.Time) window.Span {
 }
 
 // closeWindow pays for a window's scope unless that is paid for, and detaches the window.
-func (d *Dataset) closeWindow(b *store.Batch, l *liveMetric, span window.Span) closedWindow {
-	w := closedWindow{metric: l.Metric(), span: span}
+// If its events wait, it may only take a step towards that; see [Dataset.settle].
+func (d *Dataset) closeWindow(b *store.Batch, l *liveMetric, span window.Span) (w closedWindow, isClosed bool) {
+	w = closedWindow{metric: l.Metric(), span: span}
 	if span.End <= l.From { // the metric was not reading then
 		w.status = sink.Lost
-		return w
+		return w, true
 	}
 
 	scope := w.metric.Scopes.At(span.Start)
@@ -144,9 +168,15 @@ func (d *Dataset) closeWindow(b *store.Batch, l *liveMetric, span window.Span) c
 			l.Exhaust(scope, d.now())
 			l.endScope(b, scope)
 			w.status = sink.Exhausted
-			return w
+			return w, true
 		}
 		l.PaidUntil = scope.End
+	}
+	if l.learned != nil {
+		if l.awaitsShards || !d.settle(b, l, span) {
+			return w, false
+		}
+		w.bounds = l.learned.Bounds()
 	}
 
 	w.detached = l.windows.Detach(span, l.places(b))
@@ -161,5 +191,5 @@ func (d *Dataset) closeWindow(b *store.Batch, l *liveMetric, span window.Span) c
 	if span.End == scope.End {
 		l.endScope(b, scope)
 	}
-	return w
+	return w, true
 }

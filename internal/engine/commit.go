@@ -117,6 +117,7 @@ type cut struct {
 	keys    map[string]bool // the purposes of the keys that open scopes still need
 
 	closed       []closedWindow
+	surveys      []*survey
 	lent         []*liveMetric // whose windows have changed, and are the commit's until it has drawn
 	writeArchive func()
 }
@@ -124,8 +125,9 @@ type cut struct {
 // cut adds to a batch all that has changed and needs no noise, and takes what
 // does out of the dataset's hands. It needs the dataset's lock.
 func (d *Dataset) cut(b *store.Batch) *cut {
-	c := &cut{dataset: d, added: d.added, keys: map[string]bool{}, closed: d.closed}
+	c := &cut{dataset: d, added: d.added, keys: map[string]bool{}, closed: d.closed, surveys: d.surveys}
 	d.closed = nil
+	d.surveys = nil
 
 	for _, l := range d.live {
 		// A key must outlive this commit even if its scope is unchanged, or the
@@ -162,12 +164,15 @@ func (d *Dataset) cut(b *store.Batch) *cut {
 	return c
 }
 
-// draw adds to the batch all that takes noise: the releases, and the cells that have changed.
+// draw adds to the batch all that takes noise: the releases, the surveys, and the cells that have changed.
 func (c *cut) draw(b *store.Batch) {
 	d := c.dataset
 	// Releases come first, since a running total's checkpoint must hold their draws.
 	for _, w := range c.closed {
 		d.engine.Releases.Append(b, w.release(), w.metric.Fingerprint)
+	}
+	for _, s := range c.surveys {
+		s.take(b)
 	}
 	for _, l := range c.lent {
 		l.windows.Checkpoint(l.places(b))

@@ -73,6 +73,7 @@ type Dataset struct {
 	copies        []ingest.Copies    // for exports
 	receipts      map[string]receipt // kept until they are on disk
 	closed        []closedWindow
+	surveys       []*survey
 }
 
 func loadDataset(e *Engine, index int, r store.Records) (*Dataset, error) {

@@ -13,6 +13,9 @@ func (d *Dataset) erase(l *liveMetric, people []window.Person, now int64) (undon
 	if l.Open().Contains(now) { // so that they are blocked in it, even if it has no event yet
 		l.allowances.Open(now)
 	}
+	if l.learned != nil {
+		return l.allowances.EraseWaiting(people)
+	}
 	undos := l.allowances.Erase(people)
 	if len(undos) == 0 {
 		return 0

@@ -13,6 +13,7 @@ import (
 	"github.com/noisefloor-dp/noisefloor/internal/engine/bound"
 	"github.com/noisefloor-dp/noisefloor/internal/engine/catalog"
 	"github.com/noisefloor-dp/noisefloor/internal/engine/journal"
+	"github.com/noisefloor-dp/noisefloor/internal/engine/learn"
 	"github.com/noisefloor-dp/noisefloor/internal/store"
 	"github.com/noisefloor-dp/noisefloor/internal/store/keyring"
 	"github.com/noisefloor-dp/noisefloor/mechanism"
@@ -28,6 +29,11 @@ type liveMetric struct {
 	windows    *accumulate.Windows
 	changed    bool // since the last checkpoint
 
+	// These are for a plan that waits; see learn.go. Only a commit uses learned.
+	learned      *learn.Live
+	asked        *survey // that the shards are answering
+	awaitsShards bool
+
 	// keys seals each stored scope, by its start. Only a commit uses it.
 	keys map[int64]*keyring.Key
 
@@ -41,6 +47,9 @@ type liveMetric struct {
 
 func newLiveMetric(v *catalog.Version, noise mechanism.Noise) *liveMetric {
 	l := &liveMetric{Version: v, noise: noise}
+	if v.Metric().Plan.Waits() {
+		l.learned = learn.NewLive(v.Metric(), v.ID())
+	}
 	l.startEmpty()
 	return l
 }
@@ -49,6 +58,7 @@ func (l *liveMetric) startEmpty() {
 	l.allowances = bound.NewErasable(l.Metric())
 	l.windows = accumulate.New(l.Metric(), l.noise)
 	l.keys = map[int64]*keyring.Key{}
+	l.asked = nil
 }
 
 // receiver returns what takes the metric's increments now.
@@ -94,6 +104,9 @@ func (l *liveMetric) endScope(b *store.Batch, scope window.Span) {
 	l.allowances.EndScope(scope.Start, l.places(b))
 	l.windows.EndScope(scope, l.places(b))
 	delete(l.keys, scope.Start)
+	if l.asked != nil && scope.Contains(l.asked.Ask.Through-1) {
+		l.asked = nil
+	}
 }
 
 // destroy ends the scopes that start within a span.
@@ -112,6 +125,9 @@ func (e *Engine) apply(b *store.Batch, v *catalog.Version, c catalog.Change) {
 	v.SaveProgress(b)
 	if destroyed == spans.Always { // even parts that were never read back
 		b.DeleteRange(store.Prefix(statePrefix(v)))
+	}
+	if v.Ended() {
+		learn.Forget(b, v.ID())
 	}
 	d := e.Dataset(v.Dataset())
 	if d == nil {
@@ -195,6 +211,9 @@ func (d *Dataset) restore() error {
 
 func (d *Dataset) restoreMetric(l *liveMetric) error {
 	s := d.engine.Store
+	if err := l.loadLearned(s, nil); err != nil {
+		return err
+	}
 	prefix := statePrefix(l.Version)
 	return s.Scan(store.Prefix(prefix), func(name string, sealed []byte) error {
 		part, err := s.Unseal(name, sealed)

@@ -106,7 +106,9 @@ func (d *Dataset) register(b *store.Batch, p catalog.Proposal) (isNew bool, err 
 	if s.Running != nil {
 		e.apply(b, s.Running, catalog.Change{Event: catalog.HandOver, At: s.Next.From})
 	}
-	d.install(b, newLiveMetric(s.Next, e.Noise), p.By)
+	next := newLiveMetric(s.Next, e.Noise)
+	b.Fail(next.loadLearned(e.Store, nil))
+	d.install(b, next, p.By)
 	e.keepSuspended(b, s.Next, suspension)
 	return true, nil
 }

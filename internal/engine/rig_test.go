@@ -101,6 +101,10 @@ func (r *rig) shop() *engine.Dataset { return r.Dataset("shop") }
 
 func (r *rig) batch(events ...string) *ingest.Batch {
 	router := r.shop().Router()
+	return collect(router, events...)
+}
+
+func collect(router *ingest.Router, events ...string) *ingest.Batch {
 	return Must(router.Collect("test", Must(decode.Open(strings.NewReader(strings.Join(events, "")), "", router.Options()))))
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/noisefloor-dp/noisefloor/internal/engine/bound"
 	"github.com/noisefloor-dp/noisefloor/internal/engine/catalog"
 	"github.com/noisefloor-dp/noisefloor/internal/engine/journal"
+	"github.com/noisefloor-dp/noisefloor/internal/engine/learn"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest"
 	"github.com/noisefloor-dp/noisefloor/internal/metric"
 	"github.com/noisefloor-dp/noisefloor/internal/store"
@@ -34,6 +35,9 @@ type runPart struct {
 
 	stored  map[int64]sink.Release // the windows that were released before, by their start
 	charges []budget.Charge        // one for each scope that has any other window
+	paid    []window.Span          // those scopes, as far as they are in the range
+
+	learning *runLearning // if its events wait
 
 	results []Result
 	drawn   int64 // where they end
@@ -74,6 +78,12 @@ func (d *Dataset) NewRun(metrics []*metric.Metric, span window.Span, again bool)
 func (r *Run) addPart(m *metric.Metric, holder string, again bool) error {
 	e := r.dataset.engine
 	part := &runPart{metric: m, allowances: bound.New(m), windows: accumulate.New(m, e.Noise), drawn: r.span.Start}
+	if m.Plan.Waits() {
+		part.learning = &runLearning{history: learn.NewHistory(m)}
+		if err := part.learning.history.Load(e.Store); err != nil {
+			return err
+		}
+	}
 	if !again {
 		var err error
 		part.stored, err = e.Releases.Paid(m.Name(), m.Fingerprint, r.span.Start, r.span.End)
@@ -90,6 +100,7 @@ func (r *Run) addPart(m *metric.Metric, holder string, again bool) error {
 		case !isStored && w.Start >= paidUntil:
 			scope := spans.Overlap(m.Scopes.At(w.Start), r.span)
 			part.charges = append(part.charges, m.Charge(holder, scope, scope.Start))
+			part.paid = append(part.paid, scope)
 			paidUntil = scope.End
 		}
 	}
@@ -126,35 +137,41 @@ func (r *Run) Intake() (*ingest.Router, []ingest.Stage) {
 	return ingest.NewRouter(r.dataset.Policy(), metrics, r.dataset.engine.Now).Within(r.span), stages
 }
 
-// draw makes the releases of the scopes that the input up to a time completes,
+// draw makes a part's releases for the scopes that the input up to a time completes,
 // and frees them. Nothing may read those before they are paid for.
-func (r *Run) draw(upTo int64) {
-	for _, part := range r.parts {
-		m := part.metric
-		for w := range m.Windows.Over(window.Span{Start: part.drawn, End: r.span.End}) {
-			scope := m.Scopes.At(w.Start)
-			if min(scope.End, r.span.End) > upTo {
-				break
+func (r *Run) draw(part *runPart, upTo int64, ahead readAhead) error {
+	m := part.metric
+	for w := range m.Windows.Over(window.Span{Start: part.drawn, End: r.span.End}) {
+		scope := m.Scopes.At(w.Start)
+		if min(scope.End, r.span.End) > upTo {
+			break
+		}
+		release, isStored := part.stored[w.Start]
+		if !isStored {
+			bounds, err := part.boundsOf(scope, ahead, r.dataset.engine.Noise)
+			if err != nil {
+				return err
 			}
-			release, isStored := part.stored[w.Start]
-			if !isStored {
-				release = part.windows.Detach(w, journal.Nowhere).Release(m)
-				isCut := spans.Overlap(m.Covers(w), r.span) != m.Covers(w)
-				release.Partial = isCut || w.End > r.dataset.now()
-			}
-			part.results = append(part.results, Result{release, isStored})
-			part.drawn = w.End
-			if w.End == scope.End {
-				part.allowances.EndScope(scope.Start, journal.Nowhere)
-				part.windows.EndScope(scope, journal.Nowhere)
-			}
+			release = part.windows.Detach(w, journal.Nowhere).Release(m, bounds)
+			isCut := spans.Overlap(m.Covers(w), r.span) != m.Covers(w)
+			release.Partial = isCut || w.End > r.dataset.now()
+		}
+		part.results = append(part.results, Result{release, isStored})
+		part.drawn = w.End
+		if w.End == scope.End {
+			part.allowances.EndScope(scope.Start, journal.Nowhere)
+			part.windows.EndScope(scope, journal.Nowhere)
 		}
 	}
+	return nil
 }
 
-// storeReleases adds the run's new releases, which are paid for, to a batch.
+// storeReleases adds the run's new releases and surveys, which are paid for, to a batch.
 func (r *Run) storeReleases(b *store.Batch) {
 	for _, part := range r.parts {
+		if part.learning != nil {
+			part.learning.history.Save(b)
+		}
 		for _, result := range part.results {
 			if !result.Stored {
 				r.dataset.engine.Releases.Append(b, result.Release, part.metric.Fingerprint)
@@ -167,7 +184,12 @@ func (r *Run) storeReleases(b *store.Batch) {
 // then returns them, by metric and oldest first.
 func (r *Run) Commit() (results []Result, err error) {
 	d := r.dataset
-	r.draw(r.span.End)
+	for _, part := range r.parts {
+		allRead := func(window.Span) (*bound.Table, error) { return part.allowances, nil }
+		if err := r.draw(part, r.span.End, allRead); err != nil {
+			return nil, err
+		}
+	}
 	if bills := r.bills(); len(bills) > 0 {
 		err := d.commit(func(b *store.Batch) error {
 			if err := d.account.Pay(b, bills, audit.Operator); err != nil {

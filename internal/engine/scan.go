@@ -77,7 +77,12 @@ func (r *Run) heldSeconds() int64 {
 }
 
 func (r *Run) scanWorkload() catalog.Workload {
-	return catalog.WorkloadOf(r.parts[0].metric, r.heldSeconds())
+	part := r.parts[0]
+	w := catalog.WorkloadOf(part.metric, r.heldSeconds())
+	if part.learning != nil && len(part.paid) > 1 { // it may read a later scope ahead, and hold that too
+		w = w.Plus(w)
+	}
+	return w
 }
 
 // beginScan belongs in the change that has checked the workload. The scan must be ended.
@@ -120,6 +125,7 @@ type target struct {
 	allowances *bound.Table
 	windows    *accumulate.Windows
 	span       window.Span
+	beside     int64 // the bytes of other tables that the scan holds meanwhile
 }
 
 // read reads a run's range a period at a time, and frees each scope as it ends.
@@ -131,13 +137,38 @@ func (s *scan) read(ctx context.Context, r *Run) error {
 	part := r.parts[0]
 	for period := range s.dataset.archive.Periods.Over(r.span) {
 		if len(part.charges) > 0 {
-			if err := s.replay(ctx, snapshot, period, 0, target{part.metric, part.allowances, part.windows, r.span}); err != nil {
+			if err := s.replay(ctx, snapshot, period, 0, target{metric: part.metric, allowances: part.allowances, windows: part.windows, span: r.span}); err != nil {
 				return err
 			}
 		}
-		r.draw(period.End)
+		ahead := func(scope window.Span) (*bound.Table, error) {
+			if scope.End <= period.End {
+				return part.allowances, nil
+			}
+			return s.readAhead(ctx, snapshot, part, scope)
+		}
+		if err := r.draw(part, period.End, ahead); err != nil {
+			return err
+		}
 	}
 	return nil
+}
+
+// readAhead reads a later scope into a table of its own, only to survey it. It
+// returns nil for a scope that is shorter than a period, which would take a whole reading.
+func (s *scan) readAhead(ctx context.Context, snapshot archive.Snapshot, part *runPart, scope window.Span) (*bound.Table, error) {
+	m := part.metric
+	periods := s.dataset.archive.Periods
+	if m.Scopes.Count(periods.At(scope.Start)) > 2 {
+		return nil, nil
+	}
+	to := target{metric: m, allowances: bound.New(m), windows: accumulate.New(m, nil), span: scope, beside: part.allowances.Bytes()}
+	for period := range periods.Over(scope) {
+		if err := s.replay(ctx, snapshot, period, 0, to); err != nil {
+			return nil, err
+		}
+	}
+	return to.allowances, nil
 }
 
 // replay feeds a target a period's blocks, from the one with the given number on.
@@ -194,7 +225,7 @@ func (s *scan) fits(to target, events int) bool {
 	}
 	s.unmeasured = 0
 
-	bytes := to.allowances.Bytes() + to.windows.Bytes()
+	bytes := to.beside + to.allowances.Bytes() + to.windows.Bytes()
 	inAll := s.all.bytes.Add(bytes - s.bytes)
 	s.bytes = bytes
 	limit := int64(s.dataset.engine.Config().Limits.MaxState)

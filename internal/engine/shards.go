@@ -53,14 +53,39 @@ func (s Shards) Instructions() (Instructions, error) {
 	for _, l := range d.live {
 		routes := l.Routes()
 		maps.Copy(in.Routes, routes)
-		open := spans.Overlap(l.Open(), spans.From(l.Marked))
 		for _, t := range l.Tables() {
-			if spans.Meet(t.Span, open) {
-				in.Tables = append(in.Tables, sharded.Table{Name: t.Name, Open: spans.Overlap(t.Span, open), Routes: spansOf(routes)})
+			if table, needed := l.instruct(t); needed {
+				table.Routes = spansOf(routes)
+				in.Tables = append(in.Tables, table)
 			}
 		}
 	}
 	return in, context.Cause(d.engine.failed)
+}
+
+// instruct returns what the shards should do with one of a metric's tables, and whether they still need it.
+func (l *liveMetric) instruct(t catalog.TableName) (table sharded.Table, needed bool) {
+	takes := spans.Overlap(l.Open(), spans.From(l.Marked))
+	table = sharded.Table{Name: t.Name, Open: spans.Overlap(t.Span, takes)}
+	if l.learned == nil {
+		return table, spans.Meet(t.Span, takes)
+	}
+	table.Closed = l.Closed
+	if next := l.NextWindow(); spans.Meet(t.Span, next) {
+		table.Settling = l.learned.Settling(next.End)
+		if l.asked != nil {
+			table.Asking = &l.asked.Asking
+		}
+	}
+	return table, spans.Meet(t.Span, l.Open())
+}
+
+// Awaited reports whether [Dataset.CloseDue] has left a window for the shards to
+// survey or to bound. Call it again once they have all answered the next instructions.
+func (s Shards) Awaited() bool {
+	s.d.mu.Lock()
+	defer s.d.mu.Unlock()
+	return slices.ContainsFunc(s.d.live, func(l *liveMetric) bool { return l.awaitsShards })
 }
 
 // Announce notes that workers are only now told of some routes or tables. Those
@@ -110,7 +135,7 @@ func (s Shards) Combine(all []sharded.Increments, position json.RawMessage) (unf
 	defer d.mu.Unlock()
 	for _, in := range all {
 		l, _ := s.ownerOf(in.Table)
-		if l != nil && !in.Each(l.Metric(), func(window.Span, []byte, []int64) {}) {
+		if l != nil && !in.IsAnswer() && !in.Each(l.Metric(), func(window.Span, []byte, []int64) {}) {
 			unfit = append(unfit, in.Table)
 		}
 	}
@@ -121,6 +146,12 @@ func (s Shards) Combine(all []sharded.Increments, position json.RawMessage) (unf
 	for _, in := range all {
 		l, table := s.ownerOf(in.Table)
 		if l == nil {
+			continue
+		}
+		if in.IsAnswer() {
+			if l.asked != nil {
+				in.AddAnswer(l.asked.ID, l.asked.exact)
+			}
 			continue
 		}
 		open := spans.Overlap(table.Span, l.Open())

@@ -86,6 +86,11 @@ func (b *Batch) Key(r Row) []byte {
 	return b.keys[g.start:g.end]
 }
 
+// Group returns a row's group. Its key is good only as long as the batch is.
+func (b *Batch) Group(r Row) window.Group {
+	return window.Group{Digest: b.groups[r.Group].digest, Key: b.Key(r)}
+}
+
 // Cell names a row's group in the window that starts at the given time.
 func (b *Batch) Cell(r Row, start int64) window.Cell { return CellOf(b.groups[r.Group].digest, start) }
 

@@ -43,23 +43,39 @@ func (m *Metric) PersonBytes(seconds int64) int64 {
 	}
 	total := scopes*bytesPerScope + windows*bytesPerWindow
 	total += entries * m.entryWords() * bytesPerWord * recordGrowth
-	total += cells * (bytesPerCell + m.longestKey() + width*bytesPerWord*sliceGrowth)
-	if m.Steps == 0 {
-		return total
+	total += cells * m.cellBytes(width)
+	switch {
+	case m.Steps == 0:
+	case m.Plan.Waits(): // each step of each group waits apart, and may until the scope ends
+		waiting := min(maxCells*int64(m.Steps), window.MaxWaiting) + min(maxCells*windows, window.MaxWaiting)
+		total += waiting * (m.entryWords()*bytesPerWord*recordGrowth/2 + bytesPerCell/2 + m.longestKey())
+	default: // each open window keeps what the person added in it, so that they can be erased
+		total += windows * (bytesPerScope + maxCells*(1+width)*bytesPerWord*recordGrowth)
 	}
-
-	// Each group of a running total has an increment and a draw for each step.
-	// Each open window keeps what the person added in it, so that they can be erased.
-	total += cells * int64(m.Steps) * (1 + 2*width) * bytesPerWord * sliceGrowth
-	total += windows * (bytesPerScope + maxCells*(1+width)*bytesPerWord*recordGrowth)
 	return total
+}
+
+// cellBytes returns what a cell of so many accumulators takes. Each group of a
+// running total has an increment and a draw for each step as well.
+func (m *Metric) cellBytes(width int64) int64 {
+	words := width + int64(m.Steps)*(1+2*width)
+	return bytesPerCell + m.longestKey() + words*bytesPerWord*sliceGrowth
 }
 
 // PersonDraws returns the most draws of noise that one person's events can cause in one scope.
 func (m *Metric) PersonDraws() int64 {
 	// A running total draws at each step, from a sampler that is several times as fast.
 	const stepsPerDraw = 8
-	return int64(m.MaxCells) * int64(m.Plan.Width()) * int64(1+m.Steps/stepsPerDraw)
+	return int64(m.MaxCells) * m.CellDraws() * int64(1+m.Steps/stepsPerDraw)
+}
+
+// CellDraws returns the draws that one person can cause by opening a cell. Where
+// events wait, a cell is made only to be released, and one that stays hidden takes a single draw.
+func (m *Metric) CellDraws() int64 {
+	if m.Plan.Waits() {
+		return 1
+	}
+	return int64(m.Plan.Width())
 }
 
 // mostTouched returns how many of a grid's spans a stretch of time can reach into.
@@ -74,6 +90,10 @@ func mostTouched(g window.Grid, seconds int64) int64 {
 
 // entryWords returns at least the size of one person's allowance for one cell.
 func (m *Metric) entryWords() int64 {
+	if m.Plan.Waits() {
+		person, cell := m.Plan.Layout().Words()
+		return int64(cell + (person+m.MaxCells-1)/m.MaxCells)
+	}
 	words := int64(2)
 	for _, measure := range m.Plan.Bounds().Measures {
 		words += 3

@@ -2,41 +2,41 @@ package metric
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
 
 	"github.com/noisefloor-dp/noisefloor/internal/config"
 	"github.com/noisefloor-dp/noisefloor/mechanism"
-	"github.com/noisefloor-dp/noisefloor/sink"
+	"github.com/noisefloor-dp/noisefloor/window"
 )
 
-// kinds lists the settings that each kind of measure needs and may have.
+// kinds lists the settings that each kind of measure needs, the bounds that are
+// learned if any of them is left out, and what else it may have.
 var kinds = map[mechanism.Kind]struct {
-	needs, may []string
-	example    string
+	needs, bounds, may []string
+	example            string
 }{
 	mechanism.People: {example: "{name: buyers, kind: people}"},
 	mechanism.Capped: {example: "{name: at_cap, kind: capped}"},
-	mechanism.Count:  {needs: []string{"max_events"}, example: "{name: views, kind: count, max_events: 20}"},
+	mechanism.Count:  {bounds: []string{"max_events"}, example: "{name: views, kind: count, max_events: 20}"},
 	mechanism.Sum: {
-		needs: []string{"field", "max_total"}, may: []string{"min_total"},
+		needs: []string{"field"}, bounds: []string{"max_total"}, may: []string{"min_total"},
 		example: "{name: revenue, kind: sum, field: amount, min_total: 0, max_total: 500}",
 	},
 	mechanism.Mean: {
-		needs:   []string{"field", "min", "max", "max_events"},
+		needs: []string{"field"}, bounds: []string{"min", "max", "max_events"},
 		example: "{name: basket, kind: mean, field: quantity, min: 0, max: 50, max_events: 10}",
 	},
 	mechanism.Variance: {
-		needs:   []string{"field", "min", "max", "max_events"},
+		needs: []string{"field"}, bounds: []string{"min", "max", "max_events"},
 		example: "{name: spread, kind: variance, field: quantity, min: 0, max: 50, max_events: 10}",
 	},
 	mechanism.Quantile: {
-		needs: []string{"field", "min", "max", "max_events"}, may: []string{"q"},
+		needs: []string{"field"}, bounds: []string{"min", "max", "max_events"}, may: []string{"q"},
 		example: "{name: p95, kind: quantile, q: 0.95, field: ms, min: 0, max: 5000, max_events: 10}",
 	},
 	mechanism.Histogram: {
-		needs:   []string{"field", "bins", "max_events"},
+		needs: []string{"field", "bins"}, bounds: []string{"max_events"},
 		example: "{name: ms, kind: histogram, field: ms, bins: [100, 300, 1000], max_events: 10}",
 	},
 }
@@ -56,18 +56,45 @@ func checkMeasures(defs []config.Measure) ([]mechanism.Measure, *config.Error) {
 		if err != nil {
 			return nil, err.Under("measures[%d]", i)
 		}
-		measures = append(measures, mechanism.Measure{
-			Kind:      mechanism.Kind(def.Kind),
-			MaxEvents: valueOf(def.MaxEvents),
-			Min:       valueOf(cmp.Or(def.Min, def.MinTotal)),
-			Max:       valueOf(cmp.Or(def.Max, def.MaxTotal)),
-			Weight:    valueOf(def.Weight),
-			Bins:      def.Bins,
-			Q:         *cmp.Or(def.Q, new(0.5)),
-			Field:     def.Field,
-		})
+		measures = append(measures, convert(def))
 	}
 	return measures, nil
+}
+
+func convert(def config.Measure) mechanism.Measure {
+	given := givenSettings(def)
+	m := mechanism.Measure{
+		Kind:      mechanism.Kind(def.Kind),
+		MaxEvents: valueOf(def.MaxEvents),
+		Min:       valueOf(cmp.Or(def.Min, def.MinTotal)),
+		Max:       valueOf(cmp.Or(def.Max, def.MaxTotal)),
+		Weight:    valueOf(def.Weight),
+		Bins:      def.Bins,
+		Q:         *cmp.Or(def.Q, new(0.5)),
+		Field:     def.Field,
+	}
+	m.Learn = slices.ContainsFunc(kinds[m.Kind].bounds, func(name string) bool { return !given[name] })
+
+	// Beside a typed max_total, min_total is 0 by default. Where the bound is learned
+	// nothing is assumed, so refunds and losses count in full.
+	if m.Learn && m.Kind != mechanism.Count && m.Kind != mechanism.Histogram {
+		m.Min = *cmp.Or(def.Min, def.MinTotal, new(-window.Unbounded))
+		m.Max = *cmp.Or(def.Max, def.MaxTotal, new(window.Unbounded))
+	}
+	return m
+}
+
+func givenSettings(def config.Measure) map[string]bool {
+	return map[string]bool{
+		"field":      def.Field != "",
+		"max_events": def.MaxEvents != nil,
+		"q":          def.Q != nil,
+		"bins":       def.Bins != nil,
+		"min":        def.Min != nil,
+		"max":        def.Max != nil,
+		"min_total":  def.MinTotal != nil,
+		"max_total":  def.MaxTotal != nil,
+	}
 }
 
 func checkMeasure(def config.Measure) *config.Error {
@@ -78,18 +105,9 @@ func checkMeasure(def config.Measure) *config.Error {
 	if def.Weight != nil && !(*def.Weight > 0) {
 		return config.Errorf("weight", "must be above 0")
 	}
-	given := map[string]bool{
-		"field":      def.Field != "",
-		"max_events": def.MaxEvents != nil,
-		"q":          def.Q != nil,
-		"bins":       def.Bins != nil,
-		"min":        def.Min != nil,
-		"max":        def.Max != nil,
-		"min_total":  def.MinTotal != nil,
-		"max_total":  def.MaxTotal != nil,
-	}
+	given := givenSettings(def)
 	for _, name := range sortedKeys(given) {
-		if given[name] && !slices.Contains(kind.needs, name) && !slices.Contains(kind.may, name) {
+		if given[name] && !slices.Contains(slices.Concat(kind.needs, kind.bounds, kind.may), name) {
 			return config.Errorf(name, "does not apply to kind %s; write it like %s", def.Kind, kind.example)
 		}
 	}
@@ -97,6 +115,9 @@ func checkMeasure(def config.Measure) *config.Error {
 		if !given[name] {
 			return config.Errorf(name, "is needed for kind %s, as in %s", def.Kind, kind.example)
 		}
+	}
+	if def.MaxEvents != nil && *def.MaxEvents < 1 {
+		return config.Errorf("max_events", "must be 1 or more; leave it out to have it learned")
 	}
 	return config.CheckName("name", def.Name)
 }
@@ -109,34 +130,4 @@ func sortedKeys[K ~string, V any](m map[K]V) []string {
 		keys = append(keys, string(key))
 	}
 	return keys
-}
-
-// Outputs describes the numbers in each of a definition's rows. A histogram has
-// one for each bin, named like ms[100,300).
-func Outputs(def config.Metric) (outputs []sink.Measure) {
-	for _, m := range def.Measures {
-		out := sink.Measure{Name: m.Name}
-		switch mechanism.Kind(m.Kind) {
-		case mechanism.People, mechanism.Capped:
-			out.Whole = true
-		case mechanism.Count:
-			out.Whole = true
-			out.Adds = true
-		case mechanism.Sum:
-			out.Adds = true
-		case mechanism.Mean, mechanism.Quantile:
-			out.Within = &[2]float64{*m.Min, *m.Max}
-		case mechanism.Variance:
-			out.Within = &[2]float64{0, (*m.Max - *m.Min) * (*m.Max - *m.Min) / 4}
-		case mechanism.Histogram:
-			from := "-inf"
-			for _, edge := range m.Bins {
-				outputs = append(outputs, sink.Measure{Name: fmt.Sprintf("%s[%s,%s)", m.Name, from, plain(edge)), Whole: true, Adds: true})
-				from = plain(edge)
-			}
-			out = sink.Measure{Name: fmt.Sprintf("%s[%s,inf)", m.Name, from), Whole: true, Adds: true}
-		}
-		outputs = append(outputs, out)
-	}
-	return outputs
 }

@@ -54,6 +54,9 @@ type Metric struct {
 type Terms struct {
 	K     int     `json:"k"`
 	Delta float64 `json:"delta"`
+
+	MaxCells int  `json:"max_cells,omitempty"` // if its definition leaves that out, and a person can touch several
+	Shared   bool `json:"shared,omitempty"`    // some of its measures share a draw, which none did in format 1
 }
 
 // Limits on a definition.
@@ -209,7 +212,7 @@ func paramError(err error, def config.Metric) *config.Error {
 // Fingerprints are stored, so the parts and their order must never change.
 func (m *Metric) fingerprint(measures []mechanism.Measure) string {
 	def := m.Definition
-	parts := []any{def.Dataset, m.Windows.Size.String(), m.PerPeriod, def.Where, def.Epsilon, def.Delta, m.MaxCells, m.Terms.K, m.Plan.Law(), m.Steps}
+	parts := []any{def.Dataset, m.Windows.Size.String(), m.PerPeriod, def.Where, def.Epsilon, def.Delta, m.typedCells(), m.Terms.K, m.Plan.Law(), m.Steps}
 	parts = append(parts, append([]string{}, def.GroupBy...), m.Declared)
 	for _, name := range sortedKeys(def.Derive) {
 		parts = append(parts, name, def.Derive[name])

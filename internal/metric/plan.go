@@ -134,6 +134,9 @@ func (m *Metric) capWords() string {
 func (m *Metric) explainMeasure(i int) (report.Noise, string) {
 	measure := m.Definition.Measures[i]
 	n := report.Noise{Name: measure.Name, Kind: measure.Kind, Scale: significant(m.Plan.Scale(i), 6), Margin: m.Plan.Margin(i, typicalEvents)}
+	if m.Plan.Learns(i) {
+		return report.Noise{Name: measure.Name, Kind: measure.Kind}, fmt.Sprintf("The bound of %s is learned from the data, and its noise follows from that.", n.Name)
+	}
 	var note string
 	switch mechanism.Kind(measure.Kind) {
 	case mechanism.Histogram:

@@ -1,6 +1,10 @@
 package metric
 
-import "time"
+import (
+	"time"
+
+	"github.com/noisefloor-dp/noisefloor/window"
+)
 
 // MaxAnalystWork is the most that the Work of one analyst's metrics and queries
 // may add up to. An analyst can make a metric do its most for one person's events
@@ -47,6 +51,9 @@ func (m *Metric) countingWork() time.Duration {
 	cells := float64(m.MaxCells) * min(1+float64(len(m.Definition.Measures))/4, 4)
 	if m.Steps > 0 {
 		cells *= 2
+	}
+	if m.Steps > 0 && m.Plan.Waits() { // each step that waits is an entry too
+		cells += 2 * min(cells*float64(m.Steps), window.MaxWaiting)
 	}
 
 	work := float64(eventWork)

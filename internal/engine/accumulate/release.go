@@ -24,26 +24,34 @@ func (a *Windows) Detach(span window.Span, places journal.Places) *Detached {
 
 // Release draws whatever noise the window still lacks, and returns the cells that
 // may show. It panics if it is called twice. m is the metric under whose masks the
-// window was read.
+// window was read. If its plan waits, learned is the bounds under which the window
+// was settled.
 //
 // A running total's steps share their period's totals. So release those in order,
 // and not while anything else uses the [Windows] that they came from.
-func (d *Detached) Release(m *metric.Metric) sink.Release {
+func (d *Detached) Release(m *metric.Metric, learned mechanism.Learned) sink.Release {
 	w := d.window
 	var cells []mechanism.Cell
+	outputs := m.OutputsUnder(learned)
 	switch {
-	case w.aggregate != nil:
-		cells = w.aggregate.Release(m.Declared)
-	case w.step < m.Steps:
-		cells = w.period.totals.Release(w.step, m.Declared)
-	default: // the clocks went back by over an hour, and the plan has no noise for this step
+	case w.aggregate == nil && w.step >= m.Steps:
+		// The clocks went back by over an hour, and the plan has no noise for this step.
 		return Blank(m, w.Span, sink.Lost)
+	case len(outputs) == 0: // there are too few people to learn any bound from
+		outputs = metric.Outputs(m.Definition)
+		for _, group := range m.Declared {
+			cells = append(cells, mechanism.Cell{Group: group})
+		}
+	case w.aggregate != nil:
+		cells = w.aggregate.ReleaseUnder(learned, m.Declared)
+	default:
+		cells = w.period.totals.ReleaseUnder(learned, w.step, m.Declared)
 	}
 
 	r := Blank(m, w.Span, sink.Suppressed)
 	r.GroupBy = m.Definition.GroupBy
 	r.Renoise = m.Renoise()
-	r.Measures = metric.Outputs(m.Definition)
+	r.Measures = outputs
 	if w.period != nil {
 		r.Since = time.Unix(w.scope.Start, 0).UTC()
 	}

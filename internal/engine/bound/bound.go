@@ -1,6 +1,9 @@
 // Package bound keeps one metric's allowances. Events go in, and what each may add
 // to its cell comes out. This is the only place where a person's part is bounded.
 //
+// Where the metric's plan waits, nothing comes out as events go in. They wait in
+// the table until [Table.Settle] bounds their window.
+//
 // It knows nothing of noise or of the ledger. All that it holds is exact, so it is
 // secret, and is destroyed when its scope ends.
 package bound
@@ -35,8 +38,18 @@ type Table struct {
 
 type scope struct {
 	window.Span
-	allowances *window.Allowances
+	allowances *window.Allowances // unless the plan waits
+	waiting    *window.Waiting    // if it does
+	people                        // whichever of those it has
 	journal    journal.Journal
+}
+
+// people is what both kinds of allowances can do.
+type people interface {
+	Prefetch([]window.Person)
+	Checkpoint(emit func(part []byte)) (passEnded bool)
+	Restore(part []byte) error
+	Bytes() int64
 }
 
 // place is where an event's time puts it.
@@ -90,6 +103,10 @@ func (t *Table) Add(b *ingest.Batch, s *ingest.Selection, open window.Span, out 
 		}
 
 		values := s.Values[i*width : (i+1)*width]
+		if waiting := at.scope.waiting; waiting != nil {
+			waiting.Add(event.Person, b.Group(row), at.Start, values)
+			continue
+		}
 		if at.step != nil {
 			t.addRunning(at.step, b, row, values, out)
 			continue
@@ -110,21 +127,20 @@ func (t *Table) prefetch(b *ingest.Batch, rows []ingest.Row) {
 	for _, row := range rows {
 		t.ahead = append(t.ahead, b.Events[row.Event].Person)
 	}
-	t.last.scope.allowances.Prefetch(t.ahead)
+	t.last.scope.Prefetch(t.ahead)
 }
 
 func (t *Table) placeAt(time int64) place {
 	at := place{Span: t.metric.Windows.At(time)}
 	switch {
 	case t.skipped[at.Start]:
-	case t.metric.Steps == 0:
+	case t.metric.Steps > 0 && t.metric.StepOf(at.Span) >= t.metric.Steps:
+		// A step past the last comes only if the clocks go back by over an hour, as Antarctica/Troll's do.
+	case t.metric.Steps == 0 || t.metric.Plan.Waits():
 		at.scope = t.scopeAt(time)
 	default:
-		// A step past the last comes only if the clocks go back by over an hour, as Antarctica/Troll's do.
-		if s := t.stepAt(at.Span); s.number < t.metric.Steps {
-			at.scope = s.scope
-			at.step = s
-		}
+		at.step = t.stepAt(at.Span)
+		at.scope = at.step.scope
 	}
 	return at
 }
@@ -136,12 +152,24 @@ func (t *Table) scopeAt(time int64) *scope {
 	span := t.metric.Scopes.At(time)
 	s := t.scopes[span.Start]
 	if s == nil {
-		allowances, err := window.NewAllowances(t.metric.Plan.Bounds())
-		if err != nil {
-			panic(err) // a plan's bounds are valid
-		}
-		s = &scope{Span: span, allowances: allowances}
+		s = t.newScope(span)
 		t.scopes[span.Start] = s
+	}
+	return s
+}
+
+func (t *Table) newScope(span window.Span) *scope {
+	s := &scope{Span: span}
+	var err error
+	if plan := t.metric.Plan; plan.Waits() {
+		s.waiting, err = window.NewWaiting(plan.Layout())
+		s.people = s.waiting
+	} else {
+		s.allowances, err = window.NewAllowances(plan.Bounds())
+		s.people = s.allowances
+	}
+	if err != nil {
+		panic(err) // a plan's bounds are valid
 	}
 	return s
 }
@@ -187,7 +215,7 @@ func (t *Table) Bytes() int64 {
 	const overhead = 400 // of a scope or a step with nothing in it
 	total := overhead * int64(len(t.scopes)+len(t.steps))
 	for _, s := range t.scopes {
-		total += s.allowances.Bytes()
+		total += s.Bytes()
 	}
 	for _, s := range t.steps {
 		if s.additions != nil {

@@ -15,7 +15,7 @@ func stepTable(start int64) string { return store.TimeKey(start) }
 // Checkpoint stores what has changed.
 func (t *Table) Checkpoint(places journal.Places) {
 	for _, s := range t.scopes {
-		s.journal.Write(places(s.Span, allowancesTable), s.allowances.Checkpoint)
+		s.journal.Write(places(s.Span, allowancesTable), s.Checkpoint)
 	}
 	for _, s := range t.steps {
 		if s.additions != nil {
@@ -30,7 +30,7 @@ func (t *Table) Stored(scope window.Span) journal.Journal { return t.scopes[scop
 // Owns reports whether a stored table is one that [Table.Restore] reads.
 func (t *Table) Owns(table string) bool {
 	_, notAWindow := store.ParseTimeKey(table)
-	return table == allowancesTable || t.metric.Steps > 0 && notAWindow == nil
+	return table == allowancesTable || t.metric.Steps > 0 && !t.metric.Plan.Waits() && notAWindow == nil
 }
 
 // Restore reads back one part. After an error the table must not be used.
@@ -56,5 +56,5 @@ func (t *Table) RestoreAllowances(scope window.Span, number uint64, part []byte)
 	if err := s.journal.Restored(number); err != nil {
 		return err
 	}
-	return s.allowances.Restore(part)
+	return s.Restore(part)
 }

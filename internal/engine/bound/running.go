@@ -9,8 +9,7 @@ import (
 // step is one open window of a running total.
 type step struct {
 	window.Span
-	scope  *scope
-	number int // in its scope, from 0
+	scope *scope
 
 	// An allowance spans the steps, so it cannot say what a person added in this
 	// one. Erasure needs that, since it must leave released steps alone.
@@ -21,7 +20,7 @@ type step struct {
 func (t *Table) stepAt(w window.Span) *step {
 	s := t.steps[w.Start]
 	if s == nil {
-		s = &step{Span: w, scope: t.scopeAt(w.Start), number: t.metric.StepOf(w)}
+		s = &step{Span: w, scope: t.scopeAt(w.Start)}
 		if t.erasable {
 			s.additions = window.NewAdditions(t.metric.Plan.Bounds())
 		}

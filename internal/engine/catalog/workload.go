@@ -32,7 +32,7 @@ type Workload struct {
 
 // WorkloadOf returns the workload of a metric that holds so many seconds of event time at once.
 func WorkloadOf(m *metric.Metric, seconds int64) Workload {
-	return Workload{m.Work, int64(m.Plan.Width()), m.PersonDraws(), m.PersonBytes(seconds)}
+	return Workload{m.Work, m.CellDraws(), m.PersonDraws(), m.PersonBytes(seconds)}
 }
 
 // Plus returns the workload of doing both.

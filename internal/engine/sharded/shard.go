@@ -9,6 +9,7 @@ import (
 	"github.com/noisefloor-dp/noisefloor/internal/base/spans"
 	"github.com/noisefloor-dp/noisefloor/internal/engine/bound"
 	"github.com/noisefloor-dp/noisefloor/internal/engine/journal"
+	"github.com/noisefloor-dp/noisefloor/internal/engine/learn"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest"
 	"github.com/noisefloor-dp/noisefloor/internal/metric"
 	"github.com/noisefloor-dp/noisefloor/internal/store"
@@ -24,6 +25,12 @@ type Table struct {
 	Name   string                 `json:"name"`
 	Open   window.Span            `json:"open"` // its start is the closing mark
 	Routes map[string]window.Span `json:"routes"`
+
+	// These are for a metric whose events wait. Its windows take some steps between
+	// their mark and their closing, and their allowances must last through those.
+	Closed   int64           `json:"closed,omitempty"`
+	Asking   *Asking         `json:"asking,omitempty"`
+	Settling *learn.Settling `json:"settling,omitempty"`
 }
 
 // Shard is one shard's tables. As JSON it is the list of their parts in the
@@ -38,6 +45,9 @@ type heldTable struct {
 	// refill allowances, so the table takes nothing more.
 	Lost   bool       `json:"lost,omitempty"`
 	Scopes [][3]int64 `json:"scopes,omitempty"` // of each: its start, its first part and the one after its last
+
+	Answered string `json:"answered,omitempty"` // the last survey
+	Settled  int64  `json:"settled,omitempty"`  // the end of the last window whose events it has bounded
 
 	// These are nil until it has an event.
 	metric     *metric.Metric
@@ -89,31 +99,40 @@ func (s *Shard) Add(route string, b *ingest.Batch) (late int64) {
 
 // Follow takes the releaser's newest tables, and destroys the scopes that they no longer have.
 func (s *Shard) Follow(tables []Table, out Output) {
-	s.send(out)
+	for _, next := range tables {
+		if !slices.ContainsFunc(s.Tables, func(t *heldTable) bool { return t.Name == next.Name }) {
+			s.Tables = append(s.Tables, &heldTable{Table: Table{Name: next.Name, Open: next.Open, Closed: next.Closed}})
+		}
+	}
 	for _, t := range s.Tables {
 		i := slices.IndexFunc(tables, func(next Table) bool { return next.Name == t.Name })
 		if i < 0 {
 			t.Open = window.Span{}
-		} else {
-			t.Open = window.Span{Start: max(t.Open.Start, tables[i].Open.Start), End: tables[i].Open.End}
-			t.Routes = tables[i].Routes
+			continue
 		}
+		next := tables[i]
+		t.Open = window.Span{Start: max(t.Open.Start, next.Open.Start), End: next.Open.End}
+		t.Routes = next.Routes
+		t.Closed = max(t.Closed, next.Closed)
+		t.followSteps(next, out)
+	}
+	s.send(out)
+	for _, t := range s.Tables {
 		t.endClosedScopes(out)
 	}
 	s.Tables = slices.DeleteFunc(s.Tables, func(t *heldTable) bool { return t.Open == window.Span{} })
-	for _, next := range tables {
-		if !slices.ContainsFunc(s.Tables, func(t *heldTable) bool { return t.Name == next.Name }) {
-			s.Tables = append(s.Tables, &heldTable{Table: next})
-		}
-	}
 }
 
 func (t *heldTable) endClosedScopes(out Output) {
 	if t.allowances == nil {
 		return
 	}
+	needed := t.Open
+	if t.metric.Plan.Waits() && needed != (window.Span{}) {
+		needed.Start = max(t.Closed, t.Settled)
+	}
 	for scope := range t.allowances.Scopes() {
-		if !spans.Meet(scope, t.Open) {
+		if !spans.Meet(scope, needed) {
 			t.allowances.EndScope(scope.Start, t.places(out))
 		}
 	}

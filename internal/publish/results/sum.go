@@ -33,6 +33,7 @@ type cellSum struct {
 type measureSum struct {
 	parts int
 	value float64
+	short float64 // what learned bounds have cut off
 	noise tails.Spread
 }
 
@@ -91,6 +92,7 @@ func (s *sum) count(r sink.Release, sign int) {
 			m := cmp.Or(c.measures[name], &measureSum{})
 			m.parts += sign
 			m.value += float64(sign) * e.Value
+			m.short += float64(sign) * e.Shortfall
 			m.noise = m.noise.Add(tails.Of(e.Scale, e.Draws), float64(sign))
 			c.measures[name] = m
 			if m.parts == 0 {
@@ -146,8 +148,9 @@ func (c *cellSum) cell(measures []sink.Measure, parts int) sink.Cell {
 			margin = max(0, math.Ceil(m.noise.Plus(rounding).Margin()-0.5))
 		}
 		e.Value = tails.Round(m.value, e.Scale)
-		e.Low = tails.Round(m.value-margin, e.Scale)
-		e.High = tails.Round(m.value+margin, e.Scale)
+		e.Shortfall = tails.Round(m.short, e.Scale)
+		e.Low = tails.Round(m.value-margin+min(e.Shortfall, 0), e.Scale)
+		e.High = tails.Round(m.value+margin+max(e.Shortfall, 0), e.Scale)
 		out.Estimates = append(out.Estimates, e)
 		out.Missing = max(out.Missing, parts-m.parts)
 	}

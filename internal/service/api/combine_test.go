@@ -27,7 +27,7 @@ func TestRollUpsAndTrailingSumsAreFreeAndMarkWhatTheyLack(t *testing.T) {
 	page := read("q/results?rollup=1h&from=2026-03-02T09:00:00Z")
 	Equal(t, "by the hour", Brief(page.Rows), "09:00 / views=4006; 09:00 /odd views=400 partial; 10:00 / views=1004 partial")
 	Equal(t, "windows that are lacking", []int{page.Rows[0].Missing, page.Rows[1].Missing}, []int{0, 2})
-	Equal(t, "the interval of four draws of scale 4", page.Rows[0].Values["views"], sink.Value{Value: 4006, Low: 3983, High: 4029})
+	Equal(t, "the interval of four draws of scale 2", page.Rows[0].Values["views"], sink.Value{Value: 4006, Low: 3995, High: 4017})
 	Contains(t, page.Notes, "people cannot be summed")
 	Equal(t, "the top of a trailing half hour", Brief(read("q/results?trailing=30m&top=1&from=2026-03-02T09:00:00Z&to=2026-03-02T09:45:00Z").Rows), "09:00 / views=2001; 09:15 / views=2003; 09:30 / views=2005")
 	first := read("q/results?rollup=1h&from=2026-03-02T09:00:00Z&limit=2")

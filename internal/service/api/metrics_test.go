@@ -41,12 +41,12 @@ func TestAMistakeIsAProblemDocumentThatNamesTheFieldAndTheFix(t *testing.T) {
 		{`"shop"`, `"shops"`, "body.dataset", "GET /v1/datasets"},
 		{`:3,`, `:101,`, "body.epsilon", "at most 100"},
 		{`:3,`, `:"three",`, "body.epsilon", "expected number"},
-		{`"max_cells":2,`, ``, "body.max_cells", "such as max_cells: 3"},
+		{`"max_cells":2,`, `"max_cells":0,`, "body.max_cells", "must be from 1"},
 		{`"max_cells"`, `"maxcells"`, "body.maxcells", "unexpected property"},
 		{`"max_cells"`, `"group_by":["email"],"max_cells"`, "body.group_by[0]", "confidential"},
 		{`"max_cells"`, `"group_by":["user"],"max_cells"`, "body.group_by[0]", "person field"},
 		{`"max_cells"`, `"where":"ts > 0","max_cells"`, "body.where", "add the line"},
-		{`"kind":"people"`, `"kind":"sum","field":"amount"`, "body.measures[0].max_total", "max_total: 500"},
+		{`"kind":"people"`, `"kind":"sum"`, "body.measures[0].field", "field: amount"},
 		{`"kind":"people"`, `"kind":"sum","field":"amount","max_total":1e18`, "body.measures[0].max_total", "overflow"},
 	} {
 		reply := s.Want(http.StatusUnprocessableEntity, "POST /v1/metrics", strings.Replace(visits, mistake[0], mistake[1], 1))

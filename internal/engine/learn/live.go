@@ -1,0 +1,167 @@
+package learn
+
+import (
+	"cmp"
+
+	"github.com/noisefloor-dp/noisefloor/internal/metric"
+	"github.com/noisefloor-dp/noisefloor/internal/store"
+	"github.com/noisefloor-dp/noisefloor/mechanism"
+	"github.com/noisefloor-dp/noisefloor/window"
+)
+
+// Live is what one live version has learned. It is not safe for concurrent use.
+//
+// Before each window closes, take every survey that [Live.Next] asks for, and then
+// bound the window's events as [Live.Settle] says.
+type Live struct {
+	metric  *metric.Metric
+	key     string
+	history *History
+	state   liveState
+}
+
+type liveState struct {
+	Bounds mechanism.Learned `json:"bounds"`
+
+	// The rest is about one scope.
+	Scope window.Span `json:"scope"`
+	// Early is set if the scope began with nothing to go by. It then has early
+	// surveys, and its share is halved. That must never change within the scope.
+	Early     bool  `json:"early,omitempty"`
+	NextEarly int64 `json:"next_early,omitempty"` // the first window to end by then has one
+	Gap       int64 `json:"gap,omitempty"`        // in seconds, since the one before
+	// Fixed is set once a running total has bounded anything. Its units must then stand for the same all period.
+	Fixed bool `json:"fixed,omitempty"`
+
+	// The ends of the last windows for which these were done.
+	ValuesAsked int64 `json:"values_asked,omitempty"`
+	Surveyed    int64 `json:"surveyed,omitempty"`
+	Settled     int64 `json:"settled,omitempty"`
+}
+
+// Settling says how to bound the events of one window, and of any before it that still wait.
+type Settling struct {
+	window.Closing
+	Limits []window.Limit `json:"limits"`
+}
+
+// NewLive returns a version that has learned nothing. id names the version in the store.
+func NewLive(m *metric.Metric, id string) *Live { return &Live{metric: m, key: liveKey + id} }
+
+// Load reads what the version has stored. If history is nil, it reads that too.
+func (l *Live) Load(s *store.Store, history *History) error {
+	_, err := s.Read(l.key, &l.state)
+	l.history = history
+	if history == nil {
+		l.history = NewHistory(l.metric)
+		err = cmp.Or(err, l.history.Load(s))
+	}
+	return err
+}
+
+// Forget deletes the record of a version that has ended. Its surveys stay, for the next.
+func Forget(b *store.Batch, id string) { b.Delete(liveKey + id) }
+
+// Bounds returns the bounds in force. They never change; new ones take their place.
+func (l *Live) Bounds() mechanism.Learned { return l.state.Bounds }
+
+func (l *Live) isPaced() bool { return l.metric.Scopes != l.metric.Windows }
+
+func (l *Live) learn(at int64) {
+	if !l.state.Fixed {
+		l.state.Bounds = l.metric.Plan.Learn(l.history.Nearest(at), l.state.Bounds, l.isPaced())
+	}
+}
+
+func (l *Live) closing(w window.Span) window.Closing {
+	return window.Closing{Through: w.End, Last: w.End == l.metric.Scopes.At(w.Start).End}
+}
+
+// Next returns the survey that must be taken before a window closes, if any is left.
+func (l *Live) Next(w window.Span) (ask window.Ask, needed bool) {
+	if scope := l.metric.Scopes.At(w.Start); scope != l.state.Scope {
+		l.begin(scope)
+	}
+	s := &l.state
+	surveys, values := l.metric.Plan.Surveys()
+	ask.Closing = l.closing(w)
+	ask.Early = !ask.Last
+	ask.Values = values && s.ValuesAsked < w.End
+	isDue := ask.Last || s.Early && !s.Fixed && s.NextEarly <= w.End
+	return ask, surveys && isDue && s.Surveyed < w.End
+}
+
+func (l *Live) begin(scope window.Span) {
+	l.state = liveState{Bounds: l.state.Bounds, Scope: scope}
+	if l.isPaced() || l.state.Bounds == nil { // any other is about to learn from a survey of its own
+		l.learn(scope.End)
+	}
+	showsAny, _ := l.metric.Shows(l.state.Bounds)
+	l.state.Early = l.isPaced() && (!showsAny || !l.history.hasWholeScope())
+}
+
+// Take adds noise to the survey that [Live.Next] asked for, learns from it, and
+// stores all that. The scope must be paid for. The version has read the scope's
+// events from seenFrom on.
+func (l *Live) Take(b *store.Batch, ask window.Ask, exact [][]int64, seenFrom int64, noise mechanism.Noise) {
+	s := &l.state
+	sawLittle := l.isPaced() && seenFrom > s.Scope.Start+(s.Scope.End-s.Scope.Start)/2
+	l.history.Add(ask.Through, mechanism.Survey{
+		Provisional: ask.Early || sawLittle,
+		Paced:       l.isPaced(),
+		Answers:     l.metric.Plan.Answer(exact, s.Early, noise),
+	})
+	_, showedAll := l.metric.Shows(s.Bounds)
+	l.learn(ask.Through)
+	if ask.Values {
+		s.ValuesAsked = ask.Through
+	} else {
+		s.Surveyed = ask.Through
+		l.scheduleEarly(ask.Through, showedAll)
+	}
+	l.history.Save(b)
+	b.Put(l.key, s)
+}
+
+// scheduleEarly doubles the gap between early surveys, since each visits everyone.
+// But while some measure has no bound, they stay frequent.
+func (l *Live) scheduleEarly(through int64, showedAll bool) {
+	const whileLacking = 96 // in a scope
+	s := &l.state
+	last := l.metric.Windows.At(through - 1)
+	_, showsAll := l.metric.Shows(s.Bounds)
+	s.Gap *= 2
+	switch {
+	case !showsAll:
+		s.Gap = min(s.Gap, (s.Scope.End-s.Scope.Start)/whileLacking)
+	case !showedAll: // the first bounds rest on the fewest people, so look again soon
+		s.Gap = 0
+	}
+	s.Gap = max(s.Gap, last.End-last.Start)
+	s.NextEarly = through + s.Gap
+}
+
+// Settle notes that a window is bounded under the present bounds, and reports
+// whether that is new. Nothing more is learned until the window has closed.
+//
+// A running total that has nothing to show yet is not settled. Its events wait on,
+// and are in its total once it has.
+func (l *Live) Settle(b *store.Batch, w window.Span) (isNew bool) {
+	s := &l.state
+	showsAny, _ := l.metric.Shows(s.Bounds)
+	if s.Settled >= w.End || l.metric.Steps > 0 && !showsAny {
+		return false
+	}
+	s.Settled = w.End
+	s.Fixed = l.metric.Steps > 0
+	b.Put(l.key, s)
+	return true
+}
+
+// Settling returns how the window that ends at a time is bounded, if it is the last that was settled.
+func (l *Live) Settling(end int64) *Settling {
+	if l.state.Settled != end {
+		return nil
+	}
+	return &Settling{l.closing(l.metric.Windows.At(end - 1)), l.state.Bounds.Limits()}
+}

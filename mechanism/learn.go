@@ -1,0 +1,306 @@
+package mechanism
+
+import (
+	"math"
+	"slices"
+	"strconv"
+
+	"github.com/noisefloor-dp/noisefloor/window"
+)
+
+// Bound is what surveys and parameters say of one track.
+type Bound struct {
+	window.Limit
+	// Low and High are the ends of a Quantile's bins, or of the values that were seen.
+	Low  float64 `json:"low,omitempty"`
+	High float64 `json:"high,omitempty"`
+
+	Passed      float64 `json:"passed,omitempty"`      // about what share of people passed it
+	Lost        float64 `json:"lost,omitempty"`        // and of their total it cut off, if it was learned
+	Provisional bool    `json:"provisional,omitempty"` // it was learned from only a part of a scope
+}
+
+// Learned is the bounds of a plan that [Plan.Waits], one for each of its tracks.
+type Learned []Bound
+
+// Limits returns what [window.Waiting] needs of the bounds.
+func (l Learned) Limits() []window.Limit {
+	limits := make([]window.Limit, len(l))
+	for i, b := range l {
+		limits[i] = b.Limit
+	}
+	return limits
+}
+
+func (l Learned) has(track int) bool { return track < len(l) && l[track].Lengths != nil }
+
+// Shows returns a measure's bound, and reports whether it has one and so has values.
+func (p *Plan) Shows(learned Learned, measure int) (Bound, bool) {
+	track := p.measures[measure].track
+	if !learned.has(track) || p.params.Selects() && !learned.has(testedTrack) {
+		return Bound{}, false
+	}
+	return learned[track], true
+}
+
+// leastBounds returns the bounds that follow from the parameters, and lengths of 1 for the rest.
+func (p *Plan) leastBounds() (learned Learned) {
+	for i, t := range p.tracks {
+		b := Bound{Limit: window.Limit{Lengths: t.lengths}}
+		if b.Lengths == nil {
+			b.Lengths = slices.Repeat([]float64{1}, p.layout.Tracks[i].Parts())
+		}
+		learned = append(learned, b)
+	}
+	return learned
+}
+
+// Learn returns the bounds that some surveys suggest. Give the nearest in time
+// first. Where they show too few people, a bound stays as it was in last, which may
+// be nil. Set paced if the scope's windows will be settled one by one.
+//
+// It only post-processes, so it costs nothing, and may be called any number of times.
+func (p *Plan) Learn(surveys []Survey, last Learned, paced bool) Learned {
+	learned := make(Learned, len(p.tracks))
+	if len(last) == len(learned) {
+		copy(learned, last)
+	}
+	surveys = slices.DeleteFunc(slices.Clone(surveys), func(s Survey) bool { return len(s.Answers) != len(p.layout.Questions) })
+	l := learner{Plan: p, surveys: surveys, paced: paced}
+	l.threshold = float64(p.Threshold())
+	if f, found := l.find(window.Groups, 0, 0, sharp); found {
+		l.groups = slices.DeleteFunc(f.counts, func(count float64) bool { return count < 3*f.deviation })
+	}
+	for i := range p.tracks {
+		if p.layout.Tracks[i].Kind == window.Capped { // nobody is capped in more cells than they are in
+			learned[i] = Bound{Limit: learned[0].Limit, Provisional: learned[0].Provisional}
+			continue
+		}
+		l.learnValues(i, &learned[i])
+		l.learnLengths(i, &learned[i])
+		l.learnCuts(i, &learned[i])
+	}
+	return learned
+}
+
+type learner struct {
+	*Plan
+	surveys []Survey
+	paced   bool
+
+	threshold float64
+	groups    []float64 // the people in each large one; nil if that is not known
+}
+
+// finding is what the surveys say to one question.
+type finding struct {
+	crowd
+	window.Question
+	provisional bool
+	stretch     float64 // for lengths that were needed without pacing
+}
+
+// find pools the answers to a question, until enough says that those will do. It
+// prefers surveys of whole scopes that were settled as this one will be.
+func (l learner) find(topic window.Topic, track, part int, enough func(crowd) bool) (f finding, found bool) {
+	question := slices.IndexFunc(l.layout.Questions, func(q window.Question) bool {
+		return q.Topic == topic && q.Track == track && q.Part == part
+	})
+	if question < 0 {
+		return f, false
+	}
+	f.Question = l.layout.Questions[question]
+	answersOf := func(wanted func(Survey) bool) (answers []Answer) {
+		for _, s := range l.surveys {
+			if wanted(s) && len(s.Answers[question].Counts) == f.Bins() {
+				answers = append(answers, s.Answers[question])
+			}
+		}
+		return answers
+	}
+
+	for _, paced := range []bool{l.paced, !l.paced} {
+		f.crowd, found = l.poolNearest(f.Question, answersOf(func(s Survey) bool { return !s.Provisional && s.Paced == paced }), enough)
+		if !found {
+			continue
+		}
+		f.stretch = 1
+		if l.paced && !paced { // a window may now take only half of what is left
+			f.stretch = Params{Law: l.params.Law, MaxCells: 2}.overCells(1)
+		}
+		return f, true
+	}
+	f.crowd, found = l.poolEarly(answersOf(func(s Survey) bool { return s.Provisional }))
+	f.provisional = true
+	f.stretch = 1
+	return f, found
+}
+
+// poolNearest takes twice as many scopes each time, and stops at those whose crowd
+// has clearly changed. So a small crowd is learned over many scopes, and a sudden
+// change is followed at once.
+func (l learner) poolNearest(q window.Question, answers []Answer, enough func(crowd) bool) (best crowd, found bool) {
+	for taken := 0; taken < len(answers); {
+		next := min(max(1, 2*taken), len(answers))
+		if found && q.Grid.Rungs > 0 {
+			further, anyone := pool(answers[taken:next], l.params.Law).cleaned()
+			if anyone && math.Abs(further.median()-best.median()) > float64(q.Grid.PerDoubling) {
+				break
+			}
+		}
+		taken = next
+		if pooled, anyone := pool(answers[:taken], l.params.Law).cleaned(); anyone {
+			best = pooled
+			found = true
+		}
+		if found && enough(best) {
+			break
+		}
+	}
+	return best, found
+}
+
+// poolEarly takes as many of the latest answers as show the most. They count
+// different people, and those before may count none.
+func (l learner) poolEarly(answers []Answer) (best crowd, found bool) {
+	var most float64
+	for taken := 0; taken < len(answers); {
+		taken = min(taken+1+taken/2, len(answers))
+		pooled, anyone := pool(answers[:taken], l.params.Law).cleaned()
+		if anyone && pooled.people()/pooled.deviation > most {
+			most = pooled.people() / pooled.deviation
+			best = pooled
+			found = true
+		}
+	}
+	return best, found
+}
+
+// sharp is enough for a question whose answer needs only most of the crowd.
+func sharp(c crowd) bool { return c.people() > 200*c.deviation }
+
+// learnLengths gives each part the length that about as many people pass as the
+// noise over the cells is worth. A bound that is one longer adds that much noise to
+// every cell, and saves one from each person who passes it.
+func (l learner) learnLengths(track int, b *Bound) {
+	kept := l.layout.Tracks[track]
+	if typed := l.tracks[track].lengths; typed != nil {
+		b.Lengths = typed
+		b.Passed = 0
+		return
+	}
+	if kept.Kind == window.Quantile && b.Edges == nil {
+		return
+	}
+
+	next := Bound{Limit: window.Limit{Centre: b.Centre, Edges: b.Edges}, Low: b.Low, High: b.High}
+	for part := range kept.Parts() {
+		worth := func(c crowd) float64 { return min(l.noiseWorth(track, c.people()), c.people()/10) }
+		f, found := l.find(window.Lengths, track, part, func(c crowd) bool { return c.visible() <= worth(c) })
+		if !found {
+			return
+		}
+		wanted := worth(f.crowd)
+		if f.provisional {
+			wanted = f.visible()
+		}
+		point := f.pointFor(wanted)
+		length := f.Grid.At(point) * f.stretch
+		if f.provisional {
+			length *= l.headroom(kept.Kind)
+		} else {
+			next.Passed = max(next.Passed, f.above(point)/f.people())
+			next.Lost = max(next.Lost, f.lostAbove(point))
+		}
+		next.Lengths = append(next.Lengths, roundUp(length))
+		next.Provisional = next.Provisional || f.provisional
+	}
+	*b = next
+}
+
+// headroom is how much more people will need over a whole scope than in its first windows.
+func (l learner) headroom(kind window.Kind) float64 {
+	if l.params.Steps > 0 && kind != window.People { // it adds up, and cannot be raised later
+		return 6
+	}
+	return 2
+}
+
+// noiseWorth returns how many people's passing a track's bound does as much harm as its noise.
+func (l learner) noiseWorth(track int, people float64) float64 {
+	// In trials on real logs the error was least near 0.8, and hardly more here, where
+	// what is cut off is small enough beside the noise for the intervals to hold.
+	worth := 0.6
+	kept := l.layout.Tracks[track]
+	if kept.Kind == window.People { // whoever passes that bound has several cells
+		worth = 0.3
+	}
+	noise := l.hardest.spread(l.scales[l.tracks[track].first] / float64(l.layout.Unit))
+	return worth * math.Sqrt(noise.Variance*float64(max(kept.Bins, 1))) * l.cellsThatShow(people)
+}
+
+// cellsThatShow guesses how many cells will show, from the parameters and the surveys.
+func (l learner) cellsThatShow(people float64) float64 {
+	windows := float64(max(l.params.Windows, 1))
+	if l.params.Steps > 0 { // a group's total, which lacks on average half of what is cut off in the end
+		windows = 2
+	}
+	if !l.params.Selects() {
+		return windows * float64(max(l.params.Groups, 1))
+	}
+	groups := l.groups
+	if groups == nil {
+		groups = []float64{people}
+	}
+	var cells float64
+	for _, size := range groups {
+		cells += min(size/(2*l.threshold), windows)
+	}
+	return max(cells, 1)
+}
+
+// pointFor returns the point of the grid that so many people pass. If those are too
+// few to see, it goes on from the last that can be seen, as steeply as the tail falls there.
+func (f finding) pointFor(people float64) float64 {
+	visible := f.visible()
+	if people >= visible {
+		return f.passedBy(people)
+	}
+	point := f.passedBy(visible)
+	doubling := float64(f.Grid.PerDoubling)
+	const gentlest = 1.5 // halvings of the tail, for each doubling of the length
+	fall := max(math.Log2(f.above(point-doubling)/visible), gentlest)
+	return point + doubling*math.Log2(visible/people)/fall
+}
+
+// lostAbove returns the share of people's lengths that lies above a point.
+func (f finding) lostAbove(point float64) float64 {
+	bound := f.Grid.At(point)
+	var lost, all float64
+	for bin, count := range f.counts {
+		length := f.Grid.At(float64(bin) - 0.5)
+		lost += count * max(length-bound, 0)
+		all += count * length
+	}
+	if !(lost > 0 && all > lost) {
+		return 0
+	}
+	return min(lost/all, 0.9)
+}
+
+// learnCuts adds the share of people whom typed bounds clearly cut short.
+func (l learner) learnCuts(track int, b *Bound) {
+	f, found := l.find(window.Cuts, track, 0, sharp)
+	if found && f.counts[1] > 3*f.deviation {
+		b.Passed = max(b.Passed, min(f.counts[1]/f.people(), 1))
+	}
+}
+
+// roundUp keeps three digits, which is all that a reader of the bound needs.
+func roundUp(length float64) float64 {
+	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(length, 'e', 2, 64), 64)
+	if rounded < length*(1-1e-9) {
+		rounded, _ = strconv.ParseFloat(strconv.FormatFloat(rounded+math.Pow10(int(math.Floor(math.Log10(rounded)))-2), 'e', 2, 64), 64)
+	}
+	return rounded
+}

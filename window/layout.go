@@ -1,0 +1,148 @@
+package window
+
+import (
+	"errors"
+	"fmt"
+	"math"
+)
+
+// Limits on a [Layout].
+const (
+	MaxUnit = 1 << 30 // so that the square of twice a unit fits an int64
+
+	// MaxWaiting is the most steps, over all their groups, that one person can
+	// have waiting in a running total.
+	MaxWaiting = 4096
+)
+
+// Unbounded is the Max of a [Track] that has none, and its negative the Min.
+const Unbounded = math.MaxFloat64
+
+// Layout says what [Waiting] keeps of each person, and how it measures their allowance.
+//
+// An increment starts with a count of people, which is exact and is only for the
+// test against k. Then come the accumulators of each track, in units:
+//
+//	People, Count, Sum, Capped  one
+//	Mean                        its centred sum, then its count
+//	Variance                    those two, then the sum of its centred squares
+//	Histogram, Quantile         one for each bin
+//
+// Each of those is a part of its track, except that all of a track's bins are one
+// part. A person has an allowance of one Unit in each part.
+type Layout struct {
+	MaxCells int // the most cells that a person may touch
+	Tracks   []Track
+	Unit     int64
+
+	// Squares measures a person's amounts in their cells by the root of the sum
+	// of their squares, as Gaussian noise needs. Otherwise their sizes add up.
+	Squares bool
+	// Running is for running totals. A cell is then a group, and a person's
+	// amount in it is the sum of the sizes of their increments.
+	Running bool
+
+	Questions []Question // what a survey asks
+}
+
+// Track is what one measure adds up. A Capped track must be the last.
+type Track struct {
+	Kind Kind
+	Bins int // Histogram and Quantile
+
+	// Typed bounds apply to each event as it comes, just as those of a [Measure] do.
+	MaxEvents int64   // 0 if there is none
+	Min, Max  float64 // or Unbounded
+
+	// Paced lets each window but the last take at most half of what a person has
+	// left, so that nobody is cut off at once late in a scope.
+	Paced bool
+}
+
+// Parts returns how many allowances a person has in the track.
+func (t Track) Parts() int {
+	switch t.Kind {
+	case Mean:
+		return 2
+	case Variance:
+		return 3
+	default:
+		return 1
+	}
+}
+
+// Width returns how many accumulators the track has.
+func (t Track) Width() int { return max(t.Parts(), t.Bins) }
+
+// Reads reports whether the track takes a value from each event.
+func (t Track) Reads() bool { return t.Kind != People && t.Kind != Count && t.Kind != Capped }
+
+// Limit says what a unit of one track stands for. It has no bearing on what a
+// person may add in units, so it may be anything, and differ from window to window.
+type Limit struct {
+	// Lengths is the amount that uses up a whole allowance, for each part. If it
+	// is nil, the track adds nothing.
+	Lengths []float64 `json:"lengths,omitempty"`
+	Centre  float64   `json:"centre,omitempty"` // which a Mean or a Variance subtracts from each value
+	Edges   []float64 `json:"edges,omitempty"`  // between a Quantile's bins
+}
+
+// Width returns the length of an increment.
+func (l Layout) Width() int {
+	width := 1
+	for _, t := range l.Tracks {
+		width += t.Width()
+	}
+	return width
+}
+
+// Words returns the 8-byte words that [Waiting] keeps for each person, and for each of their cells.
+func (l Layout) Words() (person, cell int) {
+	p := placeTracks(l)
+	return headStart + p.headWidth, p.entryWidth
+}
+
+func (l Layout) validate() error {
+	switch {
+	case l.MaxCells < 1 || l.MaxCells > MaxCells:
+		return fmt.Errorf("window: MaxCells must be from 1 to %d", MaxCells)
+	case l.Unit < 1 || l.Unit > MaxUnit:
+		return fmt.Errorf("window: Unit must be from 1 to %d", MaxUnit)
+	}
+	for i, t := range l.Tracks {
+		binned := t.Kind == Histogram || t.Kind == Quantile
+		switch {
+		case t.Kind < Count || t.Kind > Quantile || t.Kind == Capped && i < len(l.Tracks)-1:
+			return fmt.Errorf("window: track %d is of an unknown kind, or is Capped and not the last", i)
+		case binned != (t.Bins > 0) || t.Bins < 0 || t.Bins > MaxBinned:
+			return fmt.Errorf("window: track %d: a Histogram or a Quantile has from 1 to %d Bins, and any other none", i, MaxBinned)
+		case t.MaxEvents < 0 || t.Reads() && !(t.Min < t.Max):
+			return fmt.Errorf("window: track %d: MaxEvents cannot be negative, and Min must be below Max", i)
+		}
+	}
+	for _, q := range l.Questions {
+		if q.Topic != Groups && (q.Track < 0 || q.Track >= len(l.Tracks) || q.Part < 0 || q.Part >= l.Tracks[q.Track].Parts()) {
+			return errors.New("window: a question is about a track or a part that does not exist")
+		}
+	}
+	return nil
+}
+
+// Real converts a number to one of the values that [Waiting.Add] takes, and NaN to
+// [NoValue]. Huge numbers saturate, so that no total of squares can overflow. Tiny
+// ones become 0, since arithmetic on those is slow enough to show.
+func Real(v float64) int64 {
+	switch size := math.Abs(v); {
+	case math.IsNaN(v):
+		return NoValue
+	case size < 0x1p-60:
+		return 0
+	case size > 0x1p60:
+		return word(math.Copysign(0x1p60, v))
+	}
+	return word(v)
+}
+
+// word and number keep a float64 in one of a table's words.
+func word(v float64) int64   { return int64(math.Float64bits(v)) }
+func number(w int64) float64 { return math.Float64frombits(uint64(w)) }

@@ -1,0 +1,156 @@
+package window
+
+import "math"
+
+// mostParts is the most parts in one track.
+const mostParts = 3
+
+// duePerson is one person's entries in the windows that are being closed.
+type duePerson struct {
+	head    []int64
+	entries []dueEntry
+	groups  []dueGroup
+
+	increments []int64 // one for each entry
+	cut        bool    // some track has had to scale them down
+}
+
+type dueEntry struct {
+	entry   []int64
+	cell    *openCell
+	group   int
+	arrives bool               // the person is first counted in their group here
+	offered [mostParts]float64 // in the track at hand
+}
+
+// dueGroup is what an allowance counts as one cell: one entry, or in a running
+// total all of a group's steps.
+type dueGroup struct {
+	entry   []int64            // of a running total's group; else nil
+	offered [mostParts]float64 // the sizes of its entries' offers, in the track at hand
+	adding  [mostParts]int64   // and of their increments
+}
+
+// added returns the units that the person has added to the group in earlier windows.
+func (g *dueGroup) added(t *track, part int) int64 {
+	if g.entry == nil {
+		return 0
+	}
+	return g.entry[t.amounts+2*part]
+}
+
+// offeredBefore returns the amount that they offered for those.
+func (g *dueGroup) offeredBefore(t *track, part int) float64 {
+	if g.entry == nil {
+		return 0
+	}
+	return number(g.entry[t.amounts+2*part+1])
+}
+
+// gather makes someone the person at hand, and reports whether they have any entry that is due.
+func (w *Waiting) gather(at ref, c Closing) bool {
+	p := &w.person
+	p.head = w.people.head(at)
+	p.entries = p.entries[:0]
+	p.groups = p.groups[:0]
+	p.cut = false
+
+	entries := w.people.entries(at)
+	for from := 0; from < len(entries); from += w.entryWidth {
+		entry := entries[from : from+w.entryWidth]
+		if entry[cellWord]&isGroup != 0 || w.cellOf(entry).start >= c.Through {
+			continue
+		}
+		e := dueEntry{entry: entry, cell: w.cellOf(entry), group: len(p.groups), arrives: true}
+		if w.layout.Running {
+			e.group = w.gatherGroup(at, e.cell)
+			earliest := p.groups[e.group].entry[cellWord] >> flagBits
+			e.arrives = e.cell.start == earliest
+		} else {
+			p.groups = append(p.groups, dueGroup{})
+		}
+		p.entries = append(p.entries, e)
+	}
+	return len(p.entries) > 0
+}
+
+// gatherGroup returns the place of a step's group among those of the person at hand.
+func (w *Waiting) gatherGroup(at ref, step *openCell) int {
+	p := &w.person
+	name := groupName(uint64(step.name) - uint64(step.start))
+	for i := range p.groups {
+		if Cell(p.groups[i].entry[0]) == name {
+			return i
+		}
+	}
+	p.groups = append(p.groups, dueGroup{entry: w.people.entry(at, name)})
+	return len(p.groups) - 1
+}
+
+// offer works out what the person at hand would add to a track, if nothing bounded them.
+func (w *Waiting) offer(t *track, centre float64) {
+	p := &w.person
+	for i := range p.groups {
+		p.groups[i].offered = [mostParts]float64{}
+	}
+	for i := range p.entries {
+		e := &p.entries[i]
+		g := &p.groups[e.group]
+		for part := range t.Parts() {
+			var amount float64
+			switch t.Kind {
+			case People:
+				amount = oneIf(e.arrives)
+			case Capped:
+				isCut := p.cut || e.entry[cellWord]&entryCut != 0
+				amount = oneIf(isCut && g.offered[0]+g.offeredBefore(t, 0) == 0)
+			default:
+				amount = t.amount(e.entry, part, centre)
+			}
+			e.offered[part] = amount
+			g.offered[part] += math.Abs(amount)
+		}
+	}
+}
+
+func oneIf(b bool) float64 {
+	if b {
+		return 1
+	}
+	return 0
+}
+
+// need returns what the person at hand has offered to a part so far, and the least
+// allowance under which none of it would be cut. Both are squares, if the layout's are.
+func (w *Waiting) need(t *track, part int, c Closing) (offered, needed float64) {
+	p := &w.person
+	var growth float64
+	for i := range p.groups {
+		g := &p.groups[i]
+		if w.layout.Squares {
+			growth += g.offered[part] * (g.offered[part] + 2*g.offeredBefore(t, part))
+		} else {
+			growth += g.offered[part]
+		}
+	}
+	words := p.head[t.needs[part]:]
+	before := number(words[offeredWord])
+	return before + growth, max(number(words[neededWord]), before+growth/c.pace(t))
+}
+
+// noteOffer remembers what the person at hand has offered to a track, for later surveys.
+func (w *Waiting) noteOffer(t *track, c Closing) {
+	p := &w.person
+	for part, at := range t.needs {
+		if at != nowhere {
+			offered, needed := w.need(t, part, c)
+			p.head[at+offeredWord] = word(offered)
+			p.head[at+neededWord] = word(needed)
+		}
+		for i := range p.groups {
+			if g := &p.groups[i]; g.entry != nil {
+				g.entry[t.amounts+2*part+1] = word(g.offeredBefore(t, part) + g.offered[part])
+			}
+		}
+	}
+}

@@ -1,0 +1,247 @@
+package window
+
+import (
+	"math/bits"
+	"slices"
+)
+
+// An entry of a [Waiting] starts with its cell's name, and then has this word: the
+// cell's place among the open ones, shifted over two flags.
+const (
+	cellWord = 1
+
+	entryCut = 1 // a typed bound has cut the person short here
+	// isGroup marks an entry that a running total keeps for a group through the
+	// whole scope. In place of a cell it holds the start of the person's earliest step.
+	isGroup  = 2
+	flagBits = 2
+)
+
+// A head starts with the number of cells that the person has touched.
+const touchedWord = 0
+
+// sampleSize is the most of a person's values in one cell that a Quantile keeps.
+const sampleSize = 16
+
+// nowhere is the place of words that a track does not have.
+const nowhere = -1
+
+// track is a Track, with the places of its words.
+type track struct {
+	Track
+	increment int // of its first accumulator
+
+	// In an entry:
+	//
+	//	Sum        its total
+	//	Count      its events
+	//	Mean       its events, and their sum
+	//	Variance   those, and the sum of their squared distances from their mean
+	//	Histogram  its events, and those in each bin
+	//	Quantile   its events, and a sample of their values
+	totals int
+	// kept is what the typed bounds need: a Sum's unclamped total, or else the
+	// events so far. In a running total it is in the group's entry.
+	kept int
+	// amounts is in a group's entry. For each part: the units added, and the amount offered.
+	amounts int
+
+	// In the head:
+	spent  int   // for each part, what is used of the allowance
+	needs  []int // for each part, its question about Lengths
+	values int   // its question about Values
+	cuts   int   // and about Cuts
+}
+
+// places is where all of a layout's words are.
+type places struct {
+	tracks    []track
+	questions []int // in the head; see survey.go for their words
+	groups    int   // the question about Groups
+
+	headWidth, entryWidth int
+}
+
+func placeTracks(l Layout) places {
+	p := places{groups: nowhere, headWidth: touchedWord + 1, entryWidth: cellWord + 1}
+	take := func(width *int, words int) int {
+		*width += words
+		return *width - words
+	}
+	increment := 1
+	for _, t := range l.Tracks {
+		placed := track{Track: t, kept: nowhere, values: nowhere, cuts: nowhere}
+		placed.increment = take(&increment, t.Width())
+		placed.totals = take(&p.entryWidth, t.totalWords())
+		if t.MaxEvents > 0 || t.Kind == Sum && (t.Min > -Unbounded || t.Max < Unbounded) {
+			placed.kept = take(&p.entryWidth, 1)
+		}
+		if l.Running {
+			placed.amounts = take(&p.entryWidth, 2*t.Parts())
+		}
+		placed.spent = take(&p.headWidth, t.Parts())
+		placed.needs = slices.Repeat([]int{nowhere}, t.Parts())
+		p.tracks = append(p.tracks, placed)
+	}
+	for _, q := range l.Questions {
+		at := take(&p.headWidth, q.words())
+		p.questions = append(p.questions, at)
+		switch q.Topic {
+		case Lengths:
+			p.tracks[q.Track].needs[q.Part] = at
+		case Values:
+			p.tracks[q.Track].values = at
+		case Cuts:
+			p.tracks[q.Track].cuts = at
+		case Groups:
+			p.groups = at
+		}
+	}
+	return p
+}
+
+func (t Track) totalWords() int {
+	switch t.Kind {
+	case People, Capped:
+		return 0
+	case Histogram:
+		return 1 + t.Bins
+	case Quantile:
+		return 1 + t.sampled()
+	default:
+		return t.Parts()
+	}
+}
+
+// sampled returns how many values a Quantile's entry has room for.
+func (t Track) sampled() int {
+	if t.MaxEvents > 0 {
+		return int(min(t.MaxEvents, sampleSize))
+	}
+	return sampleSize
+}
+
+// event is one event on its way into a person's words.
+type event struct {
+	person Person
+	head   []int64
+	entry  []int64
+	kept   []int64 // the entry again, or in a running total its group's
+	first  bool    // it is the person's first in kept
+}
+
+// add adds an event's value to the track's totals, under the typed bounds. It
+// reports whether those cut anything off.
+func (t *track) add(e *event, value int64) (cut bool) {
+	switch {
+	case t.Kind == People || t.Kind == Capped:
+		return false
+	case t.Kind == Sum:
+		return t.addToSum(e, value)
+	case value == NoValue:
+		return false
+	case t.kept != nowhere && e.kept[t.kept] >= t.MaxEvents:
+		return true
+	case t.kept != nowhere:
+		e.kept[t.kept]++
+	}
+
+	totals := e.entry[t.totals:]
+	totals[0]++
+	switch t.Kind {
+	case Count:
+		return false
+	case Histogram:
+		totals[1+min(max(value, 0), int64(t.Bins-1))]++
+		return false
+	default:
+		v := t.clamp(number(value))
+		t.addValue(e, totals, v)
+		return v != number(value)
+	}
+}
+
+func (t *track) addToSum(e *event, value int64) (cut bool) {
+	var v float64
+	if value != NoValue {
+		v = number(value)
+	}
+	total := &e.entry[t.totals]
+	if t.kept == nowhere {
+		*total = word(number(*total) + v)
+		return false
+	}
+	// The total moves by as much as the clamped one does. An absent person has added 0.
+	raw := number(e.kept[t.kept])
+	var before float64
+	if !e.first {
+		before = t.clamp(raw)
+	}
+	raw += v
+	e.kept[t.kept] = word(raw)
+	*total = word(number(*total) - before + t.clamp(raw))
+	return t.clamp(raw) != raw
+}
+
+// isRaised reports whether a Sum's bound has made a person's total larger, and not cut it short.
+func (t *track) isRaised(e *event) bool {
+	return t.Kind == Sum && t.Min >= 0 && e.entry != nil && number(e.kept[t.kept]) < t.Min
+}
+
+// addValue adds to a Mean, a Variance or a Quantile, whose count has the value already.
+func (t *track) addValue(e *event, totals []int64, v float64) {
+	if t.values != nowhere {
+		seen := &e.head[t.values+seenWord]
+		*seen++
+		if pick(e.person, *seen) == 0 {
+			e.head[t.values+sampleWord] = word(v)
+		}
+	}
+
+	events := totals[0]
+	if t.Kind == Quantile {
+		slot := events - 1
+		if slot >= int64(t.sampled()) {
+			slot = pick(e.person, events)
+		}
+		if slot < int64(t.sampled()) {
+			totals[1+slot] = word(v)
+		}
+		return
+	}
+	before := number(totals[1])
+	totals[1] = word(before + v)
+	if t.Kind == Variance && events > 1 { // Welford's method, which keeps its digits far from 0
+		n := float64(events)
+		distance := v - before/(n-1)
+		totals[2] = word(number(totals[2]) + distance*distance*(n-1)/n)
+	}
+}
+
+// pick returns a number below n that looks random, for sampling a person's nth
+// value. It depends on their token and n alone, so no one else's events change it.
+func pick(p Person, n int64) int64 {
+	const golden = 0x9e3779b97f4a7c15
+	high, low := bits.Mul64(p.Lo^uint64(n)*golden, p.Hi^golden)
+	picked, _ := bits.Mul64((high^low)*golden, uint64(n))
+	return int64(picked)
+}
+
+func (t *track) clamp(v float64) float64 { return min(max(v, t.Min), t.Max) }
+
+// amount returns what an entry's totals offer to one part. People and Capped have no totals.
+func (t *track) amount(entry []int64, part int, centre float64) float64 {
+	totals := entry[t.totals:]
+	if t.Kind == Sum {
+		return number(totals[0])
+	}
+	events := float64(totals[0])
+	if t.Parts() == 1 || part == 1 || events == 0 {
+		return events
+	}
+	centred := number(totals[1]) - events*centre
+	if part == 0 {
+		return centred
+	}
+	return number(totals[2]) + centred*centred/events
+}

@@ -1,0 +1,239 @@
+package window
+
+import (
+	"encoding/binary"
+	"slices"
+
+	"github.com/noisefloor-dp/noisefloor/internal/base/wire"
+)
+
+// Waiting is the allowances of a scope whose bounds are learned. A person's events
+// wait in it, added up by cell, until [Waiting.Settle] bounds their window. So a
+// bound can be learned from the very events that it will bound.
+//
+// It is exact, and so it is secret. It is not safe for concurrent use. What it
+// keeps of a person depends on their own events alone.
+type Waiting struct {
+	layout Layout
+	places
+	people table
+	cells  openCells
+
+	// due lists who has an entry in each window, by its start, and some of them
+	// twice. It is nil until one window has been settled apart from the rest.
+	due      map[int64][]Person
+	dueCount int
+
+	person duePerson // who is being settled or surveyed
+}
+
+// Group is one group. Its digest must look random, as the output of a keyed hash does.
+type Group struct {
+	Digest uint64
+	Key    []byte
+}
+
+// NewWaiting returns an empty table for one scope.
+func NewWaiting(l Layout) (*Waiting, error) {
+	if err := l.validate(); err != nil {
+		return nil, err
+	}
+	l.Questions = slices.Clone(l.Questions)
+	w := &Waiting{layout: l, places: placeTracks(l), cells: openCells{index: map[Cell]int{}}}
+	entries := l.MaxCells
+	if l.Running {
+		entries += MaxWaiting
+	}
+	w.people = newTable(w.entryWidth, entries)
+	w.people.headWidth = w.headWidth
+	w.people.firstRoom = min(2, entries)
+	w.people.codec = &w.cells
+	return w, nil
+}
+
+// Add takes one event of the window that begins at start, which must not have been
+// settled. It has one value for each track that [Track.Reads]: a Histogram's bin,
+// or else what [Real] returns.
+func (w *Waiting) Add(p Person, g Group, start int64, values []int64) {
+	at := w.people.findOrAdd(p)
+	e := event{person: p, entry: w.people.entry(at, cellName(g.Digest, start))}
+	if e.entry == nil {
+		if w.people.record(at).blocked() {
+			return
+		}
+		at = w.open(at, &e, g, start)
+	}
+	e.head = w.people.head(at)
+	e.kept = e.entry
+	if w.layout.Running {
+		e.kept = w.people.entry(at, groupName(g.Digest))
+	}
+
+	for i := range w.tracks {
+		t := &w.tracks[i]
+		var value int64
+		if t.Reads() {
+			value = values[0]
+			values = values[1:]
+		}
+		cut := e.entry == nil // they have no cell left
+		if !cut && t.add(&e, value) {
+			cut = true
+			e.entry[cellWord] |= entryCut
+		}
+		if t.cuts != nowhere && value != NoValue && (value != 0 || t.Kind != Sum) {
+			noteCut(e.head[t.cuts:], cut && !t.isRaised(&e))
+		}
+	}
+	w.people.markChanged(at)
+}
+
+func cellName(digest uint64, start int64) Cell { return Cell(digest + uint64(start)) }
+
+// groupName names a running total's group. No window starts so far from 1970.
+func groupName(digest uint64) Cell { return Cell(digest + 1<<63) }
+
+// open gives a person an entry for a cell, if they may touch it. The record may move.
+func (w *Waiting) open(at ref, e *event, g Group, start int64) ref {
+	touched := int(w.people.head(at)[touchedWord])
+	e.first = !w.layout.Running || w.people.entry(at, groupName(g.Digest)) == nil
+	// Cells are first come, first served, and settling a window frees none.
+	if e.first && touched >= w.layout.MaxCells {
+		return at
+	}
+	if w.layout.Running {
+		if w.people.record(at).cells()-touched >= MaxWaiting {
+			return at
+		}
+		at = w.arrive(at, g, start)
+	}
+
+	name := cellName(g.Digest, start)
+	at, e.entry = w.people.addEntry(at, name)
+	e.entry[cellWord] = int64(w.cells.find(name, start, g.Key)) << flagBits
+	if w.due != nil {
+		w.due[start] = append(w.due[start], e.person)
+		w.dueCount++
+	}
+
+	head := w.people.head(at)
+	if touched == 0 && w.groups != nowhere {
+		head[w.groups+digestWord] = int64(g.Digest)
+	}
+	if e.first {
+		head[touchedWord]++
+		if w.layout.MaxCells > 1 && touched+1 == w.layout.MaxCells {
+			e.entry[cellWord] |= entryCut // as for a Capped measure
+		}
+	}
+	return at
+}
+
+// arrive notes a step in a running total's group. Events come in any order, and a
+// person counts from their earliest.
+func (w *Waiting) arrive(at ref, g Group, start int64) ref {
+	group := w.people.entry(at, groupName(g.Digest))
+	if group != nil {
+		start = min(start, group[cellWord]>>flagBits)
+	} else {
+		at, group = w.people.addEntry(at, groupName(g.Digest))
+	}
+	group[cellWord] = start<<flagBits | isGroup
+	return at
+}
+
+// Remove takes a person out of every window that has not been settled, and blocks
+// them until the scope ends. It returns how many cells they were waiting in.
+func (w *Waiting) Remove(p Person) (cells int) {
+	for _, entry := range w.people.remove(p, slices.Clone) {
+		if entry[cellWord]&isGroup == 0 {
+			cells++
+		}
+	}
+	return cells
+}
+
+// Prefetch is as [Allowances.Prefetch].
+func (w *Waiting) Prefetch(people []Person) { w.people.prefetch(people) }
+
+// Checkpoint is as [Allowances.Checkpoint].
+func (w *Waiting) Checkpoint(emit func(part []byte)) (passEnded bool) {
+	return w.people.checkpoint(emit)
+}
+
+// Restore is as [Allowances.Restore].
+func (w *Waiting) Restore(part []byte) error {
+	w.due = nil
+	return w.people.restore(part)
+}
+
+// Bytes returns roughly the memory that the table holds.
+func (w *Waiting) Bytes() int64 {
+	const perDue = 24 // a token, in a slice with some room to spare
+	return w.people.bytes() + w.cells.bytes + perDue*int64(w.dueCount)
+}
+
+// openCells is the cells in which someone waits. An entry holds a place in it.
+type openCells struct {
+	index map[Cell]int
+	all   []openCell
+	free  []int
+	bytes int64
+}
+
+type openCell struct {
+	name   Cell
+	start  int64
+	group  string
+	totals []int64 // of the increments, while it is being settled
+}
+
+const bytesPerOpenCell = 96
+
+func (c *openCells) find(name Cell, start int64, group []byte) int {
+	at, known := c.index[name]
+	if known {
+		return at
+	}
+	if last := len(c.free) - 1; last >= 0 {
+		at = c.free[last]
+		c.free = c.free[:last]
+	} else {
+		at = len(c.all)
+		c.all = append(c.all, openCell{})
+	}
+	c.all[at] = openCell{name: name, start: start, group: string(group)}
+	c.index[name] = at
+	c.bytes += int64(bytesPerOpenCell + len(group))
+	return at
+}
+
+func (c *openCells) close(at int) {
+	c.bytes -= int64(bytesPerOpenCell + len(c.all[at].group))
+	delete(c.index, c.all[at].name)
+	c.all[at] = openCell{}
+	c.free = append(c.free, at)
+}
+
+// write stores a cell's window and group with each entry that is in it, so that a
+// person's record stands alone, and a group leaves the disk with its last person.
+func (c *openCells) write(w *wire.Writer, entry []int64) {
+	if entry[cellWord]&isGroup != 0 {
+		writeWords(w, entry[cellWord:])
+		return
+	}
+	cell := &c.all[entry[cellWord]>>flagBits]
+	w.Buf = binary.AppendVarint(w.Buf, cell.start<<flagBits|entry[cellWord]&entryCut)
+	writeWords(w, entry[cellWord+1:])
+	w.Buf = binary.AppendVarint(w.Buf, int64(len(cell.group)))
+	w.Buf = append(w.Buf, cell.group...)
+}
+
+func (c *openCells) read(r *wire.Reader, entry []int64) {
+	readWords(r, entry[cellWord:])
+	stored := entry[cellWord]
+	if stored&isGroup == 0 {
+		at := c.find(Cell(entry[0]), stored>>flagBits, r.Bytes(r.Varint()))
+		entry[cellWord] = int64(at)<<flagBits | stored&entryCut
+	}
+}
