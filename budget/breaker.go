@@ -69,9 +69,9 @@ func (l *Ledger) Warning(period int64) Status {
 	}
 	// The warning is about whichever of the two budgets is nearer its end.
 	cause := CauseLifetime
-	spent := l.account.Lifetime.Total()
-	limit := l.account.Limit.Lifetime
-	unreserved := l.account.Limit.Period.Minus(reserved)
+	spent := l.account.Limit.InLifetime(l.account.Lifetime.Total())
+	limit := l.lifetimeRoom
+	unreserved := l.PeriodRoom(period).Minus(reserved)
 	if unplanned.share(unreserved) > spent.share(limit) {
 		cause = CausePeriod
 		spent = unplanned
@@ -81,7 +81,7 @@ func (l *Ledger) Warning(period int64) Status {
 	if past == 0 {
 		return Status{State: Closed}
 	}
-	pastByEpsilon := warningLevel(Cost{Epsilon: spent.Epsilon}.share(limit))
+	pastByEpsilon := warningLevel(spent.withoutDelta().share(limit))
 	return Status{State: Warning, Cause: cause, Past: past, ForDelta: pastByEpsilon < past}
 }
 
@@ -122,9 +122,14 @@ func (l *Ledger) Reset() { l.account.Breaker = Breaker{} }
 // stopped returns the refusal of a breaker that is open.
 func (l *Ledger) stopped(cause Cause) *Refusal {
 	r := &Refusal{Cause: cause, BreakerOpen: true, ForDelta: l.account.Breaker.ForDelta, Holders: l.LifetimeHoldings()}
+	room := l.lifetimeRoom
 	if cause == CausePeriod {
 		r.Period = l.account.Breaker.Period
+		room = l.PeriodRoom(r.Period)
 		r.Holders = l.Holdings(r.Period)
+	}
+	if room.Rho > 0 { // what the holders' shares are shares of
+		r.Limit = room
 	}
 	return r
 }

@@ -32,15 +32,17 @@ func (e Epsilon) String() string { return strconv.FormatFloat(e.Float(), 'f', -1
 // String gives d to four significant digits.
 func (d Delta) String() string { return strconv.FormatFloat(d.Float(), 'g', 4, 64) }
 
-// Cost is an amount of privacy loss, or of room for it. Neither part may be
-// negative. Sums saturate.
+// Cost is an amount of privacy loss, or of room for it. It is in epsilon under
+// basic accounting and in rho under zCDP; only the lifetime of a ledger that has
+// moved holds both. No part may be negative. Sums saturate.
 type Cost struct {
 	Epsilon Epsilon `json:"epsilon"`
 	Delta   Delta   `json:"delta"`
+	Rho     Rho     `json:"rho,omitempty"`
 }
 
-// Unlimited returns a limit that any cost fits.
-func Unlimited() Cost { return Cost{math.MaxInt64, math.MaxInt64} }
+// Unlimited returns a limit that any epsilon and delta fit.
+func Unlimited() Cost { return Cost{Epsilon: math.MaxInt64, Delta: math.MaxInt64} }
 
 // RoundUp returns the cost of (epsilon, delta). Each is read as the decimal
 // that it prints as, so three costs of 0.1 fit a limit of 0.3 exactly.
@@ -57,14 +59,18 @@ func round(epsilon, delta float64, up bool) (Cost, error) {
 	if !(delta >= 0 && delta < 1) {
 		return Cost{}, errors.New("delta must be at least 0 and below 1")
 	}
-	return Cost{Epsilon(toSteps(epsilon, epsilonSteps, up)), Delta(toSteps(delta, deltaSteps, up))}, nil
+	return Cost{Epsilon: Epsilon(toSteps(epsilon, epsilonSteps, up)), Delta: Delta(toSteps(delta, deltaSteps, up))}, nil
 }
 
 // Plus returns c and d together.
-func (c Cost) Plus(d Cost) Cost { return Cost{add(c.Epsilon, d.Epsilon), add(c.Delta, d.Delta)} }
+func (c Cost) Plus(d Cost) Cost {
+	return Cost{add(c.Epsilon, d.Epsilon), add(c.Delta, d.Delta), add(c.Rho, d.Rho)}
+}
 
 // Times returns n costs of c, where n is not negative.
-func (c Cost) Times(n int64) Cost { return Cost{multiply(c.Epsilon, n), multiply(c.Delta, n)} }
+func (c Cost) Times(n int64) Cost {
+	return Cost{multiply(c.Epsilon, n), multiply(c.Delta, n), multiply(c.Rho, n)}
+}
 
 // Part returns a share, from 0 to 1, of a limit, rounded down. A part of what is
 // unlimited is unlimited.
@@ -78,34 +84,74 @@ func (c Cost) Part(share float64) Cost {
 		}
 		return toSteps(min(max(share, 0), 1), n, false)
 	}
-	return Cost{Epsilon(part(int64(c.Epsilon))), Delta(part(int64(c.Delta)))}
+	return Cost{Epsilon(part(int64(c.Epsilon))), Delta(part(int64(c.Delta))), Rho(part(int64(c.Rho)))}
 }
 
-// Max returns the larger epsilon and the larger delta.
-func (c Cost) Max(d Cost) Cost { return Cost{max(c.Epsilon, d.Epsilon), max(c.Delta, d.Delta)} }
+// Max returns the larger of each part.
+func (c Cost) Max(d Cost) Cost {
+	return Cost{max(c.Epsilon, d.Epsilon), max(c.Delta, d.Delta), max(c.Rho, d.Rho)}
+}
 
-func (c Cost) min(d Cost) Cost { return Cost{min(c.Epsilon, d.Epsilon), min(c.Delta, d.Delta)} }
+func (c Cost) min(d Cost) Cost {
+	return Cost{min(c.Epsilon, d.Epsilon), min(c.Delta, d.Delta), min(c.Rho, d.Rho)}
+}
 
 // Minus returns what is left of c after d, and never less than nothing.
 func (c Cost) Minus(d Cost) Cost {
-	return Cost{max(c.Epsilon-d.Epsilon, 0), max(c.Delta-d.Delta, 0)}
+	return Cost{max(c.Epsilon-d.Epsilon, 0), max(c.Delta-d.Delta, 0), max(c.Rho-d.Rho, 0)}
 }
 
 // Within reports whether c fits in limit.
-func (c Cost) Within(limit Cost) bool { return c.Epsilon <= limit.Epsilon && c.Delta <= limit.Delta }
-
-// String gives the epsilon, and the delta unless that is 0 or unlimited.
-func (c Cost) String() string {
-	if c.Delta == 0 || c.Delta == Unlimited().Delta {
-		return fmt.Sprintf("epsilon %v", c.Epsilon)
-	}
-	return fmt.Sprintf("epsilon %v, delta %v", c.Epsilon, c.Delta)
+func (c Cost) Within(limit Cost) bool {
+	return c.Epsilon <= limit.Epsilon && c.Delta <= limit.Delta && c.Rho <= limit.Rho
 }
 
-// share returns the larger of the two parts of limit that c takes.
-func (c Cost) share(limit Cost) float64 {
-	ratio := func(a, b int64) float64 { return float64(a) / float64(max(b, 1)) }
-	return max(ratio(int64(c.Epsilon), int64(limit.Epsilon)), ratio(int64(c.Delta), int64(limit.Delta)))
+func (c Cost) withoutDelta() Cost { return Cost{Epsilon: c.Epsilon, Rho: c.Rho} }
+
+// String gives the epsilon or the rho, and the delta unless that is 0 or unlimited.
+func (c Cost) String() string {
+	var words string
+	switch {
+	case c.Rho == 0:
+		words = fmt.Sprintf("epsilon %v", c.Epsilon)
+	case c.Epsilon == 0:
+		words = fmt.Sprintf("rho %v", c.Rho)
+	default:
+		words = fmt.Sprintf("epsilon %v, rho %v", c.Epsilon, c.Rho)
+	}
+	if c.Delta == 0 || c.Delta == Unlimited().Delta {
+		return words
+	}
+	return fmt.Sprintf("%s, delta %v", words, c.Delta)
+}
+
+// ShareOf returns the part of some room's rho that c takes or, if the room has no
+// rho, of its epsilon. It leaves delta out.
+func (c Cost) ShareOf(room Cost) float64 {
+	if room.Rho > 0 {
+		return ratio(c.Rho, room.Rho)
+	}
+	return ratio(c.Epsilon, room.Epsilon)
+}
+
+// share is [Cost.ShareOf], or the part of delta if that is larger.
+func (c Cost) share(room Cost) float64 {
+	return max(ratio(c.Epsilon, room.Epsilon), ratio(c.Rho, room.Rho), ratio(c.Delta, room.Delta))
+}
+
+func ratio[T ~int64](a, b T) float64 { return float64(a) / float64(max(b, 1)) }
+
+// scale returns n * times / over, exactly rounded. It saturates. No argument may be negative, nor over 0.
+func scale(n, times, over int64, up bool) int64 {
+	product := new(big.Int).Mul(big.NewInt(n), big.NewInt(times))
+	if up {
+		product.Add(product, big.NewInt(over-1))
+	}
+	product.Quo(product, big.NewInt(over))
+	if !product.IsInt64() {
+		return math.MaxInt64
+	}
+	return product.Int64()
 }
 
 // add saturates. Neither argument may be negative.

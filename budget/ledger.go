@@ -6,12 +6,6 @@ import (
 	"slices"
 )
 
-// Limit is a dataset's budget.
-type Limit struct {
-	Period   Cost `json:"period"`   // for each period; zero if the dataset has none
-	Lifetime Cost `json:"lifetime"` // may be Unlimited
-}
-
 // Spending is what each holder has been charged. A holder is whoever pays: one
 // version of a metric, or its runs over files.
 type Spending map[string]Cost
@@ -30,6 +24,10 @@ type Reservation struct {
 	Cost  Cost  `json:"cost"`
 	From  int64 `json:"from"`
 	Until int64 `json:"until"`
+
+	// Charges is the most charges that spend Cost in one period, if that is rho. A
+	// basic period converts each one apart, which costs more than their sum would.
+	Charges int64 `json:"charges,omitempty"`
 }
 
 // Forever is the Until of a reservation with no end.
@@ -41,6 +39,10 @@ type Account struct {
 	Lifetime     Spending               `json:"lifetime"`
 	Reservations map[string]Reservation `json:"reservations"`
 	Breaker      Breaker                `json:"breaker"`
+
+	// BasicUntil is set in a ledger that has moved to zCDP. The periods that start
+	// before it are kept in (epsilon, delta).
+	BasicUntil *int64 `json:"basic_until,omitempty"`
 }
 
 // Charge is the payment for one scope.
@@ -55,6 +57,9 @@ type Charge struct {
 type Ledger struct {
 	account Account
 	periods map[int64]Spending
+
+	// The limit's Room and LifetimeRoom, which take a search to find.
+	room, lifetimeRoom Cost
 }
 
 // NewLedger returns a ledger with nothing spent.
@@ -66,6 +71,8 @@ func RestoreLedger(account Account, periods map[int64]Spending) *Ledger {
 	for start, spent := range periods {
 		l.periods[start] = maps.Clone(spent)
 	}
+	l.room = account.Limit.Room()
+	l.lifetimeRoom = account.Limit.LifetimeRoom()
 	return l
 }
 
@@ -77,6 +84,9 @@ func (a Account) clone() Account {
 	maps.Copy(reservations, a.Reservations)
 	a.Lifetime = lifetime
 	a.Reservations = reservations
+	if a.BasicUntil != nil {
+		a.BasicUntil = new(*a.BasicUntil)
+	}
 	return a
 }
 
@@ -97,7 +107,7 @@ func (l *Ledger) Periods() []int64 { return slices.Sorted(maps.Keys(l.periods)) 
 func (l *Ledger) Overspent() []int64 {
 	var starts []int64
 	for start, spent := range l.periods {
-		if !spent.Total().Within(l.account.Limit.Period) {
+		if !spent.Total().Within(l.PeriodRoom(start)) {
 			starts = append(starts, start)
 		}
 	}
@@ -109,25 +119,16 @@ func (l *Ledger) Overspent() []int64 {
 func (l *Ledger) Check(charges ...Charge) error {
 	// The charges are added up first: each might fit alone where together they do not.
 	var lifetime Cost
-	asked := map[int64]Spending{}
 	for _, c := range charges {
 		if cause := l.account.Breaker.stops(c); cause != "" {
 			return l.stopped(cause)
 		}
 		lifetime = lifetime.Plus(c.Lifetime)
-		c.addTo(asked)
 	}
-	left := l.account.Limit.Lifetime.Minus(l.account.Lifetime.Total())
-	if !lifetime.Within(left) {
-		return &Refusal{
-			Cause:    CauseLifetime,
-			ForDelta: lifetime.Epsilon <= left.Epsilon,
-			Need:     lifetime,
-			Left:     left,
-			Limit:    l.account.Limit.Lifetime,
-			Holders:  l.LifetimeHoldings(),
-		}
+	if err := l.checkLifetime(lifetime); err != nil {
+		return err
 	}
+	asked := l.byPeriod(charges)
 	for _, start := range slices.Sorted(maps.Keys(asked)) {
 		if err := l.checkPeriod(start, asked[start]); err != nil {
 			return err
@@ -136,10 +137,42 @@ func (l *Ledger) Check(charges ...Charge) error {
 	return nil
 }
 
+func (l *Ledger) checkLifetime(asked Cost) error {
+	limit := l.account.Limit
+	spent := l.account.Lifetime.Total()
+	taken := limit.InLifetime(spent)
+	left := l.lifetimeRoom.Minus(taken)
+	need := asked
+	if limit.ZCDP && asked.Epsilon > 0 { // the last scopes of a metric from before the move
+		need.Epsilon = 0
+		if limit.Lifetime.Epsilon != Unlimited().Epsilon {
+			after := limit.InLifetime(spent.Plus(asked))
+			need.Rho = max(after.Rho-taken.Rho, asked.Rho, 1)
+		}
+	}
+	if need.Within(left) && !l.lacksConversionDelta(spent, need) {
+		return nil
+	}
+	return &Refusal{
+		Cause:    CauseLifetime,
+		ForDelta: need.withoutDelta().Within(left),
+		Need:     need,
+		Left:     left,
+		Limit:    l.lifetimeRoom,
+		Holders:  l.LifetimeHoldings(),
+	}
+}
+
+// lacksConversionDelta reports whether rho is asked for, when what was spent before a
+// move or a lowering has eaten into the half of delta that would convert it.
+func (l *Ledger) lacksConversionDelta(spent, need Cost) bool {
+	return need.Rho > 0 && spent.Delta > l.lifetimeRoom.Delta
+}
+
 // checkPeriod lets holders draw on their own reservations first, and then on
 // what nobody has reserved.
 func (l *Ledger) checkPeriod(start int64, asked Spending) error {
-	limit := l.account.Limit.Period
+	limit := l.PeriodRoom(start)
 	holdings := l.Holdings(start)
 	var (
 		spent Cost // by everyone
@@ -155,11 +188,14 @@ func (l *Ledger) checkPeriod(start int64, asked Spending) error {
 	// A lowered limit can leave more reserved than there is; the limit wins.
 	// This line alone keeps a period's spending within its budget.
 	left = left.min(limit.Minus(spent))
-	if need := asked.Total(); !need.Within(left) {
+	need := asked.Total()
+	// Rho converts at half of delta, so that half must be whole even if need has no delta.
+	lacksConversionDelta := need.Rho > 0 && spent.Delta > limit.Delta
+	if !need.Within(left) || lacksConversionDelta {
 		return &Refusal{
 			Cause:    CausePeriod,
 			Period:   start,
-			ForDelta: need.Epsilon <= left.Epsilon,
+			ForDelta: need.withoutDelta().Within(left),
 			Need:     need,
 			Left:     left,
 			Limit:    limit,
@@ -177,25 +213,45 @@ func (l *Ledger) Spend(charges ...Charge) error {
 	}
 	for _, c := range charges {
 		l.account.Lifetime[c.Holder] = l.account.Lifetime[c.Holder].Plus(c.Lifetime)
-		c.addTo(l.periods)
+	}
+	for start, asked := range l.byPeriod(charges) {
+		for holder, cost := range asked {
+			addTo(l.periods, start, holder, cost)
+		}
 	}
 	return nil
 }
 
-func (c Charge) addTo(periods map[int64]Spending) {
-	for _, start := range c.Periods {
-		if periods[start] == nil {
-			periods[start] = Spending{}
+// byPeriod returns what some charges ask of each period, in that period's accounting.
+func (l *Ledger) byPeriod(charges []Charge) map[int64]Spending {
+	asked := map[int64]Spending{}
+	for _, c := range charges {
+		for _, start := range c.Periods {
+			addTo(asked, start, c.Holder, c.Period)
 		}
-		periods[start][c.Holder] = periods[start][c.Holder].Plus(c.Period)
 	}
+	for start, costs := range asked {
+		asked[start] = l.inPeriodTogether(start, costs)
+	}
+	return asked
+}
+
+func addTo(periods map[int64]Spending, start int64, holder string, c Cost) {
+	if periods[start] == nil {
+		periods[start] = Spending{}
+	}
+	periods[start][holder] = periods[start][holder].Plus(c)
 }
 
 // SetLimit changes the budget, for past periods too. What was spent stays
 // spent. Raising any part of it closes the breaker, unless that was tripped, or
 // opened for delta and no delta is raised.
+//
+// On a move to zCDP, the periods up to the last that was charged stay basic. There
+// is no way back once rho has been charged: the ledger then stays with zCDP.
 func (l *Ledger) SetLimit(limit Limit) {
 	old := l.account.Limit
+	limit.ZCDP = limit.ZCDP || l.account.Lifetime.Total().Rho > 0
 	raised := !limit.Period.Within(old.Period) || !limit.Lifetime.Within(old.Lifetime)
 	if l.account.Breaker.ForDelta {
 		raised = limit.Period.Delta > old.Period.Delta || limit.Lifetime.Delta > old.Lifetime.Delta
@@ -204,4 +260,14 @@ func (l *Ledger) SetLimit(limit Limit) {
 		l.Reset()
 	}
 	l.account.Limit = limit
+	l.room = limit.Room()
+	l.lifetimeRoom = limit.LifetimeRoom()
+
+	charged := l.Periods()
+	switch {
+	case !limit.ZCDP:
+		l.account.BasicUntil = nil
+	case !old.ZCDP && len(charged) > 0:
+		l.KeepBasic(slices.Max(charged) + 1)
+	}
 }

@@ -1,6 +1,7 @@
 package budget
 
 import (
+	"errors"
 	"math"
 	"math/big"
 )
@@ -14,7 +15,8 @@ type Price struct {
 	//
 	// Removing one period of a person's events leaves their other events, which
 	// can then take other cells. That is one removal and one addition, so group
-	// privacy gives (2 epsilon, (1 + e^epsilon) delta).
+	// privacy gives (2 epsilon, (1 + e^epsilon) delta). In rho it is at most four
+	// times as much, with the same delta.
 	Across Cost
 }
 
@@ -29,6 +31,24 @@ func NewPrice(epsilon, delta float64) (Price, error) {
 		delta = min(delta*acrossFactor(epsilon), 1)
 		across.Delta = Delta(toSteps(delta, deltaSteps, true))
 	}
+	return Price{inside, across}, nil
+}
+
+// NewRhoPrice returns the price of a scope that is rho-zCDP apart from a chance of
+// delta. Changing one person's part in it for any other costs swap times its rho,
+// which is from 1 to 4.
+func NewRhoPrice(rho, delta, swap float64) (Price, error) {
+	inside, err := RoundUp(0, delta)
+	switch {
+	case err != nil:
+		return Price{}, err
+	case !(rho >= 0 && rho <= maxRho):
+		return Price{}, errors.New("rho must be from 0 to 1e6")
+	case !(swap >= 1 && swap <= 4):
+		return Price{}, errors.New("swap must be from 1 to 4")
+	}
+	inside.Rho = Rho(toSteps(rho, rhoSteps, true))
+	across := Cost{Rho: Rho(toSteps(swap, int64(inside.Rho), true)), Delta: inside.Delta}
 	return Price{inside, across}, nil
 }
 

@@ -9,7 +9,7 @@ import (
 // Refusal says why a charge or a reservation does not fit, and who holds the rest.
 type Refusal struct {
 	Cause       Cause
-	BreakerOpen bool           // the breaker was open already; Need, Left and Limit are not set
+	BreakerOpen bool           // the breaker was open already; Need and Left are not set, nor Limit unless it is in rho
 	ForDelta    bool           // it is delta that is short, with epsilon to spare
 	Period      int64          // for CausePeriod
 	Need        Cost           // what was asked for
@@ -37,6 +37,16 @@ func (r *Refusal) Error() string {
 	case r.BreakerOpen:
 		return fmt.Sprintf("the breaker is open because %s ran out%s; raise the budget or reset the breaker", budget, r.holders())
 	}
+	if r.Need.Rho > r.Left.Rho && r.Limit.Rho > 0 {
+		return fmt.Sprintf("%s has %s left, and this needs %s%s; ask for a smaller share or raise the budget",
+			budget, r.describe(r.Left), r.describeNeed(), r.holders())
+	}
+	if r.Need.Rho > r.Left.Rho {
+		return budget + " has no room for rho; it needs zCDP accounting, and a larger epsilon or delta"
+	}
+	if r.Need.Rho > 0 && r.Need.Within(r.Left) {
+		return fmt.Sprintf("%s has spent over half of its delta, and zCDP needs that half to convert rho%s; raise its delta", budget, r.holders())
+	}
 	short := "epsilon"
 	var need, left, limit fmt.Stringer = r.Need.Epsilon, r.Left.Epsilon, r.Limit.Epsilon
 	if r.Need.Epsilon <= r.Left.Epsilon {
@@ -49,15 +59,33 @@ func (r *Refusal) Error() string {
 		budget, short, left, limit, need, r.holders(), short)
 }
 
+// describe gives rho as a share of the budget that is short.
+func (r *Refusal) describe(c Cost) string { return Percent(c.ShareOf(r.Limit)) }
+
+// describeNeed tells the need from what is left, even if they round to the same.
+func (r *Refusal) describeNeed() string {
+	if r.describe(r.Need) == r.describe(r.Left) {
+		return "a little more"
+	}
+	return r.describe(r.Need)
+}
+
+func (r *Refusal) describeHeld(c Cost) string {
+	if r.ForDelta || c.Epsilon > 0 || c.Rho == 0 || r.Limit.Rho == 0 {
+		return c.String()
+	}
+	return r.describe(c)
+}
+
 func (r *Refusal) holders() string {
 	const most = 10
 	var parts []string
 	for _, h := range r.Holders[:min(len(r.Holders), most)] {
 		if h.Spent != (Cost{}) {
-			parts = append(parts, fmt.Sprintf("%s spent %v", h.Holder, h.Spent))
+			parts = append(parts, fmt.Sprintf("%s spent %s", h.Holder, r.describeHeld(h.Spent)))
 		}
 		if h.Reserved != (Cost{}) {
-			parts = append(parts, fmt.Sprintf("%s has reserved %v", h.Holder, h.Reserved))
+			parts = append(parts, fmt.Sprintf("%s has reserved %s", h.Holder, r.describeHeld(h.Reserved)))
 		}
 	}
 	if len(r.Holders) > most {

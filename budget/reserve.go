@@ -35,9 +35,9 @@ func holdings(spent Spending, reserved func(holder string) Cost) []Holding {
 	for holder, c := range spent {
 		out = append(out, Holding{holder, c, reserved(holder).Minus(c)})
 	}
-	held := func(h Holding) Epsilon { return h.Spent.Plus(h.Reserved).Epsilon }
+	held := func(h Holding) Cost { return h.Spent.Plus(h.Reserved) }
 	slices.SortFunc(out, func(a, b Holding) int {
-		return cmp.Or(cmp.Compare(held(b), held(a)), cmp.Compare(a.Holder, b.Holder))
+		return cmp.Or(cmp.Compare(held(b).Rho, held(a).Rho), cmp.Compare(held(b).Epsilon, held(a).Epsilon), cmp.Compare(a.Holder, b.Holder))
 	})
 	return out
 }
@@ -46,9 +46,18 @@ func (r Reservation) covers(start int64) bool { return r.From <= start && start 
 
 func (l *Ledger) reserved(holder string, start int64) Cost {
 	if r := l.account.Reservations[holder]; r.covers(start) {
-		return r.Cost
+		return l.Kept(start, r)
 	}
 	return Cost{}
+}
+
+// Kept returns what a reservation would keep of a period's room, if it covered that period.
+func (l *Ledger) Kept(start int64, r Reservation) Cost {
+	if r.Charges <= 1 || !l.IsBasic(start) {
+		return l.InPeriod(start, r.Cost)
+	}
+	each := Cost{Rho: Rho(scale(int64(r.Cost.Rho), 1, r.Charges, true))}
+	return l.InPeriod(start, each).Times(r.Charges).Plus(Cost{Epsilon: r.Cost.Epsilon, Delta: r.Cost.Delta})
 }
 
 // Reserve makes all the given changes to holders' reservations, or none and
@@ -65,7 +74,7 @@ func (l *Ledger) Reserve(changes map[string]Reservation) error {
 		switch {
 		case r.From >= r.Until:
 			delete(l.account.Reservations, holder)
-		case r.From >= old.From && r.Until <= old.Until && r.Cost.Within(old.Cost):
+		case r.From >= old.From && r.Until <= old.Until && r.Cost.Within(old.Cost) && r.Charges <= old.Charges:
 			l.account.Reservations[holder] = r
 		default:
 			delete(l.account.Reservations, holder)
@@ -83,18 +92,22 @@ func (l *Ledger) Reserve(changes map[string]Reservation) error {
 }
 
 // checkReservation looks at the periods in which more can be held than in the
-// one before: the first, those already charged, and those where another starts.
+// one before: the first, those already charged, those where another starts, and
+// the first under zCDP.
 func (l *Ledger) checkReservation(holder string, r Reservation) error {
 	starts := append(l.Periods(), r.From)
 	for _, other := range l.account.Reservations {
 		starts = append(starts, other.From)
+	}
+	if until := l.account.BasicUntil; until != nil {
+		starts = append(starts, *until)
 	}
 	slices.Sort(starts)
 	for _, start := range starts {
 		if !r.covers(start) {
 			continue
 		}
-		unspent := r.Cost.Minus(l.periods[start][holder])
+		unspent := l.Kept(start, r).Minus(l.periods[start][holder])
 		if err := l.checkPeriod(start, Spending{holder: unspent}); err != nil {
 			return err
 		}

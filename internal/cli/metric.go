@@ -14,6 +14,7 @@ import (
 	"github.com/goccy/go-yaml"
 	"github.com/spf13/cobra"
 
+	"github.com/noisefloor-dp/noisefloor/budget"
 	"github.com/noisefloor-dp/noisefloor/internal/config"
 	"github.com/noisefloor-dp/noisefloor/internal/engine/report"
 	"github.com/noisefloor-dp/noisefloor/internal/publish/rows"
@@ -128,9 +129,9 @@ func listMetrics(cmd *cobra.Command, c *client, _ string) error {
 	if err := c.call(cmd.Context(), http.MethodGet, "/v1/metrics", nil, &list); err != nil {
 		return err
 	}
-	lines := [][]string{{"name", "dataset", "window", "epsilon", "version", "state", "owner", "description"}}
+	lines := [][]string{{"name", "dataset", "window", "cost", "version", "state", "owner", "description"}}
 	for _, m := range list.Metrics {
-		lines = append(lines, []string{m.Name, m.Dataset, m.Window, plain(m.Epsilon) + " per " + m.Plan.Per, strconv.Itoa(m.Number), m.State, m.Owner, m.Description})
+		lines = append(lines, []string{m.Name, m.Dataset, m.Window, costOf(m), strconv.Itoa(m.Number), m.State, m.Owner, m.Description})
 	}
 	return rows.WriteGrid(cmd.OutOrStdout(), lines)
 }
@@ -158,4 +159,12 @@ func showMetric(cmd *cobra.Command, c *client, name string) error {
 		lines = append(lines, line)
 	}
 	return rows.WriteGrid(w, lines)
+}
+
+// costOf says what a metric spends, as its definition gives that.
+func costOf(m report.Metric) string {
+	if m.Epsilon > 0 && m.Plan.Rho == 0 {
+		return plain(m.Epsilon) + " per " + m.Plan.Per
+	}
+	return budget.Percent(m.Plan.Share) + " of the budget"
 }

@@ -63,7 +63,7 @@ func planCommand() *cobra.Command {
 		for _, plan := range plans {
 			printPlan(cmd.OutOrStdout(), plan)
 		}
-		p.printRoom(cmd.OutOrStdout(), plans, costs, ledgers)
+		p.printRoom(cmd.OutOrStdout(), metrics, costs, ledgers)
 		return nil
 	}
 	return cmd
@@ -141,20 +141,21 @@ func limitOf(d *config.Dataset, ledgers map[string]report.Budget) budget.Limit {
 }
 
 // printRoom sets the metrics' cost beside each budget, and beside what is left of it.
-func (p *project) printRoom(w io.Writer, plans []planned, costs map[string]budget.Cost, ledgers map[string]report.Budget) {
+func (p *project) printRoom(w io.Writer, metrics []*metric.Metric, costs map[string]budget.Cost, ledgers map[string]report.Budget) {
 	for _, d := range p.config.Datasets {
 		cost, ok := costs[d.Name]
 		if !ok {
 			continue
 		}
-		var pace report.Pace
-		for _, plan := range plans {
-			if plan.Dataset == d.Name {
-				pace = pace.Plus(plan.Pace)
+		var rate report.Rate
+		for _, m := range metrics {
+			if m.Dataset.Name == d.Name {
+				rate = rate.Plus(m.Rate())
 			}
 		}
-		fmt.Fprintln(w, roomWords(d, limitOf(&d, ledgers), cost))
-		fmt.Fprintf(w, "Kept running, they add up to %v, if the budget lasts.\n", pace.Amounts())
+		limit := limitOf(&d, ledgers)
+		fmt.Fprintln(w, roomWords(d, limit, cost))
+		fmt.Fprintf(w, "Kept running, they add up to %v, if the budget lasts.\n", rate.Pace(limit).Amounts())
 		fmt.Fprintln(w, promiseOf(&d, ledgers).Sentence())
 		if b, ok := ledgers[d.Name]; ok {
 			fmt.Fprintln(w, b.Left())
@@ -166,11 +167,13 @@ func (p *project) printRoom(w io.Writer, plans []planned, costs map[string]budge
 }
 
 func roomWords(d config.Dataset, limit budget.Limit, cost budget.Cost) string {
-	room := limit.Period
+	room := limit.Room()
 	each := "in each period"
 	if d.Budget.Period.IsZero() {
-		room = limit.Lifetime
 		each = "for one window each"
+	}
+	if limit.ZCDP {
+		return shareWords(d.Name, each, limit, cost)
 	}
 	if cost.Within(room) {
 		return fmt.Sprintf("Together the metrics of %s need epsilon %v %s, of a budget of %v.", d.Name, cost.Epsilon, each, room.Epsilon)
@@ -181,4 +184,18 @@ func roomWords(d config.Dataset, limit budget.Limit, cost budget.Cost) string {
 	}
 	return fmt.Sprintf("Together the metrics of %s need %v %s, and the budget is %v. That does not fit, so they would be refused; lower their %s or raise the budget.",
 		d.Name, cost, each, room, short)
+}
+
+// shareWords is roomWords under zCDP.
+func shareWords(dataset, each string, limit budget.Limit, cost budget.Cost) string {
+	room := limit.Room()
+	words := fmt.Sprintf("Together the metrics of %s take %s of the budget %s: %s, of a budget of %v.",
+		dataset, budget.Percent(cost.ShareOf(room)), each, limit.Amount(cost), cmp.Or(limit.Period, limit.Lifetime).Epsilon)
+	switch {
+	case cost.Rho > room.Rho:
+		return words + " That does not fit, so they would be refused; lower their shares until they add up to 1."
+	case cost.Delta > room.Delta:
+		return words + fmt.Sprintf(" Their thresholds need delta %v and have %v, half of the budget's, so they would be refused; lower their delta or raise the budget's.", cost.Delta, room.Delta)
+	}
+	return words
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/noisefloor-dp/noisefloor/budget"
 	"github.com/noisefloor-dp/noisefloor/internal/engine"
+	"github.com/noisefloor-dp/noisefloor/internal/engine/report"
 	"github.com/noisefloor-dp/noisefloor/internal/metric"
 	"github.com/noisefloor-dp/noisefloor/internal/publish/rows"
 	"github.com/noisefloor-dp/noisefloor/internal/store"
@@ -80,7 +81,7 @@ func (f *runFlags) run(cmd *cobra.Command, files []string) error {
 		if err != nil {
 			return err
 		}
-		printNotes(cmd.ErrOrStderr(), metrics, results, run.Cost())
+		printNotes(cmd.ErrOrStderr(), metrics, results, run.Cost(), run.Price())
 		return printResults(cmd.OutOrStdout(), f.format.value, metrics, results)
 	})
 	if errors.Is(err, store.ErrLocked) {
@@ -151,8 +152,10 @@ func resultsOf(m *metric.Metric, results []engine.Result) []engine.Result {
 }
 
 // printNotes says what was charged, and explains any result that could surprise.
-func printNotes(w io.Writer, metrics []*metric.Metric, results []engine.Result, cost budget.Cost) {
-	if cost != (budget.Cost{}) {
+func printNotes(w io.Writer, metrics []*metric.Metric, results []engine.Result, cost budget.Cost, price report.Cost) {
+	if cost.Rho > 0 {
+		fmt.Fprintf(w, "Charged %s %v.\n", metrics[0].Dataset.Name, price)
+	} else if cost != (budget.Cost{}) {
 		fmt.Fprintf(w, "Charged %v in all to the lifetime of %s.\n", cost, metrics[0].Dataset.Name)
 	}
 	for _, m := range metrics {

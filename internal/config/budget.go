@@ -8,11 +8,39 @@ type Budget struct {
 	Epsilon         float64  `json:"epsilon"`
 	Delta           float64  `json:"delta"`
 	LifetimeEpsilon *float64 `json:"lifetime_epsilon" empty:"no"`
+	Accounting      string   `json:"accounting"`
 }
+
+// The ways to keep a ledger. A budget that does not say is basic.
+const (
+	Basic = "basic"
+	ZCDP  = "zcdp"
+)
 
 // Limit returns the budget as the ledger counts it. It takes a delta above
 // [MaxDelta], since a stored ledger can hold one.
 func (b Budget) Limit() (budget.Limit, *Error) {
+	limit, err := b.promise()
+	switch {
+	case err != nil || b.Accounting == "" || b.Accounting == Basic:
+		return limit, err
+	case b.Accounting != ZCDP:
+		return budget.Limit{}, Errorf("accounting", "must be basic or zcdp")
+	case b.Delta < 2e-18:
+		return budget.Limit{}, Errorf("delta", "accounting: zcdp needs some delta, half of which converts rho to epsilon; give it one such as 1e-5")
+	}
+	limit.ZCDP = true
+	switch {
+	case limit.Room().Rho == 0:
+		return budget.Limit{}, Errorf("epsilon", "is too small for accounting: zcdp, where it would pay for nothing; 1 is a common choice")
+	case limit.LifetimeRoom().Rho == 0:
+		return budget.Limit{}, Errorf("lifetime_epsilon", "is too small for accounting: zcdp, where it would pay for nothing")
+	}
+	return limit, nil
+}
+
+// promise returns the budget's epsilons and deltas.
+func (b Budget) promise() (budget.Limit, *Error) {
 	each, err := budget.RoundDown(b.Epsilon, b.Delta)
 	switch {
 	case !(b.Delta >= 0 && b.Delta < 1) || b.Delta > 0 && b.Delta < 1e-18:

@@ -10,11 +10,12 @@ type Metric struct {
 	Derive       map[string]string `json:"derive,omitempty" doc:"Named formulas, usable as fields"`
 	GroupBy      []string          `json:"group_by,omitempty"`
 	Groups       [][]Label         `json:"groups,omitempty" doc:"The only groups to report, if they are known in advance"`
-	Epsilon      float64           `json:"epsilon" example:"1" doc:"For each scope, at most 100"`
-	Delta        *float64          `json:"delta,omitempty" doc:"By default, the same share of the dataset's delta as of its epsilon"`
+	Share        *float64          `json:"share,omitempty" example:"0.1" doc:"Its part of a period's budget; with no period, of the lifetime's for each window. A tenth by default"`
+	Epsilon      float64           `json:"epsilon,omitempty" empty:"no" doc:"In place of share: for each scope, at most 100. Under zCDP it means that fraction of the budget's epsilon"`
+	Delta        *float64          `json:"delta,omitempty" doc:"By default, the same share of the dataset's delta as of the rest of its budget"`
 	Per          string            `json:"per,omitempty" doc:"The scope: period or window"`
 	MaxCells     *int              `json:"max_cells,omitempty" doc:"The most cells that one person touches in a scope"`
-	Noise        string            `json:"noise,omitempty" doc:"laplace, gaussian, or auto for whichever gives narrower intervals"`
+	Noise        string            `json:"noise,omitempty" doc:"laplace, gaussian, or auto for whichever gives narrower intervals. The default is laplace, or auto under zCDP"`
 	Cumulative   bool              `json:"cumulative,omitempty" doc:"Each row is the total for the period so far; max_cells then counts groups"`
 	Renoise      *float64          `json:"renoise,omitempty" doc:"Serving noise, as a share of the release's; 0.25 by default"`
 	BackfillFrom Label             `json:"backfill_from,omitempty" doc:"A date or a time, from which a new metric's history is filled from the archive"`

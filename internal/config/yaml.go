@@ -263,7 +263,7 @@ func (b *binder) bindField(path string, node ast.Node, field reflect.StructField
 	switch {
 	case !setting.IsZero() || field.Tag.Get("empty") != "no":
 		return nil
-	case setting.CanInt():
+	case setting.CanInt() || setting.CanFloat():
 		return Errorf(path, "must be above 0; remove it for the default")
 	}
 	return Errorf(path, "has no value; give one, in quotes if it is a comma, or remove it")

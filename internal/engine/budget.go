@@ -22,8 +22,18 @@ func (u Budget) Report() report.Budget {
 	return u.d.account.Report(live)
 }
 
+// price sums some bills up for a reader.
+func (u Budget) price(bills account.Bills) report.Cost {
+	u.d.mu.Lock()
+	defer u.d.mu.Unlock()
+	return u.d.account.Price(bills)
+}
+
+// Price returns the run's cost as a reader is told it.
+func (r *Run) Price() report.Cost { return r.dataset.Budget.price(r.bills()) }
+
 // Settings returns the dataset's settings with its budget as it now stands, which
-// is what a new metric takes its delta from.
+// is what a new metric takes its share of.
 func (u Budget) Settings() *config.Dataset {
 	u.d.mu.Lock()
 	defer u.d.mu.Unlock()

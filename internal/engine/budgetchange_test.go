@@ -91,7 +91,7 @@ func TestAPeriodsBudgetGoesDownToWhatIsSpentAndReserved(t *testing.T) {
 	r.advance("25h")
 	Contains(t, r.setEpsilon(2), "cannot go below 3", "2026-03-02T00:00:00Z", "from_now")
 	Check(t, r.setBudget(account.Raise{Epsilon: new(1.0), FromNow: true}))
-	Equal(t, "the period that keeps its weaker promise", *r.budget().Overspent, report.Charge{Start: Day, EpsilonSpent: 3, DeltaSpent: 6e-7})
+	Equal(t, "the period that keeps its weaker promise", *r.budget().Overspent, report.Charge{Start: Day, EpsilonSpent: 3, DeltaSpent: 6e-7, ShareSpent: 3})
 	Check(t, r.setEpsilon(2)) // a raise, though still below that period
 }
 

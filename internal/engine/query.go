@@ -87,7 +87,7 @@ func (qs Queries) PayFor(q Query) (*PaidQuery, error) {
 		return nil, err
 	}
 	bills := r.bills()
-	paid := &PaidQuery{run: r, Cost: bills.Report()}
+	paid := &PaidQuery{run: r, Cost: r.Price()}
 	err = d.commitAcross(func(b *store.Batch) error {
 		if err := cmp.Or(d.checkPolicy(q.Metric), qs.check(r, q.By)); err != nil {
 			return err

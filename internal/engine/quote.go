@@ -20,7 +20,7 @@ func (ms Metrics) Quote(m *metric.Metric, by catalog.Owner) (report.Quote, error
 	}
 	q := d.quote(m, refusal)
 	if f != nil {
-		q.History = new(f.history.bills().Report())
+		q.History = new(d.Budget.price(f.history.bills()))
 		words := fmt.Sprintf("Filling its history costs %v, once.", q.History)
 		if by.Analyst {
 			words += " The " + m.ScopeName() + " under way is charged at the same time."
@@ -61,7 +61,7 @@ func (qs Queries) Quote(query Query) (report.Quote, error) {
 		return report.Quote{}, refusal
 	}
 	q := qs.d.quote(query.Metric, refusal)
-	q.History = new(r.bills().Report())
+	q.History = new(qs.d.Budget.price(r.bills()))
 	q.Words = slices.Insert(q.Words, 0, fmt.Sprintf("This query costs %v, each time that it is asked.", q.History))
 	return q, nil
 }

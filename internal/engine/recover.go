@@ -73,7 +73,7 @@ func (e *Engine) mend(b *store.Batch, damage store.Damage, stale *Engine) (done 
 	for _, d := range e.datasets {
 		old := stale.Dataset(d.Name)
 		done = append(done, d.mendArchive(b, old.archive.Marks(), damage.NewTokens)...)
-		if gap := d.account.Spent().Minus(old.account.Spent()); gap.Epsilon > 0 {
+		if gap := d.account.Spent().Minus(old.account.Spent()); gap.Epsilon > 0 || gap.Rho > 0 {
 			done = append(done, fmt.Sprintf("Charged %v to %s, which the store had not recorded.", gap, d.Name))
 		}
 	}

@@ -130,7 +130,7 @@ func (e *Engine) redescribe(b *store.Batch, v *catalog.Version, p catalog.Propos
 // reserve lays out a new version and reserves its cost in an account, or changes nothing.
 func (d *Dataset) reserve(a *account.Account, p catalog.Proposal) (catalog.Succession, error) {
 	e := d.engine
-	s := e.catalog.Succeed(p, e.Now())
+	s := d.succeed(p)
 	// The running version goes on beside the new one until that takes over, so both count.
 	workload := catalog.WorkloadOf(p.Metric, p.Metric.OpenSeconds())
 	if err := cmp.Or(a.CheckLeastCost(p.By, s.Next.BudgetCost()), e.checkWorkload(p.By, workload, s.Ending())); err != nil {
@@ -145,7 +145,25 @@ func (d *Dataset) reserve(a *account.Account, p catalog.Proposal) (catalog.Succe
 		s = e.catalog.Succeed(p, e.Now())
 		err = a.Reserve(s)
 	}
+	// Rho is dear in a period that is still basic, so a metric may wait for the first under zCDP.
+	if err != nil && s.Running == nil && s.Next.From < a.BasicUntil() {
+		p.NotBefore = a.BasicUntil()
+		s = e.catalog.Succeed(p, e.Now())
+		err = a.Reserve(s)
+	}
 	return s, err
+}
+
+// succeed lays out a new version. After a move to zCDP, one that was priced in
+// epsilon goes on to the end of the basic periods, where it has its reservation.
+func (d *Dataset) succeed(p catalog.Proposal) catalog.Succession {
+	e := d.engine
+	s := e.catalog.Succeed(p, e.Now())
+	if until := d.account.BasicUntil(); s.Running != nil && s.Running.Terms.Rho == 0 && s.Next.From < until {
+		p.NotBefore = until
+		s = e.catalog.Succeed(p, e.Now())
+	}
+	return s
 }
 
 // install makes a version live, once the account has reserved its cost.

@@ -51,11 +51,19 @@ func (s *start) change(b *store.Batch) error {
 	s.placeAll(b)
 	s.retire(b)
 	s.followPolicy(b)
+	moving := s.makeWay(b)
 	if err := s.registerTheFile(b); err != nil {
 		return err
 	}
 	for _, v := range s.renewals {
-		s.renew(b, v)
+		if err := s.renew(b, v); err != nil {
+			return err
+		}
+	}
+	for d := range moving {
+		if err := d.account.CheckMove(); err != nil {
+			return err
+		}
 	}
 	for name, was := range s.suspensions { // retire may have ended the version that was suspended
 		for _, v := range s.catalog.Current(name) {
@@ -85,7 +93,7 @@ func (s *start) retire(b *store.Batch) {
 		newest := current[len(current)-1]
 		dropped := newest.Owner.Configuration && !s.inFile(name)
 		d := s.Dataset(newest.Dataset())
-		if d != nil && !dropped && !s.inFile(name) && (newest.Unfit != nil || newest.Terms.K != *d.settings.K) {
+		if d != nil && !dropped && !s.inFile(name) && (newest.Unfit != nil || newest.Terms.K != *d.settings.K || d.mustMove(newest)) {
 			s.renewals = append(s.renewals, newest)
 		}
 		for _, v := range current {
@@ -113,8 +121,38 @@ func (e *Engine) endByConfiguration(b *store.Batch, v *catalog.Version) {
 	e.end(b, v)
 }
 
+// mustMove reports whether a version that could go on was priced in epsilon, in a dataset that is now under zCDP.
+func (d *Dataset) mustMove(v *catalog.Version) bool {
+	return v.Runs() && v.Terms.Rho == 0 && d.account.Limit().ZCDP
+}
+
+// makeWay frees the future reservations of all the versions that are about to be
+// replaced. A new budget changes every share at once, and none of the new versions
+// might fit beside all the other old ones. It returns the datasets that are moving to zCDP.
+func (s *start) makeWay(b *store.Batch) (moving map[*Dataset]bool) {
+	proposals := slices.Clone(s.proposals)
+	for _, v := range s.renewals {
+		if m, mistake := metric.CompileIn(s.Config(), v.Definition); mistake == nil { // renew deals with a mistake
+			proposals = append(proposals, s.propose(m, v.Owner))
+		}
+	}
+	moving = map[*Dataset]bool{}
+	for _, p := range proposals {
+		d := s.Dataset(p.Metric.Dataset.Name)
+		if s.catalog.Unchanged(p.Metric) != nil || d.mayRegister(p) != nil {
+			continue
+		}
+		succession := d.succeed(p)
+		d.account.MakeWay(b, succession)
+		if succession.Running != nil && d.mustMove(succession.Running) {
+			moving[d] = true
+		}
+	}
+	return moving
+}
+
 func (s *start) registerTheFile(b *store.Batch) error {
-	// A changed metric gives up its reservation first, which may be what lets a new one fit.
+	// A changed metric goes first, so that a new one cannot take its room.
 	var registered, fresh []catalog.Proposal
 	for _, p := range s.proposals {
 		if len(s.catalog.Current(p.Metric.Name())) > 0 {
@@ -151,8 +189,9 @@ func (s *start) replace(b *store.Batch, p catalog.Proposal, mayWait bool) error 
 	return err
 }
 
-// renew registers a metric again under its dataset's new settings, or ends it.
-func (s *start) renew(b *store.Batch, old *catalog.Version) {
+// renew registers a metric again under its dataset's new settings, or ends it. A move
+// to zCDP can wait, so that is refused rather than end a metric.
+func (s *start) renew(b *store.Batch, old *catalog.Version) error {
 	var err error
 	if m, mistake := metric.CompileIn(s.Config(), old.Definition); mistake != nil {
 		err = mistake
@@ -160,12 +199,16 @@ func (s *start) renew(b *store.Batch, old *catalog.Version) {
 		err = s.replace(b, s.propose(m, old.Owner), true)
 	}
 	if err == nil {
-		return
+		return nil
+	}
+	if s.Dataset(old.Dataset()).mustMove(old) {
+		return fmt.Errorf("metric %s, of %s, cannot move to zcdp: %w; or put back accounting: basic, and change or delete it first", old.Name(), old.Owner, err)
 	}
 	s.Log.Error("a metric has ended, because the configuration no longer allows it", "metric", old.Name(), "why", err)
 	for _, v := range s.catalog.Current(old.Name()) {
 		s.endByConfiguration(b, v)
 	}
+	return nil
 }
 
 func (s *start) backfill(p catalog.Proposal) (err error) {

@@ -1,9 +1,11 @@
 package metric
 
 import (
+	"slices"
 	"time"
 
 	"github.com/noisefloor-dp/noisefloor/budget"
+	"github.com/noisefloor-dp/noisefloor/internal/engine/report"
 	"github.com/noisefloor-dp/noisefloor/window"
 )
 
@@ -29,7 +31,7 @@ func (m *Metric) Charge(holder string, scope window.Span, from int64) budget.Cha
 
 // costIn returns what a scope costs a period that it touches.
 func (m *Metric) costIn(period, scope window.Span) budget.Cost {
-	if period.Start <= scope.Start && scope.End <= period.End {
+	if isInside(scope, period) {
 		return m.Price.Inside
 	}
 	return m.Price.Across
@@ -38,16 +40,32 @@ func (m *Metric) costIn(period, scope window.Span) budget.Cost {
 // PeriodCost returns the most that the metric costs in one period from now on:
 // in the longest, and in the one that the most windows reach into. It is
 // nothing if the dataset has no period.
-func (m *Metric) PeriodCost(now time.Time) budget.Cost {
+func (m *Metric) PeriodCost(now time.Time) budget.Cost { return dearest(m.loads(now), m.Price) }
+
+// load is how many scopes touch one period: those inside it, and those that reach outside.
+type load struct{ inside, across int64 }
+
+// dearest returns the most that any of some periods costs at a price.
+func dearest(loads []load, price budget.Price) (most budget.Cost) {
+	for _, l := range loads {
+		most = most.Max(price.Inside.Times(l.inside).Plus(price.Across.Times(l.across)))
+	}
+	return most
+}
+
+// loads returns each load that a period has, from now on. There are none if the
+// dataset has no period.
+func (m *Metric) loads(now time.Time) (loads []load) {
 	periods, periodic := m.Dataset.Periods()
 	if !periodic {
-		return budget.Cost{}
+		return nil
 	}
-	var most budget.Cost
 	scan := func(t int64, n int) {
 		for range n {
 			period := periods.At(t)
-			most = most.Max(m.wholePeriodCost(period))
+			if l := m.loadOf(period); !slices.Contains(loads, l) {
+				loads = append(loads, l)
+			}
 			t = period.End
 		}
 	}
@@ -67,18 +85,33 @@ func (m *Metric) PeriodCost(now time.Time) budget.Cost {
 		}
 		scan(change.Unix()-1, 2)
 	}
-	return most
+	return loads
 }
 
-// wholePeriodCost adds up the scopes that touch a period. Only the first and the
-// last can reach outside it.
-func (m *Metric) wholePeriodCost(period window.Span) budget.Cost {
+// loadOf counts the scopes that touch a period. Only the first and the last can
+// reach outside it.
+func (m *Metric) loadOf(period window.Span) load {
 	first := m.Scopes.At(period.Start)
 	last := m.Scopes.At(period.End - 1)
-	cost := m.costIn(period, first)
-	if last == first {
-		return cost
+	var across int64
+	if !isInside(first, period) {
+		across++
 	}
-	between := m.Price.Inside.Times(m.Scopes.Count(period) - 2)
-	return cost.Plus(m.costIn(period, last)).Plus(between)
+	if last != first && !isInside(last, period) {
+		across++
+	}
+	return load{inside: m.Scopes.Count(period) - across, across: across}
+}
+
+func isInside(scope, period window.Span) bool {
+	return period.Start <= scope.Start && scope.End <= period.End
+}
+
+// Rate returns what the metric adds to the lifetime totals as time goes by.
+func (m *Metric) Rate() report.Rate { return report.RateOf(m.Scopes.Size, m.Price.Inside) }
+
+// limit returns the budget that the metric was compiled under.
+func (m *Metric) limit() budget.Limit {
+	limit, _ := m.Dataset.Budget.Limit() // checked when it was given
+	return limit
 }

@@ -57,6 +57,13 @@ type Terms struct {
 
 	MaxCells int  `json:"max_cells,omitempty"` // if its definition leaves that out, and a person can touch several
 	Shared   bool `json:"shared,omitempty"`    // some of its measures share a draw, which none did in format 1
+
+	// What a scope spends, where that follows from the budget: Epsilon for a share
+	// under basic accounting, and Rho under zCDP.
+	Epsilon float64 `json:"epsilon,omitempty"`
+	Rho     float64 `json:"rho,omitempty"`
+	// Noise is the definition's or the default, under zCDP, where the fingerprint does not tell them apart.
+	Noise mechanism.Law `json:"noise,omitempty"`
 }
 
 // Limits on a definition.
@@ -206,13 +213,20 @@ func paramError(err error, def config.Metric) *config.Error {
 }
 
 // fingerprint covers what decides a release, with defaults written out. It
-// leaves out a delta that follows from the budget, so that raising the budget
-// does not make an old release look like another metric's.
+// leaves out all that follows from the budget, so that raising the budget, or
+// moving it to zCDP, does not make an old release look like another metric's.
 //
 // Fingerprints are stored, so the parts and their order must never change.
 func (m *Metric) fingerprint(measures []mechanism.Measure) string {
 	def := m.Definition
-	parts := []any{def.Dataset, m.Windows.Size.String(), m.PerPeriod, def.Where, def.Epsilon, def.Delta, m.typedCells(), m.Terms.K, m.Plan.Law(), m.Steps}
+	law := m.Plan.Law()
+	if m.Terms.Epsilon > 0 || m.Terms.Rho > 0 { // what auto picks follows from the budget
+		law = cmp.Or(mechanism.Law(def.Noise), mechanism.Laplace)
+	}
+	parts := []any{def.Dataset, m.Windows.Size.String(), m.PerPeriod, def.Where, def.Epsilon, def.Delta, m.typedCells(), m.Terms.K, law, m.Steps}
+	if def.Epsilon == 0 {
+		parts = append(parts, "share", m.share())
+	}
 	parts = append(parts, append([]string{}, def.GroupBy...), m.Declared)
 	for _, name := range sortedKeys(def.Derive) {
 		parts = append(parts, name, def.Derive[name])

@@ -18,6 +18,7 @@ const typicalEvents = 1000
 
 // Explain says what the metric costs and how noisy it is, given its [Metric.PeriodCost].
 func (m *Metric) Explain(periodCost budget.Cost) report.Plan {
+	limit := m.limit()
 	p := report.Plan{
 		Metric:           m.Name(),
 		Dataset:          m.Dataset.Name,
@@ -25,12 +26,14 @@ func (m *Metric) Explain(periodCost budget.Cost) report.Plan {
 		Per:              m.ScopeName(),
 		MaxCells:         m.MaxCells,
 		K:                m.Terms.K,
-		Epsilon:          m.Price.Inside.Epsilon.Float(),
+		Epsilon:          limit.Loss(m.Price.Inside).Epsilon.Float(),
+		Rho:              m.Price.Inside.Rho.Float(),
+		Share:            m.shareOf(periodCost),
 		Delta:            m.Terms.Delta,
 		Law:              string(m.Plan.Law()),
-		EpsilonPerPeriod: periodCost.Epsilon.Float(),
+		EpsilonPerPeriod: limit.Loss(periodCost).Epsilon.Float(),
 		DeltaPerPeriod:   periodCost.Delta.Float(),
-		Pace:             report.PaceOf(m.Scopes.Size, m.Price.Inside),
+		Pace:             m.Rate().Pace(limit),
 		Threshold:        m.Plan.Threshold(),
 	}
 	if p.Threshold > 0 {
@@ -97,28 +100,7 @@ func (m *Metric) BackfillWords(now time.Time) []string {
 	from := max(m.BackfillFrom, now.Add(-m.Dataset.Archive.Keep.Duration).Unix())
 	history := window.Span{Start: min(from, now.Unix()), End: now.Unix() + 1}
 	scopes := max(0, m.Scopes.Count(history)-1) // the scope under way is not history
-	return []string{fmt.Sprintf("Filling its history costs epsilon %v, once, when it is first registered.", m.Price.Inside.Times(scopes).Epsilon)}
-}
-
-func (m *Metric) costWords(periodCost budget.Cost) string {
-	words := fmt.Sprintf("It costs %v for each %s of %v", m.Price.Inside, m.ScopeName(), m.Scopes.Size)
-	b := m.Dataset.Budget
-	period := b.Period
-	switch {
-	case period.IsZero():
-		limit, _ := b.Limit()
-		windows := int64(limit.Lifetime.Epsilon / m.Price.Inside.Epsilon)
-		if delta := m.Price.Inside.Delta; delta > 0 && int64(limit.Lifetime.Delta/delta) < windows {
-			return words + fmt.Sprintf(", empty or not. The whole lifetime budget of delta %v pays for %d such windows.", b.Delta, limit.Lifetime.Delta/delta)
-		}
-		return words + fmt.Sprintf(", empty or not. The whole lifetime budget of epsilon %v pays for %d such windows.", b.Epsilon, windows)
-	case m.CrossesPeriods():
-		words += ". A window that crosses periods charges each of them twice that"
-	}
-	if !m.PerPeriod {
-		words += fmt.Sprintf(", which is up to epsilon %v in a period of %v", periodCost.Epsilon, period)
-	}
-	return words + fmt.Sprintf(", out of a budget of %v.", b.Epsilon)
+	return []string{fmt.Sprintf("Filling its history costs %s, once, when it is first registered.", m.limit().Amount(m.Price.Inside.Times(scopes)))}
 }
 
 func (m *Metric) capWords() string {

@@ -60,6 +60,7 @@ type record struct {
 
 // Load reads a dataset's account, or starts one. If the dataset has been charged,
 // or hasArchive, the error is a [*config.Error] if its identity has changed.
+// It is one too if the ledger cannot follow a change of accounting.
 func Load(r store.Records, o Options, hasArchive bool) (*Account, error) {
 	limit, _ := o.Dataset.Budget.Limit() // checked with the configuration
 	a := &Account{Options: o, configured: limit, changedPeriods: map[int64]bool{}}
@@ -84,8 +85,12 @@ func Load(r store.Records, o Options, hasArchive bool) (*Account, error) {
 	a.auditedBreaker = a.ledger.Status(a.periodNow())
 	// An admin's change holds until the file's budget is next changed.
 	if stored.Configured != limit {
+		if mistake := a.checkAccounting(limit); mistake != nil {
+			return nil, mistake
+		}
 		a.ledger.SetLimit(limit)
 	}
+	a.keepBasic(!stored.Account.Limit.ZCDP)
 	return a, nil
 }
 
@@ -129,6 +134,9 @@ func (a *Account) Checkpoint(b *store.Batch, by string) {
 func (a *Account) auditChanges(b *store.Batch, by string) {
 	if limit := a.ledger.Limit(); limit != a.auditedLimit {
 		detail := fmt.Sprintf("%v for each period; lifetime epsilon %v", limit.Period, limit.Lifetime.Epsilon)
+		if limit.ZCDP {
+			detail += "; accounting zcdp"
+		}
 		a.Audit.Add(b, audit.Record{Principal: by, Action: "budget.change", Dataset: a.Dataset.Name, Detail: detail})
 		a.auditedLimit = limit
 		a.changed = true
@@ -160,6 +168,9 @@ func (a *Account) Tripped() bool { return a.ledger.Tripped() }
 
 // Spent returns the lifetime total.
 func (a *Account) Spent() budget.Cost { return a.ledger.Account().Lifetime.Total() }
+
+// Limit returns the budget that the ledger enforces.
+func (a *Account) Limit() budget.Limit { return a.ledger.Limit() }
 
 // periodAt returns the start of the period that holds t, or 0 if there are none.
 func (a *Account) periodAt(t int64) int64 {

@@ -49,7 +49,7 @@ func (a *Account) Budget() config.Budget {
 		return a.Dataset.Budget
 	}
 	each := cmp.Or(limit.Period, limit.Lifetime)
-	b := config.Budget{Period: a.Dataset.Budget.Period, Epsilon: each.Epsilon.Float(), Delta: each.Delta.Float()}
+	b := config.Budget{Period: a.Dataset.Budget.Period, Epsilon: each.Epsilon.Float(), Delta: each.Delta.Float(), Accounting: a.Dataset.Budget.Accounting}
 	if !b.Period.IsZero() && limit.Lifetime.Epsilon != budget.Unlimited().Epsilon {
 		b.LifetimeEpsilon = new(limit.Lifetime.Epsilon.Float())
 	}
@@ -87,14 +87,14 @@ func (a *Account) limitAfter(to Raise, claims []claim) (budget.Limit, *config.Er
 	// A delta that nobody asked for must not be why a lower epsilon is refused.
 	for _, c := range claims {
 		if c.lifetime == asked.Period.IsZero() {
-			each.Delta = max(each.Delta, min(c.total().Delta, old.Delta))
+			each.Delta = max(each.Delta, min(c.leastDelta(), old.Delta))
 		}
 	}
 	return limit, nil
 }
 
 // followingDelta scales a limit's delta with its epsilon. Metrics take the same share
-// of both, so that neither runs out first. It never grows past [config.MaxDelta].
+// of both, so that a raise makes room for more of them. It never grows past [config.MaxDelta].
 func followingDelta(old budget.Cost, epsilon budget.Epsilon) budget.Delta {
 	scaled := big.NewInt(int64(old.Delta))
 	scaled.Mul(scaled, big.NewInt(int64(epsilon)))
@@ -116,11 +116,20 @@ func followingDelta(old budget.Cost, epsilon budget.Epsilon) budget.Delta {
 type claim struct {
 	lifetime        bool
 	start           int64 // of the period
+	zcdp            bool  // it is held against rho, and half of delta
 	spent, reserved budget.Cost
 	reservedBy      []string
 }
 
 func (c claim) total() budget.Cost { return c.spent.Plus(c.reserved) }
+
+// leastDelta returns the smallest delta of a budget that covers the claim.
+func (c claim) leastDelta() budget.Delta {
+	if c.zcdp {
+		return c.total().Times(2).Delta
+	}
+	return c.total().Delta
+}
 
 // claims returns the claim on the lifetime, and those on the periods, largest first.
 // It leaves out periods that start before since, unless a metric has yet to pay for them.
@@ -130,11 +139,14 @@ func (a *Account) claims(since int64) []claim {
 	for _, r := range a.ledger.Account().Reservations {
 		starts = append(starts, r.From, max(r.From, since))
 	}
+	if until := a.ledger.Account().BasicUntil; until != nil {
+		starts = append(starts, *until)
+	}
 	slices.Sort(starts)
 
 	var periods []claim
 	for _, start := range slices.Compact(starts) {
-		c := claim{start: start}
+		c := claim{start: start, zcdp: !a.ledger.IsBasic(start)}
 		for _, h := range a.ledger.Holdings(start) {
 			c.spent = c.spent.Plus(h.Spent)
 			c.reserved = c.reserved.Plus(h.Reserved)
@@ -146,8 +158,10 @@ func (a *Account) claims(since int64) []claim {
 			periods = append(periods, c)
 		}
 	}
-	slices.SortStableFunc(periods, func(x, y claim) int { return cmp.Compare(y.total().Epsilon, x.total().Epsilon) })
-	return append([]claim{{lifetime: true, spent: a.ledger.Account().Lifetime.Total()}}, periods...)
+	slices.SortStableFunc(periods, func(x, y claim) int {
+		return cmp.Or(cmp.Compare(y.total().Rho, x.total().Rho), cmp.Compare(y.total().Epsilon, x.total().Epsilon))
+	})
+	return append([]claim{{lifetime: true, zcdp: a.Limit().ZCDP, spent: a.Spent()}}, periods...)
 }
 
 // checkLowering refuses a limit that goes down to less than a claim. One that goes up
@@ -159,15 +173,18 @@ func (a *Account) checkLowering(limit budget.Limit, c claim) *config.Error {
 		old = a.ledger.Limit().Lifetime
 		next = limit.Lifetime
 	}
+	// Rho amounts to more epsilon at a smaller delta, so lowering either can break a promise.
+	leastEpsilon := limit.Loss(c.total()).Epsilon
+	convertsDearer := leastEpsilon > a.Limit().Loss(c.total()).Epsilon
 	var setting string
 	var least any
-	switch total := c.total(); {
-	case next.Epsilon < min(old.Epsilon, total.Epsilon):
+	switch {
+	case next.Epsilon < leastEpsilon && (next.Epsilon < old.Epsilon || convertsDearer):
 		setting = "epsilon"
-		least = total.Epsilon
-	case next.Delta < min(old.Delta, total.Delta):
+		least = leastEpsilon
+	case next.Delta < min(old.Delta, c.leastDelta()):
 		setting = "delta"
-		least = total.Delta.Float() // with every digit, so that it can be typed back
+		least = c.leastDelta().Float() // with every digit, so that it can be typed back
 	default:
 		return nil
 	}
@@ -186,6 +203,9 @@ func (a *Account) checkLowering(limit budget.Limit, c claim) *config.Error {
 		why = fmt.Sprintf("which was spent in the period from %s; to leave ended periods with their weaker promise, add from_now (--from-now)", a.local(c.start))
 	default:
 		why = fmt.Sprintf("which is spent in the period from %s; lower it once that has ended", a.local(c.start))
+	}
+	if convertsDearer && setting != "delta" {
+		least = fmt.Sprintf("%v at delta %v", least, cmp.Or(limit.Period, limit.Lifetime).Delta)
 	}
 	return config.Errorf(setting, "cannot go below %v, %s", least, why)
 }

@@ -15,7 +15,7 @@ const historyPoints = 100
 // history loses its most crowded point, so it always reaches back to the start.
 func (a *Account) noteSpending(b *store.Batch) {
 	h := a.history
-	spent := report.Spent{At: *at(a.Now().Unix()), Epsilon: a.Spent().Epsilon.Float()}
+	spent := report.Spent{At: *at(a.Now().Unix()), Epsilon: a.Limit().Loss(a.Spent()).Epsilon.Float()}
 	if len(h) > 0 && h[len(h)-1].Epsilon == spent.Epsilon {
 		return
 	}

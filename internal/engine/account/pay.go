@@ -72,15 +72,23 @@ func (bills Bills) mostInAPeriod() (most budget.Cost) {
 	return most
 }
 
-// Report sums the bills up for a reader.
-func (bills Bills) Report() report.Cost {
+// Price sums some bills up for a reader.
+func (a *Account) Price(bills Bills) report.Cost {
+	limit := a.Limit()
 	total, periods := bills.sums()
-	return report.Cost{
-		Epsilon:          total.Epsilon.Float(),
-		Delta:            total.Delta.Float(),
-		Periods:          len(periods),
-		EpsilonPerPeriod: bills.mostInAPeriod().Epsilon.Float(),
+	loss := limit.Loss(total)
+	c := report.Cost{Epsilon: loss.Epsilon.Float(), Delta: loss.Delta.Float(), Periods: len(periods), Rho: total.Rho.Float()}
+	if len(periods) == 0 && total.Rho > 0 {
+		c.Share = total.ShareOf(limit.Room())
 	}
+	for start, cost := range periods {
+		cost = a.ledger.InPeriod(start, cost)
+		c.EpsilonPerPeriod = max(c.EpsilonPerPeriod, limit.Loss(cost).Epsilon.Float())
+		if total.Rho > 0 {
+			c.Share = max(c.Share, cost.ShareOf(a.ledger.PeriodRoom(start)))
+		}
+	}
+	return c
 }
 
 // spend is where all budget is spent. It makes every charge or none, and audits them.
@@ -163,7 +171,13 @@ func (a *Account) CheckQuery(bills Bills, by catalog.Owner) error {
 // this period, since the lifetime budget has no reservations of its own.
 func (a *Account) checkSparing(bills Bills) error {
 	var kept budget.Charge
+	reservations := a.ledger.Account().Reservations
 	for _, h := range a.ledger.Holdings(a.periodNow()) {
+		// In a period from before a move to zCDP, rho is reserved as epsilon, but the lifetime will pay in rho.
+		r := reservations[h.Holder]
+		if r.Cost.Rho > 0 && h.Reserved.Epsilon > 0 {
+			h.Reserved = r.Cost
+		}
 		kept.Lifetime = kept.Lifetime.Plus(h.Reserved)
 	}
 	return a.explain(a.ledger.Check(append([]budget.Charge{kept}, bills.charges()...)...))

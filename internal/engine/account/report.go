@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/noisefloor-dp/noisefloor/budget"
+	"github.com/noisefloor-dp/noisefloor/internal/config"
 	"github.com/noisefloor-dp/noisefloor/internal/engine/catalog"
 	"github.com/noisefloor-dp/noisefloor/internal/engine/report"
 )
@@ -20,12 +21,13 @@ const secondsInADay = 24 * 60 * 60
 func (a *Account) Report(live []*catalog.Version) report.Budget {
 	now := a.Now()
 	account := a.ledger.Account()
-	spent := account.Lifetime.Total()
+	spent := account.Limit.Loss(account.Lifetime.Total())
 	owners := a.Catalog.Owners(a.Dataset.Name)
 	status := a.ledger.Status(a.periodAt(now.Unix()))
 	warning := a.ledger.Warning(a.periodAt(now.Unix()))
 	r := report.Budget{
 		Dataset:              a.Dataset.Name,
+		Accounting:           config.Basic,
 		Zone:                 a.Dataset.Time.Zone.String(),
 		Breaker:              string(status.State),
 		BreakerCause:         string(status.Cause),
@@ -35,7 +37,7 @@ func (a *Account) Report(live []*catalog.Version) report.Budget {
 		WarningForDelta:      warning.ForDelta,
 		LifetimeEpsilonSpent: spent.Epsilon.Float(),
 		LifetimeDeltaSpent:   min(spent.Delta.Float(), 1),
-		Holders:              holdings(a.ledger.LifetimeHoldings(), owners),
+		Holders:              a.lifetimeHoldings(owners),
 		History:              slices.Clone(a.history),
 	}
 	limit := account.Limit.Lifetime
@@ -48,8 +50,11 @@ func (a *Account) Report(live []*catalog.Version) report.Budget {
 		r.LifetimeDeltaLeft = new(limit.Minus(spent).Delta.Float())
 	}
 	// The file can lower a lifetime budget below what is spent, but the promise cannot follow it there.
-	r.Promise = report.PromiseOf(a.Dataset.Budget.Period.Size, budget.Limit{Period: account.Limit.Period, Lifetime: limit.Max(spent)})
-	forecast(&r, live, now)
+	r.Promise = report.PromiseOf(a.Dataset.Budget.Period.Size, budget.Limit{Period: account.Limit.Period, Lifetime: limit.Max(spent), ZCDP: account.Limit.ZCDP})
+	if account.Limit.ZCDP {
+		a.reportRho(&r)
+	}
+	a.forecast(&r, live, now)
 
 	if periods, periodic := a.Dataset.Periods(); periodic {
 		r.Period = a.periodReport(periods.At(now.Unix()).Start, periods.At(now.Unix()).End, owners)
@@ -62,9 +67,30 @@ func (a *Account) Report(live []*catalog.Version) report.Budget {
 	return r
 }
 
+// reportRho adds the lifetime's figures under zCDP.
+func (a *Account) reportRho(r *report.Budget) {
+	limit := a.Limit()
+	spent := a.Spent()
+	r.Accounting = config.ZCDP
+	r.LifetimeRhoSpent = spent.Rho.Float()
+	r.LifetimeBasicEpsilon = spent.Epsilon.Float()
+	if until := a.ledger.Account().BasicUntil; until != nil {
+		r.BasicUntil = at(*until)
+	}
+	if r.LifetimeEpsilon != nil {
+		room := limit.LifetimeRoom()
+		r.LifetimeRho = room.Rho.Float()
+		r.LifetimeShareLeft = new(room.Minus(limit.InLifetime(spent)).ShareOf(room))
+	}
+}
+
 func (a *Account) chargeReport(start int64) report.Charge {
 	total := a.ledger.Period(start).Total()
-	return report.Charge{Start: *at(start), EpsilonSpent: total.Epsilon.Float(), DeltaSpent: total.Delta.Float()}
+	loss := a.Limit().Loss(total)
+	return report.Charge{
+		Start: *at(start), EpsilonSpent: loss.Epsilon.Float(), DeltaSpent: loss.Delta.Float(),
+		ShareSpent: total.ShareOf(a.ledger.PeriodRoom(start)), RhoSpent: total.Rho.Float(),
+	}
 }
 
 // overspent returns the period with the most epsilon, of those that were charged more than the budget now is.
@@ -79,25 +105,44 @@ func (a *Account) overspent() *report.Charge {
 	return worst
 }
 
-// forecast draws a straight line from what the live metrics spend.
-func forecast(r *report.Budget, live []*catalog.Version, now time.Time) {
-	var epsilonRate, deltaRate float64 // for each second
+// forecast draws a straight line from what the live metrics spend. Under zCDP it is
+// rho that goes in a straight line.
+func (a *Account) forecast(r *report.Budget, live []*catalog.Version, now time.Time) {
+	limit := a.Limit()
+	var rate report.Rate
+	var epsilonRate, rhoRate, deltaRate float64 // for each second
 	for _, v := range live {
 		if !v.Succeeded() && !v.Suspended() {
 			m := v.Metric()
 			scope := m.Scopes.At(now.Unix())
-			r.Pace = r.Plus(report.PaceOf(m.Scopes.Size, m.Price.Inside))
-			epsilonRate += m.Price.Inside.Epsilon.Float() / float64(scope.End-scope.Start)
-			deltaRate += m.Price.Inside.Delta.Float() / float64(scope.End-scope.Start)
+			length := float64(scope.End - scope.Start)
+			rate = rate.Plus(m.Rate())
+			epsilonRate += m.Price.Inside.Epsilon.Float() / length
+			rhoRate += m.Price.Inside.Rho.Float() / length
+			deltaRate += m.Price.Inside.Delta.Float() / length
 		}
 	}
+	r.Pace = rate.Pace(limit)
 	r.EpsilonPerDay = epsilonRate * secondsInADay
-	if r.LifetimeEpsilonLeft == nil || epsilonRate == 0 {
+	r.RhoPerDay = rhoRate * secondsInADay
+	if day, err := budget.NewRhoPrice(r.RhoPerDay, 0, 1); err == nil {
+		spent := a.Spent()
+		r.EpsilonPerDay += limit.Loss(spent.Plus(day.Inside)).Minus(limit.Loss(spent)).Epsilon.Float()
+	}
+	if r.LifetimeEpsilonLeft == nil || epsilonRate+rhoRate == 0 {
 		return
 	}
-	seconds := *r.LifetimeEpsilonLeft / epsilonRate
+
+	left := limit.LifetimeRoom().Minus(limit.InLifetime(a.Spent()))
+	seconds := math.Inf(1)
+	if epsilonRate > 0 {
+		seconds = *r.LifetimeEpsilonLeft / epsilonRate
+	}
+	if rhoRate > 0 {
+		seconds = min(seconds, left.Rho.Float()/rhoRate)
+	}
 	if r.LifetimeDelta != nil && deltaRate > 0 {
-		deltaSeconds := *r.LifetimeDeltaLeft / deltaRate
+		deltaSeconds := left.Delta.Float() / deltaRate
 		r.ExhaustsDelta = deltaSeconds < seconds*(1-1e-6) // by more than rounding
 		seconds = min(seconds, deltaSeconds)
 	}
@@ -111,29 +156,66 @@ func forecast(r *report.Budget, live []*catalog.Version, now time.Time) {
 }
 
 func (a *Account) periodReport(start, end int64, owners map[string]catalog.Owner) *report.Period {
-	limit := a.ledger.Limit().Period
-	held := a.ledger.Holdings(start)
+	limit := a.Limit()
+	room := a.ledger.PeriodRoom(start)
+	p := &report.Period{
+		Length: a.Dataset.Budget.Period.String(), Start: *at(start), End: *at(end),
+		Holders: []report.Holding{},
+	}
 	var spent, reserved budget.Cost
-	for _, h := range held {
+	for _, h := range a.ledger.Holdings(start) {
 		spent = spent.Plus(h.Spent)
 		reserved = reserved.Plus(h.Reserved)
+		holding := a.holding(h, owners)
+		holding.ShareSpent = h.Spent.ShareOf(room)
+		holding.ShareReserved = h.Reserved.ShareOf(room)
+		p.Holders = append(p.Holders, holding)
 	}
-	free := limit.Minus(spent).Minus(reserved)
-	return &report.Period{
-		Length: a.Dataset.Budget.Period.String(), Start: *at(start), End: *at(end),
-		Epsilon: limit.Epsilon.Float(), EpsilonSpent: spent.Epsilon.Float(), EpsilonReserved: reserved.Epsilon.Float(), EpsilonFree: free.Epsilon.Float(),
-		Delta: limit.Delta.Float(), DeltaSpent: spent.Delta.Float(), DeltaReserved: reserved.Delta.Float(), DeltaFree: free.Delta.Float(),
-		Holders: holdings(held, owners),
-	}
+
+	// What is reserved and what is free are how far each would take the loss, so the three add up.
+	loss := limit.Loss(spent)
+	expected := limit.Loss(spent.Plus(reserved))
+	p.Epsilon = limit.Period.Epsilon.Float()
+	p.EpsilonSpent = loss.Epsilon.Float()
+	p.EpsilonReserved = expected.Minus(loss).Epsilon.Float()
+	p.EpsilonFree = limit.Period.Minus(expected).Epsilon.Float()
+	p.Delta = limit.Period.Delta.Float()
+	p.DeltaSpent = loss.Delta.Float()
+	p.DeltaReserved = expected.Minus(loss).Delta.Float()
+	p.DeltaFree = limit.Period.Minus(expected).Delta.Float()
+
+	p.ShareSpent = spent.ShareOf(room)
+	p.ShareReserved = reserved.ShareOf(room)
+	p.ShareFree = room.Minus(spent).Minus(reserved).ShareOf(room)
+	p.Rho = room.Rho.Float()
+	p.RhoSpent = spent.Rho.Float()
+	p.RhoReserved = reserved.Rho.Float()
+	return p
 }
 
-func holdings(held []budget.Holding, owners map[string]catalog.Owner) []report.Holding {
-	out := make([]report.Holding, len(held))
-	for i, h := range held {
-		out[i] = report.Holding{
-			Holder: h.Holder, Owner: ownerOf(h.Holder, owners).String(),
-			EpsilonSpent: h.Spent.Epsilon.Float(), DeltaSpent: h.Spent.Delta.Float(), EpsilonReserved: h.Reserved.Epsilon.Float(),
+func (a *Account) lifetimeHoldings(owners map[string]catalog.Owner) []report.Holding {
+	limit := a.Limit()
+	room := limit.LifetimeRoom()
+	out := []report.Holding{}
+	for _, h := range a.ledger.LifetimeHoldings() {
+		holding := a.holding(h, owners)
+		if limit.Lifetime.Epsilon != budget.Unlimited().Epsilon {
+			holding.ShareSpent = limit.InLifetime(h.Spent).ShareOf(room)
 		}
+		out = append(out, holding)
 	}
 	return out
+}
+
+// holding describes a holder's part, but for its shares.
+func (a *Account) holding(h budget.Holding, owners map[string]catalog.Owner) report.Holding {
+	loss := a.Limit().Loss(h.Spent)
+	return report.Holding{
+		Holder:          h.Holder,
+		Owner:           ownerOf(h.Holder, owners).String(),
+		EpsilonSpent:    loss.Epsilon.Float(),
+		DeltaSpent:      h.Spent.Delta.Float(),
+		EpsilonReserved: a.Limit().Loss(h.Spent.Plus(h.Reserved)).Minus(loss).Epsilon.Float(),
+		RhoSpent:        h.Spent.Rho.Float(),
+	}
 }

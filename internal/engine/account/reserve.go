@@ -32,15 +32,8 @@ func (a *Account) Reserve(s catalog.Succession) error {
 		return a.explain(err)
 	}
 
-	changes := map[string]budget.Reservation{next.Holder(): a.reservation(next)}
-	for _, v := range s.Ending() {
-		changes[v.Holder()] = budget.Reservation{}
-	}
-	if s.Running != nil {
-		r := a.ledger.Account().Reservations[s.Running.Holder()]
-		r.Until = min(r.Until, next.From)
-		changes[s.Running.Holder()] = r
-	}
+	changes := a.freedBy(s)
+	changes[next.Holder()] = a.reservation(next)
 	a.changed = true
 	return a.explain(a.ledger.Reserve(changes))
 }
@@ -55,7 +48,32 @@ func (a *Account) reservation(v *catalog.Version) budget.Reservation {
 	if v.Suspended() { // it keeps its place
 		from = v.Closed
 	}
-	return budget.Reservation{Cost: v.PeriodCost, From: a.periodAt(from), Until: v.Until}
+	r := budget.Reservation{Cost: v.PeriodCost, From: a.periodAt(from), Until: v.Until}
+	if scope, _ := budget.NewRhoPrice(v.Terms.Rho, 0, 1); scope.Inside.Rho > 0 { // its terms have been priced before
+		r.Charges = int64((v.PeriodCost.Rho + scope.Inside.Rho - 1) / scope.Inside.Rho)
+	}
+	return r
+}
+
+// MakeWay gives up what the versions that a succession replaces would not use, ahead
+// of [Account.Reserve]. It is for a start that replaces several, all or none.
+func (a *Account) MakeWay(b *store.Batch, s catalog.Succession) {
+	b.Fail(a.ledger.Reserve(a.freedBy(s))) // shrinking is never refused
+	a.changed = true
+}
+
+// freedBy returns what is left of the reservations that a succession replaces.
+func (a *Account) freedBy(s catalog.Succession) map[string]budget.Reservation {
+	changes := map[string]budget.Reservation{}
+	for _, v := range s.Ending() {
+		changes[v.Holder()] = budget.Reservation{}
+	}
+	if s.Running != nil {
+		r := a.ledger.Account().Reservations[s.Running.Holder()]
+		r.Until = min(r.Until, s.Next.From)
+		changes[s.Running.Holder()] = r
+	}
+	return changes
 }
 
 // Shrink gives up the part of a version's reservation that it can no longer use.

@@ -17,9 +17,21 @@ const budgetParts = 1000
 // CheckLeastCost refuses an analyst's metric or query that is nearly free. Its
 // cost is what it takes of one period's budget, or of the lifetime's if there are no periods.
 func (a *Account) CheckLeastCost(by catalog.Owner, cost budget.Cost) error {
+	if !by.Analyst {
+		return nil
+	}
 	limit := a.ledger.Limit()
+	if cost.Rho > 0 {
+		// A share that is split over many windows is rounded down in each, which must not count against it.
+		const rounding = 1e-4
+		share := cost.ShareOf(limit.Room())
+		if share*budgetParts >= 1-rounding {
+			return nil
+		}
+		return config.Errorf("share", "an analyst's metric or query must cost at least a thousandth of the budget, which is share: 0.001, and this takes %s; raise it", budget.Percent(share))
+	}
 	least := cmp.Or(limit.Period, limit.Lifetime).Epsilon / budgetParts
-	if !by.Analyst || cost.Epsilon >= least {
+	if cost.Epsilon >= least {
 		return nil
 	}
 	return config.Errorf("epsilon", "an analyst's metric or query must cost at least a thousandth of the budget, which is epsilon %v, and this costs %v; raise it", least, cost.Epsilon)
@@ -55,7 +67,10 @@ func (a *Account) fitsLifetimeShare(o catalog.Owner, need budget.Cost) error {
 	if o.Share == 0 {
 		return nil
 	}
-	return overShare(o, "the lifetime", a.heldBy(o, a.ledger.LifetimeHoldings(), nil), need, a.ledger.Limit().Lifetime)
+	limit := a.ledger.Limit()
+	spent := a.heldBy(o, a.ledger.LifetimeHoldings(), nil)
+	held := limit.InLifetime(spent)
+	return overShare(o, "the lifetime", held, limit.InLifetime(spent.Plus(need)).Minus(held), limit.LifetimeRoom())
 }
 
 // fitsPeriodShare is the same for one period's budget.
@@ -63,13 +78,22 @@ func (a *Account) fitsPeriodShare(o catalog.Owner, start int64, need budget.Cost
 	if o.Share == 0 {
 		return nil
 	}
-	return overShare(o, "each period's", a.heldBy(o, a.ledger.Holdings(start), replaced), need, a.ledger.Limit().Period)
+	return overShare(o, "each period's", a.heldBy(o, a.ledger.Holdings(start), replaced), a.ledger.InPeriod(start, need), a.ledger.PeriodRoom(start))
 }
 
 func overShare(o catalog.Owner, which string, held, need, limit budget.Cost) error {
 	allowed := limit.Part(o.Share)
 	if held.Plus(need).Within(allowed) {
 		return nil
+	}
+	if held.Plus(need).Rho > allowed.Rho {
+		percent := func(c budget.Cost) string { return budget.Percent(c.ShareOf(limit)) }
+		return fmt.Errorf("%w: %s may use %s of %s budget and has %s left, but this needs %s; ask for less, or for a larger share",
+			catalog.ErrOverShare, o.Name, percent(allowed), which, percent(allowed.Minus(held)), percent(need))
+	}
+	if limit.Rho > 0 { // only delta is short
+		return fmt.Errorf("%w: %s may use delta %v of %s budget and has %v left, but this needs %v; ask for less, or for a larger share",
+			catalog.ErrOverShare, o.Name, allowed.Delta, which, allowed.Minus(held).Delta, need.Delta)
 	}
 	return fmt.Errorf("%w: %s may use %v of %s budget and has %v left, but this needs %v; ask for less, or for a larger share",
 		catalog.ErrOverShare, o.Name, allowed, which, allowed.Minus(held), need)
@@ -113,7 +137,8 @@ func (a *Account) checkOwnPart(v *catalog.Version, charge budget.Charge) error {
 	// suspended. If that part does not fit, an analyst must not open the breaker for everyone.
 	for _, start := range charge.Periods {
 		spent := a.ledger.Period(start)[v.Holder()]
-		unreserved := spent.Plus(charge.Period).Minus(spent.Max(v.PeriodCost))
+		reserved := a.ledger.Kept(start, a.reservation(v))
+		unreserved := spent.Plus(a.ledger.InPeriod(start, charge.Period)).Minus(spent.Max(reserved))
 		if unreserved == (budget.Cost{}) {
 			continue
 		}

@@ -107,6 +107,9 @@ func startOf(p Proposal, running *Version, t int64) (from, wholeFrom int64) {
 		if periodic {
 			t = periods.At(t).End - 1
 		}
+		if p.NotBefore > t { // but one that has a successor already goes on no longer than it was to
+			t = max(t, min(p.NotBefore, running.Until)-1)
+		}
 		from = running.Metric().Windows.At(t).End
 		return from, from
 	case p.NotBefore > t:

@@ -133,6 +133,8 @@ func (v *Version) Revive(dataset *config.Dataset) {
 		v.Unfit = errors.New("its dataset's person, time or period has changed")
 	case v.Terms.K < *dataset.K: // its cells count their people only up to the old k
 		v.Unfit = errors.New("its dataset's k has been raised")
+	case v.Terms.Rho > 0 && dataset.Budget.Accounting != config.ZCDP: // the ledger allows that only while no rho is charged
+		v.Unfit = errors.New("its dataset has gone back to basic accounting")
 	default:
 		v.Unfit = v.compileMaskings(dataset)
 	}

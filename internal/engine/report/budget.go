@@ -6,12 +6,17 @@ import (
 	"fmt"
 	"strings"
 	"time"
+
+	"github.com/noisefloor-dp/noisefloor/budget"
 )
 
 // Budget is one dataset's ledger.
 type Budget struct {
 	Dataset string `json:"dataset"`
 	Zone    string `json:"zone"`
+
+	Accounting string     `json:"accounting" enum:"basic,zcdp" doc:"Under zcdp, each epsilon is converted from rho. Shares and rho add up, and epsilons do not"`
+	BasicUntil *time.Time `json:"basic_until,omitempty" doc:"After a move to zcdp, earlier periods keep their basic ledger"`
 
 	Breaker      string `json:"breaker" enum:"closed,warning,open"`
 	BreakerCause string `json:"breaker_cause,omitempty" enum:"period,lifetime,tripped"`
@@ -29,7 +34,13 @@ type Budget struct {
 	LifetimeDeltaLeft    *float64  `json:"lifetime_delta_left,omitempty"`
 	Holders              []Holding `json:"holders" doc:"Who has spent the lifetime totals"`
 
-	EpsilonPerDay float64    `json:"epsilon_per_day" doc:"What the running metrics add to the lifetime total"`
+	LifetimeRho          float64  `json:"lifetime_rho,omitempty" doc:"Under zCDP, the limit in rho, if there is one"`
+	LifetimeRhoSpent     float64  `json:"lifetime_rho_spent,omitempty"`
+	LifetimeShareLeft    *float64 `json:"lifetime_share_left,omitempty" doc:"Under zCDP, the part of lifetime_rho that can still be spent, from 0 to 1"`
+	LifetimeBasicEpsilon float64  `json:"lifetime_basic_epsilon,omitempty" doc:"Under zCDP, the part of lifetime_epsilon_spent that basic accounting charged"`
+
+	EpsilonPerDay float64    `json:"epsilon_per_day" doc:"What the running metrics add to the lifetime total. Under zCDP that is for the next day, and later days add less"`
+	RhoPerDay     float64    `json:"rho_per_day,omitempty"`
 	ExhaustsAt    *time.Time `json:"exhausts_at,omitempty" doc:"When the lifetime budget runs out at that rate"`
 	ExhaustsDelta bool       `json:"exhausts_delta,omitempty" doc:"It is delta that runs out then, before epsilon"`
 	History       []Spent    `json:"history,omitempty" doc:"The lifetime total at some moments, oldest first"`
@@ -63,15 +74,25 @@ type Period struct {
 	DeltaReserved   float64   `json:"delta_reserved"`
 	DeltaFree       float64   `json:"delta_free"`
 	Holders         []Holding `json:"holders"`
+
+	ShareSpent    float64 `json:"share_spent" doc:"From 0 to 1: of rho, or in a basic period of epsilon"`
+	ShareReserved float64 `json:"share_reserved"`
+	ShareFree     float64 `json:"share_free"`
+	Rho           float64 `json:"rho,omitempty" doc:"The budget, if this period is under zCDP"`
+	RhoSpent      float64 `json:"rho_spent,omitempty"`
+	RhoReserved   float64 `json:"rho_reserved,omitempty"`
 }
 
 // Holding is one holder's part of a budget.
 type Holding struct {
 	Holder          string  `json:"holder" doc:"A version of a metric, or its runs over files"`
 	Owner           string  `json:"owner,omitempty"`
-	EpsilonSpent    float64 `json:"epsilon_spent"`
-	DeltaSpent      float64 `json:"delta_spent"`
+	EpsilonSpent    float64 `json:"epsilon_spent" doc:"Under zCDP, what its rho alone converts to, at half of the budget's delta"`
+	DeltaSpent      float64 `json:"delta_spent" doc:"Under zCDP, its thresholds' alone"`
 	EpsilonReserved float64 `json:"epsilon_reserved,omitempty"`
+	ShareSpent      float64 `json:"share_spent,omitempty" doc:"From 0 to 1, if the budget has a limit"`
+	ShareReserved   float64 `json:"share_reserved,omitempty"`
+	RhoSpent        float64 `json:"rho_spent,omitempty"`
 }
 
 // Charge is what one period has been charged.
@@ -79,23 +100,47 @@ type Charge struct {
 	Start        time.Time `json:"start"`
 	EpsilonSpent float64   `json:"epsilon_spent"`
 	DeltaSpent   float64   `json:"delta_spent"`
+	ShareSpent   float64   `json:"share_spent"`
+	RhoSpent     float64   `json:"rho_spent,omitempty"`
 }
 
 // Left says what is free to spend. It names delta where that is the scarcer.
 func (b Budget) Left() string {
 	var parts []string
-	if p := b.Period; p != nil {
-		part := fmt.Sprintf("epsilon %v of %v free in this period", p.EpsilonFree, p.Epsilon)
-		parts = append(parts, part+scarceDelta(p.EpsilonFree/p.Epsilon, p.DeltaFree, p.Delta))
+	if b.Period != nil {
+		parts = append(parts, b.Period.free())
 	}
 	if b.LifetimeEpsilon != nil {
-		part := fmt.Sprintf("epsilon %v of %v left for its lifetime", *b.LifetimeEpsilonLeft, *b.LifetimeEpsilon)
-		if b.LifetimeDelta != nil {
-			part += scarceDelta(*b.LifetimeEpsilonLeft / *b.LifetimeEpsilon, *b.LifetimeDeltaLeft, *b.LifetimeDelta)
-		}
-		parts = append(parts, part)
+		parts = append(parts, b.lifetimeLeft())
 	}
 	return fmt.Sprintf("%s has %s.", b.Dataset, strings.Join(parts, ", and "))
+}
+
+func (p Period) free() string {
+	if p.Rho > 0 {
+		return budget.Percent(p.ShareFree) + " of its budget free in this period" + scarceThresholdDelta(p.ShareFree, p.DeltaFree, p.Delta)
+	}
+	return fmt.Sprintf("epsilon %v of %v free in this period", p.EpsilonFree, p.Epsilon) + scarceDelta(p.EpsilonFree/p.Epsilon, p.DeltaFree, p.Delta)
+}
+
+func (b Budget) lifetimeLeft() string {
+	words := fmt.Sprintf("epsilon %v of %v left for its lifetime", *b.LifetimeEpsilonLeft, *b.LifetimeEpsilon)
+	share := *b.LifetimeEpsilonLeft / *b.LifetimeEpsilon
+	scarce := scarceDelta
+	if b.LifetimeShareLeft != nil {
+		share = *b.LifetimeShareLeft
+		words = budget.Percent(share) + " of its lifetime budget left"
+		scarce = scarceThresholdDelta
+	}
+	if b.LifetimeDelta == nil {
+		return words
+	}
+	return words + scarce(share, *b.LifetimeDeltaLeft, *b.LifetimeDelta)
+}
+
+// scarceThresholdDelta is scarceDelta under zCDP, where thresholds have half of delta.
+func scarceThresholdDelta(rhoShare, left, limit float64) string {
+	return scarceDelta(rhoShare, min(left, limit/2), limit/2)
 }
 
 // scarceDelta says how much delta is left, if that is a smaller share than of epsilon.

@@ -9,8 +9,10 @@ type Plan struct {
 	MaxCells int    `json:"max_cells"`
 	K        int    `json:"k"`
 
-	Epsilon          float64 `json:"epsilon" doc:"For each scope"`
-	Delta            float64 `json:"delta"`
+	Epsilon          float64 `json:"epsilon" doc:"For each scope. Under zCDP, what its rho alone converts to, at half of the budget's delta"`
+	Delta            float64 `json:"delta" doc:"Under zCDP, the threshold's alone"`
+	Rho              float64 `json:"rho,omitempty" doc:"For each scope, under zCDP"`
+	Share            float64 `json:"share" doc:"What it takes of a period's budget; with no period, what each window takes of the lifetime's"`
 	EpsilonPerPeriod float64 `json:"epsilon_per_period,omitempty" doc:"What it reserves, in the longest period"`
 	DeltaPerPeriod   float64 `json:"delta_per_period,omitempty"`
 	Pace

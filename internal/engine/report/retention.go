@@ -3,6 +3,8 @@ package report
 import (
 	"fmt"
 	"time"
+
+	"github.com/noisefloor-dp/noisefloor/budget"
 )
 
 // Receipt says what a run of retention or an erasure did, and names nobody. Its
@@ -30,9 +32,18 @@ type Cost struct {
 	Delta            float64 `json:"delta"`
 	Periods          int     `json:"periods" doc:"How many it is charged to"`
 	EpsilonPerPeriod float64 `json:"epsilon_per_period" doc:"The most that any of them is charged"`
+	Rho              float64 `json:"rho,omitempty" doc:"Under zCDP, what it adds to the lifetime; the epsilons are what it alone amounts to"`
+	Share            float64 `json:"share,omitempty" doc:"Under zCDP, the most that it takes of a period's budget; with no period, of the lifetime's"`
 }
 
 func (c Cost) String() string {
+	if c.Rho > 0 {
+		amount := fmt.Sprintf("rho %s in all, which alone is epsilon %s", Rounded(c.Rho), Rounded(c.Epsilon))
+		if c.Periods == 0 {
+			return fmt.Sprintf("%s of the budget (%s)", budget.Percent(c.Share), amount)
+		}
+		return fmt.Sprintf("up to %s of each period that it reads (%d of them; %s)", budget.Percent(c.Share), c.Periods, amount)
+	}
 	if c.Periods == 0 {
 		return fmt.Sprintf("epsilon %v", c.Epsilon)
 	}
