@@ -37,8 +37,11 @@ const (
 	// A run of bins is taken to hold people if its total is this many deviations above 0.
 	// Noise alone does that about twice in 10^8 tries, and a histogram has some thousands.
 	clearly = 5.5
-	// A bin beside such a run is taken in if it, and those between, average this many.
-	probably = 0.7
+	// A bin beside such a run is taken in if it, and those between, hold this many
+	// deviations each, and more for each step from the run. A real tail thins out, so a
+	// long one that is barely above the noise is more likely to be luck.
+	probably = 0.5
+	perStep  = 0.25
 
 	longestRun = 32
 )
@@ -76,8 +79,9 @@ func (c crowd) cleaned() (clean crowd, anyone bool) {
 			return clean, anyone
 		}
 		anyone = true
-		first := c.fringe(from, -1)
-		last := c.fringe(to-1, +1)
+		first, last := c.core(from, to)
+		first = c.fringe(first, -1)
+		last = c.fringe(last, +1)
 		for bin := first; bin <= last; bin++ {
 			clean.counts[bin] += c.counts[bin]
 			c.counts[bin] = 0
@@ -85,11 +89,29 @@ func (c crowd) cleaned() (clean crowd, anyone bool) {
 	}
 }
 
+// core returns a run's first and last bins that hold anyone to speak of. Runs come
+// in few lengths, so one can reach past its people.
+func (c crowd) core(from, to int) (first, last int) {
+	mean := sum(c.counts[from:to]) / float64(to-from)
+	least := min(3*c.deviation, mean)
+	first = from
+	for first < to-1 && c.counts[first] < least {
+		first++
+	}
+	last = to - 1
+	for last > first && c.counts[last] < least {
+		last--
+	}
+	return first, last
+}
+
 // fringe returns the furthest bin in one direction that probably belongs with a given one.
 func (c crowd) fringe(edge, direction int) int {
 	var excess, most float64
+	needed := probably
 	for bin := edge + direction; bin >= 0 && bin < len(c.counts); bin += direction {
-		excess += c.counts[bin] - probably*c.deviation
+		excess += c.counts[bin] - needed*c.deviation
+		needed += perStep
 		if excess > most {
 			most = excess
 			edge = bin

@@ -35,15 +35,45 @@
 // With K = 0 and declared groups every cell is always a candidate, so there is
 // no threshold, and with Laplace noise delta is 0.
 //
+// # Why learning a bound costs no more than its share
+//
+// In a plan that waits, increments are not in the measure's own terms but in units,
+// and window.Waiting holds each person to a length of Layout.Unit in each part of
+// each track. The noise is a fixed number of units. So a bound only decides how a
+// person's events become units, and what a reader takes a unit to mean.
+//
+// The scope is then a series of Laplace or Gaussian releases: surveys, and windows.
+// What a person adds to each may depend on their own events, and through the bounds
+// on all that was released before, but on nothing else. Over the whole series they
+// move each part by a length of at most one unit, and each question's histogram by 1,
+// or else its early ones by 1 and its last by 1 at half the share each. That is the
+// cost of one mechanism with those sensitivities, although each person spends theirs
+// at a pace of their own: for rho by Feldman and Zrnic's individual filter (2021), for
+// Gaussian noise at (epsilon, delta) by that of Koskela and others (2023), and for
+// Laplace noise because the privacy losses of every outcome simply add up. The
+// shares of the parts and the questions add up to 1.
+//
+// Under rho, Gaussian noise of deviation 1/sqrt(2 rho) for a length of 1 takes no
+// delta, so the threshold has it all. Laplace noise takes an epsilon of sqrt(2 rho).
+//
+// The threshold there reads the first track, which the parameters alone choose. A
+// cell of exactly max(K, 1) people holds at most that many times what one person can
+// add to a cell under that window's bound, which was fixed before the window's noise
+// was drawn. The rest of the argument is as above.
+//
+// A bound that is learned badly therefore costs accuracy, and never privacy.
+//
 // # Where each step is
 //
-//   - params.go checks the parameters and divides epsilon into shares.
-//   - plan.go and layout.go turn shares and sensitivities into noise scales,
-//     and delta into the threshold.
+//   - params.go checks the parameters, and shares.go divides the budget.
+//   - plan.go and layout.go turn shares and sensitivities into noise scales.
+//     tracks.go does so for a plan that waits, and survey.go noises its surveys.
+//   - threshold.go turns delta into the threshold.
 //   - noise.go makes every draw.
 //   - aggregate.go and checkpoint.go give each cell of a window its noise, once,
 //     and apply the threshold.
 //   - totals.go, totals_checkpoint.go and stream.go do so for running totals.
-//   - estimate.go and selection.go work out values and intervals. They read only
-//     noised totals and parameters, so privacy does not rest on them.
+//   - estimate.go, estimate_tracks.go and selection.go work out values and intervals,
+//     and learn.go, values.go and crowd.go choose bounds. They read only what has
+//     been noised, and parameters, so privacy does not rest on them.
 package mechanism

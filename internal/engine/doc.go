@@ -3,6 +3,7 @@
 //
 //	bound       a metric's allowances: events in, increments out
 //	accumulate  a metric's open windows: increments in, a release out
+//	learn       when a metric surveys its people, and the bounds that it has learned
 //	catalog     definitions, versions and their states
 //	account     reservations, charges, shares and the breaker
 //	report      what readers are told of those
@@ -40,6 +41,18 @@
 // A crash before the batch is on disk leaves the window open and uncharged, and
 // nobody has seen anything of it. A crash after it finds the window closed. So no
 // two draws of one window are ever seen.
+//
+// # A metric whose events wait
+//
+// If a metric leaves a bound out, or its dataset counts in rho, steps 3 and 4 of an
+// event's path are put off. bound.Table.Add only adds the event to the person's own
+// totals. Then, between paying for a window and closing it (learn.go):
+//
+//  1. If a survey is due, the allowances count people into histograms. Those take
+//     their noise outside the lock, and are stored with the bounds that follow from
+//     them in a commit of their own, which also marks the survey as taken.
+//  2. bound.Table.Settle scales each person's totals into what is left of their
+//     allowance, and gives the increments to the window's cells.
 //
 // # Invariants
 //
