@@ -22,9 +22,12 @@ export class Asker {
       const from = this.from.value.trim();
       definition.backfill_from = this.once.checked || from === "" ? undefined : from;
     };
-    this.element = h("section", { class: "card stack", input: update }, h("h2", {}, "What about the past?"),
+    this.element = h("section", { class: "card stack", input: update },
+      h("h2", {}, "What about the past?"),
       h("div", { class: "choices" }, h("label", {}, this.once, "Ask once, and register nothing")),
-      h("div", { class: "row top" }, labelled("From", this.from, "Each period since then is read from the archive, and paid for."), this.#until));
+      h("div", { class: "row top" },
+        labelled("From", this.from, "Each period since then is read from the archive, and paid for."),
+        this.#until));
     update();
   }
 
@@ -58,9 +61,14 @@ export class Asker {
     }
     this.answer.hidden = reply.state === "failed";
     if (reply.state === "failed") throw new Problem(0, { detail: reply.problem });
-    if (!reply.rows || !reply.cost) return fill(this.answer, h("p", {}, "The query was cancelled. What it was charged stays spent."));
-    fill(this.answer, h("h2", {}, "The answer"), h("p", {}, `It cost epsilon ${number(reply.cost.epsilon)}.`),
-      reply.warning && h("p", { class: "problem" }, reply.warning), tableOf(reply.rows, definition.group_by ?? []));
+    if (!reply.rows || !reply.cost) {
+      return fill(this.answer, h("p", {}, "The query was cancelled. What it was charged stays spent."));
+    }
+    fill(this.answer,
+      h("h2", {}, "The answer"),
+      h("p", {}, `It cost epsilon ${number(reply.cost.epsilon)}.`),
+      reply.warning && h("p", { class: "problem" }, reply.warning),
+      tableOf(reply.rows, definition.group_by ?? []));
   }
 }
 
@@ -70,7 +78,9 @@ export class Asker {
  */
 function tableOf(rows, groupBy) {
   const measures = Object.keys(rows.find((row) => row.values)?.values ?? { "": 0 });
-  const caption = rows.length > rowsShown ? `The first ${rowsShown} of ${rows.length} rows` : "Each number has its 95% interval, after ± or in brackets";
+  const caption = rows.length > rowsShown
+    ? `The first ${rowsShown} of ${rows.length} rows`
+    : "Each number has its 95% interval, after ± or in brackets";
   return table(caption, ["Window", ...groupBy, ...measures], rows.slice(0, rowsShown).map((row) => [
     when(row.start) + (row.partial ? " (partial)" : ""),
     ...groupBy.map((field) => h("bdi", {}, row.group?.[field] ?? "–")),

@@ -16,7 +16,12 @@ export const statuses = {
 };
 
 export class Chart {
-  box = h("div", { class: "plot", tabindex: 0, role: "group", "aria-label": "Chart. The left and right arrow keys choose a window." });
+  box = h("div", {
+    class: "plot",
+    tabindex: 0,
+    role: "group",
+    "aria-label": "Chart. The left and right arrow keys choose a window.",
+  });
   message = h("p", { class: "explanation" });
   element = h("figure", { class: "chart" }, this.box, this.message);
   /** @type {(string | undefined)[]} the group that has each colour */
@@ -99,7 +104,11 @@ export class Chart {
     return {
       scales: {
         x: { range: () => [this.#frames[0]?.start ?? null, this.#frames.at(-1)?.end ?? null] },
-        y: { range: (_, min, max) => min === null ? [null, null] : [Math.min(0, min) - 0.04 * (max - min || 1), Math.max(1e-9, max) * 1.06] },
+        y: {
+          range: (_, min, max) => min === null
+            ? [null, null]
+            : [Math.min(0, min) - 0.04 * (max - min || 1), Math.max(1e-9, max) * 1.06],
+        },
       },
       series: [{}, ...this.lines.flatMap((_, i) => {
         const stroke = () => colour(`series-${i}`);
@@ -128,7 +137,8 @@ export class Chart {
     }
     chart.under.append(this.#backdrop);
     fill(this.#backdrop, runs.map(({ start, end, status }) => {
-      const area = h("div", { class: `status is-${status}`, role: "img", "aria-label": `${status} from ${when(start)} to ${when(end)}` });
+      const label = `${status} from ${when(start)} to ${when(end)}`;
+      const area = h("div", { class: `status is-${status}`, role: "img", "aria-label": label });
       area.style.left = `${chart.valToPos(start, "x")}px`;
       area.style.width = `${chart.valToPos(end, "x") - chart.valToPos(start, "x")}px`;
       return area;

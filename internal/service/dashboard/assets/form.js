@@ -19,7 +19,35 @@ export async function formPage({ main, signal }, name) {
  * @param {Metric} metric
  * @returns {Definition}
  */
-const definitionOf = ({ version, owner, state, stopped_because, registered, open_from, next_release, until, plan, earlier, ...definition }) => definition;
+function definitionOf(metric) {
+  // The names before the dots are what the server says of a metric, and are no settings.
+  const {
+    version, owner, state, stopped_because, registered, open_from, next_release, until, plan, earlier,
+    ...definition
+  } = metric;
+  return definition;
+}
+
+/**
+ * @param {string} title
+ * @param {import("./dom.js").Child[]} children
+ */
+const step = (title, ...children) => h("section", { class: "card stack" }, h("h2", {}, title), children);
+
+/** @param {string} text */
+const lines = (text) => text.split("\n").filter((line) => line.trim());
+
+/** @param {string} text lines such as revenue = quantity * price */
+function readDerived(text) {
+  return Object.fromEntries(lines(text).map((line) => {
+    const name = line.split("=")[0];
+    const formula = line.slice(line.indexOf("=") + 1);
+    return [name.trim(), formula.trim()];
+  }));
+}
+
+/** @param {string} text a group on each line, with | between its labels */
+const readGroups = (text) => lines(text).map((line) => line.split("|"));
 
 /**
  * @param {Dataset} dataset
@@ -29,7 +57,14 @@ async function suggestion({ name }) {
   /** @type {Budget} */
   const budget = await call(`GET datasets/${name}/budget`);
   const epsilon = Math.min(1, budget.period?.epsilon_free || 1, budget.lifetime_epsilon_left || 1);
-  return { name: "", dataset: name, window: "1m", epsilon, max_cells: budget.period ? 3 : 1, measures: [{ name: "people", kind: "people" }] };
+  return {
+    name: "",
+    dataset: name,
+    window: "1m",
+    epsilon,
+    max_cells: budget.period ? 3 : 1,
+    measures: [{ name: "people", kind: "people" }],
+  };
 }
 
 class Form {
@@ -49,54 +84,98 @@ class Form {
     this.datasets = datasets;
     this.exists = exists;
     this.asker = new Asker(definition);
-    const numberFields = () => [...Object.keys(definition.derive ?? {}), ...this.#fields().filter(({ type }) => type !== "string")
-      .sort((a, b) => Number(!a.type) - Number(!b.type)).map(({ name }) => name)];
-    const dataset = this.#bind("dataset", select(datasets.map(({ name }) => [name]), definition.dataset, { disabled: exists }));
-    dataset.addEventListener("input", () => delete definition.group_by);
-    /**
-     * @param {string} title
-     * @param {import("./dom.js").Child[]} children
-     */
-    const step = (title, ...children) => h("section", { class: "card stack" }, h("h2", {}, title), children);
-
-    this.element = h("form", { class: "with-plan", novalidate: true, input: () => this.#changed(), submit: (event) => this.#register(event) },
-      h("div", { class: "stack" },
-        h("header", { class: "heading" }, h("div", {}, h("h1", {}, exists ? `A new version of ${definition.name}` : "New metric"),
-          h("p", { class: "muted" }, exists ? "It takes over at the next period." : "Nothing is spent until you register it."))),
-        step("What do you want to know?",
-          h("div", { class: "row" }, labelled("Name", this.#text("name", { placeholder: "visitors", readonly: exists })), labelled("Dataset", dataset)),
-          labelled("Description", this.#text("description")),
-          measuresEditor(definition.measures, numberFields),
-          h("small", {}, "Each person counts only up to these limits. Higher limits keep more data, and add more noise.")),
-        step("How should it be split?",
-          labelled("One result every", this.#text("window", { list: "windows" }), "Such as 10s, 5m, 1h, 1d, 1w or 1mo. Longer windows hold more people, so more groups show."),
-          h("datalist", { id: "windows" }, ["10s", "1m", "5m", "1h", "1d", "1w", "1mo"].map((value) => h("option", { value }))),
-          labelled("Each result is", this.#bind("cumulative", select([["", "For its own window"], ["yes", "The total for the period so far"]], definition.cumulative ? "yes" : ""), Boolean)),
-          this.groups,
-          labelled("Only events where", this.#text("where", { class: "code" }), 'Optional, such as amount > 0 and country != "FR"')),
-        step("How much budget?",
-          h("div", { class: "row top" },
-            labelled("Epsilon", this.#text("epsilon", { type: "number", step: "any", min: 0 }), "More gives less noise, and leaves less for others."),
-            labelled("Results that one person counts in", this.#text("max_cells", { type: "number", min: 1 }), "Each group in each window is one; for totals so far, each group. Noise grows with this.")),
-          this.#advanced()),
-        this.asker.element, this.asker.answer),
-      h("aside", { class: "card stack plan" }, h("h2", {}, "The plan"), this.plan, this.submit));
+    const steps = h("div", { class: "stack" },
+      this.#heading(),
+      this.#whatStep(),
+      this.#splitStep(),
+      this.#budgetStep(),
+      this.asker.element,
+      this.asker.answer);
+    const aside = h("aside", { class: "card stack plan" }, h("h2", {}, "The plan"), this.plan, this.submit);
+    this.element = h("form", {
+      class: "with-plan",
+      novalidate: true,
+      input: () => this.#changed(),
+      submit: (event) => this.#register(event),
+    }, steps, aside);
     this.#changed();
   }
 
+  #heading() {
+    const title = this.exists ? `A new version of ${this.definition.name}` : "New metric";
+    const note = this.exists ? "It takes over at the next period." : "Nothing is spent until you register it.";
+    return h("header", { class: "heading" },
+      h("div", {}, h("h1", {}, title), h("p", { class: "muted" }, note)));
+  }
+
+  #whatStep() {
+    const { definition, exists } = this;
+    const choices = this.datasets.map(({ name }) => [name]);
+    const dataset = this.#bind("dataset", select(choices, definition.dataset, { disabled: exists }));
+    dataset.addEventListener("input", () => delete definition.group_by);
+    return step("What do you want to know?",
+      h("div", { class: "row" },
+        labelled("Name", this.#text("name", { placeholder: "visitors", readonly: exists })),
+        labelled("Dataset", dataset)),
+      labelled("Description", this.#text("description")),
+      measuresEditor(definition.measures, () => this.#numberFields()),
+      h("small", {}, "Each person counts only up to these limits. Higher limits keep more data, and add more noise."));
+  }
+
+  #splitStep() {
+    const windows = ["10s", "1m", "5m", "1h", "1d", "1w", "1mo"];
+    const results = [["", "For its own window"], ["yes", "The total for the period so far"]];
+    const cumulative = select(results, this.definition.cumulative ? "yes" : "");
+    return step("How should it be split?",
+      labelled("One result every", this.#text("window", { list: "windows" }),
+        "Such as 10s, 5m, 1h, 1d, 1w or 1mo. Longer windows hold more people, so more groups show."),
+      h("datalist", { id: "windows" }, windows.map((value) => h("option", { value }))),
+      labelled("Each result is", this.#bind("cumulative", cumulative, Boolean)),
+      this.groups,
+      labelled("Only events where", this.#text("where", { class: "code" }),
+        'Optional, such as amount > 0 and country != "FR"'));
+  }
+
+  #budgetStep() {
+    return step("How much budget?",
+      h("div", { class: "row top" },
+        labelled("Epsilon", this.#text("epsilon", { type: "number", step: "any", min: 0 }),
+          "More gives less noise, and leaves less for others."),
+        labelled("Results that one person counts in", this.#text("max_cells", { type: "number", min: 1 }),
+          "Each group in each window is one; for totals so far, each group. Noise grows with this.")),
+      this.#advanced());
+  }
+
   #advanced() {
-    const { derive = {}, groups = [] } = this.definition;
-    /** @param {string} text */
-    const lines = (text) => text.split("\n").filter((line) => line.trim());
+    const { derive = {}, groups = [], noise, per } = this.definition;
+    const noises = [["", "Laplace"], ["gaussian", "Gaussian"], ["auto", "Whichever is more accurate"]];
+    const payments = [
+      ["", "Once a period, where windows fit it"],
+      ["period", "Once a period"],
+      ["window", "For each window"],
+    ];
     /** @param {string[]} initial */
     const area = (initial) => h("textarea", { class: "code", rows: 2 }, initial.join("\n"));
-    return h("details", {}, h("summary", {}, "More settings"), h("div", { class: "stack" },
-      labelled("Noise", this.#bind("noise", select([["", "Laplace"], ["gaussian", "Gaussian"], ["auto", "Whichever is more accurate"]], this.definition.noise))),
-      labelled("Pay", this.#bind("per", select([["", "Once a period, where windows fit it"], ["period", "Once a period"], ["window", "For each window"]], this.definition.per))),
-      labelled("Derived fields", this.#bind("derive", area(Object.entries(derive).map((pair) => pair.join(" = "))),
-        (text) => Object.fromEntries(lines(text).map((line) => [line.split("=")[0].trim(), line.slice(line.indexOf("=") + 1).trim()]))), "One on each line, such as revenue = quantity * price"),
-      labelled("Only these groups", this.#bind("groups", area(groups.map((labels) => labels.join(" | "))),
-        (text) => lines(text).map((line) => line.split("|"))), "One on each line, with | between its labels. Each is listed even when it is suppressed.")));
+    const derivedArea = area(Object.entries(derive).map((pair) => pair.join(" = ")));
+    const groupsArea = area(groups.map((labels) => labels.join(" | ")));
+    return h("details", {},
+      h("summary", {}, "More settings"),
+      h("div", { class: "stack" },
+        labelled("Noise", this.#bind("noise", select(noises, noise))),
+        labelled("Pay", this.#bind("per", select(payments, per))),
+        labelled("Derived fields", this.#bind("derive", derivedArea, readDerived),
+          "One on each line, such as revenue = quantity * price"),
+        labelled("Only these groups", this.#bind("groups", groupsArea, readGroups),
+          "One on each line, with | between its labels. Each is listed even when it is suppressed.")));
+  }
+
+  /** Returns the fields that may hold numbers: derived ones first, and those of no stated type last. */
+  #numberFields() {
+    const declared = this.#fields()
+      .filter(({ type }) => type !== "string")
+      .sort((a, b) => Number(!a.type) - Number(!b.type))
+      .map(({ name }) => name);
+    return [...Object.keys(this.definition.derive ?? {}), ...declared];
   }
 
   #fields() {
@@ -129,7 +208,11 @@ class Form {
 
   #showGroups() {
     const { definition } = this;
-    const names = [...new Set([...Object.keys(definition.derive ?? {}), ...this.#fields().map(({ name }) => name), ...definition.group_by ?? []])];
+    const names = [...new Set([
+      ...Object.keys(definition.derive ?? {}),
+      ...this.#fields().map(({ name }) => name),
+      ...definition.group_by ?? [],
+    ])];
     // Drawing the same boxes again would take the focus away.
     const wanted = JSON.stringify([definition.dataset, names]);
     if (this.groups.dataset.shown === wanted) return;
@@ -167,12 +250,19 @@ class Form {
   #showPlan(quote) {
     this.#mark("");
     this.submit.disabled = !quote.fits;
+    const price = () => quote.epsilon_per_period
+      ? tile("epsilon each period", number(quote.epsilon_per_period))
+      : tile("epsilon each window", number(quote.epsilon));
+    const errors = quote.measures.map(({ name, kind, margin }) => {
+      const error = kind === "quantile" ? `±${number(100 * margin)}% in rank` : `±${number(margin)}`;
+      return tile(`error on ${name}`, error);
+    });
     fill(this.plan,
       h("div", { class: "tiles" },
         quote.history && tile("epsilon for the past", number(quote.history.epsilon)),
-        !this.asker.query(this.definition) && (quote.epsilon_per_period ? tile("epsilon each period", number(quote.epsilon_per_period)) : tile("epsilon each window", number(quote.epsilon))),
+        !this.asker.query(this.definition) && price(),
         tile("people for a group to show", quote.threshold ? number(quote.reliable) : "any"),
-        quote.measures.map(({ name, kind, margin }) => tile(`error on ${name}`, kind === "quantile" ? `±${number(100 * margin)}% in rank` : `±${number(margin)}`))),
+        errors),
       h("ul", {}, quote.words.map((line) => h("li", {}, line))),
       h("p", {}, quote.fits ? badge("closed", "fits") : badge("open", "refused"), " ", quote.refusal ?? quote.left));
   }

@@ -8,7 +8,9 @@ import { wallPage } from "./wall.js";
 
 const main = /** @type {HTMLElement} */ (document.querySelector("main"));
 const bar = /** @type {HTMLElement} */ (document.getElementById("top"));
-const brand = () => h("a", { class: "brand", href: "#/" }, h("img", { src: "assets/icon.svg", alt: "", width: 24, height: 24 }), "Noisefloor");
+const brand = () => h("a", { class: "brand", href: "#/" },
+  h("img", { src: "assets/icon.svg", alt: "", width: 24, height: 24 }),
+  "Noisefloor");
 
 /** @type {Record<string, {words: string, show: (page: Page, name: string) => unknown}>} */
 const pages = {
@@ -57,9 +59,12 @@ async function route() {
  * @param {string} current
  */
 function showBar(me, current) {
-  const links = Object.entries(pages).filter(([name]) => name !== "new" || me.role !== "viewer");
-  fill(bar, brand(),
-    h("nav", { "aria-label": "Pages" }, links.map(([name, { words }]) => h("a", { href: `#/${name}`, "aria-current": name === current && "page" }, words))),
+  const links = Object.entries(pages)
+    .filter(([name]) => name !== "new" || me.role !== "viewer")
+    .map(([name, { words }]) => h("a", { href: `#/${name}`, "aria-current": name === current && "page" }, words));
+  fill(bar,
+    brand(),
+    h("nav", { "aria-label": "Pages" }, links),
     h("div", { class: "account" },
       h("span", {}, me.name === me.role ? me.name : `${me.name} · ${me.role}`),
       h("button", { class: "quiet", click: switchTheme, "aria-label": "Switch between light and dark" }, "◐"),

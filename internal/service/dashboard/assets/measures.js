@@ -1,15 +1,36 @@
 // The part of the form that lists what a metric measures.
 import { fill, h, labelled, select } from "./dom.js";
 
-/** @type {Record<string, {words: string, name: string, settings: Record<string, [string, (number | number[])?]>}>} each setting's words, and its first value */
+/** @typedef {Record<string, [string, (number | number[])?]>} Settings each setting's words, and its first value */
+
+/** @type {Settings} */
+const valueBounds = { min: ["Lowest value", 0], max: ["Highest value", 100], max_events: ["Events per person", 5] };
+
+/** @type {Record<string, {words: string, name: string, settings: Settings}>} */
 const kinds = {
   people: { words: "How many people", name: "people", settings: {} },
   count: { words: "How many events", name: "events", settings: { max_events: ["Most per person", 5] } },
-  sum: { words: "Total of a field", name: "total", settings: { field: ["Field"], min_total: ["Least per person", 0], max_total: ["Most per person", 100] } },
-  mean: { words: "Average of a field", name: "average", settings: { field: ["Field"], min: ["Lowest value", 0], max: ["Highest value", 100], max_events: ["Events per person", 5] } },
-  quantile: { words: "Median or percentile", name: "median", settings: { field: ["Field"], q: ["Share below it", 0.5], min: ["Lowest value", 0], max: ["Highest value", 100], max_events: ["Events per person", 5] } },
-  histogram: { words: "Histogram of a field", name: "bins", settings: { field: ["Field"], bins: ["Edges, with spaces between", [10, 50, 100]], max_events: ["Events per person", 5] } },
-  variance: { words: "Variance of a field", name: "variance", settings: { field: ["Field"], min: ["Lowest value", 0], max: ["Highest value", 100], max_events: ["Events per person", 5] } },
+  sum: {
+    words: "Total of a field",
+    name: "total",
+    settings: { field: ["Field"], min_total: ["Least per person", 0], max_total: ["Most per person", 100] },
+  },
+  mean: { words: "Average of a field", name: "average", settings: { field: ["Field"], ...valueBounds } },
+  quantile: {
+    words: "Median or percentile",
+    name: "median",
+    settings: { field: ["Field"], q: ["Share below it", 0.5], ...valueBounds },
+  },
+  histogram: {
+    words: "Histogram of a field",
+    name: "bins",
+    settings: {
+      field: ["Field"],
+      bins: ["Edges, with spaces between", [10, 50, 100]],
+      max_events: ["Events per person", 5],
+    },
+  },
+  variance: { words: "Variance of a field", name: "variance", settings: { field: ["Field"], ...valueBounds } },
   capped: { words: "People who hit a limit", name: "at_limit", settings: {} },
 };
 
@@ -28,7 +49,10 @@ export function measuresEditor(measures, numberFields) {
   function fresh(kind) {
     let { name } = kinds[kind];
     for (let n = 2; measures.some((other) => other.name === name); n++) name = kinds[kind].name + n;
-    return { name, kind, ...Object.fromEntries(Object.entries(kinds[kind].settings).map(([setting, [, value]]) => [setting, value ?? numberFields()[0]])) };
+    // Only a field has no first value of its own.
+    const settings = Object.entries(kinds[kind].settings)
+      .map(([setting, [, value]]) => [setting, value ?? numberFields()[0]]);
+    return { name, kind, ...Object.fromEntries(settings) };
   }
 
   /**
@@ -50,7 +74,13 @@ export function measuresEditor(measures, numberFields) {
     /** @param {string} setting */
     const control = (setting) => {
       const isText = ["name", "field", "bins"].includes(setting);
-      const input = h("input", { name: `measures[${i}].${setting}`, value: [measure[setting]].flat().join(" "), type: isText ? "text" : "number", step: "any", list: setting === "field" && "number-fields" });
+      const input = h("input", {
+        name: `measures[${i}].${setting}`,
+        value: [measure[setting]].flat().join(" "),
+        type: isText ? "text" : "number",
+        step: "any",
+        list: setting === "field" && "number-fields",
+      });
       input.addEventListener("input", () => {
         if (setting === "bins") measure.bins = input.value.split(/[\s,]+/).filter(Boolean).map(Number);
         else if (isText) measure[setting] = input.value;
@@ -65,16 +95,21 @@ export function measuresEditor(measures, numberFields) {
         measures[i] = fresh(kind.value);
       }),
     });
-    return h("div", { class: "row measure" }, labelled("Measure", kind),
+    const remove = () => reshape(0, () => measures.splice(i, 1));
+    return h("div", { class: "row measure" },
+      labelled("Measure", kind),
       Object.entries(kinds[measure.kind].settings).map(([setting, [words]]) => labelled(words, control(setting))),
       labelled("Called", control("name")),
-      measures.length > 1 && h("button", { type: "button", class: "quiet", click: () => reshape(0, () => measures.splice(i, 1)) }, "Remove"));
+      measures.length > 1 && h("button", { type: "button", class: "quiet", click: remove }, "Remove"));
   }
 
   const draw = () => list.replaceChildren(...measures.map(row));
   const suggestions = h("datalist", { id: "number-fields" });
   list.addEventListener("focusin", () => fill(suggestions, numberFields().map((value) => h("option", { value }))));
   draw();
-  return h("div", { class: "stack" }, list, suggestions,
-    h("div", {}, h("button", { type: "button", click: () => reshape(measures.length, () => measures.push(fresh("count"))) }, "Add a measure")));
+  const add = () => reshape(measures.length, () => measures.push(fresh("count")));
+  return h("div", { class: "stack" },
+    list,
+    suggestions,
+    h("div", {}, h("button", { type: "button", click: add }, "Add a measure")));
 }

@@ -18,8 +18,7 @@ export function metricsPage(page, name) {
     const metrics = await listMetrics();
     name ||= metrics[0]?.name ?? ""; // once chosen it stays, whatever is registered later
     const metric = metrics.find((m) => m.name === name);
-    fill(list, metrics.map((m) => h("a", { href: `#/metrics/${m.name}`, "aria-current": m === metric && "true" },
-      h("strong", {}, m.name), h("small", {}, `${m.dataset} · ${m.window}${m.state === "running" ? "" : ` · ${m.state}`}`))));
+    fill(list, metrics.map((m) => linkTo(m, m === metric)));
     if (view && (!metric || chartIdentity(metric) !== chartIdentity(view.panel.metric))) {
       view.leaving.abort();
       view = undefined;
@@ -27,7 +26,9 @@ export function metricsPage(page, name) {
     if (!metric) {
       return fill(content, h("div", { class: "card empty" },
         h("h1", {}, name ? `There is no metric ${name}` : "No metrics yet"),
-        page.me.role === "viewer" ? h("p", {}, "An analyst can register one.") : h("a", { class: "button primary", href: "#/new" }, "Register one")));
+        page.me.role === "viewer"
+          ? h("p", {}, "An analyst can register one.")
+          : h("a", { class: "button primary", href: "#/new" }, "Register one")));
     }
     if (!view) {
       view = new MetricView(page, metric);
@@ -35,6 +36,29 @@ export function metricsPage(page, name) {
     }
     await view.update(metric);
   });
+}
+
+/**
+ * @param {Metric} metric
+ * @param {boolean} chosen
+ */
+function linkTo({ name, dataset, window, state }, chosen) {
+  const stateNote = state === "running" ? "" : ` · ${state}`;
+  return h("a", { href: `#/metrics/${name}`, "aria-current": chosen && "true" },
+    h("strong", {}, name),
+    h("small", {}, `${dataset} · ${window}${stateNote}`));
+}
+
+/** @param {Metric} metric */
+function summaryOf(metric) {
+  return [
+    metric.dataset,
+    `${metric.cumulative ? "running totals every" : "windows of"} ${metric.window}`,
+    `epsilon ${metric.epsilon} per ${metric.plan.per}`,
+    `${metric.plan.noise} noise`,
+    `version ${metric.version}`,
+    metric.owner,
+  ].join(" · ");
 }
 
 class MetricView {
@@ -67,8 +91,11 @@ class MetricView {
   #toolbar() {
     const { panel } = this;
     const measure = select(panel.version.plan.outputs.map((name) => [name]), panel.measure);
-    const presets = ranges.filter(([length]) => length >= lengthOf(panel.version.window)).map(([length, words]) => [String(length), `Last ${words}`]);
-    const range = select([...presets, ["custom", "Between…"]], "last" in panel.history.range ? String(panel.history.range.last) : "");
+    const presets = ranges
+      .filter(([length]) => length >= lengthOf(panel.version.window))
+      .map(([length, words]) => [String(length), `Last ${words}`]);
+    const chosen = "last" in panel.history.range ? String(panel.history.range.last) : "";
+    const range = select([...presets, ["custom", "Between…"]], chosen);
     const from = h("input", { type: "datetime-local" });
     const to = h("input", { type: "datetime-local" });
     const between = h("div", { class: "row", hidden: true }, labelled("From", from), labelled("To", to));
@@ -90,7 +117,8 @@ class MetricView {
     const { from, to } = history.span(metric);
     const parts = [];
     let header = "";
-    for await (const response of pages(metric.name, { from: String(from), to: String(to), format: "csv", limit: "100000" })) {
+    const query = { from: String(from), to: String(to), format: "csv", limit: "100000" };
+    for await (const response of pages(metric.name, query)) {
       const text = await response.text();
       parts.push(header && text.startsWith(header) ? text.slice(header.length) : text);
       header = text.slice(0, text.indexOf("\n") + 1);
@@ -113,21 +141,24 @@ class MetricView {
       if (question && !confirm(question)) return;
       this.#attempt(() => request(route));
     };
+    const warning = verb === "suspend" && `Suspend ${name}? Its open windows are lost, and it pays again when it resumes.`;
+    const suspendOrResume = act(`POST metrics/${name}/${verb}`, warning);
+    const remove = act(`DELETE metrics/${name}`, `Delete ${name}? What it has spent is not given back.`);
     fill(this.heading,
       h("div", {},
         h("h1", {}, name, " ", badge(state)),
         metric.stopped_because && h("p", { class: "problem" }, `It has stopped: ${metric.stopped_because}.`),
         metric.description && h("p", {}, metric.description),
-        h("p", { class: "muted" }, `${metric.dataset} · ${metric.cumulative ? "running totals every" : "windows of"} ${metric.window} · epsilon ${metric.epsilon} per ${metric.plan.per} · ${metric.plan.noise} noise · version ${metric.version} · ${metric.owner}`)),
+        h("p", { class: "muted" }, summaryOf(metric))),
       mine && h("div", { class: "row" },
         h("a", { class: "button", href: `#/new/${name}` }, "Edit"),
-        h("button", { click: act(`POST metrics/${name}/${verb}`, verb === "suspend" && `Suspend ${name}? Its open windows are lost, and it pays again when it resumes.`) },
-          verb === "suspend" ? "Suspend" : "Resume"),
-        h("button", { class: "danger", click: act(`DELETE metrics/${name}`, `Delete ${name}? What it has spent is not given back.`) }, "Delete")));
+        h("button", { click: suspendOrResume }, verb === "suspend" ? "Suspend" : "Resume"),
+        h("button", { class: "danger", click: remove }, "Delete")));
+    const versions = [metric, ...metric.earlier ?? []]
+      .map((v) => [String(v.version), badge(v.state), v.owner, when(v.registered), v.until && when(v.until)]);
     fill(this.about,
       h("ul", {}, metric.plan.words.map((line) => h("li", {}, line))),
-      table("Versions", ["Version", "State", "Owner", "Registered", "Until"],
-        [metric, ...metric.earlier ?? []].map((v) => [String(v.version), badge(v.state), v.owner, when(v.registered), v.until && when(v.until)])));
+      table("Versions", ["Version", "State", "Owner", "Registered", "Until"], versions));
     await this.panel.update(metric);
   }
 }

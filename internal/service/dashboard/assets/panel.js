@@ -39,7 +39,9 @@ export class Panel {
       frames.push({ start, end: start + lengthOf(this.version.window), status: "pending", partial: false, rows: new Map() });
     }
     this.chart.show(frames, this.measure, this.#explanation());
-    this.note.textContent = this.history.cutShort ? "The range has too many windows to draw, so this is its end. The CSV has them all." : "";
+    this.note.textContent = this.history.cutShort
+      ? "The range has too many windows to draw, so this is its end. The CSV has them all."
+      : "";
     this.#showGroups();
   }
 
@@ -48,7 +50,8 @@ export class Panel {
     const { threshold, reliable } = this.version.plan;
     switch (this.history.frames.at(-1)?.status) {
       case "suppressed":
-        return `No group has reached the threshold of ${threshold} people in a window. About ${reliable} are needed to show reliably. Longer windows, fewer groups or more epsilon would help.`;
+        return `No group has reached the threshold of ${threshold} people in a window. ` +
+          `About ${reliable} are needed to show reliably. Longer windows, fewer groups or more epsilon would help.`;
       case "exhausted":
         return "The budget could not pay for these windows. An admin can raise it, or reset the breaker.";
       case "lost":
@@ -65,7 +68,8 @@ export class Panel {
   #showGroups() {
     const frame = this.chart.chosen ?? this.history.frames.at(-1);
     if (!frame) return fill(this.groups);
-    const caption = `${this.version.cumulative ? "The period so far, up" : when(frame.start)} to ${when(frame.end)}${frame.partial ? " (partial)" : ""}`;
+    const from = this.version.cumulative ? "The period so far, up" : when(frame.start);
+    const caption = `${from} to ${when(frame.end)}${frame.partial ? " (partial)" : ""}`;
     const measures = this.version.plan.outputs;
     /** @param {Row} row */
     const size = (row) => row.values?.[this.measure]?.value ?? -Number.MAX_VALUE;
@@ -76,10 +80,13 @@ export class Panel {
     for (const group of this.chart.lines) {
       if (group !== undefined && !frame.rows.has(group)) {
         const why = frame.status !== "released" ? frame.status : frame.rows.size < groupsFetched && "suppressed";
-        rows.push([this.#label(group, { group: JSON.parse(group) }), ...measures.map(() => why ? status(why) : "not among the largest")]);
+        const label = this.#label(group, { group: JSON.parse(group) });
+        rows.push([label, ...measures.map(() => why ? status(why) : "not among the largest")]);
       }
     }
-    if (rows.length === 0 && frame.status !== "released") rows.push(["–", ...measures.map(() => status(/** @type {"lost"} */ (frame.status)))]);
+    if (rows.length === 0 && frame.status !== "released") {
+      rows.push(["–", ...measures.map(() => status(/** @type {"lost"} */ (frame.status)))]);
+    }
     fill(this.groups, table(caption, [this.version.group_by?.join(" · ") ?? "", ...measures], rows, 1));
   }
 
@@ -89,8 +96,12 @@ export class Panel {
    */
   #label(group, { group: labels = {} }) {
     const order = this.version.group_by ?? [];
-    const words = Object.keys(labels).sort((a, b) => order.indexOf(a) - order.indexOf(b)).map((field) => labels[field] || "(empty)");
-    return h("span", { class: "label" }, h("i", { class: `dot series-${this.chart.lines.indexOf(group)}` }), h("bdi", {}, words.join(" · ") || "Everyone"));
+    const words = Object.keys(labels)
+      .sort((a, b) => order.indexOf(a) - order.indexOf(b))
+      .map((field) => labels[field] || "(empty)");
+    return h("span", { class: "label" },
+      h("i", { class: `dot series-${this.chart.lines.indexOf(group)}` }),
+      h("bdi", {}, words.join(" · ") || "Everyone"));
   }
 }
 
@@ -116,11 +127,15 @@ export function estimate(v) {
 }
 
 /** @param {keyof typeof statuses} name */
-export const status = (name) => h("span", { class: "key", title: statuses[name] }, h("i", { class: `status is-${name}` }), name);
+export const status = (name) => h("span", { class: "key", title: statuses[name] },
+  h("i", { class: `status is-${name}` }),
+  name);
 
 /** Returns the key to a chart's marks. */
 export function chartKey() {
   return h("div", { class: "keys" },
-    h("span", { class: "key", title: "The true value, after bounding, is in the band 95 times in 100" }, h("i", { class: "status is-band" }), "95% noise band"),
+    h("span", { class: "key", title: "The true value, after bounding, is in the band 95 times in 100" },
+      h("i", { class: "status is-band" }),
+      "95% noise band"),
     /** @type {(keyof typeof statuses)[]} */ (Object.keys(statuses)).map(status));
 }

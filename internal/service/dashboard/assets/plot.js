@@ -36,7 +36,12 @@ export class Plot {
    */
   show(options, data) {
     if (this.chart) return this.chart.setData(data);
-    const axis = { stroke: () => colour("muted"), font: "12px system-ui, sans-serif", ticks: { show: false }, grid: { stroke: () => colour("line"), width: 1 } };
+    const axis = {
+      stroke: () => colour("muted"),
+      font: "12px system-ui, sans-serif",
+      ticks: { show: false },
+      grid: { stroke: () => colour("line"), width: 1 },
+    };
     this.chart = new uPlot({
       ...this.#size(),
       legend: { show: false },
@@ -54,9 +59,12 @@ export class Plot {
 function timeLabels(_, ticks, _axis, _space, step) {
   return ticks.map((tick, i) => {
     const date = new Date(tick * 1000);
-    const day = date.toLocaleDateString(undefined, step >= 28 * 86400 ? { month: "short", year: "numeric" } : { day: "numeric", month: "short" });
+    const day = step >= 28 * 86400
+      ? date.toLocaleDateString(undefined, { month: "short", year: "numeric" })
+      : date.toLocaleDateString(undefined, { day: "numeric", month: "short" });
     if (step >= 86400) return day;
-    const clock = date.toLocaleTimeString(undefined, { hourCycle: "h23", hour: "2-digit", minute: "2-digit", second: step < 60 ? "2-digit" : undefined });
+    const second = step < 60 ? "2-digit" : undefined;
+    const clock = date.toLocaleTimeString(undefined, { hourCycle: "h23", hour: "2-digit", minute: "2-digit", second });
     return i === 0 || new Date(ticks[i - 1] * 1000).getDate() !== date.getDate() ? `${clock}\n${day}` : clock;
   });
 }

@@ -10,8 +10,9 @@ import { chartKey, Panel } from "./panel.js";
  */
 export function wallPage({ main, signal }, only) {
   const grid = h("div", { class: "wall" });
-  main.append(grid, h("footer", { class: "row toolbar" }, chartKey(),
-    h("button", { class: "quiet", click: () => document.fullscreenElement ? document.exitFullscreen() : document.documentElement.requestFullscreen() }, "Full screen"),
+  main.append(grid, h("footer", { class: "row toolbar" },
+    chartKey(),
+    h("button", { class: "quiet", click: toggleFullScreen }, "Full screen"),
     h("a", { class: "button quiet", href: "#/metrics" }, "Leave")));
   /** @type {Panel[]} */
   let panels = [];
@@ -25,10 +26,22 @@ export function wallPage({ main, signal }, only) {
       replacing = new AbortController();
       shown = wanted;
       panels = metrics.map((metric) => new Panel(metric, AbortSignal.any([signal, replacing.signal]), 6));
-      grid.replaceChildren(...panels.map(({ version, measure, chart, groups }) =>
-        h("section", { class: "card" }, h("h2", {}, version.name, h("small", {}, ` ${measure} ${version.cumulative ? "so far, every" : "in each"} ${version.window}`)), chart.element, groups)));
+      grid.replaceChildren(...panels.map(cardOf));
       if (panels.length === 0) grid.append(h("p", { class: "card empty" }, "There is no metric to show."));
     }
     await Promise.all(panels.map((panel, i) => panel.update(metrics[i])));
   });
+}
+
+function toggleFullScreen() {
+  return document.fullscreenElement ? document.exitFullscreen() : document.documentElement.requestFullscreen();
+}
+
+/** @param {Panel} panel */
+function cardOf({ version, measure, chart, groups }) {
+  const subtitle = ` ${measure} ${version.cumulative ? "so far, every" : "in each"} ${version.window}`;
+  return h("section", { class: "card" },
+    h("h2", {}, version.name, h("small", {}, subtitle)),
+    chart.element,
+    groups);
 }
