@@ -1,9 +1,11 @@
 package pii
 
 // These rules go by how a number is written, and not by whether it could be dialled.
-// Text does not say which country it is from, and nearly any ten digits, a Unix time
-// included, are a valid number in some country's plan. So a library of numbering
-// plans would raise false alarms, and would also miss a number that is mistyped.
+// A library of numbering plans, such as nyaruka/phonenumbers, does worse, because text
+// does not say which country it is from. Given one country, it misses most numbers.
+// Given several, it takes Unix times for phones, since nearly any ten digits are valid
+// somewhere, and it still misses a number that is mistyped. That library also has no
+// search of free text, so the scanner would have to stay, and it is many times slower.
 
 // phone finds a phone number that is all of a run. The run is whole unless
 // groups after a space were left off it.
