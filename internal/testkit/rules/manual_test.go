@@ -106,3 +106,21 @@ func TestThePagesThatTheSourceMentionsExist(t *testing.T) {
 		}
 	}
 }
+
+func TestTheSourcePathsThatTheManualNamesExist(t *testing.T) {
+	// A path is known by its first folder, since pages also name routes and a user's own files.
+	// A route may start with budget too, so there only a Go file counts.
+	const sourcePath = "`((?:\\.ci|cmd|docs|examples|experiments|internal|mechanism|sink|window)/[\\w./-]+|budget/\\w+\\.go)`"
+	checked := 0
+	for _, page := range manualPages(t) {
+		for _, path := range found(sourcePath, proseOf(page)) {
+			checked++
+			if _, err := os.Stat(filepath.Join(repository, path)); err != nil {
+				t.Errorf("%s names %s, which is not there", page, path)
+			}
+		}
+	}
+	if checked == 0 {
+		t.Error("no page names a source path, so the pattern has stopped matching")
+	}
+}
