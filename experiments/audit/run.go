@@ -37,7 +37,7 @@ type event struct {
 	ahead  time.Duration // of the clock
 }
 
-// run is one life of an engine, from JSON to stored rows. It holds many copies
+// run is one engine from its start to its end, from JSON to stored rows. It holds many copies
 // of a scenario side by side, each with its own people and groups.
 type run struct {
 	bug        bug

@@ -169,7 +169,7 @@ func (p *purge) finish() error {
 // rewriteArchive is step 2. Each period changes in one commit, with the purge's counts.
 func (p *purge) rewriteArchive() error {
 	d := p.dataset
-	r := archive.Rewrite{Job: p.ID, Policy: d.Policy(), Listed: p.listed, Ended: p.Ended, Aged: p.Aged, Where: &metric.Selector{}, DryRun: p.DryRun}
+	r := archive.Rewrite{ID: p.ID, Policy: d.Policy(), Listed: p.listed, Ended: p.Ended, Aged: p.Aged, Where: &metric.Selector{}, DryRun: p.DryRun}
 	if d.settings.Archive != nil {
 		var mistake *config.Error
 		r.Where, mistake = metric.NewFilter(d.settings.Archive.Where, r.Policy.Dataset)

@@ -21,11 +21,11 @@ import (
 )
 
 const (
-	entryKey  = "outbox/" // {dataset}/{queue}/{number}/{the purpose of its key}
-	lastKey   = "outboxes"
-	keyPrefix = "outbox-"
-	keyLife   = time.Minute
-	stepBytes = 4 << 20
+	entryKey    = "outbox/" // {dataset}/{queue}/{number}/{the purpose of its key}
+	lastKey     = "outboxes"
+	keyPrefix   = "outbox-"
+	rotateEvery = time.Minute // how long one key seals new records
+	stepBytes   = 4 << 20
 )
 
 // Outbox is the undelivered records of every export. It is safe for concurrent use.
@@ -192,7 +192,7 @@ func (o *Outbox) Sweep() error {
 func (o *Outbox) sweep() error {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if o.now().Sub(o.since).Abs() >= keyLife {
+	if o.now().Sub(o.since).Abs() >= rotateEvery {
 		o.purpose = ""
 	}
 	inUse := map[string]bool{o.purpose: true}

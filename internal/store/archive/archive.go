@@ -53,7 +53,7 @@ type period struct {
 	Generation int    `json:"generation"` // rewriting makes the next
 	Blocks     uint64 `json:"blocks"`
 	Aged       bool   `json:"aged,omitempty"`
-	Job        string `json:"job,omitempty"` // the last that has dealt with it
+	RewriteID  string `json:"job,omitempty"` // of the last Rewrite that has dealt with it
 }
 
 // Archive is one dataset's archive. It is safe for concurrent use, but events

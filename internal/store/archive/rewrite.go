@@ -21,7 +21,7 @@ const batchSize = 8 << 20
 
 // Rewrite says what an erasure, or a run of retention, does to the periods that it reaches.
 type Rewrite struct {
-	Job    string // its id; a period that already has this id is skipped, so it can be resumed
+	ID     string // a period that already has this id is skipped, so it can be resumed
 	Policy *mask.Policy
 	Listed []Listed
 	Ended  int64            // listed people are anonymised in periods before this, and deleted from the rest
@@ -42,7 +42,7 @@ type Change struct {
 func (a *Archive) Rewrite(start int64, r Rewrite) (*store.Batch, Change, error) {
 	old := a.Snapshot()
 	w := &rewriter{Rewrite: r, archive: a, start: start, next: old.periods[start], batch: a.store.NewBatch()}
-	if w.next.Job == r.Job {
+	if w.next.RewriteID == r.ID {
 		return w.batch, Change{}, nil
 	}
 	w.byAge = start < r.Aged && !w.next.Aged
@@ -53,7 +53,7 @@ func (a *Archive) Rewrite(start int64, r Rewrite) (*store.Batch, Change, error) 
 	if err != nil || r.DryRun {
 		return w.batch, w.Change, err
 	}
-	w.next.Job = r.Job
+	w.next.RewriteID = r.ID
 	w.next.Aged = w.next.Aged || w.byAge
 	if needed || w.byAge {
 		w.batch.Put(a.recordKey(start), w.next)

@@ -65,7 +65,7 @@ func (s *shop) people(start int64) (people []window.Person) {
 // eraseAnn rewrites a period, as an erasure on the second day does.
 func (s *shop) eraseAnn(start int64) archive.Change {
 	b, change, err := s.Rewrite(start, archive.Rewrite{
-		Job:    "erasure",
+		ID:     "erasure",
 		Policy: mask.NewPolicy(s.dataset, s.store.TokenKey(), nil),
 		Listed: []archive.Listed{{Person: ann, Token: "ann"}},
 		Ended:  secondDay,
