@@ -45,12 +45,16 @@ func (m *machine) recover(fs vfs.FS) error {
 // says that something is wrong. It never gives budget back, or draws a window again.
 func TestAFlippedBitIsHarmlessOrNoticed(t *testing.T) {
 	steps, want := workload()
-	sound, m, before := vfs.NewCrashableMem(), &machine{}, newWitness(lifetime)
-	done, rest := steps[:len(steps)-5], steps[len(steps)-5:] // with a window open
+	sound := vfs.NewCrashableMem()
+	m := &machine{}
+	before := newWitness(lifetime)
+	done := steps[:len(steps)-5] // with a window open
+	rest := steps[len(steps)-5:]
 	m.clock.Set("9h")
 	Check(t, m.start(sound))
 	for i, do := range done {
-		if Check(t, do(m)); i == len(done)-4 { // so that some records are in tables, and some in the log
+		Check(t, do(m))
+		if i == len(done)-4 { // so that some records are in tables, and some in the log
 			m.stop()
 			Check(t, m.start(sound))
 		}
@@ -58,10 +62,12 @@ func TestAFlippedBitIsHarmlessOrNoticed(t *testing.T) {
 	m.show(t, before)
 	m.stop()
 
-	random, outcomes := rand.New(rand.NewPCG(1, 2)), map[string]int{}
+	random := rand.New(rand.NewPCG(1, 2))
+	outcomes := map[string]int{}
 	for _, file := range filesIn(sound, "/") {
 		for range ifLong(60, 3) {
-			fs, data := sound.CrashClone(vfs.CrashCloneCfg{}), Must(disk.Read(sound, file))
+			fs := sound.CrashClone(vfs.CrashCloneCfg{})
+			data := Must(disk.Read(sound, file))
 			bit := random.IntN(8 * len(data))
 			data[bit/8] ^= 1 << (bit % 8)
 			Check(t, Must(disk.Replace(fs, file, data)).Close())
@@ -123,7 +129,8 @@ func afterDamage(t *testing.T, fs vfs.FS, w *witness, rest []step, want *model) 
 
 func TestADamagedStoreIsNotDiscardedWithoutItsLedgerHead(t *testing.T) {
 	steps, _ := workload()
-	fs, m := vfs.NewCrashableMem(), &machine{}
+	fs := vfs.NewCrashableMem()
+	m := &machine{}
 	m.clock.Set("9h")
 	Check(t, m.finish(fs, steps))
 	m.stop()

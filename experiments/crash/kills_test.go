@@ -87,9 +87,13 @@ func (s *served) setClock(hour int) {
 
 func TestAProcessIsKilledAgainAndAgain(t *testing.T) {
 	const killsAnHour = 13
-	hours, random, broker := ifLong(20, 2), rand.New(rand.NewPCG(1, 2)), NewBroker(t)
+	hours := ifLong(20, 2)
+	random := rand.New(rand.NewPCG(1, 2))
+	broker := NewBroker(t)
 	limit := 1 + hours/2 // so that the breaker opens on the way
-	s, w, producer := newServed(t, "sinks: {file: rows.jsonl}\n"+Shop(budgetOf(limit)+broker.Source(""), views, drain)), newWitness(limit), broker.Client()
+	s := newServed(t, "sinks: {file: rows.jsonl}\n"+Shop(budgetOf(limit)+broker.Source(""), views, drain))
+	w := newWitness(limit)
+	producer := broker.Client()
 	look := func() {
 		w.see(t, s.Rows("views"))
 		w.see(t, s.Rows("drain"))

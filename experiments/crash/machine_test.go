@@ -45,10 +45,12 @@ func (m *machine) options(fs vfs.FS) (store.Options, engine.Options) {
 
 func (m *machine) start(fs vfs.FS) (err error) {
 	where, options := m.options(fs)
-	if m.store, err = store.Open(where); err != nil {
+	m.store, err = store.Open(where)
+	if err != nil {
 		return err
 	}
-	if m.Engine, err = engine.Open(m.store, settings, options); err != nil {
+	m.Engine, err = engine.Open(m.store, settings, options)
+	if err != nil {
 		return err
 	}
 	return m.Start(metrics)
@@ -58,7 +60,8 @@ func (m *machine) stop() {
 	if m.store != nil {
 		_ = m.store.Close() // its disk is thrown away
 	}
-	m.store, m.Engine = nil, nil
+	m.store = nil
+	m.Engine = nil
 }
 
 func (m *machine) rows(name string) (rows []sink.Row, err error) {

@@ -65,7 +65,8 @@ func (m *model) add(person string, hour int) string {
 
 func (m *model) totals(hour int) (people, views int64) {
 	for _, cells := range m.cells {
-		people, views = people+int64(min(cells[hour], 1)), views+int64(cells[hour])
+		people += int64(min(cells[hour], 1))
+		views += int64(cells[hour])
 	}
 	return people, views
 }
@@ -105,7 +106,8 @@ func (w *witness) see(t *testing.T, rows []sink.Row) {
 
 func (w *witness) seeOne(t *testing.T, row sink.Row) {
 	t.Helper()
-	key, now := fmt.Sprint(row.Metric, row.Start.Unix()), Brief([]sink.Row{row})
+	key := fmt.Sprint(row.Metric, row.Start.Unix())
+	now := Brief([]sink.Row{row})
 	if before, seen := w.releases[key]; seen && before != now {
 		t.Errorf("a window of %s has two releases: %s, and %s", row.Metric, before, now)
 	}

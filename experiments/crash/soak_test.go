@@ -63,7 +63,8 @@ func TestAMonthLeavesMemoryGoroutinesAndDiskFlat(t *testing.T) {
 		}
 	}
 	for name, all := range days {
-		early, late := slices.Max(all[6:15]), slices.Max(all[21:])
+		early := slices.Max(all[6:15])
+		late := slices.Max(all[21:])
 		t.Logf("%s: at most %.0f in days 7 to 15, and %.0f in days 22 to 30", name, early, late)
 		if late > 1.25*early {
 			t.Errorf("%s grow: %.0f", name, all)

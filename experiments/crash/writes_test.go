@@ -35,7 +35,8 @@ func (f *faulty) inject(op errorfs.Op) error {
 	if op.Kind.ReadOrWrite() != errorfs.OpIsWrite {
 		return nil
 	}
-	if f.writes++; f.writes != f.at {
+	f.writes++
+	if f.writes != f.at {
 		return nil
 	}
 	if !f.powerCut {
@@ -58,11 +59,15 @@ func (f *faulty) struck() *vfs.MemFS {
 // endure runs the workload from an empty disk. After the fault it starts again, with no recover.
 func endure(t *testing.T, f *faulty) {
 	steps, want := workload()
-	m, w, fs, restarted := &machine{}, newWitness(lifetime), errorfs.Wrap(f.MemFS, errorfs.InjectorFunc(f.inject)), false
+	m := &machine{}
+	w := newWitness(lifetime)
+	fs := errorfs.Wrap(f.MemFS, errorfs.InjectorFunc(f.inject))
+	restarted := false
 	m.clock.Set("9h")
 	defer m.stop()
 	for i, do := range append([]step{func(m *machine) error { return m.start(fs) }}, steps...) {
-		starting, err := i == 0, do(m)
+		starting := i == 0
+		err := do(m)
 		if left := f.struck(); left != nil && !restarted {
 			answered := err == nil && !f.powerCut
 			if !f.powerCut && !starting {
@@ -71,7 +76,10 @@ func endure(t *testing.T, f *faulty) {
 			m.stop()
 			Check(t, m.start(left))
 			m.show(t, w)
-			if err, restarted = nil, true; !answered && !starting {
+			restarted = true
+			err = nil
+			// A caller who had no answer sends the request again.
+			if !answered && !starting {
 				err = do(m)
 			}
 		}

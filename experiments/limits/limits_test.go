@@ -27,9 +27,12 @@ import (
 var long = flag.Bool("long", false, "go far over each limit, under a cap, as make limits does")
 
 const (
-	KiB, MiB, GiB = 1 << 10, 1 << 20, 1 << 30
-	memoryCap     = 2 * GiB
-	secondsCap    = 30 // of processor time, so a busy machine fails nothing
+	KiB = 1 << 10
+	MiB = 1 << 20
+	GiB = 1 << 30
+
+	memoryCap  = 2 * GiB
+	secondsCap = 30 // of processor time, so a busy machine fails nothing
 )
 
 func TestMain(m *testing.M) {
@@ -82,7 +85,8 @@ func command(t *testing.T, configuration string, args ...string) (string, bool) 
 	var output Buffer
 	child := start(t, &output, append(args, "-c", WriteFile(t, t.TempDir(), "noisefloor.yaml", configuration))...)
 	err := child.Wait()
-	if logUse(t, child.Cmd); !child.ProcessState.Exited() {
+	logUse(t, child.Cmd)
+	if !child.ProcessState.Exited() {
 		t.Errorf("it was stopped at a cap: %v", err)
 	}
 	return output.String(), err == nil
@@ -234,7 +238,8 @@ func TestTheLimitsOfAFile(t *testing.T) {
 }
 
 func parquetThroughAPipe(t *testing.T, n int) (string, bool) {
-	file, pipe := parquetOf(10), filepath.Join(t.TempDir(), "pipe")
+	file := parquetOf(10)
+	pipe := filepath.Join(t.TempDir(), "pipe")
 	footer := len(file) - 8 - int(binary.LittleEndian.Uint32(file[len(file)-8:]))
 	Check(t, syscall.Mkfifo(pipe, 0o600))
 	go func() {

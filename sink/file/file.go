@@ -45,6 +45,7 @@ func (s *Sink) Write(_ context.Context, releases []sink.Release) (err error) {
 	return f.Sync()
 }
 
+// endsMidLine reports whether the file's last line lacks its line feed.
 func endsMidLine(f *os.File) bool {
 	info, err := f.Stat()
 	if err != nil || info.Size() == 0 {

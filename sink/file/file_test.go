@@ -46,7 +46,8 @@ func TestRowsAreAppendedAsTheyWereReleased(t *testing.T) {
 }
 
 func TestATornLastLineDoesNotSpoilTheNext(t *testing.T) {
-	path, torn := filepath.Join(t.TempDir(), "rows.jsonl"), line("a")+line("b")[:20]
+	path := filepath.Join(t.TempDir(), "rows.jsonl")
+	torn := line("a") + line("b")[:20]
 	if err := os.WriteFile(path, []byte(torn), 0o600); err != nil {
 		t.Fatal(err)
 	}

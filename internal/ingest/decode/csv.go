@@ -59,6 +59,8 @@ func (p *csvParser) parseAs(style quoting, row []byte) drop.Reason {
 	return drop.None
 }
 
+// fitsHeader reports whether the row last split has a cell for each named column,
+// and nothing but empty cells beyond the header's.
 func (p *csvParser) fitsHeader() bool {
 	return len(p.cells) >= p.named && (len(p.cells) <= len(p.names) || p.filled() <= len(p.names))
 }

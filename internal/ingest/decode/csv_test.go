@@ -128,7 +128,8 @@ func FuzzCSVReadsWhatEncodingCSVWrites(f *testing.F) {
 			t.Fatal(err)
 		}
 		cell := func(s string) string {
-			if s = strings.TrimSpace(s); s == "" {
+			s = strings.TrimSpace(s)
+			if s == "" {
 				return "∅"
 			}
 			return s

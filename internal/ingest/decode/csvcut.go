@@ -24,6 +24,7 @@ type rowCutter struct {
 	err       error // the first reason why the rest of the input cannot be trusted
 }
 
+// cut adds the whole rows in data to c, and returns the bytes that it has used.
 func (r *rowCutter) cut(c *Chunk, data []byte) (int, error) {
 	used := r.cutLines(c, data, func(line, from []byte, size int) int {
 		if bytes.IndexByte(line, '"') >= 0 {

@@ -38,7 +38,8 @@ func TestRowsBetweenTwoStrayQuotesFailTheRead(t *testing.T) {
 	}
 
 	o := require("id", "day", "clock")
-	o.TimeParts, o.TimeFormat = 2, "%d/%m/%Y %H:%M"
+	o.TimeParts = 2
+	o.TimeFormat = "%d/%m/%Y %H:%M"
 	wantFailure(t, "id,day,clock,note\n1,02/03/2026,09:00,\"a\n2,02/03/2026,09:01,b\"\n", o, "closes on line 3")
 }
 
@@ -70,7 +71,8 @@ func TestACellWithLineBreaksIsOneCell(t *testing.T) {
 }
 
 func TestMultilineSettlesWhatLinesInQuotesAre(t *testing.T) {
-	input, o := dated("id,ts,note\n1,@,\"a\n2,@,b\"\n3,@,\"c, d\"\n"), notes()
+	input := dated("id,ts,note\n1,@,\"a\n2,@,b\"\n3,@,\"c, d\"\n")
+	o := notes()
 	o.Multiline = new(true)
 	wantRecords(t, input, o, dated("2: 1|@|a\n2,@,b"), dated("4: 3|@|c, d"))
 	wantRecords(t, tabbed("id|ts|note\n1|@|\"a\n2|@|b\"\n"), o, dated("2: 1|@|a\n2\t@\tb"))
@@ -84,9 +86,11 @@ func wantNotes(t *testing.T, delimiter string, cells [][2]string) {
 	t.Helper()
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 300 {
-		header, layout := "id|ts|note\n", "%[1]d|@|%[2]s\n"
+		header := "id|ts|note\n"
+		layout := "%[1]d|@|%[2]s\n"
 		if random.IntN(2) == 0 {
-			header, layout = "id|note|ts\n", "%[1]d|%[2]s|@\n"
+			header = "id|note|ts\n"
+			layout = "%[1]d|%[2]s|@\n"
 		}
 		spell := strings.NewReplacer("|", delimiter, "@", "2026-03-02").Replace
 		input := spell(header)

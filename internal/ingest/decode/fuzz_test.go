@@ -25,13 +25,15 @@ func readAnything(t *testing.T, data []byte) {
 		return
 	}
 	defer s.Close()
-	line, p := int64(0), s.NewParser()
+	line := int64(0)
+	p := s.NewParser()
 	for c := (decode.Chunk{}); s.Next(&c) == nil; {
 		for _, r := range c.Records {
 			if r.Line < line {
 				t.Fatalf("line %d comes after line %d", r.Line, line)
 			}
-			if line = r.Line; r.Fault == drop.None {
+			line = r.Line
+			if r.Fault == drop.None {
 				agree(t, p, r.Data, 2)
 			}
 		}

@@ -2,7 +2,6 @@ package decode
 
 import (
 	"bytes"
-
 	"unicode/utf8"
 
 	"github.com/noisefloor-dp/noisefloor/internal/ingest/drop"
@@ -68,7 +67,7 @@ func (p *jsonParser) container(b []byte, i, depth int, wanted *pathNode, whole *
 		p.tooDeep = true
 		return bad
 	}
-	closer := b[i] + 2 // of both { and [
+	closer := b[i] + 2 // in ASCII, } stands two after {, and ] two after [
 	i = skipSpace(b, i+1)
 	if byteAt(b, i) == closer {
 		return i + 1

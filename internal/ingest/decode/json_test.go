@@ -51,7 +51,8 @@ func TestABrokenArrayFailsTheReadAndNamesTheLine(t *testing.T) {
 
 func TestProjectAndWholeReadARecordOneWay(t *testing.T) {
 	paths := []string{"id", "a.b", "a.c.d"}
-	parser, tree := NewJSONParser(paths), newPathTree(paths)
+	parser := NewJSONParser(paths)
+	tree := newPathTree(paths)
 	for record, want := range map[string]string{
 		`{"id":9007199254740993,"a":{"b":true,"c":{"d":"x"}}}`: "9007199254740993|true|x",
 
@@ -105,9 +106,11 @@ func TestAJSONEventMayBeOneMebibyte(t *testing.T) {
 
 func TestJSONEventsSurviveTheEndsOfChunks(t *testing.T) {
 	var events, want []string
-	for i, size := 0, 0; size < 3*ChunkSize; i++ {
+	size := 0
+	for i := 0; size < 3*ChunkSize; i++ {
 		events = append(events, fmt.Sprintf(`{"x":"%s","id":%d}`, strings.Repeat(`\"}\\`, i%500), i))
-		want, size = append(want, fmt.Sprint(i+1, ": ", i)), size+len(events[i])
+		want = append(want, fmt.Sprint(i+1, ": ", i))
+		size += len(events[i])
 	}
 	wantRecords(t, strings.Join(events, "\n"), require("id"), want...)
 	for shift := range 5 { // so that a chunk ends at each place in an escape

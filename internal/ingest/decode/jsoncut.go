@@ -102,7 +102,7 @@ func (v *valueCutter) cut(c *Chunk, data []byte) (int, error) {
 		}
 		// After a stray quote, keys pass for the gaps between strings. A second one
 		// would put that right, and hide that the events between them were lost.
-		if v.closed && (b == '\\' || b|0x20 >= 'a' && b|0x20 <= 'z') {
+		if v.closed && (b == '\\' || b|0x20 >= 'a' && b|0x20 <= 'z') { // a backslash, or a letter of either case
 			return 0, v.broken("a string is not closed, or holds a bare quote")
 		}
 		// So would a missing bracket and a spare one.
@@ -110,7 +110,8 @@ func (v *valueCutter) cut(c *Chunk, data []byte) (int, error) {
 			return 0, v.broken("a bracket is missing, or of the wrong kind")
 		}
 		v.closed = v.quoted && !v.escaping && b == '"'
-		if end, done := v.take(b); done {
+		end, done := v.take(b)
+		if done {
 			record := Record{Data: data[start : i+end], Line: v.firstLine}
 			if v.skipping || len(record.Data) > MaxRecord {
 				record = Record{Line: v.firstLine, Fault: drop.TooLarge}
@@ -118,6 +119,7 @@ func (v *valueCutter) cut(c *Chunk, data []byte) (int, error) {
 			c.Records = append(c.Records, record)
 			v.begun = false
 			v.skipping = false
+			// A value with no brackets of its own may be ended by the array's.
 			v.inArray = v.inArray && (end == 1 || b != ']')
 		}
 	}

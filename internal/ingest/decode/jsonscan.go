@@ -52,7 +52,8 @@ func scanKey(b []byte, i int) (key []byte, end int) {
 // scanString starts just after the opening quote, and also reports whether the
 // string has an escape.
 func scanString(b []byte, i int) (end int, escaped bool) {
-	const ones, highs = 0x0101010101010101, 0x8080808080808080
+	const ones = 0x0101010101010101  // the lowest bit of each byte
+	const highs = 0x8080808080808080 // the highest
 	for {
 		// Eight bytes at a time, find the first quote, backslash or control character.
 		for ; i+8 <= len(b); i += 8 {

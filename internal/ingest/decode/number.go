@@ -187,7 +187,8 @@ func decimalMark(s string, decimal Decimal) (mark Decimal, ok bool) {
 	case last < 0:
 		return DecimalPoint, true
 	}
-	mark, other := DecimalPoint, DecimalComma
+	mark = DecimalPoint
+	other := DecimalComma
 	if s[last] == ',' {
 		mark, other = other, mark
 	}

@@ -142,7 +142,9 @@ func FuzzATimeIsReadAloneAndAsPackageTimeReadsIt(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text, format string) {
 		format, _ = CheckTimeFormat(format) // empty if it is refused
 		fresh := NewTimeReader(london, format)
-		used.format, used.yearDayMonth, used.lastText = format, fresh.yearDayMonth, nil
+		used.format = format
+		used.yearDayMonth = fresh.yearDayMonth
+		used.lastText = nil
 		got := readTime(fresh, text)
 		if again := readTime(used, text); again != got {
 			t.Errorf("got %s alone and %s after other times", got, again)

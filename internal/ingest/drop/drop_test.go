@@ -7,7 +7,8 @@ import (
 )
 
 func TestEveryReasonHasItsOwnCodeAndAnExplanation(t *testing.T) {
-	code, taken := regexp.MustCompile(`^[a-z_]+$`), map[string]bool{}
+	code := regexp.MustCompile(`^[a-z_]+$`)
+	taken := map[string]bool{}
 	for r := None + 1; int(r) < len(words); r++ {
 		if !code.MatchString(r.Code()) || taken[r.Code()] || r.String() == "" {
 			t.Errorf("reason %d has the code %q and the explanation %q", r, r.Code(), r)
@@ -17,7 +18,8 @@ func TestEveryReasonHasItsOwnCodeAndAnExplanation(t *testing.T) {
 }
 
 func TestATallyCountsEveryDropAndKeepsTheFirstPlaces(t *testing.T) {
-	noTime, badPrice := Key{Reason: NoTime}, Key{BadNumber, "price", "sales"}
+	noTime := Key{Reason: NoTime}
+	badPrice := Key{BadNumber, "price", "sales"}
 	var total, batch Tally
 	for line := range int64(4) {
 		batch.Reset()

@@ -20,7 +20,8 @@ import (
 	"github.com/noisefloor-dp/noisefloor/internal/store/keyring"
 )
 
-// Is reports whether a message is an envelope. Neither JSON nor Avro starts so.
+// Is reports whether a message is an envelope. Tink starts each with a byte of 1,
+// and neither JSON nor Avro starts so.
 func Is(message []byte) bool { return len(message) > 0 && message[0] == 1 }
 
 // Opener holds a dataset's private key. It is safe for concurrent use.

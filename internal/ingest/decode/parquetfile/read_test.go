@@ -58,7 +58,8 @@ func TestParquetColumnsStayInStepOverNullsAndRowGroups(t *testing.T) {
 
 func TestSparksTimestampsAreInUTC(t *testing.T) {
 	type row struct{ At deprecated.Int96 }
-	const nanos, julianDay = 9 * 3600 * 1_000_000_000, 2460383
+	const nanos = 9 * 3600 * 1_000_000_000
+	const julianDay = 2460383
 	var file bytes.Buffer
 	if err := parquet.Write(&file, []row{{deprecated.Int96{nanos & 0xffffffff, nanos >> 32, julianDay}}}); err != nil {
 		t.Fatal(err)

@@ -45,11 +45,14 @@ func (f *fileReader) walk(to rowVisitor) error {
 	return err
 }
 
+// wantEnd fails if any column has values left after its row group's last row.
 func (f *rowField) wantEnd() error {
 	for _, c := range f.columns {
-		if more, err := c.more(); more {
+		more, err := c.more()
+		if more {
 			return errLevels
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 	}
@@ -92,12 +95,17 @@ func (f *rowField) walkChildren(to rowVisitor, repetition int) error {
 	return nil
 }
 
+// walkEntries reads the entries of a list or a map that has at least one.
 func (f *rowField) walkEntries(to rowVisitor, repetition int) error {
-	for first := f.columns[0]; ; repetition = f.within + 1 {
+	first := f.columns[0]
+	for {
 		if err := f.walkChildren(to, repetition); err != nil {
 			return err
 		}
-		if more, err := first.more(); !more || first.values[0].RepetitionLevel() != f.within+1 {
+		// Every entry but the first repeats at this field's own level.
+		repetition = f.within + 1
+		more, err := first.more()
+		if !more || first.values[0].RepetitionLevel() != repetition {
 			return err
 		}
 	}
@@ -128,7 +136,8 @@ func (f *rowField) take(to rowVisitor, repetition, definition int, present bool)
 // skipPadding is for DuckDB, which writes a null array of fixed size as that many nulls.
 func (f *rowField) skipPadding(to rowVisitor, c *columnReader, definition int) error {
 	for {
-		if more, err := c.more(); !more || c.values[0].RepetitionLevel() <= f.within || c.values[0].DefinitionLevel() != definition {
+		more, err := c.more()
+		if !more || c.values[0].RepetitionLevel() <= f.within || c.values[0].DefinitionLevel() != definition {
 			return err
 		}
 		c.values = c.values[1:]

@@ -29,7 +29,7 @@ func (l *rowLayout) value(c *columnReader, v parquet.Value, present bool) error 
 		l.buf = c.appendValue(l.buf, &v)
 		l.trim()
 	}
-	return spend(l.room, 0)
+	return spend(l.room, 0) // trim cannot fail, so see here whether it used up the room
 }
 
 func (l *rowLayout) padding() error { return spend(l.room, 1) }
@@ -42,7 +42,8 @@ func (l *rowLayout) trim() {
 		l.fault = drop.TooLarge
 	}
 	if l.fault != drop.None {
-		*l.room -= int64(max(size-2, 0))
+		const faultSize = 2 // the mark and the reason, which are counted with the chunk
+		*l.room -= int64(max(size-faultSize, 0))
 		l.buf = append(l.buf[:l.start], markFault, byte(l.fault))
 	}
 }

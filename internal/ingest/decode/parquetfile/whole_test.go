@@ -107,7 +107,8 @@ var nestedRows = []string{
 }
 
 func TestAWholeParquetRowIsNestedAsInJSON(t *testing.T) {
-	file, o := fixture(t, "nested.parquet"), decode.Options{Paths: []string{"customer.geo.country", "absent", "id"}}
+	file := fixture(t, "nested.parquet")
+	o := decode.Options{Paths: []string{"customer.geo.country", "absent", "id"}}
 	wantWhole(t, file, decode.Options{}, nestedRows...)
 	wantWhole(t, file, o, "{customer.geo.country:'GB' absent:∅ id:1}", "{customer.geo.country:∅ absent:∅ id:2}", "{customer.geo.country:∅ absent:∅ id:3}")
 	o.Whole = true
@@ -176,7 +177,8 @@ func TestAParquetRowOverALimitIsDroppedAlone(t *testing.T) {
 }
 
 func TestParquetColumnsThatDisagreeAreDamage(t *testing.T) {
-	p, q := levelled("p", 0, 1, 0), levelled("r", 0, 1, 1)
+	p := levelled("p", 0, 1, 0)
+	q := levelled("r", 0, 1, 1)
 	for _, row := range []parquet.Row{
 		{p, levelled("q", 1, 1, 0), q},
 		{p, q, levelled("s", 1, 1, 1)},
@@ -195,7 +197,8 @@ func TestParquetColumnsThatDisagreeAreDamage(t *testing.T) {
 }
 
 func TestNoDamagedByteOfParquetCausesAPanic(t *testing.T) {
-	file, o := fixture(t, "nested.parquet"), decode.Options{Paths: []string{"id"}, Whole: true, MaxBytes: 1 << 20}
+	file := fixture(t, "nested.parquet")
+	o := decode.Options{Paths: []string{"id"}, Whole: true, MaxBytes: 1 << 20}
 	for i := 4; i < len(file); i += 3 {
 		damaged := []byte(file)
 		damaged[i] ^= 1 << (i % 7)
