@@ -19,8 +19,10 @@ build:
 demo: build
 	bin/noisefloor demo
 
+# The slowest tests mostly wait, for a window, a broker or a browser. So more of
+# them run at once than the default, which is one for each core.
 test:
-	go test $(TESTFLAGS) ./...
+	go test -parallel 4 $(TESTFLAGS) ./...
 
 # The linter caches findings under the paths of the checkout that it first saw
 # them in, where another checkout's exclusions miss them. So each has its own.

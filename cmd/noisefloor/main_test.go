@@ -14,7 +14,9 @@ import (
 )
 
 // The test binary stands in for the program, under its name on the PATH.
-func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"noisefloor": main}) }
+func TestMain(m *testing.M) {
+	testscript.Main(m, map[string]func(){"noisefloor": main, "serve-without-catch-up": serveWithoutCatchUp})
+}
 
 // The scripts use epsilon 100, at which a count has any noise less than once in
 // 10^10 draws.

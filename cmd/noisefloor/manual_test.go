@@ -21,6 +21,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/goccy/go-yaml"
@@ -302,6 +303,22 @@ func TestShownOutputMayDifferOnlyByNoise(t *testing.T) {
 	}
 }
 
+// helps holds each command's help, since two tests read them all and each costs a process.
+var helps sync.Map
+
+// helpOf returns what a command prints for --help.
+func helpOf(command ...string) string {
+	name := strings.Join(command, " ")
+	if help, ok := helps.Load(name); ok {
+		return help.(string)
+	}
+	cmd := exec.Command("noisefloor", slices.Concat(command, []string{"--help"})...)
+	cmd.Env = append(os.Environ(), "GORACE=atexit_sleep_ms=0")
+	help := string(Must(cmd.Output()))
+	helps.Store(name, help)
+	return help
+}
+
 // paragraphOfHelp returns the lines under a title of --help, such as "Flags".
 func paragraphOfHelp(help, title string) []string {
 	_, after, _ := strings.Cut(help, "\n"+title+":\n")
@@ -312,7 +329,7 @@ func paragraphOfHelp(help, title string) []string {
 // linesFromHelp returns the lines that the reference must have for a command
 // and those under it: each one's name, its usage and a row for each flag.
 func linesFromHelp(command ...string) (lines []string) {
-	help := string(Must(exec.Command("noisefloor", slices.Concat(command, []string{"--help"})...).Output()))
+	help := helpOf(command...)
 	if len(command) > 0 {
 		heading := strings.Repeat("#", len(command)+1) + " noisefloor " + strings.Join(command, " ")
 		usage := strings.TrimSpace(paragraphOfHelp(help, "Usage")[0])
@@ -334,7 +351,7 @@ func linesFromHelp(command ...string) (lines []string) {
 }
 
 func TestTheReferenceOfCommandsAgreesWithHelp(t *testing.T) {
-	t.Setenv("GORACE", "atexit_sleep_ms=0")
+	t.Parallel()
 	want := linesFromHelp()
 	got := regexp.MustCompile("(?m)^(##+ |noisefloor |\\| `).*").FindAllString(readPage("docs/reference/commands.md"), -1)
 	for i := range min(len(got), len(want)) {

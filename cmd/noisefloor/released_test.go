@@ -44,11 +44,10 @@ func holdToRecord(t *testing.T, name string, now []string) {
 }
 
 func TestReleasedCommands(t *testing.T) {
-	t.Setenv("GORACE", "atexit_sleep_ms=0")
 	var lines []string
 	var read func(path ...string)
 	read = func(path ...string) {
-		help := string(Must(exec.Command("noisefloor", append(path, "--help")...).Output()))
+		help := helpOf(path...)
 		_, usage, _ := strings.Cut(help, "Usage:\n")
 		lines = append(lines, strings.TrimSpace(usage[:strings.IndexByte(usage, '\n')]))
 		for _, f := range regexp.MustCompile(`(?m)^ +((?:-\w, )?--\S+(?: \S+)?)  .*?( \(default .*\))?$`).FindAllStringSubmatch(usage, -1) {

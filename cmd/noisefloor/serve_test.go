@@ -2,8 +2,10 @@ package main
 
 import (
 	"bufio"
+	"context"
 	"fmt"
 	"io"
+	"log"
 	"net/http"
 	"os"
 	"os/exec"
@@ -16,6 +18,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/noisefloor-dp/noisefloor/internal/config"
+	"github.com/noisefloor-dp/noisefloor/internal/service"
 	. "github.com/noisefloor-dp/noisefloor/internal/testkit"
 	"github.com/noisefloor-dp/noisefloor/sink"
 )
@@ -27,8 +31,10 @@ type process struct {
 	url    chan string
 }
 
-func launch(args ...string) *process {
-	p := &process{Cmd: exec.Command("noisefloor", args...), url: make(chan string, 1)}
+func launch(args ...string) *process { return launchProgram("noisefloor", args...) }
+
+func launchProgram(program string, args ...string) *process {
+	p := &process{Cmd: exec.Command(program, args...), url: make(chan string, 1)}
 	read, write, err := os.Pipe()
 	p.Env, p.Stdout, p.Stderr = append(os.Environ(), "NOISEFLOOR_ADMIN_TOKEN="+AdminToken), Must(write, err), write
 	Must(0, p.Start())
@@ -50,7 +56,19 @@ func (p *process) awaitURL() string { return <-p.url }
 
 func serve(t *testing.T, dir, configuration string) (*process, Client) {
 	t.Helper()
-	p := launch("serve", "-c", WriteFile(t, dir, "noisefloor.yaml", configuration))
+	return connect(t, launch("serve", "-c", WriteFile(t, dir, "noisefloor.yaml", configuration)))
+}
+
+// serveWithoutCatchUp is a program that serves the configuration which its argument
+// names. Unlike the real one, it does not hold windows back for senders after a restart.
+func serveWithoutCatchUp() {
+	options := service.Options{AdminToken: AdminToken, SkipCatchUp: true, Log: os.Stderr}
+	log.Fatal(service.Run(context.Background(), Must(config.Load(os.Args[1])), options))
+}
+
+// connect waits until a process serves, and kills it when the test ends.
+func connect(t *testing.T, p *process) (*process, Client) {
+	t.Helper()
 	t.Cleanup(func() { Kill(p.Cmd) })
 	c := Client{T: t, URL: p.awaitURL(), Token: AdminToken}
 	if c.URL == "" {
@@ -95,8 +113,11 @@ func TestKillDashNineLosesNothingAndRepeatsNothing(t *testing.T) {
 	Kill(p.Cmd)
 
 	before := []sink.Row{}
-	for range 2 {
-		p, c = serve(t, dir, configuration("0s"))
+	// The real program makes the first releases, after its 15 seconds' wait for senders.
+	// The second start checks that they stand, and need not wait again.
+	file := WriteFile(t, dir, "noisefloor.yaml", configuration("0s"))
+	for _, command := range [][]string{{"noisefloor", "serve", "-c", file}, {"serve-without-catch-up", file}} {
+		p, c = connect(t, launchProgram(command[0], command[1:]...))
 		rows := c.AwaitRows("live", max(len(before)+1, int(at.Unix()-c.AwaitRows("live", 1)[0].Start.Unix())+1))
 		Equal(t, "the rows from before the kill", rows[:len(before)], before)
 		var views float64
