@@ -12,10 +12,10 @@ import (
 
 // Values lie from -valueBound to valueBound, which puts a quantile's bin edges at
 // the multiples of 10, or from 0. The widths of these families are as a share of
-// the measure's range, and only of the cells that have a crowd.
+// the measure's range, and only of the large cells.
 const (
 	valueBound = 320
-	crowd      = 20_000
+	largeCell  = 20_000
 )
 
 // sample is the shape of a cell's values: the one at each share of its events, rising.
@@ -40,7 +40,7 @@ var samples = []sample{
 var cellSizes = []struct {
 	events  int
 	epsilon float64
-}{{10, 1}, {20, 12}, {60, 2}, {300, 1}, {crowd, 1}}
+}{{10, 1}, {20, 12}, {60, 2}, {300, 1}, {largeCell, 1}}
 
 // truthOf returns the least and the greatest that a measure of sorted values may be taken to be.
 type truthOf func(sorted []float64) (lowest, highest float64)
@@ -107,7 +107,7 @@ func valueCases(law mechanism.Law, rows int, m mechanism.Measure, truth truthOf)
 				return nil, err
 			}
 			unit := within[1] - within[0]
-			if size.events < crowd {
+			if size.events < largeCell {
 				unit = math.Inf(1)
 			}
 			lowest, highest := truth(values)

@@ -23,6 +23,17 @@ const (
 	batchSize = 4096
 )
 
+// configurationHead starts every configuration. The rest of the dataset follows it.
+const configurationHead = `data_dir: data
+keys: {dir: keys}
+limits: {max_state: 64GiB}
+datasets:
+  - name: ` + dataset + `
+    person: user
+    time: {field: ts}
+    max_catchup: 48h # the clock moves a whole window at once
+`
+
 // setup is one period of a dataset, with a window for each step.
 type setup struct {
 	steps          int
@@ -37,51 +48,25 @@ func metricName(i int) string { return "m" + strconv.Itoa(i) }
 func (s setup) configuration() string {
 	var b strings.Builder
 	minutes := int(s.window.Minutes())
-	fmt.Fprintf(&b, `data_dir: data
-keys: {dir: keys}
-limits: {max_state: 64GiB}
-datasets:
-  - name: %s
-    person: user
-    time: {field: ts}
-    k: %d
-    max_catchup: 48h # the clock moves a whole window at once
+	fmt.Fprintf(&b, configurationHead+`    k: %d
     budget: {period: %dm, epsilon: %v, delta: %v}
     fields: {key: {class: public}}
 metrics:
-`, dataset, s.k, s.steps*minutes, s.epsilon, s.delta)
+`, s.k, s.steps*minutes, s.epsilon, s.delta)
 	for i, settings := range s.metrics {
 		fmt.Fprintf(&b, "  - {name: %s, dataset: %s, window: %dm, %s}\n", metricName(i), dataset, minutes, settings)
 	}
 	return b.String()
 }
 
-// live is the engine as serve runs it, with a clock that moves a step at a time.
-type live struct {
-	*engine.Engine
-	window time.Duration
-	start  time.Time // of the step under way
-	now    time.Time
-
-	worker *ingest.Worker
-	batch  *ingest.Batch
-	prefix []byte // of each event in this step
-	text   []byte
-	lines  []decode.Record
-}
-
-// run starts an engine at the start of a period, on a store that lasts until use returns.
-func (s setup) run(use func(*live) error) (err error) {
+// withEngine opens an engine with real noise, on a store that lasts until use returns.
+func withEngine(yaml string, now func() time.Time, use func(*engine.Engine, []*metric.Metric) error) (err error) {
 	dir, err := os.MkdirTemp("", "noisefloor-accuracy-")
 	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(dir)
-	file := filepath.Join(dir, "noisefloor.yaml")
-	if err := os.WriteFile(file, []byte(s.configuration()), 0o600); err != nil {
-		return err
-	}
-	c, err := config.Load(file)
+	c, err := config.Parse(filepath.Join(dir, "noisefloor.yaml"), []byte(yaml))
 	if err != nil {
 		return err
 	}
@@ -94,26 +79,76 @@ func (s setup) run(use func(*live) error) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, st.Close()) }()
+	e, err := engine.Open(st, c, engine.Options{Now: now})
+	if err != nil {
+		return err
+	}
+	return use(e, metrics)
+}
 
+// feed takes lines of JSON through a router, a batch at a time.
+type feed struct {
+	worker *ingest.Worker
+	batch  *ingest.Batch
+	take   ingest.Stage
+	text   []byte
+	lines  []decode.Record
+}
+
+func newFeed(router *ingest.Router, take ingest.Stage) *feed {
+	parser := decode.NewJSONParser(router.Options().Paths)
+	return &feed{worker: router.NewWorker(parser, decode.JSON, ""), batch: router.NewBatch(), take: take}
+}
+
+// endLine makes a line of the text from an offset on.
+func (f *feed) endLine(from int) {
+	f.lines = append(f.lines, decode.Record{Data: f.text[from:]})
+	if len(f.lines) == batchSize {
+		f.flush()
+	}
+}
+
+func (f *feed) flush() {
+	f.worker.Route("", f.lines, f.batch)
+	f.take(f.batch)
+	f.batch.Reset()
+	f.text = f.text[:0]
+	f.lines = f.lines[:0]
+}
+
+// live is the engine as serve runs it, with a clock that moves a step at a time.
+type live struct {
+	*engine.Engine
+	*feed
+	window time.Duration
+	start  time.Time // of the step under way
+	now    time.Time
+	prefix []byte // of each event in this step
+}
+
+// run starts an engine at the start of a period, on a store that lasts until use returns.
+func (s setup) run(use func(*live) error) error {
+	l := &live{window: s.window}
+	c, err := config.Parse("noisefloor.yaml", []byte(s.configuration()))
+	if err != nil {
+		return err
+	}
 	periods, _ := c.Dataset(dataset).Periods()
 	first := time.Unix(periods.At(time.Date(2026, 3, 2, 0, 0, 0, 0, time.UTC).Unix()).Start, 0)
 	// A metric's first window is partial, so it starts with an empty one in the period before.
-	l := &live{window: s.window, now: first.Add(-s.window)}
+	l.now = first.Add(-s.window)
 	l.begin(l.now)
-	if l.Engine, err = engine.Open(st, c, engine.Options{Now: func() time.Time { return l.now }}); err != nil {
-		return err
-	}
-	if err := l.Start(metrics); err != nil {
-		return err
-	}
-	router := l.Dataset(dataset).Router()
-	parser := decode.NewJSONParser(router.Options().Paths)
-	l.worker = router.NewWorker(parser, decode.JSON, "")
-	l.batch = router.NewBatch()
-	if err := l.closeStep(); err != nil {
-		return err
-	}
-	return use(l)
+	return withEngine(s.configuration(), func() time.Time { return l.now }, func(e *engine.Engine, metrics []*metric.Metric) error {
+		if err := e.Start(metrics); err != nil {
+			return err
+		}
+		l.Engine = e
+		l.feed = newFeed(e.Dataset(dataset).Router(), e.Dataset(dataset).Add)
+		if err := l.closeStep(); err != nil {
+			return err
+		}
+		return use(l)
+	})
 }
 
 func (l *live) begin(start time.Time) {
@@ -129,18 +164,7 @@ func (l *live) send(person, key int) {
 	l.text = append(l.text, `","key":"`...)
 	l.text = strconv.AppendInt(l.text, int64(key), 10)
 	l.text = append(l.text, `"}`...)
-	l.lines = append(l.lines, decode.Record{Data: l.text[from:]})
-	if len(l.lines) == batchSize {
-		l.flush()
-	}
-}
-
-func (l *live) flush() {
-	l.worker.Route("", l.lines, l.batch)
-	l.Dataset(dataset).Add(l.batch)
-	l.batch.Reset()
-	l.text = l.text[:0]
-	l.lines = l.lines[:0]
+	l.endLine(from)
 }
 
 // closeStep moves the clock past the step's grace, and releases it.
