@@ -100,40 +100,47 @@ type finding struct {
 	stretch     float64 // for lengths that were needed without pacing
 }
 
-// find pools the answers to a question, until enough says that those will do. It
-// prefers surveys of whole scopes that were settled as this one will be.
-func (l learner) find(topic window.Topic, track, part int, enough func(crowd) bool) (f finding, found bool) {
-	question := slices.IndexFunc(l.layout.Questions, func(q window.Question) bool {
+// answers returns a question, and what some of the surveys have answered. Both
+// are zero if the layout does not ask it.
+func (l learner) answers(topic window.Topic, track, part int, wanted func(Survey) bool) (q window.Question, answers []Answer) {
+	i := slices.IndexFunc(l.layout.Questions, func(q window.Question) bool {
 		return q.Topic == topic && q.Track == track && q.Part == part
 	})
-	if question < 0 {
-		return f, false
+	if i < 0 {
+		return q, nil
 	}
-	f.Question = l.layout.Questions[question]
-	answersOf := func(wanted func(Survey) bool) (answers []Answer) {
-		for _, s := range l.surveys {
-			if wanted(s) && len(s.Answers[question].Counts) == f.Bins() {
-				answers = append(answers, s.Answers[question])
-			}
+	q = l.layout.Questions[i]
+	for _, s := range l.surveys {
+		if wanted(s) && len(s.Answers[i].Counts) == q.Bins() {
+			answers = append(answers, s.Answers[i])
 		}
-		return answers
 	}
+	return q, answers
+}
 
+// find pools the answers to a question, until enough says that those will do. It
+// prefers surveys of whole scopes that were settled as this one will be.
+func (l learner) find(topic window.Topic, track, part int, enough func(crowd) bool) (finding, bool) {
 	for _, paced := range []bool{l.paced, !l.paced} {
-		f.crowd, found = l.poolNearest(f.Question, answersOf(func(s Survey) bool { return !s.Provisional && s.Paced == paced }), enough)
+		q, answers := l.answers(topic, track, part, func(s Survey) bool { return !s.Provisional && s.Paced == paced })
+		c, found := l.poolNearest(q, answers, enough)
 		if !found {
 			continue
 		}
-		f.stretch = 1
+		f := finding{crowd: c, Question: q, stretch: 1}
 		if l.paced && !paced { // a window may now take only half of what is left
 			f.stretch = Params{Law: l.params.Law, MaxCells: 2}.overCells(1)
 		}
 		return f, true
 	}
-	f.crowd, found = l.poolEarly(answersOf(func(s Survey) bool { return s.Provisional }))
-	f.provisional = true
-	f.stretch = 1
-	return f, found
+	return l.findEarly(topic, track, part)
+}
+
+// findEarly is find for the surveys of a scope that is under way.
+func (l learner) findEarly(topic window.Topic, track, part int) (finding, bool) {
+	q, answers := l.answers(topic, track, part, func(s Survey) bool { return s.Provisional })
+	c, found := l.poolEarly(answers)
+	return finding{crowd: c, Question: q, provisional: true, stretch: 1}, found
 }
 
 // poolNearest takes twice as many scopes each time, and stops at those whose crowd
@@ -200,16 +207,16 @@ func (l learner) learnLengths(track int, b *Bound) {
 		if !found {
 			return
 		}
-		wanted := worth(f.crowd)
-		if f.provisional {
-			wanted = f.visible()
-		}
-		point := f.pointFor(wanted)
+		point := f.pointFor(worth(f.crowd))
 		length := f.Grid.At(point) * f.stretch
+		passed := f.above(point) / f.people()
 		if f.provisional {
-			length *= l.headroom(kept.Kind)
+			length = l.earlyLength(f, kept.Kind)
+		} else if early, found := l.findEarly(window.Lengths, track, part); found && l.paced && early.outgrows(length, passed) {
+			f = early
+			length = max(length, l.earlyLength(early, kept.Kind))
 		} else {
-			next.Passed = max(next.Passed, f.above(point)/f.people())
+			next.Passed = max(next.Passed, passed)
 			next.Lost = max(next.Lost, f.lostAbove(point))
 		}
 		next.Lengths = append(next.Lengths, roundUp(length))
@@ -218,12 +225,20 @@ func (l learner) learnLengths(track int, b *Bound) {
 	*b = next
 }
 
-// headroom is how much more people will need over a whole scope than in its first windows.
-func (l learner) headroom(kind window.Kind) float64 {
+// earlyLength returns the most that is seen in a scope's first windows, with room
+// for how much more people will need over all of it.
+func (l learner) earlyLength(f finding, kind window.Kind) float64 {
+	headroom := 2.0
 	if l.params.Steps > 0 && kind != window.People { // it adds up, and cannot be raised later
-		return 6
+		headroom = 6
 	}
-	return 2
+	return headroom * f.Grid.At(f.passedBy(f.visible()))
+}
+
+// outgrows reports whether far more of a crowd pass a length than the share that was expected to.
+func (f finding) outgrows(length, expected float64) bool {
+	point := (math.Log2(length) - float64(f.Grid.Lowest)) * float64(f.Grid.PerDoubling)
+	return f.above(point) > max(2*f.visible(), f.people()*max(0.02, 3*expected))
 }
 
 // noiseWorth returns how many people's passing a track's bound does as much harm as its noise.
@@ -290,9 +305,14 @@ func (f finding) lostAbove(point float64) float64 {
 
 // learnCuts adds the share of people whom typed bounds clearly cut short.
 func (l learner) learnCuts(track int, b *Bound) {
-	f, found := l.find(window.Cuts, track, 0, sharp)
-	if found && f.counts[1] > 3*f.deviation {
-		b.Passed = max(b.Passed, min(f.counts[1]/f.people(), 1))
+	note := func(f finding, found bool) {
+		if found && f.counts[1] > 3*f.deviation {
+			b.Passed = max(b.Passed, min(f.counts[1]/f.people(), 1))
+		}
+	}
+	note(l.find(window.Cuts, track, 0, sharp))
+	if l.paced {
+		note(l.findEarly(window.Cuts, track, 0))
 	}
 }
 

@@ -52,7 +52,7 @@ type Bound struct {
 	Learned     float64 `json:"learned,omitempty" doc:"The most that one person could add over their cells in the scope; absent if the bounds were typed"`
 	Passed      float64 `json:"passed" doc:"About what share of people passed the bound, from 0 to 1"`
 	RunsLow     bool    `json:"runs_low,omitempty" doc:"So many passed it that this total is likely to be too small"`
-	Provisional bool    `json:"provisional,omitempty" doc:"It was learned from only a part of a scope, as on a metric's first day, so more may have passed it"`
+	Provisional bool    `json:"provisional,omitempty" doc:"It was learned from only a part of a scope, as on a metric's first day or when people outgrow it, so more may have passed it"`
 }
 
 // Cell is one group of a release.

@@ -33,10 +33,12 @@
 //     the window is marked closed, and it is detached. No event can reach it now.
 //  3. Outside that lock (commit.go), accumulate.Detached.Release draws any noise that
 //     the window still lacks, and hides the small groups.
+//     Events are taken meanwhile. Their increments are set aside (live.go) until the
+//     commit has finished with the open windows, so none of them is in its cut.
 //  4. One synced batch stores the release, the charge, the closed mark and a
 //     checkpoint, and deletes the window's accumulators.
-//  5. Only when that has returned can anyone read the release. Readers and sinks get
-//     the stored one, in package publish, and never reach this package's state.
+//  5. Only when store.Commit has synced that can anyone read the release. Readers and
+//     sinks get the stored one, in package publish, and never reach this package's state.
 //
 // A crash before the batch is on disk leaves the window open and uncharged, and
 // nobody has seen anything of it. A crash after it finds the window closed. So no

@@ -100,15 +100,10 @@ func TestALiveMetricFollowsValuesThatGrowTenfoldOvernight(t *testing.T) {
 	for hour := 9; hour < 72; hour += 6 {
 		r.shopFor(hour, 500, 40)
 	}
-	row, truth := r.shopFor(73, 500, 400)
-	if got := row.Values["revenue"].Value; got > truth/2 {
-		t.Fatalf("the old bound let %v of %v through, so this tests nothing", got, truth)
-	}
-	r.shopFor(79, 500, 400)
-	r.shopFor(85, 500, 400)
-	for hour := 91; hour < 104; hour += 6 { // the last window of that day, and the next day's
-		row, truth = r.shopFor(hour, 500, 400)
+	for hour := 73; hour < 104; hour += 6 {
+		row, truth := r.shopFor(hour, 500, 400)
 		isNear(t, fmt.Sprint("the revenue at hour ", hour), row.Values["revenue"].Value, truth, 0.02)
+		Equal(t, "that its bound is provisional", row.Bounds["revenue"].Provisional, hour < 91)
 	}
 }
 

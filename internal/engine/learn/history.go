@@ -5,9 +5,9 @@
 //
 //   - A survey is stored in the batch that pays for its scope, or a later one, and
 //     is marked as taken in that same batch. A restart never takes it again.
-//   - A scope has one survey, before its last window closes. Or else it has early
-//     surveys, which together count each person once, and then that one; all of
-//     those have half the share.
+//   - A scope has one survey before its last window closes. If it has earlier windows,
+//     it has early surveys too, which together count each person once. All of its
+//     surveys then have half the share.
 //   - Bounds are chosen from noised surveys alone, before the window's events are bounded.
 package learn
 
@@ -22,7 +22,7 @@ import (
 
 // The package's records. They are as safe to keep as releases are.
 const (
-	surveyKey = "survey/"  // {name}/{fingerprint}/{through}
+	surveyKey = "survey/"  // {name}/{fingerprint}/{law}/{through}
 	liveKey   = "learned/" // {name}/{version}
 )
 
@@ -45,7 +45,8 @@ type dated struct {
 
 // NewHistory returns an empty history.
 func NewHistory(m *metric.Metric) *History {
-	return &History{prefix: surveyKey + m.Name() + "/" + m.Fingerprint + "/"}
+	// Each law measures lengths in its own way.
+	return &History{prefix: surveyKey + m.Name() + "/" + m.Fingerprint + "/" + string(m.Plan.Law()) + "/"}
 }
 
 // Load reads the stored surveys into an empty history.
@@ -112,10 +113,6 @@ func (h *History) Nearest(t int64) (surveys []mechanism.Survey) {
 		surveys = append(surveys, d.Survey)
 	}
 	return surveys
-}
-
-func (h *History) hasWholeScope() bool {
-	return slices.ContainsFunc(h.surveys, func(d dated) bool { return !d.Provisional })
 }
 
 // Save stores what has changed. The surveys must be paid for by this batch or an earlier one.

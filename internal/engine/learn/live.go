@@ -24,12 +24,9 @@ type liveState struct {
 	Bounds mechanism.Learned `json:"bounds"`
 
 	// The rest is about one scope.
-	Scope window.Span `json:"scope"`
-	// Early is set if the scope began with nothing to go by. It then has early
-	// surveys, and its share is halved. That must never change within the scope.
-	Early     bool  `json:"early,omitempty"`
-	NextEarly int64 `json:"next_early,omitempty"` // the first window to end by then has one
-	Gap       int64 `json:"gap,omitempty"`        // in seconds, since the one before
+	Scope     window.Span `json:"scope"`
+	NextEarly int64       `json:"next_early,omitempty"` // the first window to end by then has an early survey
+	Gap       int64       `json:"gap,omitempty"`        // in seconds, since the one before
 	// Fixed is set once a running total has bounded anything. Its units must then stand for the same all period.
 	Fixed bool `json:"fixed,omitempty"`
 
@@ -65,6 +62,7 @@ func Forget(b *store.Batch, id string) { b.Delete(liveKey + id) }
 // Bounds returns the bounds in force. They never change; new ones take their place.
 func (l *Live) Bounds() mechanism.Learned { return l.state.Bounds }
 
+// isPaced reports whether a scope has several windows, and so early surveys.
 func (l *Live) isPaced() bool { return l.metric.Scopes != l.metric.Windows }
 
 func (l *Live) learn(at int64) {
@@ -87,7 +85,7 @@ func (l *Live) Next(w window.Span) (ask window.Ask, needed bool) {
 	ask.Closing = l.closing(w)
 	ask.Early = !ask.Last
 	ask.Values = values && s.ValuesAsked < w.End
-	isDue := ask.Last || s.Early && !s.Fixed && s.NextEarly <= w.End
+	isDue := ask.Last || !s.Fixed && s.NextEarly <= w.End
 	return ask, surveys && isDue && s.Surveyed < w.End
 }
 
@@ -96,8 +94,6 @@ func (l *Live) begin(scope window.Span) {
 	if l.isPaced() || l.state.Bounds == nil { // any other is about to learn from a survey of its own
 		l.learn(scope.End)
 	}
-	showsAny, _ := l.metric.Shows(l.state.Bounds)
-	l.state.Early = l.isPaced() && (!showsAny || !l.history.hasWholeScope())
 }
 
 // Take adds noise to the survey that [Live.Next] asked for, learns from it, and
@@ -109,7 +105,7 @@ func (l *Live) Take(b *store.Batch, ask window.Ask, exact [][]int64, seenFrom in
 	l.history.Add(ask.Through, mechanism.Survey{
 		Provisional: ask.Early || sawLittle,
 		Paced:       l.isPaced(),
-		Answers:     l.metric.Plan.Answer(exact, s.Early, noise),
+		Answers:     l.metric.Plan.Answer(exact, l.isPaced(), noise),
 	})
 	_, showedAll := l.metric.Shows(s.Bounds)
 	l.learn(ask.Through)
@@ -124,16 +120,18 @@ func (l *Live) Take(b *store.Batch, ask window.Ask, exact [][]int64, seenFrom in
 }
 
 // scheduleEarly doubles the gap between early surveys, since each visits everyone.
-// But while some measure has no bound, they stay frequent.
+// They stay often enough to notice a crowd that has outgrown its bounds, and more
+// often while some measure has none.
 func (l *Live) scheduleEarly(through int64, showedAll bool) {
-	const whileLacking = 96 // in a scope
+	const fewest, fewestWhileLacking = 12, 96 // in a scope
 	s := &l.state
 	last := l.metric.Windows.At(through - 1)
 	_, showsAll := l.metric.Shows(s.Bounds)
-	s.Gap *= 2
+	length := s.Scope.End - s.Scope.Start
+	s.Gap = min(2*s.Gap, length/fewest)
 	switch {
 	case !showsAll:
-		s.Gap = min(s.Gap, (s.Scope.End-s.Scope.Start)/whileLacking)
+		s.Gap = min(s.Gap, length/fewestWhileLacking)
 	case !showedAll: // the first bounds rest on the fewest people, so look again soon
 		s.Gap = 0
 	}

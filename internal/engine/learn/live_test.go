@@ -58,20 +58,19 @@ func (r rig) day(day int, peopleFrom int) (surveyed []int, scale float64) {
 	return surveyed, scale
 }
 
-func TestOnlyAScopeWithNothingToGoByHasEarlySurveys(t *testing.T) {
-	r := newRig(t, "window: 1h")
-	surveyed, halved := r.day(0, 4)
-	Equal(t, "the first day's surveys", surveyed, []int{1, 2, 3, 4, 5, 7, 11, 19, 24})
-	surveyed, whole := r.day(1, 1)
-	Equal(t, "the second day's", surveyed, []int{24})
-	Equal(t, "the first day's noise over the second's", halved/whole, 2.0)
+func TestEarlySurveysAreMostFrequentWhileThereIsNoBound(t *testing.T) {
+	r := newRig(t, "window: 30m")
+	surveyed, _ := r.day(0, 4)
+	Equal(t, "the first day's surveys", surveyed, []int{1, 2, 3, 4, 5, 7, 11, 15, 19, 23, 27, 31, 35, 39, 43, 47, 48})
+	surveyed, _ = r.day(1, 1)
+	Equal(t, "the second day's", surveyed, []int{1, 2, 4, 8, 12, 16, 20, 24, 28, 32, 36, 40, 44, 48})
 }
 
-func TestADayWithNobodyLeavesTheNextToStartAgain(t *testing.T) {
-	r := newRig(t, "window: 6h")
-	r.day(0, 99)
-	surveyed, _ := r.day(1, 1)
-	Equal(t, "the second day's surveys", surveyed, []int{1, 2, 4})
+func TestAScopeWithEarlySurveysHalvesTheShareOfItsLast(t *testing.T) {
+	surveyed, whole := newRig(t, "window: 1d").day(0, 1)
+	Equal(t, "the surveys of one window", surveyed, []int{1})
+	_, halved := newRig(t, "window: 12h").day(0, 1)
+	Equal(t, "the noise with two windows over that with one", halved/whole, 2.0)
 }
 
 func TestARunningTotalStopsLookingOnceItsBoundIsFixed(t *testing.T) {
