@@ -174,11 +174,17 @@ func (o *Outbox) Discard(b *store.Batch, wanted func(dataset, queue string) bool
 	for key := range o.sealed {
 		if parts := strings.Split(key, "/"); !wanted(parts[1], parts[2]) {
 			b.Delete(key)
-			delete(o.sealed, key)
+			b.AfterCommit(func() { o.forget(key) }) // until then, a sweep must spare its key
 			datasets[parts[1]] = true
 		}
 	}
 	return datasets
+}
+
+func (o *Outbox) forget(key string) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	delete(o.sealed, key)
 }
 
 // Sweep destroys the keys whose entries have all been delivered.
