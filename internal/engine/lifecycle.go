@@ -55,7 +55,14 @@ func (ms Metrics) Resume(name string, by catalog.Owner) error {
 // change audits and makes a change to each of a metric's current versions, if by may.
 func (ms Metrics) change(action, name string, by catalog.Owner, each func(*store.Batch, *catalog.Version)) error {
 	var d *Dataset
-	ms.look(name, func(its *Dataset, _ []*catalog.Version) { d = its })
+	exists := false
+	ms.look(name, func(its *Dataset, versions []*catalog.Version) {
+		d = its
+		exists = newestCurrent(versions) != nil
+	})
+	if !exists { // a mistyped name must not wait for every dataset's commit, and hold each up meanwhile
+		return NoSuchMetric(name)
+	}
 	// A metric whose dataset is not configured has no lock of its own.
 	commit := ms.e.commitAll
 	if d != nil {

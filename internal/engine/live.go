@@ -123,6 +123,9 @@ func (l *liveMetric) destroy(b *store.Batch, span window.Span) {
 func (e *Engine) apply(b *store.Batch, v *catalog.Version, c catalog.Change) {
 	destroyed := v.Apply(c, e.Now().Unix())
 	v.SaveProgress(b)
+	if v.Ended() {
+		v.HoldName(b)
+	}
 	if destroyed == spans.Always { // even parts that were never read back
 		b.DeleteRange(store.Prefix(statePrefix(v)))
 	}

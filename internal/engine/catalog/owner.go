@@ -128,7 +128,14 @@ func (c *Catalog) checkNameIsFree(m *metric.Metric, by Owner, results Results) e
 	if slices.ContainsFunc(versions, func(v *Version) bool { return v.Filling }) {
 		return config.Errorf("name", "a metric with this name is filling its history; wait for it, or choose another name")
 	}
-	if by.Configuration || !results.Stored {
+	if by.Configuration { // it registers in the commit that ends the name's old versions
+		return nil
+	}
+	isHeldElsewhere := func(v *Version) bool { return v.dataset != m.Dataset.Name && v.holdsName.Load() }
+	if slices.ContainsFunc(versions, isHeldElsewhere) {
+		return errNameTaken()
+	}
+	if !results.Stored {
 		return nil
 	}
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"github.com/noisefloor-dp/noisefloor/budget"
@@ -29,6 +30,9 @@ type Version struct {
 
 	name, dataset string // these never change, so they need no lock
 	runs          bool   // it is compiled, and has not ended
+
+	// holdsName is set while its end is not yet on disk. The store clears it, under no dataset's lock.
+	holdsName atomic.Bool
 }
 
 // Registration is what a version was registered with.
@@ -122,6 +126,14 @@ func (v *Version) Save(b *store.Batch) {
 
 // SaveProgress stores how far the version has come.
 func (v *Version) SaveProgress(b *store.Batch) { b.Put(progressKey+v.ID(), v.Progress) }
+
+// HoldName keeps the name of a version that has ended from other datasets, until
+// the batch that ends it is on disk. Their commits can overtake that one, and a
+// crash between the two would leave both datasets releasing under one name.
+func (v *Version) HoldName(b *store.Batch) {
+	v.holdsName.Store(true)
+	b.AfterCommit(func() { v.holdsName.Store(false) })
+}
 
 // Revive compiles a stored version that has not ended, under its dataset as that
 // is now configured. If that no longer allows it, or is nil, it sets Unfit.
