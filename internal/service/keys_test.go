@@ -14,7 +14,8 @@ import (
 
 func TestRotatingUnderLoadLosesNothing(t *testing.T) {
 	t.Parallel()
-	configuration := With(Shop(Roomy, Hourly), "dir: keys", "dir: keys, rotate_every: 30m")
+	halfHourly := With(Hourly, "hourly", "half_hourly", "1h", "30m")
+	configuration := With(Shop(Roomy, Hourly, halfHourly), "dir: keys", "dir: keys, rotate_every: 30m")
 	s := Serve(t, configuration)
 	Contains(t, s.Want(http.StatusConflict, "POST /v1/keys/retire", "").Body, "rotate first")
 	var load sync.WaitGroup
@@ -33,6 +34,9 @@ func TestRotatingUnderLoadLosesNothing(t *testing.T) {
 	s.Want(http.StatusNotFound, "POST /v1/keys/retire?version=1", "")
 	Equal(t, "the master keys", Must(filepath.Glob(s.Dir+"/keys/master*")), []string{s.Dir + "/keys/master.5.key"})
 
+	// If the service stopped before its closing clock had seen 09:45, the next start would
+	// find an outage since 09:00, and rightly mark the hour as partial. A release shows that it has.
+	s.AwaitRows("half_hourly", 2)
 	Check(t, s.Start(configuration))
 	s.Clock.Set("10h1m")
 	Equal(t, "the rows", fromNine(s, 1), "09:00 people=1000 views=1000")
