@@ -7,11 +7,13 @@ import (
 	"io"
 	"net/http"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/noisefloor-dp/noisefloor/budget"
+	"github.com/noisefloor-dp/noisefloor/internal/config"
 	"github.com/noisefloor-dp/noisefloor/internal/engine"
 	"github.com/noisefloor-dp/noisefloor/internal/engine/report"
 	"github.com/noisefloor-dp/noisefloor/internal/publish/rows"
@@ -95,7 +97,16 @@ func printBudget(w io.Writer, b report.Budget) error {
 	at := func(t time.Time) string { return t.In(zone).Format("2006-01-02 15:04:05 MST") }
 
 	fmt.Fprintf(w, "%s: %s\n", b.Dataset, breakerWords(b))
-	fmt.Fprintln(w, lifetimeWords(b))
+	// Under zCDP it is shares and rho that add up, so they lead, and each epsilon is converted.
+	isZCDP := b.Accounting == config.ZCDP
+	if isZCDP {
+		fmt.Fprintln(w, lifetimeRhoWords(b))
+	} else {
+		fmt.Fprintln(w, lifetimeWords(b))
+	}
+	if b.BasicUntil != nil {
+		fmt.Fprintf(w, "The periods before %s keep their basic ledger, and add up in epsilon.\n", at(*b.BasicUntil))
+	}
 	fmt.Fprintln(w, b.Sentence())
 	if c := b.Overspent; c != nil {
 		fmt.Fprintf(w, "Under an earlier budget, the period from %s was charged epsilon %s and delta %.4g. That is the promise for it.\n",
@@ -107,14 +118,13 @@ func printBudget(w io.Writer, b report.Budget) error {
 	if b.ExhaustsAt != nil {
 		fmt.Fprintf(w, "At the running metrics' rate the lifetime budget%s runs out at %s.\n", report.OfDelta(b.ExhaustsDelta), at(*b.ExhaustsAt))
 	}
-	err = printHoldings(w, b.Holders)
+	err = printHoldings(w, b.Holders, isZCDP)
 	if p := b.Period; p != nil {
-		fmt.Fprintf(w, "\nThis period (%s from %s): epsilon %s spent, %s reserved and %s free, of %s.\n",
-			p.Length, at(p.Start), plain(p.EpsilonSpent), plain(p.EpsilonReserved), plain(p.EpsilonFree), plain(p.Epsilon))
+		fmt.Fprintf(w, "\nThis period (%s from %s): %s\n", p.Length, at(p.Start), periodWords(*p))
 		if p.Delta > 0 {
 			fmt.Fprintf(w, "Its delta: %.4g spent, %.4g reserved and %.4g free, of %.4g.\n", p.DeltaSpent, p.DeltaReserved, p.DeltaFree, p.Delta)
 		}
-		err = errors.Join(err, printHoldings(w, p.Holders))
+		err = errors.Join(err, printHoldings(w, p.Holders, p.Rho > 0))
 	}
 	if len(b.Periods) == 0 {
 		return err
@@ -123,10 +133,42 @@ func printBudget(w io.Writer, b report.Budget) error {
 	const shown = 31
 	fmt.Fprintln(w, "\nThe latest periods charged:")
 	lines := [][]string{{"  start", "epsilon", "delta"}}
+	if isZCDP {
+		lines = [][]string{{"  start", "share", "rho", "epsilon", "delta"}}
+	}
 	for _, c := range b.Periods[max(0, len(b.Periods)-shown):] {
-		lines = append(lines, []string{"  " + at(c.Start), plain(c.EpsilonSpent), fmt.Sprintf("%.4g", c.DeltaSpent)})
+		amounts := []string{plain(c.EpsilonSpent)}
+		if isZCDP {
+			amounts = []string{budget.Percent(c.ShareSpent), report.Rounded(c.RhoSpent), report.Rounded(c.EpsilonSpent)}
+		}
+		lines = append(lines, slices.Concat([]string{"  " + at(c.Start)}, amounts, []string{fmt.Sprintf("%.4g", c.DeltaSpent)}))
 	}
 	return errors.Join(err, rows.WriteGrid(w, lines))
+}
+
+func periodWords(p report.Period) string {
+	if p.Rho == 0 {
+		return fmt.Sprintf("epsilon %s spent, %s reserved and %s free, of %s.", plain(p.EpsilonSpent), plain(p.EpsilonReserved), plain(p.EpsilonFree), plain(p.Epsilon))
+	}
+	return fmt.Sprintf("%s spent, %s reserved and %s free, of rho %s.\nWhat is spent amounts to epsilon %s of %s, and to %s with what is reserved.",
+		budget.Percent(p.ShareSpent), budget.Percent(p.ShareReserved), budget.Percent(p.ShareFree), report.Rounded(p.Rho),
+		report.Rounded(p.EpsilonSpent), plain(p.Epsilon), report.Rounded(p.EpsilonSpent+p.EpsilonReserved))
+}
+
+func lifetimeRhoWords(b report.Budget) string {
+	words := "Lifetime: rho " + report.Rounded(b.LifetimeRhoSpent) + " spent"
+	if b.LifetimeBasicEpsilon > 0 {
+		words += fmt.Sprintf(", beside epsilon %s under basic accounting", plain(b.LifetimeBasicEpsilon))
+	}
+	words += fmt.Sprintf(", which amounts to epsilon %s and delta %.4g", report.Rounded(b.LifetimeEpsilonSpent), b.LifetimeDeltaSpent)
+	if b.LifetimeShareLeft == nil {
+		return words + ", with no lifetime limit."
+	}
+	words += ". The limit is epsilon " + plain(*b.LifetimeEpsilon)
+	if b.LifetimeDelta != nil {
+		words += fmt.Sprintf(" and delta %.4g", *b.LifetimeDelta)
+	}
+	return words + fmt.Sprintf(", or rho %s, of which %s is left.", report.Rounded(b.LifetimeRho), budget.Percent(*b.LifetimeShareLeft))
 }
 
 func lifetimeWords(b report.Budget) string {
@@ -153,13 +195,34 @@ func breakerWords(b report.Budget) string {
 	return "breaker closed"
 }
 
-func printHoldings(w io.Writer, holdings []report.Holding) error {
+func printHoldings(w io.Writer, holdings []report.Holding, inRho bool) error {
 	if len(holdings) == 0 {
 		return nil
+	}
+	if inRho {
+		return printShares(w, holdings)
 	}
 	lines := [][]string{{"  holder", "epsilon spent", "reserved", "delta spent", "owner"}}
 	for _, h := range holdings {
 		lines = append(lines, []string{"  " + h.Holder, plain(h.EpsilonSpent), plain(h.EpsilonReserved), fmt.Sprintf("%.4g", h.DeltaSpent), h.Owner})
+	}
+	return rows.WriteGrid(w, lines)
+}
+
+// printShares is printHoldings under zCDP. A lifetime with no limit has no shares.
+func printShares(w io.Writer, holdings []report.Holding) error {
+	hasShares := slices.ContainsFunc(holdings, func(h report.Holding) bool { return h.ShareSpent+h.ShareReserved > 0 })
+	lines := [][]string{{"  holder", "share spent", "reserved", "rho spent", "epsilon alone", "delta spent", "owner"}}
+	for _, h := range holdings {
+		lines = append(lines, []string{
+			"  " + h.Holder, budget.Percent(h.ShareSpent), budget.Percent(h.ShareReserved),
+			report.Rounded(h.RhoSpent), report.Rounded(h.EpsilonSpent), fmt.Sprintf("%.4g", h.DeltaSpent), h.Owner,
+		})
+	}
+	if !hasShares {
+		for i, line := range lines {
+			lines[i] = slices.Delete(line, 1, 3)
+		}
 	}
 	return rows.WriteGrid(w, lines)
 }

@@ -24,7 +24,8 @@ interface Definition {
   derive?: Record<string, string>;
   group_by?: string[];
   groups?: string[][];
-  epsilon: number;
+  epsilon?: number;
+  share?: number;
   per?: string;
   max_cells?: number;
   noise?: string;
@@ -37,6 +38,8 @@ interface Plan {
   per: string;
   epsilon: number;
   epsilon_per_period?: number;
+  share: number;
+  rho?: number;
   noise: string;
   outputs: string[];
   threshold: number;
@@ -45,7 +48,9 @@ interface Plan {
   words: string[];
 }
 
-interface Quote extends Plan { fits: boolean; left: string; refusal?: string; history?: { epsilon: number } }
+interface Quote extends Plan { fits: boolean; left: string; refusal?: string; history?: Cost }
+
+interface Cost { epsilon: number; share?: number }
 
 interface QueryReply {
   id: string;
@@ -53,7 +58,7 @@ interface QueryReply {
   periods: number;
   problem?: string;
   rows?: Row[];
-  cost?: { epsilon: number };
+  cost?: Cost;
   warning?: string;
 }
 
@@ -73,7 +78,7 @@ interface Metric extends Version { plan: Plan; earlier?: Version[] }
 
 interface Dataset { name: string; period?: string; archive: boolean; fields: { name: string; type?: string }[] }
 
-interface Holding { holder: string; owner?: string; epsilon_spent: number; epsilon_reserved?: number }
+interface Holding { holder: string; owner?: string; epsilon_spent: number; epsilon_reserved?: number; share_spent?: number; share_reserved?: number; rho_spent?: number }
 
 interface Budget {
   dataset: string;
@@ -82,6 +87,9 @@ interface Budget {
   breaker_for_delta?: boolean;
   exhausts_delta?: boolean;
   warning_past?: number;
+  accounting: "basic" | "zcdp";
+  lifetime_rho_spent?: number;
+  lifetime_share_left?: number;
   lifetime_epsilon?: number;
   lifetime_epsilon_spent: number;
   lifetime_epsilon_left?: number;
@@ -90,7 +98,8 @@ interface Budget {
   epsilon_per_day: number;
   exhausts_at?: string;
   history?: { at: string; epsilon: number }[];
-  period?: { length: string; end: string; epsilon: number; epsilon_spent: number; epsilon_reserved: number; epsilon_free: number; holders: Holding[] };
+  period?: { length: string; end: string; epsilon: number; epsilon_spent: number; epsilon_reserved: number; epsilon_free: number;
+    rho?: number; share_spent: number; share_reserved: number; share_free: number; holders: Holding[] };
 }
 
 interface Grant { name: string; role: "admin" | "analyst" | "viewer" | "ingest" }

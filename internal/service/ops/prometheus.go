@@ -93,6 +93,10 @@ func (e emitter) budget(b report.Budget) {
 	}
 	e.counter("budget_spent_epsilon_total", "Epsilon spent over the dataset's lifetime.", b.LifetimeEpsilonSpent, labels...)
 	e.counter("budget_spent_delta_total", "Delta spent over the dataset's lifetime.", b.LifetimeDeltaSpent, labels...)
+	e.counter("budget_spent_rho_total", "Rho spent over the dataset's lifetime, under zCDP.", b.LifetimeRhoSpent, labels...)
+	if b.LifetimeShareLeft != nil {
+		e.gauge("budget_lifetime_left_ratio", "Under zCDP, the share of the lifetime budget that is left.", *b.LifetimeShareLeft, labels...)
+	}
 	e.gauge("budget_lifetime_limit_epsilon", "The lifetime budget; +Inf if there is none.", limit, labels...)
 	e.gauge("budget_exhaustion_timestamp_seconds", "When the lifetime budget runs out at the present rate; +Inf if never.", exhausts, labels...)
 	e.gauge("budget_warning_ratio", "0.8 or 0.95 once that share of a budget is passed; else 0.", float64(b.WarningPast)/100, labels...)
@@ -100,6 +104,9 @@ func (e emitter) budget(b report.Budget) {
 	if p := b.Period; p != nil {
 		for part, epsilon := range map[string]float64{"spent": p.EpsilonSpent, "reserved": p.EpsilonReserved, "free": p.EpsilonFree} {
 			e.gauge("budget_period_epsilon", "The budget of the period under way, in parts.", epsilon, "dataset", b.Dataset, "part", part)
+		}
+		for part, share := range map[string]float64{"spent": p.ShareSpent, "reserved": p.ShareReserved, "free": p.ShareFree} {
+			e.gauge("budget_period_ratio", "The shares of the budget of the period under way.", share, "dataset", b.Dataset, "part", part)
 		}
 	}
 }

@@ -1,6 +1,6 @@
 // The part of the form that reads the archive: a metric's history, or one paid question.
 import { call, Problem, sleep } from "./api.js";
-import { fill, h, labelled, number, table, when } from "./dom.js";
+import { fill, h, labelled, number, percent, table, when } from "./dom.js";
 import { estimate, status } from "./panel.js";
 
 const rowsShown = 500;
@@ -64,9 +64,13 @@ export class Asker {
     if (!reply.rows || !reply.cost) {
       return fill(this.answer, h("p", {}, "The query was cancelled. What it was charged stays spent."));
     }
+    const { share, epsilon } = reply.cost;
+    const cost = share
+      ? `It took up to ${percent(share)} of a period's budget, and alone amounts to epsilon ${number(epsilon)}.`
+      : `It cost epsilon ${number(epsilon)}.`;
     fill(this.answer,
       h("h2", {}, "The answer"),
-      h("p", {}, `It cost epsilon ${number(reply.cost.epsilon)}.`),
+      h("p", {}, cost),
       reply.warning && h("p", { class: "problem" }, reply.warning),
       tableOf(reply.rows, definition.group_by ?? []));
   }

@@ -1,6 +1,6 @@
 // Each dataset's ledger: who holds it, how fast it burns, and the breaker.
 import { call, explain, keepUpToDate, listDatasets, now } from "./api.js";
-import { badge, fill, h, labelled, number, seconds, table, tile, when } from "./dom.js";
+import { badge, fill, h, labelled, number, percent, seconds, table, tile, when } from "./dom.js";
 import { colour, Plot } from "./plot.js";
 
 /** @param {Page} page */
@@ -71,13 +71,16 @@ class BudgetView {
 
   /** @param {Budget} b */
   show(b) {
-    const { period, lifetime_epsilon: limit, lifetime_epsilon_spent: spent, lifetime_epsilon_left: left = 0 } = b;
+    const { period, lifetime_epsilon: limit, lifetime_epsilon_spent: spent, lifetime_epsilon_left: left = 0, lifetime_share_left: shareLeft } = b;
     fill(this.heading, h("h1", {}, b.dataset, " ", badge(b.breaker, `breaker ${b.breaker}`)), h("p", { role: "status" }, breakerWords(b)));
     fill(this.shares,
       period && [h("h2", {}, "This period", h("small", {}, ` until ${when(period.end)}`)),
-        ...meter({ spent: period.epsilon_spent, reserved: period.epsilon_reserved, free: period.epsilon_free })],
+        ...(period.rho
+          ? shareMeter({ spent: period.share_spent, reserved: period.share_reserved, free: period.share_free }, period.epsilon_spent, period.epsilon)
+          : meter({ spent: period.epsilon_spent, reserved: period.epsilon_reserved, free: period.epsilon_free }))],
       h("h2", {}, "Lifetime", h("small", {}, ` delta spent: ${b.lifetime_delta_spent.toPrecision(2)}`)),
-      limit === undefined ? h("div", { class: "tiles" }, tile("epsilon spent", number(spent)), tile("limit", "none")) : meter({ spent, free: left }));
+      limit === undefined ? h("div", { class: "tiles" }, tile("epsilon spent", number(spent)), tile("limit", "none"))
+        : shareLeft === undefined ? meter({ spent, free: left }) : shareMeter({ spent: 1 - shareLeft, free: shareLeft }, spent, limit));
     this.forecast.textContent = (limit === undefined ? "Epsilon spent. " : "Epsilon left. ") + forecastWords(b);
     fill(this.holders, holdings(b, "Metric", (holding) => holding.holder), holdings(b, "Owner", (holding) => holding.owner || "runs over files"));
     this.#burnDown(b);
@@ -90,7 +93,11 @@ class BudgetView {
     const points = (b.history ?? []).map(({ at, epsilon }) => [seconds(at), level(epsilon)]);
     const present = Math.max(now, (points.at(-1)?.[0] ?? 0) + 1);
     points.push([present, level(b.lifetime_epsilon_spent)]);
-    const ahead = Math.max(1, b.exhausts_at ? seconds(b.exhausts_at) - present : Math.max(3600, present - points[0][0]));
+    // Under zCDP each day adds less than the one before, so the rate holds for one day only.
+    const horizon = b.accounting === "zcdp" ? 86400 : Math.max(3600, present - points[0][0]);
+    const ahead = Math.max(1, b.exhausts_at ? seconds(b.exhausts_at) - present : horizon);
+    const runsOut = b.accounting === "zcdp" && b.exhausts_at && !b.exhausts_delta;
+    const end = runsOut ? 0 : level(b.lifetime_epsilon_spent + b.epsilon_per_day * ahead / 86400);
     const stroke = () => colour("accent");
     this.plot.show({
       scales: { y: { range: (_, __, max) => [0, max * 1.05 || 1] } },
@@ -99,13 +106,14 @@ class BudgetView {
     }, [
       [...points.map(([at]) => at), present + ahead],
       [...points.map(([, epsilon]) => epsilon), null],
-      [...points.slice(1).map(() => null), level(b.lifetime_epsilon_spent), level(b.lifetime_epsilon_spent + b.epsilon_per_day * ahead / 86400)],
+      [...points.slice(1).map(() => null), level(b.lifetime_epsilon_spent), end],
     ]);
   }
 }
 
 /** @param {Budget} b */
 function forecastWords(b) {
+  if (!b.exhausts_at && b.accounting === "zcdp") return `The running metrics add ${number(b.epsilon_per_day)} in the next day, and less in each day after.`;
   if (!b.exhausts_at) return `The running metrics spend ${number(b.epsilon_per_day)} a day.`;
   const canStillPay = (b.lifetime_epsilon_left ?? 0) > 0 && b.breaker !== "open";
   if (canStillPay) return `At this rate ${b.exhausts_delta ? "delta" : "it"} runs out at ${when(b.exhausts_at)}.`;
@@ -120,14 +128,28 @@ function breakerWords({ breaker, breaker_cause: cause, warning_past: past, break
   return breaker === "warning" ? `Over ${past}% of ${which} is spent.` : "Spending is below the warning levels.";
 }
 
-/** @param {Record<string, number>} parts */
-function meter(parts) {
+/**
+ * Under zCDP it is shares that add up, so the meter shows those, with the epsilon that they amount to.
+ * @param {Record<string, number>} shares
+ * @param {number} spent
+ * @param {number} limit
+ */
+function shareMeter(shares, spent, limit) {
+  return [...meter(shares, (name, share) => tile(name, percent(share))),
+    h("p", { class: "muted" }, `What is spent amounts to epsilon ${number(spent)} of ${number(limit)}.`)];
+}
+
+/**
+ * @param {Record<string, number>} parts
+ * @param {(name: string, amount: number) => HTMLElement} tileOf
+ */
+function meter(parts, tileOf = (name, epsilon) => tile(`epsilon ${name}`, number(epsilon))) {
   const entries = Object.entries(parts);
   return [
-    h("div", { class: "tiles" }, entries.map(([name, epsilon]) => tile(`epsilon ${name}`, number(epsilon)))),
-    h("div", { class: "meter" }, entries.map(([name, epsilon]) => {
+    h("div", { class: "tiles" }, entries.map(([name, amount]) => tileOf(name, amount))),
+    h("div", { class: "meter" }, entries.map(([name, amount]) => {
       const part = h("i", { class: `is-${name}`, title: name });
-      part.style.flexGrow = String(epsilon * 1e9);
+      part.style.flexGrow = String(amount * 1e9);
       return part;
     })),
   ];
@@ -146,12 +168,16 @@ function holdings(b, what, nameOf) {
    * @param {number[]} amounts
    */
   const add = (holding, amounts) => totals.set(nameOf(holding), amounts.map((x, i) => x + (totals.get(nameOf(holding))?.[i] ?? 0)));
-  b.period?.holders.forEach((holding) => add(holding, [holding.epsilon_spent, holding.epsilon_reserved ?? 0, 0]));
-  b.holders.forEach((holding) => add(holding, [0, 0, holding.epsilon_spent]));
+  // Under zCDP epsilons do not add up, so it shows shares of the period and the lifetime's rho.
+  const isZCDP = b.accounting === "zcdp";
+  for (const holding of b.period?.holders ?? []) {
+    add(holding, isZCDP ? [holding.share_spent ?? 0, holding.share_reserved ?? 0, 0] : [holding.epsilon_spent, holding.epsilon_reserved ?? 0, 0]);
+  }
+  b.holders.forEach((holding) => add(holding, [0, 0, isZCDP ? holding.rho_spent ?? 0 : holding.epsilon_spent]));
   const heading = h("h2", {}, `By ${what.toLowerCase()}`);
   if (totals.size === 0) return h("div", { class: "card" }, heading, h("p", { class: "muted" }, "Nothing is spent or reserved yet."));
   const first = b.period ? 0 : 2; // with no period, only the last column applies
-  const header = [what, ...["Spent this period", "Reserved", "Spent ever"].slice(first)];
-  const rows = [...totals].map(([name, amounts]) => [name, ...amounts.slice(first).map(number)]);
-  return h("div", { class: "card" }, heading, table("Epsilon", header, rows, 1));
+  const header = [what, ...["Spent this period", "Reserved", isZCDP ? "Rho ever" : "Spent ever"].slice(first)];
+  const rows = [...totals].map(([name, amounts]) => [name, ...amounts.map((x, i) => isZCDP && i < 2 ? percent(x) : number(x)).slice(first)]);
+  return h("div", { class: "card" }, heading, table(isZCDP ? "Shares and rho" : "Epsilon", header, rows, 1));
 }

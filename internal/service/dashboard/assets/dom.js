@@ -83,6 +83,9 @@ export const badge = (state, words = state) => h("span", { class: `badge is-${st
 /** @param {number} x */
 export const number = (x) => x.toLocaleString(undefined, Math.abs(x) >= 1000 ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: 4 });
 
+/** @param {number} share of a budget, from 0 to 1 */
+export const percent = (share) => `${number(100 * share)}%`;
+
 /** @param {string | number} time in RFC 3339, or in Unix seconds */
 export function when(time) {
   return new Date(typeof time === "number" ? time * 1000 : time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "medium" });

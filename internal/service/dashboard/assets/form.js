@@ -1,7 +1,7 @@
 // The registration form, with the plan beside it.
 import { call, explain, listDatasets, Problem, sleep } from "./api.js";
 import { Asker } from "./ask.js";
-import { badge, fill, h, labelled, number, select, tile } from "./dom.js";
+import { badge, fill, h, labelled, number, percent, select, tile } from "./dom.js";
 import { measuresEditor } from "./measures.js";
 
 /**
@@ -57,11 +57,12 @@ async function suggestion({ name }) {
   /** @type {Budget} */
   const budget = await call(`GET datasets/${name}/budget`);
   const epsilon = Math.min(1, budget.period?.epsilon_free || 1, budget.lifetime_epsilon_left || 1);
+  const share = Math.min(0.1, budget.period?.share_free || 1, budget.lifetime_share_left || 1);
   return {
     name: "",
     dataset: name,
     window: "1m",
-    epsilon,
+    ...(budget.accounting === "zcdp" ? { share: Math.floor(share * 1e6) / 1e6 } : { epsilon }),
     max_cells: budget.period ? 3 : 1,
     measures: [{ name: "people", kind: "people" }],
   };
@@ -137,9 +138,10 @@ class Form {
   }
 
   #budgetStep() {
+    const isEpsilon = Boolean(this.definition.epsilon);
     return step("How much budget?",
       h("div", { class: "row top" },
-        labelled("Epsilon", this.#text("epsilon", { type: "number", step: "any", min: 0 }),
+        labelled(isEpsilon ? "Epsilon" : "Share of the budget, such as 0.1", this.#text(isEpsilon ? "epsilon" : "share", { type: "number", step: "any", min: 0 }),
           "More gives less noise, and leaves less for others."),
         labelled("Results that one person counts in", this.#text("max_cells", { type: "number", min: 1 }),
           "Each group in each window is one; for totals so far, each group. Noise grows with this.")),
@@ -199,7 +201,7 @@ class Form {
   }
 
   /**
-   * @param {"name" | "description" | "window" | "where" | "epsilon" | "max_cells"} setting
+   * @param {"name" | "description" | "window" | "where" | "epsilon" | "share" | "max_cells"} setting
    * @param {Parameters<typeof h>[1]} attributes
    */
   #text(setting, attributes = {}) {
@@ -250,6 +252,7 @@ class Form {
   #showPlan(quote) {
     this.#mark("");
     this.submit.disabled = !quote.fits;
+    const share = () => tile(`of the budget each ${quote.epsilon_per_period ? "period" : "window"}`, percent(quote.share));
     const price = () => quote.epsilon_per_period
       ? tile("epsilon each period", number(quote.epsilon_per_period))
       : tile("epsilon each window", number(quote.epsilon));
@@ -260,7 +263,7 @@ class Form {
     fill(this.plan,
       h("div", { class: "tiles" },
         quote.history && tile("epsilon for the past", number(quote.history.epsilon)),
-        !this.asker.query(this.definition) && price(),
+        !this.asker.query(this.definition) && (quote.rho ? share() : price()),
         tile("people for a group to show", quote.threshold ? number(quote.reliable) : "any"),
         errors),
       h("ul", {}, quote.words.map((line) => h("li", {}, line))),

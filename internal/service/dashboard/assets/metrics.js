@@ -1,6 +1,6 @@
 // The list of metrics, beside the one that is chosen.
 import { explain, keepUpToDate, listMetrics, pages, request } from "./api.js";
-import { badge, fill, h, labelled, select, table, when } from "./dom.js";
+import { badge, fill, h, labelled, percent, select, table, when } from "./dom.js";
 import { chartIdentity, History, lengthOf, ranges } from "./history.js";
 import { chartKey, Panel } from "./panel.js";
 
@@ -54,7 +54,7 @@ function summaryOf(metric) {
   return [
     metric.dataset,
     `${metric.cumulative ? "running totals every" : "windows of"} ${metric.window}`,
-    `epsilon ${metric.epsilon} per ${metric.plan.per}`,
+    metric.epsilon && !metric.plan.rho ? `epsilon ${metric.epsilon} per ${metric.plan.per}` : `${percent(metric.plan.share)} of the budget`,
     `${metric.plan.noise} noise`,
     `version ${metric.version}`,
     metric.owner,
