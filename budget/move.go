@@ -11,8 +11,9 @@ func (l *Ledger) IsBasic(start int64) bool {
 	if !l.account.Limit.ZCDP {
 		return true
 	}
+	spent := l.periods[start].Total()
 	until := l.account.BasicUntil
-	return until != nil && start < *until && l.periods[start].Total().Rho == 0
+	return spent.Epsilon > 0 || until != nil && start < *until && spent.Rho == 0
 }
 
 // KeepBasic keeps the periods that start before a time in (epsilon, delta), unless

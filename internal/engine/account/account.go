@@ -66,12 +66,15 @@ func Load(r store.Records, o Options, hasArchive bool) (*Account, error) {
 	a := &Account{Options: o, configured: limit, changedPeriods: map[int64]bool{}}
 	identity := catalog.IdentityOf(o.Dataset)
 
-	stored := record{identity, limit, budget.Account{Limit: limit}}
+	stored := record{Identity: identity} // with no limits, or a field that the record leaves out would keep the file's value
 	recordErr := r.Get(accountKey+o.Dataset.Name, &stored)
 	historyErr := r.Get(historyKey+o.Dataset.Name, &a.history)
 	periods, periodsErr := loadPeriods(r, o.Dataset.Name)
 	if err := errors.Join(recordErr, historyErr, periodsErr); err != nil {
 		return nil, err
+	}
+	if stored.Account.Limit == (budget.Limit{}) { // there is no record yet
+		stored = record{identity, limit, budget.Account{Limit: limit}}
 	}
 	if mistake := stored.Identity.Changed(identity); mistake != nil {
 		if len(stored.Account.Lifetime) > 0 || hasArchive {
