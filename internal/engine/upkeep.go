@@ -14,6 +14,9 @@ func (e *Engine) Expire() error {
 	if !e.TrustsClock() {
 		return nil
 	}
+	if err := context.Cause(e.failed); err != nil {
+		return err
+	}
 	b := e.Store.NewBatch()
 	b.DeleteRange(store.Range{From: receiptKey, To: receiptsOf(now.Unix()/day - 1)})
 	if err := e.Store.Commit(b); err != nil {
