@@ -52,16 +52,16 @@ func (s *start) change(b *store.Batch) error {
 	s.retire(b)
 	s.followPolicy(b)
 	moving := s.makeWay(b)
+	for d := range moving {
+		if err := d.account.CheckMove(); err != nil {
+			return err
+		}
+	}
 	if err := s.registerTheFile(b); err != nil {
 		return err
 	}
 	for _, v := range s.renewals {
 		if err := s.renew(b, v); err != nil {
-			return err
-		}
-	}
-	for d := range moving {
-		if err := d.account.CheckMove(); err != nil {
 			return err
 		}
 	}
