@@ -202,7 +202,7 @@ func (l learner) learnLengths(track int, b *Bound) {
 
 	next := Bound{Limit: window.Limit{Centre: b.Centre, Edges: b.Edges}, Low: b.Low, High: b.High}
 	for part := range kept.Parts() {
-		worth := func(c crowd) float64 { return min(l.noiseWorth(track, c.people()), c.people()/10) }
+		worth := func(c crowd) float64 { return l.passersWorthNoise(track, c) }
 		f, found := l.find(window.Lengths, track, part, func(c crowd) bool { return c.visible() <= worth(c) })
 		if !found {
 			return
@@ -241,17 +241,25 @@ func (f finding) outgrows(length, expected float64) bool {
 	return f.above(point) > max(2*f.visible(), f.people()*max(0.02, 3*expected))
 }
 
-// noiseWorth returns how many people's passing a track's bound does as much harm as its noise.
-func (l learner) noiseWorth(track int, people float64) float64 {
+// passersWorthNoise returns how many people's passing a track's bound does as much harm as its noise.
+func (l learner) passersWorthNoise(track int, c crowd) float64 {
 	// In trials on real logs the error was least near 0.8, and hardly more here, where
 	// what is cut off is small enough beside the noise for the intervals to hold.
-	worth := 0.6
+	const worth = 0.6
 	kept := l.layout.Tracks[track]
-	if kept.Kind == window.People { // whoever passes that bound has several cells
-		worth = 0.3
-	}
 	noise := l.hardest.spread(l.scales[l.tracks[track].first] / float64(l.layout.Unit))
-	return worth * math.Sqrt(noise.Variance*float64(max(kept.Bins, 1))) * l.cellsThatShow(people)
+	passers := worth * math.Sqrt(noise.Variance*float64(max(kept.Bins, 1))) * l.cellsThatShow(c.people())
+	passers = min(passers, c.people()/10)
+
+	// A count of people that passes a length has as many cells as its square. A longer
+	// bound saves a little in every one of those, and all of the last if it is paced.
+	if kept.Kind == window.People && l.layout.Squares {
+		passers /= max(peopleGrid.At(c.passedBy(passers)), 1)
+		if l.paced {
+			passers /= 2
+		}
+	}
+	return passers
 }
 
 // cellsThatShow guesses how many cells will show, from the parameters and the surveys.
