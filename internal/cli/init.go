@@ -84,6 +84,9 @@ func printNextSteps(w io.Writer, d *starter.Draft, output, sample string) {
 	fmt.Fprintf(w, "  noisefloor run -c %s --from %s --to %s %s\n", file, d.From, d.To, sample)
 	fmt.Fprintln(w, "That range is read off the data, so its ends can be one person's first or last day. For results that\nothers will see, choose a range that you know in advance.")
 	if !d.Whole {
-		fmt.Fprintln(w, "It covers the rows that were sampled; the rest of the file may need a wider one.")
+		fmt.Fprintln(w, "It covers the rows that were read; the rest of the file may need a wider one.")
+	}
+	if d.Thin {
+		fmt.Fprintln(w, "These rows have few people. At this budget a total needs several hundred in a window, so some measures\nmay have no value. Give run more files, or raise the budget's epsilon; plan tries either for free.")
 	}
 }

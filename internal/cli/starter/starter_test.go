@@ -36,7 +36,7 @@ func TestADraftCompilesAndReadsItsSample(t *testing.T) {
 		"Shop Orders.csv.gz": {
 			input: table("Orders\n\nOrderNo,user_agent,CustomerID,Date,Country,Qty,Amount,contact,note,account_number\n", "<n>,x,<n>,2024-03-<day>,<ab>,1,17.5,p<n>@x.org,n<n>,<n>"),
 			want: []string{
-				"name: shop_orders", "person: CustomerID", "field: Date", "group_by: [Country]", "field: Amount, min_total: 0, max_total: 20}",
+				"name: shop_orders", "person: CustomerID", "field: Date", "group_by: [Country]", "kind: sum, field: Amount}",
 				"contact: {class: sensitive, mask: token}", "OrderNo: {class: sensitive, mask: token}", "#   note (many different values)",
 				"account_number: {class: sensitive, mask: token}",
 			},
@@ -49,11 +49,11 @@ func TestADraftCompilesAndReadsItsSample(t *testing.T) {
 		"german": {
 			input: table("Kunde;Datum;Uhrzeit;Stadt;Rabatt;Total\n", "<n>;<day>.03.2024;10:15;K\xf6ln <ab>;2,5;1.200"),
 			hints: Hints{Encoding: "windows-1252", Zone: paris},
-			want:  []string{"field: [Datum, Uhrzeit]", `format: "%d.%m.%Y %X"`, "zone: Europe/Paris", `decimal: ","`, "max_total: 2000}"},
+			want:  []string{"field: [Datum, Uhrzeit]", `format: "%d.%m.%Y %X"`, "zone: Europe/Paris", `decimal: ","`, "field: Total}"},
 		},
 		"american": {
 			input: table("user,date,duration,total\n", `<n>,3/<day>/2024,00:05:30,"1,200"`),
-			want:  []string{"field: date\n", `format: "%m/%d/%Y"`, `decimal: "."`, "max_total: 2000}"},
+			want:  []string{"field: date\n", `format: "%m/%d/%Y"`, `decimal: "."`, "field: total}"},
 		},
 		"day numbers": {input: "user,date\n1,45362.5\n2,45365\n", want: []string{`format: "excel"`}},
 		"oracle":      {input: table("USERID,CREATED\n", "<n>,<day>-MAR-24"), want: []string{`format: "%d-%b-%y"`}},
@@ -67,7 +67,7 @@ func TestADraftCompilesAndReadsItsSample(t *testing.T) {
 		},
 		"a date that stands for none": {input: table("user,date\n1,1900-01-01\n", "<n>,2024-03-<day>")},
 		"a mistyped year":             {input: table("user,date\n1,2004-03-11\n", "<n>,2024-03-<day>") + "1,2032-03-11\n"},
-		"debits":                      {input: table("user,date,amount\n", "<n>,2024-03-<day>,-17.5"), want: []string{"min_total: -20, max_total: 1}"}},
+		"debits":                      {input: table("user,date,amount\n", "<n>,2024-03-<day>,-17.5"), want: []string{"kind: sum, field: amount}"}},
 		"a web log":                   {input: table("remote_user,client,remote_addr,time\n", "-,<ab>,10.0.0.<n>,2024-03-<day>"), want: []string{"person: remote_addr\n"}},
 		"a clinic":                    {input: table("Patient Name,MRN,date\n", "Ann <n>,4711<n>,2024-03-<day>"), want: []string{"person: MRN\n"}},
 		"a till":                      {input: table("Employee,Email,date\n", "e<n>,p<n>@x.org,2024-03-<day>"), want: []string{"person: Email  # or Employee?"}},
@@ -79,8 +79,8 @@ func TestADraftCompilesAndReadsItsSample(t *testing.T) {
 			input: table("", `{"userId":<n>,"traits":{"createdAt":"2020-01-01"},"event_date":"2021-01-01","timestamp":"2024-03-<day>T10:00:00Z"}`),
 			want:  []string{"field: timestamp"},
 		},
-		"huge amounts":  {input: "user,date,amount\n1,2024-03-11,1e308\n1,2024-03-11,1e308\n2,2024-03-14,1\n"},
-		"large amounts": {input: table("user,date,amount\n", "<n>,2024-03-<day>,4e8"), want: []string{"max_total: 500000000}"}},
+		"huge amounts": {input: "user,date,amount\n1,2024-03-11,1e308\n1,2024-03-11,1e308\n2,2024-03-14,1\n"},
+		"unit prices":  {input: table("user,date,Quantity,UnitPrice\n", "<n>,2024-03-<day>,2,4.5"), want: []string{"{line_total: Quantity * UnitPrice}", "field: line_total}"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			draft, err := Write(strings.NewReader(c.input), name, c.hints)

@@ -145,8 +145,8 @@ func (s *sample) tryFormat(columns []*column, format string, zone *time.Location
 			if failed*20 > columns[0].filled {
 				return t, failed
 			}
-		} else if year := time.Unix(at, 0).UTC().Year(); year > 1970 && year < 2100 {
-			times[row] = at // others stand in for no date, and would stretch the range to pay for
+		} else if isLikely(at) {
+			times[row] = at
 		}
 	}
 	if slices.Max(times) == 0 {
@@ -158,6 +158,13 @@ func (s *sample) tryFormat(columns []*column, format string, zone *time.Location
 	t.format = format
 	t.times = times
 	return t, failed
+}
+
+// isLikely reports whether a time may be an event's. Others stand in for no date,
+// and would stretch the range to pay for.
+func isLikely(t int64) bool {
+	year := time.Unix(t, 0).UTC().Year()
+	return year > 1970 && year < 2100
 }
 
 func (h Hints) zone() *time.Location { return cmp.Or(h.Zone, time.UTC) }

@@ -3,20 +3,16 @@ package starter
 import (
 	"fmt"
 	"io"
-	"maps"
-	"math"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/noisefloor-dp/noisefloor/internal/cli/tune"
 	"github.com/noisefloor-dp/noisefloor/internal/config"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest/decode"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest/decode/anyfile"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest/drop"
-	"github.com/noisefloor-dp/noisefloor/internal/ingest/mask"
 	"github.com/noisefloor-dp/noisefloor/internal/pii/discover"
 )
 
@@ -29,8 +25,9 @@ type Hints struct {
 // Draft is a first configuration.
 type Draft struct {
 	YAML     string
-	From, To string // whole days that cover the sample, but for stray dates
-	Whole    bool   // the sample was the whole file
+	From, To string // whole windows that cover the rows that were read, but for stray dates
+	Whole    bool   // those were the whole file
+	Thin     bool   // even the longest windows hold too few people for totals
 }
 
 // Write drafts a configuration for the events in r. The name is the file's.
@@ -54,27 +51,24 @@ func Write(r io.Reader, name string, h Hints) (*Draft, error) {
 		return nil, err
 	}
 	s.doubtPersonalLabels(w.person)
+	// Standard input may never end, so only its sample is read.
+	w.census, err = s.takeCensus(w.person, w.timing, h, name != "-")
+	if err != nil {
+		return nil, err
+	}
 	w.writeDataset()
-	w.writeMetrics()
+	cadence, people := w.chooseCadence()
+	w.writeMetrics(cadence, people)
 
-	first, last := extent(w.times)
-	return &Draft{YAML: w.String(), From: w.day(first, 0), To: w.day(last, 1), Whole: s.whole}, nil
-}
-
-// extent returns the first and the last time. It leaves out the few that lie far
-// from the rest, or a mistyped year would stretch the range to pay for.
-func extent(all []int64) (first, last int64) {
-	const far = 90 * 24 * 3600
-	times := slices.DeleteFunc(slices.Sorted(slices.Values(all)), func(t int64) bool { return t == 0 })
-	low := len(times) / 50
-	high := len(times) - 1 - low
-	for low > 0 && times[low]-times[low-1] < far {
-		low--
-	}
-	for high+1 < len(times) && times[high+1]-times[high] < far {
-		high++
-	}
-	return times[low], times[high]
+	first, last := w.census.extent()
+	grid := w.grid(cadence)
+	return &Draft{
+		YAML:  w.String(),
+		From:  w.day(grid.At(first).Start),
+		To:    w.day(grid.At(last).End),
+		Whole: w.census.whole,
+		Thin:  people*w.addingShare()/cadence.noise < leastCrowd,
+	}, nil
 }
 
 type writer struct {
@@ -84,6 +78,7 @@ type writer struct {
 	hints   Hints
 	dataset string
 	person  *column
+	census  *census
 
 	numbers       []*column
 	amount, group *column
@@ -92,8 +87,8 @@ type writer struct {
 
 func (w *writer) line(format string, args ...any) { fmt.Fprintf(w, format+"\n", args...) }
 
-func (w *writer) day(t int64, later int) string {
-	return time.Unix(t, 0).In(w.hints.zone()).AddDate(0, 0, later).Format(time.DateOnly)
+func (w *writer) day(t int64) string {
+	return time.Unix(t, 0).In(w.hints.zone()).Format(time.DateOnly)
 }
 
 func (w *writer) writeDataset() {
@@ -113,7 +108,7 @@ func (w *writer) writeDataset() {
 	}
 	w.line("    k: 5  # no group of fewer people ever shows")
 	w.line("    # All the metrics of one day share this. A lower epsilon means more privacy and more noise.")
-	w.line("    budget: {period: 1d, epsilon: 4, delta: 1e-5}")
+	w.line("    budget: {period: 1d, epsilon: 1, delta: 1e-5, accounting: zcdp}")
 	w.writeFields()
 	w.writeInput()
 }
@@ -190,48 +185,6 @@ func (w *writer) refused(mark decode.Decimal, why drop.Reason) (n int) {
 		}
 	}
 	return n
-}
-
-// maxTotal is the largest bound that is drafted, well within what a sum can hold.
-const maxTotal = 1e9
-
-func (w *writer) writeMetrics() {
-	// Both are by day and person.
-	events := map[string]float64{}
-	totals := map[string]float64{}
-	for row, t := range w.times {
-		id := mask.PersonID(w.person.values[row])
-		if t == 0 || id == nil {
-			continue
-		}
-		key := w.day(t, 0) + string(id)
-		events[key]++
-		if w.amount != nil {
-			value, _ := w.amount.values[row].Float(w.decimal) // 0 if it cannot be read
-			totals[key] += value
-		}
-	}
-	rounded := func(m map[string]float64, quantile float64) float64 {
-		values := slices.Collect(maps.Values(m))
-		return tune.RoundUp(tune.Quantile(values, quantile))
-	}
-	bound := func(m map[string]float64) float64 { return math.Ceil(max(1, rounded(m, 0.95))) }
-
-	w.line("\n# The bounds below cover 95%% of the sample's people, rounded up. Reading bounds off real")
-	w.line("# data is outside the privacy promise, so prefer ones that you know in advance.")
-	w.line("metrics:")
-	w.line("  - name: daily\n    dataset: %s\n    window: 1d\n    epsilon: 2\n    measures:", w.dataset)
-	w.line("      - {name: people, kind: people}")
-	w.line("      - {name: events, kind: count, max_events: %.0f}  # for each person in a day", bound(events))
-	low := min(0, math.Floor(rounded(totals, 0.05)))
-	if high := bound(totals); w.amount != nil && max(-low, high) < maxTotal {
-		w.line("      - {name: total, kind: sum, field: %s, min_total: %d, max_total: %.0f}", discover.Quote(w.amount.path), int64(low), high)
-	}
-	if w.group != nil {
-		w.line("\n  - name: daily_by_%s\n    dataset: %s\n    window: 1d", slug(w.group.path), w.dataset)
-		w.line("    group_by: [%s]\n    max_cells: 1  # the groups that one person counts in, each day", discover.Quote(w.group.path))
-		w.line("    epsilon: 1\n    measures:\n      - {name: people, kind: people}")
-	}
 }
 
 var notInName = regexp.MustCompile(`[^a-z0-9]+`)
