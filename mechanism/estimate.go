@@ -232,10 +232,16 @@ func (p *Plan) Margin(measure int, events float64) float64 {
 	case Mean:
 		return noise.Plus(noise).Margin() / events
 	case Variance:
+		if p.Learns(measure) { // the noise of its squares, which have a bound of their own
+			return noise.Margin() / events
+		}
 		return noise.Times(2).Plus(noise.Times(1.5)).Plus(noise.Times(0.5)).Margin() * (m.Max - m.Min) / 2 / events
 	case Quantile:
 		return manyEdges * tails.Spread{}.Add(noise.Times(max(m.Q, 1-m.Q)), quantileBins).Margin() / events
 	default:
+		if p.Learns(measure) {
+			return noise.Margin()
+		}
 		return wholeMargin(p.Scale(measure), p.hardest.draws)
 	}
 }

@@ -29,6 +29,8 @@ type Release struct {
 	End     time.Time `json:"end"`
 	Status  Status    `json:"status"`            // Released if any cell has values
 	Partial bool      `json:"partial,omitempty"` // the metric did not see the whole window
+	// Unlearned marks a window that is Suppressed because no measure had a bound yet.
+	Unlearned bool `json:"unlearned,omitempty"`
 
 	Since    time.Time `json:"since,omitzero"` // of a running total, its period's start: each value covers Since to End
 	GroupBy  []string  `json:"group_by,omitempty"`

@@ -29,7 +29,7 @@ func planCommand() *cobra.Command {
 		Use:   "plan -c FILE [FILES...]",
 		Short: "Say what each metric costs and how noisy it is; charges nothing",
 		Long: "Plan gives each metric's cost, threshold and noise, from its parameters alone.\n" +
-			"With sample files it adds what would show, what bounding would drop, and suggested bounds.",
+			"With sample files it adds what would show, how far off it would be, and what typed bounds would drop.",
 	}
 	p := projectFlag(cmd)
 	chosen := selectionFlags(cmd)
@@ -82,7 +82,11 @@ func (p *project) study(cmd *cobra.Command, metrics []*metric.Metric, files []st
 		return err
 	}
 	for i, s := range studies {
-		plans[i].Sample = append([]string{tune.Notice}, s.Words()...)
+		words, err := s.Words()
+		if err != nil {
+			return err
+		}
+		plans[i].Sample = append([]string{tune.Notice}, words...)
 	}
 	return nil
 }

@@ -205,6 +205,11 @@ func (f *queryFlags) print(w io.Writer, def config.Metric, reply query.Reply) er
 	for _, out := range metric.Outputs(def) {
 		columns.Measures = append(columns.Measures, out.Name)
 	}
+	for _, row := range reply.Rows {
+		for _, bound := range row.Bounds {
+			columns.Learned = columns.Learned || bound.Learned > 0
+		}
+	}
 	zone := time.UTC
 	if f.config != nil && f.config.Dataset(def.Dataset) != nil {
 		zone = f.config.Dataset(def.Dataset).Time.Zone.Location

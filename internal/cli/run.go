@@ -71,6 +71,7 @@ func (f *runFlags) run(cmd *cobra.Command, files []string) error {
 		if err != nil {
 			return err
 		}
+		run.CountCuts()
 		// A run that costs nothing has every window stored already, and needs no input.
 		if run.Cost() != (budget.Cost{}) {
 			if err := f.feed(cmd, run, files); err != nil {
@@ -82,6 +83,7 @@ func (f *runFlags) run(cmd *cobra.Command, files []string) error {
 			return err
 		}
 		printNotes(cmd.ErrOrStderr(), metrics, results, run.Cost(), run.Price())
+		printCuts(cmd.ErrOrStderr(), run.Cuts())
 		return printResults(cmd.OutOrStdout(), f.format.value, metrics, results)
 	})
 	if errors.Is(err, store.ErrLocked) {
@@ -159,16 +161,13 @@ func printNotes(w io.Writer, metrics []*metric.Metric, results []engine.Result, 
 		fmt.Fprintf(w, "Charged %v in all to the lifetime of %s.\n", cost, metrics[0].Dataset.Name)
 	}
 	for _, m := range metrics {
-		var stored, shown, early int64
+		var stored, early int64
 		for _, r := range resultsOf(m, results) {
 			if r.Stored {
 				stored++
 			}
 			if r.Partial && !r.Stored {
 				early++
-			}
-			if r.Status == sink.Released {
-				shown++
 			}
 		}
 		if stored > 0 {
@@ -178,27 +177,29 @@ func printNotes(w io.Writer, metrics []*metric.Metric, results []engine.Result, 
 		if early > 0 {
 			fmt.Fprintf(w, "%s: %s had not ended. Such rows are marked partial, and releasing them later, with --again, is paid for again.\n", m.Name(), plural(early, "window"))
 		}
-		if shown == 0 {
-			fmt.Fprintf(w, "%s: no group reached the threshold of %d people. A higher epsilon or delta, a lower max_cells, fewer measures or more weight on people would lower it; longer windows or fewer groups would put more people in each cell.\n",
-				m.Name(), m.Plan.Threshold())
-		}
+		printWhyEmpty(w, m, resultsOf(m, results))
 	}
 }
 
 func printResults(w io.Writer, format string, metrics []*metric.Metric, results []engine.Result) error {
-	gather := func(results []engine.Result) (columns rows.Columns, all []sink.Row) {
-		for _, r := range results {
-			columns.Add(r.Release)
-			all = append(all, r.Rows()...)
+	gather := func(metrics ...*metric.Metric) (columns rows.Columns, all []sink.Row) {
+		for _, m := range metrics {
+			// A release lacks the measures that have no bound yet, and they keep their columns.
+			columns.Add(sink.Release{Measures: metric.Outputs(m.Definition)})
+			columns.Learned = columns.Learned || m.Learns()
+			for _, r := range resultsOf(m, results) {
+				columns.Add(r.Release)
+				all = append(all, r.Rows()...)
+			}
 		}
 		return columns, all
 	}
 	switch format {
 	case "jsonl":
-		_, all := gather(results)
+		_, all := gather(metrics...)
 		return rows.WriteJSONL(w, all)
 	case "csv":
-		columns, all := gather(results)
+		columns, all := gather(metrics...)
 		return rows.WriteCSV(w, columns, all)
 	}
 	for i, m := range metrics {
@@ -206,7 +207,7 @@ func printResults(w io.Writer, format string, metrics []*metric.Metric, results 
 			fmt.Fprintln(w)
 		}
 		fmt.Fprintf(w, "%s: windows of %v in %v; each number has its 95%% interval, after ± or in brackets\n", m.Name(), m.Windows.Size, m.Windows.Zone)
-		columns, all := gather(resultsOf(m, results))
+		columns, all := gather(m)
 		if err := rows.WriteTable(w, columns, all, m.Windows.Zone); err != nil {
 			return err
 		}

@@ -14,7 +14,7 @@ type Metric struct {
 	Epsilon      float64           `json:"epsilon,omitempty" empty:"no" doc:"In place of share: for each scope, at most 100. Under zCDP it means that fraction of the budget's epsilon"`
 	Delta        *float64          `json:"delta,omitempty" doc:"By default, the same share of the dataset's delta as of the rest of its budget"`
 	Per          string            `json:"per,omitempty" doc:"The scope: period or window"`
-	MaxCells     *int              `json:"max_cells,omitempty" doc:"The most cells that one person touches in a scope"`
+	MaxCells     *int              `json:"max_cells,omitempty" doc:"The most cells that one person touches in a scope. Left out, each measure's bound over all their cells is learned"`
 	Noise        string            `json:"noise,omitempty" doc:"laplace, gaussian, or auto for whichever gives narrower intervals. The default is laplace, or auto under zCDP"`
 	Cumulative   bool              `json:"cumulative,omitempty" doc:"Each row is the total for the period so far; max_cells then counts groups"`
 	Renoise      *float64          `json:"renoise,omitempty" doc:"Serving noise, as a share of the release's; 0.25 by default"`
@@ -27,11 +27,11 @@ type Measure struct {
 	Name      string    `json:"name" example:"buyers"`
 	Kind      string    `json:"kind" example:"people" doc:"people, count, sum, mean, variance, quantile, histogram, or capped for the people who reached a bound"`
 	Field     string    `json:"field,omitempty" doc:"The number that it reads, unless it is a count"`
-	MaxEvents *int64    `json:"max_events,omitempty" doc:"The events kept for each person in a cell"`
-	MinTotal  *float64  `json:"min_total,omitempty" doc:"sum: the least that a person's total in a cell counts as; 0 by default"`
-	MaxTotal  *float64  `json:"max_total,omitempty" doc:"sum: the most that a person's total in a cell counts as"`
-	Min       *float64  `json:"min,omitempty" doc:"mean, variance, quantile: the least that one value counts as"`
-	Max       *float64  `json:"max,omitempty" doc:"mean, variance, quantile: the most that one value counts as"`
+	MaxEvents *int64    `json:"max_events,omitempty" doc:"The events kept for each person in a cell. Left out, the bound is learned"`
+	MinTotal  *float64  `json:"min_total,omitempty" doc:"sum: the least that a person's total in a cell counts as. By default it is 0 beside max_total, and otherwise there is none"`
+	MaxTotal  *float64  `json:"max_total,omitempty" doc:"sum: the most that a person's total in a cell counts as. Left out, the bound is learned"`
+	Min       *float64  `json:"min,omitempty" doc:"mean, variance, quantile: the least that one value counts as. Left out, the bound is learned"`
+	Max       *float64  `json:"max,omitempty" doc:"mean, variance, quantile: the most that one value counts as. Left out, the bound is learned"`
 	Q         *float64  `json:"q,omitempty" doc:"quantile: the share of values below it, such as 0.95; the median by default"`
 	Bins      []float64 `json:"bins,omitempty" doc:"histogram: the edges between its bins"`
 	Weight    *float64  `json:"weight,omitempty" doc:"Its part of epsilon, beside the other measures; 1 by default"`

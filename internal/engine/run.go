@@ -38,6 +38,7 @@ type runPart struct {
 	paid    []window.Span          // those scopes, as far as they are in the range
 
 	learning *runLearning // if its events wait
+	cuts     *cutTally    // if an operator is to be told what its bounds cut off
 
 	results []Result
 	drawn   int64 // where they end
@@ -132,7 +133,7 @@ func (r *Run) Intake() (*ingest.Router, []ingest.Stage) {
 		}
 		i := len(metrics)
 		metrics = append(metrics, part.metric)
-		stages = append(stages, func(b *ingest.Batch) { part.allowances.Add(b, &b.Selections[i], r.span, part.windows) })
+		stages = append(stages, func(b *ingest.Batch) { part.add(b, &b.Selections[i], r.span) })
 	}
 	return ingest.NewRouter(r.dataset.Policy(), metrics, r.dataset.engine.Now).Within(r.span), stages
 }

@@ -61,7 +61,8 @@ func (p *runPart) settle(ahead readAhead, noise mechanism.Noise) error {
 		}
 		p.surveyNext(table, noise)
 	}
-	p.allowances.Settle(closing, l.bounds.Limits(), p.metric.Windows.At(scope.Start).Start, p.windows)
+	p.allowances.Settle(closing, l.bounds.Limits(), p.metric.Windows.At(scope.Start).Start, p.receiver())
+	p.cuts.keep(l.bounds)
 	l.settled++
 	return nil
 }

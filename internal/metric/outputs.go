@@ -54,6 +54,10 @@ const (
 	muchLost   = 0.02
 )
 
+// RunsLow reports whether a bound is too tight for a total, given the share of people
+// who pass it and the share of the total that it cuts off. Either may be 0 for unknown.
+func RunsLow(passed, lost float64) bool { return passed >= manyPassed || lost >= muchLost }
+
 // OutputsUnder describes the numbers of a release that is made under some bounds.
 // A measure that has no bound yet has no number.
 func (m *Metric) OutputsUnder(learned mechanism.Learned) (outputs []sink.Measure) {
@@ -70,7 +74,7 @@ func (m *Metric) OutputsUnder(learned mechanism.Learned) (outputs []sink.Measure
 			bound.Learned = b.Lengths[0]
 		}
 		for _, out := range outputsOf(measure) {
-			bound.RunsLow = (out.Adds || out.Whole) && (b.Passed >= manyPassed || b.Lost >= muchLost)
+			bound.RunsLow = (out.Adds || out.Whole) && RunsLow(b.Passed, b.Lost)
 			if measure.Kind != string(mechanism.Capped) && *bound != (sink.Bound{}) {
 				out.Bound = bound
 			}
@@ -78,6 +82,16 @@ func (m *Metric) OutputsUnder(learned mechanism.Learned) (outputs []sink.Measure
 		}
 	}
 	return outputs
+}
+
+// Learns reports whether any of the metric's bounds is learned.
+func (m *Metric) Learns() bool {
+	for i := range m.Definition.Measures {
+		if m.Plan.Learns(i) {
+			return true
+		}
+	}
+	return false
 }
 
 // Shows reports whether some bounds let any of the metric's measures have values, and all.

@@ -9,7 +9,6 @@ import (
 	"github.com/noisefloor-dp/noisefloor/budget"
 	"github.com/noisefloor-dp/noisefloor/internal/base/tails"
 	"github.com/noisefloor-dp/noisefloor/internal/engine/report"
-	"github.com/noisefloor-dp/noisefloor/mechanism"
 	"github.com/noisefloor-dp/noisefloor/window"
 )
 
@@ -39,12 +38,13 @@ func (m *Metric) Explain(periodCost budget.Cost) report.Plan {
 	if p.Threshold > 0 {
 		p.Reliable = m.reliableSize(p.Threshold)
 	}
-	p.Words = []string{m.costWords(periodCost), m.capWords(), thresholdWords(p)}
+	p.Words = []string{m.costWords(periodCost), m.capWords(), m.thresholdWords(p)}
 	for i := range m.Definition.Measures {
 		noise, words := m.explainMeasure(i)
 		p.Measures = append(p.Measures, noise)
 		p.Words = append(p.Words, words)
 	}
+	p.Words = append(p.Words, m.learningWords(p)...)
 	for _, out := range Outputs(m.Definition) {
 		p.Outputs = append(p.Outputs, out.Name)
 	}
@@ -62,36 +62,6 @@ func (m *Metric) reliableSize(threshold int64) int64 {
 	return threshold + int64(sort.Search(1<<45, reliable))
 }
 
-func thresholdWords(p report.Plan) string {
-	if p.Threshold <= 0 {
-		return "Every cell shows, however few people are in it, because k is 0 and the groups are known."
-	}
-	words := fmt.Sprintf("The threshold is %d people: a group of that size shows about half the time, and one of %d shows 95 times in 100.", p.Threshold, p.Reliable)
-	if p.K > 0 {
-		words += fmt.Sprintf(" One below k = %d never does.", p.K)
-	}
-	return words
-}
-
-// lawWords says which noise auto has picked, or that the other would do better.
-func (m *Metric) lawWords() []string {
-	if m.params.Law == mechanism.Auto {
-		return []string{fmt.Sprintf("It uses %s noise, which does better here, taking intervals and threshold together.", m.Plan.Law())}
-	}
-	params := m.params
-	params.Law = mechanism.Auto
-	best, err := mechanism.Calibrate(params)
-	if err != nil || best.Law() == m.Plan.Law() {
-		return nil
-	}
-	margin := plain(significant(best.Margin(0, typicalEvents), 4))
-	words := fmt.Sprintf("With noise: %s it would do better: %s would be within ±%s", best.Law(), m.Definition.Measures[0].Name, margin)
-	if best.Threshold() > 0 {
-		words += fmt.Sprintf(", and the threshold %d", best.Threshold())
-	}
-	return []string{words + "."}
-}
-
 // BackfillWords says the most that the metric's history can cost, if it asks for one.
 func (m *Metric) BackfillWords(now time.Time) []string {
 	if m.Definition.BackfillFrom == "" || m.Dataset.Archive == nil {
@@ -101,51 +71,6 @@ func (m *Metric) BackfillWords(now time.Time) []string {
 	history := window.Span{Start: min(from, now.Unix()), End: now.Unix() + 1}
 	scopes := max(0, m.Scopes.Count(history)-1) // the scope under way is not history
 	return []string{fmt.Sprintf("Filling its history costs %s, once, when it is first registered.", m.limit().Amount(m.Price.Inside.Times(scopes)))}
-}
-
-func (m *Metric) capWords() string {
-	if m.Steps > 0 {
-		return fmt.Sprintf("Each person counts in at most %d of the groups in each period: the first that they touch.", m.MaxCells)
-	}
-	if m.MaxCells == 1 {
-		return fmt.Sprintf("Each person counts in 1 cell (one group in one window) in each %s: the first that they touch.", m.ScopeName())
-	}
-	return fmt.Sprintf("Each person counts in at most %d cells (one group in one window) in each %s: the first that they touch.", m.MaxCells, m.ScopeName())
-}
-
-func (m *Metric) explainMeasure(i int) (report.Noise, string) {
-	measure := m.Definition.Measures[i]
-	n := report.Noise{Name: measure.Name, Kind: measure.Kind, Scale: significant(m.Plan.Scale(i), 6), Margin: m.Plan.Margin(i, typicalEvents)}
-	if m.Plan.Learns(i) {
-		return report.Noise{Name: measure.Name, Kind: measure.Kind}, fmt.Sprintf("The bound of %s is learned from the data, and its noise follows from that.", n.Name)
-	}
-	var note string
-	switch mechanism.Kind(measure.Kind) {
-	case mechanism.Histogram:
-		note = fmt.Sprintf(" That is for each bin. A person's events in a cell count as at most %d.", *measure.MaxEvents)
-	case mechanism.Count:
-		note = fmt.Sprintf(" A person's events in a cell count as at most %d.", *measure.MaxEvents)
-	case mechanism.Sum:
-		n.Margin = significant(n.Margin, 4)
-		note = fmt.Sprintf(" A person's total in a cell counts as %s to %s.", plain(valueOf(measure.MinTotal)), plain(*measure.MaxTotal))
-	case mechanism.Quantile:
-		n.Margin = significant(n.Margin, 2)
-		note = fmt.Sprintf(" That is in rank, as a share of a cell of %d events. The value is read off 64 bins between min and max.", typicalEvents)
-	case mechanism.Mean, mechanism.Variance:
-		n.Margin = significant(n.Margin, 3)
-		note = fmt.Sprintf(" That is for a cell of %d events; ten times the events give a tenth of it.", typicalEvents)
-	case mechanism.Capped:
-		note = " It counts the people who reached a bound; where it is large, the other numbers run low."
-	case mechanism.People:
-	}
-	if m.Plan.Threshold() > 0 && measure.Kind == string(mechanism.People) {
-		note += " Just above the threshold its interval reaches further down, since a smaller group may have shown by luck."
-	}
-	scale := "noise scale " + plain(n.Scale)
-	if m.Steps > 0 && m.Plan.Law() == mechanism.Laplace {
-		scale = "a sum of draws of scale " + plain(n.Scale)
-	}
-	return n, fmt.Sprintf("%s is within ±%s, 95 times in 100 (%s).%s", n.Name, plain(n.Margin), scale, note)
 }
 
 func significant(x float64, digits int) float64 {

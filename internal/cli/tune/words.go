@@ -1,47 +1,65 @@
 package tune
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/noisefloor-dp/noisefloor/internal/config"
 	"github.com/noisefloor-dp/noisefloor/mechanism"
 )
 
 // Notice goes with anything that is read off a sample.
 const Notice = "Figures read off a sample are exact, and outside the privacy promise: keep them to operators. A bound taken from real data reflects the people in it."
 
-// Words says what the study found, a line at a time.
-func (s *Study) Words() []string {
+// Words says what the study found, a line at a time. Call it once.
+func (s *Study) Words() ([]string, error) {
 	if len(s.visits) == 0 {
-		return []string{"The filter leaves no event of the sample."}
+		return []string{"The filter leaves no event of the sample."}, nil
+	}
+	words, err := s.showingWords()
+	if err != nil {
+		return nil, err
+	}
+	words = append(words, s.cellWords()...)
+	for i, measure := range s.metric.Definition.Measures {
+		if lines := s.typedWords(i); lines != nil {
+			words = append(words, measure.Name+": "+strings.Join(lines, " "))
+		}
+	}
+	return append(words, s.hourWords()...), nil
+}
+
+func (s *Study) showingWords() ([]string, error) {
+	if s.trial != nil {
+		return s.trialWords()
 	}
 	var showing float64
-	for _, people := range s.people {
-		showing += s.metric.Plan.ChanceToShow(int64(people))
+	for _, c := range s.cells {
+		showing += s.metric.Plan.ChanceToShow(c.admitted)
 	}
+	return []string{fmt.Sprintf("About %.0f of the sample's %d cells would show (%s).", showing, len(s.cells), percent(showing, float64(len(s.cells))))}, nil
+}
+
+// cellWords says what max_cells would drop, if it is typed or drops anything.
+func (s *Study) cellWords() []string {
 	var all hour
 	for _, h := range s.hours {
 		all.events += h.events
 		all.lost += h.lost
 	}
-	cellsPerPerson := slices.Collect(maps.Values(s.cellsOf))
-	words := []string{
-		fmt.Sprintf("About %.0f of the sample's %d cells would show (%s).", showing, len(s.people), percent(showing, float64(len(s.people)))),
-		fmt.Sprintf("max_cells would drop %s of its events. Suggested: max_cells: %.0f, which covers 95%% of people.",
-			percent(float64(all.lost), float64(all.events)), RoundUp(Quantile(cellsPerPerson, 0.95))),
+	share := percent(float64(all.lost), float64(all.events))
+	switch m := s.metric; {
+	case m.Definition.MaxCells != nil:
+		cells := upperLimit("max_cells", float64(m.MaxCells), slices.Collect(maps.Values(s.cellsOf)))
+		return []string{fmt.Sprintf("max_cells would drop %s of its events.%s", share, cells.advice())}
+	case all.lost > 0:
+		return []string{fmt.Sprintf("The limit of %d cells for each person would drop %s of its events.", m.MaxCells, share)}
 	}
-	value := 0 // an index into the metric's Values, which only the measures that read a field have
-	for i, measure := range s.metric.Definition.Measures {
-		if line := s.measureWords(measure, value); line != "" {
-			words = append(words, measure.Name+": "+line)
-		}
-		value += btoi(s.metric.Plan.Reads(i))
-	}
-	return append(words, s.hourWords()...)
+	return nil
 }
 
 func (s *Study) hourWords() []string {
@@ -63,56 +81,61 @@ func (s *Study) hourWords() []string {
 	return words
 }
 
-func (s *Study) measureWords(m config.Measure, value int) string {
-	switch mechanism.Kind(m.Kind) {
-	case mechanism.Count, mechanism.Histogram, mechanism.Quantile:
-		return s.eventWords(*m.MaxEvents)
-	case mechanism.Sum:
+// typedWords says what each of a measure's typed bounds would do.
+func (s *Study) typedWords(measure int) (words []string) {
+	m := s.metric.Definition.Measures[measure]
+	value := s.metric.ValueOf(measure)
+	switch kind := mechanism.Kind(m.Kind); {
+	case m.MinTotal != nil || m.MaxTotal != nil:
 		var totals []float64
 		for _, v := range s.visits {
 			if v.admitted {
 				totals = append(totals, v.totals[value])
 			}
 		}
-		least := 0.0
-		if m.MinTotal != nil {
-			least = *m.MinTotal
-		}
-		return clampWords(totals, least, *m.MaxTotal, "people's totals", "min_total", "max_total")
-	case mechanism.Mean, mechanism.Variance:
-		return clampWords(s.values[value], *m.Min, *m.Max, "values", "min", "max") + " " + s.eventWords(*m.MaxEvents)
-	default:
-		return ""
+		least := cmp.Or(m.MinTotal, new(0.0))
+		words = append(words, clampWords(totals, least, m.MaxTotal, "people's totals", "_total"))
+	case (kind == mechanism.Mean || kind == mechanism.Variance) && (m.Min != nil || m.Max != nil):
+		words = append(words, clampWords(s.values[value], m.Min, m.Max, "values", ""))
 	}
+	if m.MaxEvents != nil {
+		words = append(words, s.eventWords(float64(*m.MaxEvents)))
+	}
+	return words
 }
 
-func (s *Study) eventWords(maxEvents int64) string {
+func (s *Study) eventWords(maxEvents float64) string {
 	var counts []float64
 	var all, cut float64
 	for _, v := range s.visits {
 		if v.admitted {
 			counts = append(counts, v.events)
 			all += v.events
-			cut += max(0, v.events-float64(maxEvents))
+			cut += max(0, v.events-maxEvents)
 		}
 	}
-	return fmt.Sprintf("max_events would drop %s of the events that max_cells leaves. Suggested: max_events: %.0f.", percent(cut, all), RoundUp(Quantile(counts, 0.95)))
+	return fmt.Sprintf("max_events would drop %s of the events that max_cells leaves.%s", percent(cut, all), upperLimit("max_events", maxEvents, counts).advice())
 }
 
-func clampWords(values []float64, least, most float64, what, lowName, highName string) string {
+// clampWords takes the bounds min and max, with a suffix to their names. Either may be nil.
+func clampWords(values []float64, least, most *float64, what, suffix string) string {
 	var cut, raw, clamped float64
 	for _, v := range values {
-		within := min(max(v, least), most)
+		within := min(max(v, *cmp.Or(least, new(math.Inf(-1)))), *cmp.Or(most, new(math.Inf(1))))
 		if within != v {
 			cut++
 		}
 		raw += v
 		clamped += within
 	}
-	show := func(x float64) string { return strconv.FormatFloat(x, 'f', -1, 64) }
-	return fmt.Sprintf("the bounds would clamp %s of %s, and keep %s of their sum. Suggested: %s: %s, %s: %s.",
-		percent(cut, float64(len(values))), what, percent(clamped, raw),
-		lowName, show(RoundUp(min(0, Quantile(values, 0.05)))), highName, show(RoundUp(max(0, Quantile(values, 0.95)))))
+	words := fmt.Sprintf("the bounds would clamp %s of %s, and keep %s of their sum.", percent(cut, float64(len(values))), what, percent(clamped, raw))
+	if least != nil {
+		words += lowerLimit("min"+suffix, *least, values).advice()
+	}
+	if most != nil {
+		words += upperLimit("max"+suffix, *most, values).advice()
+	}
+	return words
 }
 
 func percent(part, whole float64) string {

@@ -33,11 +33,12 @@ func (d *Detached) Release(m *metric.Metric, learned mechanism.Learned) sink.Rel
 	w := d.window
 	var cells []mechanism.Cell
 	outputs := m.OutputsUnder(learned)
+	unlearned := len(outputs) == 0 // there are too few people to learn any bound from
 	switch {
 	case w.aggregate == nil && w.step >= m.Steps:
 		// The clocks went back by over an hour, and the plan has no noise for this step.
 		return Blank(m, w.Span, sink.Lost)
-	case len(outputs) == 0: // there are too few people to learn any bound from
+	case unlearned:
 		outputs = metric.Outputs(m.Definition)
 		for _, group := range m.Declared {
 			cells = append(cells, mechanism.Cell{Group: group})
@@ -52,6 +53,7 @@ func (d *Detached) Release(m *metric.Metric, learned mechanism.Learned) sink.Rel
 	r.GroupBy = m.Definition.GroupBy
 	r.Renoise = m.Renoise()
 	r.Measures = outputs
+	r.Unlearned = unlearned
 	if w.period != nil {
 		r.Since = time.Unix(w.scope.Start, 0).UTC()
 	}
@@ -66,6 +68,7 @@ func (d *Detached) Release(m *metric.Metric, learned mechanism.Learned) sink.Rel
 		}
 		r.Cells = append(r.Cells, out)
 	}
+	m.MarkCapped(&r)
 	return r
 }
 

@@ -42,4 +42,7 @@ type Noise struct {
 	Kind   string  `json:"kind"`
 	Scale  float64 `json:"scale" doc:"Of Laplace noise, or the deviation of Gaussian; for a mean, of its sum"`
 	Margin float64 `json:"margin" doc:"Half the 95% interval; for a mean, a variance or a quantile's rank, over 1,000 events"`
+
+	Learned      bool  `json:"learned,omitempty" doc:"Its bound is learned from the data, and scale and margin are multiples of that bound"`
+	CrowdToLearn int64 `json:"people_to_learn,omitempty" doc:"About how many people one scope needs for the bound to be learned from it alone"`
 }

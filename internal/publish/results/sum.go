@@ -22,6 +22,14 @@ type sum struct {
 	covered time.Duration // by their windows; less than the stretch if some are missing
 	newest  sink.Release  // the last part that was paid for, or else the last
 	cells   map[string]*cellSum
+
+	// bounds has each measure's bounds, in the parts that showed any value of it, oldest first.
+	bounds map[string][]partBound
+}
+
+type partBound struct {
+	sink.Bound
+	start time.Time
 }
 
 type cellSum struct {
@@ -44,6 +52,7 @@ func (s *sum) add(r sink.Release) {
 	// Another version may group in another way.
 	if s.cells == nil || paid && (!r.Since.IsZero() || !slices.Equal(r.GroupBy, s.newest.GroupBy)) {
 		s.cells = map[string]*cellSum{}
+		s.bounds = map[string][]partBound{}
 		for i := range s.held {
 			s.held[i].Cells = nil
 		}
@@ -55,6 +64,11 @@ func (s *sum) add(r sink.Release) {
 		r.Cells = nil
 	}
 	s.count(r, 1)
+	for _, m := range r.Measures {
+		if m.Bound != nil && r.Status == sink.Released {
+			s.bounds[m.Name] = append(s.bounds[m.Name], partBound{*m.Bound, r.Start})
+		}
+	}
 	if s.sliding {
 		s.held = append(s.held, r)
 	}
@@ -65,6 +79,12 @@ func (s *sum) dropBefore(t time.Time) {
 	for len(s.held) > 0 && s.held[0].Start.Before(t) {
 		s.count(s.held[0], -1)
 		s.held = s.held[1:]
+	}
+	for name, bounds := range s.bounds {
+		for len(bounds) > 0 && bounds[0].start.Before(t) {
+			bounds = bounds[1:]
+		}
+		s.bounds[name] = bounds
 	}
 	if s.newest.Start.Before(t) {
 		s.newest = sink.Release{}
@@ -119,6 +139,9 @@ func (s *sum) release(start, end time.Time) sink.Release {
 	r.Cells = nil
 	// The stored release shares its slices with other readers, so this works on a copy.
 	r.Measures = slices.DeleteFunc(slices.Clone(r.Measures), func(m sink.Measure) bool { return !m.Adds })
+	for i, m := range r.Measures {
+		r.Measures[i].Bound = s.boundOf(m.Name)
+	}
 	if len(r.Measures) > 0 {
 		r.Status = sink.Suppressed
 	}
@@ -127,9 +150,26 @@ func (s *sum) release(start, end time.Time) sink.Release {
 		r.Cells = append(r.Cells, cell)
 		if cell.Estimates != nil {
 			r.Status = sink.Released
+			r.Unlearned = false
 		}
 	}
 	return r
+}
+
+// boundOf returns the newest bound of a measure, with the worst that any part says
+// of whom it cut short. So a sum runs low if any part does.
+func (s *sum) boundOf(measure string) *sink.Bound {
+	if len(s.bounds[measure]) == 0 {
+		return nil
+	}
+	var all sink.Bound
+	for _, part := range s.bounds[measure] {
+		all.Learned = part.Learned
+		all.Passed = max(all.Passed, part.Passed)
+		all.RunsLow = all.RunsLow || part.RunsLow
+		all.Provisional = all.Provisional || part.Provisional
+	}
+	return &all
 }
 
 // cell returns a group's sums. It is suppressed unless every measure showed in some part.

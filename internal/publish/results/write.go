@@ -55,6 +55,7 @@ func WriteGauges(w io.Writer, log Log, metrics []string, visible func(dataset st
 	value := newFamily("result", "The latest released value, with serving noise.")
 	low := newFamily("result_low", "The lower end of its 95% interval.")
 	high := newFamily("result_high", "The upper end of its 95% interval.")
+	runsLow := newFamily("result_runs_low", "1 if so many people passed the value's bound that it is likely to be too small, and else 0.")
 	end := newFamily("result_end_timestamp_seconds", "When the window of the latest release ended.")
 	for _, name := range metrics {
 		r, ok, err := log.Latest(name)
@@ -72,10 +73,13 @@ func WriteGauges(w io.Writer, log Log, metrics []string, visible func(dataset st
 				value.add(v.Value, labels)
 				low.add(v.Low, labels)
 				high.add(v.High, labels)
+				if bound, known := row.Bounds[measure]; known {
+					runsLow.add(oneIf(bound.RunsLow), labels)
+				}
 			}
 		}
 	}
-	for _, f := range []family{value, low, high, end} {
+	for _, f := range []family{value, low, high, runsLow, end} {
 		if len(f.Metric) == 0 {
 			continue
 		}
@@ -84,6 +88,13 @@ func WriteGauges(w io.Writer, log Log, metrics []string, visible func(dataset st
 		}
 	}
 	return nil
+}
+
+func oneIf(b bool) float64 {
+	if b {
+		return 1
+	}
+	return 0
 }
 
 func labelsOf(r sink.Release, row sink.Row, measure string) map[string]string {

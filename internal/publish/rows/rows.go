@@ -25,6 +25,9 @@ type Columns struct {
 	Groups, Measures []string
 	Running          bool // some are running totals, whose rows say since when
 	Summed           bool // the rows are sums of windows, some of which may have been suppressed
+	// Learned is set if some bound is learned. A last column then names the values that
+	// run low. Metrics with typed bounds never have it, so their columns stay as they are.
+	Learned bool
 }
 
 // Add takes in a release's columns.
@@ -36,6 +39,7 @@ func (c *Columns) Add(r sink.Release) {
 		}
 	}
 	for _, m := range r.Measures {
+		c.Learned = c.Learned || r.Unlearned || m.Bound != nil && m.Bound.Learned > 0
 		if !slices.Contains(c.Measures, m.Name) {
 			c.Measures = append(c.Measures, m.Name)
 		}
@@ -66,6 +70,9 @@ func (c Columns) Header() []string {
 			add("value_", name+suffix)
 		}
 	}
+	if c.Learned {
+		add("row_", "runs_low")
+	}
 	return header
 }
 
@@ -93,6 +100,10 @@ func (c Columns) Flat(row sink.Row) []any {
 		} else {
 			cells = append(cells, nil, nil, nil)
 		}
+	}
+	if c.Learned {
+		low := slices.DeleteFunc(slices.Clone(c.Measures), func(name string) bool { return !row.Bounds[name].RunsLow })
+		cells = append(cells, strings.Join(low, " "))
 	}
 	return cells
 }

@@ -38,13 +38,57 @@ func WriteTable(w io.Writer, c Columns, rows []sink.Row, zone *time.Location) er
 		}
 		line = append(line, status)
 		for _, name := range c.Measures {
-			if v, ok := row.Values[name]; ok {
-				line = append(line, withMargin(v))
-			}
+			line = append(line, valueCell(row, name))
 		}
 		lines = append(lines, line)
 	}
-	return WriteGrid(w, lines)
+	if err := WriteGrid(w, lines); err != nil {
+		return err
+	}
+	_, err := io.WriteString(w, footnotes(c.Measures, rows))
+	return err
+}
+
+// lowMark follows a value that runs low, and starts its footnote.
+const lowMark = "*"
+
+func valueCell(row sink.Row, measure string) string {
+	v, ok := row.Values[measure]
+	switch {
+	case !ok && row.Status == sink.Released:
+		return "-"
+	case !ok:
+		return ""
+	case row.Bounds[measure].RunsLow:
+		return withMargin(v) + " " + lowMark
+	}
+	return withMargin(v)
+}
+
+// footnotes returns a line for each measure that runs low in any row.
+func footnotes(measures []string, rows []sink.Row) string {
+	var notes strings.Builder
+	for _, name := range measures {
+		var worst sink.Bound
+		for _, row := range rows {
+			if b := row.Bounds[name]; b.RunsLow && b.Passed >= worst.Passed {
+				worst = b
+			}
+		}
+		if !worst.RunsLow {
+			continue
+		}
+		who := "some people"
+		if worst.Passed > 0 {
+			who = fmt.Sprintf("up to %.3g%% of people", 100*worst.Passed)
+		}
+		bound := "a bound"
+		if worst.Learned > 0 {
+			bound = "its learned bound of " + number(worst.Learned)
+		}
+		fmt.Fprintf(&notes, "%s %s runs low: %s passed %s, and count only up to it.\n", lowMark, Printable(name), who, bound)
+	}
+	return notes.String()
 }
 
 // WriteGrid writes text in aligned columns. The first line is the header.

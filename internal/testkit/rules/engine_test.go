@@ -39,8 +39,7 @@ func TestTheLedgerAllowancesAndAccumulatorsEachHaveOneKeeper(t *testing.T) {
 	imports := list(t, "Imports")
 	for _, rule := range []struct{ from, names, holders string }{
 		{"budget", "Ledger NewLedger RestoreLedger", "internal/engine/account"},
-		// Package tune shows the operator what bounds would do, and releases nothing.
-		{"window", "Allowances NewAllowances", "internal/cli/tune internal/engine/bound"},
+		{"window", "Allowances NewAllowances", "internal/engine/bound"},
 		{"mechanism", "Aggregate NewAggregate Totals NewTotals", "internal/engine/accumulate"},
 	} {
 		got := packagesNaming(t, imports, rule.from, strings.Fields(rule.names))

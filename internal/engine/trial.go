@@ -1,0 +1,55 @@
+package engine
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/noisefloor-dp/noisefloor/internal/engine/accumulate"
+	"github.com/noisefloor-dp/noisefloor/internal/engine/bound"
+	"github.com/noisefloor-dp/noisefloor/internal/engine/journal"
+	"github.com/noisefloor-dp/noisefloor/internal/engine/learn"
+	"github.com/noisefloor-dp/noisefloor/internal/ingest"
+	"github.com/noisefloor-dp/noisefloor/internal/metric"
+	"github.com/noisefloor-dp/noisefloor/mechanism"
+	"github.com/noisefloor-dp/noisefloor/sink"
+	"github.com/noisefloor-dp/noisefloor/window"
+)
+
+// Trial is a run of one metric whose plan waits, with no store and no ledger. Nothing
+// pays for its releases, so they are as secret as its events: they are only for
+// telling an operator how good a real run would be.
+type Trial struct{ part runPart }
+
+// NewTrial returns a trial that has no events.
+func NewTrial(m *metric.Metric) *Trial {
+	return &Trial{runPart{
+		metric:     m,
+		allowances: bound.New(m),
+		windows:    accumulate.New(m, mechanism.Secure),
+		learning:   &runLearning{history: learn.NewHistory(m)},
+	}}
+}
+
+// Add takes the metric's selection of a batch.
+func (t *Trial) Add(b *ingest.Batch, s *ingest.Selection) {
+	t.part.allowances.Add(b, s, window.Span{Start: math.MinInt64, End: math.MaxInt64}, t.part.windows)
+}
+
+// Finish returns the releases of every scope that has an event, oldest first. Call it once.
+func (t *Trial) Finish() (releases []sink.Release, err error) {
+	p := &t.part
+	p.paid = slices.SortedFunc(p.allowances.Scopes(), func(a, b window.Span) int { return cmp.Compare(a.Start, b.Start) })
+	allRead := func(window.Span) (*bound.Table, error) { return p.allowances, nil }
+	for _, scope := range p.paid {
+		bounds, err := p.boundsOf(scope, allRead, mechanism.Secure)
+		if err != nil {
+			return nil, err
+		}
+		for w := range p.metric.Windows.Over(scope) {
+			releases = append(releases, p.windows.Detach(w, journal.Nowhere).Release(p.metric, bounds))
+		}
+		p.windows.EndScope(scope, journal.Nowhere)
+	}
+	return releases, nil
+}
