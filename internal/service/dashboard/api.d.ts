@@ -11,7 +11,10 @@ interface Row {
   partial?: boolean;
   group?: Record<string, string>;
   values?: Record<string, Value>;
+  bounds?: Record<string, Bound>;
 }
+
+interface Bound { learned?: number; passed: number; runs_low?: boolean; provisional?: boolean }
 
 interface Measure { name: string; kind: string; [setting: string]: string | number | number[] | undefined }
 
@@ -44,7 +47,7 @@ interface Plan {
   outputs: string[];
   threshold: number;
   reliable: number;
-  measures: { name: string; kind: string; margin: number }[];
+  measures: { name: string; kind: string; margin: number; learned?: boolean; people_to_learn?: number }[];
   words: string[];
 }
 

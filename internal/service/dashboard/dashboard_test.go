@@ -32,7 +32,7 @@ func TestAnAnalystRegistersAMetricAndWatchesItDrainTheBudget(t *testing.T) {
 	Equal(t, "the address, once the token is taken", b.eval("location.hash"), "#/")
 
 	b.press("Register one")
-	b.sees("1 epsilon each window", "epsilon 5 of 5 left")
+	b.sees("1% of the budget each window", "epsilon 5 of 5 left")
 	b.enter("name", "visits")
 	b.enter("description", hostile)
 	b.enter("window", "an hour")
@@ -42,6 +42,9 @@ func TestAnAnalystRegistersAMetricAndWatchesItDrainTheBudget(t *testing.T) {
 	b.sees("refused", "epsilon 5 left of 5, and this needs 6")
 	b.enter("epsilon", "0.5")
 	b.tick("input[value=page]")
+	b.sees("error on people, times its learned bound")
+	b.eval(`document.querySelector("details").open = true`)
+	b.enter("max_cells", "1")
 	b.sees("0.5 epsilon each window", "±6 error on people", "The threshold is 28 people")
 	Equal(t, "spent so far", s.Budget().LifetimeEpsilonSpent, 0)
 	b.press("Register")
@@ -178,6 +181,9 @@ func TestAnAnalystAsksTheArchiveOnceAndThenBackfills(t *testing.T) {
 	b := open(t, s.Client, "/#/new?token="+s.As(`{"name":"ann","role":"analyst"}`).Token)
 	b.enter("name", "visits")
 	b.enter("window", "1d")
+	b.enter("epsilon", "1")
+	b.eval(`document.querySelector("details").open = true`)
+	b.enter("max_cells", "3")
 	b.tick("input[value=page]")
 	b.tick("[name=once]")
 	b.enter("from", "2026-02-28")
@@ -202,12 +208,16 @@ func TestTheFormAndTheChartKnowRunningTotalsGaussianNoiseAndHistograms(t *testin
 	}
 	b.enter("name", "sizes")
 	b.enter("window", "1h")
+	b.enter("epsilon", "1")
+	choose("max_cells", "3")
 	choose("cumulative", "yes")
 	choose("noise", "gaussian")
 	for _, kind := range []string{"quantile", "variance", "histogram"} {
 		choose("measures[0].kind", kind)
 		b.sees(map[string]string{"quantile": "% in rank", "variance": "error on variance", "histogram": "for each bin"}[kind], "total for the period so far")
 	}
+	b.enter("measures[0].max_events", "5")
+	b.sees("count as at most 5")
 	b.press("Register")
 	b.sees("running totals every 1h", "gaussian noise")
 	s.Send(Crowd("a", 700, At("9h"), "/"))
@@ -216,4 +226,23 @@ func TestTheFormAndTheChartKnowRunningTotalsGaussianNoiseAndHistograms(t *testin
 	b.await(`/ [5-8]\d\d ±127/.test(document.querySelector("tbody").innerText.replace(/\s+/g, " "))`) // serving noise has a deviation of 16
 	b.press("Wall")
 	b.sees("so far, every 1h")
+}
+
+func TestTheFormNeedsNoBoundAndTheChartMarksATotalThatRunsLow(t *testing.T) {
+	t.Parallel()
+	s := Serve(t, Shop("k: 5, budget: {period: 1d, epsilon: 100, delta: 1e-5, accounting: zcdp}",
+		"name: tight, window: 1h, per: window, share: 0.8, measures: [{name: views, kind: count, max_events: 2}]"))
+	s.Send(strings.Repeat(Crowd("a", 500, At("9h"), "/"), 3))
+	s.Clock.Set("10h1m")
+	b := open(t, s.Client, "/#token="+AdminToken)
+	b.sees("80% of the budget", "* views runs low: up to ")
+	b.await(`document.querySelector(".backdrop .is-low") && document.querySelector("tbody").innerText.includes("*")`)
+
+	b.press("New metric")
+	b.enter("name", "plain")
+	b.press("Add a measure")
+	b.sees("10% of the budget each period", "error on events, times its learned bound")
+	b.press("Register")
+	b.sees("Waiting for the first window to close")
+	Contains(t, s.Want(http.StatusOK, "GET /v1/metrics/plain", "").Body, `"share":0.1,"measures":[{"name":"people","kind":"people"},{"name":"events","kind":"count"}]`)
 }

@@ -1,7 +1,7 @@
 // The part of the form that reads the archive: a metric's history, or one paid question.
 import { call, Problem, sleep } from "./api.js";
 import { fill, h, labelled, number, percent, table, when } from "./dom.js";
-import { estimate, status } from "./panel.js";
+import { cell, footnotes } from "./panel.js";
 
 const rowsShown = 500;
 
@@ -72,7 +72,8 @@ export class Asker {
       h("h2", {}, "The answer"),
       h("p", {}, cost),
       reply.warning && h("p", { class: "problem" }, reply.warning),
-      tableOf(reply.rows, definition.group_by ?? []));
+      tableOf(reply.rows, definition.group_by ?? []),
+      footnotes(reply.rows));
   }
 }
 
@@ -81,13 +82,14 @@ export class Asker {
  * @param {string[]} groupBy
  */
 function tableOf(rows, groupBy) {
-  const measures = Object.keys(rows.find((row) => row.values)?.values ?? { "": 0 });
+  const measures = [...new Set(rows.flatMap((row) => Object.keys(row.values ?? {})))];
+  if (measures.length === 0) measures.push(""); // a column for the status
   const caption = rows.length > rowsShown
     ? `The first ${rowsShown} of ${rows.length} rows`
     : "Each number has its 95% interval, after ± or in brackets";
   return table(caption, ["Window", ...groupBy, ...measures], rows.slice(0, rowsShown).map((row) => [
     when(row.start) + (row.partial ? " (partial)" : ""),
     ...groupBy.map((field) => h("bdi", {}, row.group?.[field] ?? "–")),
-    ...measures.map((name) => row.values ? estimate(row.values[name]) : status("suppressed")),
+    ...measures.map((name) => cell(row, name)),
   ]), 1 + groupBy.length);
 }

@@ -11,6 +11,7 @@ export const statuses = {
   suppressed: "Too few people to show, or none",
   pending: "The window has not closed yet",
   partial: "The metric saw only part of the window",
+  low: "Many people passed the bound, so the total is likely to be too small",
   exhausted: "The budget could not pay for the window",
   lost: "The metric was suspended, or its state was lost",
 };
@@ -28,6 +29,7 @@ export class Chart {
   lines = Array(linesShown).fill(undefined);
   /** @type {Frame[]} */
   #frames = [];
+  #measure = "";
   #backdrop = h("div", { class: "backdrop" });
   /** @type {Frame | undefined} the window under the pointer */
   chosen;
@@ -72,6 +74,7 @@ export class Chart {
    */
   show(frames, measure, explanation) {
     this.#frames = frames;
+    this.#measure = measure;
     this.#chooseLines(measure);
     const columns = this.lines.flatMap((group = "") => /** @type {const} */ (["high", "low", "value"]).map(
       (part) => frames.map((frame) => frame.rows.get(group)?.values?.[measure]?.[part] ?? null)));
@@ -125,12 +128,22 @@ export class Chart {
     };
   }
 
+  /**
+   * @param {Frame} frame
+   * @returns {keyof typeof statuses | false}
+   */
+  #markOf(frame) {
+    if (frame.status !== "released") return frame.status;
+    if (frame.partial) return "partial";
+    return [...frame.rows.values()].some((row) => row.bounds?.[this.#measure]?.runs_low) && "low";
+  }
+
   /** @param {uPlot} chart */
   #drawStatuses(chart) {
     /** @type {{start: number, end: number, status: keyof typeof statuses}[]} */
     const runs = [];
     for (const frame of this.#frames) {
-      const status = frame.status === "released" ? frame.partial && "partial" : frame.status;
+      const status = this.#markOf(frame);
       const last = runs.at(-1);
       if (last?.status === status && last.end === frame.start) last.end = frame.end;
       else if (status) runs.push({ start: frame.start, end: frame.end, status });

@@ -56,14 +56,14 @@ const readGroups = (text) => lines(text).map((line) => line.split("|"));
 async function suggestion({ name }) {
   /** @type {Budget} */
   const budget = await call(`GET datasets/${name}/budget`);
-  const epsilon = Math.min(1, budget.period?.epsilon_free || 1, budget.lifetime_epsilon_left || 1);
-  const share = Math.min(0.1, budget.period?.share_free || 1, budget.lifetime_share_left || 1);
+  // With no period a share is spent again in each window, so a hundredth pays for a hundred.
+  const usual = budget.period ? 0.1 : 0.01;
+  const share = Math.min(usual, budget.period?.share_free || 1, budget.lifetime_share_left || 1);
   return {
     name: "",
     dataset: name,
     window: "1m",
-    ...(budget.accounting === "zcdp" ? { share: Math.floor(share * 1e6) / 1e6 } : { epsilon }),
-    max_cells: budget.period ? 3 : 1,
+    share: Math.floor(share * 1e6) / 1e6,
     measures: [{ name: "people", kind: "people" }],
   };
 }
@@ -120,7 +120,7 @@ class Form {
         labelled("Dataset", dataset)),
       labelled("Description", this.#text("description")),
       measuresEditor(definition.measures, () => this.#numberFields()),
-      h("small", {}, "Each person counts only up to these limits. Higher limits keep more data, and add more noise."));
+      h("small", {}, "Leave a limit empty to have it learned from the data. Type one only if you know it in advance."));
   }
 
   #splitStep() {
@@ -138,19 +138,30 @@ class Form {
   }
 
   #budgetStep() {
-    const isEpsilon = Boolean(this.definition.epsilon);
+    const share = this.#text("share", { type: "number", step: "any", min: 0, max: 1 });
+    const epsilon = this.#text("epsilon", { type: "number", step: "any", min: 0 });
+    // A metric gives one of the two, so typing in either empties the other.
+    for (const [typed, other] of [[share, epsilon], [epsilon, share]]) {
+      typed.addEventListener("input", () => {
+        other.value = "";
+        Object.assign(this.definition, { [other.name]: undefined });
+      });
+    }
     return step("How much budget?",
       h("div", { class: "row top" },
-        labelled(isEpsilon ? "Epsilon" : "Share of the budget, such as 0.1", this.#text(isEpsilon ? "epsilon" : "share", { type: "number", step: "any", min: 0 }),
-          "More gives less noise, and leaves less for others."),
-        labelled("Results that one person counts in", this.#text("max_cells", { type: "number", min: 1 }),
-          "Each group in each window is one; for totals so far, each group. Noise grows with this.")),
+        labelled("Share of the budget", share, "0.1 is a tenth. More gives less noise, and leaves less for others."),
+        labelled("Or epsilon", epsilon, "In place of a share.")),
       this.#advanced());
   }
 
   #advanced() {
     const { derive = {}, groups = [], noise, per } = this.definition;
-    const noises = [["", "Laplace"], ["gaussian", "Gaussian"], ["auto", "Whichever is more accurate"]];
+    const noises = [
+      ["", "The budget's default"],
+      ["laplace", "Laplace"],
+      ["gaussian", "Gaussian"],
+      ["auto", "Whichever is more accurate"],
+    ];
     const payments = [
       ["", "Once a period, where windows fit it"],
       ["period", "Once a period"],
@@ -163,6 +174,9 @@ class Form {
     return h("details", {},
       h("summary", {}, "More settings"),
       h("div", { class: "stack" },
+        labelled("Results that one person counts in",
+          this.#text("max_cells", { type: "number", min: 1, placeholder: "learned" }),
+          "Each group in each window is one; for totals so far, each group. Noise grows with this."),
         labelled("Noise", this.#bind("noise", select(noises, noise))),
         labelled("Pay", this.#bind("per", select(payments, per))),
         labelled("Derived fields", this.#bind("derive", derivedArea, readDerived),
@@ -256,14 +270,14 @@ class Form {
     const price = () => quote.epsilon_per_period
       ? tile("epsilon each period", number(quote.epsilon_per_period))
       : tile("epsilon each window", number(quote.epsilon));
-    const errors = quote.measures.map(({ name, kind, margin }) => {
+    const errors = quote.measures.map(({ name, kind, margin, learned }) => {
       const error = kind === "quantile" ? `±${number(100 * margin)}% in rank` : `±${number(margin)}`;
-      return tile(`error on ${name}`, error);
+      return tile(`error on ${name}${learned ? ", times its learned bound" : ""}`, error);
     });
     fill(this.plan,
       h("div", { class: "tiles" },
         quote.history && tile("epsilon for the past", number(quote.history.epsilon)),
-        !this.asker.query(this.definition) && (quote.rho ? share() : price()),
+        !this.asker.query(this.definition) && (this.definition.epsilon && !quote.rho ? price() : share()),
         tile("people for a group to show", quote.threshold ? number(quote.reliable) : "any"),
         errors),
       h("ul", {}, quote.words.map((line) => h("li", {}, line))),

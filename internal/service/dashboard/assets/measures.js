@@ -4,16 +4,16 @@ import { fill, h, labelled, select } from "./dom.js";
 /** @typedef {Record<string, [string, (number | number[])?]>} Settings each setting's words, and its first value */
 
 /** @type {Settings} */
-const valueBounds = { min: ["Lowest value", 0], max: ["Highest value", 100], max_events: ["Events per person", 5] };
+const valueBounds = { min: ["Lowest value"], max: ["Highest value"], max_events: ["Events per person"] };
 
 /** @type {Record<string, {words: string, name: string, settings: Settings}>} */
 const kinds = {
   people: { words: "How many people", name: "people", settings: {} },
-  count: { words: "How many events", name: "events", settings: { max_events: ["Most per person", 5] } },
+  count: { words: "How many events", name: "events", settings: { max_events: ["Most per person"] } },
   sum: {
     words: "Total of a field",
     name: "total",
-    settings: { field: ["Field"], min_total: ["Least per person", 0], max_total: ["Most per person", 100] },
+    settings: { field: ["Field"], min_total: ["Least per person"], max_total: ["Most per person"] },
   },
   mean: { words: "Average of a field", name: "average", settings: { field: ["Field"], ...valueBounds } },
   quantile: {
@@ -27,7 +27,7 @@ const kinds = {
     settings: {
       field: ["Field"],
       bins: ["Edges, with spaces between", [10, 50, 100]],
-      max_events: ["Events per person", 5],
+      max_events: ["Events per person"],
     },
   },
   variance: { words: "Variance of a field", name: "variance", settings: { field: ["Field"], ...valueBounds } },
@@ -49,9 +49,9 @@ export function measuresEditor(measures, numberFields) {
   function fresh(kind) {
     let { name } = kinds[kind];
     for (let n = 2; measures.some((other) => other.name === name); n++) name = kinds[kind].name + n;
-    // Only a field has no first value of its own.
+    // A bound has no first value, so it is learned unless it is typed.
     const settings = Object.entries(kinds[kind].settings)
-      .map(([setting, [, value]]) => [setting, value ?? numberFields()[0]]);
+      .map(([setting, [, value]]) => [setting, setting === "field" ? numberFields()[0] : value]);
     return { name, kind, ...Object.fromEntries(settings) };
   }
 
@@ -80,6 +80,7 @@ export function measuresEditor(measures, numberFields) {
         type: isText ? "text" : "number",
         step: "any",
         list: setting === "field" && "number-fields",
+        placeholder: /^(min|max)/.test(setting) && "learned",
       });
       input.addEventListener("input", () => {
         if (setting === "bins") measure.bins = input.value.split(/[\s,]+/).filter(Boolean).map(Number);

@@ -1,6 +1,6 @@
 // A metric's chart with the table of its top groups, which is also its legend.
 import { Chart, statuses } from "./chart.js";
-import { fill, h, seconds, table, when } from "./dom.js";
+import { fill, h, number, percent, seconds, table, when } from "./dom.js";
 import { groupsFetched, History, lengthOf, usualRange, releasingVersion } from "./history.js";
 
 /** @typedef {import("./history.js").Frame} Frame */
@@ -47,16 +47,22 @@ export class Panel {
 
   // This follows from statuses and parameters alone, so no events and too few read the same.
   #explanation() {
-    const { threshold, reliable } = this.version.plan;
+    const { threshold, reliable, measures } = this.version.plan;
+    const [name] = this.measure.split("["); // without a histogram's bin
+    const crowd = measures.find((measure) => measure.name === name)?.people_to_learn;
+    const learning = crowd ? ` Learning the bound of ${name} takes about ${number(crowd)} people.` : "";
     switch (this.history.frames.at(-1)?.status) {
       case "suppressed":
+        if (!threshold) return `There have been too few people.${learning} A larger share would help.`;
         return `No group has reached the threshold of ${threshold} people in a window. ` +
-          `About ${reliable} are needed to show reliably. Longer windows, fewer groups or more epsilon would help.`;
+          `About ${reliable} are needed to show reliably.${learning} ` +
+          "Longer windows, fewer groups or more of the budget would help.";
       case "exhausted":
         return "The budget could not pay for these windows. An admin can raise it, or reset the breaker.";
       case "lost":
         return "These windows have no results: the metric was suspended, or their state was lost.";
       case "released":
+        if (crowd) return `This measure has no value in these windows.${learning}`;
         return "These windows are from a version that did not have this measure.";
       default:
         return "last" in this.history.range
@@ -75,7 +81,7 @@ export class Panel {
     const size = (row) => row.values?.[this.measure]?.value ?? -Number.MAX_VALUE;
     /** @type {import("./dom.js").Child[][]} */
     const rows = [...frame.rows].sort((a, b) => size(b[1]) - size(a[1])).slice(0, this.mostGroups).map(([group, row]) =>
-      [this.#label(group, row), ...measures.map((name) => row.values ? estimate(row.values[name]) : status("suppressed"))]);
+      [this.#label(group, row), ...measures.map((name) => cell(row, name))]);
     // A line needs its name even in a window where its group did not show.
     for (const group of this.chart.lines) {
       if (group !== undefined && !frame.rows.has(group)) {
@@ -87,7 +93,9 @@ export class Panel {
     if (rows.length === 0 && frame.status !== "released") {
       rows.push(["–", ...measures.map(() => status(/** @type {"lost"} */ (frame.status)))]);
     }
-    fill(this.groups, table(caption, [this.version.group_by?.join(" · ") ?? "", ...measures], rows, 1));
+    fill(this.groups,
+      table(caption, [this.version.group_by?.join(" · ") ?? "", ...measures], rows, 1),
+      footnotes([...frame.rows.values()]));
   }
 
   /**
@@ -126,10 +134,40 @@ export function estimate(v) {
   return h("span", {}, text(value), h("small", {}, ` ${interval}`));
 }
 
+/**
+ * Shows one of a row's values, with a mark if it runs low.
+ * @param {Row} row
+ * @param {string} measure
+ */
+export function cell(row, measure) {
+  if (!row.values) return status("suppressed");
+  const shown = estimate(row.values[measure]);
+  return row.bounds?.[measure]?.runs_low ? h("span", { title: statuses.low }, shown, " *") : shown;
+}
+
+/**
+ * Explains the marks in some rows, and says if their bounds are still rough.
+ * @param {Row[]} rows
+ */
+export function footnotes(rows) {
+  const bounds = rows.flatMap((row) => Object.entries(row.bounds ?? {}));
+  // For each measure that runs low, the map keeps the bound that most people passed.
+  const low = new Map(bounds.filter(([, bound]) => bound.runs_low).sort((a, b) => a[1].passed - b[1].passed));
+  const notes = [...low].map(([name, { passed, learned }]) => {
+    const who = passed ? `up to ${percent(passed)} of people` : "some people";
+    const bound = learned ? `its learned bound of ${number(learned)}` : "a bound";
+    return `* ${name} runs low: ${who} passed ${bound}, and count only up to it.`;
+  });
+  if (bounds.some(([, bound]) => bound.provisional)) {
+    notes.push("The bounds were learned from only a part of a period, so more people may have passed them.");
+  }
+  return notes.map((note) => h("p", { class: "muted" }, note));
+}
+
 /** @param {keyof typeof statuses} name */
 export const status = (name) => h("span", { class: "key", title: statuses[name] },
   h("i", { class: `status is-${name}` }),
-  name);
+  name === "low" ? "runs low" : name);
 
 /** Returns the key to a chart's marks. */
 export function chartKey() {
