@@ -7,7 +7,7 @@ datasets:
   - name: cdnow
     person: customer_id
     time: {field: date}
-    budget: {period: 1mo, epsilon: 2, delta: 1e-6}
+    budget: {period: 1mo, epsilon: 2, delta: 1e-6, accounting: zcdp}
     fields:
       number_of_cds: {class: internal, type: number}
       dollar_value: {class: internal, type: number}
@@ -16,7 +16,7 @@ metrics:
   - name: monthly_sales
     dataset: cdnow
     window: 1mo
-    epsilon: 1
+    share: 0.5
     measures:
       - {name: buyers, kind: people}
-      - {name: revenue, kind: sum, field: dollar_value, min_total: 0, max_total: 500}
+      - {name: revenue, kind: sum, field: dollar_value}

@@ -1,5 +1,5 @@
 # Daily revenue by country from the Online Retail data of Chen, Sain and Guo (UCI).
-# Only the United Kingdom has enough customers in a day to show.
+# Only the United Kingdom has enough customers in a day to show, and with about 80 it needs a large budget.
 #
 #   noisefloor run -c examples/online-retail.yaml --from 2010-12-01 --to 2010-12-24 online-retail/*.csv
 data_dir: data/online-retail
@@ -8,7 +8,7 @@ datasets:
   - name: retail
     person: CustomerID
     time: {field: InvoiceDate, zone: Europe/London}
-    budget: {period: 1d, epsilon: 4, delta: 1e-5}
+    budget: {period: 1d, epsilon: 4, delta: 1e-5, accounting: zcdp}
     fields:
       Country: {class: public}
       Quantity: {class: internal, type: number}
@@ -21,8 +21,7 @@ metrics:
     where: Quantity > 0  # returns are negative
     derive: {revenue: Quantity * UnitPrice}
     group_by: [Country]
-    epsilon: 3
-    max_cells: 1
+    share: 1
     measures:
       - {name: buyers, kind: people}
-      - {name: revenue, kind: sum, field: revenue, min_total: 0, max_total: 1500}
+      - {name: revenue, kind: sum, field: revenue}

@@ -9,7 +9,7 @@ datasets:
     person: customer
     time: {field: ordered_at, zone: Europe/Paris}
     k: 5
-    budget: {period: 1d, epsilon: 4, delta: 1e-5}
+    budget: {period: 1d, epsilon: 1, delta: 1e-5, accounting: zcdp}
     fields:
       country: {class: public}
       quantity: {class: internal, type: number}
@@ -23,8 +23,7 @@ metrics:
     derive: {revenue: quantity * price}
     group_by: [country]
     groups: [[DE], [FR], [IS]]  # Iceland has three customers, so it is listed as suppressed
-    epsilon: 2
-    max_cells: 1
+    share: 0.8
     measures:
       - {name: buyers, kind: people}
-      - {name: revenue, kind: sum, field: revenue, min_total: 0, max_total: 100}
+      - {name: revenue, kind: sum, field: revenue}

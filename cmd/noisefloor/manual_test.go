@@ -93,7 +93,9 @@ func checkExample(t *testing.T, text string) error {
 	case allSettingsOf[config.Dataset](example):
 		maps.Copy(dataset, example)
 	case allSettingsOf[config.Metric](example):
-		maps.Copy(whole["metrics"].([]any)[0].(map[string]any), example)
+		def := whole["metrics"].([]any)[0].(map[string]any)
+		delete(def, "epsilon") // since the example may give a share
+		maps.Copy(def, example)
 	default:
 		maps.Copy(whole, example)
 		delete(dataset, "archive") // which a cluster would refuse
@@ -258,7 +260,7 @@ func firstLineLacking(shown, printed string) string {
 type noisyNumber struct{ value, margin float64 }
 
 var (
-	numberInTable = regexp.MustCompile(`([\d.]+) ±([\d.]+)`)
+	numberInTable = regexp.MustCompile(`([\d.]+) (?:±([\d.]+)|\((-?[\d.]+) to ([\d.]+)\))(?: \*)?`)
 	numberInJSON  = regexp.MustCompile(`"value":([\d.]+),"low":([\d.]+),"high":([\d.]+)`)
 )
 
@@ -266,7 +268,13 @@ var (
 func splitNoise(line string) (numbers []noisyNumber, rest string) {
 	parse := func(text string) float64 { return Must(strconv.ParseFloat(text, 64)) }
 	for _, match := range numberInTable.FindAllStringSubmatch(line, -1) {
-		numbers = append(numbers, noisyNumber{value: parse(match[1]), margin: parse(match[2])})
+		n := noisyNumber{value: parse(match[1])}
+		if match[2] != "" {
+			n.margin = parse(match[2])
+		} else {
+			n.margin = (parse(match[4]) - parse(match[3])) / 2
+		}
+		numbers = append(numbers, n)
 	}
 	for _, match := range numberInJSON.FindAllStringSubmatch(line, -1) {
 		width := parse(match[3]) - parse(match[2])
@@ -280,24 +288,26 @@ func splitNoise(line string) (numbers []noisyNumber, rest string) {
 // sameButForNoise lets a value lie nine margins from the one that is shown, which
 // is within two of the truth. Seven margins are over 18 Laplace scales, so the
 // manual's twenty values fail by luck less than once in a million runs. A margin
-// is not random, except in how it is rounded.
+// follows from a bound, so where that is learned it need only be of the same order.
 func sameButForNoise(shown, printed string) bool {
 	want, shownRest := splitNoise(shown)
 	got, printedRest := splitNoise(printed)
 	return shownRest == printedRest && slices.EqualFunc(want, got, func(want, got noisyNumber) bool {
-		return math.Abs(got.value-want.value) <= 9*want.margin && math.Abs(got.margin-want.margin) <= 1
+		wider := max(got.margin, want.margin)
+		return math.Abs(got.value-want.value) <= 9*wider && wider <= 6*min(got.margin, want.margin)
 	})
 }
 
 func TestShownOutputMayDifferOnlyByNoise(t *testing.T) {
 	const shown = "start  people\n...\nFR     134 ±3\n"
 	for printed, lacking := range map[string]string{
-		"start people\nDE 88 ±3\nFR 129 ±3": "",
-		"start people\nFR 200 ±3":           "FR     134 ±3",
-		"start people\nFR 134 ±30":          "FR     134 ±3",
-		"start people\nDE 134 ±3":           "FR     134 ±3",
-		"FR 134 ±3\nstart people":           "FR     134 ±3",
-		"start buyers\nFR 134 ±3":           "start  people",
+		"start people\nDE 88 ±3\nFR 129 ±3":   "",
+		"start people\nFR 129 (126 to 136) *": "",
+		"start people\nFR 200 ±3":             "FR     134 ±3",
+		"start people\nFR 134 ±30":            "FR     134 ±3",
+		"start people\nDE 134 ±3":             "FR     134 ±3",
+		"FR 134 ±3\nstart people":             "FR     134 ±3",
+		"start buyers\nFR 134 ±3":             "start  people",
 	} {
 		Equal(t, "what is lacking from "+printed, firstLineLacking(shown, printed), lacking)
 	}

@@ -50,15 +50,17 @@ func (s spending) add(cell, customer string, amount float64) {
 	s[cell][customer] += amount
 }
 
-// agrees checks a row against the bounded truth. Noise passes 7.5 times its 95%
-// margin once in 5 billion draws, and these tests look at fewer than 200.
-func (s spending) agrees(t *testing.T, row sink.Row, cell string, most float64) {
-	var revenue float64
+// agrees checks a row against the truth, with each customer's total held to the bound
+// that the row gives. Noise passes 7.5 times its 95% margin once in 5 billion draws,
+// and these tests look at fewer than 200.
+func (s spending) agrees(t *testing.T, row sink.Row, cell string) {
+	truths := map[string]float64{}
 	for _, total := range s[cell] {
-		revenue += min(max(total, 0), most)
+		truths["buyers"] += min(1, cmp.Or(row.Bounds["buyers"].Learned, 1))
+		truths["revenue"] += min(total, row.Bounds["revenue"].Learned)
 	}
-	for name, truth := range map[string]float64{"buyers": float64(len(s[cell])), "revenue": revenue} {
-		if v := row.Values[name]; math.Abs(v.Value-truth) > 7.5*(v.High-v.Value+0.5) {
+	for name, truth := range truths {
+		if v, shows := row.Values[name]; !shows || math.Abs(v.Value-truth) > 7.5*((v.High-v.Low)/2+0.5) {
 			t.Errorf("%s: %s is %+v, and the truth %.2f", cell, name, v, truth)
 		}
 	}
@@ -74,33 +76,31 @@ func TestCDNOWAgreesWithAnIndependentCalculation(t *testing.T) {
 	rows := runExample(t, "cdnow.yaml", "--from", "1997-01-01", "--to", "1998-07-01", file)
 	Equal(t, "months", len(rows), 18)
 	for _, row := range rows {
-		truth.agrees(t, row, row.Start.Format("200601"), 500)
+		truth.agrees(t, row, row.Start.Format("200601"))
 	}
 }
 
 func TestOnlineRetailAgreesWithAnIndependentCalculation(t *testing.T) {
-	files, truth, firstCountry := realData(t, "online-retail/*.csv"), spending{}, map[string]string{}
+	files, truth := realData(t, "online-retail/*.csv"), spending{}
 	for _, file := range files {
 		for _, f := range Must(csv.NewReader(strings.NewReader(string(Must(os.ReadFile(file))))).ReadAll())[1:] {
 			quantity, day, price, customer, country := Must(strconv.ParseFloat(f[3], 64)), f[4][:10], Must(strconv.ParseFloat(f[5], 64)), f[6], f[7]
 			if customer == "" || quantity <= 0 {
 				continue
 			}
-			if firstCountry[day+customer] = cmp.Or(firstCountry[day+customer], country); firstCountry[day+customer] == country {
-				truth.add(day+" "+country, customer, quantity*price)
-			}
+			truth.add(day+" "+country, customer, quantity*price)
 		}
 	}
 	shown := map[string]bool{}
 	for _, row := range runExample(t, "online-retail.yaml", append([]string{"--from", "2010-12-01", "--to", "2010-12-24"}, files...)...) {
 		if cell := row.Start.Format("2006-01-02 ") + row.Group["Country"]; row.Status == sink.Released {
-			truth.agrees(t, row, cell, 1500)
+			truth.agrees(t, row, cell)
 			shown[cell] = true
 		}
 	}
 	for cell, customers := range truth {
-		// The threshold is 14 at a scale of 2/3, so luck hides 30 people once in 10^10.
-		if len(customers) < 5 && shown[cell] || len(customers) >= 30 && !shown[cell] {
+		// The threshold is about 20 at a deviation of about 3, so luck hides 60 people less than once in 10^10.
+		if len(customers) < 5 && shown[cell] || len(customers) >= 60 && !shown[cell] {
 			t.Errorf("%s has %d customers, and shown is %v", cell, len(customers), shown[cell])
 		}
 	}

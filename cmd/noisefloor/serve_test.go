@@ -145,7 +145,7 @@ func TestTheDemoHidesASmallGroupAndDrainsItsBudget(t *testing.T) {
 	t.Setenv("TMPDIR", t.TempDir())
 	p := launch("demo", "--listen", "127.0.0.1:0")
 	defer Kill(p.Cmd)
-	for _, pattern := range []string{`Germany +released +\d+ ±`, `Iceland +suppressed`, `(?s)epsilon 19[\d.]+ of 200 left.*epsilon 19[\d.]+ of 200 left`} {
+	for _, pattern := range []string{`Germany +released +\d+ `, `Iceland +suppressed`, `(?s) 9\d\.\d% left.* 9\d\.\d% left`} {
 		Eventually(t, pattern, func() bool { return regexp.MustCompile(pattern).MatchString(p.output.String()) })
 	}
 	Check(t, p.Process.Signal(os.Interrupt))

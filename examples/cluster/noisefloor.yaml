@@ -18,7 +18,7 @@ datasets:
   - name: web
     person: user
     time: {field: ts}
-    budget: {period: 1d, epsilon: 4, delta: 1e-9}
+    budget: {period: 1d, epsilon: 1, delta: 1e-9, accounting: zcdp}
     fields:
       page: {class: public}
     kafka: {brokers: ["kafka:9092"], topic: views}
@@ -28,6 +28,5 @@ metrics:
     dataset: web
     window: 5m
     group_by: [page]
-    epsilon: 2
-    max_cells: 20
-    measures: [{name: views, kind: count, max_events: 3}]
+    share: 0.5
+    measures: [{name: views, kind: count}]

@@ -110,12 +110,12 @@ func (v *visitor) show(ctx context.Context) error {
 	return err
 }
 
-// showBudget draws what is left as a bar. The demo's dataset always has a lifetime budget.
+// showBudget draws what is left as a bar. The demo's dataset always has a lifetime budget under zCDP.
 func (v *visitor) showBudget(b report.Budget) {
 	const width = 40
-	left := int(width * *b.LifetimeEpsilonLeft / *b.LifetimeEpsilon)
-	fmt.Fprintf(v.out, "budget [%s%s] epsilon %v of %v left, breaker %s\n",
-		strings.Repeat("#", left), strings.Repeat(".", width-left), *b.LifetimeEpsilonLeft, *b.LifetimeEpsilon, b.Breaker)
+	left := int(width * *b.LifetimeShareLeft)
+	fmt.Fprintf(v.out, "budget [%s%s] %.1f%% left, breaker %s\n",
+		strings.Repeat("#", left), strings.Repeat(".", width-left), 100**b.LifetimeShareLeft, b.Breaker)
 }
 
 func (v *visitor) call(ctx context.Context, method, path string, body []byte, out any) error {

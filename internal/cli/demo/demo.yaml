@@ -9,7 +9,7 @@ datasets:
     k: 5
     grace: 500ms
     # A lifetime budget, small enough to watch it drain in ten minutes.
-    budget: {epsilon: 200, delta: 1e-4}
+    budget: {epsilon: 200, delta: 1e-4, accounting: zcdp}
     fields:
       country: {class: public}
       page: {class: public}
@@ -23,18 +23,16 @@ metrics:
     window: 2s
     group_by: [country]
     groups: [[France], [Germany], [Iceland], [Japan], [Spain]]
-    epsilon: 0.5
-    max_cells: 1
+    share: 0.0025  # of the lifetime budget, for each window
     measures:
-      - {name: revenue, kind: sum, field: amount, min_total: 0, max_total: 100}
+      - {name: revenue, kind: sum, field: amount}
       - {name: shoppers, kind: people}
 
   - name: traffic
     dataset: shop
-    description: Page views. A visitor counts on at most two pages in a window.
+    description: Page views.
     window: 5s
     group_by: [page]
-    epsilon: 0.5
-    max_cells: 2
+    share: 0.002
     measures:
-      - {name: views, kind: count, max_events: 2}
+      - {name: views, kind: count}
