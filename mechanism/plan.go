@@ -63,6 +63,9 @@ func Calibrate(params Params) (*Plan, error) {
 	switch {
 	case slices.Max(p.scales) > largest:
 		return nil, &ParamError{-1, "epsilon", tooNoisy}
+	case slices.ContainsFunc(p.scales[1:], func(scale float64) bool { return !(scale > 0) }):
+		// An accumulator with no scale takes no draw, so no slip in the arithmetic may lead to one.
+		return nil, &ParamError{-1, "measures", "one of them would have no noise; choose less extreme weights and bounds"}
 	case p.Width() > maxWidth:
 		return nil, &ParamError{-1, "measures", fmt.Sprintf("they need %d accumulators, one for each bin, and a cell has at most %d; use fewer bins, or several metrics", p.Width(), maxWidth)}
 	case params.Law == Gaussian && params.Steps*p.Width() > maxGaussianDraws:
@@ -86,7 +89,12 @@ func (p *Plan) layOutMeasures(scaleFor scaleFunc, largest float64) *ParamError {
 		if owners[i] != i {
 			continue
 		}
-		scaleWithin := func(most int64, part float64) float64 { return scaleFor(most, part*weights[1+i]/total) }
+		// A part of a subnormal weight can round up by half. Lifting both by a power
+		// of two prevents that, and changes no digit of any other share.
+		const lift = 0x1p128
+		scaleWithin := func(most int64, part float64) float64 {
+			return scaleFor(most, part*(weights[1+i]*lift)/(total*lift))
+		}
 		l, scales, problem := layOut(m, largest, scaleWithin)
 		if problem != "" {
 			return &ParamError{i, "max", problem}

@@ -138,6 +138,9 @@ func (p *Plan) addTracks() *ParamError {
 	}
 
 	for i, m := range params.Measures {
+		if name := m.boundBeyondValues(); name != "" {
+			return &ParamError{i, name, "must be within ±1e18; leave it out to have no such bound, or use derive to change the unit"}
+		}
 		l := layout{owner: owners[i], track: trackOf[owners[i]]}
 		if m.Kind == Histogram {
 			l.edges = slices.Clone(m.Bins)
@@ -148,6 +151,22 @@ func (p *Plan) addTracks() *ParamError {
 		}
 	}
 	return nil
+}
+
+// boundBeyondValues names a typed bound that lies further out than any value can,
+// or returns "". Clamping to one would undo [window.Real]'s saturation, and an
+// interval or a bin that reached it could overflow.
+func (m Measure) boundBeyondValues() (name string) {
+	const furthest = 1e18
+	switch {
+	case m.Kind != Sum && m.Kind != Mean && m.Kind != Variance && m.Kind != Quantile:
+		return ""
+	case m.Max != window.Unbounded && math.Abs(m.Max) > furthest:
+		return "max"
+	case m.Min != -window.Unbounded && math.Abs(m.Min) > furthest:
+		return "min"
+	}
+	return ""
 }
 
 func (p Params) canBeTested(m Measure) bool {
@@ -297,7 +316,7 @@ func (p *Plan) divide(surveyShare float64) {
 	}
 	for i := range p.tracks {
 		t := &p.tracks[i]
-		t.share *= left / weights
+		t.share = left * (t.share / weights) // left/weights can overflow, where weights are tiny
 		if t.hidden {
 			t.share = thresholdShare
 		}

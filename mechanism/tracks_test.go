@@ -194,3 +194,35 @@ func TestMeasuresOfTheSameNumbersShareADraw(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyTheRatiosOfWeightsMatter(t *testing.T) {
+	typedMean := mechanism.Measure{Kind: mechanism.Mean, MaxEvents: 1, Max: 10}
+	typedVariance := mechanism.Measure{Kind: mechanism.Variance, MaxEvents: 1, Max: 10}
+	for name, params := range map[string]mechanism.Params{
+		"a learned sum":    learning(learned(mechanism.Sum)),
+		"a typed mean":     showing(1, typedMean),
+		"a typed variance": showing(1, typedVariance),
+	} {
+		want := planOf(t, params).Scale(0)
+		for _, weight := range []float64{5e-324, 1e-323, 1.5e-323, 1e-320, 1e-300, 1e6} {
+			params.Measures[0].Weight = weight
+			if got := planOf(t, params).Scale(0); !(math.Abs(got-want) < 1e-9*want) {
+				t.Errorf("%s, alone with a weight of %v, has noise of %v and not %v", name, weight, got, want)
+			}
+		}
+	}
+}
+
+func TestABoundBeyondEveryValueIsRefused(t *testing.T) {
+	const huge = 1.7e308
+	for _, kind := range []mechanism.Kind{mechanism.Sum, mechanism.Mean, mechanism.Variance, mechanism.Quantile} {
+		for _, ends := range [][2]float64{{huge, window.Unbounded}, {-window.Unbounded, -huge}, {-huge, huge}, {0, math.Inf(1)}} {
+			m := learned(kind)
+			m.Min = ends[0]
+			m.Max = ends[1]
+			if _, err := mechanism.Calibrate(learning(m)); err == nil {
+				t.Errorf("a %s from %v to %v was accepted", kind, m.Min, m.Max)
+			}
+		}
+	}
+}

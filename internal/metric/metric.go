@@ -206,8 +206,8 @@ func paramError(err error, def config.Metric) *config.Error {
 	if e.Measure < 0 {
 		return out
 	}
-	if e.Name == "max" && def.Measures[e.Measure].Kind == string(mechanism.Sum) {
-		out.Path = "max_total"
+	if (e.Name == "min" || e.Name == "max") && def.Measures[e.Measure].Kind == string(mechanism.Sum) {
+		out.Path = e.Name + "_total"
 	}
 	return out.Under("measures[%d]", e.Measure)
 }
