@@ -16,6 +16,9 @@ const (
 	// testing a count or a sum itself saved this share but hid far more cells: their
 	// bounds are many times what a usual person adds, and the threshold grows with the bound.
 	thresholdShare = 0.2
+	// What a person keeps of that count's allowance for later windows. With none, a
+	// crowd that comes in every window would count half as much in each, and soon be hidden.
+	thresholdReserve = 0.125
 
 	// A typed count is tested itself if one person can move it by at most this length.
 	// Its threshold is then as low as a count of people's would be, and free.
@@ -126,7 +129,11 @@ func (p *Plan) addTracks() *ParamError {
 	default:
 		// Nobody reads this count, so it needs no bound that fits the crowd. Each
 		// person spreads a length of 1 over their cells.
-		p.layout.Tracks = append(p.layout.Tracks, window.Track{Kind: window.People, Paced: true})
+		spread := window.Track{Kind: window.People, Paced: true}
+		if params.Steps == 0 { // a running total counts a person once in a group
+			spread.Reserve = thresholdReserve
+		}
+		p.layout.Tracks = append(p.layout.Tracks, spread)
 		p.tracks = append(p.tracks, track{lengths: []float64{1}, hidden: true})
 	}
 	for _, last := range []bool{false, true} {

@@ -57,6 +57,9 @@ type Track struct {
 	// Paced lets each window but the last take at most half of what a person has
 	// left, so that nobody is cut off at once late in a scope.
 	Paced bool
+	// Reserve is a share of a Paced allowance that is set aside, and freed evenly as
+	// the scope goes by. Someone who is in every window then has some for each.
+	Reserve float64
 }
 
 // Parts returns how many allowances a person has in the track.

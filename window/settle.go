@@ -9,6 +9,8 @@ import (
 type Closing struct {
 	Through int64 `json:"through"`        // all that start earlier
 	Last    bool  `json:"last,omitempty"` // the scope has no later one
+
+	Ahead float64 `json:"ahead,omitempty"` // the share of the scope that is still to come
 }
 
 // pace returns the share of what a person has left that the closing may take.
@@ -107,7 +109,7 @@ func (w *Waiting) settlePerson(c Closing, limits []Limit) {
 		t := &w.tracks[i]
 		w.offer(t, limits[i].Centre)
 		if t.fits(limits[i]) {
-			w.bound(t, limits[i], c.pace(t))
+			w.bound(t, limits[i], c)
 		}
 		w.noteOffer(t, c)
 	}
@@ -138,10 +140,10 @@ func (t *track) fits(l Limit) bool {
 //
 // Someone who offers too much is scaled down, by one weight in all these cells and
 // in every part. So they keep their shape, and a mean of their values stays as it was.
-func (w *Waiting) bound(t *track, l Limit, pace float64) {
+func (w *Waiting) bound(t *track, l Limit, c Closing) {
 	weight := 1.0
 	for part, length := range l.Lengths {
-		weight = min(weight, w.mostWeight(t, part, length, pace))
+		weight = min(weight, w.mostWeight(t, part, length, c))
 	}
 	const hair = 0x1p-20
 	if weight < 1-hair {
@@ -165,10 +167,12 @@ func (w *Waiting) allowance() int64 {
 }
 
 // mostWeight returns the greatest weight, up to 1, at which the person's offer in one
-// part takes no more than a share of what they have left.
-func (w *Waiting) mostWeight(t *track, part int, length, share float64) float64 {
+// part takes no more than the closing may of what they have left.
+func (w *Waiting) mostWeight(t *track, part int, length float64, c Closing) float64 {
 	p := &w.person
-	room := share * float64(w.allowance()-p.head[t.spent+part])
+	left := float64(w.allowance() - p.head[t.spent+part])
+	reserved := t.Reserve * c.Ahead * float64(w.allowance())
+	room := c.pace(t) * max(left-reserved, 0)
 	units := float64(w.layout.Unit) / length
 	// At a weight x, what is spent grows by square·x² + linear·x.
 	var square, linear float64

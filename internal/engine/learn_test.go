@@ -254,3 +254,21 @@ func TestATotalRunsLowWhereManyPassItsBound(t *testing.T) {
 		}
 	}
 }
+
+func TestACrowdThatComesInEveryWindowShowsAllDay(t *testing.T) {
+	const shop = "k: 5, budget: {period: 1d, epsilon: 8, delta: 1e-5, accounting: zcdp}"
+	const typed = "name: hourly, window: 1h, share: 0.9, max_cells: 24, measures: [{name: revenue, kind: sum, field: amount, max_total: 10}]"
+	const people = 300
+	r := newRig(t, Shop(shop, typed))
+	r.clock.Set("0h")
+	r.restart()
+	for hour := range 24 {
+		var events strings.Builder
+		for person := range people {
+			events.WriteString(purchase(fmt.Sprint(person), At(fmt.Sprint(hour, "h")), 10))
+		}
+		r.send(events.String())
+		r.advance(fmt.Sprint(hour+1, "h10s"))
+		isNear(t, fmt.Sprint("the revenue at hour ", hour), r.rows("hourly")[hour].Values["revenue"].Value, 10*people, 0.001)
+	}
+}

@@ -72,7 +72,9 @@ func (l *Live) learn(at int64) {
 }
 
 func (l *Live) closing(w window.Span) window.Closing {
-	return window.Closing{Through: w.End, Last: w.End == l.metric.Scopes.At(w.Start).End}
+	scope := l.metric.Scopes.At(w.Start)
+	ahead := float64(scope.End-w.End) / float64(scope.End-scope.Start)
+	return window.Closing{Through: w.End, Last: w.End == scope.End, Ahead: ahead}
 }
 
 // Next returns the survey that must be taken before a window closes, if any is left.
