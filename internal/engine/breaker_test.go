@@ -2,6 +2,7 @@ package engine_test
 
 import (
 	"fmt"
+	"math"
 	"testing"
 	"time"
 
@@ -105,16 +106,21 @@ func TestATrippedBreakerTakesNoEventAndChargesNothing(t *testing.T) {
 	r.hasSpent(0)
 }
 
-func TestAWindowLongerThanThePeriodChargesEachPeriodDouble(t *testing.T) {
-	r := started(t, Shop("k: 5, max_catchup: 9d, budget: {period: 1d, epsilon: 4, delta: 1e-5}",
-		"name: weekly, window: 1w, epsilon: 1, delta: 1e-6, measures: [{name: people, kind: people}]"))
-	r.advance("169h")
-	b := r.budget()
-	Equal(t, "the lifetime", []float64{b.LifetimeEpsilonSpent, b.LifetimeDeltaSpent}, []float64{1, 1e-6})
-	Equal(t, "periods charged", len(b.Periods), 7)
-	for _, p := range b.Periods {
-		if p.EpsilonSpent != 2 || p.DeltaSpent < 3.718281e-6 || p.DeltaSpent > 3.718282e-6 {
-			t.Errorf("a period was charged %+v, not (2, (1 + e) delta)", p)
+func TestAWindowLongerThanThePeriodChargesEachPeriodDoubleIfCellsCanSwap(t *testing.T) {
+	for groups, want := range map[string]struct{ epsilon, delta float64 }{
+		"[page]": {2, (1 + math.E) * 1e-6},
+		"[]":     {1, 1e-6},
+	} {
+		r := started(t, Shop("k: 5, max_catchup: 9d, budget: {period: 1d, epsilon: 4, delta: 1e-5}",
+			counting("weekly", "window: 1w, epsilon: 1, delta: 1e-6, group_by: "+groups)))
+		r.advance("169h")
+		b := r.budget()
+		Equal(t, "the lifetime", []float64{b.LifetimeEpsilonSpent, b.LifetimeDeltaSpent}, []float64{1, 1e-6})
+		Equal(t, "periods charged", len(b.Periods), 7)
+		for _, p := range b.Periods {
+			if p.EpsilonSpent != want.epsilon || p.DeltaSpent < want.delta || p.DeltaSpent > want.delta+1e-12 {
+				t.Errorf("grouped by %s, a period was charged %+v, not %+v", groups, p, want)
+			}
 		}
 	}
 }
