@@ -251,7 +251,7 @@ func addTo(periods map[int64]Spending, start int64, holder string, c Cost) {
 // is no way back once rho has been charged: the ledger then stays with zCDP.
 func (l *Ledger) SetLimit(limit Limit) {
 	old := l.account.Limit
-	limit.ZCDP = limit.ZCDP || l.account.Lifetime.Total().Rho > 0
+	limit.ZCDP = limit.ZCDP || l.HasRho()
 	raised := !limit.Period.Within(old.Period) || !limit.Lifetime.Within(old.Lifetime)
 	if l.account.Breaker.ForDelta {
 		raised = limit.Period.Delta > old.Period.Delta || limit.Lifetime.Delta > old.Lifetime.Delta

@@ -16,6 +16,18 @@ func (l *Ledger) IsBasic(start int64) bool {
 	return spent.Epsilon > 0 || until != nil && start < *until && spent.Rho == 0
 }
 
+// HasRho reports whether any rho has been charged, after which the ledger cannot go back
+// to basic accounting. A period can hold rho while the lifetime has none, since it
+// converts the last scopes that were priced in epsilon.
+func (l *Ledger) HasRho() bool {
+	for _, spent := range l.periods {
+		if spent.Total().Rho > 0 {
+			return true
+		}
+	}
+	return l.account.Lifetime.Total().Rho > 0
+}
+
 // KeepBasic keeps the periods that start before a time in (epsilon, delta), unless
 // they have been charged rho. It is for a ledger that has moved to zCDP while
 // scopes that were priced in epsilon are still open.

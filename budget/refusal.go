@@ -47,6 +47,10 @@ func (r *Refusal) Error() string {
 	if r.Need.Rho > 0 && r.Need.Within(r.Left) {
 		return fmt.Sprintf("%s has spent over half of its delta, and zCDP needs that half to convert rho%s; raise its delta", budget, r.holders())
 	}
+	if r.ForDelta && r.Limit.Rho > 0 {
+		return fmt.Sprintf("%s has delta %v left of the %v that is for hiding small groups, and this needs %v%s; ask for a smaller share or delta, or raise the budget's delta",
+			budget, r.Left.Delta, r.Limit.Delta, r.Need.Delta, r.holders())
+	}
 	short := "epsilon"
 	var need, left, limit fmt.Stringer = r.Need.Epsilon, r.Left.Epsilon, r.Limit.Epsilon
 	if r.Need.Epsilon <= r.Left.Epsilon {

@@ -124,6 +124,9 @@ func printBudget(w io.Writer, b report.Budget) error {
 		if p.Delta > 0 {
 			fmt.Fprintf(w, "Its delta: %.4g spent, %.4g reserved and %.4g free, of %.4g.\n", p.DeltaSpent, p.DeltaReserved, p.DeltaFree, p.Delta)
 		}
+		if p.Rho > 0 {
+			fmt.Fprintln(w, thresholdDeltaWords(*p))
+		}
 		err = errors.Join(err, printHoldings(w, p.Holders, p.Rho > 0))
 	}
 	if len(b.Periods) == 0 {
@@ -139,7 +142,11 @@ func printBudget(w io.Writer, b report.Budget) error {
 	for _, c := range b.Periods[max(0, len(b.Periods)-shown):] {
 		amounts := []string{plain(c.EpsilonSpent)}
 		if isZCDP {
-			amounts = []string{budget.Percent(c.ShareSpent), report.Rounded(c.RhoSpent), report.Rounded(c.EpsilonSpent)}
+			rho := "basic"
+			if c.RhoSpent > 0 {
+				rho = report.Rounded(c.RhoSpent)
+			}
+			amounts = []string{budget.Percent(c.ShareSpent), rho, report.Rounded(c.EpsilonSpent)}
 		}
 		lines = append(lines, slices.Concat([]string{"  " + at(c.Start)}, amounts, []string{fmt.Sprintf("%.4g", c.DeltaSpent)}))
 	}
@@ -155,12 +162,24 @@ func periodWords(p report.Period) string {
 		report.Rounded(p.EpsilonSpent), plain(p.Epsilon), report.Rounded(p.EpsilonSpent+p.EpsilonReserved))
 }
 
+// thresholdDeltaWords says why a period under zCDP has spent more delta than its
+// holders have, and whether delta would run out before the share that is free.
+func thresholdDeltaWords(p report.Period) string {
+	words := "Half of delta converts rho to epsilon, from the first charge on, and half pays for hiding small groups."
+	if share, isScarce := p.ShareWithDelta(); isScarce {
+		words += fmt.Sprintf("\nThat leaves delta for a share of only %s. To use all that is free, raise delta.", budget.Percent(share))
+	}
+	return words
+}
+
 func lifetimeRhoWords(b report.Budget) string {
 	words := "Lifetime: rho " + report.Rounded(b.LifetimeRhoSpent) + " spent"
 	if b.LifetimeBasicEpsilon > 0 {
-		words += fmt.Sprintf(", beside epsilon %s under basic accounting", plain(b.LifetimeBasicEpsilon))
+		words += fmt.Sprintf(", and epsilon %s under basic accounting. Together they amount", plain(b.LifetimeBasicEpsilon))
+	} else {
+		words += ", which amounts"
 	}
-	words += fmt.Sprintf(", which amounts to epsilon %s and delta %.4g", report.Rounded(b.LifetimeEpsilonSpent), b.LifetimeDeltaSpent)
+	words += fmt.Sprintf(" to epsilon %s and delta %.4g", report.Rounded(b.LifetimeEpsilonSpent), b.LifetimeDeltaSpent)
 	if b.LifetimeShareLeft == nil {
 		return words + ", with no lifetime limit."
 	}

@@ -129,7 +129,7 @@ func listMetrics(cmd *cobra.Command, c *client, _ string) error {
 	if err := c.call(cmd.Context(), http.MethodGet, "/v1/metrics", nil, &list); err != nil {
 		return err
 	}
-	lines := [][]string{{"name", "dataset", "window", "cost", "version", "state", "owner", "description"}}
+	lines := [][]string{{"name", "dataset", "window", "epsilon", "version", "state", "owner", "description"}}
 	for _, m := range list.Metrics {
 		lines = append(lines, []string{m.Name, m.Dataset, m.Window, costOf(m), strconv.Itoa(m.Number), m.State, m.Owner, m.Description})
 	}
@@ -141,7 +141,7 @@ func showMetric(cmd *cobra.Command, c *client, name string) error {
 	if err := c.call(cmd.Context(), http.MethodGet, "/v1/metrics/"+url.PathEscape(name), nil, &m); err != nil {
 		return err
 	}
-	definition, err := yaml.Marshal(m.Metric)
+	definition, err := yaml.Marshal(m.Definition())
 	if err != nil {
 		return err
 	}
@@ -161,10 +161,11 @@ func showMetric(cmd *cobra.Command, c *client, name string) error {
 	return rows.WriteGrid(w, lines)
 }
 
-// costOf says what a metric spends, as its definition gives that.
+// costOf gives the epsilon of each of a metric's scopes. Where that follows from a
+// share, or from rho, it adds the share, since that is what adds up.
 func costOf(m report.Metric) string {
-	if m.Epsilon > 0 && m.Plan.Rho == 0 {
+	if m.Share == nil && m.Plan.Rho == 0 {
 		return plain(m.Epsilon) + " per " + m.Plan.Per
 	}
-	return budget.Percent(m.Plan.Share) + " of the budget"
+	return fmt.Sprintf("%s per %s (%s of the budget)", report.Rounded(m.Plan.Epsilon), m.Plan.Per, budget.Percent(m.Plan.Share))
 }

@@ -37,8 +37,13 @@ func (r *Run) Price() report.Cost { return r.dataset.Budget.price(r.bills()) }
 func (u Budget) Settings() *config.Dataset {
 	u.d.mu.Lock()
 	defer u.d.mu.Unlock()
-	settings := *u.d.Policy().Dataset
-	settings.Budget = u.d.account.Budget()
+	return u.d.presentSettings()
+}
+
+// presentSettings is [Budget.Settings] for a caller that holds the dataset's lock.
+func (d *Dataset) presentSettings() *config.Dataset {
+	settings := *d.Policy().Dataset
+	settings.Budget = d.account.Budget()
 	return &settings
 }
 

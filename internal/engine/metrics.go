@@ -94,7 +94,11 @@ func (ms Metrics) Report(name string) (r report.Metric, err error) {
 }
 
 func (ms Metrics) reportVersion(d *Dataset, v *catalog.Version) report.Version {
-	r := v.Report(ms.e.Now().Unix())
+	var present config.Budget
+	if d != nil {
+		present = d.account.Budget()
+	}
+	r := v.Report(ms.e.Now().Unix(), present)
 	if r.State != report.Running {
 		return r
 	}

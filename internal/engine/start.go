@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/noisefloor-dp/noisefloor/internal/config"
 	"github.com/noisefloor-dp/noisefloor/internal/engine/catalog"
 	"github.com/noisefloor-dp/noisefloor/internal/metric"
 	"github.com/noisefloor-dp/noisefloor/internal/store"
@@ -132,7 +133,7 @@ func (d *Dataset) mustMove(v *catalog.Version) bool {
 func (s *start) makeWay(b *store.Batch) (moving map[*Dataset]bool) {
 	proposals := slices.Clone(s.proposals)
 	for _, v := range s.renewals {
-		if m, mistake := metric.CompileIn(s.Config(), v.Definition); mistake == nil { // renew deals with a mistake
+		if m, mistake := s.recompile(v); mistake == nil { // renew deals with a mistake
 			proposals = append(proposals, s.propose(m, v.Owner))
 		}
 	}
@@ -189,11 +190,18 @@ func (s *start) replace(b *store.Batch, p catalog.Proposal, mayWait bool) error 
 	return err
 }
 
+// recompile compiles a metric that came through the API as that would: for its share
+// of the budget as it stands, which an admin may have changed from the file's.
+func (s *start) recompile(v *catalog.Version) (*metric.Metric, *config.Error) {
+	return metric.Compile(v.Definition, s.Dataset(v.Dataset()).presentSettings())
+}
+
 // renew registers a metric again under its dataset's new settings, or ends it. A move
-// to zCDP can wait, so that is refused rather than end a metric.
+// to zCDP that can still be undone is refused rather than end a metric. One that
+// cannot must go on, since only a running service can change or delete the metric.
 func (s *start) renew(b *store.Batch, old *catalog.Version) error {
 	var err error
-	if m, mistake := metric.CompileIn(s.Config(), old.Definition); mistake != nil {
+	if m, mistake := s.recompile(old); mistake != nil {
 		err = mistake
 	} else {
 		err = s.replace(b, s.propose(m, old.Owner), true)
@@ -201,7 +209,7 @@ func (s *start) renew(b *store.Batch, old *catalog.Version) error {
 	if err == nil {
 		return nil
 	}
-	if s.Dataset(old.Dataset()).mustMove(old) {
+	if d := s.Dataset(old.Dataset()); d.mustMove(old) && d.account.CanGoBack() {
 		return fmt.Errorf("metric %s, of %s, cannot move to zcdp: %w; or put back accounting: basic, and change or delete it first", old.Name(), old.Owner, err)
 	}
 	s.Log.Error("a metric has ended, because the configuration no longer allows it", "metric", old.Name(), "why", err)

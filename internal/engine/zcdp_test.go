@@ -268,3 +268,88 @@ func TestARestoredBackupGivesNoRhoBack(t *testing.T) {
 	Contains(t, r.recover(false), "Charged rho 0.07042")
 	near(t, "the share left", *r.budget().LifetimeShareLeft, 0.7)
 }
+
+func TestAnAnalystsQueriesAddUpInRho(t *testing.T) {
+	r := started(t, Shop("k: 5, "+zcdpDay+keepsArchive))
+	r.send(Crowd("a", 400, At("-2h"), "/"))
+	ann := catalog.Owner{Name: "ann", Analyst: true, Share: 0.3}
+	_, err := r.askAs(ann, counting("tiny", "window: 1d, share: 0.0009"), "-24h", "0h")
+	Contains(t, err, "a thousandth")
+	for range 3 {
+		a := Must(r.askAs(ann, counting("asked", "window: 1d"), "-24h", "0h"))
+		Equal(t, "the rows", Brief(a.Releases[0].Rows()), "00:00 people=400")
+		near(t, "the share that it cost", a.Cost.Share, 0.1)
+	}
+	r.restart()
+	_, err = r.askAs(ann, counting("asked", "window: 1d, share: 0.001"), "-24h", "0h")
+	Contains(t, err, "ann may use 30%")
+	near(t, "the share spent", r.budget().Periods[0].ShareSpent, 0.3)
+}
+
+func TestAQueryAcrossPeriodsChargesEachMoreThanTheLifetime(t *testing.T) {
+	r := started(t, Shop("k: 5, "+zcdpDay+keepsArchive))
+	Must(r.askAs(admin, counting("asked", "window: 1w, group_by: [page], noise: laplace, share: 0.2"), "-168h", "0h"))
+	b := r.budget()
+	Equal(t, "the periods charged", len(b.Periods), 7)
+	for _, day := range b.Periods {
+		near(t, "a day's share", day.ShareSpent, 0.2)
+		near(t, "a day's rho", day.RhoSpent, 4*b.LifetimeRhoSpent)
+	}
+}
+
+func TestABackfillInRhoPaysOnceForEachPeriod(t *testing.T) {
+	for _, by := range []catalog.Owner{admin, {Name: "ann", Analyst: true, Share: 0.5}} {
+		r := started(t, Shop("k: 5, "+zcdpDay+keepsArchive))
+		r.send(Crowd("a", 400, At("-2h"), "/"), Crowd("a", 300, At("8h"), "/"))
+		Check(t, r.register(counting("hourly", "window: 12h, share: 0.5, backfill_from: 2026-03-01"), by))
+		r.restart()
+		r.advance("24h1m")
+		r.shows("00:00 suppressed; 12:00 people=400; 00:00 people=300; 12:00 suppressed")
+		near(t, "the lifetime, which is one day's budget", r.budget().LifetimeEpsilonSpent, 4)
+	}
+}
+
+func TestAMetricsShareIsShownOfTheBudgetAsItStands(t *testing.T) {
+	for _, budget := range []string{basicDay, zcdpDay} {
+		r := started(t, Shop("k: 5, "+budget, counting("hourly", "window: 1h")))
+		Check(t, r.setEpsilon(2))
+		near(t, "the metric's share", Must(r.Metrics.Report("hourly")).Plan.Share, r.budget().Period.ShareReserved)
+	}
+}
+
+func TestRenewedMetricsTakeTheirSharesOfTheBudgetAsItStands(t *testing.T) {
+	r := started(t, Shop("k: 5, "+zcdpDay))
+	Check(t, r.setEpsilon(2))
+	for _, settings := range several(4, "window: 1h, share: 0.25") {
+		m := Must(r.Metrics.Compile(r.compile(settings).Definition))
+		Must(r.Metrics.Register(t.Context(), m, admin))
+	}
+	r.yaml = Shop("k: 6, " + zcdpDay)
+	r.restart()
+	Equal(t, "the metrics", r.Metrics.Names(), []string{"m0", "m1", "m2", "m3"})
+	near(t, "what they reserve", r.budget().Period.ShareReserved, 1)
+}
+
+func TestAReportedMetricAlwaysHasAnEpsilon(t *testing.T) {
+	for budget, want := range map[string]float64{basicDay: 0.4, zcdpDay: 1.124} {
+		r := started(t, Shop("k: 5, "+budget, counting("hourly", "window: 1h"), counting("typed", "window: 1h, epsilon: 1")))
+		m := Must(r.Metrics.Report("hourly"))
+		Equal(t, "the epsilon, in thousandths", math.Round(1000*m.Epsilon), math.Round(1000*want))
+		Equal(t, "the share", m.Share, new(0.1))
+		Equal(t, "a typed epsilon", Must(r.Metrics.Report("typed")).Epsilon, 1)
+	}
+}
+
+func TestARaiseSaysWhatShareItsDeltaPaysFor(t *testing.T) {
+	r := started(t, Shop("k: 5, "+zcdpDay, counting("hourly", "window: 1h, share: 1")))
+	_, isScarce := r.budget().Period.ShareWithDelta()
+	Equal(t, "whether delta is scarce before the raise", isScarce, false)
+	Check(t, r.setEpsilon(8))
+	share, isScarce := r.budget().Period.ShareWithDelta()
+	Equal(t, "whether it is after", isScarce, true)
+	near(t, "the share that it pays for", share, 0.5)
+
+	m := Must(r.Metrics.Compile(r.compile(counting("more", "window: 1h, share: 0.7")).Definition))
+	_, err := r.Metrics.Register(t.Context(), m, admin)
+	Contains(t, err, "5e-06 left of the 1e-05 that is for hiding small groups", "raise the budget's delta")
+}

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/noisefloor-dp/noisefloor/budget"
+	"github.com/noisefloor-dp/noisefloor/internal/config"
 	"github.com/noisefloor-dp/noisefloor/internal/engine/report"
 	"github.com/noisefloor-dp/noisefloor/window"
 )
@@ -109,6 +110,26 @@ func isInside(scope, period window.Span) bool {
 
 // Rate returns what the metric adds to the lifetime totals as time goes by.
 func (m *Metric) Rate() report.Rate { return report.RateOf(m.Scopes.Size, m.Price.Inside) }
+
+// Under returns a copy of the metric that explains its cost as a part of another
+// budget, such as the one that an admin has set since. Its price stays what it was.
+func (m *Metric) Under(b config.Budget) *Metric {
+	dataset := *m.Dataset
+	dataset.Budget = b
+	under := *m
+	under.Dataset = &dataset
+	return &under
+}
+
+// EpsilonUnder returns what one scope of a metric that gave a share amounts to alone.
+func (t Terms) EpsilonUnder(b config.Budget) float64 {
+	if t.Rho == 0 {
+		return t.Epsilon
+	}
+	limit, _ := b.Limit()                       // checked when it was given
+	price, _ := budget.NewRhoPrice(t.Rho, 0, 1) // the terms have been priced before
+	return limit.Loss(price.Inside).Epsilon.Float()
+}
 
 // limit returns the budget that the metric was compiled under.
 func (m *Metric) limit() budget.Limit {

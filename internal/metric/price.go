@@ -22,8 +22,10 @@ const mostRho = mechanism.MaxEpsilon * mechanism.MaxEpsilon / 2
 // fixed, so that a definition has the same terms on any day.
 var calendarFrom = time.Date(2026, time.January, 1, 0, 0, 0, 0, time.UTC)
 
-// share returns the part of the budget that a definition with no epsilon asks for.
-func (m *Metric) share() float64 { return *cmp.Or(m.Definition.Share, new(defaultShare)) }
+// ShareAsked returns the part of the budget that a definition with no epsilon asks for.
+func ShareAsked(def config.Metric) float64 { return *cmp.Or(def.Share, new(defaultShare)) }
+
+func (m *Metric) share() float64 { return ShareAsked(m.Definition) }
 
 // price settles what a scope spends, and calibrates the plan to that. The price is
 // made from the plan's own parameters, so what is charged is what is spent.

@@ -192,11 +192,15 @@ func (a *Account) local(t int64) string {
 
 // explain gives a refusal the dataset's name and zone.
 func (a *Account) explain(err error) error {
-	if refusal, ok := errors.AsType[*budget.Refusal](err); ok {
-		refusal.Zone = a.Dataset.Time.Zone.Location
-		return fmt.Errorf("dataset %s: %w", a.Dataset.Name, err)
+	refusal, ok := errors.AsType[*budget.Refusal](err)
+	if !ok {
+		return err
 	}
-	return err
+	refusal.Zone = a.Dataset.Time.Zone.Location
+	if refusal.Cause == budget.CausePeriod && a.Limit().ZCDP && a.ledger.IsBasic(refusal.Period) {
+		return fmt.Errorf("dataset %s: %w. That period is from before the move to zCDP, so rho is charged there as epsilon, which is dearer; a smaller share may fit", a.Dataset.Name, err)
+	}
+	return fmt.Errorf("dataset %s: %w", a.Dataset.Name, err)
 }
 
 func at(t int64) *time.Time { return new(time.Unix(t, 0).UTC()) }

@@ -50,7 +50,11 @@ func (a *Account) Report(live []*catalog.Version) report.Budget {
 		r.LifetimeDeltaLeft = new(limit.Minus(spent).Delta.Float())
 	}
 	// The file can lower a lifetime budget below what is spent, but the promise cannot follow it there.
-	r.Promise = report.PromiseOf(a.Dataset.Budget.Period.Size, budget.Limit{Period: account.Limit.Period, Lifetime: limit.Max(spent), ZCDP: account.Limit.ZCDP})
+	promised := account.Limit
+	promised.Lifetime = limit.Max(spent)
+	// Until a move to zCDP has taken effect, the periods to come still add up in epsilon.
+	promised.ZCDP = promised.ZCDP && !a.isMoving()
+	r.Promise = report.PromiseOf(a.Dataset.Budget.Period.Size, promised)
 	if account.Limit.ZCDP {
 		a.reportRho(&r)
 	}
@@ -201,6 +205,9 @@ func (a *Account) lifetimeHoldings(owners map[string]catalog.Owner) []report.Hol
 		holding := a.holding(h, owners)
 		if limit.Lifetime.Epsilon != budget.Unlimited().Epsilon {
 			holding.ShareSpent = limit.InLifetime(h.Spent).ShareOf(room)
+		}
+		if limit.ZCDP {
+			holding.BasicEpsilon = h.Spent.Epsilon.Float()
 		}
 		out = append(out, holding)
 	}

@@ -108,12 +108,14 @@ func (a *Account) checkShare(next *catalog.Version, replaced []*catalog.Version)
 		return err
 	}
 	first := periods.At(next.From)
-	starts := []int64{first.Start, first.End}
+	starts := []int64{first.Start, first.End, max(a.BasicUntil(), first.Start)}
 	for _, r := range a.ledger.Account().Reservations {
 		starts = append(starts, max(r.From, first.Start))
 	}
 	for _, start := range starts {
-		err = cmp.Or(err, a.fitsPeriodShare(next.Owner, start, next.PeriodCost, replaced))
+		// A basic period converts each charge of rho apart, so it keeps more than their sum would cost.
+		kept := a.ledger.Kept(start, a.reservation(next))
+		err = cmp.Or(err, a.fitsPeriodShare(next.Owner, start, kept, replaced))
 	}
 	return err
 }

@@ -4,14 +4,20 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/noisefloor-dp/noisefloor/internal/config"
 	"github.com/noisefloor-dp/noisefloor/internal/engine/report"
 	"github.com/noisefloor-dp/noisefloor/internal/metric"
 	"github.com/noisefloor-dp/noisefloor/internal/store/audit"
 )
 
-// Report describes the version to a reader.
-func (v *Version) Report(now int64) report.Version {
+// Report describes the version to a reader, with its cost as a part of the present budget.
+func (v *Version) Report(now int64, present config.Budget) report.Version {
 	r := report.Version{Metric: v.Definition, Number: v.Number, Owner: v.Owner.String(), State: report.Ended, Registered: v.Registered}
+	r.Epsilon = v.Definition.Epsilon
+	if r.Epsilon == 0 {
+		r.Share = new(metric.ShareAsked(v.Definition))
+		r.Epsilon = v.Terms.EpsilonUnder(present)
+	}
 	if v.Succeeded() {
 		r.Until = new(time.Unix(v.Until, 0).UTC())
 	}
@@ -21,7 +27,7 @@ func (v *Version) Report(now int64) report.Version {
 	r.State = string(v.State(now))
 	r.OpenFrom = new(time.Unix(v.Closed, 0).UTC())
 	r.NextDue = new(v.Due().UTC())
-	r.Plan = new(v.Metric().Explain(v.PeriodCost))
+	r.Plan = new(v.Metric().Under(present).Explain(v.PeriodCost))
 	return r
 }
 

@@ -93,6 +93,7 @@ type Holding struct {
 	ShareSpent      float64 `json:"share_spent,omitempty" doc:"From 0 to 1, if the budget has a limit"`
 	ShareReserved   float64 `json:"share_reserved,omitempty"`
 	RhoSpent        float64 `json:"rho_spent,omitempty"`
+	BasicEpsilon    float64 `json:"basic_epsilon,omitempty" doc:"Under zCDP, the part of epsilon_spent that basic accounting charged to the lifetime"`
 }
 
 // Charge is what one period has been charged.
@@ -123,6 +124,13 @@ func (p Period) free() string {
 	return fmt.Sprintf("epsilon %v of %v free in this period", p.EpsilonFree, p.Epsilon) + scarceDelta(p.EpsilonFree/p.Epsilon, p.DeltaFree, p.Delta)
 }
 
+// ShareWithDelta returns the largest share that the free delta of a period under zCDP
+// pays for, and whether that is less than the share that is free.
+func (p Period) ShareWithDelta() (share float64, isScarce bool) {
+	share = min(p.DeltaFree/(p.Delta/2), 1)
+	return share, share < p.ShareFree*(1-rounding)
+}
+
 func (b Budget) lifetimeLeft() string {
 	words := fmt.Sprintf("epsilon %v of %v left for its lifetime", *b.LifetimeEpsilonLeft, *b.LifetimeEpsilon)
 	share := *b.LifetimeEpsilonLeft / *b.LifetimeEpsilon
@@ -135,7 +143,11 @@ func (b Budget) lifetimeLeft() string {
 	if b.LifetimeDelta == nil {
 		return words
 	}
-	return words + scarce(share, *b.LifetimeDeltaLeft, *b.LifetimeDelta)
+	left := *b.LifetimeDeltaLeft
+	if b.LifetimeShareLeft != nil && b.LifetimeRhoSpent == 0 { // the first rho will take the half that converts it
+		left = max(left-*b.LifetimeDelta/2, 0)
+	}
+	return words + scarce(share, left, *b.LifetimeDelta)
 }
 
 // scarceThresholdDelta is scarceDelta under zCDP, where thresholds have half of delta.
@@ -143,9 +155,11 @@ func scarceThresholdDelta(rhoShare, left, limit float64) string {
 	return scarceDelta(rhoShare, min(left, limit/2), limit/2)
 }
 
+// rounding is how far two shares may differ, and still count as the same.
+const rounding = 1e-6
+
 // scarceDelta says how much delta is left, if that is a smaller share than of epsilon.
 func scarceDelta(epsilonShare, left, limit float64) string {
-	const rounding = 1e-6
 	if limit == 0 || left/limit >= epsilonShare*(1-rounding) {
 		return ""
 	}

@@ -25,6 +25,9 @@ type Metric struct {
 // Version is one definition of a metric.
 type Version struct {
 	config.Metric
+	// Epsilon hides the definition's, which may be left out, so that every reply has one.
+	Epsilon float64 `json:"epsilon" example:"1" doc:"The definition's. If there is a share, it is instead what each scope alone amounts to, and is no part of the definition"`
+
 	Number     int        `json:"version"`
 	Owner      string     `json:"owner"`
 	State      string     `json:"state" enum:"running,pending,stopped,suspended,ended"`
@@ -35,6 +38,15 @@ type Version struct {
 	Plan       *Plan      `json:"plan,omitempty"`
 
 	StoppedBecause string `json:"stopped_because,omitempty" doc:"Why its windows are marked exhausted, if its state is stopped"`
+}
+
+// Definition returns the version's definition, as it could be registered again.
+func (v Version) Definition() config.Metric {
+	def := v.Metric
+	if def.Share == nil {
+		def.Epsilon = v.Epsilon
+	}
+	return def
 }
 
 // IsStopped reports whether the version that should be running has stopped. A newer one may be pending.

@@ -81,7 +81,7 @@ interface Metric extends Version { plan: Plan; earlier?: Version[] }
 
 interface Dataset { name: string; period?: string; archive: boolean; fields: { name: string; type?: string }[] }
 
-interface Holding { holder: string; owner?: string; epsilon_spent: number; epsilon_reserved?: number; share_spent?: number; share_reserved?: number; rho_spent?: number }
+interface Holding { holder: string; owner?: string; epsilon_spent: number; epsilon_reserved?: number; share_spent?: number; share_reserved?: number; rho_spent?: number; basic_epsilon?: number }
 
 interface Budget {
   dataset: string;
@@ -93,6 +93,8 @@ interface Budget {
   accounting: "basic" | "zcdp";
   lifetime_rho_spent?: number;
   lifetime_share_left?: number;
+  lifetime_basic_epsilon?: number;
+  basic_until?: string;
   lifetime_epsilon?: number;
   lifetime_epsilon_spent: number;
   lifetime_epsilon_left?: number;
@@ -102,7 +104,7 @@ interface Budget {
   exhausts_at?: string;
   history?: { at: string; epsilon: number }[];
   period?: { length: string; end: string; epsilon: number; epsilon_spent: number; epsilon_reserved: number; epsilon_free: number;
-    rho?: number; share_spent: number; share_reserved: number; share_free: number; holders: Holding[] };
+    delta: number; delta_free: number; rho?: number; share_spent: number; share_reserved: number; share_free: number; holders: Holding[] };
 }
 
 interface Grant { name: string; role: "admin" | "analyst" | "viewer" | "ingest" }

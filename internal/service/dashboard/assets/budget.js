@@ -77,7 +77,8 @@ class BudgetView {
       period && [h("h2", {}, "This period", h("small", {}, ` until ${when(period.end)}`)),
         ...(period.rho
           ? shareMeter({ spent: period.share_spent, reserved: period.share_reserved, free: period.share_free }, period.epsilon_spent, period.epsilon)
-          : meter({ spent: period.epsilon_spent, reserved: period.epsilon_reserved, free: period.epsilon_free }))],
+          : meter({ spent: period.epsilon_spent, reserved: period.epsilon_reserved, free: period.epsilon_free })),
+        ...periodNotes(b).map((note) => h("p", { class: "muted" }, note))],
       h("h2", {}, "Lifetime", h("small", {}, ` delta spent: ${b.lifetime_delta_spent.toPrecision(2)}`)),
       limit === undefined ? h("div", { class: "tiles" }, tile("epsilon spent", number(spent)), tile("limit", "none"))
         : shareLeft === undefined ? meter({ spent, free: left }) : shareMeter({ spent: 1 - shareLeft, free: shareLeft }, spent, limit));
@@ -109,6 +110,17 @@ class BudgetView {
       [...points.slice(1).map(() => null), level(b.lifetime_epsilon_spent), end],
     ]);
   }
+}
+
+/**
+ * What the meter of a period does not show, under zCDP.
+ * @param {Budget} b
+ */
+function periodNotes({ period, basic_until: basicUntil }) {
+  if (!period?.rho) return basicUntil ? [`The move to zCDP takes effect at ${when(basicUntil)}. Until then epsilons add up.`] : [];
+  const shareWithDelta = period.delta_free / (period.delta / 2); // the other half converts rho to epsilon
+  const isScarce = shareWithDelta < period.share_free * (1 - 1e-6);
+  return isScarce ? [`There is delta for a share of only ${percent(shareWithDelta)}. To use all that is free, raise delta.`] : [];
 }
 
 /** @param {Budget} b */
@@ -161,7 +173,7 @@ function meter(parts, tileOf = (name, epsilon) => tile(`epsilon ${name}`, number
  * @param {(holding: Holding) => string} nameOf
  */
 function holdings(b, what, nameOf) {
-  /** @type {Map<string, number[]>} spent and reserved in this period, and spent ever */
+  /** @type {Map<string, number[]>} spent and reserved in this period, spent ever, and spent before a move */
   const totals = new Map();
   /**
    * @param {Holding} holding
@@ -171,13 +183,14 @@ function holdings(b, what, nameOf) {
   // Under zCDP epsilons do not add up, so it shows shares of the period and the lifetime's rho.
   const isZCDP = b.accounting === "zcdp";
   for (const holding of b.period?.holders ?? []) {
-    add(holding, isZCDP ? [holding.share_spent ?? 0, holding.share_reserved ?? 0, 0] : [holding.epsilon_spent, holding.epsilon_reserved ?? 0, 0]);
+    add(holding, isZCDP ? [holding.share_spent ?? 0, holding.share_reserved ?? 0, 0, 0] : [holding.epsilon_spent, holding.epsilon_reserved ?? 0, 0, 0]);
   }
-  b.holders.forEach((holding) => add(holding, [0, 0, isZCDP ? holding.rho_spent ?? 0 : holding.epsilon_spent]));
+  b.holders.forEach((holding) => add(holding, [0, 0, isZCDP ? holding.rho_spent ?? 0 : holding.epsilon_spent, holding.basic_epsilon ?? 0]));
   const heading = h("h2", {}, `By ${what.toLowerCase()}`);
   if (totals.size === 0) return h("div", { class: "card" }, heading, h("p", { class: "muted" }, "Nothing is spent or reserved yet."));
-  const first = b.period ? 0 : 2; // with no period, only the last column applies
-  const header = [what, ...["Spent this period", "Reserved", isZCDP ? "Rho ever" : "Spent ever"].slice(first)];
-  const rows = [...totals].map(([name, amounts]) => [name, ...amounts.map((x, i) => isZCDP && i < 2 ? percent(x) : number(x)).slice(first)]);
+  const first = b.period ? 0 : 2; // with no period, only the lifetime's columns apply
+  const end = b.lifetime_basic_epsilon ? 4 : 3;
+  const header = [what, ...["Spent this period", "Reserved", isZCDP ? "Rho ever" : "Spent ever", "Epsilon before zCDP"].slice(first, end)];
+  const rows = [...totals].map(([name, amounts]) => [name, ...amounts.map((x, i) => isZCDP && i < 2 ? percent(x) : number(x)).slice(first, end)]);
   return h("div", { class: "card" }, heading, table(isZCDP ? "Shares and rho" : "Epsilon", header, rows, 1));
 }

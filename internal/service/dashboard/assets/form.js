@@ -25,6 +25,7 @@ function definitionOf(metric) {
     version, owner, state, stopped_because, registered, open_from, next_release, until, plan, earlier,
     ...definition
   } = metric;
+  if (definition.share) delete definition.epsilon; // it only says what the share amounts to
   return definition;
 }
 

@@ -54,7 +54,7 @@ function summaryOf(metric) {
   return [
     metric.dataset,
     `${metric.cumulative ? "running totals every" : "windows of"} ${metric.window}`,
-    metric.epsilon && !metric.plan.rho ? `epsilon ${metric.epsilon} per ${metric.plan.per}` : `${percent(metric.plan.share)} of the budget`,
+    !metric.share && !metric.plan.rho ? `epsilon ${metric.epsilon} per ${metric.plan.per}` : `${percent(metric.plan.share)} of the budget`,
     `${metric.plan.noise} noise`,
     `version ${metric.version}`,
     metric.owner,
