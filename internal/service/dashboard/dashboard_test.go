@@ -246,3 +246,18 @@ func TestTheFormNeedsNoBoundAndTheChartMarksATotalThatRunsLow(t *testing.T) {
 	b.sees("Waiting for the first window to close")
 	Contains(t, s.Want(http.StatusOK, "GET /v1/metrics/plain", "").Body, `"share":0.1,"measures":[{"name":"people","kind":"people"},{"name":"events","kind":"count"}]`)
 }
+
+func TestAShareIsEditedAsAShareAndARaiseSaysThatDeltaIsShort(t *testing.T) {
+	t.Parallel()
+	s := Serve(t, Shop("k: 5, budget: {period: 1d, epsilon: 4, delta: 1e-5, accounting: zcdp}"))
+	s.Want(http.StatusCreated, "POST /v1/metrics", `{"name":"visits","dataset":"shop","window":"1h","share":0.5,"measures":[{"name":"people","kind":"people"}]}`)
+	b := open(t, s.Client, "/#/new/visits?token="+AdminToken)
+	b.sees("A new version of visits", "50% of the budget each period")
+	Equal(t, "the epsilon in the form", b.eval(`document.querySelector("[name=epsilon]").value`), "")
+
+	b.press("Budget")
+	b.sees("50% reserved", "50% free")
+	b.enter("epsilon", "8")
+	b.press("Change the budget")
+	b.sees("There is delta for a share of only 75%")
+}
