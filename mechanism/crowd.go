@@ -10,6 +10,7 @@ import (
 // crowd is a histogram of people, as well as its noise lets it be known.
 type crowd struct {
 	counts    []float64
+	pooled    float64 // the answers that it is the mean of
 	deviation float64 // of each count
 	heavy     float64 // how much further than Gaussian noise a count's noise can reach
 }
@@ -17,7 +18,7 @@ type crowd struct {
 // pool returns the mean of some answers to one question.
 func pool(answers []Answer, law Law) crowd {
 	n := float64(len(answers))
-	c := crowd{counts: make([]float64, len(answers[0].Counts))}
+	c := crowd{counts: make([]float64, len(answers[0].Counts)), pooled: n}
 	var variance float64
 	for _, a := range answers {
 		for bin, count := range a.Counts {

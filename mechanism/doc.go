@@ -46,7 +46,7 @@
 // What a person adds to each may depend on their own events, and through the bounds
 // on all that was released before, but on nothing else. Over the whole series they
 // move each part by a length of at most one unit, and each question's histogram by 1,
-// or else its early ones by 1 and its last by 1 at half the share each. That is the
+// or else its early ones by 1 and its last by 1, each at a part of its share. That is the
 // cost of one mechanism with those sensitivities, although each person spends theirs
 // at a pace of their own: for rho by Feldman and Zrnic's individual filter (2021), for
 // Gaussian noise at (epsilon, delta) by that of Koskela and others (2023), and for

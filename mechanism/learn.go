@@ -17,6 +17,7 @@ type Bound struct {
 
 	Passed      float64 `json:"passed,omitempty"`      // about what share of people passed it
 	Lost        float64 `json:"lost,omitempty"`        // and of their total it cut off, if it was learned
+	Cut         float64 `json:"cut,omitempty"`         // the share that a typed bound has cut short, by who knows how much
 	Provisional bool    `json:"provisional,omitempty"` // it was learned from only a part of a scope
 }
 
@@ -65,12 +66,7 @@ func (p *Plan) Learn(surveys []Survey, last Learned, paced bool) Learned {
 	if len(last) == len(learned) {
 		copy(learned, last)
 	}
-	surveys = slices.DeleteFunc(slices.Clone(surveys), func(s Survey) bool { return len(s.Answers) != len(p.layout.Questions) })
-	l := learner{Plan: p, surveys: surveys, paced: paced}
-	l.threshold = float64(p.Threshold())
-	if f, found := l.find(window.Groups, 0, 0, sharp); found {
-		l.groups = slices.DeleteFunc(f.counts, func(count float64) bool { return count < 3*f.deviation })
-	}
+	l := p.newLearner(surveys, paced)
 	for i := range p.tracks {
 		if p.layout.Tracks[i].Kind == window.Capped { // nobody is capped in more cells than they are in
 			learned[i] = Bound{Limit: learned[0].Limit, Provisional: learned[0].Provisional}
@@ -90,6 +86,16 @@ type learner struct {
 
 	threshold float64
 	groups    []float64 // the people in each large one; nil if that is not known
+}
+
+func (p *Plan) newLearner(surveys []Survey, paced bool) learner {
+	ofAnotherPlan := func(s Survey) bool { return len(s.Answers) != len(p.layout.Questions) }
+	l := learner{Plan: p, surveys: slices.DeleteFunc(slices.Clone(surveys), ofAnotherPlan), paced: paced}
+	l.threshold = float64(p.Threshold())
+	if f, found := l.find(window.Groups, 0, 0, sharp); found {
+		l.groups = slices.DeleteFunc(f.counts, func(count float64) bool { return count < 3*f.deviation })
+	}
+	return l
 }
 
 // finding is what the surveys say to one question.
@@ -194,6 +200,7 @@ func (l learner) learnLengths(track int, b *Bound) {
 	if typed := l.tracks[track].lengths; typed != nil {
 		b.Lengths = typed
 		b.Passed = 0
+		b.Cut = 0
 		return
 	}
 	if kept.Kind == window.Quantile && b.Edges == nil {
@@ -219,10 +226,51 @@ func (l learner) learnLengths(track int, b *Bound) {
 			next.Passed = max(next.Passed, passed)
 			next.Lost = max(next.Lost, f.lostAbove(point))
 		}
+		// Those who come back all day need more than their first windows showed.
+		if short, _, found := l.findShortage(track, part); found && l.params.Steps == 0 {
+			needed := short.Grid.At(short.passedBy(short.people() / 10))
+			if needed > 1.2*length || f.provisional {
+				f.provisional = true
+				length = max(length, needed)
+			}
+		}
 		next.Lengths = append(next.Lengths, roundUp(length))
 		next.Provisional = next.Provisional || f.provisional
 	}
 	*b = next
+}
+
+// findShortage returns the people who are running short of a part in the scope under
+// way, and their share of all who have come, if that is more than a bound allows for.
+func (l learner) findShortage(track, part int) (short finding, share float64, found bool) {
+	short, found = l.findEarly(window.Shortages, track, part)
+	if !found || !l.paced {
+		return short, 0, false
+	}
+	share = 1
+	if all, found := l.findEarly(window.Lengths, track, part); found {
+		share = min(short.people()*short.pooled/(all.people()*all.pooled), 1)
+	}
+	return short, share, share > 0.05
+}
+
+// Review is [Plan.Learn] for a running total, whose bounds cannot change within a
+// period. It only says how many people are running short of them.
+func (p *Plan) Review(surveys []Survey, fixed Learned) Learned {
+	l := p.newLearner(surveys, true)
+	reviewed := slices.Clone(fixed)
+	for track := range reviewed {
+		b := &reviewed[track]
+		for part, length := range b.Lengths {
+			if short, share, found := l.findShortage(track, part); found {
+				point := short.pointOf(length)
+				b.Passed = max(b.Passed, share*short.above(point)/short.people())
+				b.Lost = max(b.Lost, share*short.lostAbove(point))
+			}
+		}
+		l.learnCuts(track, b)
+	}
+	return reviewed
 }
 
 // earlyLength returns the most that is seen in a scope's first windows, with room
@@ -230,15 +278,18 @@ func (l learner) learnLengths(track int, b *Bound) {
 func (l learner) earlyLength(f finding, kind window.Kind) float64 {
 	headroom := 2.0
 	if l.params.Steps > 0 && kind != window.People { // it adds up, and cannot be raised later
-		headroom = 6
+		headroom = 8
 	}
 	return headroom * f.Grid.At(f.passedBy(f.visible()))
 }
 
 // outgrows reports whether far more of a crowd pass a length than the share that was expected to.
 func (f finding) outgrows(length, expected float64) bool {
-	point := (math.Log2(length) - float64(f.Grid.Lowest)) * float64(f.Grid.PerDoubling)
-	return f.above(point) > max(2*f.visible(), f.people()*max(0.02, 3*expected))
+	return f.above(f.pointOf(length)) > max(2*f.visible(), f.people()*max(0.02, 3*expected))
+}
+
+func (f finding) pointOf(length float64) float64 {
+	return (math.Log2(length) - float64(f.Grid.Lowest)) * float64(f.Grid.PerDoubling)
 }
 
 // passersWorthNoise returns how many people's passing a track's bound does as much harm as its noise.
@@ -315,7 +366,8 @@ func (f finding) lostAbove(point float64) float64 {
 func (l learner) learnCuts(track int, b *Bound) {
 	note := func(f finding, found bool) {
 		if found && f.counts[1] > 3*f.deviation {
-			b.Passed = max(b.Passed, min(f.counts[1]/f.people(), 1))
+			b.Cut = max(b.Cut, min(f.counts[1]/f.people(), 1))
+			b.Passed = max(b.Passed, b.Cut)
 		}
 	}
 	note(l.find(window.Cuts, track, 0, sharp))

@@ -7,7 +7,7 @@ import (
 	"github.com/noisefloor-dp/noisefloor/window"
 )
 
-// maxSurveyScale keeps a histogram's noise, in fine steps and at half its share, within the sampler's range.
+// maxSurveyScale keeps a histogram's noise, in fine steps and at a third of its share, within the sampler's range.
 const maxSurveyScale = maxStreamScale
 
 // Survey is the noised histograms of one [window.Waiting.Survey]. Its scope's charge
@@ -38,20 +38,27 @@ func (p *Plan) Surveys() (needed, values bool) {
 // Answer adds noise to the exact histograms of one survey, and clears them.
 //
 // A charge pays for each question to be asked of each person once. If a scope has
-// early surveys, it pays for those and for one more at half the share, so set
-// halved for every survey of that scope.
-func (p *Plan) Answer(exact [][]int64, halved bool, noise Noise) []Answer {
+// early surveys, set paced for every one of its surveys. Each question's share is then
+// split evenly between its early answers, its last and, for one about lengths, the
+// question about shortages that follows it, which has no share of its own.
+func (p *Plan) Answer(exact [][]int64, paced bool, noise Noise) []Answer {
 	answers := make([]Answer, len(p.surveyed))
 	for i, counts := range exact {
 		if counts == nil {
 			continue
 		}
-		scale := p.surveyed[i]
-		switch {
-		case halved && p.params.Law == Gaussian:
-			scale *= math.Sqrt2 * (1 + 0x1p-45)
-		case halved:
-			scale *= 2
+		parts := 1.0
+		switch topic := p.layout.Questions[i].Topic; {
+		case paced && (topic == window.Lengths || topic == window.Shortages):
+			parts = 3
+		case paced:
+			parts = 2
+		case topic == window.Shortages:
+			panic("mechanism: nothing pays for a question about shortages in a scope that is not paced")
+		}
+		scale := p.surveyed[i] * parts
+		if p.params.Law == Gaussian {
+			scale = p.surveyed[i] * math.Sqrt(parts)
 		}
 		answers[i] = Answer{Counts: make([]int64, len(counts)), Scale: scale}
 		for bin, count := range counts {

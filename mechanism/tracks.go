@@ -10,6 +10,7 @@ import (
 // How a plan that waits divides its budget. The measures have the rest, by their weights.
 const (
 	learningShare = 0.1  // for its surveys, if it learns any bound
+	pacedShare    = 0.12 // the same, if a scope has several windows and so may be surveyed early
 	watchingShare = 0.04 // for its surveys, if they only ask whom typed bounds cut short
 
 	// For a count of people that only the threshold reads. In trials on real logs,
@@ -96,7 +97,10 @@ func (p *Plan) layOutTracks(scaleFor scaleFunc, largest float64) *ParamError {
 			l.units /= lengths[0]
 		}
 	}
-	for _, share := range questionShares {
+	for i, share := range questionShares {
+		if p.layout.Questions[i].Topic == window.Shortages {
+			share = questionShares[i-1]
+		}
 		scale := scaleFor(1, share)
 		if scale > maxSurveyScale {
 			return &ParamError{-1, "epsilon", tooNoisy}
@@ -292,7 +296,12 @@ func (p *Plan) addQuestions() (shares []float64) {
 		}
 		total = learningShare
 		for part := range kept.Parts() {
-			ask(window.Question{Topic: window.Lengths, Track: i, Part: part, Grid: gridOf(kept.Kind, part)}, 1)
+			q := window.Question{Topic: window.Lengths, Track: i, Part: part, Grid: gridOf(kept.Kind, part)}
+			ask(q, 1)
+			if p.params.Windows > 1 { // it is paid for from the question before it; see Plan.Answer
+				q.Topic = window.Shortages
+				ask(q, 0)
+			}
 		}
 		if kept.Parts() > 1 || kept.Kind == window.Quantile && !hasRange(kept) {
 			ask(window.Question{Topic: window.Values, Track: i, Grid: valuesGrid}, 1)
@@ -302,6 +311,9 @@ func (p *Plan) addQuestions() (shares []float64) {
 		ask(window.Question{Topic: window.Groups}, minor)
 	}
 
+	if total == learningShare && p.params.Windows > 1 {
+		total = pacedShare
+	}
 	weights := sum(shares)
 	for i := range shares {
 		shares[i] *= total / weights

@@ -93,11 +93,11 @@ func TestAPlanThatWaitsSpendsItsRhoAndNoMore(t *testing.T) {
 				spend(float64(layout.Unit), max(track.Bins, 1))
 			}
 		}
-		halved := r.IntN(2) == 0
-		for range map[bool]int{false: 1, true: 2}[halved] {
+		paced := r.IntN(2) == 0
+		for round := range map[bool]int{false: 1, true: 2}[paced] {
 			for _, values := range []bool{true, false} {
-				exact := layout.Blank(window.Ask{Values: values})
-				plan.Answer(exact, halved, note)
+				exact := layout.Blank(window.Ask{Values: values, Early: round == 1})
+				plan.Answer(exact, paced, note)
 				for _, counts := range exact {
 					if counts != nil {
 						spend(1<<24, len(counts)) // a survey draws in steps of 2^-24 of a person

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 )
 
 // Limits on a [Layout].
@@ -58,7 +59,8 @@ type Track struct {
 	// left, so that nobody is cut off at once late in a scope.
 	Paced bool
 	// Reserve is a share of a Paced allowance that is set aside, and freed evenly as
-	// the scope goes by. Someone who is in every window then has some for each.
+	// the scope goes by. Someone who is in every window then has some for each, so a
+	// window may take three quarters of the rest.
 	Reserve float64
 }
 
@@ -126,6 +128,12 @@ func (l Layout) validate() error {
 	for _, q := range l.Questions {
 		if q.Topic != Groups && (q.Track < 0 || q.Track >= len(l.Tracks) || q.Part < 0 || q.Part >= l.Tracks[q.Track].Parts()) {
 			return errors.New("window: a question is about a track or a part that does not exist")
+		}
+		itsLengths := func(other Question) bool {
+			return other.Topic == Lengths && other.Track == q.Track && other.Part == q.Part
+		}
+		if q.Topic == Shortages && !slices.ContainsFunc(l.Questions, itsLengths) {
+			return errors.New("window: a question about Shortages needs one about the Lengths of that part")
 		}
 	}
 	return nil

@@ -144,6 +144,9 @@ func (w *Waiting) noteOffer(t *track, c Closing) {
 	for part, at := range t.needs {
 		if at != nowhere {
 			offered, needed := w.need(t, part, c)
+			if shortage := t.shortages[part]; shortage != nowhere && p.head[at+offeredWord] == 0 {
+				p.head[shortage+sinceWord] = p.entries[0].cell.start
+			}
 			p.head[at+offeredWord] = word(offered)
 			p.head[at+neededWord] = word(needed)
 		}

@@ -15,10 +15,13 @@ type Closing struct {
 
 // pace returns the share of what a person has left that the closing may take.
 func (c Closing) pace(t *track) float64 {
-	if t.Paced && !c.Last {
-		return 0.5
+	switch {
+	case !t.Paced || c.Last:
+		return 1
+	case t.Reserve > 0:
+		return 0.75
 	}
-	return 1
+	return 0.5
 }
 
 // Settle bounds all that waits in some windows, and emits the sum of the increments

@@ -11,13 +11,16 @@ const (
 	Values               // one of their values, picked at random
 	Cuts                 // whether a typed bound has cut them short: bin 1 if so
 	Groups               // a hash of their first group, which tells how many groups are large
+	// Shortages asks those who have used half of a part, over several windows, what
+	// length they will need if they go on at that rate. Only early surveys ask it.
+	Shortages
 )
 
 // Question is one histogram of a survey. A person adds 1 to at most one of its bins.
 type Question struct {
 	Topic       Topic
 	Track, Part int
-	Grid        Ladder // of Lengths, or of the sizes of Values
+	Grid        Ladder // of Lengths and Shortages, or of the sizes of Values
 }
 
 // Ladder is a geometric grid. Its first rung is 2^Lowest, and it doubles every PerDoubling rungs.
@@ -69,6 +72,7 @@ const (
 	sampleWord  = 2
 	cutWord     = 1 // Cuts: 0, or 1 more than their bin
 	digestWord  = 1 // Groups
+	sinceWord   = 1 // Shortages: the start of the first window that they added to
 )
 
 func (q Question) words() int {
@@ -90,14 +94,15 @@ type Ask struct {
 	Values bool `json:"values,omitempty"`
 	// Early asks a question only of those whom no early survey with another Through
 	// has asked it. So all of a scope's early surveys together count a person once.
-	Early bool `json:"early,omitempty"`
+	Early bool  `json:"early,omitempty"`
+	End   int64 `json:"end,omitempty"` // of the scope, if the survey is early
 }
 
 // Blank returns the histograms of a survey of nobody.
 func (l Layout) Blank(a Ask) [][]int64 {
 	counts := make([][]int64, len(l.Questions))
 	for i, q := range l.Questions {
-		if a.Values == (q.Topic == Values) {
+		if a.Values == (q.Topic == Values) && (a.Early || q.Topic != Shortages) {
 			counts[i] = make([]int64, q.Bins())
 		}
 	}
@@ -116,7 +121,7 @@ func (w *Waiting) Survey(a Ask, limits []Limit) [][]int64 {
 			if counts[i] == nil || a.Early && words[askedWord] != 0 && words[askedWord] != mark {
 				continue
 			}
-			bin, answers := w.answer(q, words, a.Closing, limits)
+			bin, answers := w.answer(q, words, a, limits)
 			if !answers {
 				continue
 			}
@@ -131,7 +136,7 @@ func (w *Waiting) Survey(a Ask, limits []Limit) [][]int64 {
 }
 
 // answer returns the bin of the person at hand, if they have one.
-func (w *Waiting) answer(q Question, words []int64, c Closing, limits []Limit) (bin int, answers bool) {
+func (w *Waiting) answer(q Question, words []int64, a Ask, limits []Limit) (bin int, answers bool) {
 	switch q.Topic {
 	case Values:
 		v := number(words[sampleWord])
@@ -149,10 +154,40 @@ func (w *Waiting) answer(q Question, words []int64, c Closing, limits []Limit) (
 	default:
 		t := &w.tracks[q.Track]
 		w.offer(t, limits[q.Track].Centre)
-		_, needed := w.need(t, q.Part, c)
+		offered, needed := w.need(t, q.Part, a.Closing)
+		if q.Topic == Shortages {
+			needed = w.shortage(t, q.Part, limits[q.Track], offered, words[sinceWord], a)
+		}
 		if w.layout.Squares {
 			needed = math.Sqrt(needed)
 		}
 		return q.Grid.rungAbove(needed), needed > 0
 	}
+}
+
+// shortage returns the allowance that the person at hand will need for the rest of
+// the scope, or 0 if they are not yet running short.
+func (w *Waiting) shortage(t *track, part int, l Limit, offered float64, since int64, a Ask) float64 {
+	if !t.fits(l) {
+		return 0
+	}
+	whole := l.Lengths[part]
+	if w.layout.Squares {
+		whole *= whole
+	}
+	before := number(w.person.head[t.needs[part]+offeredWord])
+	spent := float64(w.person.head[t.spent+part]) / float64(w.allowance())
+	if spent == 0 || offered == before || spent+(offered-before)/whole < 0.49 {
+		return 0
+	}
+
+	growth := float64(a.End-since) / float64(max(a.Through-since, 1))
+	switch {
+	case w.layout.Running && w.layout.Squares && t.Kind != People: // a group's amount grows, and is then squared
+		return offered * growth * growth
+	case w.layout.Running: // its bound cannot change, so this is what it should have been
+		return offered * growth
+	}
+	const leastLeft = 1.0 / 64
+	return (offered*growth - before) / max(1-spent, leastLeft)
 }

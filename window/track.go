@@ -47,10 +47,11 @@ type track struct {
 	amounts int
 
 	// In the head:
-	spent  int   // for each part, what is used of the allowance
-	needs  []int // for each part, its question about Lengths
-	values int   // its question about Values
-	cuts   int   // and about Cuts
+	spent     int   // for each part, what is used of the allowance
+	needs     []int // for each part, its question about Lengths
+	shortages []int // and about Shortages
+	values    int   // its question about Values
+	cuts      int   // and about Cuts
 }
 
 // places is where all of a layout's words are.
@@ -81,6 +82,7 @@ func placeTracks(l Layout) places {
 		}
 		placed.spent = take(&p.headWidth, t.Parts())
 		placed.needs = slices.Repeat([]int{nowhere}, t.Parts())
+		placed.shortages = slices.Clone(placed.needs)
 		p.tracks = append(p.tracks, placed)
 	}
 	for _, q := range l.Questions {
@@ -89,6 +91,8 @@ func placeTracks(l Layout) places {
 		switch q.Topic {
 		case Lengths:
 			p.tracks[q.Track].needs[q.Part] = at
+		case Shortages:
+			p.tracks[q.Track].shortages[q.Part] = at
 		case Values:
 			p.tracks[q.Track].values = at
 		case Cuts:

@@ -80,6 +80,7 @@ func randomLayout(r *rand.Rand) window.Layout {
 		l.Tracks = append(l.Tracks, t)
 		for part := range t.Parts() {
 			l.Questions = append(l.Questions, window.Question{Topic: window.Lengths, Track: track, Part: part, Grid: ladder})
+			l.Questions = append(l.Questions, window.Question{Topic: window.Shortages, Track: track, Part: part, Grid: ladder})
 		}
 		l.Questions = append(l.Questions, window.Question{Topic: window.Values, Track: track, Grid: ladder}, window.Question{Topic: window.Cuts, Track: track})
 	}
@@ -166,7 +167,7 @@ func play(w *window.Waiting, steps []step, wanted func(person int) bool, between
 		if s.through > 0 {
 			c := closing(s.through)
 			for _, values := range []bool{true, false} {
-				counts := w.Survey(window.Ask{Closing: c, Values: values, Early: !c.Last}, s.limits)
+				counts := w.Survey(window.Ask{Closing: c, Values: values, Early: !c.Last, End: windowsInScope}, s.limits)
 				if c.Last {
 					o.last = addAll(o.last, counts)
 				} else {

@@ -272,3 +272,33 @@ func TestACrowdThatComesInEveryWindowShowsAllDay(t *testing.T) {
 		isNear(t, fmt.Sprint("the revenue at hour ", hour), r.rows("hourly")[hour].Values["revenue"].Value, 10*people, 0.001)
 	}
 }
+
+func TestRegularsShowNoFalseTrendOnTheirFirstDay(t *testing.T) {
+	const shop = "k: 5, budget: {period: 1d, epsilon: 8, delta: 1e-5, accounting: zcdp}"
+	const hourly = "window: 1h, share: 0.3, measures: [{name: people, kind: people}, {name: revenue, kind: sum, field: amount}]"
+	const people = 1000
+	r := newRig(t, Shop(shop, "name: hourly, "+hourly, "name: running, cumulative: true, "+hourly))
+	r.clock.Set("0h")
+	r.restart()
+	for hour := range 48 {
+		r.clock.Set(fmt.Sprint(hour, "h30m"))
+		var events strings.Builder
+		for person := range people {
+			events.WriteString(purchase(fmt.Sprint(person), r.clock.Now(), 10))
+		}
+		r.send(events.String())
+		r.advance(fmt.Sprint(hour+1, "h10s"))
+
+		row := r.rows("hourly")[hour]
+		isNear(t, fmt.Sprint("the people at hour ", hour), row.Values["people"].Value, people, 0.02)
+		isNear(t, fmt.Sprint("the revenue at hour ", hour), row.Values["revenue"].Value, 10*people, 0.02)
+		Equal(t, "that it runs low", row.Bounds["revenue"].RunsLow, false)
+
+		// A running total's bound cannot be raised within a period, so there its rows must own up.
+		row = r.rows("running")[hour]
+		truth := float64(10 * people * (hour%24 + 1))
+		if total := row.Values["revenue"]; total.Value < 0.98*truth && (hour >= 24 || !row.Bounds["revenue"].RunsLow || total.High < 0.9*truth) {
+			t.Errorf("at hour %d the running total of %v is %v, with %+v", hour, truth, total, row.Bounds["revenue"])
+		}
+	}
+}

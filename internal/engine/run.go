@@ -80,7 +80,7 @@ func (r *Run) addPart(m *metric.Metric, holder string, again bool) error {
 	e := r.dataset.engine
 	part := &runPart{metric: m, allowances: bound.New(m), windows: accumulate.New(m, e.Noise), drawn: r.span.Start}
 	if m.Plan.Waits() {
-		part.learning = &runLearning{history: learn.NewHistory(m)}
+		part.learning = &runLearning{history: learn.NewHistory(m), now: r.dataset.now()}
 		if err := part.learning.history.Load(e.Store); err != nil {
 			return err
 		}

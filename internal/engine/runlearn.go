@@ -15,6 +15,7 @@ import (
 type runLearning struct {
 	history *learn.History
 	bounds  mechanism.Learned
+	now     int64
 
 	// Both count the part's paid scopes, from the first. No other is ever surveyed.
 	surveyed, settled int
@@ -75,7 +76,8 @@ func (p *runPart) closing(scope window.Span) window.Closing {
 func (p *runPart) surveyNext(table *bound.Table, noise mechanism.Noise) {
 	l := p.learning
 	plan := p.metric.Plan
-	closing := p.closing(p.paid[l.surveyed])
+	scope := p.paid[l.surveyed]
+	closing := p.closing(scope)
 	l.surveyed++
 	surveys, values := plan.Surveys()
 	if !surveys {
@@ -92,5 +94,9 @@ func (p *runPart) surveyNext(table *bound.Table, noise mechanism.Noise) {
 		if ask.Values { // for the centres
 			limits = plan.Learn(l.history.Nearest(closing.Through), l.bounds, false).Limits()
 		}
+	}
+	// People need less in a part of a scope, which would mislead whoever learns from this later.
+	if scope != p.metric.Scopes.At(scope.Start) || scope.End > l.now {
+		l.history.Withhold(closing.Through)
 	}
 }

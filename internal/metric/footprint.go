@@ -44,6 +44,9 @@ func (m *Metric) PersonBytes(seconds int64) int64 {
 	total := scopes*bytesPerScope + windows*bytesPerWindow
 	total += entries * m.entryWords() * bytesPerWord * recordGrowth
 	total += cells * m.cellBytes(width)
+	if m.Plan.Waits() { // while a window is settled, its cells are held twice
+		total += cells * (m.longestKey() + width*bytesPerWord)
+	}
 	switch {
 	case m.Steps == 0:
 	case m.Plan.Waits(): // each step of each group waits apart, and may until the scope ends

@@ -74,7 +74,7 @@ func (m *Metric) OutputsUnder(learned mechanism.Learned) (outputs []sink.Measure
 			bound.Learned = b.Lengths[0]
 		}
 		for _, out := range outputsOf(measure) {
-			bound.RunsLow = (out.Adds || out.Whole) && RunsLow(b.Passed, b.Lost)
+			bound.RunsLow = (out.Adds || out.Whole) && RunsLow(b.Cut, b.Lost)
 			if measure.Kind != string(mechanism.Capped) && *bound != (sink.Bound{}) {
 				out.Bound = bound
 			}

@@ -55,7 +55,7 @@ func (m *Metric) shape(measures []mechanism.Measure, terms *Terms) (mechanism.Pa
 // memory holds a whole dashboard.
 func (m *Metric) defaultCells(measures []mechanism.Measure, inScope int) int {
 	const (
-		mostBytes = 1 << 20 // of one person in one scope
+		mostBytes = 1 << 19 // of one person in one scope
 		fewest    = 8
 	)
 	width := int64(2)

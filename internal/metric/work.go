@@ -18,6 +18,8 @@ const (
 	eventWork = 400
 	// Bounding one measure, and turning its value into units or a bin.
 	measureWork = 50
+	// Surveying and scaling one measure of a cell that the event has opened, where events wait.
+	settleWork = 300
 	// Clearing and adding one of an increment's integers.
 	accumulatorWork = 2
 	// Passing one of the person's cells, in the search for this one.
@@ -60,6 +62,9 @@ func (m *Metric) countingWork() time.Duration {
 	work += measureWork * float64(len(m.Definition.Measures))
 	work += accumulatorWork * float64(m.Plan.Width())
 	work += cellWork * cells
+	if m.Plan.Waits() {
+		work += settleWork*float64(len(m.Definition.Measures)) + 4*accumulatorWork*float64(m.Plan.Width())
+	}
 	work += keyByteWork * float64(keyBytes)
 	work += lookupByteWork * float64(lookupBytes)
 	return time.Duration(work)

@@ -6,8 +6,8 @@
 //   - A survey is stored in the batch that pays for its scope, or a later one, and
 //     is marked as taken in that same batch. A restart never takes it again.
 //   - A scope has one survey before its last window closes. If it has earlier windows,
-//     it has early surveys too, which together count each person once. All of its
-//     surveys then have half the share.
+//     it has early surveys too, which together count each person once. They and the
+//     last then split each question's share.
 //   - Bounds are chosen from noised surveys alone, before the window's events are bounded.
 package learn
 
@@ -89,6 +89,13 @@ func (h *History) Add(through int64, s mechanism.Survey) {
 		provisional = 0
 	}
 	h.keep(through, Remembered, provisional)
+}
+
+// Withhold keeps the survey of a time from being stored.
+func (h *History) Withhold(through int64) {
+	for i, d := range h.surveys {
+		h.surveys[i].saved = d.saved || d.through == through
+	}
 }
 
 // keep drops all but so many of the latest surveys up to a time, of each kind.

@@ -2,6 +2,7 @@ package learn
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/noisefloor-dp/noisefloor/internal/metric"
 	"github.com/noisefloor-dp/noisefloor/internal/store"
@@ -66,8 +67,11 @@ func (l *Live) Bounds() mechanism.Learned { return l.state.Bounds }
 func (l *Live) isPaced() bool { return l.metric.Scopes != l.metric.Windows }
 
 func (l *Live) learn(at int64) {
-	if !l.state.Fixed {
-		l.state.Bounds = l.metric.Plan.Learn(l.history.Nearest(at), l.state.Bounds, l.isPaced())
+	plan := l.metric.Plan
+	if l.state.Fixed {
+		l.state.Bounds = plan.Review(l.history.Nearest(at), l.state.Bounds)
+	} else {
+		l.state.Bounds = plan.Learn(l.history.Nearest(at), l.state.Bounds, l.isPaced())
 	}
 }
 
@@ -86,8 +90,9 @@ func (l *Live) Next(w window.Span) (ask window.Ask, needed bool) {
 	surveys, values := l.metric.Plan.Surveys()
 	ask.Closing = l.closing(w)
 	ask.Early = !ask.Last
+	ask.End = s.Scope.End
 	ask.Values = values && s.ValuesAsked < w.End
-	isDue := ask.Last || !s.Fixed && s.NextEarly <= w.End
+	isDue := ask.Last || s.NextEarly <= w.End
 	return ask, surveys && isDue && s.Surveyed < w.End
 }
 
@@ -123,9 +128,13 @@ func (l *Live) Take(b *store.Batch, ask window.Ask, exact [][]int64, seenFrom in
 
 // scheduleEarly doubles the gap between early surveys, since each visits everyone.
 // They stay often enough to notice a crowd that has outgrown its bounds, and more
-// often while some measure has none.
+// often while those are provisional or some measure has none.
 func (l *Live) scheduleEarly(through int64, showedAll bool) {
-	const fewest, fewestWhileLacking = 12, 96 // in a scope
+	const ( // in a scope
+		fewest                 = 12
+		fewestWhileProvisional = 48
+		fewestWhileLacking     = 96
+	)
 	s := &l.state
 	last := l.metric.Windows.At(through - 1)
 	_, showsAll := l.metric.Shows(s.Bounds)
@@ -136,6 +145,8 @@ func (l *Live) scheduleEarly(through int64, showedAll bool) {
 		s.Gap = min(s.Gap, length/fewestWhileLacking)
 	case !showedAll: // the first bounds rest on the fewest people, so look again soon
 		s.Gap = 0
+	case slices.ContainsFunc(s.Bounds, func(b mechanism.Bound) bool { return b.Provisional }):
+		s.Gap = min(s.Gap, length/fewestWhileProvisional)
 	}
 	s.Gap = max(s.Gap, last.End-last.Start)
 	s.NextEarly = through + s.Gap
