@@ -74,6 +74,7 @@ func TestAFlippedBitIsHarmlessOrNoticed(t *testing.T) {
 			t.Run(fmt.Sprint(file, " bit ", bit), func(t *testing.T) {
 				w := *before
 				w.releases = maps.Clone(w.releases)
+				w.surveys = maps.Clone(w.surveys)
 				outcomes[afterDamage(t, fs, &w, rest, want)]++
 			})
 		}
@@ -102,6 +103,7 @@ func afterDamage(t *testing.T, fs vfs.FS, w *witness, rest []step, want *model) 
 	if m.finish(fs, rest) == nil {
 		m.show(t, w)
 		m.checkEnd(t, want)
+		m.checkTakings(t, w)
 		return "unharmed"
 	}
 	m.stop()
@@ -116,7 +118,7 @@ func afterDamage(t *testing.T, fs vfs.FS, w *witness, rest []step, want *model) 
 	w.seeSpending(t, m.Dataset("shop").Budget.Report().LifetimeEpsilonSpent)
 	Check(t, m.finish(fs, rest))
 	w.seeSpending(t, m.Dataset("shop").Budget.Report().LifetimeEpsilonSpent)
-	for _, row := range slices.Concat(Must(m.rows("views")), Must(m.rows("drain"))) {
+	for _, row := range slices.Concat(Must(m.rows("views")), Must(m.rows("drain")), Must(m.rows("takings"))) {
 		if row.Status == sink.Released {
 			w.seeOne(t, row)
 		}

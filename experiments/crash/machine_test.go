@@ -27,8 +27,8 @@ const lifetime = 5
 
 var (
 	admin    = catalog.Owner{Name: "admin"}
-	settings = Must(config.Parse("/noisefloor.yaml", []byte(Shop(budgetOf(lifetime)+", archive: {keep: 10d}", views))))
-	metrics  = Must(metric.CompileAll(settings))
+	settings = Must(config.Parse("/noisefloor.yaml", []byte(With(Shop(budgetOf(lifetime)+", archive: {keep: 10d}", views), "metrics:\n", till))))
+	metrics  = Must(metric.CompileAll(settings)) // takings and views
 	drainer  = Must(metric.CompileAll(Must(config.Parse("/noisefloor.yaml", []byte(Shop(budgetOf(lifetime)+", archive: {keep: 10d}", drain))))))[0]
 )
 
@@ -76,7 +76,9 @@ func (m *machine) show(t *testing.T, w *witness) {
 	t.Helper()
 	w.see(t, Must(m.rows("views")))
 	w.see(t, Must(m.rows("drain")))
+	w.see(t, Must(m.rows("takings")))
 	if m.Failed().Err() == nil { // the service has stopped otherwise
+		w.seeSurveys(t, m)
 		w.seeSpending(t, m.Dataset("shop").Budget.Report().LifetimeEpsilonSpent)
 	}
 }
@@ -98,7 +100,8 @@ func workload() (steps []step, want *model) {
 			if hour == 10 { // and not in the model, since they are erased in time
 				events.WriteString(Event("gone", At("10h"), "/"))
 			}
-			steps = append(steps, send(fmt.Sprint(hour, batch), events.String()))
+			key := fmt.Sprint(hour, batch)
+			steps = append(steps, both(send("shop", key, events.String()), send("till", key, purchases(hour, batch))))
 		}
 		steps = append(steps, map[int][]step{9: {ask}, 10: {register, erase}, 11: rotate}[hour]...)
 		steps = append(steps, closeAt(fmt.Sprint(hour+1, "h1m")))
@@ -106,11 +109,21 @@ func workload() (steps []step, want *model) {
 	return append(steps, func(m *machine) error { return errors.Join(m.Sweep(), m.Expire(), m.Audit.Flush(true)) }), want
 }
 
-func send(key, events string) step {
+// both makes two requests as one step. Each must be safe to make again.
+func both(first, second step) step {
 	return func(m *machine) error {
-		router := m.Dataset("shop").Router()
+		if err := first(m); err != nil {
+			return err
+		}
+		return second(m)
+	}
+}
+
+func send(dataset, key, events string) step {
+	return func(m *machine) error {
+		router := m.Dataset(dataset).Router()
 		batch := Must(router.Collect("test", Must(decode.Open(strings.NewReader(events), "", router.Options()))))
-		_, err := m.Dataset("shop").Accept(engine.Request{Batch: batch, Key: key, BodyHash: []byte(events)})
+		_, err := m.Dataset(dataset).Accept(engine.Request{Batch: batch, Key: key, BodyHash: []byte(events)})
 		return err
 	}
 }
@@ -118,7 +131,7 @@ func send(key, events string) step {
 func closeAt(clock string) step {
 	return func(m *machine) error {
 		m.clock.Set(clock)
-		return m.Dataset("shop").CloseDue(m.clock.Now())
+		return errors.Join(m.Dataset("shop").CloseDue(m.clock.Now()), m.Dataset("till").CloseDue(m.clock.Now()))
 	}
 }
 
@@ -138,7 +151,7 @@ func ask(m *machine) error {
 	if slices.ContainsFunc(m.Dataset("shop").Budget.Report().Holders, isQueries) {
 		return nil
 	}
-	q := engine.Query{Metric: metrics[0], Span: window.Span{Start: Day.Unix(), End: At("24h").Unix()}, By: admin}
+	q := engine.Query{Metric: metrics[1], Span: window.Span{Start: Day.Unix(), End: At("24h").Unix()}, By: admin}
 	paid, err := m.Dataset(q.Metric.Dataset.Name).Queries.PayFor(q)
 	if err != nil {
 		return err

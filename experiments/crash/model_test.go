@@ -29,7 +29,18 @@ const mark = 1_000_000
 
 // marked is noise that leaves the true total in a value's last six digits, and
 // shows in the others if it was drawn again.
-func marked(mechanism.Draw) int64 { return mark * (1 + rand.Int64N(1e9)) }
+//
+// Only the metric takings has Gaussian noise. Its surveys get the real thing, which
+// it can learn through and which differs at each draw, and its cells get none.
+func marked(d mechanism.Draw) int64 {
+	switch {
+	case d.Law != mechanism.Gaussian:
+		return mark * (1 + rand.Int64N(1e9))
+	case d.Running:
+		return mechanism.Secure(d)
+	}
+	return 0
+}
 
 // views has one allowance for the day, and drain pays for each window until the lifetime budget runs out.
 const (
@@ -84,10 +95,13 @@ type witness struct {
 	releases map[string]string
 	spent    float64
 	limit    float64
+
+	surveys map[string]string // each histogram of takings
+	rho     float64           // spent by till
 }
 
 func newWitness(limit int) *witness {
-	return &witness{releases: map[string]string{}, limit: float64(limit)}
+	return &witness{releases: map[string]string{}, surveys: map[string]string{}, limit: float64(limit)}
 }
 
 // see takes all of a metric's rows. None may have changed or gone.
@@ -107,7 +121,7 @@ func (w *witness) see(t *testing.T, rows []sink.Row) {
 func (w *witness) seeOne(t *testing.T, row sink.Row) {
 	t.Helper()
 	key := fmt.Sprint(row.Metric, row.Start.Unix())
-	now := Brief([]sink.Row{row})
+	now := fmt.Sprint(Brief([]sink.Row{row}), " under the bounds ", row.Bounds)
 	if before, seen := w.releases[key]; seen && before != now {
 		t.Errorf("a window of %s has two releases: %s, and %s", row.Metric, before, now)
 	}

@@ -87,6 +87,7 @@ func endure(t *testing.T, f *faulty) {
 		m.show(t, w)
 	}
 	m.checkEnd(t, want)
+	m.checkTakings(t, w)
 }
 
 func TestEveryWriteFailsInTurn(t *testing.T) {
