@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"github.com/noisefloor-dp/noisefloor/internal/base/headroom"
@@ -20,15 +21,20 @@ import (
 	"github.com/noisefloor-dp/noisefloor/window"
 )
 
-// live is the engine as serve runs it, with a clock that stands at the end of the day.
+// live is the engine as serve runs it, with a clock that stands until it is moved.
 type live struct {
 	*engine.Engine
 	store  *store.Store
 	router *ingest.Router
-	now    time.Time
+	now    atomic.Int64 // in Unix seconds
 }
 
-func startLive(file string, noop bool) (*live, error) {
+func (l *live) clock() time.Time { return time.Unix(l.now.Load(), 0) }
+
+// dayEnd is the last second of the day.
+var dayEnd = dayStart.Add(24*time.Hour - time.Second)
+
+func startLive(file string, at time.Time, noop bool) (*live, error) {
 	c, err := config.Load(file)
 	if err != nil {
 		return nil, err
@@ -37,9 +43,10 @@ func startLive(file string, noop bool) (*live, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &live{now: dayStart.Add(24*time.Hour - time.Second)}
+	l := &live{}
+	l.now.Store(at.Unix())
 	where := engine.StoreOptions(c)
-	options := engine.Options{Now: func() time.Time { return l.now }}
+	options := engine.Options{Now: l.clock}
 	if noop {
 		where.Sealer = func([]byte) (cipher.AEAD, error) { return noSealing{}, nil }
 		options.Tokeniser = func(keyring.Secret, string) mask.Tokeniser { return noTokens{} }
@@ -66,7 +73,7 @@ func runEngine(args []string) error {
 	if mode == "live" {
 		headroom.Keep()
 	}
-	l, err := startLive(configFile, mode == "noop")
+	l, err := startLive(configFile, dayEnd, mode == "noop")
 	if err != nil {
 		return err
 	}
@@ -80,8 +87,8 @@ func runEngine(args []string) error {
 	}
 	err = ingest.Files{Names: []string{file}}.Feed(context.Background(), l.router.Into(add))
 	err = errors.Join(err, l.Dataset("web").Sync())
-	l.now = l.now.Add(time.Minute)
-	return errors.Join(err, l.Dataset("web").CloseDue(l.now), l.store.Close())
+	l.now.Add(60)
+	return errors.Join(err, l.Dataset("web").CloseDue(l.clock()), l.store.Close())
 }
 
 // checkpoint compares the same change to a small table and to a large one.
@@ -94,7 +101,7 @@ func (b *bench) checkpoint() error {
 		if err != nil {
 			return err
 		}
-		l, err := startLive(file, false)
+		l, err := startLive(file, dayEnd, false)
 		if err != nil {
 			return err
 		}
