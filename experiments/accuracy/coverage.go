@@ -34,13 +34,20 @@ var families = []family{
 	{"people, at or just above it", peopleNear},
 	{"people, far above it", peopleFar},
 	{"running totals", runningPeople},
-	{"quantiles", quantiles},
-	{"means", means},
-	{"variances", variances},
+	{"quantiles", typedBounds.quantiles},
+	{"means", typedBounds.means},
+	{"variances", typedBounds.variances},
 }
 
-// coverageTable prints the worst case of each family.
-func coverageTable() error {
+// learnedFamilies are held to the truth before any bound, which their intervals do not promise.
+var learnedFamilies = []family{
+	{"learned quantiles", learnedBounds.quantiles},
+	{"learned means", learnedBounds.means},
+	{"learned variances", learnedBounds.variances},
+}
+
+// coverageTable prints the worst case of each family and, if each is set, every case that falls short.
+func coverageTable(families []family, each bool) error {
 	const rows = 20_000
 	fmt.Printf("The least share of %d shown rows whose interval held the truth, at renoise %v\n", rows, renoises)
 	for _, f := range families {
@@ -50,7 +57,14 @@ func coverageTable() error {
 				return err
 			}
 			worst := cases[0]
+			var short int
 			for _, c := range cases {
+				if c.held[1] < 0.94 { // which is six deviations under 95%
+					short++
+					if each {
+						fmt.Printf("    %.3f  %s\n", c.held, c.name)
+					}
+				}
 				if c.held[1] < worst.held[1] {
 					worst.name = c.name
 				}
@@ -59,7 +73,7 @@ func coverageTable() error {
 					worst.width[i] = max(worst.width[i], c.width[i])
 				}
 			}
-			fmt.Printf("  %-28s %-8s %3d cases  %.3f  widest %.2f  (%s)\n", f.name, law, len(cases), worst.held, worst.width, worst.name)
+			fmt.Printf("  %-28s %-8s %3d cases, %3d short  %.3f  widest %.2f  (%s)\n", f.name, law, len(cases), short, worst.held, worst.width, worst.name)
 		}
 	}
 	return nil

@@ -45,10 +45,18 @@ var cellSizes = []struct {
 // truthOf returns the least and the greatest that a measure of sorted values may be taken to be.
 type truthOf func(sorted []float64) (lowest, highest float64)
 
-func quantiles(law mechanism.Law, rows int) ([]coverage, error) {
+// bounds says how a measure of values comes by its bounds.
+type bounds bool
+
+const (
+	typedBounds   bounds = false
+	learnedBounds bounds = true
+)
+
+func (b bounds) quantiles(law mechanism.Law, rows int) ([]coverage, error) {
 	var cases []coverage
 	for _, q := range []float64{0.01, 0.5, 0.95} {
-		more, err := valueCases(law, rows, mechanism.Measure{Kind: mechanism.Quantile, Q: q}, func(sorted []float64) (float64, float64) {
+		more, err := b.valueCases(law, rows, mechanism.Measure{Kind: mechanism.Quantile, Q: q}, func(sorted []float64) (float64, float64) {
 			rank := q * float64(len(sorted)-1)
 			return sorted[int(rank)], sorted[int(math.Ceil(rank))]
 		})
@@ -60,15 +68,15 @@ func quantiles(law mechanism.Law, rows int) ([]coverage, error) {
 	return cases, nil
 }
 
-func means(law mechanism.Law, rows int) ([]coverage, error) {
-	return valueCases(law, rows, mechanism.Measure{Kind: mechanism.Mean}, func(values []float64) (float64, float64) {
+func (b bounds) means(law mechanism.Law, rows int) ([]coverage, error) {
+	return b.valueCases(law, rows, mechanism.Measure{Kind: mechanism.Mean}, func(values []float64) (float64, float64) {
 		mean := meanOf(values, func(v float64) float64 { return v })
 		return mean, mean
 	})
 }
 
-func variances(law mechanism.Law, rows int) ([]coverage, error) {
-	return valueCases(law, rows, mechanism.Measure{Kind: mechanism.Variance}, func(values []float64) (float64, float64) {
+func (b bounds) variances(law mechanism.Law, rows int) ([]coverage, error) {
+	return b.valueCases(law, rows, mechanism.Measure{Kind: mechanism.Variance}, func(values []float64) (float64, float64) {
 		mean := meanOf(values, func(v float64) float64 { return v })
 		variance := meanOf(values, func(v float64) float64 { return (v - mean) * (v - mean) })
 		return variance, variance
@@ -85,7 +93,7 @@ func meanOf(values []float64, of func(float64) float64) float64 {
 
 // valueCases covers a measure on each sample, at each size. Every cell shows:
 // the threshold's noise is independent of these measures'.
-func valueCases(law mechanism.Law, rows int, m mechanism.Measure, truth truthOf) ([]coverage, error) {
+func (b bounds) valueCases(law mechanism.Law, rows int, m mechanism.Measure, truth truthOf) ([]coverage, error) {
 	var cases []coverage
 	for _, s := range samples {
 		m.Min, m.Max = s.min, valueBound
@@ -95,14 +103,17 @@ func valueCases(law mechanism.Law, rows int, m mechanism.Measure, truth truthOf)
 			within = [2]float64{0, (m.Max - m.Min) * (m.Max - m.Min) / 4}
 		}
 		for _, size := range cellSizes {
-			plan, err := mechanism.Calibrate(mechanism.Params{
-				Epsilon: size.epsilon, Delta: 1e-6, MaxCells: 1, Declared: true, Law: law, Measures: []mechanism.Measure{m},
-			})
-			if err != nil {
-				return nil, err
-			}
+			params := mechanism.Params{Epsilon: size.epsilon, Delta: 1e-6, MaxCells: 1, Declared: true, Law: law, Measures: []mechanism.Measure{m}}
 			values := s.values(size.events)
-			totals, err := totalsOf(plan, values)
+			served := sink.Measure{Within: &within}
+			var cells []mechanism.Cell
+			var err error
+			if b == learnedBounds {
+				served.Within = nil
+				cells, err = learnedCells(params, s, values, rows)
+			} else {
+				cells, err = typedCells(params, values, rows)
+			}
 			if err != nil {
 				return nil, err
 			}
@@ -112,11 +123,27 @@ func valueCases(law mechanism.Law, rows int, m mechanism.Measure, truth truthOf)
 			}
 			lowest, highest := truth(values)
 			name := fmt.Sprintf("%s, %d events, epsilon %v, q %v", s.name, size.events, size.epsilon, m.Q)
-			cells := releaseCopies(plan, seededNoise(), rows, totals)
-			cases = append(cases, cover(name, sink.Measure{Within: &within}, cells, lowest, highest, unit))
+			cases = append(cases, cover(name, served, cells, lowest, highest, unit))
 		}
 	}
 	return cases, nil
+}
+
+func typedCells(p mechanism.Params, values []float64, rows int) ([]mechanism.Cell, error) {
+	plan, err := mechanism.Calibrate(p)
+	if err != nil {
+		return nil, err
+	}
+	totals, err := totalsOf(plan, values)
+	if err != nil {
+		return nil, err
+	}
+	return releaseCopies(plan, seededNoise(), rows, totals), nil
+}
+
+// personNumber returns a token. That is a hash, so its bits must be well mixed.
+func personNumber(i int) window.Person {
+	return window.Person{Hi: uint64(i+1) * 0x9e3779b97f4a7c15, Lo: uint64(i+1) * 0xbf58476d1ce4e5b9}
 }
 
 func (s sample) values(n int) []float64 {
@@ -137,9 +164,7 @@ func totalsOf(plan *mechanism.Plan, values []float64) ([]int64, error) {
 	totals := make([]int64, plan.Width())
 	increment := make([]int64, plan.Width())
 	for i, v := range values {
-		// A token is a hash, so its bits must be well mixed.
-		person := window.Person{Hi: uint64(i+1) * 0x9e3779b97f4a7c15, Lo: uint64(i+1) * 0xbf58476d1ce4e5b9}
-		allowances.Add(person, 0, []int64{plan.Units(0, v)}, increment)
+		allowances.Add(personNumber(i), 0, []int64{plan.Units(0, v)}, increment)
 		for j := range totals {
 			totals[j] += increment[j]
 		}

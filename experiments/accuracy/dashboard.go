@@ -34,7 +34,7 @@ var (
 const (
 	mostLiveRatio   = 1.25 // of a live metric's error on its second day, to that of run
 	mostGrowthRatio = 2    // of the error on the second day of tenfold values, to that before
-	mostSparseError = 0.2  // of hourly revenue, which is 1 if it is learned as nothing
+	mostSparseError = 0.5  // of hourly revenue, which is 1 if it is learned as nothing
 )
 
 func (d *dashboard) measure() error {

@@ -16,7 +16,7 @@ import (
 
 func main() {
 	log.SetFlags(0)
-	only := flag.String("only", "dashboard,benchmark", "the parts to run, of dashboard, benchmark, epsilon, scope, averaging and coverage")
+	only := flag.String("only", "dashboard,benchmark", "the parts to run, of dashboard, benchmark, epsilon, scope, averaging, coverage and learned")
 	steps := flag.Int("steps", 100, "the benchmark's steps: 100 or 1000")
 	docs := flag.String("docs", "docs", "the folder for the plots")
 	profile := flag.String("cpuprofile", "", "write a processor profile to this file")
@@ -26,7 +26,7 @@ func main() {
 	trials := flag.String("trials", strings.Join(allTrials, ","), "dashboard: the trials to run")
 	flag.IntVar(&d.people, "people", fullCrowd, "dashboard: the people in a day")
 	flag.IntVar(&d.repeats, "repeats", 1, "dashboard: how many times to repeat each trial, with other days and new noise")
-	flag.BoolVar(&d.each, "each", false, "dashboard: print each metric's error, coverage and bound")
+	flag.BoolVar(&d.each, "each", false, "dashboard: print each metric's error, coverage and bound; coverage and learned: each case that falls short")
 	flag.Parse()
 	d.logs = strings.Split(*logs, ",")
 	d.trials = strings.Split(*trials, ",")
@@ -43,7 +43,8 @@ func run(parts []string, d *dashboard, steps int, docs, profile string) error {
 		"epsilon":   func() error { return draw(docs, "epsilon", epsilonPlot) },
 		"scope":     func() error { return draw(docs, "scope", scopePlot) },
 		"averaging": func() error { return draw(docs, "averaging", averagingPlot) },
-		"coverage":  coverageTable,
+		"coverage":  func() error { return coverageTable(families, d.each) },
+		"learned":   func() error { return coverageTable(learnedFamilies, d.each) },
 	}
 	for _, part := range parts {
 		if known[part] == nil {

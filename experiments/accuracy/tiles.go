@@ -227,8 +227,14 @@ func (s scores) coverage() float64 {
 }
 
 // dropped returns the share of the truth that the shown cells lack, in one sixth of
-// the day. That is what bounding drops, give or take the noise. It is NaN if none showed.
+// the day. That is what bounding drops, give or take the noise.
+// It is NaN where they hold under a hundredth of the day's total, and so show only noise.
 func (s scores) dropped(sixth int) float64 {
 	released := s.mean(func(t tileScore) float64 { return t.released[sixth] })
-	return 1 - released/s.mean(func(t tileScore) float64 { return t.truth[sixth] })
+	truth := s.mean(func(t tileScore) float64 { return t.truth[sixth] })
+	allDay := s.mean(func(t tileScore) float64 { return sum(t.truth[:]) })
+	if math.Abs(truth) < math.Abs(allDay)/100 {
+		return math.NaN()
+	}
+	return 1 - released/truth
 }
