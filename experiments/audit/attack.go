@@ -2,17 +2,17 @@ package main
 
 import (
 	"cmp"
+	"errors"
 	"math"
 	"slices"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"golang.org/x/sync/errgroup"
-
-	"github.com/noisefloor-dp/noisefloor/internal/metric"
 )
 
 const (
-	copiesInARun = 1000
+	copiesInARun  = 1000
+	metricsInARun = 25 // where each copy is a metric
 	// Each of a finding's two rates lies outside its bound with at most this chance.
 	doubt = 1e-9
 	bins  = 16
@@ -24,6 +24,7 @@ type feature struct {
 	window      int64
 	version     int
 	cell, value string
+	bin         int // of a survey, from 1
 }
 
 // view is all that a reader saw: for each feature, its value in each copy.
@@ -40,35 +41,53 @@ func (v view) column(f feature, n int) []float64 {
 	return v[f]
 }
 
-// finding is the claim, and what the attack proves.
+// shows reports whether the view has any bin of a survey, or else any value of a row.
+func (v view) shows(surveys bool) bool {
+	for f := range v {
+		if (f.bin > 0) == surveys {
+			return true
+		}
+	}
+	return false
+}
+
+// claim is what the ledger charged for one copy.
+type claim struct {
+	loss  float64 // epsilon, or rho
+	inRho bool
+	delta float64 // beside rho, the thresholds' alone
+}
+
+// finding is the claim, and the least loss that the attack proves.
 type finding struct {
-	pairs          int
-	epsilon, delta float64
-	bound          float64
+	claim
+	pairs int
+	bound float64
 }
 
 func (a audit) attack(s scenario, b bug, pairs int) (f finding, err error) {
 	f.pairs = max(pairs, 100)
 	copies := min(f.pairs, copiesInARun)
-	f.pairs -= f.pairs % copies
-	c, err := configure(s, b, copies)
-	if err != nil {
-		return f, err
+	if s.apart {
+		f.pairs = max(pairs, metricsInARun)
+		copies = metricsInARun
 	}
-	metrics, err := metric.CompileAll(c)
+	f.pairs -= f.pairs % copies
+	c, metrics, err := configure(s, b, copies)
 	if err != nil {
 		return f, err
 	}
 
-	views, claims := [2]view{{}, {}}, [2]finding{}
+	views := [2]view{{}, {}}
+	var claims [2]claim
 	var sides errgroup.Group
 	for side := range views {
 		sides.Go(func() error {
 			for done := 0; done < f.pairs; done += copies {
-				r := &run{bug: b, copies: copies, withTarget: side == 1, noise: a.noise, config: c, metric: metrics[0], disk: vfs.NewCrashableMem(), now: firstDay, seen: view{}}
+				r := &run{scenario: s, bug: b, copies: copies, withTarget: side == 1, noise: a.noise, config: c, metrics: metrics, disk: vfs.NewCrashableMem(), now: firstDay, seen: view{}}
 				r.restart()
 				s.script(r)
-				claims[side].epsilon, claims[side].delta = r.charged()
+				claims[side] = r.charged()
 				if r.stop(); r.err != nil {
 					return r.err
 				}
@@ -82,16 +101,81 @@ func (a audit) attack(s scenario, b bug, pairs int) (f finding, err error) {
 	if err := sides.Wait(); err != nil {
 		return f, err
 	}
-	f.epsilon, f.delta = min(claims[0].epsilon, claims[1].epsilon), min(claims[0].delta, claims[1].delta)
-	f.bound = lowerBound(views, f.pairs, f.delta)
+	if (s.k == 0 || s.apart) && !views[1].shows(s.surveysAlone) {
+		return f, errors.New("nothing showed, so nothing was tested")
+	}
+	f.claim = claim{min(claims[0].loss, claims[1].loss), s.zcdp, min(claims[0].delta, claims[1].delta)}
+	if s.apart {
+		sift(views, f.pairs)
+	}
+	f.bound = lowerBound(views, f.pairs, f.claim)
 	return f, nil
 }
 
+// leastLoss returns the least loss, in the claim's terms, at which a guess can be
+// made at the rate p on one input and at the lower rate q on its neighbour.
+func (c claim) leastLoss(p, q float64) float64 {
+	p = max(p-c.delta, 0)
+	if !c.inRho {
+		return math.Log(p / q) // since p <= e^epsilon q + delta
+	}
+	// Apart from a chance of delta on each input, zCDP keeps the Rényi divergence of
+	// each order alpha within alpha rho. A guess only post-processes, so that holds
+	// for its two rates too. Leaving out that chance can raise q this far.
+	q /= 1 - c.delta
+	if p <= q {
+		return 0
+	}
+	var rho float64
+	for alpha := 1.01; alpha < 20; alpha *= 1.1 {
+		moment := p*math.Pow(p/q, alpha-1) + (1-p)*math.Pow((1-p)/(1-q), alpha-1)
+		rho = max(rho, math.Log(moment)/(alpha-1)/alpha)
+	}
+	return rho
+}
+
+// learnedFrom returns how many of n copies the attacker learns from. No guess is judged on those.
+func learnedFrom(n int) int { return n / 5 }
+
+// sift drops the features in which the attacker sees no difference. Surveys have
+// hundreds of bins, and what it would learn from their noise would drown the few that tell.
+func sift(views [2]view, n int) {
+	const clearly = 3.5 // deviations
+	learn := learnedFrom(n)
+	fill(views, n)
+	for f := range views[0] {
+		without := views[0][f][:learn]
+		with := views[1][f][:learn]
+		edges := quantiles(slices.Concat(without, with), bins)
+		var difference, squares float64
+		for i := range learn {
+			low, _ := slices.BinarySearch(edges, without[i])
+			high, _ := slices.BinarySearch(edges, with[i])
+			difference += float64(high - low)
+			squares += float64((high - low) * (high - low))
+		}
+		if math.Abs(difference) <= clearly*math.Sqrt(squares) {
+			delete(views[0], f)
+			delete(views[1], f)
+		}
+	}
+}
+
+// fill gives both views all the features, for n copies.
+func fill(views [2]view, n int) {
+	for side := range views {
+		for f := range views[side] {
+			views[side].column(f, n)
+			views[1-side].column(f, n)
+		}
+	}
+}
+
 // lowerBound learns a guess at whether the target was there, and judges it on
-// outputs that it has not seen. If a guess is made at the rate p on one input and
-// q on its neighbour, then p <= e^epsilon q + delta, which bounds epsilon.
-func lowerBound(views [2]view, n int, delta float64) float64 {
-	learn, choose := n/5, 2*n/5
+// outputs that it has not seen. It returns the least loss that explains how well it did.
+func lowerBound(views [2]view, n int, c claim) float64 {
+	learn := learnedFrom(n)
+	choose := 2 * learn
 	scores := score(views, n, learn)
 	best, found := math.Inf(-1), 0.0
 	for _, sign := range []float64{1, -1} { // a high score is for the target, and a low one against
@@ -108,7 +192,7 @@ func lowerBound(views [2]view, n int, delta float64) float64 {
 				}
 				return share / float64(to-from)
 			}
-			return math.Log(max(limit(rate(likely), to-from, 0)-delta, 0) / limit(rate(unlikely), to-from, 1))
+			return c.leastLoss(limit(rate(likely), to-from, 0), limit(rate(unlikely), to-from, 1))
 		}
 		for _, cut := range quantiles(likely[learn:choose], 200) {
 			if promise := bound(cut, learn, choose); promise > best {
@@ -122,11 +206,7 @@ func lowerBound(views [2]view, n int, delta float64) float64 {
 // score adds up, for each copy, how much likelier each of its values was with the target than without.
 func score(views [2]view, n, learn int) (scores [2][]float64) {
 	scores = [2][]float64{make([]float64, n), make([]float64, n)}
-	for side := range views {
-		for f := range views[side] {
-			views[1-side].column(f, n)
-		}
-	}
+	fill(views, n)
 	for f := range views[0] {
 		columns := [2][]float64{views[0].column(f, n), views[1].column(f, n)}
 		edges := quantiles(slices.Concat(columns[0][:learn], columns[1][:learn]), bins)

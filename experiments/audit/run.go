@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"math"
 	"strconv"
 	"time"
 
@@ -14,17 +13,20 @@ import (
 	"github.com/noisefloor-dp/noisefloor/internal/config"
 	"github.com/noisefloor-dp/noisefloor/internal/engine"
 	"github.com/noisefloor-dp/noisefloor/internal/engine/catalog"
+	"github.com/noisefloor-dp/noisefloor/internal/ingest"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest/decode"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest/mask"
 	"github.com/noisefloor-dp/noisefloor/internal/metric"
 	"github.com/noisefloor-dp/noisefloor/internal/store"
 	"github.com/noisefloor-dp/noisefloor/internal/store/keyring"
 	"github.com/noisefloor-dp/noisefloor/mechanism"
-	"github.com/noisefloor-dp/noisefloor/sink"
+	"github.com/noisefloor-dp/noisefloor/window"
 )
 
 // target is the person whom the attack is after.
 const target = "target"
+
+const day = 24 * time.Hour
 
 var firstDay = time.Date(2026, 3, 2, 0, 0, 0, 0, time.UTC) // a Monday
 
@@ -38,44 +40,25 @@ type event struct {
 }
 
 // run is one engine from its start to its end, from JSON to stored rows. It holds many copies
-// of a scenario side by side, each with its own people and groups.
+// of a scenario side by side, each with its own people and groups, or its own metric.
 type run struct {
+	scenario   scenario
 	bug        bug
 	copies     int
 	withTarget bool
 	noise      mechanism.Noise
 	config     *config.Config
-	metric     *metric.Metric
+	metrics    []*metric.Metric
 
 	disk, beforeRelease *vfs.MemFS
 	store               *store.Store
 	engine              *engine.Engine
 	now                 time.Time
 	starts, reads       int
+	file                []byte // the events so far, if the scenario is over files
 
 	seen view
 	err  error // the first; later steps do nothing
-}
-
-func configure(s scenario, b bug, copies int) (*config.Config, error) {
-	c, err := config.Parse("/noisefloor.yaml", fmt.Appendf(nil, `
-datasets:
-  - {name: web, person: user, time: {field: ts}, k: %d, grace: 0s, max_catchup: 30d, budget: {period: 1d, epsilon: 10, delta: 0.01}, fields: {copy: public, cell: public, amount: internal}}
-metrics:
-  - {name: m, dataset: web, epsilon: 1, group_by: [copy, cell], %s}`, s.k, s.metric))
-	if err != nil {
-		return nil, err
-	}
-	// More than a file may give: a scenario pays many times, at a delta that is large enough to measure.
-	c.Datasets[0].Budget.Delta = 0.1
-	m := &c.Metrics[0]
-	*m.MaxCells *= max(b.moreCells, 1)
-	for i := 0; s.k == 0 && i < copies; i++ {
-		for _, cell := range s.cells {
-			m.Groups = append(m.Groups, []config.Label{config.Label(strconv.Itoa(i)), config.Label(cell)})
-		}
-	}
-	return c, nil
 }
 
 func (r *run) ok(err error) bool {
@@ -105,8 +88,8 @@ func (r *run) restart() {
 	if r.store, err = store.Open(store.Options{Dir: "/data", KeysDir: "/keys", FS: r.disk}); !r.ok(err) {
 		return
 	}
-	if r.engine, err = engine.Open(r.store, r.config, options); r.ok(err) {
-		r.ok(r.engine.Start([]*metric.Metric{r.metric}))
+	if r.engine, err = engine.Open(r.store, r.config, options); r.ok(err) && !r.scenario.files {
+		r.ok(r.engine.Start(r.metrics))
 	}
 }
 
@@ -118,8 +101,8 @@ func (r *run) stop() {
 }
 
 func (r *run) registerAgain() {
-	if by := (catalog.Owner{Name: "admin"}); r.err == nil && r.ok(r.engine.Metrics.Delete("m", by)) {
-		_, err := r.engine.Metrics.Register(context.Background(), r.metric, by)
+	if by := (catalog.Owner{Name: "admin"}); r.err == nil && r.ok(r.engine.Metrics.Delete(r.metrics[0].Name(), by)) {
+		_, err := r.engine.Metrics.Register(context.Background(), r.metrics[0], by)
 		r.ok(err)
 	}
 }
@@ -127,7 +110,12 @@ func (r *run) registerAgain() {
 func (r *run) send(events ...event) {
 	for _, e := range events {
 		at := r.now.Add(e.ahead)
-		if r.err != nil || e.who == target && !r.withTarget && at.Sub(firstDay) < 24*time.Hour {
+		differs := e.who == target && (r.scenario.ever || at.Sub(firstDay) < day)
+		if r.err != nil || differs && !r.withTarget {
+			continue
+		}
+		if r.scenario.files {
+			r.file = append(r.file, r.lines(e, at)...)
 			continue
 		}
 		if r.bug.watermark {
@@ -141,7 +129,7 @@ func (r *run) send(events ...event) {
 
 func (r *run) lines(e event, at time.Time) []byte {
 	var lines []byte
-	for i := range r.copies {
+	for i := range r.copies / len(r.metrics) {
 		for person := range max(e.people, 1) {
 			for _, cell := range cmp.Or(e.cells, "a") {
 				lines = fmt.Appendf(lines, `{"user":"%s-%d-%d","ts":%d,"copy":%[2]d,"cell":"%[5]c","amount":%v}`+"\n", e.who, i, person, at.Unix(), cell, e.amount)
@@ -151,50 +139,63 @@ func (r *run) lines(e event, at time.Time) []byte {
 	return lines
 }
 
-// accept does what a request over HTTP does.
-func accept(e *engine.Engine, body []byte) error {
-	router := e.Dataset("web").Router()
+func collect(router *ingest.Router, body []byte) (*ingest.Batch, error) {
 	reader, err := decode.Open(bytes.NewReader(body), "", router.Options())
 	if err != nil {
-		return err
+		return nil, err
 	}
-	batch, err := router.Collect("audit", reader)
+	return router.Collect("audit", reader)
+}
+
+// accept does what a request over HTTP does.
+func accept(e *engine.Engine, body []byte) error {
+	batch, err := collect(e.Dataset("web").Router(), body)
 	if err == nil {
 		_, err = e.Dataset("web").Accept(engine.Request{Batch: batch})
 	}
 	return err
 }
 
-// readAt moves the clock, and notes every stored row. Those have no serving noise, so no reader sees more.
+// readAt moves the clock, releases what is then due, and notes all that is stored.
+// Over files that is one run from the first day on, so do it only once.
 func (r *run) readAt(sinceFirstDay time.Duration) {
 	if r.err != nil {
 		return
 	}
-	r.now, r.reads, r.beforeRelease = firstDay.Add(sinceFirstDay), r.reads+1, r.disk.CrashClone(vfs.CrashCloneCfg{})
-	r.ok(r.engine.Dataset("web").CloseDue(r.now))
-	versions := map[time.Time]int{}
-	r.ok(r.engine.Releases.Each("m", math.MinInt64, math.MaxInt64, func(release sink.Release) bool {
-		versions[release.Start]++
-		for _, row := range release.Rows() {
-			i, _ := strconv.Atoi(row.Group["copy"]) // a row with no group has no values
-			for name, v := range row.Values {
-				r.seen.column(feature{r.reads, release.Start.Unix(), versions[release.Start], row.Group["cell"], name}, r.copies)[i] = v.Value
-			}
+	r.now = firstDay.Add(sinceFirstDay)
+	r.reads++
+	if r.bug.forgets {
+		r.beforeRelease = r.disk.CrashClone(vfs.CrashCloneCfg{})
+	}
+	if r.scenario.files {
+		r.ok(r.runFile())
+	} else {
+		r.ok(r.engine.Dataset("web").CloseDue(r.now))
+	}
+	for i := range r.metrics {
+		if !r.scenario.surveysAlone {
+			r.noteRows(i)
 		}
-		return true
-	}))
+		if r.scenario.apart {
+			r.noteSurveys(i)
+		}
+	}
 }
 
-// charged returns what the ledger says that the first day cost.
-func (r *run) charged() (epsilon, delta float64) {
-	if r.err != nil {
-		return 0, 0
+// runFile does what the command run does.
+func (r *run) runFile() error {
+	pass, err := r.engine.Dataset("web").NewRun(r.metrics, window.Span{Start: firstDay.Unix(), End: r.now.Unix()}, false)
+	if err != nil {
+		return err
 	}
-	b := r.engine.Dataset("web").Budget.Report()
-	for _, period := range b.Periods {
-		if period.Start.Equal(firstDay) {
-			return period.EpsilonSpent, period.DeltaSpent
-		}
+	router, stages := pass.Intake()
+	batch, err := collect(router, r.file)
+	if err != nil {
+		return err
 	}
-	return 0, 0
+	for _, stage := range stages {
+		stage(batch)
+	}
+	_, err = pass.Commit()
+	return err
 }

@@ -2,19 +2,36 @@ package main
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 )
 
 // scenario is two neighbouring inputs: a script, with and without the target's
-// events of the first day.
+// events of the first day, or of every day.
 type scenario struct {
 	name   string
-	metric string // its settings; each has epsilon 1
+	metric string // its settings, apart from epsilon
 	k      int    // with 0 its cells are declared, and all show
 	cells  string // a letter for each
 	effort float64
 	script func(*run)
+
+	epsilon float64 // 1 if it is 0
+	zcdp    bool    // the claim is then in rho, which is a little under the metric's epsilon here
+	ever    bool    // all of the target's events are left out, and the claim is the lifetime's
+	files   bool    // the engine is used as run uses it, and not as serve does
+
+	// apart makes each copy a metric of its own, over the same events. Copies that
+	// learn need that, since all of a metric's groups share its surveys and bounds.
+	apart bool
+	// surveysAlone has the attack see nothing but the surveys, and claims only their share.
+	surveysAlone bool
+}
+
+// basic returns a scenario that is live, under the basic ledger.
+func basic(name, metric string, k int, cells string, effort float64, script func(*run)) scenario {
+	return scenario{name: name, metric: metric, k: k, cells: cells, effort: effort, script: script}
 }
 
 const (
@@ -37,21 +54,22 @@ func inOneWindow(events ...event) func(*run) {
 }
 
 func scenarios() []scenario {
-	all := []scenario{{plainCount, hourly + counted, 0, "a", 16, inOneWindow(event{who: target})}}
+	all := []scenario{basic(plainCount, hourly+counted, 0, "a", 16, inOneWindow(event{who: target}))}
 	for _, law := range []string{"laplace", "gaussian"} {
 		all = append(all, underLaw(law)...)
 	}
-	return append(all,
-		scenario{"noise: auto", "noise: auto, window: 1h, max_cells: 8, " + counted, 0, "abcdefgh", 0.25, inOneWindow(event{who: target, cells: "abcdefgh"})},
-		scenario{heavyPerson, "window: 1h, max_cells: 2, measures: [{name: v, kind: count, max_events: 2}]", 0, "abcdefgh", 0.5,
-			inOneWindow(event{who: target, cells: strings.Repeat("abcdefgh", 8)})},
-		scenario{"negative and extreme values", "window: 1h, max_cells: 2, measures: [{name: v, kind: sum, field: amount, min_total: -100, max_total: 50}]", 0, "ab", 1,
-			inOneWindow(event{who: "other", cells: "ab", amount: 7}, event{who: target, cells: "aaa", amount: -1e300}, event{who: target, cells: "bbb", amount: 9e18}, event{who: target, cells: "bbbb", amount: -1e308})},
-		scenario{farFuture, hourly + counted, 0, "a", 1, inOneWindow(event{who: target, ahead: 2 * time.Hour}, event{who: "other", people: 10}, event{who: target})},
-		scenario{"a window longer than its period", "window: 1w, max_cells: 1, " + counted, 0, "ab", 1, swapCells},
-		scenario{restarts, hourly + counted, 0, "a", 1, restartOften},
-		scenario{"a metric deleted and registered again", hourly + counted, 0, "a", 1, registerAgain},
+	all = append(all,
+		basic("noise: auto", "noise: auto, window: 1h, max_cells: 8, "+counted, 0, "abcdefgh", 0.25, inOneWindow(event{who: target, cells: "abcdefgh"})),
+		basic(heavyPerson, "window: 1h, max_cells: 2, measures: [{name: v, kind: count, max_events: 2}]", 0, "abcdefgh", 0.5,
+			inOneWindow(event{who: target, cells: strings.Repeat("abcdefgh", 8)})),
+		basic("negative and extreme values", "window: 1h, max_cells: 2, measures: [{name: v, kind: sum, field: amount, min_total: -100, max_total: 50}]", 0, "ab", 1,
+			inOneWindow(event{who: "other", cells: "ab", amount: 7}, event{who: target, cells: "aaa", amount: -1e300}, event{who: target, cells: "bbb", amount: 9e18}, event{who: target, cells: "bbbb", amount: -1e308})),
+		basic(farFuture, hourly+counted, 0, "a", 1, inOneWindow(event{who: target, ahead: 2 * time.Hour}, event{who: "other", people: 10}, event{who: target})),
+		basic("a window longer than its period", "window: 1w, max_cells: 1, "+counted, 0, "ab", 1, swapCells),
+		basic(restarts, hourly+counted, 0, "a", 1, restartOften),
+		basic("a metric deleted and registered again", hourly+counted, 0, "a", 1, registerAgain),
 	)
+	return slices.Concat(all, underZCDP(), learning(), thresholds())
 }
 
 // underLaw covers each measure, the threshold and running totals. The target does the most that the bounds allow.
@@ -63,8 +81,8 @@ func underLaw(law string) (all []scenario) {
 		"histogram, field: amount, bins: [50], max_events: 2", "quantile" + bounded,
 	} {
 		kind, _, _ := strings.Cut(measure, ",")
-		s := scenario{kind + ", " + law, fmt.Sprintf("%s%smeasures: [{name: v, kind: %s}]", noise, hourly, measure), 0, "ab", 0.5,
-			inOneWindow(event{who: "other", people: 3, amount: 10}, event{who: target, cells: "aaab", amount: 100})}
+		s := basic(kind+", "+law, fmt.Sprintf("%s%smeasures: [{name: v, kind: %s}]", noise, hourly, measure), 0, "ab", 0.5,
+			inOneWindow(event{who: "other", people: 3, amount: 10}, event{who: target, cells: "aaab", amount: 100}))
 		switch kind {
 		case "capped": // it counts the last of several cells
 			s.metric = strings.Replace(s.metric, "max_cells: 1", "max_cells: 2", 1)
@@ -79,9 +97,9 @@ func underLaw(law string) (all []scenario) {
 		r.readAt(24 * time.Hour)
 	}
 	return append(all,
-		scenario{"k-1 against k people, " + law, noise + "window: 1d, max_cells: 1, " + people, 5, "a", 1, kthPerson},
-		scenario{"k-1 against k in a running total, " + law, noise + running + people, 5, "a", 0.5, kthPerson},
-		scenario{"a running total, " + law, noise + running + "measures: [{name: v, kind: sum, field: amount, min_total: -100, max_total: 100}]", 0, "a", 1, swing},
+		basic("k-1 against k people, "+law, noise+"window: 1d, max_cells: 1, "+people, 5, "a", 1, kthPerson),
+		basic("k-1 against k in a running total, "+law, noise+running+people, 5, "a", 0.5, kthPerson),
+		basic("a running total, "+law, noise+running+"measures: [{name: v, kind: sum, field: amount, min_total: -100, max_total: 100}]", 0, "a", 1, swing),
 	)
 }
 

@@ -122,13 +122,13 @@ func (a audit) attackTiming(t timing) (f finding, err error) {
 			return f, err
 		}
 	}
-	f.epsilon = min(claims[0], claims[1])
-	f.bound = lowerBound(views, f.pairs, 0)
+	f.loss = min(claims[0], claims[1])
+	f.bound = lowerBound(views, f.pairs, f.claim)
 	return f, nil
 }
 
 // askMany makes the same guess many times. The claim is what the ledger charged for each.
-func (a audit) askMany(t timing, withTarget bool) (seen view, claim float64, err error) {
+func (a audit) askMany(t timing, withTarget bool) (seen view, epsilon float64, err error) {
 	c, err := config.Parse("/noisefloor.yaml", []byte(timingSettings))
 	if err != nil {
 		return nil, 0, err
