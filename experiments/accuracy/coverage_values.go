@@ -110,6 +110,9 @@ func (b bounds) valueCases(law mechanism.Law, rows int, m mechanism.Measure, tru
 			var err error
 			if b == learnedBounds {
 				served.Within = nil
+				if m.Kind == mechanism.Variance {
+					served.Within = &[2]float64{0, window.Unbounded}
+				}
 				cells, err = learnedCells(params, s, values, rows)
 			} else {
 				cells, err = typedCells(params, values, rows)
