@@ -43,12 +43,12 @@ func (s *Store) openPebble(mend, discard bool) (damage string, err error) {
 // loadPebble is one attempt to open the database. It must run under the guard.
 func (s *Store) loadPebble(dir string, mend bool) (err error) {
 	options := &pebble.Options{
-		FS:                 s.fs,
+		FS:                 guardedLogs{s.fs, s.guard},
 		Logger:             s.guard,
 		FormatMajorVersion: pebble.FormatVirtualSSTables,
 		MemTableSize:       16 << 20,
 		// The read that meets the corruption fails anyway.
-		EventListener: &pebble.EventListener{DataCorruption: func(pebble.DataCorruptionInfo) {}},
+		EventListener: &pebble.EventListener{DataCorruption: func(pebble.DataCorruptionInfo) {}, WALCreated: s.guard.logCreated},
 		// Starting anew among what is left of a database would clear that away.
 		ErrorIfNotExists: !mend && s.head.Commits > 0,
 	}
