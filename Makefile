@@ -5,8 +5,10 @@ SHELL := bash
 TESTFLAGS ?=
 # Flags for the benchmark, as in: make bench BENCHFLAGS="-only files"
 BENCHFLAGS ?=
-# Flags for the accuracy experiments, as in: make accuracy ACCURACYFLAGS="-steps 1000"
+# Flags for the accuracy experiments, as in: make accuracy ACCURACYFLAGS="-only dashboard -repeats 3"
 ACCURACYFLAGS ?=
+# Flags for the audit, as in: make audit AUDITFLAGS="-only learned"
+AUDITFLAGS ?=
 
 # How long make fuzz gives each target.
 FUZZTIME ?= 2m
@@ -43,7 +45,7 @@ cluster:
 	go test ./internal/cluster -run TestFaults -count 1 -v -long
 
 audit:
-	go run ./experiments/audit
+	go run ./experiments/audit $(AUDITFLAGS)
 
 # The second line runs the packages that hold the tests of the other faults: a
 # broker or a sink that is down, a jump of the clock, a lost key and the like.
