@@ -10,9 +10,10 @@ import (
 // crowd is a histogram of people, as well as its noise lets it be known.
 type crowd struct {
 	counts    []float64
-	pooled    float64 // the answers that it is the mean of
-	deviation float64 // of each count
-	heavy     float64 // how much further than Gaussian noise a count's noise can reach
+	noised    []float64 // the counts before they were cleaned
+	pooled    float64   // the answers that it is the mean of
+	deviation float64   // of each count
+	heavy     float64   // how much further than Gaussian noise a count's noise can reach
 }
 
 // pool returns the mean of some answers to one question.
@@ -72,6 +73,7 @@ func (c crowd) strongest() (from, to int, strength float64) {
 // otherwise add up to a tail that is not there.
 func (c crowd) cleaned() (clean crowd, anyone bool) {
 	clean = c
+	clean.noised = c.counts
 	clean.counts = make([]float64, len(c.counts))
 	c.counts = slices.Clone(c.counts)
 	for {

@@ -74,6 +74,6 @@
 //     and apply the threshold.
 //   - totals.go, totals_checkpoint.go and stream.go do so for running totals.
 //   - estimate.go, estimate_tracks.go and selection.go work out values and intervals,
-//     and learn.go, values.go and crowd.go choose bounds. They read only what has
-//     been noised, and parameters, so privacy does not rest on them.
+//     and learn.go chooses bounds, with values.go, findings.go, tail.go and crowd.go.
+//     They read only what has been noised, and parameters, so privacy does not rest on them.
 package mechanism

@@ -98,100 +98,6 @@ func (p *Plan) newLearner(surveys []Survey, paced bool) learner {
 	return l
 }
 
-// finding is what the surveys say to one question.
-type finding struct {
-	crowd
-	window.Question
-	provisional bool
-	stretch     float64 // for lengths that were needed without pacing
-}
-
-// answers returns a question, and what some of the surveys have answered. Both
-// are zero if the layout does not ask it.
-func (l learner) answers(topic window.Topic, track, part int, wanted func(Survey) bool) (q window.Question, answers []Answer) {
-	i := slices.IndexFunc(l.layout.Questions, func(q window.Question) bool {
-		return q.Topic == topic && q.Track == track && q.Part == part
-	})
-	if i < 0 {
-		return q, nil
-	}
-	q = l.layout.Questions[i]
-	for _, s := range l.surveys {
-		if wanted(s) && len(s.Answers[i].Counts) == q.Bins() {
-			answers = append(answers, s.Answers[i])
-		}
-	}
-	return q, answers
-}
-
-// find pools the answers to a question, until enough says that those will do. It
-// prefers surveys of whole scopes that were settled as this one will be.
-func (l learner) find(topic window.Topic, track, part int, enough func(crowd) bool) (finding, bool) {
-	for _, paced := range []bool{l.paced, !l.paced} {
-		q, answers := l.answers(topic, track, part, func(s Survey) bool { return !s.Provisional && s.Paced == paced })
-		c, found := l.poolNearest(q, answers, enough)
-		if !found {
-			continue
-		}
-		f := finding{crowd: c, Question: q, stretch: 1}
-		if l.paced && !paced { // a window may now take only half of what is left
-			f.stretch = Params{Law: l.params.Law, MaxCells: 2}.overCells(1)
-		}
-		return f, true
-	}
-	return l.findEarly(topic, track, part)
-}
-
-// findEarly is find for the surveys of a scope that is under way.
-func (l learner) findEarly(topic window.Topic, track, part int) (finding, bool) {
-	q, answers := l.answers(topic, track, part, func(s Survey) bool { return s.Provisional })
-	c, found := l.poolEarly(answers)
-	return finding{crowd: c, Question: q, provisional: true, stretch: 1}, found
-}
-
-// poolNearest takes twice as many scopes each time, and stops at those whose crowd
-// has clearly changed. So a small crowd is learned over many scopes, and a sudden
-// change is followed at once.
-func (l learner) poolNearest(q window.Question, answers []Answer, enough func(crowd) bool) (best crowd, found bool) {
-	for taken := 0; taken < len(answers); {
-		next := min(max(1, 2*taken), len(answers))
-		if found && q.Grid.Rungs > 0 {
-			further, anyone := pool(answers[taken:next], l.params.Law).cleaned()
-			if anyone && math.Abs(further.median()-best.median()) > float64(q.Grid.PerDoubling) {
-				break
-			}
-		}
-		taken = next
-		if pooled, anyone := pool(answers[:taken], l.params.Law).cleaned(); anyone {
-			best = pooled
-			found = true
-		}
-		if found && enough(best) {
-			break
-		}
-	}
-	return best, found
-}
-
-// poolEarly takes as many of the latest answers as show the most. They count
-// different people, and those before may count none.
-func (l learner) poolEarly(answers []Answer) (best crowd, found bool) {
-	var most float64
-	for taken := 0; taken < len(answers); {
-		taken = min(taken+1+taken/2, len(answers))
-		pooled, anyone := pool(answers[:taken], l.params.Law).cleaned()
-		if anyone && pooled.people()/pooled.deviation > most {
-			most = pooled.people() / pooled.deviation
-			best = pooled
-			found = true
-		}
-	}
-	return best, found
-}
-
-// sharp is enough for a question whose answer needs only most of the crowd.
-func sharp(c crowd) bool { return c.people() > 200*c.deviation }
-
 // learnLengths gives each part the length that about as many people pass as the
 // noise over the cells is worth. A bound that is one longer adds that much noise to
 // every cell, and saves one from each person who passes it.
@@ -214,7 +120,10 @@ func (l learner) learnLengths(track int, b *Bound) {
 		if !found {
 			return
 		}
-		point := f.pointFor(worth(f.crowd))
+		if !f.provisional {
+			f = f.withTail()
+		}
+		point := f.passedBy(worth(f.crowd))
 		length := f.Grid.At(point) * f.stretch
 		passed := f.above(point) / f.people()
 		if f.provisional {
@@ -283,20 +192,9 @@ func (l learner) earlyLength(f finding, kind window.Kind) float64 {
 	return headroom * f.Grid.At(f.passedBy(f.visible()))
 }
 
-// outgrows reports whether far more of a crowd pass a length than the share that was expected to.
-func (f finding) outgrows(length, expected float64) bool {
-	return f.above(f.pointOf(length)) > max(2*f.visible(), f.people()*max(0.02, 3*expected))
-}
-
-func (f finding) pointOf(length float64) float64 {
-	return (math.Log2(length) - float64(f.Grid.Lowest)) * float64(f.Grid.PerDoubling)
-}
-
 // passersWorthNoise returns how many people's passing a track's bound does as much harm as its noise.
 func (l learner) passersWorthNoise(track int, c crowd) float64 {
-	// In trials on real logs the error was least near 0.8, and hardly more here, where
-	// what is cut off is small enough beside the noise for the intervals to hold.
-	const worth = 0.6
+	const worth = 0.8 // the mean size of a draw of noise, in deviations
 	kept := l.layout.Tracks[track]
 	noise := l.hardest.spread(l.scales[l.tracks[track].first] / float64(l.layout.Unit))
 	passers := worth * math.Sqrt(noise.Variance*float64(max(kept.Bins, 1))) * l.cellsThatShow(c.people())
@@ -331,35 +229,6 @@ func (l learner) cellsThatShow(people float64) float64 {
 		cells += min(size/(2*l.threshold), windows)
 	}
 	return max(cells, 1)
-}
-
-// pointFor returns the point of the grid that so many people pass. If those are too
-// few to see, it goes on from the last that can be seen, as steeply as the tail falls there.
-func (f finding) pointFor(people float64) float64 {
-	visible := f.visible()
-	if people >= visible {
-		return f.passedBy(people)
-	}
-	point := f.passedBy(visible)
-	doubling := float64(f.Grid.PerDoubling)
-	const gentlest = 1.5 // halvings of the tail, for each doubling of the length
-	fall := max(math.Log2(f.above(point-doubling)/visible), gentlest)
-	return point + doubling*math.Log2(visible/people)/fall
-}
-
-// lostAbove returns the share of people's lengths that lies above a point.
-func (f finding) lostAbove(point float64) float64 {
-	bound := f.Grid.At(point)
-	var lost, all float64
-	for bin, count := range f.counts {
-		length := f.Grid.At(float64(bin) - 0.5)
-		lost += count * max(length-bound, 0)
-		all += count * length
-	}
-	if !(lost > 0 && all > lost) {
-		return 0
-	}
-	return min(lost/all, 0.9)
 }
 
 // learnCuts adds the share of people whom typed bounds clearly cut short.

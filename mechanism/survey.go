@@ -7,7 +7,7 @@ import (
 	"github.com/noisefloor-dp/noisefloor/window"
 )
 
-// maxSurveyScale keeps a histogram's noise, in fine steps and at a third of its share, within the sampler's range.
+// maxSurveyScale keeps a histogram's noise, in fine steps and at a tenth of its share, within the sampler's range.
 const maxSurveyScale = maxStreamScale
 
 // Survey is the noised histograms of one [window.Waiting.Survey]. Its scope's charge
@@ -39,26 +39,18 @@ func (p *Plan) Surveys() (needed, values bool) {
 //
 // A charge pays for each question to be asked of each person once. If a scope has
 // early surveys, set paced for every one of its surveys. Each question's share is then
-// split evenly between its early answers, its last and, for one about lengths, the
-// question about shortages that follows it, which has no share of its own.
+// split between its early answers and its last. The questions that only early surveys
+// ask have no share of their own, and take a part of one about lengths.
 func (p *Plan) Answer(exact [][]int64, paced bool, noise Noise) []Answer {
 	answers := make([]Answer, len(p.surveyed))
 	for i, counts := range exact {
 		if counts == nil {
 			continue
 		}
-		parts := 1.0
-		switch topic := p.layout.Questions[i].Topic; {
-		case paced && (topic == window.Lengths || topic == window.Shortages):
-			parts = 3
-		case paced:
-			parts = 2
-		case topic == window.Shortages:
-			panic("mechanism: nothing pays for a question about shortages in a scope that is not paced")
-		}
-		scale := p.surveyed[i] * parts
+		part := partOfShare(p.layout.Questions[i].Topic, paced)
+		scale := p.surveyed[i] / part
 		if p.params.Law == Gaussian {
-			scale = p.surveyed[i] * math.Sqrt(parts)
+			scale = p.surveyed[i] / math.Sqrt(part)
 		}
 		answers[i] = Answer{Counts: make([]int64, len(counts)), Scale: scale}
 		for bin, count := range counts {
@@ -69,4 +61,29 @@ func (p *Plan) Answer(exact [][]int64, paced bool, noise Noise) []Answer {
 		clear(counts)
 	}
 	return answers
+}
+
+func partOfShare(topic window.Topic, paced bool) float64 {
+	switch {
+	case !paced && (topic == window.Shortages || topic == window.Arrivals):
+		panic("mechanism: nothing pays for an early survey of a scope that is not paced")
+	case !paced:
+		return 1
+	case topic == window.Lengths || topic == window.Shortages: // early, last, and shortages
+		return 0.3
+	case topic == window.Arrivals: // which is what those three leave
+		return 0.1
+	}
+	return 0.5
+}
+
+// CountsArrivals reports whether the plan's early surveys can ask about [window.Arrivals].
+func (p *Plan) CountsArrivals() bool {
+	return slices.ContainsFunc(p.layout.Questions, func(q window.Question) bool { return q.Topic == window.Arrivals })
+}
+
+// ManyArrived reports whether the answer to that is clearly above 0.
+func ManyArrived(answers []Answer) bool {
+	const deviations = 3 // a false alarm only brings a survey forward
+	return slices.ContainsFunc(answers, func(a Answer) bool { return len(a.Counts) == 1 && float64(a.Counts[0]) > deviations*a.Scale })
 }

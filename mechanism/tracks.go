@@ -98,8 +98,12 @@ func (p *Plan) layOutTracks(scaleFor scaleFunc, largest float64) *ParamError {
 		}
 	}
 	for i, share := range questionShares {
-		if p.layout.Questions[i].Topic == window.Shortages {
+		switch p.layout.Questions[i].Topic {
+		case window.Shortages:
 			share = questionShares[i-1]
+		case window.Arrivals:
+			share = questionShares[slices.IndexFunc(p.layout.Questions, func(q window.Question) bool { return q.Topic == window.Lengths })]
+		default:
 		}
 		scale := scaleFor(1, share)
 		if scale > maxSurveyScale {
@@ -313,6 +317,7 @@ func (p *Plan) addQuestions() (shares []float64) {
 
 	if total == learningShare && p.params.Windows > 1 {
 		total = pacedShare
+		ask(window.Question{Topic: window.Arrivals}, 0) // it is paid for from the first about lengths
 	}
 	weights := sum(shares)
 	for i := range shares {

@@ -81,7 +81,7 @@ func TestAPlanThatWaitsSpendsItsRhoAndNoMore(t *testing.T) {
 				}
 			}
 			epsilon += sensitivity / draws[0].Scale
-			rho += math.Pow(sensitivity/draws[0].Scale, 2) / 2
+			rho += sensitivity * sensitivity / draws[0].Scale / draws[0].Scale / 2
 			draws = draws[count:]
 		}
 
@@ -95,8 +95,8 @@ func TestAPlanThatWaitsSpendsItsRhoAndNoMore(t *testing.T) {
 		}
 		paced := r.IntN(2) == 0
 		for round := range map[bool]int{false: 1, true: 2}[paced] {
-			for _, values := range []bool{true, false} {
-				exact := layout.Blank(window.Ask{Values: values, Early: round == 1})
+			for stage := range 3 {
+				exact := layout.Blank(window.Ask{Arrivals: stage == 0, Values: stage == 1, Early: round == 1})
 				plan.Answer(exact, paced, note)
 				for _, counts := range exact {
 					if counts != nil {
@@ -108,7 +108,9 @@ func TestAPlanThatWaitsSpendsItsRhoAndNoMore(t *testing.T) {
 		if p.Law == mechanism.Laplace {
 			rho = epsilon * epsilon / 2
 		}
-		if len(draws) > 0 || rho > p.Rho || rho < p.Rho*0.999999 {
+		// Of several questions about lengths, only the first's last tenth goes to arrivals.
+		least := map[bool]float64{false: 0.999999, true: 0.97}[paced]
+		if len(draws) > 0 || rho > p.Rho || rho < p.Rho*least {
 			t.Errorf("seed %d: it spends %v of %v, with %d draws unaccounted for", seed, rho, p.Rho, len(draws))
 		}
 	}

@@ -126,7 +126,7 @@ func (l Layout) validate() error {
 		}
 	}
 	for _, q := range l.Questions {
-		if q.Topic != Groups && (q.Track < 0 || q.Track >= len(l.Tracks) || q.Part < 0 || q.Part >= l.Tracks[q.Track].Parts()) {
+		if q.Topic != Groups && q.Topic != Arrivals && (q.Track < 0 || q.Track >= len(l.Tracks) || q.Part < 0 || q.Part >= l.Tracks[q.Track].Parts()) {
 			return errors.New("window: a question is about a track or a part that does not exist")
 		}
 		itsLengths := func(other Question) bool {

@@ -1,6 +1,10 @@
 package window
 
-import "math"
+import (
+	"iter"
+	"maps"
+	"math"
+)
 
 // Topic is what a [Question] asks of a person.
 type Topic uint8
@@ -14,6 +18,9 @@ const (
 	// Shortages asks those who have used half of a part, over several windows, what
 	// length they will need if they go on at that rate. Only early surveys ask it.
 	Shortages
+	// Arrivals counts those who wait in the windows that are closing, in one bin. It
+	// takes no longer than settling those does. Only early surveys ask it.
+	Arrivals
 )
 
 // Question is one histogram of a survey. A person adds 1 to at most one of its bins.
@@ -55,6 +62,8 @@ func (q Question) Bins() int {
 		return 2*q.Grid.Rungs + 1
 	case Cuts:
 		return 2
+	case Arrivals:
+		return 1
 	case Groups:
 		return 1 << groupBits
 	default:
@@ -92,6 +101,8 @@ type Ask struct {
 	// Values asks the questions about Values, and no others. Their answers give the
 	// centres that the questions about Lengths need.
 	Values bool `json:"values,omitempty"`
+	// Arrivals asks the question about Arrivals, and no other.
+	Arrivals bool `json:"arrivals,omitempty"`
 	// Early asks a question only of those whom no early survey with another Through
 	// has asked it. So all of a scope's early surveys together count a person once.
 	Early bool  `json:"early,omitempty"`
@@ -102,7 +113,8 @@ type Ask struct {
 func (l Layout) Blank(a Ask) [][]int64 {
 	counts := make([][]int64, len(l.Questions))
 	for i, q := range l.Questions {
-		if a.Values == (q.Topic == Values) && (a.Early || q.Topic != Shortages) {
+		isEarlyOnly := q.Topic == Shortages || q.Topic == Arrivals
+		if a.Values == (q.Topic == Values) && a.Arrivals == (q.Topic == Arrivals) && (a.Early || !isEarlyOnly) {
 			counts[i] = make([]int64, q.Bins())
 		}
 	}
@@ -114,7 +126,11 @@ func (l Layout) Blank(a Ask) [][]int64 {
 func (w *Waiting) Survey(a Ask, limits []Limit) [][]int64 {
 	counts := w.layout.Blank(a)
 	mark := a.Through<<1 | 1
-	for at := range w.people.all() {
+	people := w.people.all()
+	if a.Arrivals && w.due != nil {
+		people = w.listed(a.Closing)
+	}
+	for at := range people {
 		w.gather(at, a.Closing)
 		for i, q := range w.layout.Questions {
 			words := w.person.head[w.questions[i]:]
@@ -135,6 +151,19 @@ func (w *Waiting) Survey(a Ask, limits []Limit) [][]int64 {
 	return counts
 }
 
+// listed yields each person who is listed as due in some windows, once.
+func (w *Waiting) listed(c Closing) iter.Seq[ref] {
+	found := map[ref]bool{}
+	for start, people := range w.due {
+		if start < c.Through {
+			for _, p := range people {
+				found[w.people.findOrAdd(p)] = true
+			}
+		}
+	}
+	return maps.Keys(found)
+}
+
 // answer returns the bin of the person at hand, if they have one.
 func (w *Waiting) answer(q Question, words []int64, a Ask, limits []Limit) (bin int, answers bool) {
 	switch q.Topic {
@@ -149,6 +178,8 @@ func (w *Waiting) answer(q Question, words []int64, a Ask, limits []Limit) (bin 
 		return bin, words[seenWord] > 0
 	case Cuts:
 		return int(oneIf(words[cutWord] > 1)), words[cutWord] > 0
+	case Arrivals:
+		return 0, len(w.person.entries) > 0
 	case Groups:
 		return int(uint64(words[digestWord]) >> (64 - groupBits)), w.person.head[touchedWord] > 0
 	default:

@@ -84,7 +84,7 @@ func randomLayout(r *rand.Rand) window.Layout {
 		}
 		l.Questions = append(l.Questions, window.Question{Topic: window.Values, Track: track, Grid: ladder}, window.Question{Topic: window.Cuts, Track: track})
 	}
-	l.Questions = append(l.Questions, window.Question{Topic: window.Groups})
+	l.Questions = append(l.Questions, window.Question{Topic: window.Groups}, window.Question{Topic: window.Arrivals})
 	return l
 }
 
@@ -166,8 +166,9 @@ func play(w *window.Waiting, steps []step, wanted func(person int) bool, between
 		}
 		if s.through > 0 {
 			c := closing(s.through)
-			for _, values := range []bool{true, false} {
-				counts := w.Survey(window.Ask{Closing: c, Values: values, Early: !c.Last, End: windowsInScope}, s.limits)
+			for round := range 3 {
+				ask := window.Ask{Closing: c, Arrivals: round == 0, Values: round == 1, Early: !c.Last, End: windowsInScope}
+				counts := w.Survey(ask, s.limits)
 				if c.Last {
 					o.last = addAll(o.last, counts)
 				} else {

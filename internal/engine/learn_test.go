@@ -302,3 +302,32 @@ func TestRegularsShowNoFalseTrendOnTheirFirstDay(t *testing.T) {
 		}
 	}
 }
+
+func TestABurstAfterAQuietStartShows(t *testing.T) {
+	r := started(t, Shop(learningShop, strings.Replace(revenue, "6h", "5s", 1)))
+	r.advance("9h3m")
+	events, truth := shoppers(1000, "9h3m", 40)
+	r.send(events)
+	r.advance("9h3m15s")
+	rows := r.rows("hourly")
+	isNear(t, "the burst's revenue", rows[len(rows)-1].Values["revenue"].Value, truth, 0.01)
+}
+
+func TestALongTailMarksItsTotalThoughItsEndCannotBeSeen(t *testing.T) {
+	const daily = "name: hourly, window: 1d, epsilon: 0.5, noise: gaussian, measures: [{name: revenue, kind: sum, field: amount}]"
+	const people = 10_000
+	for exponent, runsLow := range map[float64]bool{1.1: true, 4: false} {
+		var events strings.Builder
+		var truth float64
+		for i := range people {
+			amount := math.Pow(people/float64(i+1), 1/exponent)
+			events.WriteString(purchase(fmt.Sprint(i), At("9h"), amount))
+			truth += amount
+		}
+		row := opened(t, Shop(learningShop, daily)).runDays(1, events.String())[0]
+		Equal(t, fmt.Sprint("that it runs low with an exponent of ", exponent), row.Bounds["revenue"].RunsLow, runsLow)
+		if v := row.Values["revenue"]; v.Low > truth || v.High < 0.95*truth {
+			t.Errorf("with an exponent of %v, %v is far from %v", exponent, v, truth)
+		}
+	}
+}

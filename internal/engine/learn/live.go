@@ -32,9 +32,10 @@ type liveState struct {
 	Fixed bool `json:"fixed,omitempty"`
 
 	// The ends of the last windows for which these were done.
-	ValuesAsked int64 `json:"values_asked,omitempty"`
-	Surveyed    int64 `json:"surveyed,omitempty"`
-	Settled     int64 `json:"settled,omitempty"`
+	ArrivalsAsked int64 `json:"arrivals_asked,omitempty"`
+	ValuesAsked   int64 `json:"values_asked,omitempty"`
+	Surveyed      int64 `json:"surveyed,omitempty"`
+	Settled       int64 `json:"settled,omitempty"`
 }
 
 // Settling says how to bound the events of one window, and of any before it that still wait.
@@ -91,9 +92,18 @@ func (l *Live) Next(w window.Span) (ask window.Ask, needed bool) {
 	ask.Closing = l.closing(w)
 	ask.Early = !ask.Last
 	ask.End = s.Scope.End
-	ask.Values = values && s.ValuesAsked < w.End
-	isDue := ask.Last || s.NextEarly <= w.End
-	return ask, surveys && isDue && s.Surveyed < w.End
+	switch {
+	case !surveys || s.Surveyed >= w.End:
+		return ask, false
+	case ask.Last || s.NextEarly <= w.End:
+		ask.Values = values && s.ValuesAsked < w.End
+		return ask, true
+	}
+	// A window that closes with no bound shows nothing. So until there is one, each
+	// window looks for a crowd that has come since the last survey.
+	_, showsAll := l.metric.Shows(s.Bounds)
+	ask.Arrivals = true
+	return ask, !showsAll && !s.Fixed && s.ArrivalsAsked < w.End && l.metric.Plan.CountsArrivals()
 }
 
 func (l *Live) begin(scope window.Span) {
@@ -108,11 +118,21 @@ func (l *Live) begin(scope window.Span) {
 // events from seenFrom on.
 func (l *Live) Take(b *store.Batch, ask window.Ask, exact [][]int64, seenFrom int64, noise mechanism.Noise) {
 	s := &l.state
+	answers := l.metric.Plan.Answer(exact, l.isPaced(), noise)
+	if ask.Arrivals {
+		s.ArrivalsAsked = ask.Through
+		if mechanism.ManyArrived(answers) {
+			s.NextEarly = ask.Through
+		}
+		b.Put(l.key, s)
+		return
+	}
+
 	sawLittle := l.isPaced() && seenFrom > s.Scope.Start+(s.Scope.End-s.Scope.Start)/2
 	l.history.Add(ask.Through, mechanism.Survey{
 		Provisional: ask.Early || sawLittle,
 		Paced:       l.isPaced(),
-		Answers:     l.metric.Plan.Answer(exact, l.isPaced(), noise),
+		Answers:     answers,
 	})
 	_, showedAll := l.metric.Shows(s.Bounds)
 	l.learn(ask.Through)

@@ -2,6 +2,7 @@ package learn_test
 
 import (
 	"math"
+	"slices"
 	"testing"
 
 	"github.com/noisefloor-dp/noisefloor/internal/config"
@@ -40,11 +41,14 @@ func (r rig) day(day int, peopleFrom int) (surveyed []int, scale float64) {
 			var ask window.Ask
 			ask, needed = l.Next(w)
 			if needed {
-				surveyed = append(surveyed, number)
+				if !ask.Arrivals {
+					surveyed = append(surveyed, number)
+				}
 				Equal(r.t, "that the survey is early", ask.Early, w.End < start+86400)
 				exact := r.metric.Plan.Layout().Blank(ask)
 				if number >= peopleFrom {
-					exact[0][2] = 10_000
+					first := slices.IndexFunc(exact, func(counts []int64) bool { return counts != nil })
+					exact[first][0] = 10_000
 				}
 				l.Take(b, ask, exact, Day.Unix(), func(d mechanism.Draw) int64 {
 					scale = d.Scale
@@ -67,11 +71,16 @@ func TestEarlySurveysAreMostFrequentWhileThereIsNoBound(t *testing.T) {
 	Equal(t, "the second day's", surveyed, []int{1, 2, 4, 8, 16, 24, 32, 40, 48, 56, 64, 72, 80, 88, 96})
 }
 
-func TestAScopeWithEarlySurveysGivesItsLastAThirdOfTheShare(t *testing.T) {
+func TestACrowdThatComesAfterAQuietStartIsSurveyedAtOnce(t *testing.T) {
+	surveyed, _ := newRig(t, "window: 5m").day(0, 12)
+	Equal(t, "the first surveys", surveyed[:7], []int{1, 2, 4, 7, 10, 12, 13})
+}
+
+func TestAScopeWithEarlySurveysGivesItsLastAPartOfTheShare(t *testing.T) {
 	surveyed, whole := newRig(t, "window: 1d").day(0, 1)
 	Equal(t, "the surveys of one window", surveyed, []int{1})
 	_, paced := newRig(t, "window: 12h").day(0, 1)
-	Equal(t, "the share of epsilon that it has, in thousandths", math.Round(100*whole/paced), 120/3.0)
+	Equal(t, "the share of epsilon that it has, in thousandths", math.Round(100*whole/paced), 120*0.3)
 }
 
 func TestOnlyTheLatestSurveysAreKept(t *testing.T) {
