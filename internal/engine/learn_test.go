@@ -331,3 +331,17 @@ func TestALongTailMarksItsTotalThoughItsEndCannotBeSeen(t *testing.T) {
 		}
 	}
 }
+
+func TestErasureTakesOutWhatWaitsAndBlocksThePerson(t *testing.T) {
+	for _, settings := range []string{"", ", cumulative: true"} {
+		r := started(t, Shop(learningShop, With(revenue, "measures: [", "measures: [{name: people, kind: people}, ")+settings))
+		r.send(Crowd("a", 1000, At("9h"), "/"), Event("annabel", At("9h"), "/"))
+		r.erase("annabel")
+		r.restart()
+		r.send(Event("annabel", At("9h"), "/"))
+		r.advance("12h10s")
+		row := r.rows("hourly")[0]
+		Equal(t, "the people"+settings, row.Values["people"].Value, 1000.0)
+		isNear(t, "the revenue"+settings, row.Values["revenue"].Value, 10_000, 0.0005)
+	}
+}
