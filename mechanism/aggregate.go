@@ -158,7 +158,7 @@ func (a *Aggregate) read(i int, selection *selection, learned Learned) []Estimat
 func (a *Aggregate) addNoise(totals []int64, from, to int) {
 	for j := from; j < to; j++ {
 		if scale := a.plan.scales[j]; scale > 0 {
-			totals[j] += a.noise(Draw{Law: a.plan.params.Law, Scale: scale})
+			totals[j] += a.noise(Draw{Law: a.plan.params.Law, Scale: scale, Concentrated: a.plan.params.Rho > 0})
 		}
 	}
 }

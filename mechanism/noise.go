@@ -30,25 +30,30 @@ type Draw struct {
 	Law     Law     // anything but Gaussian means Laplace
 	Scale   float64 // of Laplace noise, or the deviation of Gaussian noise
 	Running bool    // it is for a running total or a survey, which need too many draws for Google's sampler
+
+	// Concentrated marks a draw that is paid for in rho. The discrete laws cost
+	// just the rho that the continuous ones do (Canonne, Kamath and Steinke, 2020).
+	Concentrated bool
 }
 
 // Noise makes a draw. It must be safe for concurrent use. Pass [Secure], unless
 // what you are writing is a test.
 type Noise func(Draw) int64
 
-// Secure draws from Google's secure samplers, or if Running is set from an
-// exact discrete one. It panics on a scale that it cannot draw safely, which no
-// [Plan] asks for.
+// Secure draws from Google's secure samplers, or if Running or Concentrated is set
+// from an exact discrete one, which is far quicker. It panics on a scale that it
+// cannot draw safely, which no [Plan] asks for.
 func Secure(d Draw) int64 {
 	var x float64
 	var err error
+	isDiscrete := d.Running || d.Concentrated
 	switch {
 	case !(d.Scale > 0) || d.Scale > discrete.MaxScale || d.Scale > maxScale && !d.Running:
 		err = errors.New("out of range")
-	case d.Running && d.Law == Gaussian:
+	case isDiscrete && d.Law == Gaussian:
 		// The discrete samplers take a whole scale. Rounding it up only adds noise.
 		return discrete.Gaussian(uint64(d.Scale) + 1)
-	case d.Running:
+	case isDiscrete:
 		return discrete.Laplace(uint64(d.Scale) + 1)
 	case d.Law == Gaussian:
 		x, err = noise.Gaussian().AddNoiseFloat64(0, 1, d.Scale/unitDeviation(), 1, 0.1)

@@ -45,6 +45,10 @@ func (p *Plan) testAt(s shape, learned Learned) test {
 		reach = tails.Reach(p.showRate, s.draws)
 	}
 	above := s.factor*p.scales[t.accumulator]*reach + 0.5 // rounding can lift a draw by a half
+	if p.params.Rho > 0 {
+		// A discrete draw's scale is rounded up by at most 1, and its tail lies at most 1 further out.
+		above += max(reach, 0) + 1
+	}
 	if p.stream != nil {
 		above += (above + float64(crowd)) * 0x1p-16 // a stream's coefficients and scales are rounded
 	}

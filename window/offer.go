@@ -17,7 +17,7 @@ type duePerson struct {
 
 type dueEntry struct {
 	entry   []int64
-	cell    *openCell
+	start   int64 // of its window
 	group   int
 	arrives bool               // the person is first counted in their group here
 	offered [mostParts]float64 // in the track at hand
@@ -48,24 +48,27 @@ func (g *dueGroup) offeredBefore(t *track, part int) float64 {
 }
 
 // gather makes someone the person at hand, and reports whether they have any entry that is due.
-func (w *Waiting) gather(at ref, c Closing) bool {
-	p := &w.person
-	p.head = w.people.head(at)
+func (v *visitor) gather(at ref, c Closing) bool {
+	p := &v.person
+	p.head = v.people.head(at)
 	p.entries = p.entries[:0]
 	p.groups = p.groups[:0]
 	p.cut = false
 
-	entries := w.people.entries(at)
-	for from := 0; from < len(entries); from += w.entryWidth {
-		entry := entries[from : from+w.entryWidth]
-		if entry[cellWord]&isGroup != 0 || w.cellOf(entry).start >= c.Through {
+	entries := v.people.entries(at)
+	for from := 0; from < len(entries); from += v.entryWidth {
+		entry := entries[from : from+v.entryWidth]
+		if entry[cellWord]&isGroup != 0 {
 			continue
 		}
-		e := dueEntry{entry: entry, cell: w.cellOf(entry), group: len(p.groups), arrives: true}
-		if w.layout.Running {
-			e.group = w.gatherGroup(at, e.cell)
+		e := dueEntry{entry: entry, start: v.open.startOf(entry), group: len(p.groups), arrives: true}
+		if e.start >= c.Through {
+			continue
+		}
+		if v.layout.Running {
+			e.group = v.gatherGroup(at, groupName(v.open.of(entry).digest))
 			earliest := p.groups[e.group].entry[cellWord] >> flagBits
-			e.arrives = e.cell.start == earliest
+			e.arrives = e.start == earliest
 		} else {
 			p.groups = append(p.groups, dueGroup{})
 		}
@@ -75,21 +78,20 @@ func (w *Waiting) gather(at ref, c Closing) bool {
 }
 
 // gatherGroup returns the place of a step's group among those of the person at hand.
-func (w *Waiting) gatherGroup(at ref, step *openCell) int {
-	p := &w.person
-	name := groupName(uint64(step.name) - uint64(step.start))
+func (v *visitor) gatherGroup(at ref, name Cell) int {
+	p := &v.person
 	for i := range p.groups {
 		if Cell(p.groups[i].entry[0]) == name {
 			return i
 		}
 	}
-	p.groups = append(p.groups, dueGroup{entry: w.people.entry(at, name)})
+	p.groups = append(p.groups, dueGroup{entry: v.people.entry(at, name)})
 	return len(p.groups) - 1
 }
 
 // offer works out what the person at hand would add to a track, if nothing bounded them.
-func (w *Waiting) offer(t *track, centre float64) {
-	p := &w.person
+func (v *visitor) offer(t *track, centre float64) {
+	p := &v.person
 	for i := range p.groups {
 		p.groups[i].offered = [mostParts]float64{}
 	}
@@ -122,12 +124,12 @@ func oneIf(b bool) float64 {
 
 // need returns what the person at hand has offered to a part so far, and the least
 // allowance under which none of it would be cut. Both are squares, if the layout's are.
-func (w *Waiting) need(t *track, part int, c Closing) (offered, needed float64) {
-	p := &w.person
+func (v *visitor) need(t *track, part int, c Closing) (offered, needed float64) {
+	p := &v.person
 	var growth float64
 	for i := range p.groups {
 		g := &p.groups[i]
-		if w.layout.Squares {
+		if v.layout.Squares {
 			growth += g.offered[part] * (g.offered[part] + 2*g.offeredBefore(t, part))
 		} else {
 			growth += g.offered[part]
@@ -139,13 +141,13 @@ func (w *Waiting) need(t *track, part int, c Closing) (offered, needed float64) 
 }
 
 // noteOffer remembers what the person at hand has offered to a track, for later surveys.
-func (w *Waiting) noteOffer(t *track, c Closing) {
-	p := &w.person
+func (v *visitor) noteOffer(t *track, c Closing) {
+	p := &v.person
 	for part, at := range t.needs {
 		if at != nowhere {
-			offered, needed := w.need(t, part, c)
+			offered, needed := v.need(t, part, c)
 			if shortage := t.shortages[part]; shortage != nowhere && p.head[at+offeredWord] == 0 {
-				p.head[shortage+sinceWord] = p.entries[0].cell.start
+				p.head[shortage+sinceWord] = p.entries[0].start
 			}
 			p.head[at+offeredWord] = word(offered)
 			p.head[at+neededWord] = word(needed)

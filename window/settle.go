@@ -30,104 +30,100 @@ func (c Closing) pace(t *track) float64 {
 // Whatever the limits are, the increments of one person in one part, over all the
 // calls, have a length of at most the layout's Unit.
 func (w *Waiting) Settle(c Closing, limits []Limit, emit func(start int64, group string, increment []int64)) {
-	w.eachDue(c, func(at ref) {
-		if w.gather(at, c) {
-			w.settlePerson(c, limits)
-			w.dropDue(at, c)
+	settle := func(v *visitor, at ref) {
+		if v.gather(at, c) {
+			v.settlePerson(c, limits)
+			v.dropDue(at, c)
 		}
-	})
-	for at := range w.cells.all {
-		cell := &w.cells.all[at]
-		if place, open := w.cells.index[cell.name]; !open || place != at || cell.start >= c.Through {
-			continue
-		}
-		if cell.totals != nil {
-			emit(cell.start, cell.group, cell.totals)
-		}
-		w.cells.close(at)
 	}
+	var visitors []*visitor
+	if w.due == nil || c.Last {
+		visitors = w.visitAll(settle)
+		w.listDue(c)
+	} else {
+		visitors = w.visitListed(c, settle)
+		w.unlist(c)
+	}
+
+	totals := &visitors[0].totals
+	for _, v := range visitors[1:] {
+		totals.addAll(&v.totals)
+	}
+	totals.emit(&w.open, emit)
+	w.open.closeBefore(c.Through)
 }
 
-// eachDue visits everyone who has an entry in some windows, and perhaps others.
-func (w *Waiting) eachDue(c Closing, visit func(ref)) {
-	if w.due == nil || c.Last {
-		w.due = map[int64][]Person{}
-		w.dueCount = 0
-		for at := range w.people.all() {
-			visit(at)
-			w.listDue(at)
-		}
+// listDue lists everyone who still waits after a closing, under their windows.
+func (w *Waiting) listDue(c Closing) {
+	w.due = nil
+	w.dueCount = 0
+	if c.Last {
 		return
 	}
-	for start, people := range w.due {
-		if start >= c.Through {
-			continue
-		}
-		for some := range slices.Chunk(people, 256) {
-			w.people.prefetch(some)
-			for _, p := range some {
-				visit(w.people.findOrAdd(p))
+	w.due = map[int64][]Person{}
+	for page := range w.people.pages {
+		for at := range w.people.inPage(page) {
+			for entry := range slices.Chunk(w.people.entries(at), w.entryWidth) {
+				if entry[cellWord]&isGroup == 0 {
+					w.list(w.people.record(at).person(), w.open.startOf(entry))
+				}
 			}
 		}
-		w.dueCount -= len(people)
-		delete(w.due, start)
 	}
 }
 
-func (w *Waiting) listDue(at ref) {
-	for entry := range slices.Chunk(w.people.entries(at), w.entryWidth) {
-		if entry[cellWord]&isGroup == 0 {
-			start := w.cellOf(entry).start
-			w.due[start] = append(w.due[start], w.people.record(at).person())
-			w.dueCount++
+func (w *Waiting) list(p Person, start int64) {
+	w.due[start] = append(w.due[start], p)
+	w.dueCount++
+}
+
+func (w *Waiting) unlist(c Closing) {
+	for start, people := range w.due {
+		if start < c.Through {
+			w.dueCount -= len(people)
+			delete(w.due, start)
 		}
 	}
 }
 
-func (w *Waiting) cellOf(entry []int64) *openCell { return &w.cells.all[entry[cellWord]>>flagBits] }
-
 // dropDue removes a person's entries that have been settled.
-func (w *Waiting) dropDue(at ref, c Closing) {
-	entries := w.people.entries(at)
+func (v *visitor) dropDue(at ref, c Closing) {
+	entries := v.people.entries(at)
 	kept := 0
-	for from := 0; from < len(entries); from += w.entryWidth {
-		entry := entries[from : from+w.entryWidth]
-		if entry[cellWord]&isGroup != 0 || w.cellOf(entry).start >= c.Through {
-			copy(entries[kept*w.entryWidth:], entry)
+	for from := 0; from < len(entries); from += v.entryWidth {
+		entry := entries[from : from+v.entryWidth]
+		if entry[cellWord]&isGroup != 0 || v.open.startOf(entry) >= c.Through {
+			copy(entries[kept*v.entryWidth:], entry)
 			kept++
 		}
 	}
-	w.people.keepEntries(at, kept)
-	w.people.markChanged(at)
+	v.people.keepEntries(at, kept)
+	v.markChanged(at)
 }
 
 // settlePerson adds the gathered person's increments to their cells.
-func (w *Waiting) settlePerson(c Closing, limits []Limit) {
-	p := &w.person
-	width := w.layout.Width()
+func (v *visitor) settlePerson(c Closing, limits []Limit) {
+	p := &v.person
+	width := v.totals.width
 	p.increments = slices.Grow(p.increments[:0], len(p.entries)*width)[:len(p.entries)*width]
 	clear(p.increments)
 
-	for i := range w.tracks {
-		t := &w.tracks[i]
-		w.offer(t, limits[i].Centre)
+	for i := range v.tracks {
+		t := &v.tracks[i]
+		v.offer(t, limits[i].Centre)
 		if t.fits(limits[i]) {
-			w.bound(t, limits[i], c)
+			v.bound(t, limits[i], c)
 		}
-		w.noteOffer(t, c)
+		v.noteOffer(t, c)
 	}
 
-	for i, e := range p.entries {
+	for i := range p.entries {
+		e := &p.entries[i]
 		increment := p.increments[i*width : (i+1)*width]
 		if e.arrives {
 			increment[0] = 1
 		}
-		if e.cell.totals == nil {
-			e.cell.totals = make([]int64, width)
-		}
-		for j, v := range increment {
-			e.cell.totals[j] += v
-		}
+		v.totals.add(Cell(e.entry[0]), int(e.entry[cellWord]>>flagBits), increment)
 	}
 }
 
@@ -143,46 +139,46 @@ func (t *track) fits(l Limit) bool {
 //
 // Someone who offers too much is scaled down, by one weight in all these cells and
 // in every part. So they keep their shape, and a mean of their values stays as it was.
-func (w *Waiting) bound(t *track, l Limit, c Closing) {
+func (v *visitor) bound(t *track, l Limit, c Closing) {
 	weight := 1.0
 	for part, length := range l.Lengths {
-		weight = min(weight, w.mostWeight(t, part, length, c))
+		weight = min(weight, v.mostWeight(t, part, length, c))
 	}
 	const hair = 0x1p-20
 	if weight < 1-hair {
-		w.person.cut = true
+		v.person.cut = true
 	}
 	// That weight came from floating point. The guarantee is the check in integers.
 	for _, weight := range [...]float64{weight, weight * (1 - hair), 0} {
-		w.writeIncrements(t, l, weight)
-		if w.spend(t) {
+		v.writeIncrements(t, l, weight)
+		if v.spend(t) {
 			return
 		}
 	}
 }
 
 // allowance returns the whole of an allowance, as a head counts what is spent.
-func (w *Waiting) allowance() int64 {
-	if w.layout.Squares {
-		return w.layout.Unit * w.layout.Unit
+func (v *visitor) allowance() int64 {
+	if v.layout.Squares {
+		return v.layout.Unit * v.layout.Unit
 	}
-	return w.layout.Unit
+	return v.layout.Unit
 }
 
 // mostWeight returns the greatest weight, up to 1, at which the person's offer in one
 // part takes no more than the closing may of what they have left.
-func (w *Waiting) mostWeight(t *track, part int, length float64, c Closing) float64 {
-	p := &w.person
-	left := float64(w.allowance() - p.head[t.spent+part])
-	reserved := t.Reserve * c.Ahead * float64(w.allowance())
+func (v *visitor) mostWeight(t *track, part int, length float64, c Closing) float64 {
+	p := &v.person
+	left := float64(v.allowance() - p.head[t.spent+part])
+	reserved := t.Reserve * c.Ahead * float64(v.allowance())
 	room := c.pace(t) * max(left-reserved, 0)
-	units := float64(w.layout.Unit) / length
+	units := float64(v.layout.Unit) / length
 	// At a weight x, what is spent grows by square·x² + linear·x.
 	var square, linear float64
 	for i := range p.groups {
 		g := &p.groups[i]
 		offered := g.offered[part] * units
-		if w.layout.Squares {
+		if v.layout.Squares {
 			square += offered * offered
 			linear += 2 * offered * float64(g.added(t, part))
 		} else {
@@ -199,8 +195,8 @@ func (w *Waiting) mostWeight(t *track, part int, length float64, c Closing) floa
 }
 
 // writeIncrements writes the track's accumulators, and notes their sizes in each group.
-func (w *Waiting) writeIncrements(t *track, l Limit, weight float64) {
-	p := &w.person
+func (v *visitor) writeIncrements(t *track, l Limit, weight float64) {
+	p := &v.person
 	width := len(p.increments) / len(p.entries)
 	for i := range p.groups {
 		p.groups[i].adding = [mostParts]int64{}
@@ -210,23 +206,23 @@ func (w *Waiting) writeIncrements(t *track, l Limit, weight float64) {
 		out := p.increments[i*width+t.increment:][:t.Width()]
 		adding := &p.groups[e.group].adding
 		if t.Bins > 0 {
-			adding[0] += w.writeBins(t, l, weight, e.entry[t.totals:], out)
+			adding[0] += v.writeBins(t, l, weight, e.entry[t.totals:], out)
 			continue
 		}
 		for part, length := range l.Lengths {
-			out[part] = w.toUnits(e.offered[part] * weight / length)
+			out[part] = v.toUnits(e.offered[part] * weight / length)
 			adding[part] += max(out[part], -out[part])
 		}
 	}
 }
 
 // writeBins spreads a person's events in one cell over the bins, and returns their total.
-func (w *Waiting) writeBins(t *track, l Limit, weight float64, totals, out []int64) (total int64) {
+func (v *visitor) writeBins(t *track, l Limit, weight float64, totals, out []int64) (total int64) {
 	clear(out)
 	perEvent := weight / l.Lengths[0]
 	if t.Kind == Histogram {
 		for bin := range out {
-			out[bin] = w.toUnits(float64(totals[1+bin]) * perEvent)
+			out[bin] = v.toUnits(float64(totals[1+bin]) * perEvent)
 			total += max(out[bin], -out[bin])
 		}
 		return total
@@ -237,7 +233,7 @@ func (w *Waiting) writeBins(t *track, l Limit, weight float64, totals, out []int
 		if onEdge {
 			bin++
 		}
-		each := w.toUnits(float64(totals[0]) / float64(len(sample)) * perEvent)
+		each := v.toUnits(float64(totals[0]) / float64(len(sample)) * perEvent)
 		out[bin] += each
 		total += max(each, -each)
 	}
@@ -245,32 +241,32 @@ func (w *Waiting) writeBins(t *track, l Limit, weight float64, totals, out []int
 }
 
 // toUnits converts a share of an allowance, rounding towards 0.
-func (w *Waiting) toUnits(share float64) int64 {
+func (v *visitor) toUnits(share float64) int64 {
 	if math.IsNaN(share) {
 		return 0
 	}
-	return int64(min(max(share, -1), 1) * float64(w.layout.Unit))
+	return int64(min(max(share, -1), 1) * float64(v.layout.Unit))
 }
 
 // spend takes the increments that were last written out of the person's allowances
 // in a track, if they fit in every part. All that a person adds passes this check.
-func (w *Waiting) spend(t *track) (fits bool) {
-	p := &w.person
+func (v *visitor) spend(t *track) (fits bool) {
+	p := &v.person
 	var spent [mostParts]int64
 	for part := range t.Parts() {
 		spent[part] = p.head[t.spent+part]
 		for i := range p.groups {
 			before := p.groups[i].added(t, part)
 			after := before + p.groups[i].adding[part]
-			if after > w.layout.Unit { // which also keeps its square from overflowing
+			if after > v.layout.Unit { // which also keeps its square from overflowing
 				return false
 			}
-			if w.layout.Squares {
+			if v.layout.Squares {
 				spent[part] += after*after - before*before
 			} else {
 				spent[part] += after - before
 			}
-			if spent[part] > w.allowance() {
+			if spent[part] > v.allowance() {
 				return false
 			}
 		}

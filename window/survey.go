@@ -1,10 +1,6 @@
 package window
 
-import (
-	"iter"
-	"maps"
-	"math"
-)
+import "math"
 
 // Topic is what a [Question] asks of a person.
 type Topic uint8
@@ -124,72 +120,88 @@ func (l Layout) Blank(a Ask) [][]int64 {
 // Survey returns an exact histogram for each of the layout's questions, or nil for
 // one that is not asked. It settles nothing. Of the limits it reads only the centres.
 func (w *Waiting) Survey(a Ask, limits []Limit) [][]int64 {
-	counts := w.layout.Blank(a)
-	mark := a.Through<<1 | 1
-	people := w.people.all()
+	survey := func(v *visitor, at ref) { v.survey(at, a, limits) }
+	var visitors []*visitor
 	if a.Arrivals && w.due != nil {
-		people = w.listed(a.Closing)
+		visitors = w.visitListed(a.Closing, once(survey))
+	} else {
+		visitors = w.visitAll(survey)
 	}
-	for at := range people {
-		w.gather(at, a.Closing)
-		for i, q := range w.layout.Questions {
-			words := w.person.head[w.questions[i]:]
-			if counts[i] == nil || a.Early && words[askedWord] != 0 && words[askedWord] != mark {
-				continue
-			}
-			bin, answers := w.answer(q, words, a, limits)
-			if !answers {
-				continue
-			}
-			counts[i][bin]++
-			if a.Early {
-				words[askedWord] = mark
-				w.people.markChanged(at)
+
+	counts := w.layout.Blank(a)
+	for _, v := range visitors {
+		for question, bins := range v.counts {
+			for bin, people := range bins {
+				counts[question][bin] += people
 			}
 		}
 	}
 	return counts
 }
 
-// listed yields each person who is listed as due in some windows, once.
-func (w *Waiting) listed(c Closing) iter.Seq[ref] {
-	found := map[ref]bool{}
-	for start, people := range w.due {
-		if start < c.Through {
-			for _, p := range people {
-				found[w.people.findOrAdd(p)] = true
-			}
+// once makes a visit pass over anyone whom its visitor has already met.
+func once(visit func(*visitor, ref)) func(*visitor, ref) {
+	return func(v *visitor, at ref) {
+		if v.met == nil {
+			v.met = map[ref]bool{}
+		}
+		if !v.met[at] {
+			v.met[at] = true
+			visit(v, at)
 		}
 	}
-	return maps.Keys(found)
+}
+
+// survey adds one person to at most one bin of each of the visitor's histograms.
+func (v *visitor) survey(at ref, a Ask, limits []Limit) {
+	if v.counts == nil {
+		v.counts = v.layout.Blank(a)
+	}
+	mark := a.Through<<1 | 1
+	v.gather(at, a.Closing)
+	for i, q := range v.layout.Questions {
+		words := v.person.head[v.questions[i]:]
+		if v.counts[i] == nil || a.Early && words[askedWord] != 0 && words[askedWord] != mark {
+			continue
+		}
+		bin, answers := v.answer(q, words, a, limits)
+		if !answers {
+			continue
+		}
+		v.counts[i][bin]++
+		if a.Early {
+			words[askedWord] = mark
+			v.markChanged(at)
+		}
+	}
 }
 
 // answer returns the bin of the person at hand, if they have one.
-func (w *Waiting) answer(q Question, words []int64, a Ask, limits []Limit) (bin int, answers bool) {
+func (v *visitor) answer(q Question, words []int64, a Ask, limits []Limit) (bin int, answers bool) {
 	switch q.Topic {
 	case Values:
-		v := number(words[sampleWord])
+		value := number(words[sampleWord])
 		bin = q.Grid.Rungs
-		if v > 0 {
-			bin += 1 + q.Grid.rungAbove(v)
-		} else if v < 0 {
-			bin -= 1 + q.Grid.rungAbove(-v)
+		if value > 0 {
+			bin += 1 + q.Grid.rungAbove(value)
+		} else if value < 0 {
+			bin -= 1 + q.Grid.rungAbove(-value)
 		}
 		return bin, words[seenWord] > 0
 	case Cuts:
 		return int(oneIf(words[cutWord] > 1)), words[cutWord] > 0
 	case Arrivals:
-		return 0, len(w.person.entries) > 0
+		return 0, len(v.person.entries) > 0
 	case Groups:
-		return int(uint64(words[digestWord]) >> (64 - groupBits)), w.person.head[touchedWord] > 0
+		return int(uint64(words[digestWord]) >> (64 - groupBits)), v.person.head[touchedWord] > 0
 	default:
-		t := &w.tracks[q.Track]
-		w.offer(t, limits[q.Track].Centre)
-		offered, needed := w.need(t, q.Part, a.Closing)
+		t := &v.tracks[q.Track]
+		v.offer(t, limits[q.Track].Centre)
+		offered, needed := v.need(t, q.Part, a.Closing)
 		if q.Topic == Shortages {
-			needed = w.shortage(t, q.Part, limits[q.Track], offered, words[sinceWord], a)
+			needed = v.shortage(t, q.Part, limits[q.Track], offered, words[sinceWord], a)
 		}
-		if w.layout.Squares {
+		if v.layout.Squares {
 			needed = math.Sqrt(needed)
 		}
 		return q.Grid.rungAbove(needed), needed > 0
@@ -198,25 +210,25 @@ func (w *Waiting) answer(q Question, words []int64, a Ask, limits []Limit) (bin 
 
 // shortage returns the allowance that the person at hand will need for the rest of
 // the scope, or 0 if they are not yet running short.
-func (w *Waiting) shortage(t *track, part int, l Limit, offered float64, since int64, a Ask) float64 {
+func (v *visitor) shortage(t *track, part int, l Limit, offered float64, since int64, a Ask) float64 {
 	if !t.fits(l) {
 		return 0
 	}
 	whole := l.Lengths[part]
-	if w.layout.Squares {
+	if v.layout.Squares {
 		whole *= whole
 	}
-	before := number(w.person.head[t.needs[part]+offeredWord])
-	spent := float64(w.person.head[t.spent+part]) / float64(w.allowance())
+	before := number(v.person.head[t.needs[part]+offeredWord])
+	spent := float64(v.person.head[t.spent+part]) / float64(v.allowance())
 	if spent == 0 || offered == before || spent+(offered-before)/whole < 0.49 {
 		return 0
 	}
 
 	growth := float64(a.End-since) / float64(max(a.Through-since, 1))
 	switch {
-	case w.layout.Running && w.layout.Squares && t.Kind != People: // a group's amount grows, and is then squared
+	case v.layout.Running && v.layout.Squares && t.Kind != People: // a group's amount grows, and is then squared
 		return offered * growth * growth
-	case w.layout.Running: // its bound cannot change, so this is what it should have been
+	case v.layout.Running: // its bound cannot change, so this is what it should have been
 		return offered * growth
 	}
 	const leastLeft = 1.0 / 64

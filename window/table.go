@@ -34,8 +34,7 @@ type table struct {
 	changed  []ref
 	sweep    sweep
 
-	ahead   []record // see prefetch
-	fetched int64
+	ahead lookahead
 }
 
 // A ref locates a record: its page, then its offset in the page.
@@ -99,15 +98,13 @@ func (t *table) keepEntries(at ref, n int) {
 	r[headerWord] |= int64(n)
 }
 
-// all yields every person's record, in the order of memory. None may be added meanwhile.
-func (t *table) all() iter.Seq[ref] {
+// inPage yields the record of each person in a page. None may be added meanwhile.
+func (t *table) inPage(page int) iter.Seq[ref] {
 	return func(yield func(ref) bool) {
-		var at ref
-		for range t.records {
+		for at := ref(page << offsetBits); at>>offsetBits == ref(page); at = t.next(at) {
 			if !t.record(at).moved() && !yield(at) {
 				return
 			}
-			at = t.next(at)
 		}
 	}
 }
@@ -194,29 +191,37 @@ func (t *table) probe(p Person) *slot {
 	}
 }
 
-// prefetch reads each person's slot, and then both ends of their record. The
+// lookahead loads people's records into the processor's cache.
+type lookahead struct {
+	records []record
+	sum     int64
+}
+
+// load reads each person's slot, and then both ends of their record. The
 // loops that wait for memory have no branch, so their loads overlap. Go has no
 // instruction for this, so it adds up what it reads to keep the loads alive.
-func (t *table) prefetch(people []Person) {
+func (l *lookahead) load(t *table, people []Person) {
 	var sum int64
 	for _, p := range people {
 		sum += int64(t.index[t.home(p.Hi)])
 	}
-	t.ahead = t.ahead[:0]
+	l.records = l.records[:0]
 	for _, p := range people {
 		for i := t.home(p.Hi); t.index[i] != 0; i = (i + 1) & (len(t.index) - 1) {
 			if s := t.index[i]; (uint64(s)^p.Hi)>>refBits == 0 {
-				t.ahead = append(t.ahead, t.record(s.ref()))
+				l.records = append(l.records, t.record(s.ref()))
 				break
 			}
 		}
 	}
 	last := t.size(t.firstRoom) - 1
-	for _, r := range t.ahead {
+	for _, r := range l.records {
 		sum += r[0] + r[last]
 	}
-	t.fetched = sum
+	l.sum = sum
 }
+
+func (t *table) prefetch(people []Person) { t.ahead.load(t, people) }
 
 func (t *table) growIndex() {
 	old := t.index
@@ -265,13 +270,20 @@ func (t *table) next(at ref) ref {
 
 // markChanged queues a record for the next checkpoint, once.
 func (t *table) markChanged(at ref) {
-	if !t.tracking {
-		return
-	}
-	if r := t.record(at); r[headerWord]&flagChanged == 0 {
-		r[headerWord] |= flagChanged
+	if t.flagChanged(at) {
 		t.changed = append(t.changed, at)
 	}
+}
+
+// flagChanged flags a record as changed, and reports whether it must now be queued.
+func (t *table) flagChanged(at ref) bool {
+	if !t.tracking {
+		return false
+	}
+	r := t.record(at)
+	isNew := r[headerWord]&flagChanged == 0
+	r[headerWord] |= flagChanged
+	return isNew
 }
 
 func (t *table) bytes() int64 {

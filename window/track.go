@@ -6,13 +6,13 @@ import (
 )
 
 // An entry of a [Waiting] starts with its cell's name, and then has this word: the
-// cell's place among the open ones, shifted over two flags.
+// place of the cell's group among the open ones, shifted over two flags.
 const (
 	cellWord = 1
 
 	entryCut = 1 // a typed bound has cut the person short here
 	// isGroup marks an entry that a running total keeps for a group through the
-	// whole scope. In place of a cell it holds the start of the person's earliest step.
+	// whole scope. Above its flags it holds the start of the person's earliest step.
 	isGroup  = 2
 	flagBits = 2
 )
@@ -222,10 +222,12 @@ func (t *track) addValue(e *event, totals []int64, v float64) {
 	}
 }
 
+// golden is 2^64 over the golden ratio. Multiplying by it spreads numbers that lie close together.
+const golden = 0x9e3779b97f4a7c15
+
 // pick returns a number below n that looks random, for sampling a person's nth
 // value. It depends on their token and n alone, so no one else's events change it.
 func pick(p Person, n int64) int64 {
-	const golden = 0x9e3779b97f4a7c15
 	high, low := bits.Mul64(p.Lo^uint64(n)*golden, p.Hi^golden)
 	picked, _ := bits.Mul64((high^low)*golden, uint64(n))
 	return int64(picked)

@@ -1,11 +1,6 @@
 package window
 
-import (
-	"encoding/binary"
-	"slices"
-
-	"github.com/noisefloor-dp/noisefloor/internal/base/wire"
-)
+import "slices"
 
 // Waiting is the allowances of a scope whose bounds are learned. A person's events
 // wait in it, added up by cell, until [Waiting.Settle] bounds their window. So a
@@ -17,14 +12,12 @@ type Waiting struct {
 	layout Layout
 	places
 	people table
-	cells  openCells
+	open   openGroups
 
 	// due lists who has an entry in each window, by its start, and some of them
 	// twice. It is nil until one window has been settled apart from the rest.
 	due      map[int64][]Person
 	dueCount int
-
-	person duePerson // who is being settled or surveyed
 }
 
 // Group is one group. Its digest must look random, as the output of a keyed hash does.
@@ -39,15 +32,14 @@ func NewWaiting(l Layout) (*Waiting, error) {
 		return nil, err
 	}
 	l.Questions = slices.Clone(l.Questions)
-	w := &Waiting{layout: l, places: placeTracks(l), cells: openCells{index: map[Cell]int{}}}
+	w := &Waiting{layout: l, places: placeTracks(l), open: openGroups{index: map[uint64]int{}}}
 	entries := l.MaxCells
 	if l.Running {
 		entries += MaxWaiting
 	}
 	w.people = newTable(w.entryWidth, entries)
 	w.people.headWidth = w.headWidth
-	w.people.firstRoom = min(2, entries)
-	w.people.codec = &w.cells
+	w.people.codec = &w.open
 	return w, nil
 }
 
@@ -61,7 +53,7 @@ func (w *Waiting) Add(p Person, g Group, start int64, values []int64) {
 		if w.people.record(at).blocked() {
 			return
 		}
-		at = w.open(at, &e, g, start)
+		at = w.enter(at, &e, g, start)
 	}
 	e.head = w.people.head(at)
 	e.kept = e.entry
@@ -93,8 +85,8 @@ func cellName(digest uint64, start int64) Cell { return Cell(digest + uint64(sta
 // groupName names a running total's group. No window starts so far from 1970.
 func groupName(digest uint64) Cell { return Cell(digest + 1<<63) }
 
-// open gives a person an entry for a cell, if they may touch it. The record may move.
-func (w *Waiting) open(at ref, e *event, g Group, start int64) ref {
+// enter gives a person an entry for a cell, if they may touch it. The record may move.
+func (w *Waiting) enter(at ref, e *event, g Group, start int64) ref {
 	touched := int(w.people.head(at)[touchedWord])
 	e.first = !w.layout.Running || w.people.entry(at, groupName(g.Digest)) == nil
 	// Cells are first come, first served, and settling a window frees none.
@@ -108,12 +100,10 @@ func (w *Waiting) open(at ref, e *event, g Group, start int64) ref {
 		at = w.arrive(at, g, start)
 	}
 
-	name := cellName(g.Digest, start)
-	at, e.entry = w.people.addEntry(at, name)
-	e.entry[cellWord] = int64(w.cells.find(name, start, g.Key)) << flagBits
+	at, e.entry = w.people.addEntry(at, cellName(g.Digest, start))
+	e.entry[cellWord] = int64(w.open.find(g, start)) << flagBits
 	if w.due != nil {
-		w.due[start] = append(w.due[start], e.person)
-		w.dueCount++
+		w.list(e.person, start)
 	}
 
 	head := w.people.head(at)
@@ -170,70 +160,5 @@ func (w *Waiting) Restore(part []byte) error {
 // Bytes returns roughly the memory that the table holds.
 func (w *Waiting) Bytes() int64 {
 	const perDue = 24 // a token, in a slice with some room to spare
-	return w.people.bytes() + w.cells.bytes + perDue*int64(w.dueCount)
-}
-
-// openCells is the cells in which someone waits. An entry holds a place in it.
-type openCells struct {
-	index map[Cell]int
-	all   []openCell
-	free  []int
-	bytes int64
-}
-
-type openCell struct {
-	name   Cell
-	start  int64
-	group  string
-	totals []int64 // of the increments, while it is being settled
-}
-
-const bytesPerOpenCell = 96
-
-func (c *openCells) find(name Cell, start int64, group []byte) int {
-	at, known := c.index[name]
-	if known {
-		return at
-	}
-	if last := len(c.free) - 1; last >= 0 {
-		at = c.free[last]
-		c.free = c.free[:last]
-	} else {
-		at = len(c.all)
-		c.all = append(c.all, openCell{})
-	}
-	c.all[at] = openCell{name: name, start: start, group: string(group)}
-	c.index[name] = at
-	c.bytes += int64(bytesPerOpenCell + len(group))
-	return at
-}
-
-func (c *openCells) close(at int) {
-	c.bytes -= int64(bytesPerOpenCell + len(c.all[at].group))
-	delete(c.index, c.all[at].name)
-	c.all[at] = openCell{}
-	c.free = append(c.free, at)
-}
-
-// write stores a cell's window and group with each entry that is in it, so that a
-// person's record stands alone, and a group leaves the disk with its last person.
-func (c *openCells) write(w *wire.Writer, entry []int64) {
-	if entry[cellWord]&isGroup != 0 {
-		writeWords(w, entry[cellWord:])
-		return
-	}
-	cell := &c.all[entry[cellWord]>>flagBits]
-	w.Buf = binary.AppendVarint(w.Buf, cell.start<<flagBits|entry[cellWord]&entryCut)
-	writeWords(w, entry[cellWord+1:])
-	w.Buf = binary.AppendVarint(w.Buf, int64(len(cell.group)))
-	w.Buf = append(w.Buf, cell.group...)
-}
-
-func (c *openCells) read(r *wire.Reader, entry []int64) {
-	readWords(r, entry[cellWord:])
-	stored := entry[cellWord]
-	if stored&isGroup == 0 {
-		at := c.find(Cell(entry[0]), stored>>flagBits, r.Bytes(r.Varint()))
-		entry[cellWord] = int64(at)<<flagBits | stored&entryCut
-	}
+	return w.people.bytes() + w.open.bytes + perDue*int64(w.dueCount)
 }

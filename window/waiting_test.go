@@ -7,6 +7,7 @@ import (
 	"math/big"
 	"math/rand/v2"
 	"reflect"
+	"runtime"
 	"slices"
 	"testing"
 
@@ -278,6 +279,53 @@ func TestWhatWaitsOfOnePersonChangesNobodyElses(t *testing.T) {
 		}
 		if !reflect.DeepEqual(together, apart) {
 			t.Fatalf("seed %d: together they give %v, and apart %v", seed, together, apart)
+		}
+	}
+}
+
+func TestACrowdComesOutTheSameOnSeveralCoresAsOnOne(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
+	for seed := range uint64(2) {
+		r := rand.New(rand.NewPCG(seed, 9))
+		l := randomLayout(r)
+		l.Running = seed == 1
+		steps := randomScope(r, l, 1)
+		// Enough come before each closing for several cores to share even one window's people.
+		var crowd []step
+		for closed := range int64(2) {
+			for range 50_000 {
+				e := steps[0]
+				e.person = r.IntN(100_000)
+				e.group = r.IntN(50)
+				e.start = closed + r.Int64N(2)
+				crowd = append(crowd, e)
+			}
+			crowd = append(crowd, step{through: closed + 1, limits: randomLimits(r, l)})
+		}
+
+		// The last closing is of a table restored from checkpoints, which must have every change.
+		playOn := func(cores int) outcome {
+			runtime.GOMAXPROCS(cores)
+			restored := waiting(t, l)
+			w := waiting(t, l)
+			checkpoint := func() {
+				w.Checkpoint(func(part []byte) {
+					if err := restored.Restore(part); err != nil {
+						t.Fatal(err)
+					}
+				})
+			}
+			checkpoint()
+			o := play(w, crowd, everyone, nil)
+			checkpoint()
+			last := play(restored, steps[len(steps)-1:], everyone, nil)
+			maps.Copy(o.cells, last.cells)
+			o.last = last.last
+			return o
+		}
+		one := playOn(1)
+		if len(one.cells) != 150 || !reflect.DeepEqual(playOn(4), one) {
+			t.Fatalf("seed %d: one core gives %d cells, and four give something else", seed, len(one.cells))
 		}
 	}
 }

@@ -8,11 +8,17 @@ import (
 
 	"github.com/noisefloor-dp/noisefloor/internal/engine/learn"
 	"github.com/noisefloor-dp/noisefloor/internal/engine/report"
+	"github.com/noisefloor-dp/noisefloor/internal/metric"
 	"github.com/noisefloor-dp/noisefloor/sink"
 )
 
-// surveyShare is the part of a charge that a metric which learns sets aside for its surveys.
-const surveyShare = 0.1
+// surveyShare returns the part of a charge that a metric which learns sets aside for its surveys.
+func surveyShare(m *metric.Metric) float64 {
+	if m.Windows != m.Scopes {
+		return 0.12
+	}
+	return 0.1
+}
 
 func (r *run) note(f feature, inCopy int, value float64) {
 	f.read = r.reads
@@ -88,7 +94,7 @@ func (r *run) charged() claim {
 	c.loss /= float64(len(r.metrics))
 	c.delta /= float64(len(r.metrics))
 	if r.scenario.surveysAlone {
-		c.loss *= surveyShare
+		c.loss *= surveyShare(r.metrics[0])
 	}
 	return c
 }

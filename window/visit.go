@@ -1,0 +1,85 @@
+package window
+
+import (
+	"runtime"
+	"slices"
+	"sync"
+	"sync/atomic"
+)
+
+// visitor surveys or settles people, one at a time. What it does for a person reads
+// and writes no other person's record, so several visitors can share a table.
+type visitor struct {
+	*Waiting
+	person duePerson
+
+	counts  [][]int64    // a survey's histograms
+	totals  cellTotals   // of the increments that it has settled
+	met     map[ref]bool // see once
+	changed []ref        // records that it has flagged, and that the table has yet to queue
+}
+
+// peoplePerVisitor is the fewest people who are worth a goroutine of their own.
+const peoplePerVisitor = 20_000
+
+// visitAll visits everyone once, on all cores if there are many people. It returns the visitors.
+func (w *Waiting) visitAll(visit func(*visitor, ref)) []*visitor {
+	var taken atomic.Int64 // pages
+	return w.inParallel(w.people.people, func(v *visitor, _, _ int) {
+		for page := int(taken.Add(1)) - 1; page < len(w.people.pages); page = int(taken.Add(1)) - 1 {
+			for at := range w.people.inPage(page) {
+				visit(v, at)
+			}
+		}
+	})
+}
+
+// visitListed visits those who are listed as due in some windows. Someone who is
+// listed twice is visited twice, but by the same visitor.
+func (w *Waiting) visitListed(c Closing, visit func(*visitor, ref)) []*visitor {
+	var listed []Person
+	for start, people := range w.due {
+		if start < c.Through {
+			listed = append(listed, people...)
+		}
+	}
+	return w.inParallel(len(listed), func(v *visitor, turn, turns int) {
+		var ahead lookahead
+		var mine []Person
+		for some := range slices.Chunk(listed, 256*turns) {
+			// These bits choose a slot of the index, so looking ahead loads no other visitor's record.
+			mine = slices.DeleteFunc(append(mine[:0], some...), func(p Person) bool {
+				return (p.Hi>>refBits)%uint64(turns) != uint64(turn)
+			})
+			ahead.load(&w.people, mine)
+			for _, p := range mine {
+				visit(v, w.people.probe(p).ref()) // whoever is listed has a record
+			}
+		}
+	})
+}
+
+// inParallel runs as many visitors as so many people are worth, and waits for them.
+func (w *Waiting) inParallel(people int, work func(v *visitor, turn, turns int)) []*visitor {
+	visitors := make([]*visitor, min(1+people/peoplePerVisitor, runtime.GOMAXPROCS(0)))
+	for turn := range visitors {
+		visitors[turn] = &visitor{Waiting: w, totals: newCellTotals(w.layout.Width())}
+	}
+	var others sync.WaitGroup
+	for turn := 1; turn < len(visitors); turn++ {
+		others.Go(func() { work(visitors[turn], turn, len(visitors)) })
+	}
+	work(visitors[0], 0, len(visitors))
+	others.Wait()
+
+	for _, v := range visitors {
+		w.people.changed = append(w.people.changed, v.changed...)
+	}
+	return visitors
+}
+
+func (v *visitor) markChanged(at ref) {
+	if v.people.flagChanged(at) {
+		v.changed = append(v.changed, at)
+	}
+}
