@@ -171,6 +171,7 @@ var stepsBefore = map[string]string{
 	"docs/guides/masking.md":    stepServe,
 	"docs/guides/metrics.md":    stepServe,
 	"docs/guides/monitoring.md": stepServe,
+	"docs/guides/report.md":     stepRun + stepServe,
 	"docs/guides/results.md":    stepRun + stepServe,
 	"docs/reference/api.md":     stepServe,
 }

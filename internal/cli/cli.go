@@ -60,6 +60,7 @@ func rootCommand() *cobra.Command {
 		eraseCommand(),
 		keysCommand(),
 		auditCommand(),
+		reportCommand(),
 		backupCommand(),
 		restoreCommand(),
 		recoverCommand(),

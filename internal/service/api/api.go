@@ -100,6 +100,7 @@ func Register(mux *http.ServeMux, p Parts) {
 	s.unmaskRoutes()
 	s.keyRoutes()
 	s.auditRoutes()
+	s.reportRoutes()
 	mux.HandleFunc("/v1/", func(w http.ResponseWriter, r *http.Request) {
 		s.refuse(humago.NewContext(&huma.Operation{}, r, w), huma.Error404NotFound("there is no such route and method; /openapi.json lists them"))
 	})

@@ -40,6 +40,7 @@ var routes = map[string]string{
 	"POST /v1/keys/retire":                   "admin",
 	"GET /v1/audit":                          "admin",
 	"GET /v1/audit/verify":                   "admin",
+	"GET /v1/report":                         "admin",
 	"POST /v1/queries":                       "analyst admin",
 	"POST /v1/queries/plan":                  "analyst admin",
 	"GET /v1/queries/{id}":                   "analyst admin",

@@ -91,7 +91,7 @@ func (r *Runner) Expire() error {
 	err := r.engine.Store.Scan(store.Prefix(recordKey), func(key string, value []byte) error {
 		var rec record
 		unreadable := json.Unmarshal(value, &rec) != nil
-		if unreadable || r.engine.Now().Sub(rec.Made) > keepAnswersFor {
+		if unreadable || r.engine.Now().Sub(rec.Made) > KeepAnswersFor {
 			id := key[len(recordKey):]
 			b.Delete(recordKey + id)
 			b.Delete(answerKey + id)

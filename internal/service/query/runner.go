@@ -28,9 +28,11 @@ import (
 // ErrBusy means that an owner has too many queries under way.
 var ErrBusy = errors.New("you have 100 queries under way; wait for one to end, or cancel one")
 
+// KeepAnswersFor is how long a query's answer is stored.
+const KeepAnswersFor = 7 * 24 * time.Hour
+
 const (
-	maxPerOwner    = 100 // queries under way
-	keepAnswersFor = 7 * 24 * time.Hour
+	maxPerOwner = 100 // queries under way
 
 	// A query that ended with no answer is remembered in memory only, for this
 	// long, and only while the runner holds no more than maxRemembered in all.
