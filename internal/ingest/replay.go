@@ -77,6 +77,7 @@ func (w *Worker) eachArchived(block Block, use func(Event)) error {
 			}
 			w.event.values[s.slot] = value
 		}
+		w.event.Time = e.Time
 		use(e)
 	})
 }

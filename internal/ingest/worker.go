@@ -117,6 +117,8 @@ func (w *Worker) mask() (int64, drop.Reason) {
 	if untimed != drop.None {
 		t = mask.NoTime
 	}
+	w.event.Time = t
+	w.event.Untimed = untimed
 	for _, m := range w.masked {
 		// A nested value has no text to hide, and once masked it could pass for a missing one.
 		if !values[m.slot].IsNested() {

@@ -80,6 +80,7 @@ func newSelector(def config.Metric, dataset *config.Dataset, maxText int) (Selec
 	names := formula.Names{
 		Derived: def.Derive,
 		Field:   func(name string) (formula.Type, error) { return usable(dataset, name) },
+		Zone:    dataset.Time.Zone.Location,
 	}
 	c := formula.NewCompiler(names, maxText)
 	if name, err := c.CheckDerived(); err != nil {

@@ -1,9 +1,6 @@
 package formula
 
-import (
-	"errors"
-	"fmt"
-)
+import "fmt"
 
 // compile compiles a node to the wanted type, or to its own if that is Unknown.
 func (c *Compiler) compile(s *scope, n *node, want Type) (*part, error) {
@@ -38,7 +35,7 @@ func (c *Compiler) both(s *scope, left, right *node, want Type) (a, b *part, err
 func (c *Compiler) build(s *scope, n *node, want Type) (*part, error) {
 	switch n.kind {
 	case nameNode:
-		return c.name(s, n.text, want)
+		return c.name(s, n, want)
 	case literalNode:
 		c.literalHoldsNUL = c.literalHoldsNUL || n.holdsNUL
 		return n.constant, nil
@@ -89,11 +86,7 @@ func (c *Compiler) binary(s *scope, n *node, want Type) (*part, error) {
 	case "matches":
 		return c.matches(s, left, right)
 	case "??":
-		present, err := c.present(s, left)
-		if err != nil {
-			return nil, err
-		}
-		return c.branches(s, present, left, right, want)
+		return c.orElse(s, left, right, want)
 	case "&&", "and", "||", "or":
 		operands = Flag
 	case "contains", "startsWith", "endsWith":
@@ -125,70 +118,33 @@ func (c *Compiler) binary(s *scope, n *node, want Type) (*part, error) {
 	return or(a, b), nil
 }
 
-const functionNames = "abs, ceil, floor, round, int, float, min, max, len, lower, upper and trim"
-
-func checkCall(function string, args int) error {
-	switch function {
-	case "min", "max":
-		if args != 2 {
-			return fmt.Errorf("%s takes two values", function)
-		}
-	case "abs", "ceil", "floor", "round", "int", "float", "len", "lower", "upper", "trim":
-		if args != 1 {
-			return fmt.Errorf("%s takes one value", function)
-		}
-	default:
-		return fmt.Errorf("there is no function %s; the functions are %s", function, functionNames)
-	}
-	return nil
-}
-
-// call compiles a call that checkCall has passed.
-func (c *Compiler) call(s *scope, n *node) (*part, error) {
-	switch n.text {
-	case "min", "max":
-		a, b, err := c.both(s, n.args[0], n.args[1], Number)
-		if err != nil {
-			return nil, err
-		}
-		return extreme(n.text, a, b), nil
-	case "len", "lower", "upper", "trim":
-		p, err := c.compile(s, n.args[0], Text)
-		if err != nil {
-			return nil, err
-		}
-		return c.textFunction(n.text, p), nil
-	default:
-		p, err := c.compile(s, n.args[0], Number)
-		if err != nil {
-			return nil, err
-		}
-		return numberFunction(n.text, p), nil
-	}
-}
-
-// present compiles the test of whether a field has a value.
-func (c *Compiler) present(s *scope, n *node) (*part, error) {
-	if n.kind != nameNode || c.derivedIn(s, n.text) != nil {
-		return nil, errors.New("only a field can be missing; put one before ?? or == nil")
-	}
-	field, err := c.field(n.text)
-	if err != nil {
-		return nil, err
-	}
-	return presentField(field), nil
-}
-
 func (c *Compiler) branches(s *scope, condition *part, yes, no *node, want Type) (*part, error) {
-	want, err := c.common(s, want, yes, no)
-	if err != nil {
-		return nil, err
-	}
-	a, b, err := c.both(s, yes, no, want)
+	a, b, err := c.alternatives(s, yes, no, want)
 	if err != nil {
 		return nil, err
 	}
 	return choose(condition, a, b), nil
+}
+
+// alternatives compiles the two sides of a choice to one type. Either may be nil.
+func (c *Compiler) alternatives(s *scope, yes, no *node, want Type) (a, b *part, err error) {
+	want, err = c.common(s, want, yes, no)
+	if err != nil {
+		return nil, nil, err
+	}
+	side := func(n *node) (*part, error) {
+		if n.kind == nilNode {
+			return missing(want), nil
+		}
+		return c.compile(s, n, want)
+	}
+	a, err = side(yes)
+	if err != nil {
+		return nil, nil, err
+	}
+	want = a.typ
+	b, err = side(no)
+	return a, b, err
 }
 
 // common returns the type of the first node that has one of its own.
@@ -211,7 +167,9 @@ func (c *Compiler) own(s *scope, n *node) (Type, error) {
 	var err error
 	switch {
 	case n.kind == nameNode:
-		t, err = c.ownOfName(s, n.text)
+		t, err = c.ownOfName(s, n)
+	case n.kind == nilNode:
+		t = Unknown
 	case n.kind == choiceNode:
 		t, err = c.common(s, Unknown, n.args[1:]...)
 	case n.kind == binaryNode && n.text == "??":
@@ -229,10 +187,10 @@ func (c *Compiler) own(s *scope, n *node) (Type, error) {
 
 // ownOfName looks through a derived name, so that another name for a field of
 // no declared type still takes its type from how it is used.
-func (c *Compiler) ownOfName(s *scope, name string) (Type, error) {
+func (c *Compiler) ownOfName(s *scope, name *node) (Type, error) {
 	d := c.derivedIn(s, name)
 	if d == nil {
-		field, err := c.field(name)
+		field, err := c.field(name.text)
 		if err != nil {
 			return Unknown, err
 		}

@@ -10,6 +10,9 @@ import (
 // concurrent use.
 type Event struct {
 	Fields []Field
+	// Time is in seconds since 1970. An export also sees records that have none, and Untimed then says why.
+	Time    int64
+	Untimed drop.Reason
 	// Fault is why the formulas since Begin could not be worked out. If it has a
 	// reason, what they returned means nothing.
 	Fault Fault

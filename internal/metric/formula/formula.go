@@ -1,8 +1,8 @@
 // Package formula compiles a metric's where and derive expressions.
 //
 // The syntax is expr's, cut down to what ends at once and depends on one event
-// alone: no loops, no clock and no randomness. A field takes its type from how
-// it is used, so quantity > 0 reads it as a number.
+// alone: no loops, no randomness, and no time but the event's own. A field takes
+// its type from how it is used, so quantity > 0 reads it as a number.
 //
 // An analyst who could make one person's event slow could learn about that person
 // from the clock. So every operator has a worst case that no operand can stretch,
@@ -22,6 +22,7 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/noisefloor-dp/noisefloor/internal/ingest/drop"
 )
@@ -52,6 +53,7 @@ type Names struct {
 	Derived map[string]string // at most MaxDerived
 	// Field returns a field's declared type, or why it may not be used.
 	Field func(name string) (Type, error)
+	Zone  *time.Location // in which an event's time is read
 }
 
 // Compiler compiles the formulas of one metric, which share their derived names
@@ -72,6 +74,8 @@ type Compiler struct {
 	tableEffort   int // spent on their automata
 
 	literalHoldsNUL bool // so a label might
+
+	clock *part // see wallClock; nil until a formula needs it
 
 	nodes int     // compiled for the current formula
 	memos int     // given to shared parts
@@ -98,7 +102,7 @@ func (c *Compiler) Fields() []string { return c.fields }
 // CheckDerived returns the first derived name that is wrong, and why.
 func (c *Compiler) CheckDerived() (string, error) {
 	// Only the fields of names that are used may join c's, so another compiler does this.
-	checker := NewCompiler(Names{Field: c.names.Field}, c.maxText)
+	checker := NewCompiler(Names{Field: c.names.Field, Zone: c.names.Zone}, c.maxText)
 	checker.derived = c.derived
 	checker.patterns = c.patterns
 	for _, name := range slices.Sorted(maps.Keys(c.derived)) {

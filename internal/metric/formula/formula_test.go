@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
+	_ "time/tzdata"
 
 	"github.com/noisefloor-dp/noisefloor/internal/ingest/decode"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest/drop"
@@ -22,6 +24,8 @@ var sample = record{
 
 const testMaxText = 4096
 
+var paris, _ = time.LoadLocation("Europe/Paris")
+
 func (r record) compiler(derived map[string]string) *Compiler {
 	field := func(name string) (Type, error) {
 		if _, listed := r[name]; !listed {
@@ -29,12 +33,17 @@ func (r record) compiler(derived map[string]string) *Compiler {
 		}
 		return map[string]Type{"code": Text, "price": Number}[name], nil
 	}
-	return NewCompiler(Names{Derived: derived, Field: field}, testMaxText)
+	return NewCompiler(Names{Derived: derived, Field: field, Zone: paris}, testMaxText)
 }
 
 // event returns the record as a compiler's formulas see it.
 func (r record) event(c *Compiler) *Event {
 	e := &Event{Fields: make([]Field, len(c.Fields()))}
+	if when, err := time.Parse(time.RFC3339, r["time"]); err == nil {
+		e.Time = when.Unix()
+	} else {
+		e.Untimed = drop.NoTime
+	}
 	var slots []int
 	for i, views := range c.Views() {
 		value := decode.Value{Kind: decode.Text, Text: []byte(r[c.Fields()[i]])}
@@ -136,7 +145,6 @@ func TestAFormulaThatCannotBeUsedSaysWhy(t *testing.T) {
 		`city matches country`:       "needs a pattern in quotes",
 		`city matches "[ab]{1000}c"`: "patterns are too large",
 		`city matches "("`:           "missing closing )",
-		`(quantity * 2) ?? 0`:        "only a field can be missing",
 		`now()`:                      "there is no function now",
 		`round(price, 2)`:            "round takes one value",
 		`city != null`:               "write nil in place of null",

@@ -60,9 +60,9 @@ type scopeKey struct {
 func newScope() *scope { return &scope{types: map[*node]Type{}} }
 
 // derivedIn returns what a name stands for in a scope, or nil if it is a field.
-func (c *Compiler) derivedIn(s *scope, name string) *derivedName {
-	d := c.derived[name]
-	if d == nil || s.within&d.bit != 0 {
+func (c *Compiler) derivedIn(s *scope, name *node) *derivedName {
+	d := c.derived[name.text]
+	if d == nil || name.isColumn || s.within&d.bit != 0 {
 		return nil
 	}
 	return d
@@ -80,11 +80,11 @@ func (c *Compiler) enter(outer *scope, d *derivedName) *scope {
 	return inner
 }
 
-func (c *Compiler) name(s *scope, name string, want Type) (*part, error) {
+func (c *Compiler) name(s *scope, name *node, want Type) (*part, error) {
 	if d := c.derivedIn(s, name); d != nil {
 		return c.derive(c.enter(s, d), d, want)
 	}
-	field, err := c.field(name)
+	field, err := c.field(name.text)
 	if err != nil {
 		return nil, err
 	}

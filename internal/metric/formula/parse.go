@@ -39,6 +39,7 @@ type node struct {
 	constant *part    // of a literal
 	whole    *big.Int // of a literal that is a whole number
 	holdsNUL bool     // of a literal that is text
+	isColumn bool     // of a name that means a field, even where a derived name hides that
 
 	size   int      // in nodes, when it is written out
 	source ast.Node // nil for a name that no formula spelt
@@ -143,6 +144,9 @@ func (t *tree) head(source ast.Node) (*node, []ast.Node, error) {
 		t.names = append(t.names, name)
 		return &node{kind: nameNode, text: name}, nil, nil
 	}
+	if name, ok := quotedIn("column", source); ok {
+		return &node{kind: nameNode, text: name, isColumn: true}, nil, nil
+	}
 	at := source.Location()
 	switch n := source.(type) {
 	case *ast.IntegerNode, *ast.FloatNode:
@@ -194,13 +198,23 @@ func nameOf(node ast.Node) (string, bool) {
 			return strings.TrimPrefix(parent+"."+key.Value, "$env."), true
 		}
 	case *ast.CallNode:
-		if callee, ok := n.Callee.(*ast.IdentifierNode); ok && callee.Value == "field" && len(n.Arguments) == 1 {
-			if s, ok := n.Arguments[0].(*ast.StringNode); ok {
-				return s.Value, true
-			}
-		}
+		return quotedIn("field", n)
 	}
 	return "", false
+}
+
+// quotedIn returns the text in a call such as field("a b").
+func quotedIn(function string, node ast.Node) (string, bool) {
+	call, ok := node.(*ast.CallNode)
+	if !ok || len(call.Arguments) != 1 {
+		return "", false
+	}
+	callee, isName := call.Callee.(*ast.IdentifierNode)
+	quoted, isQuoted := call.Arguments[0].(*ast.StringNode)
+	if !isName || !isQuoted || callee.Value != function {
+		return "", false
+	}
+	return quoted.Value, true
 }
 
 // integerOf reads an integer as expr writes it. A leading 0 alone does not make it octal.

@@ -117,6 +117,10 @@ func (c *Compiler) textFunction(name string, p *part) *part {
 		return c.inForm(raised, p)
 	case "trim":
 		return trim(p)
+	case "host":
+		return c.host(p)
+	case "path":
+		return c.urlPiece(pathOf, p)
 	default:
 		return c.length(p)
 	}

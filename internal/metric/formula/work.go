@@ -12,6 +12,10 @@ const (
 	remainderWork        = 600 // 34 divisions, or 309 digits
 	powerWork            = 400
 	printWork            = 200
+	bucketWork           = 7 * productWork
+
+	zoneWork     = 600 // past the zone's last listed change, its rule is parsed each time
+	calendarWork = 50
 
 	setWork      = 60
 	hashByteWork = 0.1
@@ -26,6 +30,8 @@ const (
 	longSearchByteWork = 4
 	caseByteWork       = 15
 	composeByteWork    = 150
+	urlWork            = 400 // looking for space at both ends
+	urlByteWork        = 1   // one search backwards, a byte at a time, and six quick ones
 
 	automatonByteWork = 3.5
 	farSearchWork     = 1 // more for each byte, for each step of the search for a far character's class

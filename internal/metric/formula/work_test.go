@@ -33,6 +33,7 @@ func BenchmarkOperators(b *testing.B) {
 		"as": strings.Repeat("a", testMaxText), "as2": strings.Repeat("a", testMaxText), "ab": mixed("a", "b"),
 		"sparse": strings.Repeat("abcdefgh", testMaxText/8), "needle": strings.Repeat("a", 2047) + "b",
 		"scripts": mixed("a", "é", "Ж", "Ⱥ", "ǅ", "中", "😀"), "far": mixed("中", "ก", "ᚠ", "ꙮ", "あ", "한", "ḁ", "ⴀ"),
+		"time": "2999-10-27T01:30:00Z", "spaced": "/" + strings.Repeat("a", 4000) + strings.Repeat("\u00a0", 14) + "?",
 		"cased": mixed("é", "Ж", "ǆ", "ω", "ա", "ž"),
 	}
 	for _, c := range []struct{ name, source string }{
@@ -61,6 +62,13 @@ func BenchmarkOperators(b *testing.B) {
 		{"contains, long and mixed", "ab contains '" + strings.Repeat("ab", 20) + "'"},
 		{"second case", "upper(lower(cased)) == ''"},
 		{"composing", "lower(upper('" + strings.Repeat("\u0323\u0301\u0344ǖ\u0f73", 20) + "'))"},
+		{"calendar", "year() + month() + day() + weekday()"},
+		{"bucket", "bucket(tiny, 0.3) > 0"},
+		{"bucket between edges", "bucket(near1, [" + strings.Join(numbers, ",") + "])"},
+		{"prefix", "prefix(scripts, 256)"},
+		{"host", "host(as)"},
+		{"path", "path(spaced)"},
+		{"missing", strings.Repeat("(", 20) + "(near1 + 1)" + strings.Repeat(" ?? 0)", 20) + " > 0"},
 		{"automaton", "ab matches 'a[ab]{9}c'"},
 		{"automaton, scripts", "scripts matches '(?i)bot|crawl'"},
 		{"automaton, far classes", `far matches '\\pL\\d'`},
