@@ -1,6 +1,7 @@
 package budget
 
 import (
+	"iter"
 	"maps"
 	"math"
 	"slices"
@@ -51,6 +52,31 @@ type Charge struct {
 	Lifetime Cost
 	Period   Cost    // for each of Periods
 	Periods  []int64 // in order; none if the dataset has no period
+
+	// Origins is what it costs the periods that it only looks back to, as retention does.
+	Origins []Origin
+}
+
+// Origin is a payment to one earlier period.
+type Origin struct {
+	Period int64
+	Cost   Cost
+}
+
+// ByPeriod yields each payment that the charge makes to a period. One period may get several.
+func (c Charge) ByPeriod() iter.Seq2[int64, Cost] {
+	return func(yield func(int64, Cost) bool) {
+		for _, start := range c.Periods {
+			if !yield(start, c.Period) {
+				return
+			}
+		}
+		for _, o := range c.Origins {
+			if !yield(o.Period, o.Cost) {
+				return
+			}
+		}
+	}
 }
 
 // Ledger is one dataset's accounts. It is not safe for concurrent use.
@@ -226,8 +252,8 @@ func (l *Ledger) Spend(charges ...Charge) error {
 func (l *Ledger) byPeriod(charges []Charge) map[int64]Spending {
 	asked := map[int64]Spending{}
 	for _, c := range charges {
-		for _, start := range c.Periods {
-			addTo(asked, start, c.Holder, c.Period)
+		for start, cost := range c.ByPeriod() {
+			addTo(asked, start, c.Holder, cost)
 		}
 	}
 	for start, costs := range asked {

@@ -68,6 +68,7 @@
 //   - params.go checks the parameters, and shares.go divides the budget.
 //   - plan.go and layout.go turn shares and sensitivities into noise scales.
 //     tracks.go does so for a plan that waits, and survey.go noises its surveys.
+//   - origin.go says what retention costs the period that it looks back to.
 //   - threshold.go turns delta into the threshold.
 //   - noise.go makes every draw.
 //   - aggregate.go and checkpoint.go give each cell of a window its noise, once,

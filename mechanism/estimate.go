@@ -238,6 +238,13 @@ func (p *Plan) Margin(measure int, events float64) float64 {
 		return noise.Times(2).Plus(noise.Times(1.5)).Plus(noise.Times(0.5)).Margin() * (m.Max - m.Min) / 2 / events
 	case Quantile:
 		return manyEdges * tails.Spread{}.Add(noise.Times(max(m.Q, 1-m.Q)), quantileBins).Margin() / events
+	case Funnel: // its first step, which adds up every bin
+		all := p.hardest.sumOf(m.Steps)
+		scale := p.Scale(measure) * all.factor / p.hardest.factor
+		if p.Learns(measure) {
+			return tails.Of(scale, float64(all.draws)).Margin()
+		}
+		return wholeMargin(scale, all.draws)
 	default:
 		if p.Learns(measure) {
 			return noise.Margin()

@@ -34,13 +34,17 @@ func (p *Plan) trackEstimates(totals []int64, s shape, shown *selection, learned
 		}
 		r := reading{Bound: bound, totals: totals[l.first:], unit: float64(p.layout.Unit), scale: p.scales[l.first], shape: s}
 		switch m.Kind {
-		case People, Count, Capped, Histogram:
+		case People, Count, Capped, Histogram, Retention:
 			for _, total := range r.totals[:p.layout.Tracks[l.track].Width()] {
 				e := r.count(total)
 				if l.first == shown.accumulator {
 					e = shown.allowFor(e)
 				}
 				out = append(out, e.short(r.Lost, math.Round))
+			}
+		case Funnel:
+			for step := range m.Steps {
+				out = append(out, r.reached(r.totals[step:m.Steps]).short(r.Lost, math.Round))
 			}
 		case Sum:
 			e := r.about(r.total(0), r.noise(0).Margin())
@@ -65,6 +69,16 @@ func (r reading) about(value, margin float64) Estimate {
 func (r reading) count(total int64) Estimate {
 	value := math.Round(float64(total)*r.per(0)) + 0 // which turns -0 into 0
 	return r.about(value, wholeMargin(r.shape.factor*r.scale*r.per(0), r.shape.draws))
+}
+
+// reached counts the people in some bins of a funnel: a step's, and all that come after it.
+func (r reading) reached(bins []int64) Estimate {
+	var total int64
+	for _, units := range bins {
+		total += units
+	}
+	r.shape = r.shape.sumOf(len(bins))
+	return r.count(total)
 }
 
 // short lets a total's interval reach as far as it would if a share had not been cut off.

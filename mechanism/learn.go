@@ -202,7 +202,7 @@ func (l learner) passersWorthNoise(track int, c crowd) float64 {
 
 	// A count of people that passes a length has as many cells as its square. A longer
 	// bound saves a little in every one of those, and all of the last if it is paced.
-	if kept.Kind == window.People && l.layout.Squares {
+	if kept.CountsPeople() && l.layout.Squares {
 		passers /= max(peopleGrid.At(c.passedBy(passers)), 1)
 		if l.paced {
 			passers /= 2

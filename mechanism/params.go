@@ -27,6 +27,8 @@ const (
 	Histogram Kind = "histogram" // the events in each of the bins
 	Quantile  Kind = "quantile"  // the value below which a share Q of them lie
 	Capped    Kind = "capped"    // the people who have reached one of their bounds
+	Funnel    Kind = "funnel"    // the people who have done each step, in order
+	Retention Kind = "retention" // the people who were also in an earlier cell of the group
 )
 
 // MaxSteps is the most windows in a running total's period.
@@ -51,6 +53,13 @@ type Measure struct {
 	Q    float64   // Quantile: the share of values that lie below it
 	// Quantiles of one Field, with the same bounds, share their bins and their budget.
 	Field string
+
+	// Where names the filter that picks the measure's events, if it has one. Measures
+	// share a draw only if it is the same.
+	Where string
+
+	Steps  int   // Funnel
+	Within int64 // Funnel: the most seconds from its first step to a later one; 0 means any
 
 	// Learn has the measure's bound learned. MaxEvents may then be 0, and Min and Max
 	// may be ∓[window.Unbounded]. Those that are given still apply.
@@ -79,12 +88,18 @@ type Params struct {
 	// Shared has measures that add up the same numbers share one draw and one budget.
 	// It changes the accumulators, so a checkpoint is read only with it as it was.
 	Shared bool
+
+	// Slides is the steps in a sliding window, or 0.
+	Slides int
+	// Wait has events wait even where nothing else calls for that.
+	Wait bool
 }
 
 // Waits reports whether events wait in a [window.Waiting] until their window
 // closes. Otherwise [window.Allowances] bounds each as it comes.
 func (p Params) Waits() bool {
-	return p.Rho > 0 || p.LearnCells || slices.ContainsFunc(p.Measures, func(m Measure) bool { return m.Learn })
+	needsToWait := func(m Measure) bool { return m.Learn || m.Where != "" || m.Kind == Funnel || m.Kind == Retention }
+	return p.Wait || p.Rho > 0 || p.LearnCells || p.Slides > 0 || slices.ContainsFunc(p.Measures, needsToWait)
 }
 
 // oneCell reports whether a scope has one cell, and so a person cannot move to another.
@@ -152,12 +167,26 @@ func (p Params) validate() error {
 		return &ParamError{-1, "k", "must be a number of people, such as 5"}
 	case p.MaxCells < 1 || p.MaxCells > window.MaxCells:
 		return &ParamError{-1, "max_cells", fmt.Sprintf("must be from 1 to %d", window.MaxCells)}
+	case p.Slides < 0 || p.Slides > window.MaxSlides:
+		return &ParamError{-1, "every", fmt.Sprintf("a window can hold at most %d steps; choose longer ones", window.MaxSlides)}
+	case p.Slides*p.MaxCells > window.MaxSlidingEntries:
+		return &ParamError{-1, "max_cells", fmt.Sprintf("must be at most %d in a window of %d steps", window.MaxSlidingEntries/p.Slides, p.Slides)}
+	case p.Slides > 0 && p.Steps > 0:
+		return &ParamError{-1, "every", "a running total cannot slide; leave out every or cumulative"}
 	case len(p.Measures) == 0:
 		return &ParamError{-1, "measures", "needs at least one, such as {name: people, kind: people}"}
 	}
 	for i, m := range p.Measures {
 		if name, problem := m.problem(); problem != "" {
 			return &ParamError{i, name, problem}
+		}
+		switch {
+		case p.Steps > 0 && (m.Kind == Funnel || m.Kind == Retention):
+			return &ParamError{i, "kind", fmt.Sprintf("%s cannot be in a running total; leave out cumulative, or move it to a metric of its own", m.Kind)}
+		case p.Slides > 0 && m.Kind == Retention:
+			return &ParamError{i, "kind", "retention cannot be in a sliding window; leave out every, or move it to a metric of its own"}
+		case m.Kind == Retention && i >= window.MaxReturning:
+			return &ParamError{i, "after", fmt.Sprintf("retention must be among the first %d measures", window.MaxReturning)}
 		}
 	}
 	return nil
@@ -174,11 +203,17 @@ func (m Measure) problem() (name, problem string) {
 		most = window.MaxBinned
 	}
 	switch {
-	case !is(People, Count, Sum, Mean, Capped, Variance, Histogram, Quantile):
-		return "kind", "must be people, count, sum, mean, variance, histogram, quantile or capped"
+	case !is(People, Count, Sum, Mean, Capped, Variance, Histogram, Quantile, Funnel, Retention):
+		return "kind", "must be people, count, sum, mean, variance, histogram, quantile, funnel, retention or capped"
+	case is(Capped) && m.Where != "":
+		return "where", "does not apply to kind capped"
+	case is(Funnel) && (m.Steps < 2 || m.Steps > window.MaxFunnelSteps):
+		return "steps", fmt.Sprintf("must list from 2 to %d", window.MaxFunnelSteps)
+	case is(Funnel) && m.Within < 0:
+		return "within", "cannot be negative"
 	case !(m.Weight >= 0 && m.Weight <= 1e6):
 		return "weight", "must be above 0 and at most 1000000"
-	case !is(People, Sum, Capped) && (m.MaxEvents < least || m.MaxEvents > most):
+	case !is(People, Sum, Capped, Funnel, Retention) && (m.MaxEvents < least || m.MaxEvents > most):
 		return "max_events", fmt.Sprintf("must be from 1 to %d", most)
 	case is(Sum, Mean, Variance, Quantile) && !(m.Min < m.Max):
 		return "max", "must be a number above the lower bound"
@@ -203,6 +238,8 @@ func (m Measure) MostAccumulators() int64 {
 		return int64(len(m.Bins)) + 1
 	case Quantile:
 		return quantileBins
+	case Funnel:
+		return int64(m.Steps)
 	default:
 		return 1
 	}

@@ -29,6 +29,8 @@ type Plan struct {
 	tracks   []track
 	surveyed []float64 // the noise of each question's bins
 	swap     float64
+
+	questionShares []float64 // of the budget
 }
 
 // shape is the noise of one release, in multiples of an accumulator's scale.
@@ -38,6 +40,14 @@ type shape struct {
 }
 
 func (s shape) spread(scale float64) tails.Spread { return tails.Of(s.factor*scale, float64(s.draws)) }
+
+// sumOf returns the shape of so many accumulators added up.
+func (s shape) sumOf(accumulators int) shape {
+	if s.draws == 0 {
+		return shape{factor: s.factor * math.Sqrt(float64(accumulators))}
+	}
+	return shape{factor: s.factor, draws: s.draws * accumulators}
+}
 
 const tooNoisy = "the noise would be too large to add safely; raise epsilon, or lower max_cells or the bounds"
 

@@ -25,7 +25,7 @@ func (p *Plan) CrowdToLearn(measure int) float64 {
 	// It takes a run of bins to hold most of a crowd, and amounts differ more than counts do.
 	const most = 0.6
 	run := 4.0
-	if kind := p.layout.Tracks[track].Kind; kind == window.People || kind == window.Count {
+	if t := p.layout.Tracks[track]; t.CountsPeople() || t.Kind == window.Count {
 		run = 1
 	}
 	noise := pool([]Answer{{Scale: p.surveyed[question]}}, p.params.Law)

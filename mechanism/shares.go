@@ -43,13 +43,17 @@ func (p Params) ownerOf(measure int) int {
 	first := func(kind Kind) int {
 		return slices.IndexFunc(p.Measures, func(o Measure) bool {
 			sameBounds := o.Min == m.Min && o.Max == m.Max && o.MaxEvents == m.MaxEvents && o.Learn == m.Learn
-			return o.Kind == kind && o.Field == m.Field && sameBounds && (kind != Histogram || slices.Equal(o.Bins, m.Bins))
+			return o.Kind == kind && o.Field == m.Field && o.Where == m.Where && sameBounds && (kind != Histogram || slices.Equal(o.Bins, m.Bins))
 		})
 	}
 	// Only a count of its own can tell a Capped measure of someone's second event.
 	countsPeople := p.Steps > 0 || p.Shared && !p.has(Capped)
 	switch {
-	case m.Kind == People, m.Kind == Count && m.MaxEvents == 1 && countsPeople:
+	case m.Kind == Funnel, m.Kind == Retention:
+		return measure
+	case m.Kind == People && m.Where != "":
+		return first(People)
+	case m.Kind == People, m.Kind == Count && m.Where == "" && m.MaxEvents == 1 && countsPeople:
 		return peopleCount
 	case m.Kind == Quantile && m.Field != "":
 		return first(Quantile)

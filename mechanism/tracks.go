@@ -65,11 +65,12 @@ func (p *Plan) Learns(measure int) bool {
 // by 1. Each has the noise for its share, and the shares add up to 1.
 func (p *Plan) layOutTracks(scaleFor scaleFunc, largest float64) *ParamError {
 	params := p.params
-	p.layout = window.Layout{MaxCells: params.MaxCells, Squares: params.Law == Gaussian, Running: params.Steps > 0}
+	p.layout = window.Layout{MaxCells: params.MaxCells, Squares: params.Law == Gaussian, Running: params.Steps > 0, Slides: params.Slides}
 	if err := p.addTracks(); err != nil {
 		return err
 	}
 	questionShares := p.addQuestions()
+	p.questionShares = questionShares
 	p.divide(sum(questionShares))
 	p.swap = p.swapOfTracks(sum(questionShares))
 
@@ -185,7 +186,7 @@ func (m Measure) boundBeyondValues() (name string) {
 }
 
 func (p Params) canBeTested(m Measure) bool {
-	return m.Kind == Count && !m.Learn && !p.LearnCells && p.overCells(float64(m.MaxEvents)) <= mostTestedLength
+	return m.Kind == Count && m.Where == "" && !m.Learn && !p.LearnCells && p.overCells(float64(m.MaxEvents)) <= mostTestedLength
 }
 
 // overCells returns the length of so much in each of a person's cells.
@@ -199,14 +200,22 @@ func (p Params) overCells(most float64) float64 {
 var trackKinds = map[Kind]window.Kind{
 	People: window.People, Count: window.Count, Sum: window.Sum, Mean: window.Mean,
 	Variance: window.Variance, Histogram: window.Histogram, Quantile: window.Quantile, Capped: window.Capped,
+	Funnel: window.Funnel, Retention: window.Returning,
 }
 
 func (p *Plan) addTrack(m Measure, weight float64) {
 	params := p.params
-	kept := window.Track{Kind: trackKinds[m.Kind], MaxEvents: m.MaxEvents, Min: m.Min, Max: m.Max}
+	kept := window.Track{Kind: trackKinds[m.Kind], MaxEvents: m.MaxEvents, Min: m.Min, Max: m.Max, Filtered: m.Where != ""}
 	switch m.Kind {
 	case People, Capped, Sum:
 		kept.MaxEvents = 0
+	case Retention: // its flags say all that a filter would
+		kept.MaxEvents = 0
+		kept.Filtered = false
+	case Funnel:
+		kept.MaxEvents = 0
+		kept.Bins = m.Steps
+		kept.Within = m.Within
 	case Histogram:
 		kept.Bins = len(m.Bins) + 1
 		kept.Min = -window.Unbounded
@@ -217,11 +226,12 @@ func (p *Plan) addTrack(m Measure, weight float64) {
 	}
 
 	t := track{share: weight, signed: m.Kind == Sum && m.Min < 0}
-	boundsValues := kept.Reads() && (kept.Min > -window.Unbounded || kept.Max < window.Unbounded)
+	boundsValues := kept.ReadsNumber() && (kept.Min > -window.Unbounded || kept.Max < window.Unbounded)
 	if m.Kind == Sum && m.Min >= 0 { // which can only raise a total
 		boundsValues = kept.Max < window.Unbounded
 	}
-	boundsCells := !params.LearnCells && !params.hasRoomForAllCells()
+	// A sliding window's cap on cells is low enough to reach, even if it was not typed.
+	boundsCells := (!params.LearnCells || params.Slides > 0) && !params.hasRoomForAllCells()
 	t.typed = m.Kind != Capped && (kept.MaxEvents > 0 || boundsValues || boundsCells)
 	if m.Learn || params.LearnCells {
 		kept.Paced = true
@@ -247,7 +257,7 @@ func (m Measure) mostInACell() []float64 {
 	events := float64(m.MaxEvents)
 	reach := m.Max/2 - m.Min/2
 	switch m.Kind {
-	case People, Capped:
+	case People, Capped, Funnel, Retention:
 		return []float64{1}
 	case Sum:
 		return []float64{max(-m.Min, m.Max)}
@@ -269,9 +279,9 @@ var (
 	valuesGrid  = window.Ladder{Lowest: -20, PerDoubling: 4, Rungs: 280}
 )
 
-func gridOf(kind window.Kind, part int) window.Ladder {
-	switch {
-	case kind == window.People:
+func gridOf(t window.Track, part int) window.Ladder {
+	switch kind := t.Kind; {
+	case t.CountsPeople():
 		return peopleGrid
 	case kind == window.Sum, part == 0 && (kind == window.Mean || kind == window.Variance):
 		return sumGrid
@@ -300,7 +310,7 @@ func (p *Plan) addQuestions() (shares []float64) {
 		}
 		total = learningShare
 		for part := range kept.Parts() {
-			q := window.Question{Topic: window.Lengths, Track: i, Part: part, Grid: gridOf(kept.Kind, part)}
+			q := window.Question{Topic: window.Lengths, Track: i, Part: part, Grid: gridOf(kept, part)}
 			ask(q, 1)
 			if p.params.Windows > 1 { // it is paid for from the question before it; see Plan.Answer
 				q.Topic = window.Shortages

@@ -37,6 +37,12 @@ type Release struct {
 	Measures []Measure `json:"measures,omitempty"`
 	Renoise  float64   `json:"renoise,omitempty"` // serving noise, as a share of each Scale
 	Cells    []Cell    `json:"cells,omitempty"`
+
+	// Sliding marks a window that overlaps those before and after it, so they do not add up.
+	Sliding bool `json:"sliding,omitempty"`
+	// Total is the same window with no groups, if the metric asks for totals. It is
+	// counted apart, with bounds and noise of its own.
+	Total *Release `json:"total,omitempty"`
 }
 
 // Measure describes one number in each cell.
@@ -46,6 +52,10 @@ type Measure struct {
 	Within *[2]float64 `json:"within,omitempty"` // the bounds of a mean, a variance or a quantile
 	Adds   bool        `json:"adds,omitempty"`   // it can be summed over windows
 	Bound  *Bound      `json:"bound,omitempty"`  // nil if nothing is known of whom it cuts short
+
+	// Formula works the number out from the others of its row. Its Estimate is not read.
+	Formula *Formula `json:"formula,omitempty"`
+	Hidden  bool     `json:"hidden,omitempty"` // only formulas read it
 }
 
 // Bound says how much one person could add to a measure, and how many would have
@@ -78,6 +88,8 @@ type Estimate struct {
 	// Shortfall is about what a learned bound has cut off a total, in its direction.
 	// The interval reaches that much further, and Value does not.
 	Shortfall float64 `json:"f,omitempty"`
+	// Absent marks a number that this cell lacks, though others have it.
+	Absent bool `json:"x,omitempty"`
 }
 
 // Row is one cell as readers see it, in every output. Its times are in UTC.
@@ -89,6 +101,7 @@ type Row struct {
 	Status  Status            `json:"status" enum:"released,suppressed,exhausted,lost"`
 	Partial bool              `json:"partial,omitempty"`
 	Missing int               `json:"suppressed_windows,omitempty" doc:"Of a roll-up or a trailing sum: the windows that it lacks, because the group did not show in them"`
+	Total   bool              `json:"total,omitempty" doc:"The row is for all groups together, hidden ones included"`
 	Group   map[string]string `json:"group,omitempty"`
 	Values  map[string]Value  `json:"values,omitempty"`
 	Bounds  map[string]Bound  `json:"bounds,omitempty" doc:"For each value whose bound was learned or watched"`
@@ -102,14 +115,14 @@ type Value struct {
 }
 
 // Rows returns the release as it was made, with no serving noise. A window in
-// which no group is listed has one row, with no group.
+// which no group is listed has one row, with no group. A total's row comes last.
 func (r Release) Rows() []Row {
 	return r.rows(func(_ Measure, e Estimate) Value { return Value{e.Value, e.Low, e.High} })
 }
 
 func (r Release) bounds() (bounds map[string]Bound) {
 	for _, m := range r.Measures {
-		if m.Bound == nil {
+		if m.Bound == nil || m.Hidden {
 			continue
 		}
 		if bounds == nil {
@@ -122,6 +135,16 @@ func (r Release) bounds() (bounds map[string]Bound) {
 
 // rows makes a row of each cell, with what value makes of each of its estimates.
 func (r Release) rows(value func(Measure, Estimate) Value) []Row {
+	rows := r.groupRows(value)
+	if r.Total != nil {
+		total := r.Total.groupRows(value)[0]
+		total.Total = true
+		rows = append(rows, total)
+	}
+	return rows
+}
+
+func (r Release) groupRows(value func(Measure, Estimate) Value) []Row {
 	blank := Row{Metric: r.Metric, Start: r.Start.UTC(), End: r.End.UTC(), Since: r.Since.UTC(), Status: r.Status, Partial: r.Partial}
 	if len(r.Cells) == 0 {
 		return []Row{blank}
@@ -142,12 +165,34 @@ func (r Release) rows(value func(Measure, Estimate) Value) []Row {
 		if len(cell.Estimates) > 0 {
 			row.Status = Released
 			row.Bounds = bounds
-			row.Values = make(map[string]Value, len(cell.Estimates))
-		}
-		for j, e := range cell.Estimates {
-			row.Values[r.Measures[j].Name] = value(r.Measures[j], e)
+			row.Values = r.values(cell, value)
 		}
 		rows[i] = row
 	}
 	return rows
+}
+
+// values returns a cell's numbers by name. Formulas read the others as they are
+// served, so that a row's ratio is that of its own two numbers.
+func (r Release) values(cell Cell, value func(Measure, Estimate) Value) map[string]Value {
+	values := make(map[string]Value, len(cell.Estimates))
+	for i, e := range cell.Estimates {
+		if m := r.Measures[i]; m.Formula == nil && !e.Absent {
+			values[m.Name] = value(m, e)
+		}
+	}
+	for _, m := range r.Measures {
+		if m.Formula == nil {
+			continue
+		}
+		if v, defined := m.Formula.value(values); defined {
+			values[m.Name] = v
+		}
+	}
+	for _, m := range r.Measures {
+		if m.Hidden {
+			delete(values, m.Name)
+		}
+	}
+	return values
 }

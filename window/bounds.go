@@ -24,6 +24,9 @@ const (
 	// anyway, and a quantile is a Histogram.
 	People   // 1 for each person
 	Quantile // a Histogram whose bins are not known until its window closes
+
+	Funnel    // 1 for each person, in the bin of the furthest step that they have reached
+	Returning // 1 for each person who is also in the [Origins] of an earlier window
 )
 
 // Limits on [Bounds]. With at most MaxContribution from each, a billion people

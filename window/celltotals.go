@@ -57,6 +57,15 @@ func (t *cellTotals) addAll(other *cellTotals) {
 	}
 }
 
+// totalsOf adds up the totals of one or more visitors.
+func totalsOf(visitors []*visitor) *cellTotals {
+	totals := &visitors[0].totals
+	for _, v := range visitors[1:] {
+		totals.addAll(&v.totals)
+	}
+	return totals
+}
+
 // probe returns a cell's slot, or the empty one where it belongs.
 func (t *cellTotals) probe(name Cell) []int64 {
 	size := slotTotals + t.width
@@ -73,7 +82,7 @@ func (t *cellTotals) probe(name Cell) []int64 {
 }
 
 // emit gives out each cell's totals, window by window.
-func (t *cellTotals) emit(groups *openGroups, emit func(start int64, group string, increment []int64)) {
+func (t *cellTotals) emit(groupAt func(place int) *openGroup, emit func(start int64, group string, increment []int64)) {
 	type cell struct {
 		start int64
 		at    int // of its slot
@@ -82,13 +91,13 @@ func (t *cellTotals) emit(groups *openGroups, emit func(start int64, group strin
 	cells := make([]cell, 0, t.cells)
 	for at := 0; at < len(t.slots); at += size {
 		if place := t.slots[at+slotGroup]; place != 0 {
-			start := uint64(t.slots[at+slotName]) - groups.all[place-1].digest
+			start := uint64(t.slots[at+slotName]) - groupAt(int(place-1)).digest
 			cells = append(cells, cell{int64(start), at})
 		}
 	}
 	slices.SortFunc(cells, func(a, b cell) int { return cmp.Compare(a.start, b.start) })
 	for _, c := range cells {
 		slot := t.slots[c.at : c.at+size]
-		emit(c.start, groups.all[slot[slotGroup]-1].key, slot[slotTotals:])
+		emit(c.start, groupAt(int(slot[slotGroup]-1)).key, slot[slotTotals:])
 	}
 }

@@ -17,6 +17,8 @@ type sweep struct {
 type entryCodec interface {
 	write(w *wire.Writer, entry []int64)
 	read(r *wire.Reader, entry []int64)
+	// forget frees what is kept elsewhere for an entry that is about to go.
+	forget(entry []int64)
 }
 
 func writeWords(w *wire.Writer, words []int64) {
@@ -111,7 +113,13 @@ func (t *table) restore(part []byte) error {
 	t.tracking = true
 	for r.More() {
 		at := t.findOrAdd(Person{Hi: r.Uint64(), Lo: r.Uint64()})
-		t.record(at).forget() // this copy replaces any earlier one
+		// This copy replaces any earlier one.
+		if t.codec != nil {
+			for entry := range slices.Chunk(t.entries(at), t.width) {
+				t.codec.forget(entry)
+			}
+		}
+		t.record(at).forget()
 		cells := r.Varint()
 		if cells < blockedCells || cells > int64(t.maxCells) {
 			return wire.ErrDamaged

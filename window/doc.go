@@ -31,6 +31,14 @@
 // [Waiting.Survey] counts people into the histograms from which bounds are learned.
 // A person adds 1 to at most one bin of each.
 //
+// # Looking back
+//
+// A [Slide] bounds a sliding window from the blocks of steps that it covers, and
+// [Origins] lets a window count who was in an earlier one. Both only change what a
+// person offers. That still goes through Waiting.spend, so the bounds hold as they are.
+// What they add is that a person's earlier events bear on a later window, and the
+// caller must charge the periods of those too.
+//
 // The caller must keep one table for the whole of a scope. A second table for
 // the same scope would give everyone a second allowance.
 //

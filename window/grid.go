@@ -79,6 +79,45 @@ func (g Grid) Count(s Span) int64 {
 	return n
 }
 
+// numberedFrom is a time in the window whose number is 0: 1 January 2024.
+const numberedFrom = 1_704_067_200
+
+// Number returns the place of the window that holds t, among all the grid's. Each
+// window's is one more than that of the window before.
+func (g Grid) Number(t int64) int64 {
+	zero := g.At(numberedFrom).Start
+	start := g.At(t).Start
+	switch {
+	case g.Size.seconds == 0: // no calendar strays by half a window from its mean
+		return int64(math.Round(float64(start-zero) / g.Size.meanSeconds()))
+	case start < zero:
+		return -g.Count(Span{start, zero})
+	}
+	return g.Count(Span{zero, start})
+}
+
+// Nth returns the window that has a number.
+func (g Grid) Nth(number int64) Span {
+	const nearly = 2
+	length := g.Size.meanSeconds()
+	w := g.At(numberedFrom)
+	away := number
+	// A change of the clocks can add or drop a window, so one leap may not get there.
+	for range 3 {
+		if away > nearly || away < -nearly {
+			w = g.At(w.Start + int64((float64(away)+0.5)*length))
+			away = number - g.Number(w.Start)
+		}
+	}
+	for ; away > 0; away-- {
+		w = g.At(w.End)
+	}
+	for ; away < 0; away++ {
+		w = g.At(w.Start - 1)
+	}
+	return w
+}
+
 // calendarStart returns the first instant of the nth run of days or months.
 func (g Grid) calendarStart(n int64) int64 {
 	midnight := (n*g.Size.days + firstMonday) * day

@@ -14,6 +14,11 @@ const (
 	// MaxWaiting is the most steps, over all their groups, that one person can
 	// have waiting in a running total.
 	MaxWaiting = 4096
+
+	MaxSlides         = 1000    // steps in a sliding window
+	MaxSlidingEntries = 1 << 18 // Slides times MaxCells
+	MaxFunnelSteps    = 16
+	MaxReturning      = 64 // tracks of that kind
 )
 
 // Unbounded is the Max of a [Track] that has none, and its negative the Min.
@@ -24,10 +29,11 @@ const Unbounded = math.MaxFloat64
 // An increment starts with a count of people, which is exact and is only for the
 // test against k. Then come the accumulators of each track, in units:
 //
-//	People, Count, Sum, Capped  one
-//	Mean                        its centred sum, then its count
-//	Variance                    those two, then the sum of its centred squares
-//	Histogram, Quantile         one for each bin
+//	People, Count, Sum           one
+//	Returning, Capped            one
+//	Mean                         its centred sum, then its count
+//	Variance                     those two, then the sum of its centred squares
+//	Histogram, Quantile, Funnel  one for each bin
 //
 // Each of those is a part of its track, except that all of a track's bins are one
 // part. A person has an allowance of one Unit in each part.
@@ -42,6 +48,8 @@ type Layout struct {
 	// Running is for running totals. A cell is then a group, and a person's
 	// amount in it is the sum of the sizes of their increments.
 	Running bool
+	// Slides is the steps in a sliding window, or 0. See [Slide].
+	Slides int
 
 	Questions []Question // what a survey asks
 }
@@ -49,7 +57,12 @@ type Layout struct {
 // Track is what one measure adds up. A Capped track must be the last.
 type Track struct {
 	Kind Kind
-	Bins int // Histogram and Quantile
+	Bins int // Histogram and Quantile, and the steps of a Funnel
+
+	// Filtered lets an event be [Skipped] by this track alone.
+	Filtered bool
+	// Within is the most seconds from a Funnel's first step to a later one, or 0 for any.
+	Within int64
 
 	// Typed bounds apply to each event as it comes, just as those of a [Measure] do.
 	MaxEvents int64   // 0 if there is none
@@ -80,7 +93,22 @@ func (t Track) Parts() int {
 func (t Track) Width() int { return max(t.Parts(), t.Bins) }
 
 // Reads reports whether the track takes a value from each event.
-func (t Track) Reads() bool { return t.Kind != People && t.Kind != Count && t.Kind != Capped }
+func (t Track) Reads() bool {
+	return t.Filtered || t.Kind != People && t.Kind != Count && t.Kind != Capped
+}
+
+// ReadsNumber reports whether that value is a number, to which Min and Max apply.
+func (t Track) ReadsNumber() bool {
+	return t.Kind == Sum || t.Kind == Mean || t.Kind == Variance || t.Kind == Histogram || t.Kind == Quantile
+}
+
+// CountsPeople reports whether a person offers the track at most 1 in a cell.
+func (t Track) CountsPeople() bool {
+	return t.Kind == People || t.Kind == Funnel || t.Kind == Returning
+}
+
+// Skipped is the value of an event that a Filtered track leaves out. [Real] never returns it.
+const Skipped = NoValue + 1
 
 // Limit says what a unit of one track stands for. It has no bearing on what a
 // person may add in units, so it may be anything, and differ from window to window.
@@ -107,21 +135,41 @@ func (l Layout) Words() (person, cell int) {
 	return headStart + p.headWidth, p.entryWidth
 }
 
+// FunnelWords returns the most that the layout's funnels keep besides, for each cell of a person.
+func (l Layout) FunnelWords() (words int) {
+	for _, t := range l.Tracks {
+		if t.Kind == Funnel {
+			words += spillWords + t.Bins*marksPerStep
+		}
+	}
+	return words
+}
+
 func (l Layout) validate() error {
 	switch {
 	case l.MaxCells < 1 || l.MaxCells > MaxCells:
 		return fmt.Errorf("window: MaxCells must be from 1 to %d", MaxCells)
 	case l.Unit < 1 || l.Unit > MaxUnit:
 		return fmt.Errorf("window: Unit must be from 1 to %d", MaxUnit)
+	case l.Slides < 0 || l.Slides > MaxSlides || l.Slides*l.MaxCells > MaxSlidingEntries || l.Slides > 0 && l.Running:
+		return fmt.Errorf("window: Slides must be at most %d, or %d over MaxCells, and 0 if Running", MaxSlides, MaxSlidingEntries)
 	}
+	returning := 0
 	for i, t := range l.Tracks {
-		binned := t.Kind == Histogram || t.Kind == Quantile
+		binned := t.Kind == Histogram || t.Kind == Quantile || t.Kind == Funnel
+		if t.Kind == Returning {
+			returning++
+		}
 		switch {
-		case t.Kind < Count || t.Kind > Quantile || t.Kind == Capped && i < len(l.Tracks)-1:
+		case t.Kind == Funnel && (l.Running || t.Bins < 2 || t.Bins > MaxFunnelSteps || t.Within < 0):
+			return fmt.Errorf("window: track %d: a Funnel has from 2 to %d steps, and cannot be Running", i, MaxFunnelSteps)
+		case t.Kind == Returning && (l.Running || l.Slides > 0 || returning > MaxReturning):
+			return fmt.Errorf("window: track %d: at most %d can be Returning, and none if Running or sliding", i, MaxReturning)
+		case t.Kind < Count || t.Kind > Returning || t.Kind == Capped && i < len(l.Tracks)-1:
 			return fmt.Errorf("window: track %d is of an unknown kind, or is Capped and not the last", i)
 		case binned != (t.Bins > 0) || t.Bins < 0 || t.Bins > MaxBinned:
-			return fmt.Errorf("window: track %d: a Histogram or a Quantile has from 1 to %d Bins, and any other none", i, MaxBinned)
-		case t.MaxEvents < 0 || t.Reads() && !(t.Min < t.Max):
+			return fmt.Errorf("window: track %d: a Histogram, a Quantile or a Funnel has from 1 to %d Bins, and any other none", i, MaxBinned)
+		case t.MaxEvents < 0 || t.ReadsNumber() && !(t.Min < t.Max):
 			return fmt.Errorf("window: track %d: MaxEvents cannot be negative, and Min must be below Max", i)
 		}
 	}

@@ -7,6 +7,7 @@ const mostParts = 3
 
 // duePerson is one person's entries in the windows that are being closed.
 type duePerson struct {
+	token   Person
 	head    []int64
 	entries []dueEntry
 	groups  []dueGroup
@@ -16,19 +17,22 @@ type duePerson struct {
 }
 
 type dueEntry struct {
-	entry   []int64
-	start   int64 // of its window
-	group   int
-	arrives bool               // the person is first counted in their group here
-	offered [mostParts]float64 // in the track at hand
+	entry    []int64
+	start    int64 // of its window
+	place    int   // of its group, among the open ones
+	group    int
+	arrives  bool               // the person is first counted in their group here
+	offered  [mostParts]float64 // in the track at hand
+	furthest int                // if that is a Funnel
 }
 
 // dueGroup is what an allowance counts as one cell: one entry, or in a running
 // total all of a group's steps.
 type dueGroup struct {
-	entry   []int64            // of a running total's group; else nil
-	offered [mostParts]float64 // the sizes of its entries' offers, in the track at hand
-	adding  [mostParts]int64   // and of their increments
+	entry    []int64            // of a running total's group; else nil
+	offered  [mostParts]float64 // the sizes of its entries' offers, in the track at hand
+	adding   [mostParts]int64   // and of their increments
+	earliest int64              // the start of its first entry with an event, if that is a Filtered count of People
 }
 
 // added returns the units that the person has added to the group in earlier windows.
@@ -50,6 +54,7 @@ func (g *dueGroup) offeredBefore(t *track, part int) float64 {
 // gather makes someone the person at hand, and reports whether they have any entry that is due.
 func (v *visitor) gather(at ref, c Closing) bool {
 	p := &v.person
+	p.token = v.people.record(at).person()
 	p.head = v.people.head(at)
 	p.entries = p.entries[:0]
 	p.groups = p.groups[:0]
@@ -65,6 +70,7 @@ func (v *visitor) gather(at ref, c Closing) bool {
 		if e.start >= c.Through {
 			continue
 		}
+		e.place = int(entry[cellWord] >> flagBits)
 		if v.layout.Running {
 			e.group = v.gatherGroup(at, groupName(v.open.of(entry).digest))
 			earliest := p.groups[e.group].entry[cellWord] >> flagBits
@@ -95,15 +101,25 @@ func (v *visitor) offer(t *track, centre float64) {
 	for i := range p.groups {
 		p.groups[i].offered = [mostParts]float64{}
 	}
+	if t.Kind == People && t.Filtered {
+		p.findEarliest(t)
+	}
 	for i := range p.entries {
 		e := &p.entries[i]
 		g := &p.groups[e.group]
 		for part := range t.Parts() {
 			var amount float64
-			switch t.Kind {
-			case People:
+			switch {
+			case t.Kind == People && t.Filtered: // in a running total, they count once in a group
+				amount = oneIf(e.start == g.earliest && g.offeredBefore(t, 0) == 0)
+			case t.Kind == People:
 				amount = oneIf(e.arrives)
-			case Capped:
+			case t.Kind == Returning:
+				amount = oneIf(v.hasReturned(t, e))
+			case t.Kind == Funnel:
+				e.furthest = v.spills.furthest(t, e.entry[t.totals:])
+				amount = oneIf(e.furthest > 0)
+			case t.Kind == Capped:
 				isCut := p.cut || e.entry[cellWord]&entryCut != 0
 				amount = oneIf(isCut && g.offered[0]+g.offeredBefore(t, 0) == 0)
 			default:
@@ -111,6 +127,18 @@ func (v *visitor) offer(t *track, centre float64) {
 			}
 			e.offered[part] = amount
 			g.offered[part] += math.Abs(amount)
+		}
+	}
+}
+
+func (p *duePerson) findEarliest(t *track) {
+	for i := range p.groups {
+		p.groups[i].earliest = math.MaxInt64
+	}
+	for i := range p.entries {
+		if e := &p.entries[i]; e.entry[t.totals] != 0 {
+			g := &p.groups[e.group]
+			g.earliest = min(g.earliest, e.start)
 		}
 	}
 }

@@ -45,11 +45,7 @@ func (w *Waiting) Settle(c Closing, limits []Limit, emit func(start int64, group
 		w.unlist(c)
 	}
 
-	totals := &visitors[0].totals
-	for _, v := range visitors[1:] {
-		totals.addAll(&v.totals)
-	}
-	totals.emit(&w.open, emit)
+	totalsOf(visitors).emit(func(place int) *openGroup { return &w.open.all[place] }, emit)
 	w.open.closeBefore(c.Through)
 }
 
@@ -95,6 +91,12 @@ func (v *visitor) dropDue(at ref, c Closing) {
 		if entry[cellWord]&isGroup != 0 || v.open.startOf(entry) >= c.Through {
 			copy(entries[kept*v.entryWidth:], entry)
 			kept++
+			continue
+		}
+		for _, funnel := range v.funnels {
+			if header := entry[funnel+headerOfMarks]; header < 0 {
+				v.spent = append(v.spent, header)
+			}
 		}
 	}
 	v.people.keepEntries(at, kept)
@@ -123,7 +125,7 @@ func (v *visitor) settlePerson(c Closing, limits []Limit) {
 		if e.arrives {
 			increment[0] = 1
 		}
-		v.totals.add(Cell(e.entry[0]), int(e.entry[cellWord]>>flagBits), increment)
+		v.totals.add(Cell(e.entry[0]), e.place, increment)
 	}
 }
 
@@ -145,7 +147,8 @@ func (v *visitor) bound(t *track, l Limit, c Closing) {
 		weight = min(weight, v.mostWeight(t, part, length, c))
 	}
 	const hair = 0x1p-20
-	if weight < 1-hair {
+	// An origin must change nothing but its own track, so that never counts as a cut.
+	if weight < 1-hair && t.Kind != Returning {
 		v.person.cut = true
 	}
 	// That weight came from floating point. The guarantee is the check in integers.
@@ -205,6 +208,14 @@ func (v *visitor) writeIncrements(t *track, l Limit, weight float64) {
 		e := &p.entries[i]
 		out := p.increments[i*width+t.increment:][:t.Width()]
 		adding := &p.groups[e.group].adding
+		if t.Kind == Funnel {
+			clear(out)
+			if e.furthest > 0 {
+				out[e.furthest-1] = v.toUnits(weight / l.Lengths[0])
+				adding[0] += out[e.furthest-1]
+			}
+			continue
+		}
 		if t.Bins > 0 {
 			adding[0] += v.writeBins(t, l, weight, e.entry[t.totals:], out)
 			continue

@@ -76,6 +76,26 @@ func (s Size) String() string {
 	}
 }
 
+func (s Size) meanSeconds() float64 {
+	const month = 365.2425 * day / 12
+	return float64(s.seconds+s.days*day) + float64(s.months)*month
+}
+
+// Holds returns how many of a part make up s, taking a day as 24 hours. It is 0 unless
+// that is a whole number, as it never is of days in a month.
+func (s Size) Holds(part Size) int64 {
+	whole := s.seconds + s.days*day
+	each := part.seconds + part.days*day
+	if part.months > 0 {
+		whole = s.months
+		each = part.months
+	}
+	if each == 0 || whole%each != 0 {
+		return 0
+	}
+	return whole / each
+}
+
 // Tiles reports whether every window of size s lies inside one period of the
 // given size, when both are laid out in the same zone.
 func (s Size) Tiles(period Size) bool {

@@ -120,15 +120,24 @@ func (l Layout) Blank(a Ask) [][]int64 {
 // Survey returns an exact histogram for each of the layout's questions, or nil for
 // one that is not asked. It settles nothing. Of the limits it reads only the centres.
 func (w *Waiting) Survey(a Ask, limits []Limit) [][]int64 {
-	survey := func(v *visitor, at ref) { v.survey(at, a, limits) }
+	survey := func(v *visitor, at ref) {
+		v.gather(at, a.Closing)
+		if v.survey(a, limits) {
+			v.markChanged(at)
+		}
+	}
 	var visitors []*visitor
 	if a.Arrivals && w.due != nil {
 		visitors = w.visitListed(a.Closing, once(survey))
 	} else {
 		visitors = w.visitAll(survey)
 	}
+	return w.layout.addUp(a, visitors)
+}
 
-	counts := w.layout.Blank(a)
+// addUp returns the histograms of some visitors together.
+func (l Layout) addUp(a Ask, visitors []*visitor) [][]int64 {
+	counts := l.Blank(a)
 	for _, v := range visitors {
 		for question, bins := range v.counts {
 			for bin, people := range bins {
@@ -152,13 +161,13 @@ func once(visit func(*visitor, ref)) func(*visitor, ref) {
 	}
 }
 
-// survey adds one person to at most one bin of each of the visitor's histograms.
-func (v *visitor) survey(at ref, a Ask, limits []Limit) {
+// survey adds the person at hand to at most one bin of each of the visitor's
+// histograms. It reports whether it has marked them as counted.
+func (v *visitor) survey(a Ask, limits []Limit) (marked bool) {
 	if v.counts == nil {
 		v.counts = v.layout.Blank(a)
 	}
 	mark := a.Through<<1 | 1
-	v.gather(at, a.Closing)
 	for i, q := range v.layout.Questions {
 		words := v.person.head[v.questions[i]:]
 		if v.counts[i] == nil || a.Early && words[askedWord] != 0 && words[askedWord] != mark {
@@ -171,9 +180,10 @@ func (v *visitor) survey(at ref, a Ask, limits []Limit) {
 		v.counts[i][bin]++
 		if a.Early {
 			words[askedWord] = mark
-			v.markChanged(at)
+			marked = true
 		}
 	}
+	return marked
 }
 
 // answer returns the bin of the person at hand, if they have one.
@@ -226,7 +236,7 @@ func (v *visitor) shortage(t *track, part int, l Limit, offered float64, since i
 
 	growth := float64(a.End-since) / float64(max(a.Through-since, 1))
 	switch {
-	case v.layout.Running && v.layout.Squares && t.Kind != People: // a group's amount grows, and is then squared
+	case v.layout.Running && v.layout.Squares && !t.CountsPeople(): // a group's amount grows, and is then squared
 		return offered * growth * growth
 	case v.layout.Running: // its bound cannot change, so this is what it should have been
 		return offered * growth

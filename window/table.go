@@ -157,6 +157,12 @@ func (t *table) remove(p Person, undo func(entry []int64) []int64) iter.Seq2[Cel
 	}
 }
 
+// find returns a person's record, if they have one. It changes nothing.
+func (t *table) find(p Person) (at ref, found bool) {
+	s := *t.probe(p)
+	return s.ref(), s != 0
+}
+
 func (t *table) findOrAdd(p Person) ref {
 	s := t.probe(p)
 	if *s != 0 {

@@ -30,9 +30,13 @@ const nowhere = -1
 type track struct {
 	Track
 	increment int // of its first accumulator
+	returning int // of a Returning track, how many come before it
 
 	// In an entry:
 	//
+	//	People     if Filtered, whether it has an event; in a sliding window, a bit for each step that has
+	//	Returning  whether it has an event
+	//	Funnel     see funnel.go
 	//	Sum        its total
 	//	Count      its events
 	//	Mean       its events, and their sum
@@ -41,7 +45,8 @@ type track struct {
 	//	Quantile   its events, and a sample of their values
 	totals int
 	// kept is what the typed bounds need: a Sum's unclamped total, or else the
-	// events so far. In a running total it is in the group's entry.
+	// events so far. A Filtered Sum has a second word, which its first event sets.
+	// In a running total they are in the group's entry.
 	kept int
 	// amounts is in a group's entry. For each part: the units added, and the amount offered.
 	amounts int
@@ -59,6 +64,7 @@ type places struct {
 	tracks    []track
 	questions []int // in the head; see survey.go for their words
 	groups    int   // the question about Groups
+	funnels   []int // in an entry
 
 	headWidth, entryWidth int
 }
@@ -69,13 +75,26 @@ func placeTracks(l Layout) places {
 		*width += words
 		return *width - words
 	}
+	if l.Slides > 0 {
+		p.entryWidth = slidingWords
+	}
 	increment := 1
+	returning := 0
 	for _, t := range l.Tracks {
 		placed := track{Track: t, kept: nowhere, values: nowhere, cuts: nowhere}
 		placed.increment = take(&increment, t.Width())
 		placed.totals = take(&p.entryWidth, t.totalWords())
 		if t.MaxEvents > 0 || t.Kind == Sum && (t.Min > -Unbounded || t.Max < Unbounded) {
 			placed.kept = take(&p.entryWidth, 1)
+			if t.Kind == Sum && t.Filtered {
+				take(&p.entryWidth, 1)
+			}
+		}
+		if t.Kind == Funnel {
+			p.funnels = append(p.funnels, placed.totals)
+		}
+		if t.Kind == Returning {
+			placed.returning = take(&returning, 1)
 		}
 		if l.Running {
 			placed.amounts = take(&p.entryWidth, 2*t.Parts())
@@ -106,8 +125,12 @@ func placeTracks(l Layout) places {
 
 func (t Track) totalWords() int {
 	switch t.Kind {
-	case People, Capped:
+	case People:
+		return int(oneIf(t.Filtered))
+	case Capped:
 		return 0
+	case Funnel:
+		return funnelWords
 	case Histogram:
 		return 1 + t.Bins
 	case Quantile:
@@ -132,13 +155,20 @@ type event struct {
 	entry  []int64
 	kept   []int64 // the entry again, or in a running total its group's
 	first  bool    // it is the person's first in kept
+	step   int64   // the bit of its step in the entry, which is 1 unless the window slides
 }
 
 // add adds an event's value to the track's totals, under the typed bounds. It
 // reports whether those cut anything off.
 func (t *track) add(e *event, value int64) (cut bool) {
 	switch {
-	case t.Kind == People || t.Kind == Capped:
+	case t.Kind == People && !t.Filtered || t.Kind == Capped:
+		return false
+	case t.Kind == People:
+		e.entry[t.totals] |= e.step
+		return false
+	case t.Kind == Returning:
+		e.entry[t.totals] |= value & IsReturn
 		return false
 	case t.Kind == Sum:
 		return t.addToSum(e, value)
@@ -177,8 +207,13 @@ func (t *track) addToSum(e *event, value int64) (cut bool) {
 	}
 	// The total moves by as much as the clamped one does. An absent person has added 0.
 	raw := number(e.kept[t.kept])
+	isFirst := e.first
+	if t.Filtered {
+		isFirst = e.kept[t.kept+1] == 0
+		e.kept[t.kept+1] = 1
+	}
 	var before float64
-	if !e.first {
+	if !isFirst {
 		before = t.clamp(raw)
 	}
 	raw += v
@@ -235,7 +270,7 @@ func pick(p Person, n int64) int64 {
 
 func (t *track) clamp(v float64) float64 { return min(max(v, t.Min), t.Max) }
 
-// amount returns what an entry's totals offer to one part. People and Capped have no totals.
+// amount returns what an entry's totals offer to one part, in a track that reads numbers or counts events.
 func (t *track) amount(entry []int64, part int, centre float64) float64 {
 	totals := entry[t.totals:]
 	if t.Kind == Sum {

@@ -13,10 +13,19 @@ type visitor struct {
 	*Waiting
 	person duePerson
 
-	counts  [][]int64    // a survey's histograms
-	totals  cellTotals   // of the increments that it has settled
-	met     map[ref]bool // see once
-	changed []ref        // records that it has flagged, and that the table has yet to queue
+	counts  [][]int64  // a survey's histograms
+	totals  cellTotals // of the increments that it has settled
+	changed []ref      // records that it has flagged, and that the table has yet to queue
+	spent   []int64    // the headers of funnels that it has settled, whose spills have yet to be freed
+
+	met          map[ref]bool // see once
+	knownOrigins map[originOf]Origin
+
+	// These are room for merging a person's part in a sliding window.
+	pieces []piece
+	runs   [][]piece // of one group each
+	merged []int64
+	marks  []int64
 }
 
 // peoplePerVisitor is the fewest people who are worth a goroutine of their own.
@@ -63,7 +72,7 @@ func (w *Waiting) visitListed(c Closing, visit func(*visitor, ref)) []*visitor {
 func (w *Waiting) inParallel(people int, work func(v *visitor, turn, turns int)) []*visitor {
 	visitors := make([]*visitor, min(1+people/peoplePerVisitor, runtime.GOMAXPROCS(0)))
 	for turn := range visitors {
-		visitors[turn] = &visitor{Waiting: w, totals: newCellTotals(w.layout.Width())}
+		visitors[turn] = &visitor{Waiting: w, totals: newCellTotals(w.layout.Width()), knownOrigins: map[originOf]Origin{}}
 	}
 	var others sync.WaitGroup
 	for turn := 1; turn < len(visitors); turn++ {
@@ -74,6 +83,9 @@ func (w *Waiting) inParallel(people int, work func(v *visitor, turn, turns int))
 
 	for _, v := range visitors {
 		w.people.changed = append(w.people.changed, v.changed...)
+		for _, header := range v.spent {
+			w.spills.release(header)
+		}
 	}
 	return visitors
 }

@@ -1,6 +1,10 @@
 package window
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/noisefloor-dp/noisefloor/internal/base/wire"
+)
 
 // Waiting is the allowances of a scope whose bounds are learned. A person's events
 // wait in it, added up by cell, until [Waiting.Settle] bounds their window. So a
@@ -13,11 +17,17 @@ type Waiting struct {
 	places
 	people table
 	open   openGroups
+	spills spills
+
+	// origins says where a Returning track looks for a window's people; see [Waiting.LookBack].
+	origins func(returning int, start int64) Origin
 
 	// due lists who has an entry in each window, by its start, and some of them
 	// twice. It is nil until one window has been settled apart from the rest.
 	due      map[int64][]Person
 	dueCount int
+
+	spareHead []int64 // of a sliding window's table, for what an event writes to a head; it is never read
 }
 
 // Group is one group. Its digest must look random, as the output of a keyed hash does.
@@ -37,25 +47,48 @@ func NewWaiting(l Layout) (*Waiting, error) {
 	if l.Running {
 		entries += MaxWaiting
 	}
+	if l.Slides > 0 {
+		entries = l.Slides * w.groupsInAStep()
+	}
 	w.people = newTable(w.entryWidth, entries)
-	w.people.headWidth = w.headWidth
-	w.people.codec = &w.open
+	w.people.codec = w
+	if l.Slides > 0 { // each window makes its own head, and most people are in one group
+		w.people.firstRoom = 1
+		w.spareHead = make([]int64, w.headWidth)
+	} else {
+		w.people.headWidth = w.headWidth
+	}
+	if len(w.funnels) > 0 { // whose entries are large
+		w.people.firstRoom = 1
+	}
 	return w, nil
 }
 
 // Add takes one event of the window that begins at start, which must not have been
-// settled. It has one value for each track that [Track.Reads]: a Histogram's bin,
-// or else what [Real] returns.
+// settled. If the layout slides, start is the number of the event's step.
+//
+// It has one value for each track that [Track.Reads]: a Histogram's bin, a Funnel's
+// [FunnelEvent], a Returning track's flags, or else what [Real] returns. In a Filtered
+// track it may be [Skipped].
 func (w *Waiting) Add(p Person, g Group, start int64, values []int64) {
 	at := w.people.findOrAdd(p)
-	e := event{person: p, entry: w.people.entry(at, cellName(g.Digest, start))}
-	if e.entry == nil {
-		if w.people.record(at).blocked() {
+	if w.people.record(at).blocked() {
+		return
+	}
+	e := event{person: p, step: 1}
+	if w.layout.Slides > 0 {
+		at = w.enterStep(at, &e, g, start)
+		if e.entry == nil {
 			return
 		}
-		at = w.enter(at, &e, g, start)
+		e.head = w.spareHead
+	} else {
+		e.entry = w.people.entry(at, cellName(g.Digest, start))
+		if e.entry == nil {
+			at = w.enter(at, &e, g, start)
+		}
+		e.head = w.people.head(at)
 	}
-	e.head = w.people.head(at)
 	e.kept = e.entry
 	if w.layout.Running {
 		e.kept = w.people.entry(at, groupName(g.Digest))
@@ -68,16 +101,32 @@ func (w *Waiting) Add(p Person, g Group, start int64, values []int64) {
 			value = values[0]
 			values = values[1:]
 		}
-		cut := e.entry == nil // they have no cell left
-		if !cut && t.add(&e, value) {
-			cut = true
-			e.entry[cellWord] |= entryCut
-		}
-		if t.cuts != nowhere && value != NoValue && (value != 0 || t.Kind != Sum) {
-			noteCut(e.head[t.cuts:], cut && !t.isRaised(&e))
+		if value != Skipped || !t.Filtered {
+			w.addTo(i, &e, value)
 		}
 	}
 	w.people.markChanged(at)
+}
+
+// addTo adds an event to one track, and notes whether anything cut it short.
+func (w *Waiting) addTo(track int, e *event, value int64) {
+	t := &w.tracks[track]
+	var cut bool
+	switch {
+	case e.entry == nil: // they have no cell left
+		cut = true
+	case t.Kind == Funnel:
+		w.spills.add(t, e.entry[t.totals:], value)
+	case !t.add(e, value):
+	case w.layout.Slides > 0:
+		e.entry[cutsWord] |= trackBit(track)
+	default:
+		cut = true
+		e.entry[cellWord] |= entryCut
+	}
+	if t.cuts != nowhere && value != NoValue && (value != 0 || t.Kind != Sum) {
+		noteCut(e.head[t.cuts:], cut && !t.isRaised(e))
+	}
 }
 
 func cellName(digest uint64, start int64) Cell { return Cell(digest + uint64(start)) }
@@ -139,6 +188,7 @@ func (w *Waiting) Remove(p Person) (cells int) {
 		if entry[cellWord]&isGroup == 0 {
 			cells++
 		}
+		w.forget(entry)
 	}
 	return cells
 }
@@ -160,5 +210,27 @@ func (w *Waiting) Restore(part []byte) error {
 // Bytes returns roughly the memory that the table holds.
 func (w *Waiting) Bytes() int64 {
 	const perDue = 24 // a token, in a slice with some room to spare
-	return w.people.bytes() + w.open.bytes + perDue*int64(w.dueCount)
+	return w.people.bytes() + w.open.bytes + w.spills.bytes + perDue*int64(w.dueCount)
+}
+
+// write, read and forget make a Waiting the codec of its table.
+
+func (w *Waiting) write(out *wire.Writer, entry []int64) {
+	w.open.write(out, entry)
+	for _, at := range w.funnels {
+		w.spills.write(out, entry[at:])
+	}
+}
+
+func (w *Waiting) read(in *wire.Reader, entry []int64) {
+	w.open.read(in, entry)
+	for _, at := range w.funnels {
+		w.spills.read(in, entry[at:])
+	}
+}
+
+func (w *Waiting) forget(entry []int64) {
+	for _, at := range w.funnels {
+		w.spills.release(entry[at+headerOfMarks])
+	}
 }

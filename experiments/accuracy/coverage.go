@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"strconv"
 
+	"github.com/noisefloor-dp/noisefloor/internal/engine/accumulate"
 	"github.com/noisefloor-dp/noisefloor/mechanism"
 	"github.com/noisefloor-dp/noisefloor/sink"
 )
@@ -85,7 +86,7 @@ func coverageTable(families []family, each bool) error {
 func cover(name string, m sink.Measure, cells []mechanism.Cell, lowest, highest, unit float64) coverage {
 	release := sink.Release{Measures: []sink.Measure{m}}
 	for _, cell := range cells {
-		release.Cells = append(release.Cells, sink.Cell{Estimates: []sink.Estimate{sink.Estimate(cell.Values[0])}})
+		release.Cells = append(release.Cells, sink.Cell{Estimates: []sink.Estimate{accumulate.Published(cell.Values[0])}})
 	}
 	c := coverage{name: name}
 	for i, renoise := range renoises {

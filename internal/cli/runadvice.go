@@ -5,7 +5,6 @@ import (
 	"io"
 	"slices"
 
-	"github.com/noisefloor-dp/noisefloor/internal/config"
 	"github.com/noisefloor-dp/noisefloor/internal/engine"
 	"github.com/noisefloor-dp/noisefloor/internal/metric"
 	"github.com/noisefloor-dp/noisefloor/sink"
@@ -15,7 +14,7 @@ import (
 func printWhyEmpty(w io.Writer, m *metric.Metric, results []engine.Result) {
 	shows := slices.ContainsFunc(results, func(r engine.Result) bool { return r.Status == sink.Released })
 	anyBound := slices.ContainsFunc(results, func(r engine.Result) bool { return !r.Unlearned })
-	for i, measure := range m.Definition.Measures {
+	for i, measure := range m.Measures {
 		var lacking int64
 		for _, r := range results {
 			if lacksBound(m, i, r.Release) {
@@ -49,9 +48,7 @@ func printWhyEmpty(w io.Writer, m *metric.Metric, results []engine.Result) {
 
 // lacksBound reports whether a release was made with no bound for a measure.
 func lacksBound(m *metric.Metric, measure int, r sink.Release) bool {
-	def := m.Definition
-	def.Measures = def.Measures[measure : measure+1]
-	name := metric.Outputs(def)[0].Name
+	name := m.Measures[measure].Outputs()[0].Name
 	isPaid := len(r.Measures) > 0
 	return r.Unlearned || isPaid && !slices.ContainsFunc(r.Measures, func(out sink.Measure) bool { return out.Name == name })
 }
@@ -72,18 +69,18 @@ func printCuts(w io.Writer, cuts []engine.Cut) {
 		m := c.Metric
 		advice := "Leave them out to have them learned, or raise them."
 		isMuch := metric.RunsLow(0, c.Share)
-		if m.Plan.Learns(c.Measure) && !hasTypedBound(m.Definition, c.Measure) {
+		if m.Plan.Learns(c.Measure) && !hasTypedBound(m, c.Measure) {
 			advice = "Some people add far more than the rest, as bots do. A larger share lets the learned bound rise."
 			isMuch = c.Share >= muchForLearned
 		}
 		if isMuch {
 			fmt.Fprintf(w, "%s: %s runs low, because the bounds cut off %.1f%% of it. %s This figure has no noise, so keep it to operators.\n",
-				m.Name(), m.Definition.Measures[c.Measure].Name, 100*c.Share, advice)
+				m.Name(), m.Measures[c.Measure].Name, 100*c.Share, advice)
 		}
 	}
 }
 
-func hasTypedBound(def config.Metric, measure int) bool {
-	m := def.Measures[measure]
-	return def.MaxCells != nil || m.MaxEvents != nil || m.MaxTotal != nil || m.MinTotal != nil
+func hasTypedBound(of *metric.Metric, measure int) bool {
+	m := of.Measures[measure]
+	return of.Definition.MaxCells != nil || m.MaxEvents != nil || m.MaxTotal != nil || m.MinTotal != nil
 }

@@ -24,6 +24,9 @@ func (d *Dataset) keptFrom() int64 {
 	return d.archive.Periods.At(d.engine.Now().Add(-d.settings.Archive.Keep.Duration).Unix()).Start
 }
 
+// followsFrom returns the time from which the archive can follow a person from one period to the next.
+func (d *Dataset) followsFrom() int64 { return max(d.keptFrom(), d.archive.Marks().Closed) }
+
 // agedBefore returns the start of the first period that is not yet due to be anonymised.
 func (d *Dataset) agedBefore() int64 {
 	after := d.settings.Archive.AnonymizeAfter
@@ -81,6 +84,9 @@ func (d *Dataset) snapshot() (archive.Snapshot, error) {
 // two allowances. An erasure refuses nothing: a scan passes over its events instead.
 func (d *Dataset) checkAnonymised(m *metric.Metric, span window.Span) error {
 	closed := d.archive.Marks().Closed
+	if m.LooksBack() && span.Start < min(closed, span.End) {
+		return config.Errorf("from", "periods before %s have been anonymised, so a sliding window or a retention cannot follow people through them; start from there", d.local(closed))
+	}
 	anonymised := window.Span{Start: span.Start, End: max(span.Start, min(span.End, closed))}
 	for scope := range m.Scopes.Over(anonymised) {
 		read := spans.Overlap(scope, span)

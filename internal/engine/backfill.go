@@ -61,10 +61,16 @@ func (d *Dataset) planBackfill(p catalog.Proposal) (*backfill, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &backfill{dataset: d, proposal: p, history: history, next: newLiveMetric(next, e.Noise), blocksRead: map[int64]uint64{}}, nil
+	if m.LooksBack() { // its first live windows read the archive's earlier events, and charge their periods
+		next.From = max(m.ReadsFrom(next.Closed), d.followsFrom())
+		next.WholeFrom = next.From
+	}
+	live := newLiveMetric(next, e.Noise)
+	live.allowances.LookBackOnlyBefore(next.Closed)
+	return &backfill{dataset: d, proposal: p, history: history, next: live, blocksRead: map[int64]uint64{}}, nil
 }
 
-func (f *backfill) scopeUnderWay() window.Span { return f.next.Metric().Scopes.At(f.next.From) }
+func (f *backfill) scopeUnderWay() window.Span { return f.next.Metric().Scopes.At(f.next.Open().Start) }
 
 // cost includes the scope under way if the backfill is an analyst's, since that is
 // read from the archive too. Anyone else pays with its first release, as for any scope.

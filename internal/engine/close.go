@@ -27,11 +27,13 @@ type closedWindow struct {
 	bounds   mechanism.Learned    // under which it was settled, if its events waited
 	status   sink.Status
 	partial  bool
+	past     metric.Past
 	renoise  *float64 // the definition's, which may have changed since it was compiled
 }
 
-// release draws the window's noise, so no lock but committing may be held.
-func (w closedWindow) release() sink.Release {
+// release draws the window's noise, so no lock but committing may be held. earlier
+// returns the same definition's release that starts at a time.
+func (w closedWindow) release(earlier func(start int64) (sink.Release, bool)) sink.Release {
 	if w.detached == nil {
 		return accumulate.Blank(w.metric, w.span, w.status)
 	}
@@ -40,6 +42,8 @@ func (w closedWindow) release() sink.Release {
 	if w.renoise != nil {
 		r.Renoise = *w.renoise
 	}
+	w.past.Release = earlier
+	w.metric.Finish(&r, w.span, w.past)
 	return r
 }
 
@@ -123,6 +127,7 @@ func (d *Dataset) closeSome(b *store.Batch, at time.Time) (more bool) {
 		}
 		d.closed = append(d.closed, w)
 		l.Close(w.span)
+		l.endExpired(b)
 
 		if l.Ended() { // its successor has taken over
 			d.engine.end(b, l.Version)
@@ -181,6 +186,7 @@ func (d *Dataset) closeWindow(b *store.Batch, l *liveMetric, span window.Span) (
 
 	w.detached = l.windows.Detach(span, l.places(b))
 	w.partial = l.IsPartial(span)
+	w.past = metric.Past{WholeFrom: max(l.From, l.WholeFrom), Unreached: l.Unreached}
 	w.renoise = l.Definition.Renoise
 	l.allowances.CloseWindow(span.Start, l.places(b))
 	// A running total's release draws from its period's totals, which stay open. So

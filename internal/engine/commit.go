@@ -5,6 +5,7 @@ import (
 
 	"github.com/noisefloor-dp/noisefloor/internal/store"
 	"github.com/noisefloor-dp/noisefloor/internal/store/audit"
+	"github.com/noisefloor-dp/noisefloor/sink"
 )
 
 // A change runs under a commit's locks, and adds its records to the batch. If it
@@ -168,9 +169,7 @@ func (d *Dataset) cut(b *store.Batch) *cut {
 func (c *cut) draw(b *store.Batch) {
 	d := c.dataset
 	// Releases come first, since a running total's checkpoint must hold their draws.
-	for _, w := range c.closed {
-		d.engine.Releases.Append(b, w.release(), w.metric.Fingerprint)
-	}
+	c.release(b)
 	for _, s := range c.surveys {
 		s.take(b)
 	}
@@ -183,6 +182,30 @@ func (c *cut) draw(b *store.Batch) {
 	defer d.mu.Unlock()
 	for _, l := range c.lent {
 		l.takeBackWindows()
+	}
+}
+
+// release adds the closed windows' releases to the batch.
+func (c *cut) release(b *store.Batch) {
+	log := c.dataset.engine.Releases
+	type place struct {
+		name, fingerprint string
+		start             int64
+	}
+	made := map[place]sink.Release{} // which the log does not show yet
+	for _, w := range c.closed {
+		m := w.metric
+		r := w.release(func(start int64) (sink.Release, bool) {
+			if r, found := made[place{m.Name(), m.Fingerprint, start}]; found {
+				return r, true
+			}
+			stored, err := log.Paid(m.Name(), m.Fingerprint, start, start+1)
+			b.Fail(err)
+			r, found := stored[start]
+			return r, found
+		})
+		made[place{m.Name(), m.Fingerprint, r.Start.Unix()}] = r
+		log.Append(b, r, m.Fingerprint)
 	}
 }
 

@@ -10,12 +10,12 @@ import (
 // Coverage notes which scopes of a range the input has events in. That is exact,
 // so it is for the operator alone.
 type Coverage struct {
-	span    window.Span
 	metrics []*coveredMetric
 }
 
 type coveredMetric struct {
 	metric  *metric.Metric
+	span    window.Span
 	stored  map[int64]sink.Release // the windows that need no input, by their start
 	touched map[int64]bool         // scopes, by their start
 	last    window.Span            // the newest event's scope, which the next one tends to share
@@ -30,24 +30,28 @@ type Gaps struct {
 
 // NewCoverage returns the coverage of all the metrics' scopes in a range.
 func NewCoverage(metrics []*metric.Metric, span window.Span) *Coverage {
-	c := &Coverage{span: span}
+	c := &Coverage{}
 	for _, m := range metrics {
-		c.watch(m, nil)
+		c.watch(m, span, nil)
 	}
 	return c
 }
 
 // Coverage returns the coverage of the scopes that the run pays for.
 func (r *Run) Coverage() *Coverage {
-	c := &Coverage{span: r.span}
+	c := &Coverage{}
 	for _, part := range r.parts {
-		c.watch(part.metric, part.stored)
+		if part.metric.LooksBack() && len(part.charges) > 0 { // it needs the events even of windows that are stored
+			c.watch(part.metric, part.reads, nil)
+		} else {
+			c.watch(part.metric, r.span, part.stored)
+		}
 	}
 	return c
 }
 
-func (c *Coverage) watch(m *metric.Metric, stored map[int64]sink.Release) {
-	c.metrics = append(c.metrics, &coveredMetric{metric: m, stored: stored, touched: map[int64]bool{}})
+func (c *Coverage) watch(m *metric.Metric, span window.Span, stored map[int64]sink.Release) {
+	c.metrics = append(c.metrics, &coveredMetric{metric: m, span: span, stored: stored, touched: map[int64]bool{}})
 }
 
 // Add is the stage that takes the input. An event that a filter leaves out
@@ -67,16 +71,16 @@ func (c *Coverage) Add(b *ingest.Batch) {
 func (c *Coverage) Gaps() []Gaps {
 	var all []Gaps
 	for _, m := range c.metrics {
-		if gaps := m.gaps(c.span); gaps.Scopes > 0 {
+		if gaps := m.gaps(); gaps.Scopes > 0 {
 			all = append(all, gaps)
 		}
 	}
 	return all
 }
 
-func (m *coveredMetric) gaps(span window.Span) Gaps {
+func (m *coveredMetric) gaps() Gaps {
 	gaps := Gaps{Metric: m.metric}
-	for scope := range m.metric.Scopes.Over(span) {
+	for scope := range m.metric.Scopes.Over(m.span) {
 		if m.touched[scope.Start] || m.isStored(scope) {
 			continue
 		}

@@ -60,7 +60,7 @@ func (d *Dataset) ask(l *liveMetric, ask window.Ask) {
 		asking := sharded.Asking{ID: rand.Text(), Ask: ask, Limits: l.learned.Bounds().Limits()}
 		l.asked = &survey{Asking: asking, metric: l, seenFrom: max(l.From, l.WholeFrom)}
 		if d.isClustered() {
-			l.asked.exact = l.Metric().Plan.Layout().Blank(ask)
+			l.asked.exact = l.Metric().Blank(ask)
 			l.awaitsShards = true
 			return
 		}

@@ -34,8 +34,8 @@ type liveMetric struct {
 	asked        *survey // that the shards are answering
 	awaitsShards bool
 
-	// keys seals each stored scope, by its start. Only a commit uses it.
-	keys map[int64]*keyring.Key
+	// keys seals each stored scope. Only a commit uses it.
+	keys map[window.Span]*keyring.Key
 
 	// While a commit draws the windows' noise, outside the lock, they are that commit's
 	// alone. Increments wait meanwhile, and are added when it gives them back. So a
@@ -57,7 +57,7 @@ func newLiveMetric(v *catalog.Version, noise mechanism.Noise) *liveMetric {
 func (l *liveMetric) startEmpty() {
 	l.allowances = bound.NewErasable(l.Metric())
 	l.windows = accumulate.New(l.Metric(), l.noise)
-	l.keys = map[int64]*keyring.Key{}
+	l.keys = map[window.Span]*keyring.Key{}
 	l.asked = nil
 }
 
@@ -87,31 +87,39 @@ func (l *liveMetric) bytes() int64 {
 	return l.allowances.Bytes() + l.windows.Bytes()
 }
 
-// scopes returns the open scopes, by their start. A cluster's releaser has windows and no allowances.
-func (l *liveMetric) scopes() map[int64]window.Span {
-	open := map[int64]window.Span{}
+// scopes returns the open scopes, and the lives of the tables that are kept for later
+// ones. A cluster's releaser has windows and no allowances.
+func (l *liveMetric) scopes() map[window.Span]bool {
+	open := map[window.Span]bool{}
 	for scope := range l.allowances.Scopes() {
-		open[scope.Start] = scope
+		open[scope] = true
 	}
 	for scope := range l.windows.Scopes() {
-		open[scope.Start] = scope
+		open[scope] = true
 	}
 	return open
 }
 
 // endScope destroys a scope's allowances, with any window that they still bound.
 func (l *liveMetric) endScope(b *store.Batch, scope window.Span) {
-	l.allowances.EndScope(scope.Start, l.places(b))
+	l.allowances.EndScope(scope, l.places(b))
 	l.windows.EndScope(scope, l.places(b))
-	delete(l.keys, scope.Start)
+	delete(l.keys, scope)
 	if l.asked != nil && scope.Contains(l.asked.Ask.Through-1) {
 		l.asked = nil
 	}
 }
 
+// endExpired destroys the kept tables that no open window reads.
+func (l *liveMetric) endExpired(b *store.Batch) {
+	for _, life := range l.allowances.Expired(l.Closed) {
+		l.endScope(b, life)
+	}
+}
+
 // destroy ends the scopes that start within a span.
 func (l *liveMetric) destroy(b *store.Batch, span window.Span) {
-	for _, scope := range l.scopes() {
+	for scope := range l.scopes() {
 		if span.Contains(scope.Start) {
 			l.endScope(b, scope)
 		}
@@ -175,7 +183,7 @@ func (l *liveMetric) places(b *store.Batch) journal.Places {
 	prefix := statePrefix(l.Version)
 	return func(scope window.Span, table string) journal.Place {
 		return journal.Place{
-			Parts:  sealedParts{b, l.keys[scope.Start]},
+			Parts:  sealedParts{b, l.keys[scope]},
 			Prefix: prefix + store.TimeKey(scope.Start) + "/" + table + "/",
 		}
 	}
@@ -226,14 +234,14 @@ func (d *Dataset) restoreMetric(l *liveMetric) error {
 		path := strings.Split(name[len(prefix):], "/") // the scope, the table and the part's number
 		start, startErr := store.ParseTimeKey(path[0])
 		number, numberErr := strconv.ParseUint(path[2], 16, 64)
-		scope := l.Metric().Scopes.At(start)
+		scope := bound.ScopeOf(l.Metric(), path[1], start)
 		// A start that has moved means that the zone's rules have changed.
 		if startErr != nil || numberErr != nil || scope.Start != start {
 			return wire.ErrDamaged
 		}
 
 		key := s.Ring().SealerOf(sealed)
-		l.keys[start] = key
+		l.keys[scope] = key
 		d.engine.keys.hold(d.Name, key.Purpose())
 		if l.allowances.Owns(path[1]) {
 			return l.allowances.Restore(scope, path[1], number, part)

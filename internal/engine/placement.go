@@ -118,6 +118,11 @@ func (s Shards) neededKeys() (keys ScopeKeys, hours map[int64]bool) {
 			hours[hour] = true
 			t = (hour + 1) * 3600
 		}
+		for t := l.Metric().ReadsFrom(max(l.Closed, min(l.From, now))); l.Metric().LooksBack() && t < keys.Until; {
+			kept := l.Metric().KeptAt(t)
+			hours[KeyHour(kept.Life)] = true
+			t = kept.Takes.End
+		}
 	}
 	return keys, hours
 }

@@ -48,7 +48,7 @@ func (d *Dataset) archiveRun(m *metric.Metric, span window.Span, holder string, 
 		return nil, err
 	}
 	r := &Run{dataset: d, span: span}
-	return r, r.addPart(m, holder, again)
+	return r, r.addPart(m, holder, again, d.followsFrom())
 }
 
 func (qs Queries) prepare(q Query) (*Run, error) {
@@ -57,10 +57,14 @@ func (qs Queries) prepare(q Query) (*Run, error) {
 		return nil, err
 	}
 	r, err := d.archiveRun(q.Metric, q.Span, account.QueryHolder(q.By), true)
-	if err == nil && len(r.bills()) == 0 {
+	if err != nil {
+		return nil, err
+	}
+	if len(r.bills()) == 0 {
 		return nil, config.Errorf("from", "the archive has nothing in this range; it keeps from %s until now", d.local(d.keptFrom()))
 	}
-	return r, err
+	r.parts[0].alone = true
+	return r, nil
 }
 
 // check asks whether a query fits its owner's limits and the budget. It needs every dataset's lock.
@@ -118,7 +122,7 @@ func (q *PaidQuery) Answer(ctx context.Context) (Answer, error) {
 		d.reading.RLock()
 		defer d.reading.RUnlock()
 		// Retention may have run, or the policy changed, since the query was paid for.
-		if err := d.checkUnchanged(part.metric, q.run.span); err != nil {
+		if err := d.checkUnchanged(part.metric, part.reads); err != nil {
 			return err
 		}
 		return cmp.Or(q.scan.read(ctx, q.run), d.checkPolicy(part.metric))

@@ -1,7 +1,9 @@
 package engine
 
 import (
+	"cmp"
 	"math"
+	"slices"
 
 	"github.com/noisefloor-dp/noisefloor/budget"
 	"github.com/noisefloor-dp/noisefloor/internal/base/spans"
@@ -15,6 +17,8 @@ import (
 	"github.com/noisefloor-dp/noisefloor/internal/metric"
 	"github.com/noisefloor-dp/noisefloor/internal/store"
 	"github.com/noisefloor-dp/noisefloor/internal/store/audit"
+	"github.com/noisefloor-dp/noisefloor/internal/store/release"
+	"github.com/noisefloor-dp/noisefloor/mechanism"
 	"github.com/noisefloor-dp/noisefloor/sink"
 	"github.com/noisefloor-dp/noisefloor/window"
 )
@@ -32,6 +36,9 @@ type runPart struct {
 	metric     *metric.Metric
 	allowances *bound.Table
 	windows    *accumulate.Windows
+
+	reads window.Span // the run's range, and what the metric looks back to from there
+	alone bool        // it is a query's, and reads no release but its own
 
 	stored  map[int64]sink.Release // the windows that were released before, by their start
 	charges []budget.Charge        // one for each scope that has any other window
@@ -59,7 +66,7 @@ func (d *Dataset) NewRun(metrics []*metric.Metric, span window.Span, again bool)
 	}
 	r := &Run{dataset: d, span: span}
 	for _, m := range metrics {
-		if err := r.addPart(m, account.RunHolder(m.Name()), again); err != nil {
+		if err := r.addPart(m, account.RunHolder(m.Name()), again, math.MinInt64); err != nil {
 			return nil, err
 		}
 	}
@@ -75,10 +82,12 @@ func (d *Dataset) NewRun(metrics []*metric.Metric, span window.Span, again bool)
 }
 
 // addPart lays out a metric. Of a scope that the range cuts, it reads and pays
-// for only the periods inside.
-func (r *Run) addPart(m *metric.Metric, holder string, again bool) error {
+// for only the periods inside. It looks back before the range, but not before earliest.
+func (r *Run) addPart(m *metric.Metric, holder string, again bool, earliest int64) error {
 	e := r.dataset.engine
 	part := &runPart{metric: m, allowances: bound.New(m), windows: accumulate.New(m, e.Noise), drawn: r.span.Start}
+	part.reads = window.Span{Start: min(max(m.ReadsFrom(r.span.Start), earliest), r.span.Start), End: r.span.End}
+	part.allowances.LookBackOnlyBefore(r.span.Start)
 	if m.Plan.Waits() {
 		part.learning = &runLearning{history: learn.NewHistory(m), now: r.dataset.now()}
 		if err := part.learning.history.Load(e.Store); err != nil {
@@ -86,9 +95,7 @@ func (r *Run) addPart(m *metric.Metric, holder string, again bool) error {
 		}
 	}
 	if !again {
-		var err error
-		part.stored, err = e.Releases.Paid(m.Name(), m.Fingerprint, r.span.Start, r.span.End)
-		if err != nil {
+		if err := part.loadStored(e.Releases, r.span); err != nil {
 			return err
 		}
 	}
@@ -100,13 +107,38 @@ func (r *Run) addPart(m *metric.Metric, holder string, again bool) error {
 			part.allowances.Skip(w)
 		case !isStored && w.Start >= paidUntil:
 			scope := spans.Overlap(m.Scopes.At(w.Start), r.span)
-			part.charges = append(part.charges, m.Charge(holder, scope, scope.Start))
+			part.charges = append(part.charges, m.Charge(holder, scope, part.reads.Start))
 			part.paid = append(part.paid, scope)
 			paidUntil = scope.End
 		}
 	}
 	r.parts = append(r.parts, part)
 	return nil
+}
+
+// loadStored finds the windows of a range that the same definition has released.
+func (p *runPart) loadStored(log *release.Log, span window.Span) error {
+	m := p.metric
+	// A sliding window is stored by its own start, and goes by that of its last step.
+	paid, err := log.Paid(m.Name(), m.Fingerprint, m.Dated(span).Start, span.End)
+	p.stored = map[int64]sink.Release{}
+	for _, r := range paid {
+		if w := m.Windows.At(r.End.Unix() - 1); span.Contains(w.Start) {
+			p.stored[w.Start] = r
+		}
+	}
+	return err
+}
+
+// reads returns the time of the events that the run reads.
+func (r *Run) reads() window.Span {
+	reads := r.span
+	for _, part := range r.parts {
+		if len(part.charges) > 0 {
+			reads.Start = min(reads.Start, part.reads.Start)
+		}
+	}
+	return reads
 }
 
 func (r *Run) bills() (bills account.Bills) {
@@ -135,7 +167,7 @@ func (r *Run) Intake() (*ingest.Router, []ingest.Stage) {
 		metrics = append(metrics, part.metric)
 		stages = append(stages, func(b *ingest.Batch) { part.add(b, &b.Selections[i], r.span) })
 	}
-	return ingest.NewRouter(r.dataset.Policy(), metrics, r.dataset.engine.Now).Within(r.span), stages
+	return ingest.NewRouter(r.dataset.Policy(), metrics, r.dataset.engine.Now).Within(r.reads()), stages
 }
 
 // draw makes a part's releases for the scopes that the input up to a time completes,
@@ -147,24 +179,54 @@ func (r *Run) draw(part *runPart, upTo int64, ahead readAhead) error {
 		if min(scope.End, r.span.End) > upTo {
 			break
 		}
-		release, isStored := part.stored[w.Start]
+		made, isStored := part.stored[w.Start]
 		if !isStored {
 			bounds, err := part.boundsOf(scope, ahead, r.dataset.engine.Noise)
 			if err != nil {
 				return err
 			}
-			release = part.windows.Detach(w, journal.Nowhere).Release(m, bounds)
-			isCut := spans.Overlap(m.Covers(w), r.span) != m.Covers(w)
-			release.Partial = isCut || w.End > r.dataset.now()
+			if made, err = r.release(part, w, bounds); err != nil {
+				return err
+			}
 		}
-		part.results = append(part.results, Result{release, isStored})
+		part.results = append(part.results, Result{made, isStored})
 		part.drawn = w.End
 		if w.End == scope.End {
-			part.allowances.EndScope(scope.Start, journal.Nowhere)
+			for _, ended := range append(part.allowances.Expired(w.End), scope) {
+				part.allowances.EndScope(ended, journal.Nowhere)
+			}
 			part.windows.EndScope(scope, journal.Nowhere)
 		}
 	}
 	return nil
+}
+
+// release draws the noise of a window that has been settled.
+func (r *Run) release(part *runPart, w window.Span, bounds mechanism.Learned) (made sink.Release, err error) {
+	m := part.metric
+	made = part.windows.Detach(w, journal.Nowhere).Release(m, bounds)
+	counted := r.span
+	if m.Slides > 0 {
+		counted = part.reads
+	}
+	isCut := spans.Overlap(m.Covers(w), counted) != m.Covers(w)
+	made.Partial = isCut || w.End > r.dataset.now()
+
+	earlier := func(start int64) (sink.Release, bool) {
+		byStart := func(result Result, start int64) int { return cmp.Compare(result.Start.Unix(), start) }
+		if at, found := slices.BinarySearchFunc(part.results, start, byStart); found {
+			return part.results[at].Release, true
+		}
+		if part.alone {
+			return sink.Release{}, false
+		}
+		stored, readErr := r.dataset.engine.Releases.Paid(m.Name(), m.Fingerprint, start, start+1)
+		err = cmp.Or(err, readErr)
+		release, found := stored[start]
+		return release, found
+	}
+	m.Finish(&made, w, metric.Past{WholeFrom: part.reads.Start, Release: earlier})
+	return made, err
 }
 
 // storeReleases adds the run's new releases and surveys, which are paid for, to a batch.

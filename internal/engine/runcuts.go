@@ -6,7 +6,6 @@ import (
 	"math/bits"
 	"slices"
 
-	"github.com/noisefloor-dp/noisefloor/internal/config"
 	"github.com/noisefloor-dp/noisefloor/internal/engine/bound"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest"
 	"github.com/noisefloor-dp/noisefloor/internal/metric"
@@ -26,14 +25,17 @@ type Cut struct {
 func (r *Run) CountCuts() {
 	for _, part := range r.parts {
 		m := part.metric
+		if m.Slides > 0 { // an event is in many windows, so there is no one total to compare with
+			continue
+		}
 		part.cuts = &cutTally{
 			part:   part,
 			values: make([]float64, len(m.Values)),
 			valued: make([]float64, len(m.Values)),
-			added:  make([]float64, m.Plan.Width()),
-			kept:   make([]float64, len(m.Definition.Measures)),
+			added:  make([]float64, m.Width()),
+			kept:   make([]float64, len(m.Measures)),
 		}
-		part.cuts.countsPeople = slices.ContainsFunc(m.Definition.Measures, func(x config.Measure) bool { return x.Kind == string(mechanism.People) })
+		part.cuts.countsPeople = slices.ContainsFunc(m.Measures, func(x metric.Measure) bool { return x.Is(mechanism.People) })
 	}
 }
 
@@ -62,7 +64,7 @@ func (p *runPart) add(b *ingest.Batch, s *ingest.Selection, span window.Span) {
 	if p.cuts != nil {
 		p.cuts.offer(b, s, span)
 	}
-	p.allowances.Add(b, s, span, p.receiver())
+	p.allowances.Add(b, s, p.reads, p.receiver())
 }
 
 // receiver returns where the part's increments go.
@@ -93,8 +95,10 @@ type cutTally struct {
 
 // Add notes an increment on its way to its window.
 func (t *cutTally) Add(w window.Span, group []byte, increment []int64) {
-	for i, units := range increment {
-		t.added[i] += float64(units)
+	if string(group) != metric.TotalKey {
+		for i, units := range increment {
+			t.added[i] += float64(units)
+		}
 	}
 	t.part.windows.Add(w, group, increment)
 }
@@ -118,7 +122,7 @@ func (t *cutTally) offer(b *ingest.Batch, s *ingest.Selection, span window.Span)
 		if !t.last.Contains(event.Time) {
 			t.moveTo(event.Time, span)
 		}
-		if t.skipped {
+		if t.skipped || m.Total != nil && string(b.Key(row)) == metric.TotalKey {
 			continue
 		}
 		t.events++
@@ -126,11 +130,11 @@ func (t *cutTally) offer(b *ingest.Batch, s *ingest.Selection, span window.Span)
 			t.visits.add(event.Person.Lo, uint64(b.Cell(row, t.cell)))
 		}
 		for j, units := range s.Values[i*width : (i+1)*width] {
-			if units == window.NoValue {
+			if units == window.NoValue || units == window.Skipped {
 				continue
 			}
 			t.valued[j]++
-			if t.part.learning != nil && m.Definition.Measures[m.Values[j].Measure].Kind == string(mechanism.Sum) {
+			if t.part.learning != nil && m.Measures[m.Values[j].Measure].Kind == string(mechanism.Sum) {
 				t.values[j] += m.Number(j, units)
 			} else {
 				t.values[j] += float64(units)
@@ -155,10 +159,16 @@ func (t *cutTally) moveTo(time int64, span window.Span) {
 func (t *cutTally) offered(measure int) float64 {
 	m := t.part.metric
 	value := m.ValueOf(measure)
-	switch mechanism.Kind(m.Definition.Measures[measure].Kind) {
+	switch mechanism.Kind(m.Measures[measure].Kind) {
 	case mechanism.People:
+		if value >= 0 { // it has a filter, and only all the visits are counted
+			return 0
+		}
 		return t.visits.atLeast()
 	case mechanism.Count:
+		if value >= 0 {
+			return t.valued[value]
+		}
 		return t.events
 	case mechanism.Histogram:
 		return t.valued[value]

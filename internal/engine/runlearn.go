@@ -48,7 +48,7 @@ func (p *runPart) settle(ahead readAhead, noise mechanism.Noise) error {
 		p.surveyNext(p.allowances, noise)
 	}
 	for {
-		l.bounds = p.metric.Plan.Learn(l.history.Nearest(closing.Through), l.bounds, false)
+		l.bounds = p.metric.Learn(l.history.Nearest(closing.Through), l.bounds, false)
 		_, showsAll := p.metric.Shows(l.bounds)
 		if showsAll || l.surveyed == len(p.paid) || l.surveyed-l.settled == learn.Remembered {
 			break
@@ -75,11 +75,11 @@ func (p *runPart) closing(scope window.Span) window.Closing {
 // surveyNext surveys the first paid scope that has not been, from a table that has its events.
 func (p *runPart) surveyNext(table *bound.Table, noise mechanism.Noise) {
 	l := p.learning
-	plan := p.metric.Plan
+	m := p.metric
 	scope := p.paid[l.surveyed]
 	closing := p.closing(scope)
 	l.surveyed++
-	surveys, values := plan.Surveys()
+	surveys, values := m.Surveys()
 	if !surveys {
 		return
 	}
@@ -87,16 +87,16 @@ func (p *runPart) surveyNext(table *bound.Table, noise mechanism.Noise) {
 	if values {
 		asks = slices.Insert(asks, 0, window.Ask{Closing: closing, Values: true})
 	}
-	limits := make([]window.Limit, len(plan.Layout().Tracks))
+	limits := m.NoLimits()
 	for _, ask := range asks {
 		exact := table.Survey(ask, limits)
-		l.history.Add(closing.Through, mechanism.Survey{Answers: plan.Answer(exact, false, noise)})
+		l.history.Add(closing.Through, mechanism.Survey{Answers: m.Answer(exact, false, noise)})
 		if ask.Values { // for the centres
-			limits = plan.Learn(l.history.Nearest(closing.Through), l.bounds, false).Limits()
+			limits = m.Learn(l.history.Nearest(closing.Through), l.bounds, false).Limits()
 		}
 	}
 	// People need less in a part of a scope, which would mislead whoever learns from this later.
-	if scope != p.metric.Scopes.At(scope.Start) || scope.End > l.now {
+	if scope != m.Scopes.At(scope.Start) || scope.End > l.now {
 		l.history.Withhold(closing.Through)
 	}
 }

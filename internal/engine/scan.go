@@ -135,9 +135,9 @@ func (s *scan) read(ctx context.Context, r *Run) error {
 		return err
 	}
 	part := r.parts[0]
-	for period := range s.dataset.archive.Periods.Over(r.span) {
+	for period := range s.dataset.archive.Periods.Over(r.reads()) {
 		if len(part.charges) > 0 {
-			if err := s.replay(ctx, snapshot, period, 0, target{metric: part.metric, allowances: part.allowances, windows: part.windows, span: r.span}); err != nil {
+			if err := s.replay(ctx, snapshot, period, 0, target{metric: part.metric, allowances: part.allowances, windows: part.windows, span: part.reads}); err != nil {
 				return err
 			}
 		}
@@ -155,11 +155,12 @@ func (s *scan) read(ctx context.Context, r *Run) error {
 }
 
 // readAhead reads a later scope into a table of its own, only to survey it. It
-// returns nil for a scope that is shorter than a period, which would take a whole reading.
+// returns nil for a scope that is shorter than a period, which would take a whole
+// reading, and for one that looks back, which would take many.
 func (s *scan) readAhead(ctx context.Context, snapshot archive.Snapshot, part *runPart, scope window.Span) (*bound.Table, error) {
 	m := part.metric
 	periods := s.dataset.archive.Periods
-	if m.Scopes.Count(periods.At(scope.Start)) > 2 {
+	if m.Scopes.Count(periods.At(scope.Start)) > 2 || m.LooksBack() {
 		return nil, nil
 	}
 	to := target{metric: m, allowances: bound.New(m), windows: accumulate.New(m, nil), span: scope, beside: part.allowances.Bytes()}
@@ -181,6 +182,9 @@ func (s *scan) replay(ctx context.Context, snapshot archive.Snapshot, period win
 	// An erased person has another token in each period, so in a scope that
 	// joins two periods they would be two people.
 	forErased := scopesWithin(to.metric.Scopes, period, to.span)
+	if to.metric.Slides > 0 { // any step can be in a window that does
+		forErased = window.Span{}
+	}
 	add := func(b *ingest.Batch) {
 		span := to.span
 		if b.Erased {

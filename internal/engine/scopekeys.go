@@ -75,8 +75,8 @@ func (k *scopeKeys) keepOnly(dataset string, purposes map[string]bool) error {
 // keyScopes gives each new scope of a metric its key, and adds the purposes of all its keys to inUse.
 func (d *Dataset) keyScopes(l *liveMetric, inUse map[string]bool) error {
 	if l.changed { // no scope opens otherwise
-		for start, scope := range l.scopes() {
-			if l.keys[start] != nil {
+		for scope := range l.scopes() {
+			if l.keys[scope] != nil {
 				continue
 			}
 			// It is held before it is made, or another dataset's commit could destroy it.
@@ -86,7 +86,7 @@ func (d *Dataset) keyScopes(l *liveMetric, inUse map[string]bool) error {
 			if err != nil {
 				return err
 			}
-			l.keys[start] = key
+			l.keys[scope] = key
 		}
 	}
 	for _, key := range l.keys {

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"cmp"
+	"maps"
 	"math"
 	"slices"
 
@@ -19,11 +20,14 @@ import (
 // Trial is a run of one metric whose plan waits, with no store and no ledger. Nothing
 // pays for its releases, so they are as secret as its events: they are only for
 // telling an operator how good a real run would be.
-type Trial struct{ part runPart }
+type Trial struct {
+	part    runPart
+	touched map[window.Span]bool // the scopes that have an event
+}
 
 // NewTrial returns a trial that has no events.
 func NewTrial(m *metric.Metric) *Trial {
-	return &Trial{runPart{
+	return &Trial{touched: map[window.Span]bool{}, part: runPart{
 		metric:     m,
 		allowances: bound.New(m),
 		windows:    accumulate.New(m, mechanism.Secure),
@@ -33,13 +37,20 @@ func NewTrial(m *metric.Metric) *Trial {
 
 // Add takes the metric's selection of a batch.
 func (t *Trial) Add(b *ingest.Batch, s *ingest.Selection) {
+	var last window.Span
+	for _, row := range s.Rows {
+		if time := b.Events[row.Event].Time; !last.Contains(time) {
+			last = t.part.metric.Scopes.At(time)
+			t.touched[last] = true
+		}
+	}
 	t.part.allowances.Add(b, s, window.Span{Start: math.MinInt64, End: math.MaxInt64}, t.part.windows)
 }
 
 // Finish returns the releases of every scope that has an event, oldest first. Call it once.
 func (t *Trial) Finish() (releases []sink.Release, err error) {
 	p := &t.part
-	p.paid = slices.SortedFunc(p.allowances.Scopes(), func(a, b window.Span) int { return cmp.Compare(a.Start, b.Start) })
+	p.paid = slices.SortedFunc(maps.Keys(t.touched), func(a, b window.Span) int { return cmp.Compare(a.Start, b.Start) })
 	allRead := func(window.Span) (*bound.Table, error) { return p.allowances, nil }
 	for _, scope := range p.paid {
 		bounds, err := p.boundsOf(scope, allRead, mechanism.Secure)

@@ -63,7 +63,7 @@ func (d *Dataset) unreachedAfter(l *liveMetric, h arrival.Hold) window.Span {
 	switch {
 	case touched.End <= touched.Start:
 		return l.Unreached
-	case l.Unreached.End <= l.Metric().Covers(l.NextWindow()).Start: // it bears on no open window
+	case l.Unreached.End <= min(l.Metric().Covers(l.NextWindow()).Start, l.Metric().ReadsFrom(l.Closed)): // it bears on no open window
 		return touched
 	}
 	return window.Span{Start: min(touched.Start, l.Unreached.Start), End: max(touched.End, l.Unreached.End)}

@@ -33,12 +33,17 @@ func (w *Worker) take(rt *route, b *Batch, s *Selection) bool {
 	}
 	row := Row{int32(len(b.Events) - 1), w.groupOf[rt.grouping]}
 	if rt.declared != nil && !rt.declared[string(b.Key(row))] {
-		s.Passed++
-		return true
+		if rt.Total == nil {
+			s.Passed++
+			return true
+		}
+		// The total is of all groups, listed or not.
+		b.addGroup(0, append(b.keys, metric.TotalKey...))
+		row.Group = int32(len(b.groups) - 1)
 	}
 
 	for i := range rt.Values {
-		units := e.units(rt, &rt.Values[i])
+		units := e.units(rt, &rt.Values[i], b.Events[row.Event].Time)
 		if e.failed() {
 			s.Values = s.Values[:len(s.Values)-i] // or the next row's values would be out of step
 			return false
@@ -50,8 +55,23 @@ func (w *Worker) take(rt *route, b *Batch, s *Selection) bool {
 }
 
 // units returns the event's value for one measure.
-func (e *event) units(rt *route, value *metric.Value) int64 {
+func (e *event) units(rt *route, value *metric.Value, time int64) int64 {
 	e.term = value.Name
+	isTaken := value.Where == nil || e.holds(value.Where)
+	switch {
+	case value.Origin != nil:
+		return flagIf(isTaken, window.IsReturn) | flagIf(e.holds(value.Origin), window.IsOrigin)
+	case !isTaken:
+		return window.Skipped
+	case value.Steps != nil:
+		var steps int64
+		for i, step := range value.Steps {
+			steps |= flagIf(e.holds(step), 1<<i)
+		}
+		return window.FunnelEvent(time, uint16(steps))
+	case value.Number == nil: // it is only counted
+		return 1
+	}
 	v := value.Number(&e.Event)
 	if e.Fault.Reason == drop.NoValue { // as in SQL, the event still counts for other measures
 		e.Fault = formula.Fault{}
@@ -61,6 +81,24 @@ func (e *event) units(rt *route, value *metric.Value) int64 {
 		e.Fail(drop.BadNumber, formula.NoField)
 	}
 	return rt.Plan.Units(value.Measure, v)
+}
+
+// holds works out one of a measure's conditions. As in SQL, one that needs a value
+// which the event lacks does not hold, and the event still counts for other measures.
+func (e *event) holds(condition func(*formula.Event) bool) bool {
+	holds := condition(&e.Event)
+	if e.Fault.Reason == drop.NoValue {
+		e.Fault = formula.Fault{}
+		return false
+	}
+	return holds
+}
+
+func flagIf(isSet bool, flag int64) int64 {
+	if isSet {
+		return flag
+	}
+	return 0
 }
 
 // addGroup adds the key of the event's group to the batch.

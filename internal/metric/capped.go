@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/noisefloor-dp/noisefloor/internal/base/tails"
-	"github.com/noisefloor-dp/noisefloor/internal/config"
 	"github.com/noisefloor-dp/noisefloor/mechanism"
 	"github.com/noisefloor-dp/noisefloor/sink"
 )
@@ -31,8 +30,8 @@ func (m *Metric) MarkCapped(r *sink.Release) {
 	}
 
 	// The count does not say whose bound was reached. It was that of people only if no other measure has one.
-	hasBounds := func(measure config.Measure) bool { return kinds[mechanism.Kind(measure.Kind)].bounds != nil }
-	onlyPeople := !slices.ContainsFunc(m.Definition.Measures, hasBounds)
+	hasBounds := func(measure Measure) bool { return kinds[mechanism.Kind(measure.Kind)].bounds != nil }
+	onlyPeople := !slices.ContainsFunc(m.Measures, hasBounds)
 	for i, out := range r.Measures {
 		if out.Adds || onlyPeople && m.kindOf(out.Name) == mechanism.People {
 			r.Measures[i].Bound = bound
@@ -55,7 +54,7 @@ func (m *Metric) releasedTotal(r *sink.Release, kind mechanism.Kind) (total floa
 
 // kindOf returns the kind of the measure with a name, or "" for a histogram's bin.
 func (m *Metric) kindOf(name string) mechanism.Kind {
-	for _, measure := range m.Definition.Measures {
+	for _, measure := range m.Measures {
 		if measure.Name == name {
 			return mechanism.Kind(measure.Kind)
 		}

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/noisefloor-dp/noisefloor/budget"
+	"github.com/noisefloor-dp/noisefloor/internal/base/spans"
 	"github.com/noisefloor-dp/noisefloor/internal/config"
 	"github.com/noisefloor-dp/noisefloor/internal/engine/report"
 	"github.com/noisefloor-dp/noisefloor/window"
@@ -13,7 +14,7 @@ import (
 // CrossesPeriods reports whether a scope can lie in more than one period.
 func (m *Metric) CrossesPeriods() bool {
 	periods, periodic := m.Dataset.Periods()
-	return periodic && !m.Scopes.Size.Tiles(periods.Size)
+	return periodic && (m.Slides > 0 || !m.Scopes.Size.Tiles(periods.Size))
 }
 
 // Charge returns the payment for a scope that reads no event dated before from.
@@ -23,9 +24,21 @@ func (m *Metric) Charge(holder string, scope window.Span, from int64) budget.Cha
 	if !periodic {
 		return c
 	}
+	if m.Slides > 0 {
+		scope = m.Covers(scope)
+	}
 	c.Period = m.costIn(periods.At(scope.Start), scope)
-	for period := range periods.Over(window.Span{Start: max(scope.Start, from), End: scope.End}) {
+	for period := range periods.Over(spans.Overlap(scope, spans.From(from))) {
 		c.Periods = append(c.Periods, period.Start)
+	}
+	for _, i := range m.Retentions() {
+		origin := m.scopeBefore(scope.Start, m.Measures[i].offset)
+		for period := range periods.Over(spans.Overlap(origin, spans.From(from))) {
+			// Without a period that holds the whole scope the person is not in it at all, which is paid for.
+			if !isInside(scope, period) {
+				c.Origins = append(c.Origins, budget.Origin{Period: period.Start, Cost: m.originCosts[i]})
+			}
+		}
 	}
 	return c
 }
@@ -41,15 +54,23 @@ func (m *Metric) costIn(period, scope window.Span) budget.Cost {
 // PeriodCost returns the most that the metric costs in one period from now on:
 // in the longest, and in the one that the most windows reach into. It is
 // nothing if the dataset has no period.
-func (m *Metric) PeriodCost(now time.Time) budget.Cost { return dearest(m.loads(now), m.Price) }
+func (m *Metric) PeriodCost(now time.Time) budget.Cost {
+	return m.dearest(m.loads(now), scopePrice{m.Price, m.originCosts})
+}
 
 // load is how many scopes touch one period: those inside it, and those that reach outside.
 type load struct{ inside, across int64 }
 
 // dearest returns the most that any of some periods costs at a price.
-func dearest(loads []load, price budget.Price) (most budget.Cost) {
+func (m *Metric) dearest(loads []load, price scopePrice) (most budget.Cost) {
 	for _, l := range loads {
-		most = most.Max(price.Inside.Times(l.inside).Plus(price.Across.Times(l.across)))
+		cost := price.Inside.Times(l.inside).Plus(price.Across.Times(l.across))
+		for i, origin := range price.origins {
+			// Any of the period's scopes is an origin, but those whose return lies inside it too are free.
+			charged := min(l.inside+l.across, int64(m.Measures[i].offset)+l.across)
+			cost = cost.Plus(origin.Times(charged))
+		}
+		most = most.Max(cost)
 	}
 	return most
 }
@@ -94,6 +115,9 @@ func (m *Metric) loads(now time.Time) (loads []load) {
 func (m *Metric) loadOf(period window.Span) load {
 	first := m.Scopes.At(period.Start)
 	last := m.Scopes.At(period.End - 1)
+	if m.Slides > 0 {
+		return m.slidingLoadOf(period, first, last)
+	}
 	var across int64
 	if !isInside(first, period) {
 		across++
@@ -102,6 +126,20 @@ func (m *Metric) loadOf(period window.Span) load {
 		across++
 	}
 	return load{inside: m.Scopes.Count(period) - across, across: across}
+}
+
+// slidingLoadOf counts the windows that have any of the steps from first to last.
+func (m *Metric) slidingLoadOf(period, first, last window.Span) load {
+	steps := m.Scopes.Count(period)
+	further := int64(m.Slides - 1)
+	whole := steps
+	for _, edge := range []window.Span{first, last} {
+		if !isInside(edge, period) {
+			whole--
+		}
+	}
+	inside := max(whole-further, 0)
+	return load{inside: inside, across: steps + further - inside}
 }
 
 func isInside(scope, period window.Span) bool {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/noisefloor-dp/noisefloor/budget"
+	"github.com/noisefloor-dp/noisefloor/window"
 )
 
 // shareOf returns the part of the budget that the metric takes, given its [Metric.PeriodCost].
@@ -18,7 +19,7 @@ func (m *Metric) costWords(periodCost budget.Cost) string {
 	if m.Price.Inside.Rho > 0 {
 		return m.shareWords(periodCost)
 	}
-	words := fmt.Sprintf("It costs %v for each %s of %v", m.Price.Inside, m.ScopeName(), m.Scopes.Size)
+	words := fmt.Sprintf("It costs %v for each %s of %v", m.Price.Inside, m.ScopeName(), m.scopeSize())
 	b := m.Dataset.Budget
 	period := b.Period
 	switch {
@@ -53,14 +54,33 @@ func (m *Metric) shareWords(periodCost budget.Cost) string {
 			windows = min(windows, int64(room.Delta/scope.Delta))
 		}
 		return fmt.Sprintf("It takes %s of the budget for each window of %v, empty or not: %s. The whole lifetime budget of epsilon %v pays for %d such windows.",
-			share, m.Scopes.Size, limit.Amount(scope), b.Epsilon, windows)
+			share, m.scopeSize(), limit.Amount(scope), b.Epsilon, windows)
 	}
 	words := fmt.Sprintf("It takes %s of the budget for each period of %v: %s, out of a budget of %v.", share, b.Period, limit.Amount(periodCost), b.Epsilon)
 	if !m.PerPeriod {
-		words += fmt.Sprintf(" Each window of %v costs rho %v.", m.Scopes.Size, scope.Rho)
+		words += fmt.Sprintf(" Each window of %v costs rho %v.", m.scopeSize(), scope.Rho)
 	}
 	if m.CrossesPeriods() {
 		words += fmt.Sprintf(" One that crosses periods charges each of them rho %v.", m.Price.Across.Rho)
 	}
 	return words
+}
+
+func (m *Metric) scopeSize() window.Size {
+	if m.Slides > 0 {
+		return m.WindowSize()
+	}
+	return m.Scopes.Size
+}
+
+// lookBackWords says what it means that a metric reads earlier events, if it does.
+func (m *Metric) lookBackWords() []string {
+	_, periodic := m.Dataset.Periods()
+	switch {
+	case m.Slides > 0:
+		return []string{fmt.Sprintf("A window ends every %v, so each event is in %d of them, and each is paid for. Rows are partial until the metric has seen a whole window.", m.Windows.Size, m.Slides)}
+	case m.furthest() > 0 && periodic:
+		return []string{"Retention reads earlier periods, so each is charged again when people are looked for in it. The cost of a period includes that."}
+	}
+	return nil
 }

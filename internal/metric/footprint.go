@@ -18,6 +18,9 @@ const (
 	recordGrowth = 8
 	// A slice that has just grown is about half empty.
 	sliceGrowth = 2
+
+	slidingEntryWords = 4 // besides those of the measures
+	originWords       = 2 // of one cell that a person is remembered in
 )
 
 // OpenSeconds returns how much event time a live metric of the dataset takes
@@ -29,7 +32,45 @@ func (m *Metric) OpenSeconds() int64 {
 // PersonBytes returns the most memory that one person's events can make the
 // metric hold, if they can be dated anywhere in so many seconds. It follows
 // from the parameters alone.
-func (m *Metric) PersonBytes(seconds int64) int64 {
+func (m *Metric) PersonBytes(seconds int64) (total int64) {
+	for _, part := range m.parts() {
+		total += part.scopeBytes(seconds) + part.keptBytes(seconds)
+	}
+	return total
+}
+
+// keptBytes is the part of PersonBytes that is kept for later scopes to read.
+func (m *Metric) keptBytes(seconds int64) int64 {
+	scopes := mostTouched(m.Scopes, seconds)
+	switch {
+	case m.Slides > 0: // a block is kept until the next has nearly passed
+		steps := scopes + 2*int64(m.Slides)
+		_, words := m.Plan.Layout().Words()
+		each := int64(words)*bytesPerWord*recordGrowth/2 + m.markBytes()
+		groups := int64(m.MaxCells + 1)
+		if m.Declared != nil {
+			groups = min(groups, int64(len(m.Declared)))
+			return steps*groups*each + (steps/int64(m.Slides)+1)*(bytesPerScope+int64(len(m.Declared))*m.longestKey())
+		}
+		return steps*groups*(each+bytesPerCell/2+m.longestKey()) + (steps/int64(m.Slides)+1)*bytesPerScope
+	case m.furthest() > 0:
+		return (scopes + int64(m.furthest())) * (bytesPerScope + int64(m.MaxCells)*originWords*bytesPerWord*recordGrowth)
+	}
+	return 0
+}
+
+// markBytes returns the most that funnels keep for one cell of a person, outside its entry.
+func (m *Metric) markBytes() int64 {
+	var layout window.Layout
+	for _, measure := range m.Measures {
+		if measure.Steps != nil {
+			layout.Tracks = append(layout.Tracks, window.Track{Kind: window.Funnel, Bins: len(measure.Steps)})
+		}
+	}
+	return int64(layout.FunnelWords()) * bytesPerWord * sliceGrowth
+}
+
+func (m *Metric) scopeBytes(seconds int64) int64 {
 	scopes := mostTouched(m.Scopes, seconds)
 	windows := mostTouched(m.Windows, seconds)
 	maxCells := int64(m.MaxCells)
@@ -42,7 +83,7 @@ func (m *Metric) PersonBytes(seconds int64) int64 {
 		cells = min(cells, windows*int64(len(m.Declared)))
 	}
 	total := scopes*bytesPerScope + windows*bytesPerWindow
-	total += entries * m.entryWords() * bytesPerWord * recordGrowth
+	total += entries * (m.entryWords()*bytesPerWord*recordGrowth + m.markBytes())
 	total += cells * m.cellBytes(width)
 	if m.Plan.Waits() { // while a window is settled, its cells are held twice
 		total += cells * (m.longestKey() + width*bytesPerWord)
@@ -69,7 +110,11 @@ func (m *Metric) cellBytes(width int64) int64 {
 func (m *Metric) PersonDraws() int64 {
 	// A running total draws at each step, from a sampler that is several times as fast.
 	const stepsPerDraw = 8
-	return int64(m.MaxCells) * m.CellDraws() * int64(1+m.Steps/stepsPerDraw)
+	var cells int64
+	for _, part := range m.parts() {
+		cells += int64(part.MaxCells)
+	}
+	return cells * m.CellDraws() * int64(1+m.Steps/stepsPerDraw)
 }
 
 // CellDraws returns the draws that one person can cause by opening a cell. Where

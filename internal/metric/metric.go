@@ -14,6 +14,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"unicode/utf8"
 
@@ -31,14 +32,25 @@ type Metric struct {
 	// Fingerprint is the same for two definitions that release the same thing.
 	Fingerprint string
 
+	Measures []Measure // the plan's
+	derived  []derived // its ratios and formulas
+
+	// Windows is the steps of a sliding window. Each stands for the window that ends with it; see [Metric.Covers].
 	Windows   window.Grid
 	Scopes    window.Grid // the periods if PerPeriod, else Windows
 	PerPeriod bool
 	MaxCells  int
 	Steps     int // of a running total: the most windows in a period
+	Slides    int // of a sliding window: the steps in it
 	Plan      *mechanism.Plan
 	Price     budget.Price
 	params    mechanism.Params
+
+	// Total is the same metric with no groups, if it asks for totals. It reads the same
+	// Values, and this one's Price covers it.
+	Total *Metric
+
+	originCosts []budget.Cost // what each of Measures costs the period that it looks back to
 
 	BackfillFrom int64 // if the definition has one
 
@@ -150,14 +162,17 @@ func compile(def config.Metric, dataset *config.Dataset, terms *Terms) (*Metric,
 	if err := m.layOut(); err != nil {
 		return nil, err
 	}
-	measures, err := checkMeasures(def.Measures)
+	measures, err := m.checkMeasures()
+	if err == nil {
+		err = m.compileDerived()
+	}
 	if err == nil && def.BackfillFrom != "" {
 		m.BackfillFrom, err = dataset.ParseTime("backfill_from", string(def.BackfillFrom))
 	}
 	if err != nil {
 		return nil, err
 	}
-	if m.Selector, err = newSelector(def, dataset, maxMetricText); err != nil {
+	if m.Selector, err = newSelector(def, m.Measures, dataset, maxMetricText); err != nil {
 		return nil, err
 	}
 	if err := m.calibrate(measures, terms); err != nil {
@@ -166,6 +181,9 @@ func compile(def config.Metric, dataset *config.Dataset, terms *Terms) (*Metric,
 	m.Values = slices.DeleteFunc(m.Values, func(v Value) bool { return !m.Plan.Reads(v.Measure) })
 	m.Work += m.countingWork()
 	m.Fingerprint = m.fingerprint(measures)
+	if m.Total != nil {
+		m.Total.Values = m.Values
+	}
 	return m, nil
 }
 
@@ -197,7 +215,7 @@ func (m *Metric) ScopeName() string {
 }
 
 // paramError names a mistake that package mechanism found by its setting in the definition.
-func paramError(err error, def config.Metric) *config.Error {
+func (m *Metric) paramError(err error) *config.Error {
 	e, ok := errors.AsType[*mechanism.ParamError](err)
 	if !ok {
 		return config.Errorf("", "%v", err)
@@ -206,10 +224,11 @@ func paramError(err error, def config.Metric) *config.Error {
 	if e.Measure < 0 {
 		return out
 	}
-	if (e.Name == "min" || e.Name == "max") && def.Measures[e.Measure].Kind == string(mechanism.Sum) {
+	measure := m.Measures[e.Measure]
+	if (e.Name == "min" || e.Name == "max") && measure.Is(mechanism.Sum) {
 		out.Path = e.Name + "_total"
 	}
-	return out.Under("measures[%d]", e.Measure)
+	return out.Under("measures[%d]", measure.place)
 }
 
 // fingerprint covers what decides a release, with defaults written out. It
@@ -232,10 +251,22 @@ func (m *Metric) fingerprint(measures []mechanism.Measure) string {
 		parts = append(parts, name, def.Derive[name])
 	}
 	for i, x := range measures {
-		parts = append(parts, def.Measures[i].Name, def.Measures[i].Field, x.Kind, x.MaxEvents, x.Min, x.Max, x.Q, x.Bins, cmp.Or(x.Weight, 1))
+		parts = append(parts, m.Measures[i].Name, m.Measures[i].Field, x.Kind, x.MaxEvents, x.Min, x.Max, x.Q, x.Bins, cmp.Or(x.Weight, 1))
 	}
 	for _, name := range m.Fields {
 		parts = append(parts, name, m.Policy[name])
+	}
+	if m.Slides > 0 || def.Totals {
+		parts = append(parts, "slides", m.Slides, "totals", def.Totals)
+	}
+	for i, x := range def.Measures {
+		further := config.Measure{Where: x.Where, Hidden: x.Hidden, Steps: x.Steps, Within: x.Within, After: x.After, From: x.From}
+		if isDerived(x) {
+			further = x
+		}
+		if !reflect.DeepEqual(further, config.Measure{}) {
+			parts = append(parts, i, further)
+		}
 	}
 	text, _ := json.Marshal(parts) // calibration has refused every number that JSON cannot hold
 	return fmt.Sprintf("%.16x", sha256.Sum256(text))

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/noisefloor-dp/noisefloor/budget"
 	"github.com/noisefloor-dp/noisefloor/internal/config"
 	"github.com/noisefloor-dp/noisefloor/internal/engine/report"
 	"github.com/noisefloor-dp/noisefloor/mechanism"
@@ -41,7 +42,7 @@ func (m *Metric) thresholdWords(p report.Plan) string {
 
 // ThresholdVaries reports whether the plan's threshold is only that for people who are in one cell.
 func (m *Metric) ThresholdVaries() bool {
-	countsPeople := slices.ContainsFunc(m.Definition.Measures, func(measure config.Measure) bool { return measure.Kind == string(mechanism.People) })
+	countsPeople := slices.ContainsFunc(m.Measures, func(measure Measure) bool { return measure.Is(mechanism.People) && measure.Where == "" })
 	return m.Plan.Waits() && m.Plan.Threshold() > 0 && m.MaxCells > 1 && (m.params.LearnCells || !countsPeople)
 }
 
@@ -67,7 +68,7 @@ func (m *Metric) learningWords(p report.Plan) []string {
 }
 
 func (m *Metric) explainMeasure(i int) (report.Noise, string) {
-	measure := m.Definition.Measures[i]
+	measure := m.Measures[i]
 	kind := mechanism.Kind(measure.Kind)
 	n := report.Noise{
 		Name:         measure.Name,
@@ -100,22 +101,41 @@ func (m *Metric) explainMeasure(i int) (report.Noise, string) {
 		words = append(words, fmt.Sprintf("That is for a cell of %d events; ten times the events give a tenth of it.", typicalEvents))
 	case mechanism.Capped:
 		words = append(words, "It counts the people who reached a bound; where it is large, the other numbers run low.")
+	case mechanism.Funnel:
+		words = append(words, "That is for its first step. Later steps have less noise.")
+	case mechanism.Retention:
+		words = append(words, fmt.Sprintf("It has no value until the metric has seen the window %s before.", measure.After[0]))
 	case mechanism.People, mechanism.Count, mechanism.Sum:
 	}
 	if n.Learned {
 		words = append(words, exampleWords(kind, n.Margin)...)
 	}
-	words = append(words, typedWords(measure)...)
-	if m.Plan.Threshold() > 0 && kind == mechanism.People && !n.Learned {
+	words = append(words, typedWords(measure.Measure)...)
+	if m.Plan.Threshold() > 0 && kind == mechanism.People && measure.Where == "" && !n.Learned {
 		words = append(words, "Just above the threshold its interval reaches further down, since a smaller group may have shown by luck.")
 	}
 	return n, strings.Join(words, " ")
 }
 
+// derivedWords says what the metric's ratios and formulas are, and what its total is.
+func (m *Metric) derivedWords() (words []string) {
+	for _, d := range m.derived {
+		words = append(words, d.name+" is worked out from the release, so it costs nothing. Its interval allows for the noise of all that it reads, and it has no value where a divisor could be 0.")
+	}
+	if m.Total == nil {
+		return words
+	}
+	var margins []string
+	for i, measure := range m.Measures {
+		margins = append(margins, fmt.Sprintf("%s is within %s", measure.Name, m.Total.marginWords(m.Total.Plan, i)))
+	}
+	return append(words, fmt.Sprintf("The row for all groups is counted apart, for %s of the cost. In it %s.", budget.Percent(totalShare), strings.Join(margins, ", and ")))
+}
+
 // margin returns a measure's margin under some plan, with as many digits as mean anything.
 func (m *Metric) margin(plan *mechanism.Plan, i int) float64 {
 	margin := plan.Margin(i, typicalEvents)
-	switch kind := mechanism.Kind(m.Definition.Measures[i].Kind); {
+	switch kind := mechanism.Kind(m.Measures[i].Kind); {
 	case plan.Learns(i), kind == mechanism.Quantile:
 		return significant(margin, 2)
 	case kind == mechanism.Sum:
@@ -138,7 +158,7 @@ func (m *Metric) marginWords(plan *mechanism.Plan, i int) string {
 func exampleWords(kind mechanism.Kind, margin float64) []string {
 	at := func(bound float64) string { return plain(significant(margin*bound, 2)) }
 	switch kind {
-	case mechanism.People:
+	case mechanism.People, mechanism.Funnel, mechanism.Retention:
 		return []string{fmt.Sprintf("That is about ±%s if nearly everyone is in one cell.", at(1))}
 	case mechanism.Count, mechanism.Histogram:
 		return []string{fmt.Sprintf("If few people have more than 10 events, that is about ±%s.", at(10))}
@@ -187,7 +207,7 @@ func (m *Metric) lawWords() []string {
 			losses = append(losses, words)
 		}
 	}
-	for i, measure := range m.Definition.Measures {
+	for i, measure := range m.Measures {
 		now := m.margin(m.Plan, i)
 		compare(now, m.margin(other, i), fmt.Sprintf("%s would be within %s, and not ±%s", measure.Name, m.marginWords(other, i), plain(now)))
 	}

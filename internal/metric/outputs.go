@@ -3,6 +3,7 @@ package metric
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/noisefloor-dp/noisefloor/internal/config"
 	"github.com/noisefloor-dp/noisefloor/mechanism"
@@ -13,19 +14,39 @@ import (
 // Outputs describes the numbers in each of a definition's rows.
 func Outputs(def config.Metric) (outputs []sink.Measure) {
 	for _, m := range def.Measures {
-		outputs = append(outputs, outputsOf(m)...)
+		if !m.Hidden {
+			outputs = append(outputs, outputsOf(m)...)
+		}
 	}
 	return outputs
 }
 
-// outputsOf describes a measure's number. A histogram has one for each bin, named like ms[100,300).
+// Outputs describes the measure's numbers.
+func (m Measure) Outputs() []sink.Measure {
+	if m.Is(mechanism.Retention) { // its name has its offset already
+		return []sink.Measure{{Name: m.Name, Whole: true, Hidden: m.Hidden}}
+	}
+	return outputsOf(m.Measure)
+}
+
+// outputsOf describes a measure's number. A histogram has one for each bin, named like
+// ms[100,300), a funnel for each step, like path.buy, and a retention for each offset, like back.7d.
 func outputsOf(m config.Measure) (outputs []sink.Measure) {
-	out := sink.Measure{Name: m.Name}
+	out := sink.Measure{Name: m.Name, Hidden: m.Hidden}
 	lowest := *cmp.Or(m.Min, new(-window.Unbounded))
 	highest := *cmp.Or(m.Max, new(window.Unbounded))
 	switch mechanism.Kind(m.Kind) {
 	case mechanism.People, mechanism.Capped:
 		out.Whole = true
+	case mechanism.Funnel, mechanism.Retention:
+		parts := slices.Clone(m.After)
+		for _, step := range m.Steps {
+			parts = append(parts, step.Name)
+		}
+		for _, part := range parts {
+			outputs = append(outputs, sink.Measure{Name: m.Name + "." + part, Whole: true, Hidden: m.Hidden})
+		}
+		return outputs
 	case mechanism.Count:
 		out.Whole = true
 		out.Adds = true
@@ -40,10 +61,10 @@ func outputsOf(m config.Measure) (outputs []sink.Measure) {
 	case mechanism.Histogram:
 		from := "-inf"
 		for _, edge := range m.Bins {
-			outputs = append(outputs, sink.Measure{Name: fmt.Sprintf("%s[%s,%s)", m.Name, from, plain(edge)), Whole: true, Adds: true})
+			outputs = append(outputs, sink.Measure{Name: fmt.Sprintf("%s[%s,%s)", m.Name, from, plain(edge)), Whole: true, Adds: true, Hidden: m.Hidden})
 			from = plain(edge)
 		}
-		out = sink.Measure{Name: fmt.Sprintf("%s[%s,inf)", m.Name, from), Whole: true, Adds: true}
+		out = sink.Measure{Name: fmt.Sprintf("%s[%s,inf)", m.Name, from), Whole: true, Adds: true, Hidden: m.Hidden}
 	}
 	return append(outputs, out)
 }
@@ -61,10 +82,11 @@ func RunsLow(passed, lost float64) bool { return passed >= manyPassed || lost >=
 // OutputsUnder describes the numbers of a release that is made under some bounds.
 // A measure that has no bound yet has no number.
 func (m *Metric) OutputsUnder(learned mechanism.Learned) (outputs []sink.Measure) {
-	if !m.Plan.Waits() {
-		return Outputs(m.Definition)
-	}
-	for i, measure := range m.Definition.Measures {
+	for i, measure := range m.Measures {
+		if !m.Plan.Waits() {
+			outputs = append(outputs, measure.Outputs()...)
+			continue
+		}
 		b, shows := m.Plan.Shows(learned, i)
 		if !shows {
 			continue
@@ -73,7 +95,7 @@ func (m *Metric) OutputsUnder(learned mechanism.Learned) (outputs []sink.Measure
 		if m.Plan.Learns(i) {
 			bound.Learned = b.Lengths[0]
 		}
-		for _, out := range outputsOf(measure) {
+		for _, out := range measure.Outputs() {
 			bound.RunsLow = (out.Adds || out.Whole) && RunsLow(b.Cut, b.Lost)
 			if measure.Kind != string(mechanism.Capped) && *bound != (sink.Bound{}) {
 				out.Bound = bound
@@ -86,7 +108,7 @@ func (m *Metric) OutputsUnder(learned mechanism.Learned) (outputs []sink.Measure
 
 // Learns reports whether any of the metric's bounds is learned.
 func (m *Metric) Learns() bool {
-	for i := range m.Definition.Measures {
+	for i := range m.Measures {
 		if m.Plan.Learns(i) {
 			return true
 		}
@@ -94,10 +116,15 @@ func (m *Metric) Learns() bool {
 	return false
 }
 
-// Shows reports whether some bounds let any of the metric's measures have values, and all.
+// Shows reports whether some bounds let any of the metric's measures have values in its
+// groups, and whether they let all have them, in its total too.
 func (m *Metric) Shows(learned mechanism.Learned) (some, all bool) {
 	all = true
-	for i := range m.Definition.Measures {
+	if m.Total != nil {
+		_, ofTotal := Split(m, learned)
+		_, all = m.Total.Shows(ofTotal)
+	}
+	for i := range m.Measures {
 		_, shows := m.Plan.Shows(learned, i)
 		some = some || shows
 		all = all && shows

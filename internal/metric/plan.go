@@ -2,6 +2,7 @@ package metric
 
 import (
 	"fmt"
+	"slices"
 	"sort"
 	"strconv"
 	"time"
@@ -21,7 +22,7 @@ func (m *Metric) Explain(periodCost budget.Cost) report.Plan {
 	p := report.Plan{
 		Metric:           m.Name(),
 		Dataset:          m.Dataset.Name,
-		Window:           m.Windows.Size.String(),
+		Window:           m.WindowSize().String(),
 		Per:              m.ScopeName(),
 		MaxCells:         m.MaxCells,
 		K:                m.Terms.K,
@@ -38,12 +39,13 @@ func (m *Metric) Explain(periodCost budget.Cost) report.Plan {
 	if p.Threshold > 0 {
 		p.Reliable = m.reliableSize(p.Threshold)
 	}
-	p.Words = []string{m.costWords(periodCost), m.capWords(), m.thresholdWords(p)}
-	for i := range m.Definition.Measures {
+	p.Words = slices.Concat([]string{m.costWords(periodCost)}, m.lookBackWords(), []string{m.capWords(), m.thresholdWords(p)})
+	for i := range m.Measures {
 		noise, words := m.explainMeasure(i)
 		p.Measures = append(p.Measures, noise)
 		p.Words = append(p.Words, words)
 	}
+	p.Words = append(p.Words, m.derivedWords()...)
 	p.Words = append(p.Words, m.learningWords(p)...)
 	for _, out := range Outputs(m.Definition) {
 		p.Outputs = append(p.Outputs, out.Name)

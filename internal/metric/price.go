@@ -3,6 +3,7 @@ package metric
 import (
 	"cmp"
 	"math"
+	"slices"
 	"strings"
 	"time"
 
@@ -46,15 +47,16 @@ func (m *Metric) price(params mechanism.Params, terms *Terms) *config.Error {
 		return err
 	}
 
-	// What a share pays for depends on the plan's swap, and that on the law, which auto
+	// What a share pays for depends on the plan's exposure, and that on the law, which auto
 	// picks by what is paid. So assume the least, and go round again while it proves more.
 	a := m.allotment(limit)
-	for swap := 1.0; ; swap = m.Plan.Swap() {
-		offer, err := m.offer(params, a, swap)
+	assumed := exposure{swap: 1, origins: make([]float64, len(m.Measures))}
+	for {
+		offer, err := m.offer(params, a, assumed)
 		if err == nil {
 			err = m.spend(params, offer)
 		}
-		if err != nil || !m.CrossesPeriods() || m.Plan.Swap() <= swap {
+		if err != nil || !assumed.widenTo(m.exposure()) {
 			return err
 		}
 	}
@@ -70,18 +72,36 @@ func (m *Metric) spend(params mechanism.Params, terms Terms) *config.Error {
 	} else {
 		params.Epsilon = cmp.Or(terms.Epsilon, m.Definition.Epsilon)
 	}
-	var err error
-	if m.Plan, err = mechanism.Calibrate(params); err != nil {
-		return m.asShare(paramError(err, m.Definition))
+	if err := m.calibrateParts(params); err != nil {
+		return m.asShare(m.paramError(err))
 	}
-	m.params = params
 	m.Terms.Epsilon = terms.Epsilon
 	m.Terms.Rho = terms.Rho
-	m.Terms.Delta = m.Plan.Delta()
-	if m.Price, err = priceOf(params.Epsilon, params.Rho, m.Terms.Delta, m.Plan.Swap()); err != nil {
+	m.Terms.Delta = 0
+	if slices.ContainsFunc(m.parts(), func(part *Metric) bool { return part.Plan.Delta() > 0 }) {
+		m.Terms.Delta = params.Delta
+	}
+	price, err := m.exposure().price(params.Epsilon, params.Rho, m.Terms.Delta)
+	if err != nil {
 		return m.asShare(config.Errorf("epsilon", "%v", err))
 	}
+	m.Price = price.Price
+	m.originCosts = price.origins
 	return nil
+}
+
+// calibrateParts gives the metric its plan and, if it asks for totals, its Total.
+func (m *Metric) calibrateParts(params mechanism.Params) (err error) {
+	m.params = params
+	if m.Definition.Totals {
+		var ofTotal mechanism.Params
+		m.params, ofTotal = m.splitOffTotal(params)
+		if m.Total, err = m.newTotal(ofTotal); err != nil {
+			return err
+		}
+	}
+	m.Plan, err = mechanism.Calibrate(m.params)
+	return err
 }
 
 // asShare lays a mistake in epsilon at the door of the share, if that is what it follows from.
@@ -92,24 +112,14 @@ func (m *Metric) asShare(err *config.Error) *config.Error {
 	return err
 }
 
-// priceOf prices a scope that spends rho or, if that is 0, epsilon.
-func priceOf(epsilon, rho, delta, swap float64) (budget.Price, error) {
-	if rho > 0 {
-		return budget.NewRhoPrice(rho, delta, swap)
-	}
-	price, err := budget.NewPrice(epsilon, delta)
-	if swap == 1 { // no cell can swap, so a period's absence changes no more than the person's
-		price.Across = price.Inside
-	}
-	return price, err
-}
-
 // allotment is what a new metric may take of its budget.
 type allotment struct {
 	zcdp  bool
 	room  budget.Cost // the whole of a period's budget, or with no period the lifetime's
 	part  budget.Cost // the most that any of loads may cost
 	loads []load
+
+	perScope bool // part is for a scope alone, whatever other periods it charges
 }
 
 func (m *Metric) allotment(limit budget.Limit) allotment {
@@ -118,6 +128,7 @@ func (m *Metric) allotment(limit budget.Limit) allotment {
 		// One above the whole budget's is priced as that, for the ledger to refuse.
 		fraction := m.Definition.Epsilon / m.Dataset.Budget.Epsilon
 		wholes := math.Floor(fraction)
+		a.perScope = true
 		a.part = a.room.Times(int64(wholes)).Plus(a.room.Part(fraction - wholes))
 		return a
 	}
@@ -128,12 +139,15 @@ func (m *Metric) allotment(limit budget.Limit) allotment {
 	return a
 }
 
-// offer returns the most that a scope can spend within an allotment, at a given swap.
-func (m *Metric) offer(params mechanism.Params, a allotment, swap float64) (Terms, *config.Error) {
+// offer returns the most that a scope can spend within an allotment, at a given exposure.
+func (m *Metric) offer(params mechanism.Params, a allotment, e exposure) (Terms, *config.Error) {
 	def := m.Definition
 	fits := func(epsilon, rho, delta float64) bool {
-		price, err := priceOf(epsilon, rho, delta, swap)
-		return err == nil && dearest(a.loads, price).Within(a.part)
+		price, err := e.price(epsilon, rho, delta)
+		if a.perScope {
+			price.origins = nil
+		}
+		return err == nil && m.dearest(a.loads, price).Within(a.part)
 	}
 	var t Terms
 	isTyped := def.Epsilon > 0 && !a.zcdp

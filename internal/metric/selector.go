@@ -1,6 +1,7 @@
 package metric
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -9,6 +10,7 @@ import (
 	"github.com/noisefloor-dp/noisefloor/internal/config"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest/decode"
 	"github.com/noisefloor-dp/noisefloor/internal/metric/formula"
+	"github.com/noisefloor-dp/noisefloor/mechanism"
 )
 
 // Selector is what a metric takes from an event. It can name only fields whose
@@ -31,11 +33,16 @@ type Label struct {
 	formula.Label
 }
 
-// Value is the number that a measure reads: a field, or a derived name.
+// Value is what a measure reads of an event.
 type Value struct {
-	Name    string
+	Name    string // of its field or derived name, or else the measure's own
 	Measure int
-	Number  func(*formula.Event) float64
+	Where   func(*formula.Event) bool // nil takes every event
+
+	// A measure has at most one of these.
+	Number func(*formula.Event) float64
+	Steps  []func(*formula.Event) bool // of a funnel
+	Origin func(*formula.Event) bool   // of a retention: whether one can return from the event
 }
 
 // The most bytes of text that a formula searches, joins or compares.
@@ -47,7 +54,7 @@ const (
 
 // NewFilter compiles the row filter of an export or an archive, which may read what a metric may.
 func NewFilter(where string, dataset *config.Dataset) (*Selector, *config.Error) {
-	s, err := newSelector(config.Metric{Where: where}, dataset, maxFilterText)
+	s, err := newSelector(config.Metric{Where: where}, nil, dataset, maxFilterText)
 	return &s, err
 }
 
@@ -72,7 +79,7 @@ func CheckFilters(c *config.Config) error {
 }
 
 // newSelector compiles a definition's formulas, and its Work is theirs alone.
-func newSelector(def config.Metric, dataset *config.Dataset, maxText int) (Selector, *config.Error) {
+func newSelector(def config.Metric, measures []Measure, dataset *config.Dataset, maxText int) (Selector, *config.Error) {
 	var s Selector
 	if len(def.Derive) > formula.MaxDerived {
 		return s, config.Errorf("derive", "there can be at most %d", formula.MaxDerived)
@@ -108,15 +115,13 @@ func newSelector(def config.Metric, dataset *config.Dataset, maxText int) (Selec
 		}
 		s.Labels = append(s.Labels, Label{name, field, label})
 	}
-	for i, measure := range def.Measures {
-		if measure.Field == "" {
-			continue
-		}
-		number, err := c.Number(measure.Field)
+	for i, measure := range measures {
+		value, err := compileValue(c, measure)
 		if err != nil {
-			return s, config.Errorf(fmt.Sprintf("measures[%d].field", i), "%v", err)
+			return s, err
 		}
-		s.Values = append(s.Values, Value{measure.Field, i, number})
+		value.Measure = i
+		s.Values = append(s.Values, value)
 	}
 
 	s.Fields = c.Fields()
@@ -128,6 +133,39 @@ func newSelector(def config.Metric, dataset *config.Dataset, maxText int) (Selec
 	}
 	err := s.declare(def.Groups)
 	return s, err
+}
+
+func compileValue(c *formula.Compiler, measure Measure) (v Value, mistake *config.Error) {
+	// filter returns nil for a formula that is left out.
+	filter := func(setting, source string) func(*formula.Event) bool {
+		if mistake != nil || strings.TrimSpace(source) == "" {
+			return nil
+		}
+		holds, err := c.Filter(source)
+		if err != nil {
+			mistake = measure.mistake(setting, err)
+		}
+		return holds
+	}
+	v.Name = cmp.Or(measure.Field, measure.Name)
+	v.Where = filter("where", measure.Where)
+	for i, step := range measure.Steps {
+		v.Steps = append(v.Steps, filter(fmt.Sprintf("steps[%d].where", i), step.Where))
+	}
+	if measure.Is(mechanism.Retention) {
+		if v.Origin = filter("from", measure.From); v.Origin == nil {
+			v.Origin = func(*formula.Event) bool { return true }
+		}
+	}
+	if mistake != nil || measure.Field == "" {
+		return v, mistake
+	}
+	number, err := c.Number(measure.Field)
+	if err != nil {
+		return v, measure.mistake("field", err)
+	}
+	v.Number = number
+	return v, nil
 }
 
 // usable applies the field classes. It returns the field's declared type.

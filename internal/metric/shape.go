@@ -19,6 +19,8 @@ func (m *Metric) shape(measures []mechanism.Measure, terms *Terms) (mechanism.Pa
 		Measures: measures,
 		Law:      mechanism.Law(def.Noise),
 		Steps:    m.Steps,
+		Slides:   m.Slides,
+		Wait:     def.Totals,
 	}
 	if m.Scopes != m.Windows {
 		params.Windows = mostSteps(m.Windows, m.Scopes)
@@ -62,7 +64,17 @@ func (m *Metric) defaultCells(measures []mechanism.Measure, inScope int) int {
 	for _, measure := range measures {
 		width += measure.MostAccumulators()
 	}
-	cells := max(int(mostBytes/m.cellBytes(width)), fewest)
+	each := m.cellBytes(width) + m.markBytes()
+	room := int64(mostBytes)
+	if m.Slides > 0 { // every step has its own entries, so it is given more
+		each += int64(m.Slides) * (slidingEntryWords + width) * bytesPerWord * recordGrowth
+		each += int64(m.Slides-1) * m.markBytes()
+		room *= 2
+	}
+	cells := max(int(room/each), fewest)
+	if m.Slides > 0 {
+		cells = min(cells, window.MaxSlidingEntries/m.Slides)
+	}
 	return min(cells, cmp.Or(inScope, cells), cmp.Or(m.Dataset.MaxCells, cells), window.MaxCells)
 }
 

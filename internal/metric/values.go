@@ -11,7 +11,7 @@ import (
 // nothing. A measure that shares another's accumulators reads that one's value.
 func (m *Metric) ValueOf(measure int) int {
 	family := func(measure int) mechanism.Kind {
-		kind := mechanism.Kind(m.Definition.Measures[measure].Kind)
+		kind := mechanism.Kind(m.Measures[measure].Kind)
 		if kind == mechanism.Variance {
 			return mechanism.Mean
 		}
@@ -22,7 +22,9 @@ func (m *Metric) ValueOf(measure int) int {
 		return own
 	}
 	return slices.IndexFunc(m.Values, func(v Value) bool {
-		return v.Name == m.Definition.Measures[measure].Field && family(v.Measure) == family(measure)
+		other := m.Measures[v.Measure]
+		isAlike := other.Field == m.Measures[measure].Field && other.Where == m.Measures[measure].Where
+		return isAlike && family(v.Measure) == family(measure)
 	})
 }
 

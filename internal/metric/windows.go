@@ -17,6 +17,9 @@ func (m *Metric) layOut() *config.Error {
 	m.Windows = window.Grid{Size: size, Zone: m.Dataset.Time.Zone.Location}
 	periods, periodic := m.Dataset.Periods()
 	tiles := size.Tiles(periods.Size)
+	if m.Definition.Totals && len(m.Definition.GroupBy) == 0 {
+		return config.Errorf("totals", "needs group_by; with none, each row is a total already")
+	}
 
 	switch per := m.Definition.Per; {
 	case per != "" && per != "period" && per != "window":
@@ -27,6 +30,9 @@ func (m *Metric) layOut() *config.Error {
 		return config.Errorf("per", "windows of %v do not tile the period of %v; write per: window, or choose a window that divides it", size, periods.Size)
 	case periodic && periods.Count(m.Windows.At(0)) > maxPeriods:
 		return config.Errorf("window", "it would charge more than %d periods of %v; choose a shorter one", maxPeriods, periods.Size)
+	}
+	if m.Definition.Every != "" {
+		return m.layOutSteps(size)
 	}
 	m.Scopes = m.Windows
 	m.PerPeriod = tiles && m.Definition.Per != "window"
@@ -41,6 +47,35 @@ func (m *Metric) layOut() *config.Error {
 	}
 	m.Steps = mostSteps(m.Windows, periods)
 	return nil
+}
+
+// layOutSteps makes each step of a sliding window a window and a scope.
+func (m *Metric) layOutSteps(size window.Size) *config.Error {
+	step, err := window.ParseSize(m.Definition.Every)
+	if err != nil {
+		return config.Errorf("every", "%v", err)
+	}
+	slides := size.Holds(step)
+	switch {
+	case slides < 2:
+		return config.Errorf("every", "the window of %v must be two or more whole steps of %v, as in window: 30d with every: 1d", size, step)
+	case slides > window.MaxSlides:
+		return config.Errorf("every", "a window can hold at most %d steps, and this has %d; choose longer ones", window.MaxSlides, slides)
+	case m.Definition.Per == "period":
+		return config.Errorf("per", "each sliding window has an allowance of its own; write per: window, or leave it out")
+	case m.Definition.Cumulative:
+		return config.Errorf("every", "a running total cannot slide; leave out every or cumulative")
+	}
+	m.Slides = int(slides)
+	m.Windows.Size = step
+	m.Scopes = m.Windows
+	return nil
+}
+
+// WindowSize returns the length of the metric's rows.
+func (m *Metric) WindowSize() window.Size {
+	size, _ := window.ParseSize(m.Definition.Window) // it has compiled
+	return size
 }
 
 // mostSteps returns how many windows a period can hold, in a leap year and with

@@ -20,6 +20,12 @@ const (
 	measureWork = 50
 	// Surveying and scaling one measure of a cell that the event has opened, where events wait.
 	settleWork = 300
+	// Merging, surveying and scaling one measure of a step, for one of the sliding windows that hold it.
+	slideWork = 60
+	// Placing one step of a funnel among a person's marks, and following it when the window closes.
+	markWork = 600
+	// Remembering a cell for a retention, and looking for it in a later window.
+	originWork = 300
 	// Clearing and adding one of an increment's integers.
 	accumulatorWork = 2
 	// Passing one of the person's cells, in the search for this one.
@@ -49,23 +55,44 @@ func (m *Metric) countingWork() time.Duration {
 		lookupBytes += keyBytes
 	}
 
+	work := float64(eventWork)
+	work += keyByteWork * float64(keyBytes)
+	work += lookupByteWork * float64(lookupBytes)
+	for _, part := range m.parts() {
+		work += part.boundingWork()
+	}
+	return time.Duration(work)
+}
+
+// boundingWork returns the part of that which is for one plan, in nanoseconds.
+func (m *Metric) boundingWork() float64 {
+	measures := float64(len(m.Measures))
+	width := float64(m.Plan.Width())
+
 	// Many measures spread a person's cells over more memory, and a running total searches twice.
-	cells := float64(m.MaxCells) * min(1+float64(len(m.Definition.Measures))/4, 4)
+	cells := float64(m.MaxCells) * min(1+measures/4, 4)
 	if m.Steps > 0 {
 		cells *= 2
 	}
 	if m.Steps > 0 && m.Plan.Waits() { // each step that waits is an entry too
 		cells += 2 * min(cells*float64(m.Steps), window.MaxWaiting)
 	}
-
-	work := float64(eventWork)
-	work += measureWork * float64(len(m.Definition.Measures))
-	work += accumulatorWork * float64(m.Plan.Width())
-	work += cellWork * cells
-	if m.Plan.Waits() {
-		work += settleWork*float64(len(m.Definition.Measures)) + 4*accumulatorWork*float64(m.Plan.Width())
+	if m.Slides > 0 { // and so is each of a block's, whose groups are counted as well
+		cells *= 2 * float64(m.Slides)
 	}
-	work += keyByteWork * float64(keyBytes)
-	work += lookupByteWork * float64(lookupBytes)
-	return time.Duration(work)
+	if m.furthest() > 0 { // the origins are searched too
+		cells += float64(m.MaxCells * (1 + 2*len(m.Retentions())))
+	}
+
+	work := measureWork*measures + accumulatorWork*width + cellWork*cells
+	if m.Plan.Waits() {
+		work += settleWork*measures + 4*accumulatorWork*width
+	}
+	var marks float64
+	for _, measure := range m.Measures {
+		marks += float64(len(measure.Steps))
+	}
+	work += markWork*marks + originWork*float64(len(m.Retentions()))
+	work += float64(m.Slides) * (slideWork*(measures+marks) + 4*accumulatorWork*width)
+	return work
 }

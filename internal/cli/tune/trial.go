@@ -31,9 +31,9 @@ func (s *Study) trialWords() ([]string, error) {
 	}
 
 	var shown float64
-	outcomes := make([]outcome, len(m.Definition.Measures))
+	outcomes := make([]outcome, len(m.Measures))
 	for _, r := range releases {
-		start := r.Start.Unix()
+		start := m.Windows.At(r.End.Unix() - 1).Start
 		if m.Steps > 0 {
 			start = r.Since.Unix()
 		}
@@ -52,7 +52,7 @@ func (s *Study) trialWords() ([]string, error) {
 	words := []string{fmt.Sprintf("In a trial with noise, %.0f of the sample's %d cells showed (%s).", shown, len(s.cells), percent(shown, float64(len(s.cells))))}
 	for i, o := range outcomes {
 		if line := s.outcomeWords(i, o, releases); line != "" {
-			words = append(words, m.Definition.Measures[i].Name+": "+line)
+			words = append(words, m.Measures[i].Name+": "+line)
 		}
 	}
 	return words, nil
@@ -60,8 +60,8 @@ func (s *Study) trialWords() ([]string, error) {
 
 // placeOf returns the place of a measure's first number among a release's, or -1.
 func (s *Study) placeOf(measure int, outputs []sink.Measure) int {
-	name := s.metric.Definition.Measures[measure].Name
-	return slices.IndexFunc(outputs, func(out sink.Measure) bool { return out.Name == name || strings.HasPrefix(out.Name, name+"[") })
+	name := s.metric.Measures[measure].Outputs()[0].Name
+	return slices.IndexFunc(outputs, func(out sink.Measure) bool { return out.Name == name })
 }
 
 func (s *Study) compare(o *outcome, measure int, outputs []sink.Measure, released sink.Cell, c *cell) {
@@ -80,12 +80,16 @@ func (s *Study) compare(o *outcome, measure int, outputs []sink.Measure, release
 	var truth float64
 	value := s.metric.ValueOf(measure)
 	for _, v := range c.visits {
-		switch mechanism.Kind(s.metric.Definition.Measures[measure].Kind) {
-		case mechanism.People:
+		switch m := s.metric.Measures[measure]; {
+		case s.metric.Slides > 0: // the study's cells are its steps
+			return
+		case m.Is(mechanism.People) && value >= 0:
+			truth += min(v.totals[value], 1)
+		case m.Is(mechanism.People):
 			truth++
-		case mechanism.Count:
-			truth += v.events
-		case mechanism.Sum:
+		case m.Is(mechanism.Count):
+			truth += v.eventsOf(value)
+		case m.Is(mechanism.Sum):
 			truth += v.totals[value]
 		default:
 			return

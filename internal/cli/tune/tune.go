@@ -50,7 +50,15 @@ type cell struct {
 type visit struct {
 	admitted bool // the cell is within the person's max_cells
 	events   float64
-	totals   []float64 // for each of the metric's Values that a sum reads
+	totals   []float64 // for each of the metric's Values that a sum reads, and the events that a count's filter takes
+}
+
+// eventsOf returns the events that pass the filter of a count. value is -1 if it has none.
+func (v *visit) eventsOf(value int) float64 {
+	if value < 0 {
+		return v.events
+	}
+	return v.totals[value]
 }
 
 type hour struct{ events, lost int }
@@ -78,11 +86,16 @@ func (s *Study) Add(b *ingest.Batch, selection *ingest.Selection) {
 	}
 	width := len(m.Values)
 	for i, row := range selection.Rows {
+		if string(b.Key(row)) == metric.TotalKey { // it is in no group that is listed
+			continue
+		}
 		v := s.visitOf(b, row)
 		v.events++
 		for j, units := range selection.Values[i*width : (i+1)*width] {
-			switch kind := mechanism.Kind(m.Definition.Measures[m.Values[j].Measure].Kind); {
-			case units == window.NoValue:
+			switch kind := mechanism.Kind(m.Measures[m.Values[j].Measure].Kind); {
+			case units == window.NoValue, units == window.Skipped:
+			case kind == mechanism.People, kind == mechanism.Count:
+				v.totals[j]++
 			case kind == mechanism.Sum:
 				v.totals[j] += m.Number(j, units)
 			case kind == mechanism.Mean, kind == mechanism.Variance:

@@ -25,7 +25,7 @@ func (s *Study) Words() ([]string, error) {
 		return nil, err
 	}
 	words = append(words, s.cellWords()...)
-	for i, measure := range s.metric.Definition.Measures {
+	for i, measure := range s.metric.Measures {
 		if lines := s.typedWords(i); lines != nil {
 			words = append(words, measure.Name+": "+strings.Join(lines, " "))
 		}
@@ -83,8 +83,11 @@ func (s *Study) hourWords() []string {
 
 // typedWords says what each of a measure's typed bounds would do.
 func (s *Study) typedWords(measure int) (words []string) {
-	m := s.metric.Definition.Measures[measure]
+	m := s.metric.Measures[measure]
 	value := s.metric.ValueOf(measure)
+	if s.metric.Slides > 0 || m.Where != "" { // the study's visits are not what these bounds apply to
+		return nil
+	}
 	switch kind := mechanism.Kind(m.Kind); {
 	case m.MinTotal != nil || m.MaxTotal != nil:
 		var totals []float64

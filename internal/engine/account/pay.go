@@ -56,8 +56,8 @@ func (bills Bills) sums() (lifetime budget.Cost, periods map[int64]budget.Cost) 
 	periods = map[int64]budget.Cost{}
 	for _, c := range bills.charges() {
 		lifetime = lifetime.Plus(c.Lifetime)
-		for _, start := range c.Periods {
-			periods[start] = periods[start].Plus(c.Period)
+		for start, cost := range c.ByPeriod() {
+			periods[start] = periods[start].Plus(cost)
 		}
 	}
 	return lifetime, periods
@@ -109,7 +109,7 @@ func (a *Account) spend(b *store.Batch, bills Bills, by string, isRunningMetric 
 	}
 
 	for _, c := range charges {
-		for _, start := range c.Periods {
+		for start := range c.ByPeriod() {
 			a.changedPeriods[start] = true
 		}
 	}
@@ -188,7 +188,7 @@ func (a *Account) WarningAfter(bills Bills) string {
 	worst := a.ledger.Warning(0)
 	var where int64
 	for _, c := range bills.charges() {
-		for _, start := range c.Periods {
+		for start := range c.ByPeriod() {
 			if w := a.ledger.Warning(start); w.Past > worst.Past {
 				worst = w
 				where = start

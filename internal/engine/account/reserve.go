@@ -26,8 +26,9 @@ func (a *Account) Reserve(s catalog.Succession) error {
 		return err
 	}
 	// This asks the breaker and the lifetime budget; the reservation asks the periods.
-	first := next.Charge(next.Metric().Scopes.At(next.From))
+	first := next.Charge(next.Metric().Scopes.At(next.Open().Start))
 	first.Period = budget.Cost{}
+	first.Origins = nil
 	if err := a.ledger.Check(first); err != nil {
 		return a.explain(err)
 	}
@@ -38,13 +39,16 @@ func (a *Account) Reserve(s catalog.Succession) error {
 	return a.explain(a.ledger.Reserve(changes))
 }
 
-// reservation covers the periods from the version's first open window, but none
+// reservation covers the periods that the version's open windows read, but none
 // before it began to read, up to its end.
 func (a *Account) reservation(v *catalog.Version) budget.Reservation {
 	if v.Ended() || v.PeriodCost == (budget.Cost{}) {
 		return budget.Reservation{}
 	}
 	from := v.Open().Start
+	if v.Runs() {
+		from = max(v.From, v.Metric().ReadsFrom(v.Closed))
+	}
 	if v.Suspended() { // it keeps its place
 		from = v.Closed
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/noisefloor-dp/noisefloor/budget"
 	"github.com/noisefloor-dp/noisefloor/internal/config"
 	"github.com/noisefloor-dp/noisefloor/internal/engine/catalog"
+	"github.com/noisefloor-dp/noisefloor/window"
 )
 
 // An analyst pays at least 1/budgetParts of the budget for each metric or query.
@@ -109,6 +110,9 @@ func (a *Account) checkShare(next *catalog.Version, replaced []*catalog.Version)
 	}
 	first := periods.At(next.From)
 	starts := []int64{first.Start, first.End, max(a.BasicUntil(), first.Start)}
+	for period := range periods.Over(window.Span{Start: next.From, End: next.Closed}) { // that a backfill looks back to
+		starts = append(starts, period.End)
+	}
 	for _, r := range a.ledger.Account().Reservations {
 		starts = append(starts, max(r.From, first.Start))
 	}
@@ -137,10 +141,11 @@ func (a *Account) checkOwnPart(v *catalog.Version, charge budget.Charge) error {
 	}
 	// A charge can go past the reservation, as when a metric pays again after it was
 	// suspended. If that part does not fit, an analyst must not open the breaker for everyone.
-	for _, start := range charge.Periods {
+	_, periods := Bills{{Charges: []budget.Charge{charge}}}.sums()
+	for start, cost := range periods {
 		spent := a.ledger.Period(start)[v.Holder()]
 		reserved := a.ledger.Kept(start, a.reservation(v))
-		unreserved := spent.Plus(a.ledger.InPeriod(start, charge.Period)).Minus(spent.Max(reserved))
+		unreserved := spent.Plus(a.ledger.InPeriod(start, cost)).Minus(spent.Max(reserved))
 		if unreserved == (budget.Cost{}) {
 			continue
 		}

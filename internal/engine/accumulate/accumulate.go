@@ -23,6 +23,9 @@ type Windows struct {
 	windows map[int64]*openWindow // by start
 	periods map[int64]*period     // of a running total, by start
 	last    *openWindow           // likely the next increment's too; may be nil
+
+	total  *Windows // of the metric's total, if it has one
+	prefix string   // of the names of its stored tables
 }
 
 // openWindow has an aggregate of its own, or else is a step of a running total's period.
@@ -46,11 +49,21 @@ type period struct {
 
 // New returns a metric's windows, all empty.
 func New(m *metric.Metric, noise mechanism.Noise) *Windows {
-	return &Windows{metric: m, noise: noise, windows: map[int64]*openWindow{}, periods: map[int64]*period{}}
+	a := &Windows{metric: m, noise: noise, windows: map[int64]*openWindow{}, periods: map[int64]*period{}}
+	if m.Total != nil {
+		a.total = New(m.Total, noise)
+		a.total.prefix = totalPrefix
+	}
+	return a
 }
 
 // Add adds an increment to a group's cell in a window.
 func (a *Windows) Add(span window.Span, group []byte, increment []int64) {
+	if a.total != nil && string(group) == metric.TotalKey {
+		a.total.Add(span, nil, increment)
+		return
+	}
+	increment = increment[:a.metric.Plan.Width()]
 	w := a.last
 	if w == nil || w.Start != span.Start {
 		w = a.window(span)
@@ -136,13 +149,21 @@ func (a *Windows) Scopes() iter.Seq[window.Span] {
 				return
 			}
 		}
+		if a.total != nil {
+			a.total.Scopes()(yield)
+		}
 	}
 }
 
 // EndScope destroys what is left of a scope, unreleased, and deletes its stored parts.
 func (a *Windows) EndScope(scope window.Span, places journal.Places) {
+	if a.total != nil {
+		a.total.EndScope(scope, places)
+	}
 	if a.metric.Scopes == a.metric.Windows { // then there is no need to look through them all
-		a.forget(a.windows[scope.Start], places)
+		if w := a.windows[scope.Start]; w != nil && w.scope == scope {
+			a.forget(w, places)
+		}
 	} else {
 		for _, w := range a.windows {
 			if w.scope == scope {
@@ -150,17 +171,14 @@ func (a *Windows) EndScope(scope window.Span, places journal.Places) {
 			}
 		}
 	}
-	if p := a.periods[scope.Start]; p != nil {
-		p.journal.Erase(places(scope, totalsTable))
+	if p := a.periods[scope.Start]; p != nil && p.Span == scope {
+		p.journal.Erase(places(scope, a.prefix+totalsTable))
 		delete(a.periods, scope.Start)
 	}
 }
 
 func (a *Windows) forget(w *openWindow, places journal.Places) {
-	if w == nil {
-		return
-	}
-	w.journal.Erase(places(w.scope, windowTable(w.Start)))
+	w.journal.Erase(places(w.scope, a.prefix+windowTable(w.Start)))
 	delete(a.windows, w.Start)
 	a.last = nil
 }
@@ -179,6 +197,9 @@ func (a *Windows) Bytes() int64 {
 		if w.aggregate != nil {
 			total += w.aggregate.Bytes()
 		}
+	}
+	if a.total != nil {
+		total += a.total.Bytes()
 	}
 	return total
 }

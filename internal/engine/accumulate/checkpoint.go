@@ -1,6 +1,8 @@
 package accumulate
 
 import (
+	"strings"
+
 	"github.com/noisefloor-dp/noisefloor/internal/base/wire"
 	"github.com/noisefloor-dp/noisefloor/internal/engine/journal"
 	"github.com/noisefloor-dp/noisefloor/internal/store"
@@ -10,24 +12,33 @@ import (
 // A scope's tables are its running totals, or else one for each window.
 const totalsTable = "totals"
 
+// totalPrefix starts the names of those of the row for all groups.
+const totalPrefix = "total-"
+
 func windowTable(start int64) string { return store.TimeKey(start) }
 
 // Checkpoint stores what has changed. A new cell takes its noise first, so no
 // stored accumulator holds a true total. That is slow.
 func (a *Windows) Checkpoint(places journal.Places) {
 	for _, p := range a.periods {
-		p.journal.Write(places(p.Span, totalsTable), p.totals.Checkpoint)
+		p.journal.Write(places(p.Span, a.prefix+totalsTable), p.totals.Checkpoint)
 	}
 	for _, w := range a.windows {
 		if w.aggregate != nil {
-			w.journal.Write(places(w.scope, windowTable(w.Start)), w.aggregate.Checkpoint)
+			w.journal.Write(places(w.scope, a.prefix+windowTable(w.Start)), w.aggregate.Checkpoint)
 		}
+	}
+	if a.total != nil {
+		a.total.Checkpoint(places)
 	}
 }
 
 // Restore reads back one part. Its cells keep the noise that they have. After an
 // error the windows must not be used.
 func (a *Windows) Restore(scope window.Span, table string, number uint64, part []byte) error {
+	if name, ofTotal := strings.CutPrefix(table, totalPrefix); ofTotal && a.total != nil {
+		return a.total.Restore(scope, name, number, part)
+	}
 	if a.metric.Steps > 0 {
 		p := a.period(scope)
 		if table != totalsTable || p.journal.Restored(number) != nil {

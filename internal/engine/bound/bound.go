@@ -4,12 +4,16 @@
 // Where the metric's plan waits, nothing comes out as events go in. They wait in
 // the table until [Table.Settle] bounds their window.
 //
+// A sliding window and a retention read earlier events too, from tables that are kept
+// for that (kept.go). A metric's total has a whole table of its own (total.go).
+//
 // It knows nothing of noise or of the ledger. All that it holds is exact, so it is
 // secret, and is destroyed when its scope ends.
 package bound
 
 import (
 	"iter"
+	"math"
 
 	"github.com/noisefloor-dp/noisefloor/internal/engine/journal"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest"
@@ -29,6 +33,13 @@ type Table struct {
 	scopes   map[int64]*scope // by start
 	steps    map[int64]*step  // of a running total, by start
 	skipped  map[int64]bool   // windows, by start
+
+	kept        map[int64]*kept // by start
+	placed      map[int64]place // of a metric that looks back, by the window's start; they are slow to work out
+	originsOnly int64           // earlier events are only remembered, for a retention to look back to
+
+	total  *Table
+	prefix string // of the names of its stored tables
 
 	// Events come mostly in order, so the last one's window is likely the next one's too.
 	last      place
@@ -55,19 +66,32 @@ type people interface {
 // place is where an event's time puts it.
 type place struct {
 	window.Span
-	scope *scope // nil if the window takes no events
-	step  *step  // of a running total
+	takes window.Span // the time that it is for: its window, unless a query's range cuts that
+	scope *scope      // nil if the window's own allowances take no events
+	step  *step       // of a running total
+
+	kept   *kept // if the metric looks back
+	number int64 // of a sliding window's step
 }
 
 // New returns an empty table, from which nobody can be erased.
 func New(m *metric.Metric) *Table {
-	return &Table{
-		metric:    m,
-		scopes:    map[int64]*scope{},
-		steps:     map[int64]*step{},
-		skipped:   map[int64]bool{},
-		increment: make([]int64, m.Plan.Width()),
+	t := &Table{
+		metric:      m,
+		scopes:      map[int64]*scope{},
+		steps:       map[int64]*step{},
+		skipped:     map[int64]bool{},
+		kept:        map[int64]*kept{},
+		placed:      map[int64]place{},
+		originsOnly: math.MinInt64,
+		increment:   make([]int64, m.Width()),
 	}
+	if m.Total != nil {
+		t.total = New(m.Total)
+		t.total.prefix = totalPrefix
+		t.total.increment = make([]int64, m.Width())
+	}
+	return t
 }
 
 // NewErasable returns an empty table that keeps what [Table.Erase] needs.
@@ -79,32 +103,42 @@ func NewErasable(m *metric.Metric) *Table {
 
 // Skip makes a window's events use no allowance and add nothing. It is for a
 // window that has been released before.
-func (t *Table) Skip(w window.Span) { t.skipped[w.Start] = true }
+func (t *Table) Skip(w window.Span) {
+	for part := range t.parts() {
+		part.skipped[w.Start] = true
+	}
+}
 
 // Add bounds the selected events that are dated within open, and gives their
 // increments to out. It returns how many were not within it.
 func (t *Table) Add(b *ingest.Batch, s *ingest.Selection, open window.Span, out Receiver) (outside int64) {
-	width := len(t.metric.Values)
+	if t.total != nil {
+		t.total.Add(b, s, open, out)
+	}
+	width := len(s.Metric.Values)
+	waits := t.metric.Plan.Waits()
 	for i, row := range s.Rows {
 		event := &b.Events[row.Event]
 		if !open.Contains(event.Time) {
 			outside++
 			continue
 		}
-		if !t.last.Contains(event.Time) {
+		if !t.last.takes.Contains(event.Time) {
 			t.last = t.placeAt(event.Time)
 		}
 		at := &t.last
-		if at.scope == nil {
-			continue
-		}
 		if i%lookAhead == 0 {
 			t.prefetch(b, s.Rows[i:min(i+lookAhead, len(s.Rows))])
 		}
 
 		values := s.Values[i*width : (i+1)*width]
-		if waiting := at.scope.waiting; waiting != nil {
-			waiting.Add(event.Person, b.Group(row), at.Start, values)
+		if waits {
+			if group, counts := t.groupOf(b, row); counts {
+				at.addWaiting(event.Person, group, values)
+			}
+			continue
+		}
+		if at.scope == nil {
 			continue
 		}
 		if at.step != nil {
@@ -127,12 +161,20 @@ func (t *Table) prefetch(b *ingest.Batch, rows []ingest.Row) {
 	for _, row := range rows {
 		t.ahead = append(t.ahead, b.Events[row.Event].Person)
 	}
-	t.last.scope.Prefetch(t.ahead)
+	if t.last.scope != nil {
+		t.last.scope.Prefetch(t.ahead)
+	}
+	if t.last.kept != nil {
+		t.last.kept.Prefetch(t.ahead)
+	}
 }
 
 func (t *Table) placeAt(time int64) place {
-	at := place{Span: t.metric.Windows.At(time)}
+	w := t.metric.Windows.At(time)
+	at := place{Span: w, takes: w}
 	switch {
+	case t.metric.LooksBack():
+		return t.placeLookingBack(at.Span, time)
 	case t.skipped[at.Start]:
 	case t.metric.Steps > 0 && t.metric.StepOf(at.Span) >= t.metric.Steps:
 		// A step past the last comes only if the clocks go back by over an hour, as Antarctica/Troll's do.
@@ -160,25 +202,28 @@ func (t *Table) scopeAt(time int64) *scope {
 
 func (t *Table) newScope(span window.Span) *scope {
 	s := &scope{Span: span}
-	var err error
-	if plan := t.metric.Plan; plan.Waits() {
-		s.waiting, err = window.NewWaiting(plan.Layout())
+	plan := t.metric.Plan
+	if plan.Waits() {
+		s.waiting = newWaiting(plan.Layout())
+		s.waiting.LookBack(t.originOf)
 		s.people = s.waiting
-	} else {
-		s.allowances, err = window.NewAllowances(plan.Bounds())
-		s.people = s.allowances
+		return s
 	}
+	allowances, err := window.NewAllowances(plan.Bounds())
 	if err != nil {
 		panic(err) // a plan's bounds are valid
 	}
+	s.allowances = allowances
+	s.people = allowances
 	return s
 }
 
-// Scopes yields the scopes that have allowances. One may be ended meanwhile.
+// Scopes yields the scopes that have allowances, and the life of each table that is
+// kept for later ones. Some come more than once. One may be ended meanwhile.
 func (t *Table) Scopes() iter.Seq[window.Span] {
 	return func(yield func(window.Span) bool) {
-		for _, s := range t.scopes {
-			if !yield(s.Span) {
+		for s := range t.Stored() {
+			if !yield(s.Scope) {
 				return
 			}
 		}
@@ -194,10 +239,22 @@ func (t *Table) CloseWindow(start int64, places journal.Places) {
 	}
 }
 
-// EndScope destroys a scope's allowances, and deletes their stored parts.
-func (t *Table) EndScope(start int64, places journal.Places) {
-	s := t.scopes[start]
-	if s == nil {
+// EndScope destroys all that is held for one of [Table.Scopes], and deletes its stored parts.
+func (t *Table) EndScope(span window.Span, places journal.Places) {
+	for part := range t.parts() {
+		part.endScope(span, places)
+	}
+}
+
+func (t *Table) endScope(span window.Span, places journal.Places) {
+	t.last = place{}
+	if k := t.kept[span.Start]; k != nil && k.Life == span {
+		k.journal.Erase(places(span, t.prefix+keptTable))
+		delete(t.kept, span.Start)
+		clear(t.placed)
+	}
+	s := t.scopes[span.Start]
+	if s == nil || s.Span != span {
 		return
 	}
 	for _, step := range t.steps {
@@ -205,22 +262,27 @@ func (t *Table) EndScope(start int64, places journal.Places) {
 			t.CloseWindow(step.Start, places)
 		}
 	}
-	s.journal.Erase(places(s.Span, allowancesTable))
-	delete(t.scopes, start)
-	t.last = place{}
+	s.journal.Erase(places(s.Span, t.prefix+AllowancesTable))
+	delete(t.scopes, span.Start)
 }
 
 // Bytes returns roughly the memory that the table holds.
 func (t *Table) Bytes() int64 {
 	const overhead = 400 // of a scope or a step with nothing in it
-	total := overhead * int64(len(t.scopes)+len(t.steps))
+	total := overhead * int64(len(t.scopes)+len(t.steps)+len(t.kept))
 	for _, s := range t.scopes {
 		total += s.Bytes()
+	}
+	for _, k := range t.kept {
+		total += k.Bytes()
 	}
 	for _, s := range t.steps {
 		if s.additions != nil {
 			total += s.additions.Bytes()
 		}
+	}
+	if t.total != nil {
+		total += t.total.Bytes()
 	}
 	return total
 }

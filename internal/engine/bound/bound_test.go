@@ -100,8 +100,8 @@ func TestRestoringRefusesAGap(t *testing.T) {
 	part := stored[stored.Names()[0]]
 
 	r := newRig(byPage)
-	Check(t, r.RestoreAllowances(Between("0h", "24h"), 0, part))
-	Equal(t, "damaged", errors.Is(r.RestoreAllowances(Between("0h", "24h"), 2, part), wire.ErrDamaged), true)
+	Check(t, r.Restore(Between("0h", "24h"), bound.AllowancesTable, 0, part))
+	Equal(t, "damaged", errors.Is(r.Restore(Between("0h", "24h"), bound.AllowancesTable, 2, part), wire.ErrDamaged), true)
 }
 
 func TestEndingAScopeLeavesNothingOfIt(t *testing.T) {
@@ -111,11 +111,11 @@ func TestEndingAScopeLeavesNothingOfIt(t *testing.T) {
 		r.add(ann("33h", "/a", 1), ann("9h", "/a", 1))
 		r.Checkpoint(stored.Places)
 
-		r.EndScope(Day.Unix(), stored.Places)
+		r.EndScope(Between("0h", "24h"), stored.Places)
 		Equal(t, "the scopes", slices.Collect(r.Scopes()), []window.Span{Between("24h", "48h")})
 		Contains(t, stored.Names(), fmt.Sprint(At("48h").Unix(), "/allowances/"))
 
-		r.EndScope(At("24h").Unix(), stored.Places)
+		r.EndScope(Between("24h", "48h"), stored.Places)
 		Empty(t, "the stored parts", stored.Names())
 		Equal(t, "the memory held", r.Bytes(), 0)
 		Equal(t, "a new table's first event", r.add(ann("9h", "/a", 1)), cells{"09:00 /a": {1, 1}})

@@ -1,21 +1,55 @@
 package bound
 
 import (
+	"iter"
+	"strings"
+
 	"github.com/noisefloor-dp/noisefloor/internal/base/wire"
 	"github.com/noisefloor-dp/noisefloor/internal/engine/journal"
+	"github.com/noisefloor-dp/noisefloor/internal/metric"
 	"github.com/noisefloor-dp/noisefloor/internal/store"
 	"github.com/noisefloor-dp/noisefloor/window"
 )
 
-// A scope's tables are its allowances and, for a running total, one for each step.
-const allowancesTable = "allowances"
+// The names of a scope's tables. A running total also has one for each step.
+const (
+	AllowancesTable = "allowances" // which is all that most metrics have
+	keptTable       = "kept"
+)
 
 func stepTable(start int64) string { return store.TimeKey(start) }
 
+// Stored is one table of people, and which of its parts are stored.
+type Stored struct {
+	Scope window.Span
+	Name  string
+
+	*journal.Journal
+	people people
+}
+
+// Stored yields every table but those of a running total's steps. One may be ended meanwhile.
+func (t *Table) Stored() iter.Seq[Stored] {
+	return func(yield func(Stored) bool) {
+		for part := range t.parts() {
+			for _, s := range part.scopes {
+				if !yield(Stored{s.Span, part.prefix + AllowancesTable, &s.journal, s.people}) {
+					return
+				}
+			}
+			for _, k := range part.kept {
+				if !yield(Stored{k.Life, part.prefix + keptTable, &k.journal, k.people}) {
+					return
+				}
+			}
+		}
+	}
+}
+
 // Checkpoint stores what has changed.
 func (t *Table) Checkpoint(places journal.Places) {
-	for _, s := range t.scopes {
-		s.journal.Write(places(s.Span, allowancesTable), s.Checkpoint)
+	for s := range t.Stored() {
+		s.Write(places(s.Scope, s.Name), s.people.Checkpoint)
 	}
 	for _, s := range t.steps {
 		if s.additions != nil {
@@ -24,37 +58,49 @@ func (t *Table) Checkpoint(places journal.Places) {
 	}
 }
 
-// Stored returns which parts of a scope's allowances are stored.
-func (t *Table) Stored(scope window.Span) journal.Journal { return t.scopes[scope.Start].journal }
-
 // Owns reports whether a stored table is one that [Table.Restore] reads.
 func (t *Table) Owns(table string) bool {
+	if name, ofTotal := strings.CutPrefix(table, totalPrefix); ofTotal && t.total != nil {
+		return t.total.Owns(name)
+	}
 	_, notAWindow := store.ParseTimeKey(table)
-	return table == allowancesTable || t.metric.Steps > 0 && !t.metric.Plan.Waits() && notAWindow == nil
+	isStep := t.metric.Steps > 0 && !t.metric.Plan.Waits() && notAWindow == nil
+	return table == AllowancesTable && t.metric.Slides == 0 || table == keptTable && t.metric.LooksBack() || isStep
 }
 
-// Restore reads back one part. After an error the table must not be used.
+// ScopeOf returns the scope of a stored table, from its name and a time in its first window.
+func ScopeOf(m *metric.Metric, table string, time int64) window.Span {
+	if strings.TrimPrefix(table, totalPrefix) == keptTable {
+		return m.KeptAt(time).Life
+	}
+	return m.Scopes.At(time)
+}
+
+// Restore reads back one part of a table that it [Table.Owns]. After an error it must not be used.
 func (t *Table) Restore(scope window.Span, table string, number uint64, part []byte) error {
-	if table == allowancesTable {
-		return t.RestoreAllowances(scope, number, part)
+	if name, ofTotal := strings.CutPrefix(table, totalPrefix); ofTotal {
+		return t.total.Restore(scope, name, number, part)
 	}
-	start, err := store.ParseTimeKey(table)
-	w := t.metric.Windows.At(start)
-	if err != nil || w.Start != start { // as when the zone's rules have changed
-		return wire.ErrDamaged
+	var j *journal.Journal
+	var restore func(part []byte) error
+	switch table {
+	case AllowancesTable:
+		s := t.scopeAt(scope.Start)
+		j, restore = &s.journal, s.Restore
+	case keptTable:
+		k := t.keptAt(scope.Start)
+		j, restore = &k.journal, k.Restore
+	default:
+		start, err := store.ParseTimeKey(table)
+		w := t.metric.Windows.At(start)
+		if err != nil || w.Start != start { // as when the zone's rules have changed
+			return wire.ErrDamaged
+		}
+		s := t.stepAt(w)
+		j, restore = &s.journal, s.additions.Restore
 	}
-	s := t.stepAt(w)
-	if err := s.journal.Restored(number); err != nil {
+	if err := j.Restored(number); err != nil {
 		return err
 	}
-	return s.additions.Restore(part)
-}
-
-// RestoreAllowances is [Table.Restore] for a table that is not erasable, which stores nothing else.
-func (t *Table) RestoreAllowances(scope window.Span, number uint64, part []byte) error {
-	s := t.scopeAt(scope.Start)
-	if err := s.journal.Restored(number); err != nil {
-		return err
-	}
-	return s.Restore(part)
+	return restore(part)
 }

@@ -12,7 +12,16 @@ type Undo struct {
 }
 
 // Open makes the scope of a time, if no event has, so that an erasure blocks people in it.
-func (t *Table) Open(time int64) { t.scopeAt(time) }
+func (t *Table) Open(time int64) {
+	for part := range t.parts() {
+		if t.metric.LooksBack() {
+			part.keptAt(time)
+		}
+		if t.metric.Slides == 0 {
+			part.scopeAt(time)
+		}
+	}
+}
 
 // Erase takes people out of every open scope, and blocks them until it ends, so
 // that their allowances are never refilled. The table must be erasable.

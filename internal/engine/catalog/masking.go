@@ -54,6 +54,13 @@ func (v *Version) Remask(m *metric.Metric, now int64) (destroyed window.Span) {
 		from = v.Closed
 	}
 	destroyed = v.dropScopesFrom(from)
+	if m.Slides > 0 { // its steps are kept in blocks, which cannot be parted, so it starts again
+		from = v.Closed
+		destroyed = interrupt(v, Change{})
+		v.MissedUntil(now)
+	} else if m.LooksBack() { // nobody can be found under the groups that they had before
+		v.MissedUntil(from - 1)
+	}
 	v.Maskings = slices.DeleteFunc(v.Maskings, func(old Masking) bool { return old.From >= from })
 	v.Maskings = append(v.Maskings, newMasking(from, m))
 	v.DropOldMaskings()

@@ -46,7 +46,11 @@ type dated struct {
 // NewHistory returns an empty history.
 func NewHistory(m *metric.Metric) *History {
 	// Each law measures lengths in its own way.
-	return &History{prefix: surveyKey + m.Name() + "/" + m.Fingerprint + "/" + string(m.Plan.Law()) + "/"}
+	laws := m.Plan.Law()
+	if m.Total != nil {
+		laws += "," + m.Total.Plan.Law()
+	}
+	return &History{prefix: surveyKey + m.Name() + "/" + m.Fingerprint + "/" + string(laws) + "/"}
 }
 
 // Load reads the stored surveys into an empty history.

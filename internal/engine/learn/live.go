@@ -68,11 +68,10 @@ func (l *Live) Bounds() mechanism.Learned { return l.state.Bounds }
 func (l *Live) isPaced() bool { return l.metric.Scopes != l.metric.Windows }
 
 func (l *Live) learn(at int64) {
-	plan := l.metric.Plan
 	if l.state.Fixed {
-		l.state.Bounds = plan.Review(l.history.Nearest(at), l.state.Bounds)
+		l.state.Bounds = l.metric.Review(l.history.Nearest(at), l.state.Bounds)
 	} else {
-		l.state.Bounds = plan.Learn(l.history.Nearest(at), l.state.Bounds, l.isPaced())
+		l.state.Bounds = l.metric.Learn(l.history.Nearest(at), l.state.Bounds, l.isPaced())
 	}
 }
 
@@ -88,7 +87,7 @@ func (l *Live) Next(w window.Span) (ask window.Ask, needed bool) {
 		l.begin(scope)
 	}
 	s := &l.state
-	surveys, values := l.metric.Plan.Surveys()
+	surveys, values := l.metric.Surveys()
 	ask.Closing = l.closing(w)
 	ask.Early = !ask.Last
 	ask.End = s.Scope.End
@@ -103,7 +102,7 @@ func (l *Live) Next(w window.Span) (ask window.Ask, needed bool) {
 	// window looks for a crowd that has come since the last survey.
 	_, showsAll := l.metric.Shows(s.Bounds)
 	ask.Arrivals = true
-	return ask, !showsAll && !s.Fixed && s.ArrivalsAsked < w.End && l.metric.Plan.CountsArrivals()
+	return ask, !showsAll && !s.Fixed && s.ArrivalsAsked < w.End && l.metric.CountsArrivals()
 }
 
 func (l *Live) begin(scope window.Span) {
@@ -118,7 +117,7 @@ func (l *Live) begin(scope window.Span) {
 // events from seenFrom on.
 func (l *Live) Take(b *store.Batch, ask window.Ask, exact [][]int64, seenFrom int64, noise mechanism.Noise) {
 	s := &l.state
-	answers := l.metric.Plan.Answer(exact, l.isPaced(), noise)
+	answers := l.metric.Answer(exact, l.isPaced(), noise)
 	if ask.Arrivals {
 		s.ArrivalsAsked = ask.Through
 		if mechanism.ManyArrived(answers) {

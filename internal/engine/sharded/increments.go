@@ -70,7 +70,7 @@ func (in Increments) Each(m *metric.Metric, use func(w window.Span, group []byte
 		return false
 	}
 	var w window.Span
-	increment := make([]int64, m.Plan.Width())
+	increment := make([]int64, m.Width())
 	for r.More() {
 		start := r.Varint()
 		group := r.Bytes(r.Varint())

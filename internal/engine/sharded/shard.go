@@ -4,6 +4,7 @@
 package sharded
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/noisefloor-dp/noisefloor/internal/base/spans"
@@ -43,8 +44,10 @@ type heldTable struct {
 	Table
 	// Lost is set once a part cannot be read. To start that scope again would
 	// refill allowances, so the table takes nothing more.
-	Lost   bool       `json:"lost,omitempty"`
-	Scopes [][3]int64 `json:"scopes,omitempty"` // of each: its start, its first part and the one after its last
+	Lost bool `json:"lost,omitempty"`
+
+	Scopes []storedParts            `json:"scopes,omitempty"` // of each scope's allowances
+	Others map[string][]storedParts `json:"others,omitempty"` // of any other tables, by their name
 
 	Answered string `json:"answered,omitempty"` // the last survey
 	Settled  int64  `json:"settled,omitempty"`  // the end of the last window whose events it has bounded
@@ -55,20 +58,39 @@ type heldTable struct {
 	unsent     bound.Combined
 }
 
+// storedParts is a scope's start, its table's first part and the one after its last.
+type storedParts [3]int64
+
+// stored yields the parts of each of the tables, with its name.
+func (t *heldTable) stored(yield func(table string, parts storedParts) bool) {
+	byName := map[string][]storedParts{bound.AllowancesTable: t.Scopes}
+	maps.Copy(byName, t.Others)
+	for table, scopes := range byName {
+		for _, parts := range scopes {
+			if !yield(table, parts) {
+				return
+			}
+		}
+	}
+}
+
 // Output is one transaction of a shard. Send must not keep the increments.
 type Output interface {
 	Send(scope window.Span, in Increments)
 	Changelog(scope window.Span) journal.Parts
 }
 
-func (t *heldTable) prefix(scopeStart int64) string {
-	return t.Name + "/" + store.TimeKey(scopeStart) + "/"
+func (t *heldTable) prefix(scopeStart int64, table string) string {
+	prefix := t.Name + "/" + store.TimeKey(scopeStart) + "/"
+	if table == bound.AllowancesTable {
+		return prefix
+	}
+	return prefix + table + "/"
 }
 
-// places needs no table's name, since a shard stores only allowances.
 func (t *heldTable) places(out Output) journal.Places {
-	return func(scope window.Span, _ string) journal.Place {
-		return journal.Place{Parts: out.Changelog(scope), Prefix: t.prefix(scope.Start)}
+	return func(scope window.Span, table string) journal.Place {
+		return journal.Place{Parts: out.Changelog(scope), Prefix: t.prefix(scope.Start, table)}
 	}
 }
 
@@ -133,7 +155,7 @@ func (t *heldTable) endClosedScopes(out Output) {
 	}
 	for scope := range t.allowances.Scopes() {
 		if !spans.Meet(scope, needed) {
-			t.allowances.EndScope(scope.Start, t.places(out))
+			t.allowances.EndScope(scope, t.places(out))
 		}
 	}
 }
@@ -152,13 +174,18 @@ func (s *Shard) Checkpoint(out Output) (bytes int64) {
 	s.send(out)
 	for _, t := range s.Tables {
 		t.Scopes = nil
+		t.Others = map[string][]storedParts{}
 		if t.allowances == nil {
 			continue
 		}
 		t.allowances.Checkpoint(t.places(out))
-		for scope := range t.allowances.Scopes() {
-			stored := t.allowances.Stored(scope)
-			t.Scopes = append(t.Scopes, [3]int64{scope.Start, int64(stored.First), int64(stored.Next)})
+		for table := range t.allowances.Stored() {
+			parts := storedParts{table.Scope.Start, int64(table.First), int64(table.Next)}
+			if table.Name == bound.AllowancesTable {
+				t.Scopes = append(t.Scopes, parts)
+			} else {
+				t.Others[table.Name] = append(t.Others[table.Name], parts)
+			}
 		}
 		bytes += t.allowances.Bytes()
 	}
@@ -176,23 +203,27 @@ func (s *Shard) Restore(metrics map[string]*metric.Metric, read func(scope windo
 				break
 			}
 		}
-		if len(t.Scopes) == 0 || t.allowances != nil && t.restore(read) {
+		if len(t.Scopes)+len(t.Others) == 0 || t.allowances != nil && t.restore(read) {
 			continue
 		}
 		t.Lost = true
 		t.allowances = nil
 		t.Scopes = nil
+		t.Others = nil
 		lost = append(lost, t.Name)
 	}
 	return lost
 }
 
 func (t *heldTable) restore(read func(scope window.Span, name string) []byte) (whole bool) {
-	for _, stored := range t.Scopes {
-		scope := t.metric.Scopes.At(stored[0])
+	for table, stored := range t.stored {
+		if !t.allowances.Owns(table) {
+			return false
+		}
+		scope := bound.ScopeOf(t.metric, table, stored[0])
 		for n := uint64(stored[1]); n < uint64(stored[2]); n++ {
-			part := read(scope, journal.Name(t.prefix(scope.Start), n))
-			if part == nil || t.allowances.RestoreAllowances(scope, n, part) != nil {
+			part := read(scope, journal.Name(t.prefix(scope.Start, table), n))
+			if part == nil || t.allowances.Restore(scope, table, n, part) != nil {
 				return false
 			}
 		}
@@ -204,9 +235,9 @@ func (t *heldTable) restore(read func(scope window.Span, name string) []byte) (w
 func (s *Shard) Uses() map[string]bool {
 	names := map[string]bool{}
 	for _, t := range s.Tables {
-		for _, stored := range t.Scopes {
+		for table, stored := range t.stored {
 			for n := stored[1]; n < stored[2]; n++ {
-				names[journal.Name(t.prefix(stored[0]), uint64(n))] = true
+				names[journal.Name(t.prefix(stored[0], table), uint64(n))] = true
 			}
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/noisefloor-dp/noisefloor/internal/engine/accumulate"
 	"github.com/noisefloor-dp/noisefloor/mechanism"
 	"github.com/noisefloor-dp/noisefloor/sink"
 )
@@ -48,7 +49,7 @@ func TestASumsIntervalHoldsForTheWindowsInWhichItsGroupShowed(t *testing.T) {
 				Measures: []sink.Measure{{Name: "n", Whole: true, Adds: true}},
 			}
 			for _, cell := range aggregate.Release(nil) {
-				release.Cells = append(release.Cells, sink.Cell{Labels: []string{cell.Group}, Estimates: []sink.Estimate{sink.Estimate(cell.Values[0])}})
+				release.Cells = append(release.Cells, sink.Cell{Labels: []string{cell.Group}, Estimates: []sink.Estimate{accumulate.Published(cell.Values[0])}})
 			}
 			log = append(log, release)
 		}
