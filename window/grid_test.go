@@ -131,3 +131,29 @@ func TestWindowsThatTileNeverStraddleAPeriod(t *testing.T) {
 		}
 	})
 }
+
+func TestWindowsAreNumberedInTheirOrder(t *testing.T) {
+	for _, zone := range []string{"UTC", "Europe/Paris", "Australia/Lord_Howe", "America/Sao_Paulo"} {
+		for _, size := range []string{"45m", "1h", "6h", "7h", "1d", "1w", "1mo", "1y"} {
+			location, zoneErr := time.LoadLocation(zone)
+			length, sizeErr := window.ParseSize(size)
+			if zoneErr != nil || sizeErr != nil {
+				t.Fatal(zoneErr, sizeErr)
+			}
+			g := window.Grid{Size: length, Zone: location}
+			// Each of these is shortly before some of the zones' clocks change, or before the window numbered 0.
+			for _, from := range []string{"1997-10-04", "2023-12-30", "2026-03-28", "2026-04-03", "2026-10-23"} {
+				day, _ := time.Parse(time.DateOnly, from)
+				w := g.At(day.Unix())
+				number := g.Number(w.Start)
+				for range 80 {
+					if g.Number(w.End-1) != number || g.Nth(number) != w {
+						t.Fatalf("%s in %s: %v has the number %d, which should be %d and gives %v", size, zone, w, g.Number(w.End-1), number, g.Nth(number))
+					}
+					w = g.At(w.End)
+					number++
+				}
+			}
+		}
+	}
+}

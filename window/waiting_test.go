@@ -61,10 +61,15 @@ func length(l float64) window.Limit { return window.Limit{Lengths: []float64{l}}
 func randomLayout(r *rand.Rand) window.Layout {
 	l := window.Layout{MaxCells: 1 + r.IntN(12), Unit: 1 << (12 + r.IntN(19)), Squares: r.IntN(2) == 0, Running: r.IntN(2) == 0}
 	kinds := []window.Kind{window.People, window.Count, window.Sum, window.Mean, window.Variance, window.Histogram, window.Quantile, window.Capped}
+	if !l.Running {
+		kinds = slices.Insert(kinds, 1, window.Funnel)
+	}
 	for _, kind := range kinds {
 		t := open(kind)
+		t.Filtered = kind != window.Capped && r.IntN(3) == 0
+		t.Within = r.Int64N(2) * 50
 		t.Paced = r.IntN(3) > 0
-		if kind == window.Histogram || kind == window.Quantile {
+		if kind == window.Histogram || kind == window.Quantile || kind == window.Funnel {
 			t.Bins = 3
 		}
 		if kind != window.People && kind != window.Capped && kind != window.Sum {
@@ -126,9 +131,14 @@ func randomScope(r *rand.Rand, l window.Layout, people int) (steps []step) {
 		for range r.IntN(30 * people) {
 			e := step{person: r.IntN(people), group: r.IntN(4), start: closed + r.Int64N(windowsInScope-closed)}
 			for _, t := range l.Tracks {
-				if t.Kind == window.Histogram {
+				switch {
+				case t.Filtered && r.IntN(3) == 0:
+					e.values = append(e.values, window.Skipped)
+				case t.Kind == window.Histogram:
 					e.values = append(e.values, r.Int64N(5)-1)
-				} else if t.Reads() {
+				case t.Kind == window.Funnel:
+					e.values = append(e.values, window.FunnelEvent(100*e.start+r.Int64N(100), uint16(r.IntN(8))))
+				case t.Reads():
 					e.values = append(e.values, window.Real(awkward(r)))
 				}
 			}
@@ -199,7 +209,12 @@ func TestNoOrderOfEventsAndNoBoundTakesAPersonPastTheirAllowance(t *testing.T) {
 	for seed := range uint64(1500) {
 		r := rand.New(rand.NewPCG(seed, 3))
 		l := randomLayout(r)
-		o := play(waiting(t, l), randomScope(r, l, 1), everyone, nil)
+		steps := randomScope(r, l, 1)
+		o := play(waiting(t, l), steps, everyone, nil)
+		if !l.Running && seed%3 == 0 { // the same events, in a window that slides
+			l.Slides = 2 + r.IntN(4)
+			o = slide(t, l, steps, r.Int64N(windowsInScope), randomLimits(r, l))
+		}
 
 		// What an allowance counts as a cell.
 		cells := map[place][][]int64{}
@@ -288,12 +303,14 @@ func TestACrowdComesOutTheSameOnSeveralCoresAsOnOne(t *testing.T) {
 	for seed := range uint64(2) {
 		r := rand.New(rand.NewPCG(seed, 9))
 		l := randomLayout(r)
-		l.Running = seed == 1
+		for l.Running != (seed == 1) {
+			l = randomLayout(r)
+		}
 		steps := randomScope(r, l, 1)
 		// Enough come before each closing for several cores to share even one window's people.
 		var crowd []step
 		for closed := range int64(2) {
-			for range 50_000 {
+			for range 45_000 {
 				e := steps[0]
 				e.person = r.IntN(100_000)
 				e.group = r.IntN(50)
