@@ -56,6 +56,12 @@
 //  2. bound.Table.Settle scales each person's totals into what is left of their
 //     allowance, and gives the increments to the window's cells.
 //
+// # A metric that looks back
+//
+// A sliding window and a retention also read earlier events. bound.Table keeps those in
+// tables that outlive their scope, each under a key of its own, until the last window
+// that reads them has closed. metric.Metric.Charge charges every period that is read.
+//
 // # Invariants
 //
 //   - Nothing is read before it is paid for, and nothing is refunded.
