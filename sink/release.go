@@ -53,7 +53,7 @@ type Measure struct {
 	Adds   bool        `json:"adds,omitempty"`   // it can be summed over windows
 	Bound  *Bound      `json:"bound,omitempty"`  // nil if nothing is known of whom it cuts short
 
-	// Formula works the number out from the others of its row. Its Estimate is not read.
+	// Formula works the number out from the others of its row. Of its Estimate, only Absent is read.
 	Formula *Formula `json:"formula,omitempty"`
 	Hidden  bool     `json:"hidden,omitempty"` // only formulas read it
 }
@@ -105,6 +105,11 @@ type Row struct {
 	Group   map[string]string `json:"group,omitempty"`
 	Values  map[string]Value  `json:"values,omitempty"`
 	Bounds  map[string]Bound  `json:"bounds,omitempty" doc:"For each value whose bound was learned or watched"`
+
+	// Only a reader's view of the releases has these.
+	Rest       bool        `json:"rest,omitempty" doc:"The row is the total less the groups that this answer gives values for"`
+	Summed     int         `json:"summed_groups,omitempty" doc:"With sum_over: how many groups showed, and are in the sum. Hidden ones are not"`
+	Comparison *Comparison `json:"comparison,omitempty" doc:"With compare, for a row that has values"`
 }
 
 // Value is a number with its 95% interval, which need not be even about it.
@@ -181,8 +186,8 @@ func (r Release) values(cell Cell, value func(Measure, Estimate) Value) map[stri
 			values[m.Name] = value(m, e)
 		}
 	}
-	for _, m := range r.Measures {
-		if m.Formula == nil {
+	for i, m := range r.Measures {
+		if m.Formula == nil || cell.Estimates[i].Absent {
 			continue
 		}
 		if v, defined := m.Formula.value(values); defined {
