@@ -3,10 +3,7 @@ package results
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"math"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/noisefloor-dp/noisefloor/sink"
@@ -24,29 +21,19 @@ type Reach func(last sink.Release) time.Time
 // combined is a log of sums of releases. It only post-processes them, so it is free.
 type combined struct {
 	Log
-	visible  func(dataset string) bool
 	rollup   Stretch // exactly one of these two is set
 	trailing Reach
-	left     map[string]bool // the measures that could not be summed
-}
-
-// notes says which measures were left out, and why.
-func (c *combined) notes() []string {
-	if len(c.left) == 0 {
-		return nil
-	}
-	return []string{strings.Join(slices.Sorted(maps.Keys(c.left)), ", ") + " cannot be summed over windows: one person can be in several, " +
-		"and means and quantiles do not add up. For people so far use a metric with cumulative: true, or else one with longer windows."}
+	notes    *notes
 }
 
 // Each gives a sum for each roll-up or, for a trailing sum, at the end of each window.
 // It reads on past to, since a sum that starts before then can end after it.
 func (c *combined) Each(metric string, from, to int64, use func(sink.Release) bool) error {
-	s := sum{sliding: c.rollup == nil}
+	s := newSums(c.rollup == nil)
 	var problem error
 	more := true
 	parameter := "rollup"
-	if s.sliding {
+	if c.rollup == nil {
 		parameter = "trailing"
 	}
 	emit := func(start, end time.Time) {
@@ -59,25 +46,32 @@ func (c *combined) Each(metric string, from, to int64, use func(sink.Release) bo
 	var start, end time.Time // of the sum under way
 	var reached time.Time    // the end of the last window taken
 	err := c.Log.Each(metric, from, math.MaxInt64, func(r sink.Release) bool {
+		if r.Sliding {
+			problem = &BadQuery{parameter, "these windows slide, so they overlap and cannot be summed; read them as they are, or with compare, or use a metric without every"}
+			return false
+		}
 		// Runs with windows of different lengths can cover the same time.
-		if !c.visible(r.Dataset) || r.Start.Before(reached) {
+		if r.Start.Before(reached) {
 			return true
 		}
 		reached = r.End
 		if c.rollup != nil && !r.Start.Before(end) {
-			if s.parts > 0 {
+			if s.groups.parts > 0 {
 				emit(start, end)
 			}
-			s = sum{}
+			s = newSums(false)
 			start, end = c.rollup(r.Dataset, r.Start)
 		} else if c.rollup == nil {
 			start = c.trailing(r)
 			end = r.End
 			s.dropBefore(start)
 		}
-		if why := c.misfit(r, start, end, s.parts); why != "" {
+		if why := c.misfit(r, start, end, s.groups.parts); why != "" {
 			problem = &BadQuery{parameter, why}
 			return false
+		}
+		if r.Since.IsZero() { // a running total is not added to anything, and keeps all its measures
+			c.notes.summable(parameter, r.Measures, notOverWindows)
 		}
 		s.add(r)
 		if c.rollup == nil {
@@ -85,22 +79,15 @@ func (c *combined) Each(metric string, from, to int64, use func(sink.Release) bo
 		}
 		return more && start.Unix() < to
 	})
-	if err == nil && problem == nil && more && c.rollup != nil && s.parts > 0 {
+	if err == nil && problem == nil && more && c.rollup != nil && s.groups.parts > 0 {
 		emit(start, end)
 	}
 	return cmp.Or(err, problem)
 }
 
-// misfit says why a release cannot be part of a stretch, and notes what it leaves out.
+// misfit says why a release cannot be part of a stretch.
 func (c *combined) misfit(r sink.Release, start, end time.Time, parts int) string {
 	running := !r.Since.IsZero()
-	adds := running || len(r.Measures) == 0
-	for _, m := range r.Measures {
-		adds = adds || m.Adds
-		if !m.Adds && !running {
-			c.left[m.Name] = true
-		}
-	}
 	switch {
 	case r.Start.Before(start) || r.End.After(end):
 		return fmt.Sprintf("it must hold whole windows, and the one from %s lasts %v", r.Start.Format(time.RFC3339), r.End.Sub(r.Start))
@@ -110,8 +97,6 @@ func (c *combined) misfit(r sink.Release, start, end time.Time, parts int) strin
 		return "these are running totals, which start again in each period; ask for a stretch that lies within one"
 	case c.rollup == nil && parts >= mostTrailing:
 		return fmt.Sprintf("it can hold at most %d windows", mostTrailing)
-	case !adds:
-		return c.notes()[0]
 	}
 	return ""
 }

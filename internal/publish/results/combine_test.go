@@ -2,7 +2,6 @@ package results
 
 import (
 	"math"
-	"slices"
 	"testing"
 	"time"
 
@@ -13,19 +12,22 @@ type listed []sink.Release
 
 func (listed) Latest(string) (sink.Release, bool, error) { return sink.Release{}, false, nil }
 
-func (l listed) Each(_ string, _, _ int64, use func(sink.Release) bool) error {
-	slices.Values(l)(use)
+func (l listed) Each(_ string, from, to int64, use func(sink.Release) bool) error {
+	for _, r := range l {
+		if from <= r.Start.Unix() && r.Start.Unix() < to && !use(r) {
+			break
+		}
+	}
 	return nil
 }
 
 func TestWindowsThatOverlapAreSummedOnce(t *testing.T) {
-	hour := func(h int64) time.Time { return time.Unix(h*3600, 0) }
-	counted := func(from, to int64, n float64) sink.Release {
+	counted := func(from, to int, n float64) sink.Release {
 		return sink.Release{Start: hour(from), End: hour(to), Measures: []sink.Measure{{Name: "n", Adds: true}}, Cells: []sink.Cell{{Estimates: []sink.Estimate{{Value: n}}}}}
 	}
 	day, morning, evening := counted(0, 24, 180), counted(0, 12, 60), counted(12, 24, 120)
 	for _, log := range []listed{{day, morning, evening}, {morning, day, evening}} {
-		c := combined{Log: log, visible: func(string) bool { return true }, rollup: func(string, time.Time) (time.Time, time.Time) { return hour(0), hour(24) }}
+		c := combined{Log: log, notes: new(notes), rollup: func(string, time.Time) (time.Time, time.Time) { return hour(0), hour(24) }}
 		var rows []sink.Row
 		err := c.Each("m", 0, math.MaxInt64, func(r sink.Release) bool { rows = append(rows, r.Rows()...); return true })
 		if err != nil || len(rows) != 1 || rows[0].Values["n"].Value != 180 || rows[0].Partial {

@@ -1,13 +1,12 @@
 // Package results answers readers from the stored releases, with fresh serving
 // noise each time. It can reach nothing else.
 //
-// Every number that it serves goes through [sink.Release.Renoised]. Ranking, paging
-// and summing windows only post-process releases, so no read costs any budget.
+// Every number that it serves goes through [sink.Release.Renoised]. Filtering, ranking,
+// paging, summing and comparing only post-process releases, so no read costs any budget.
 package results
 
 import (
 	"cmp"
-	"fmt"
 	"math"
 	"slices"
 	"strconv"
@@ -29,12 +28,18 @@ type Query struct {
 	Name     string `path:"name"`
 	From     string `query:"from" doc:"Windows that start at or after this: RFC 3339, a date in UTC, or epoch milliseconds"`
 	To       string `query:"to" doc:"Windows that start before this"`
-	Top      int    `query:"top" minimum:"0" doc:"Only this many groups of each window: the largest by the first measure"`
+	Top      int    `query:"top" minimum:"0" doc:"Only this many groups of each window: the largest by the first value"`
 	Rollup   string `query:"rollup" doc:"Sum the windows in each stretch of this length, such as 1h or 1d. It is free"`
 	Trailing string `query:"trailing" doc:"At each window's end, sum the windows of this much time before it, such as 15m. It is free"`
-	Limit    int    `query:"limit" minimum:"1" maximum:"100000" default:"10000" doc:"Rows in a page"`
-	Cursor   string `query:"cursor" doc:"The next of the page before"`
-	Format   string `query:"format" enum:"json,flat,csv" default:"json" doc:"flat and csv have one column for each label and number"`
+
+	Group   []string `query:"group,explode" maxItems:"1000" doc:"Only the groups with this label, written FIELD:LABEL. Repeat it for several labels or fields"`
+	SumOver []string `query:"sum_over,explode" maxItems:"16" doc:"Add up the groups that showed and differ only in this field. It may be repeated, and is free"`
+	Rows    string   `query:"rows" doc:"Which rows to give, with commas between: groups, total, and rest for the total less the groups given. By default groups and, with no group filter, total"`
+	Compare string   `query:"compare" doc:"Compare each row with the window before (previous), or with the one this long before, such as 1d, 1w or 1mo. It is free"`
+
+	Limit  int    `query:"limit" minimum:"1" maximum:"100000" default:"10000" doc:"Rows in a page"`
+	Cursor string `query:"cursor" doc:"The next of the page before"`
+	Format string `query:"format" enum:"json,flat,csv" default:"json" doc:"flat and csv have one column for each label and number"`
 }
 
 // Page is some rows, oldest first.
@@ -42,7 +47,7 @@ type Page struct {
 	Rows []sink.Row `json:"rows"`
 	Next string     `json:"next,omitempty" doc:"Pass this as cursor to get the following page"`
 
-	Notes []string `json:"notes,omitempty" doc:"What a roll-up or a trailing sum has left out, and why"`
+	Notes []string `json:"notes,omitempty" doc:"What a sum or a comparison leaves out, and why"`
 
 	Dataset string `json:"-"`
 	columns rows.Columns
@@ -53,80 +58,96 @@ type BadQuery struct{ Parameter, Problem string }
 
 func (e *BadQuery) Error() string { return e.Parameter + ": " + e.Problem }
 
-// View is how a query's windows are summed, once its rollup or trailing has been read.
+// View is those of a query's parameters that take a calendar to read.
 type View struct {
 	Rollup   Stretch
 	Trailing Reach
+	Lag      Lag // nil unless compare states one
 }
+
+func (v View) sumsWindows() bool { return v.Rollup != nil || v.Trailing != nil }
 
 // Read returns one page, from the releases of the datasets that the reader may see.
 func Read(log Log, q Query, view View, visible func(dataset string) bool) (*Page, error) {
 	from, fromErr := parseTime("from", q.From, math.MinInt64)
 	to, toErr := parseTime("to", q.To, math.MaxInt64)
-	if err := cmp.Or(fromErr, toErr); err != nil {
+	kinds, kindsErr := q.kinds()
+	pages, cursorErr := newPager(q.Cursor, q.Limit)
+	if err := cmp.Or(fromErr, toErr, kindsErr, cursorErr); err != nil {
 		return nil, err
 	}
-	// A cursor is a window's start, and how many rows with that start have been given.
-	var start int64
-	var given int // rows with that start, on this page and those before
-	var skip int  // those on the pages before
 	if q.Cursor != "" {
-		if _, err := fmt.Sscanf(q.Cursor, "%d.%d", &start, &skip); err != nil || skip < 0 {
-			return nil, &BadQuery{"cursor", "pass the value of next unchanged"}
-		}
-		from = max(from, start)
+		from = max(from, pages.start)
 	}
 
-	page := &Page{Rows: []sink.Row{}}
-	if view.Rollup != nil || view.Trailing != nil {
-		sums := &combined{Log: log, visible: visible, rollup: view.Rollup, trailing: view.Trailing, left: map[string]bool{}}
-		defer func() { page.Notes = sums.notes() }()
-		log = sums
-		page.columns.Summed = true
-	}
-	return page, log.Each(q.Name, from, to, func(r sink.Release) bool {
-		if !visible(r.Dataset) {
-			return true
-		}
-		if r.Start.Unix() != start {
-			start = r.Start.Unix()
-			given = 0
-			skip = 0
-		}
-		r.Cells = top(r.Cells, q.Top)
-		size := max(len(r.Cells), 1) // a window with no cell still has a row
-		first := min(max(skip-given, 0), size)
-		last := min(size, first+q.Limit-len(page.Rows))
-		if first < last {
-			r.Cells = r.Cells[min(first, len(r.Cells)):min(last, len(r.Cells))]
-			page.Rows = append(page.Rows, r.Renoised()...)
-			page.columns.Add(r)
-			page.Dataset = r.Dataset
-		}
-		given += last
-		if last < size {
-			page.Next = fmt.Sprintf("%d.%d", start, given)
-		}
-		return page.Next == ""
+	rd := newReader(log, q, view, visible)
+	var hasTotal, lacksTotal bool
+	err := rd.each(from, to, func(g grouped) bool {
+		hasTotal = hasTotal || g.Total != nil
+		lacksTotal = lacksTotal || g.Total == nil && len(g.Measures) > 0
+		g.Cells = top(g.Release, q.Top)
+		return pages.take(g.Start.Unix(), rd.piecesOf(g, kinds))
 	})
+	if err != nil {
+		return nil, err
+	}
+
+	// Only an answer that has seen all of its range knows that no version has what was asked for.
+	sawAll := q.Cursor == "" && pages.next == ""
+	needsTotal := q.Rows != "" && !slices.Equal(kinds, []string{ofGroups})
+	switch {
+	case q.Cursor == "" && rd.notes.nothingAdds != nil && !rd.notes.anyAdds:
+		return nil, rd.notes.nothingAdds
+	case sawAll && rd.filter.misfit != nil && !rd.filter.anyFits:
+		return nil, rd.filter.misfit
+	case sawAll && needsTotal && lacksTotal && !hasTotal:
+		return nil, &BadQuery{"rows", "this metric has no total; register it with totals: true"}
+	case needsTotal && lacksTotal:
+		rd.notes.add("Some windows have no total, because they are of a version without totals: true.")
+	}
+
+	for i := range pages.pieces {
+		pages.pieces[i].serve()
+	}
+	if q.Compare != "" {
+		rd.notes.add(onlyOurNoise)
+		if err := rd.compare(pages.pieces); err != nil {
+			return nil, err
+		}
+	}
+	page := &Page{Rows: []sink.Row{}, Next: pages.next, Notes: rd.notes.list}
+	page.columns = rows.Columns{Summed: view.sumsWindows(), OverGroups: len(q.SumOver) > 0, Rest: slices.Contains(kinds, ofRest), Compared: q.Compare != ""}
+	for _, p := range pages.pieces {
+		page.Rows = append(page.Rows, p.rows...)
+		page.Dataset = p.window.Dataset
+		// Every page of a metric has the same columns, whichever of a window's rows are on it.
+		window := p.window.Release
+		if !slices.Contains(kinds, ofTotal) {
+			window.Total = nil
+		}
+		page.columns.Add(window)
+		page.columns.Add(p.Release)
+	}
+	return page, nil
 }
 
-// top keeps the n largest cells, in their order. It ranks by the release, so
-// that the same groups come back each time.
-func top(cells []sink.Cell, n int) []sink.Cell {
-	if n == 0 || len(cells) <= n {
-		return cells
+// kinds returns the kinds of row that a query wants. A total is of all groups, so
+// beside some chosen ones it would mislead, unless it is asked for.
+func (q Query) kinds() ([]string, error) {
+	switch {
+	case q.Rows == "" && len(q.Group) > 0:
+		return []string{ofGroups}, nil
+	case q.Rows == "":
+		return []string{ofGroups, ofTotal}, nil
 	}
-	size := func(c sink.Cell) float64 {
-		if len(c.Estimates) == 0 {
-			return math.Inf(-1)
+	kinds := strings.Split(q.Rows, ",")
+	for _, kind := range kinds {
+		if kind != ofGroups && kind != ofRest && kind != ofTotal {
+			return nil, &BadQuery{"rows", "list some of groups, rest and total, as in rows=groups,rest"}
 		}
-		return c.Estimates[0].Value
 	}
-	cells = slices.Clone(cells)
-	slices.SortStableFunc(cells, func(a, b sink.Cell) int { return cmp.Compare(size(b), size(a)) })
-	slices.SortFunc(cells[:n], func(a, b sink.Cell) int { return slices.Compare(a.Labels, b.Labels) })
-	return cells[:n]
+	slices.Sort(kinds) // which is also the order of their rows
+	return slices.Compact(kinds), nil
 }
 
 // parseTime returns the first whole second that is not before a time.

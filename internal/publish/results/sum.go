@@ -3,14 +3,38 @@ package results
 import (
 	"cmp"
 	"maps"
-	"math"
 	"slices"
-	"strings"
 	"time"
 
-	"github.com/noisefloor-dp/noisefloor/internal/base/tails"
 	"github.com/noisefloor-dp/noisefloor/sink"
 )
+
+// sums adds up some releases' groups and, apart from those, their totals.
+type sums struct{ groups, total *sum }
+
+func newSums(sliding bool) sums { return sums{&sum{sliding: sliding}, &sum{sliding: sliding}} }
+
+func (s sums) add(r sink.Release) {
+	s.groups.add(r)
+	if r.Total != nil {
+		s.total.add(*r.Total)
+	} else { // it counts as a window in which the total did not show
+		s.total.add(sink.Release{Start: r.Start, End: r.End, Partial: r.Partial})
+	}
+}
+
+func (s sums) dropBefore(t time.Time) {
+	s.groups.dropBefore(t)
+	s.total.dropBefore(t)
+}
+
+func (s sums) release(start, end time.Time) sink.Release {
+	r := s.groups.release(start, end)
+	if r.Total != nil {
+		r.Total = new(s.total.release(start, end))
+	}
+	return r
+}
 
 // sum is some releases of one metric, added up.
 type sum struct {
@@ -35,14 +59,7 @@ type partBound struct {
 type cellSum struct {
 	labels   []string
 	listed   int // in how many parts
-	measures map[string]*measureSum
-}
-
-type measureSum struct {
-	parts int
-	value float64
-	short float64 // what learned bounds have cut off
-	noise tails.Spread
+	measures map[string]*amount
 }
 
 // add takes in the next release. A running total is not added to the earlier ones,
@@ -99,21 +116,18 @@ func (s *sum) count(r sink.Release, sign int) {
 		s.partial += sign
 	}
 	for _, cell := range r.Cells {
-		key := strings.Join(cell.Labels, "\x00")
+		key := keyOf(cell.Labels)
 		if s.cells[key] == nil {
-			s.cells[key] = &cellSum{labels: cell.Labels, measures: map[string]*measureSum{}}
+			s.cells[key] = &cellSum{labels: cell.Labels, measures: map[string]*amount{}}
 		}
 		c := s.cells[key]
 		for i, e := range cell.Estimates {
 			name := r.Measures[i].Name
-			if !r.Measures[i].Adds {
+			if !r.Measures[i].Adds || e.Absent {
 				continue
 			}
-			m := cmp.Or(c.measures[name], &measureSum{})
-			m.parts += sign
-			m.value += float64(sign) * e.Value
-			m.short += float64(sign) * e.Shortfall
-			m.noise = m.noise.Add(tails.Of(e.Scale, e.Draws), float64(sign))
+			m := cmp.Or(c.measures[name], &amount{})
+			m.add(amountOf(r.Measures[i], e), sign)
 			c.measures[name] = m
 			if m.parts == 0 {
 				delete(c.measures, name)
@@ -138,7 +152,7 @@ func (s *sum) release(start, end time.Time) sink.Release {
 	r.Partial = s.partial > 0 || s.covered < end.Sub(start)
 	r.Cells = nil
 	// The stored release shares its slices with other readers, so this works on a copy.
-	r.Measures = slices.DeleteFunc(slices.Clone(r.Measures), func(m sink.Measure) bool { return !m.Adds })
+	r.Measures, _ = summable(r.Measures)
 	for i, m := range r.Measures {
 		r.Measures[i].Bound = s.boundOf(m.Name)
 	}
@@ -172,27 +186,33 @@ func (s *sum) boundOf(measure string) *sink.Bound {
 	return &all
 }
 
-// cell returns a group's sums. It is suppressed unless every measure showed in some part.
+// cell returns a group's sums. It is suppressed unless some measure showed in some part.
 func (c *cellSum) cell(measures []sink.Measure, parts int) sink.Cell {
 	out := sink.Cell{Labels: c.labels}
-	for _, measure := range measures {
-		m := c.measures[measure.Name]
-		if m == nil {
-			return sink.Cell{Labels: c.labels}
-		}
-		var e sink.Estimate
-		e.Scale, e.Draws = m.noise.Draws()
-		margin := m.noise.Margin()
-		if measure.Whole {
-			rounding := tails.Spread{Variance: min(float64(m.parts-1)/12, m.noise.Variance)} // of each further part
-			margin = max(0, math.Ceil(m.noise.Plus(rounding).Margin()-0.5))
-		}
-		e.Value = tails.Round(m.value, e.Scale)
-		e.Shortfall = tails.Round(m.short, e.Scale)
-		e.Low = tails.Round(m.value-margin+min(e.Shortfall, 0), e.Scale)
-		e.High = tails.Round(m.value+margin+max(e.Shortfall, 0), e.Scale)
-		out.Estimates = append(out.Estimates, e)
-		out.Missing = max(out.Missing, parts-m.parts)
+	if !slices.ContainsFunc(measures, func(m sink.Measure) bool { return c.measures[m.Name] != nil }) {
+		return out
 	}
+	out.Estimates = estimatesOf(measures, func(m sink.Measure) (amount, bool) {
+		if m.Formula != nil {
+			return amount{}, c.coverAlike(m.Formula.Reads())
+		}
+		a := c.measures[m.Name]
+		if a == nil {
+			return amount{}, false
+		}
+		out.Missing = max(out.Missing, parts-a.parts)
+		return *a, true
+	})
 	return out
+}
+
+// coverAlike reports whether some measures showed in as many parts each. A ratio of
+// sums over different windows, as when one had no bound yet, would mean nothing.
+func (c *cellSum) coverAlike(names []string) bool {
+	for _, name := range names {
+		if c.measures[name] == nil || c.measures[name].parts != c.measures[names[0]].parts {
+			return false
+		}
+	}
+	return true
 }

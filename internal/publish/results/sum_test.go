@@ -24,7 +24,6 @@ func TestASumsIntervalHoldsForTheWindowsInWhichItsGroupShowed(t *testing.T) {
 		}
 		return int64(math.Round(d.Scale * (r.ExpFloat64() - r.ExpFloat64())))
 	}
-	hour := func(h int64) time.Time { return time.Unix(h*3600, 0) }
 	views := map[string]View{
 		"rollup":   {Rollup: func(string, time.Time) (time.Time, time.Time) { return hour(0), hour(windows) }},
 		"trailing": {Trailing: func(last sink.Release) time.Time { return last.End.Add(-windows * time.Hour) }},
@@ -39,7 +38,7 @@ func TestASumsIntervalHoldsForTheWindowsInWhichItsGroupShowed(t *testing.T) {
 		}
 		size := plan.Threshold()
 		var log listed
-		for h := range int64(windows) {
+		for h := range windows {
 			aggregate := mechanism.NewAggregate(plan, noise)
 			for group := range groups {
 				aggregate.Add([]byte(strconv.Itoa(group)), []int64{size, size})

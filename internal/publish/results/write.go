@@ -52,10 +52,9 @@ var notInLabelName = regexp.MustCompile(`\W`)
 // WriteGauges writes each metric's latest release in Prometheus's text format.
 // Cells that do not show have no sample.
 func WriteGauges(w io.Writer, log Log, metrics []string, visible func(dataset string) bool) error {
-	value := newFamily("result", "The latest released value, with serving noise.")
-	low := newFamily("result_low", "The lower end of its 95% interval.")
-	high := newFamily("result_high", "The upper end of its 95% interval.")
-	runsLow := newFamily("result_runs_low", "1 if so many people passed the value's bound that it is likely to be too small, and else 0.")
+	ofGroups := newGauges("result", "The latest released value, with serving noise.")
+	// Totals have gauges of their own, or a sum over a gauge would count everyone twice.
+	ofTotals := newGauges("result_overall", "The latest released value for all groups together, with serving noise.")
 	end := newFamily("result_end_timestamp_seconds", "When the window of the latest release ended.")
 	for _, name := range metrics {
 		r, ok, err := log.Latest(name)
@@ -67,19 +66,14 @@ func WriteGauges(w io.Writer, log Log, metrics []string, visible func(dataset st
 		}
 		end.add(float64(r.End.Unix()), map[string]string{"metric": name})
 		for _, row := range r.Renoised() {
-			for _, measure := range slices.Sorted(maps.Keys(row.Values)) {
-				labels := labelsOf(r, row, measure)
-				v := row.Values[measure]
-				value.add(v.Value, labels)
-				low.add(v.Low, labels)
-				high.add(v.High, labels)
-				if bound, known := row.Bounds[measure]; known {
-					runsLow.add(oneIf(bound.RunsLow), labels)
-				}
+			if row.Total {
+				ofTotals.add(row, nil)
+			} else {
+				ofGroups.add(row, r.GroupBy)
 			}
 		}
 	}
-	for _, f := range []family{value, low, high, runsLow, end} {
+	for _, f := range slices.Concat(ofGroups.families(), ofTotals.families(), []family{end}) {
 		if len(f.Metric) == 0 {
 			continue
 		}
@@ -90,6 +84,33 @@ func WriteGauges(w io.Writer, log Log, metrics []string, visible func(dataset st
 	return nil
 }
 
+// gauges is a value's family, with those that say how sure it is.
+type gauges struct{ value, low, high, runsLow family }
+
+func newGauges(name, help string) gauges {
+	return gauges{
+		value:   newFamily(name, help),
+		low:     newFamily(name+"_low", "The lower end of its 95% interval."),
+		high:    newFamily(name+"_high", "The upper end of its 95% interval."),
+		runsLow: newFamily(name+"_runs_low", "1 if so many people passed the value's bound that it is likely to be too small, and else 0."),
+	}
+}
+
+func (g gauges) families() []family { return []family{g.value, g.low, g.high, g.runsLow} }
+
+func (g gauges) add(row sink.Row, fields []string) {
+	for _, measure := range slices.Sorted(maps.Keys(row.Values)) {
+		labels := labelsOf(row, fields, measure)
+		v := row.Values[measure]
+		g.value.add(v.Value, labels)
+		g.low.add(v.Low, labels)
+		g.high.add(v.High, labels)
+		if bound, known := row.Bounds[measure]; known {
+			g.runsLow.add(oneIf(bound.RunsLow), labels)
+		}
+	}
+}
+
 func oneIf(b bool) float64 {
 	if b {
 		return 1
@@ -97,9 +118,9 @@ func oneIf(b bool) float64 {
 	return 0
 }
 
-func labelsOf(r sink.Release, row sink.Row, measure string) map[string]string {
-	labels := map[string]string{"metric": r.Metric, "measure": measure}
-	for _, field := range r.GroupBy {
+func labelsOf(row sink.Row, fields []string, measure string) map[string]string {
+	labels := map[string]string{"metric": row.Metric, "measure": measure}
+	for _, field := range fields {
 		name := "group_" + notInLabelName.ReplaceAllString(field, "_")
 		for { // two fields can have the same name once it is cut down to what Prometheus takes
 			if _, taken := labels[name]; !taken {

@@ -28,21 +28,41 @@ type Columns struct {
 	// Learned is set if some bound is learned. A last column then names the values that
 	// run low. Metrics with typed bounds never have it, so their columns stay as they are.
 	Learned bool
+
+	Totals   bool     // some rows are for all groups together
+	Sliding  bool     // some windows overlap
+	Formulas []string // those of Measures that are worked out from others
+
+	// A reader's view of the releases can add these.
+	Rest       bool // some rows are what the groups leave of a total
+	OverGroups bool // the rows are sums over groups
+	Compared   bool // the rows are compared with earlier ones
 }
 
 // Add takes in a release's columns.
 func (c *Columns) Add(r sink.Release) {
 	c.Running = c.Running || !r.Since.IsZero()
+	c.Sliding = c.Sliding || r.Sliding
 	for _, name := range r.GroupBy {
 		if !slices.Contains(c.Groups, name) {
 			c.Groups = append(c.Groups, name)
 		}
 	}
 	for _, m := range r.Measures {
+		if m.Hidden {
+			continue
+		}
 		c.Learned = c.Learned || r.Unlearned || m.Bound != nil && m.Bound.Learned > 0
 		if !slices.Contains(c.Measures, m.Name) {
 			c.Measures = append(c.Measures, m.Name)
 		}
+		if m.Formula != nil && !slices.Contains(c.Formulas, m.Name) {
+			c.Formulas = append(c.Formulas, m.Name)
+		}
+	}
+	if r.Total != nil {
+		c.Totals = true
+		c.Add(*r.Total)
 	}
 }
 
@@ -56,6 +76,18 @@ func (c Columns) Header() []string {
 	if c.Summed {
 		header = append(header, "suppressed_windows")
 	}
+	if c.OverGroups {
+		header = append(header, "summed_groups")
+	}
+	if c.Totals {
+		header = append(header, "total")
+	}
+	if c.Rest {
+		header = append(header, "rest")
+	}
+	if c.Compared {
+		header = append(header, "comparison", "previous_start")
+	}
 	add := func(prefix, name string) {
 		for slices.Contains(header, name) {
 			name = prefix + name
@@ -65,8 +97,12 @@ func (c Columns) Header() []string {
 	for _, name := range c.Groups {
 		add("group_", name)
 	}
+	suffixes := []string{"", "_low", "_high"}
+	if c.Compared {
+		suffixes = append(suffixes, changeSuffixes...)
+	}
 	for _, name := range c.Measures {
-		for _, suffix := range []string{"", "_low", "_high"} {
+		for _, suffix := range suffixes {
 			add("value_", name+suffix)
 		}
 	}
@@ -87,6 +123,18 @@ func (c Columns) Flat(row sink.Row) []any {
 	if c.Summed {
 		cells = append(cells, float64(row.Missing))
 	}
+	if c.OverGroups {
+		cells = append(cells, float64(row.Summed))
+	}
+	if c.Totals {
+		cells = append(cells, row.Total)
+	}
+	if c.Rest {
+		cells = append(cells, row.Rest)
+	}
+	if c.Compared {
+		cells = append(cells, comparisonCells(row.Comparison)...)
+	}
 	for _, name := range c.Groups {
 		if label, ok := row.Group[name]; ok {
 			cells = append(cells, label)
@@ -100,12 +148,39 @@ func (c Columns) Flat(row sink.Row) []any {
 		} else {
 			cells = append(cells, nil, nil, nil)
 		}
+		if c.Compared {
+			cells = append(cells, changeCells(row.Comparison, name)...)
+		}
 	}
 	if c.Learned {
 		low := slices.DeleteFunc(slices.Clone(c.Measures), func(name string) bool { return !row.Bounds[name].RunsLow })
 		cells = append(cells, strings.Join(low, " "))
 	}
 	return cells
+}
+
+func comparisonCells(c *sink.Comparison) []any {
+	switch {
+	case c == nil:
+		return []any{nil, nil}
+	case c.Start.IsZero():
+		return []any{string(c.Status), nil}
+	}
+	return []any{string(c.Status), c.Start.Format(time.RFC3339)}
+}
+
+var changeSuffixes = []string{"_previous", "_previous_low", "_previous_high", "_difference", "_difference_low", "_difference_high", "_change"}
+
+// changeCells returns a cell for each of changeSuffixes.
+func changeCells(c *sink.Comparison, measure string) []any {
+	if c != nil {
+		if change, has := c.Values[measure]; has {
+			before := change.Previous
+			by := change.Difference
+			return []any{before.Value, before.Low, before.High, by.Value, by.Low, by.High, string(change.Direction)}
+		}
+	}
+	return make([]any, len(changeSuffixes))
 }
 
 // WriteCSV writes a header and a line for each row.

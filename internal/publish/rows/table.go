@@ -19,17 +19,29 @@ func WriteTable(w io.Writer, c Columns, rows []sink.Row, zone *time.Location) er
 	if slices.ContainsFunc(rows, func(r sink.Row) bool { return !midnight(r.Start.In(zone)) || !midnight(r.End.In(zone)) }) {
 		layout = "2006-01-02 15:04:05 MST"
 	}
-	lines := [][]string{slices.Concat([]string{"start"}, c.Groups, []string{"status"}, c.Measures)}
+	times := []string{"start"}
+	if c.Sliding { // the next row's start does not tell where this one ends
+		times = append(times, "end")
+	}
+	lines := [][]string{slices.Concat(times, c.Groups, []string{"status"}, c.Measures)}
 	for _, row := range rows {
 		line := []string{row.Start.In(zone).Format(layout)}
+		if c.Sliding {
+			line = append(line, row.End.In(zone).Format(layout))
+		}
 		for _, name := range c.Groups {
-			if label, ok := row.Group[name]; ok {
+			if row.Total {
+				line = append(line, "(all)")
+			} else if label, ok := row.Group[name]; ok {
 				line = append(line, cmp.Or(label, "(empty)"))
 			} else {
 				line = append(line, "-")
 			}
 		}
 		status := string(row.Status)
+		if row.Total { // a group could be labelled (all) too
+			status += ", all groups"
+		}
 		if !row.Since.IsZero() {
 			status += ", running total"
 		}
@@ -45,7 +57,7 @@ func WriteTable(w io.Writer, c Columns, rows []sink.Row, zone *time.Location) er
 	if err := WriteGrid(w, lines); err != nil {
 		return err
 	}
-	_, err := io.WriteString(w, footnotes(c.Measures, rows))
+	_, err := io.WriteString(w, footnotes(c.Measures, rows)+undefined(c.Formulas, rows))
 	return err
 }
 
@@ -87,6 +99,21 @@ func footnotes(measures []string, rows []sink.Row) string {
 			bound = "its learned bound of " + number(worst.Learned)
 		}
 		fmt.Fprintf(&notes, "%s %s runs low: %s passed %s, and count only up to it.\n", lowMark, Printable(name), who, bound)
+	}
+	return notes.String()
+}
+
+// undefined returns a line for each formula that has no value in a row that has others.
+func undefined(formulas []string, rows []sink.Row) string {
+	var notes strings.Builder
+	for _, name := range formulas {
+		lacksIt := func(row sink.Row) bool {
+			_, has := row.Values[name]
+			return !has && row.Status == sink.Released
+		}
+		if slices.ContainsFunc(rows, lacksIt) {
+			fmt.Fprintf(&notes, "- %s has no value where its divisor could be 0, or where a value that it reads is missing.\n", Printable(name))
+		}
 	}
 	return notes.String()
 }

@@ -44,9 +44,9 @@ func badParameter(ctx huma.Context) *results.BadQuery {
 		switch {
 		case known[name] == nil:
 			return &results.BadQuery{Parameter: fmt.Sprintf("%.64s", name), Problem: "there is no such parameter; this route takes " + listOf(known)}
-		case len(given[name]) > 1:
+		case len(given[name]) > 1 && known[name].Schema.Type != huma.TypeArray:
 			return &results.BadQuery{Parameter: name, Problem: "is given more than once; give it once"}
-		case given.Get(name) == "" && !mayBeEmpty(ctx, known[name]):
+		case slices.Contains(given[name], "") && !mayBeEmpty(ctx, known[name]):
 			return &results.BadQuery{Parameter: name, Problem: "has no value; give it one, or leave it out"}
 		}
 	}

@@ -79,7 +79,11 @@ func (l interruptible) Each(metric string, from, to int64, use func(sink.Release
 }
 
 func (s *server) viewOf(q *results.Query) (view results.View, err error) {
+	if q.Compare != "" && q.Compare != results.Previous {
+		view.Lag, err = s.lagOf(q.Compare)
+	}
 	switch {
+	case err != nil:
 	case q.Rollup != "" && q.Trailing != "":
 		return view, &results.BadQuery{Parameter: "trailing", Problem: "use it or rollup, and not both"}
 	case q.Trailing != "":
@@ -117,6 +121,29 @@ func (s *server) reachOf(text string) (results.Reach, error) {
 			return last.End.In(s.zoneOf(last.Dataset)).AddDate(0, 0, -days)
 		}
 		return last.End.Add(-length.Duration)
+	}, nil
+}
+
+var calendarLag = regexp.MustCompile(`^([1-9]\d{0,3})(d|w|mo|y)$`)
+
+// lagOf goes back by days and longer on the calendar, to the same time on the wall clock.
+func (s *server) lagOf(text string) (results.Lag, error) {
+	match := calendarLag.FindStringSubmatch(text)
+	if match == nil {
+		length, err := time.ParseDuration(text)
+		if err != nil || length < time.Second || length%time.Second != 0 {
+			return nil, &results.BadQuery{Parameter: "compare", Problem: "must be previous, or how long before, such as 1h, 1d, 1w or 1mo"}
+		}
+		return func(_ string, t time.Time) (time.Time, bool) { return t.Add(-length), true }, nil
+	}
+	n, _ := strconv.Atoi(match[1]) // it is digits
+	days := n * map[string]int{"d": 1, "w": 7}[match[2]]
+	months := n * map[string]int{"mo": 1, "y": 12}[match[2]]
+	return func(dataset string, t time.Time) (time.Time, bool) {
+		t = t.In(s.zoneOf(dataset))
+		earlier := t.AddDate(0, -months, -days)
+		// AddDate moves on from a day or an hour that does not exist.
+		return earlier, earlier.Hour() == t.Hour() && (months == 0 || earlier.Day() == t.Day())
 	}, nil
 }
 

@@ -1,0 +1,150 @@
+package results
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/noisefloor-dp/noisefloor/sink"
+)
+
+// filtered is a log of the releases that a reader may see, with only the groups that they asked for.
+type filtered struct {
+	Log
+	visible func(dataset string) bool
+	groups  []string // each is FIELD:LABEL
+	sumOver []string
+	notes   *notes
+
+	// Versions of a metric can group in different ways. The windows of one that
+	// lacks a field are left out, and the query is at fault only if none has it.
+	anyFits bool
+	misfit  *BadQuery
+}
+
+func (f *filtered) Each(metric string, from, to int64, use func(sink.Release) bool) error {
+	var fields []string // those that wanted was made for
+	var wanted []map[string]bool
+	return f.Log.Each(metric, from, to, func(r sink.Release) bool {
+		if !f.visible(r.Dataset) {
+			return true
+		}
+		if len(r.Measures) == 0 && len(r.Cells) == 0 { // it has only a status
+			return use(r)
+		}
+		if wanted == nil || !slices.Equal(fields, r.GroupBy) {
+			var misfit *BadQuery
+			fields = r.GroupBy
+			wanted, misfit = f.wantedOf(fields)
+			if misfit != nil {
+				f.misfit = misfit
+				f.notes.add("Some windows are left out, because they are of a version that is not grouped by the fields in " + misfit.Parameter + ".")
+				return true
+			}
+		}
+		f.anyFits = true
+		if len(f.groups) > 0 {
+			r = withOnly(r, wanted)
+		}
+		return use(r)
+	})
+}
+
+// wantedOf returns the labels that each of some fields may have, or nil for any.
+func (f *filtered) wantedOf(fields []string) ([]map[string]bool, *BadQuery) {
+	known := "this metric has no groups"
+	if len(fields) > 0 {
+		known = "this metric is grouped by " + strings.Join(fields, ", ")
+	}
+	for _, field := range f.sumOver {
+		if !slices.Contains(fields, field) {
+			return nil, &BadQuery{"sum_over", fmt.Sprintf("there is no field %.64q; %s", field, known)}
+		}
+	}
+	wanted := make([]map[string]bool, len(fields))
+	for _, text := range f.groups {
+		// A field's name can hold a colon too, so the longest that fits is meant.
+		at := -1
+		for i, field := range fields {
+			if strings.HasPrefix(text, field+":") && (at < 0 || len(field) > len(fields[at])) {
+				at = i
+			}
+		}
+		if at < 0 {
+			return nil, &BadQuery{"group", "write a field, a colon and a label, as in country:FR; " + known}
+		}
+		if wanted[at] == nil {
+			wanted[at] = map[string]bool{}
+		}
+		wanted[at][text[len(fields[at])+1:]] = true
+	}
+	return wanted, nil
+}
+
+// withOnly returns a release with only the wanted groups. It is suppressed if none of them shows.
+func withOnly(r sink.Release, wanted []map[string]bool) sink.Release {
+	var kept []sink.Cell // the stored release shares its slices with other readers
+	for _, cell := range r.Cells {
+		isWanted := true
+		for i, label := range cell.Labels {
+			isWanted = isWanted && (wanted[i] == nil || wanted[i][label])
+		}
+		if isWanted {
+			kept = append(kept, cell)
+		}
+	}
+	r.Cells = kept
+	if r.Status == sink.Released && !slices.ContainsFunc(kept, shows) {
+		r.Status = sink.Suppressed
+	}
+	return r
+}
+
+func shows(cell sink.Cell) bool { return len(cell.Estimates) > 0 }
+
+// top returns a release's n largest cells, in their order, by the first value that a
+// row has. It ranks by the release, so that the same groups come back each time.
+func top(r sink.Release, n int) []sink.Cell {
+	if n == 0 || len(r.Cells) <= n {
+		return r.Cells
+	}
+	sizes := sizesOf(r)
+	places := make([]int, len(r.Cells))
+	for i := range places {
+		places[i] = i
+	}
+	slices.SortStableFunc(places, func(a, b int) int { return cmp.Compare(sizes[b], sizes[a]) })
+	cells := make([]sink.Cell, n)
+	for i := range cells {
+		cells[i] = r.Cells[places[i]]
+	}
+	slices.SortFunc(cells, func(a, b sink.Cell) int { return slices.Compare(a.Labels, b.Labels) })
+	return cells
+}
+
+// sizesOf returns what each cell is ranked by. One that lacks the value comes
+// after those that have it, and before those that are suppressed.
+func sizesOf(r sink.Release) []float64 {
+	first := slices.IndexFunc(r.Measures, func(m sink.Measure) bool { return !m.Hidden })
+	var rows []sink.Row
+	if first >= 0 && r.Measures[first].Formula != nil { // only a row has a formula's value
+		rows = r.Rows()
+	}
+	sizes := make([]float64, len(r.Cells))
+	for i, cell := range r.Cells {
+		sizes[i] = -math.MaxFloat64
+		switch {
+		case !shows(cell):
+			sizes[i] = math.Inf(-1)
+		case rows != nil:
+			if v, has := rows[i].Values[r.Measures[first].Name]; has {
+				sizes[i] = v.Value
+			}
+		case first >= 0 && !cell.Estimates[first].Absent:
+			sizes[i] = cell.Estimates[first].Value
+		}
+	}
+	return sizes
+}
