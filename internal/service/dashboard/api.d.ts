@@ -9,6 +9,7 @@ interface Row {
   end: string;
   status: Status;
   partial?: boolean;
+  total?: boolean;
   group?: Record<string, string>;
   values?: Record<string, Value>;
   bounds?: Record<string, Bound>;
@@ -23,6 +24,8 @@ interface Definition {
   dataset: string;
   description?: string;
   window: string;
+  every?: string;
+  totals?: boolean;
   where?: string;
   derive?: Record<string, string>;
   group_by?: string[];

@@ -68,28 +68,29 @@ export class Asker {
     const cost = share
       ? `It took up to ${percent(share)} of a period's budget, and alone amounts to epsilon ${number(epsilon)}.`
       : `It cost epsilon ${number(epsilon)}.`;
+    const measures = [...new Set(reply.rows.flatMap((row) => Object.keys(row.values ?? {})))];
     fill(this.answer,
       h("h2", {}, "The answer"),
       h("p", {}, cost),
       reply.warning && h("p", { class: "problem" }, reply.warning),
-      tableOf(reply.rows, definition.group_by ?? []),
-      footnotes(reply.rows));
+      tableOf(reply.rows, measures, definition),
+      footnotes(reply.rows, measures));
   }
 }
 
 /**
  * @param {Row[]} rows
- * @param {string[]} groupBy
+ * @param {string[]} measures
+ * @param {Definition} definition
  */
-function tableOf(rows, groupBy) {
-  const measures = [...new Set(rows.flatMap((row) => Object.keys(row.values ?? {})))];
-  if (measures.length === 0) measures.push(""); // a column for the status
+function tableOf(rows, measures, { group_by: groupBy = [], every }) {
+  if (measures.length === 0) measures = [""]; // a column for the status
   const caption = rows.length > rowsShown
     ? `The first ${rowsShown} of ${rows.length} rows`
     : "Each number has its 95% interval, after ± or in brackets";
   return table(caption, ["Window", ...groupBy, ...measures], rows.slice(0, rowsShown).map((row) => [
-    when(row.start) + (row.partial ? " (partial)" : ""),
-    ...groupBy.map((field) => h("bdi", {}, row.group?.[field] ?? "–")),
+    when(row.start) + (every ? ` to ${when(row.end)}` : "") + (row.partial ? " (partial)" : ""),
+    ...groupBy.map((field) => row.total ? h("strong", {}, "All groups") : h("bdi", {}, row.group?.[field] ?? "–")),
     ...measures.map((name) => cell(row, name)),
   ]), 1 + groupBy.length);
 }

@@ -27,6 +27,7 @@ export class Chart {
   element = h("figure", { class: "chart" }, this.box, this.message);
   /** @type {(string | undefined)[]} the group that has each colour */
   lines = Array(linesShown).fill(undefined);
+  showsTotal = true;
   /** @type {Frame[]} */
   #frames = [];
   #measure = "";
@@ -76,8 +77,10 @@ export class Chart {
     this.#frames = frames;
     this.#measure = measure;
     this.#chooseLines(measure);
-    const columns = this.lines.flatMap((group = "") => /** @type {const} */ (["high", "low", "value"]).map(
-      (part) => frames.map((frame) => frame.rows.get(group)?.values?.[measure]?.[part] ?? null)));
+    const ofGroups = this.lines.map((group = "") => frames.map((frame) => frame.rows.get(group)));
+    const ofTotal = frames.map((frame) => this.showsTotal ? frame.total : undefined);
+    const columns = [...ofGroups, ofTotal].flatMap((rows) => /** @type {const} */ (["high", "low", "value"]).map(
+      (part) => rows.map((row) => row?.values?.[measure]?.[part] ?? null)));
     this.message.hidden = columns.some((column) => column.some((value) => value !== null));
     this.message.textContent = explanation;
     this.plot.show(this.#options(), [frames.map((frame) => (frame.start + frame.end) / 2), ...columns]);
@@ -104,6 +107,7 @@ export class Chart {
   /** @returns {Omit<uPlot.Options, "width" | "height">} */
   #options() {
     const edge = { width: 0, points: { show: false } };
+    const colours = [...this.lines.map((_, i) => `series-${i}`), "text"]; // the total comes last
     return {
       scales: {
         x: { range: () => [this.#frames[0]?.start ?? null, this.#frames.at(-1)?.end ?? null] },
@@ -113,11 +117,12 @@ export class Chart {
             : [Math.min(0, min) - 0.04 * (max - min || 1), Math.max(1e-9, max) * 1.06],
         },
       },
-      series: [{}, ...this.lines.flatMap((_, i) => {
-        const stroke = () => colour(`series-${i}`);
-        return [edge, edge, { stroke, width: 2, points: { size: 5, fill: stroke, filter: lonePoints } }];
+      series: [{}, ...colours.flatMap((name, i) => {
+        const stroke = () => colour(name);
+        const dash = i === linesShown ? [6, 4] : undefined;
+        return [edge, edge, { stroke, dash, width: 2, points: { size: 5, fill: stroke, filter: lonePoints } }];
       })],
-      bands: this.lines.map((_, i) => ({ series: [3 * i + 1, 3 * i + 2], fill: () => `${colour(`series-${i}`)}33` })),
+      bands: colours.map((name, i) => ({ series: [3 * i + 1, 3 * i + 2], fill: () => `${colour(name)}33` })),
       hooks: {
         draw: [(chart) => this.#drawStatuses(chart)],
         setCursor: [(chart) => {
@@ -135,7 +140,7 @@ export class Chart {
   #markOf(frame) {
     if (frame.status !== "released") return frame.status;
     if (frame.partial) return "partial";
-    return [...frame.rows.values()].some((row) => row.bounds?.[this.#measure]?.runs_low) && "low";
+    return [...frame.rows.values(), frame.total].some((row) => row?.bounds?.[this.#measure]?.runs_low) && "low";
   }
 
   /** @param {uPlot} chart */

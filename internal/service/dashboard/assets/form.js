@@ -129,7 +129,7 @@ class Form {
     const results = [["", "For its own window"], ["yes", "The total for the period so far"]];
     const cumulative = select(results, this.definition.cumulative ? "yes" : "");
     return step("How should it be split?",
-      labelled("One result every", this.#text("window", { list: "windows" }),
+      labelled(this.definition.every ? `Every ${this.definition.every}, a result for the last` : "One result every", this.#text("window", { list: "windows" }),
         "Such as 10s, 5m, 1h, 1d, 1w or 1mo. Longer windows hold more people, so more groups show."),
       h("datalist", { id: "windows" }, windows.map((value) => h("option", { value }))),
       labelled("Each result is", this.#bind("cumulative", cumulative, Boolean)),

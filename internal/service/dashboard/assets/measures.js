@@ -73,7 +73,7 @@ export function measuresEditor(measures, numberFields) {
   function row(measure, i) {
     /** @param {string} setting */
     const control = (setting) => {
-      const isText = ["name", "field", "bins"].includes(setting);
+      const isText = ["name", "field", "bins", "where"].includes(setting);
       const input = h("input", {
         name: `measures[${i}].${setting}`,
         value: [measure[setting]].flat().join(" "),
@@ -89,7 +89,9 @@ export function measuresEditor(measures, numberFields) {
       });
       return input;
     };
-    const kind = select(Object.entries(kinds).map(([value, { words }]) => [value, words]), measure.kind, {
+    // A kind that the form cannot edit, such as a funnel, stays as it was registered.
+    const offered = { [measure.kind]: { words: `A ${measure.kind}, kept as it is`, settings: {} }, ...kinds };
+    const kind = select(Object.entries(measure.kind in kinds ? kinds : offered).map(([value, { words }]) => [value, words]), measure.kind, {
       name: `measures[${i}].kind`,
       change: () => reshape(i, () => {
         measure.name = ""; // which frees it for the new measure
@@ -99,8 +101,9 @@ export function measuresEditor(measures, numberFields) {
     const remove = () => reshape(0, () => measures.splice(i, 1));
     return h("div", { class: "row measure" },
       labelled("Measure", kind),
-      Object.entries(kinds[measure.kind].settings).map(([setting, [words]]) => labelled(words, control(setting))),
+      Object.entries(offered[measure.kind].settings).map(([setting, [words]]) => labelled(words, control(setting))),
       labelled("Called", control("name")),
+      measure.where !== undefined && labelled("Only events where", control("where")),
       measures.length > 1 && h("button", { type: "button", class: "quiet", click: remove }, "Remove"));
   }
 

@@ -1,7 +1,7 @@
 // The list of metrics, beside the one that is chosen.
 import { explain, keepUpToDate, listMetrics, pages, request } from "./api.js";
 import { badge, fill, h, labelled, percent, select, table, when } from "./dom.js";
-import { chartIdentity, History, lengthOf, ranges } from "./history.js";
+import { chartIdentity, History, ranges, startsIn, stepOf } from "./history.js";
 import { chartKey, Panel } from "./panel.js";
 
 /**
@@ -42,18 +42,18 @@ export function metricsPage(page, name) {
  * @param {Metric} metric
  * @param {boolean} chosen
  */
-function linkTo({ name, dataset, window, state }, chosen) {
+function linkTo({ name, dataset, window, every, state }, chosen) {
   const stateNote = state === "running" ? "" : ` · ${state}`;
   return h("a", { href: `#/metrics/${name}`, "aria-current": chosen && "true" },
     h("strong", {}, name),
-    h("small", {}, `${dataset} · ${window}${stateNote}`));
+    h("small", {}, `${dataset} · ${window}${every ? ` every ${every}` : ""}${stateNote}`));
 }
 
 /** @param {Metric} metric */
 function summaryOf(metric) {
   return [
     metric.dataset,
-    `${metric.cumulative ? "running totals every" : "windows of"} ${metric.window}`,
+    `${metric.cumulative ? "running totals every" : "windows of"} ${metric.window}${metric.every ? `, one every ${metric.every}` : ""}`,
     !metric.share && !metric.plan.rho ? `epsilon ${metric.epsilon} per ${metric.plan.per}` : `${percent(metric.plan.share)} of the budget`,
     `${metric.plan.noise} noise`,
     `version ${metric.version}`,
@@ -92,32 +92,34 @@ class MetricView {
     const { panel } = this;
     const measure = select(panel.version.plan.outputs.map((name) => [name]), panel.measure);
     const presets = ranges
-      .filter(([length]) => length >= lengthOf(panel.version.window))
+      .filter(([length]) => length >= stepOf(panel.version))
       .map(([length, words]) => [String(length), `Last ${words}`]);
     const chosen = "last" in panel.history.range ? String(panel.history.range.last) : "";
     const range = select([...presets, ["custom", "Between…"]], chosen);
     const from = h("input", { type: "datetime-local" });
     const to = h("input", { type: "datetime-local" });
     const between = h("div", { class: "row", hidden: true }, labelled("From", from), labelled("To", to));
+    const total = h("input", { type: "checkbox", name: "total", checked: true });
     /** @param {Event} event */
     const change = (event) => {
       between.hidden = range.value !== "custom";
       const custom = { from: Date.parse(from.value) / 1000, to: Date.parse(to.value) / 1000 };
       if (event.target === measure) panel.measure = measure.value;
+      else if (event.target === total) panel.chart.showsTotal = total.checked;
       else if (between.hidden) panel.history = new History({ last: Number(range.value) });
       else if (custom.from < custom.to) panel.history = new History(custom);
       this.#attempt(() => panel.update());
     };
     return h("div", { class: "row toolbar", change }, labelled("Measure", measure), labelled("Time range", range), between,
+      panel.version.totals && h("div", { class: "choices" }, h("label", {}, total, "Show the total")),
       h("button", { click: () => this.#attempt(() => this.#download()) }, "Download CSV"));
   }
 
   async #download() {
-    const { metric, history } = this.panel;
-    const { from, to } = history.span(metric);
+    const { metric, version, history } = this.panel;
     const parts = [];
     let header = "";
-    const query = { from: String(from), to: String(to), format: "csv", limit: "100000" };
+    const query = { ...startsIn(version, history.span(metric)), format: "csv", limit: "100000" };
     for await (const response of pages(metric.name, query)) {
       const text = await response.text();
       parts.push(header && text.startsWith(header) ? text.slice(header.length) : text);

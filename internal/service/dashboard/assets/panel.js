@@ -1,9 +1,11 @@
 // A metric's chart with the table of its top groups, which is also its legend.
 import { Chart, statuses } from "./chart.js";
 import { fill, h, number, percent, seconds, table, when } from "./dom.js";
-import { groupsFetched, History, lengthOf, usualRange, releasingVersion } from "./history.js";
+import { groupsFetched, History, stepOf, usualRange, releasingVersion } from "./history.js";
 
 /** @typedef {import("./history.js").Frame} Frame */
+
+const whyNoValue = "A ratio has none if its divisor could be 0, or if a number that it reads is missing.";
 
 export class Panel {
   groups = h("div", { class: "groups" });
@@ -36,7 +38,7 @@ export class Panel {
     const frames = [...this.history.frames];
     const start = Math.max(seconds(this.version.open_from ?? ""), frames.at(-1)?.end ?? 0);
     if ("last" in this.history.range) {
-      frames.push({ start, end: start + lengthOf(this.version.window), status: "pending", partial: false, rows: new Map() });
+      frames.push({ start, end: start + stepOf(this.version), covers: start, status: "pending", partial: false, rows: new Map() });
     }
     this.chart.show(frames, this.measure, this.#explanation());
     this.note.textContent = this.history.cutShort
@@ -48,8 +50,11 @@ export class Panel {
   // This follows from statuses and parameters alone, so no events and too few read the same.
   #explanation() {
     const { threshold, reliable, measures } = this.version.plan;
-    const [name] = this.measure.split("["); // without a histogram's bin
-    const crowd = measures.find((measure) => measure.name === name)?.people_to_learn;
+    /** @param {{name: string}} measure whose values may be named like ms[0,100) or path.buy */
+    const gives = ({ name }) => this.measure === name || ["[", "."].some((mark) => this.measure.startsWith(name + mark));
+    const [name] = this.measure.split("[");
+    const crowd = measures.find(gives)?.people_to_learn;
+    const kind = this.version.measures?.find(gives)?.kind;
     const learning = crowd ? ` Learning the bound of ${name} takes about ${number(crowd)} people.` : "";
     switch (this.history.frames.at(-1)?.status) {
       case "suppressed":
@@ -62,6 +67,8 @@ export class Panel {
       case "lost":
         return "These windows have no results: the metric was suspended, or their state was lost.";
       case "released":
+        if (kind === "ratio" || kind === "formula") return `This has no value in these windows. ${whyNoValue}`;
+        if (kind === "retention") return `This has no value until the metric has run for as long as it looks back.${learning}`;
         if (crowd) return `This measure has no value in these windows.${learning}`;
         return "These windows are from a version that did not have this measure.";
       default:
@@ -74,7 +81,7 @@ export class Panel {
   #showGroups() {
     const frame = this.chart.chosen ?? this.history.frames.at(-1);
     if (!frame) return fill(this.groups);
-    const from = this.version.cumulative ? "The period so far, up" : when(frame.start);
+    const from = this.version.cumulative ? "The period so far, up" : when(frame.covers);
     const caption = `${from} to ${when(frame.end)}${frame.partial ? " (partial)" : ""}`;
     const measures = this.version.plan.outputs;
     /** @param {Row} row */
@@ -93,9 +100,16 @@ export class Panel {
     if (rows.length === 0 && frame.status !== "released") {
       rows.push(["–", ...measures.map(() => status(/** @type {"lost"} */ (frame.status)))]);
     }
+    const { total } = frame;
+    if (total) {
+      const label = h("span", { class: "label", title: "Everyone, in hidden groups too. It has noise of its own, so the groups do not add up to it" },
+        h("i", { class: this.chart.showsTotal ? "dot is-total" : "dot" }),
+        h("strong", {}, "All groups"));
+      rows.push([label, ...measures.map((name) => cell(total, name))]);
+    }
     fill(this.groups,
       table(caption, [this.version.group_by?.join(" · ") ?? "", ...measures], rows, 1),
-      footnotes([...frame.rows.values()]));
+      footnotes([...frame.rows.values(), ...total ? [total] : []], measures));
   }
 
   /**
@@ -148,8 +162,9 @@ export function cell(row, measure) {
 /**
  * Explains the marks in some rows, and says if their bounds are still rough.
  * @param {Row[]} rows
+ * @param {string[]} measures
  */
-export function footnotes(rows) {
+export function footnotes(rows, measures) {
   const bounds = rows.flatMap((row) => Object.entries(row.bounds ?? {}));
   // For each measure that runs low, the map keeps the bound that most people passed.
   const low = new Map(bounds.filter(([, bound]) => bound.runs_low).sort((a, b) => a[1].passed - b[1].passed));
@@ -160,6 +175,9 @@ export function footnotes(rows) {
   });
   if (bounds.some(([, bound]) => bound.provisional)) {
     notes.push("The bounds were learned from only a part of a period, so more people may have passed them.");
+  }
+  if (rows.some(({ values }) => values && measures.some((name) => !values[name]))) {
+    notes.push(`– is no value, and not 0. ${whyNoValue}`);
   }
   return notes.map((note) => h("p", { class: "muted" }, note));
 }

@@ -39,7 +39,8 @@ function toggleFullScreen() {
 
 /** @param {Panel} panel */
 function cardOf({ version, measure, chart, groups }) {
-  const subtitle = ` ${measure} ${version.cumulative ? "so far, every" : "in each"} ${version.window}`;
+  const stretch = version.every ? "in the last" : version.cumulative ? "so far, every" : "in each";
+  const subtitle = ` ${measure} ${stretch} ${version.window}`;
   return h("section", { class: "card" },
     h("h2", {}, version.name, h("small", {}, subtitle)),
     chart.element,
