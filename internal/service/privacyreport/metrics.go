@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/noisefloor-dp/noisefloor/budget"
 	"github.com/noisefloor-dp/noisefloor/internal/config"
@@ -40,22 +41,13 @@ var stateWords = map[string]string{
 // definitions in the file that are not among them, which only a run releases.
 func metricsOf(e *engine.Engine, d *engine.Dataset) (all []metricRow) {
 	var registered []config.Metric
-	for _, name := range e.Metrics.Names() {
-		r, err := e.Metrics.Report(name)
-		if err != nil || r.Dataset != d.Name { // the error is that it has just been deleted
-			continue
-		}
-		for _, v := range slices.Backward(append([]report.Version{r.Version}, r.Earlier...)) {
-			if v.Plan == nil {
-				continue
-			}
-			row := rowOf(d.Policy(), v.Metric, *v.Plan)
-			row.Owner = v.Owner
-			row.State = stateWords[v.State]
-			row.holders = append(row.holders, fmt.Sprintf("%s v%d", name, v.Number))
-			all = append(all, row)
-			registered = append(registered, v.Definition())
-		}
+	for _, v := range d.Running() {
+		row := rowOf(d.Policy(), v.Compiled, *v.Plan, e.Now())
+		row.Owner = v.Owner
+		row.State = stateWords[v.State]
+		row.holders = append(row.holders, v.Holder)
+		all = append(all, row)
+		registered = append(registered, v.Compiled.Definition)
 	}
 	for _, def := range e.Config().Metrics {
 		if def.Dataset != d.Name {
@@ -68,7 +60,7 @@ func metricsOf(e *engine.Engine, d *engine.Dataset) (all []metricRow) {
 		if slices.ContainsFunc(registered, func(other config.Metric) bool { return isSame(m.Definition, other) }) {
 			continue
 		}
-		row := rowOf(d.Policy(), m.Definition, m.Under(d.Budget.Settings().Budget).Explain(m.PeriodCost(e.Now())))
+		row := rowOf(d.Policy(), m, m.Under(d.Budget.Settings().Budget).Explain(m.PeriodCost(e.Now())), e.Now())
 		row.Owner = ownerOfTheFile
 		row.State = "Not live. It is released when an operator runs it over files, and goes live when the service next starts."
 		all = append(all, row)
@@ -76,44 +68,53 @@ func metricsOf(e *engine.Engine, d *engine.Dataset) (all []metricRow) {
 	return all
 }
 
-// isSame reports whether the file's definition is a registered one, which always states its share.
-func isSame(inFile, registered config.Metric) bool {
-	if inFile.Epsilon == 0 {
-		inFile.Share = new(metric.ShareAsked(inFile))
-	}
-	a, _ := json.Marshal(inFile) // both have been stored or compiled
-	b, _ := json.Marshal(registered)
-	return bytes.Equal(a, b)
+// isSame compares two definitions as they are stored, where an empty list is no list.
+func isSame(a, b config.Metric) bool {
+	first, _ := json.Marshal(a) // both have compiled
+	second, _ := json.Marshal(b)
+	return bytes.Equal(first, second)
 }
 
-func rowOf(p *mask.Policy, def config.Metric, plan report.Plan) metricRow {
+func rowOf(p *mask.Policy, m *metric.Metric, plan report.Plan, now time.Time) metricRow {
 	// A description is free text, and could name someone by an address or a number.
 	scrub := p.Masker("", config.Mask{Kind: config.MaskScrub})
-	purpose := scrub(decode.Value{Kind: decode.Text, Text: []byte(def.Description)}, mask.NoTime)
+	purpose := scrub(decode.Value{Kind: decode.Text, Text: []byte(m.Definition.Description)}, mask.NoTime)
 	return metricRow{
-		Name:      def.Name,
+		Name:      m.Name(),
 		Purpose:   strings.TrimSpace(string(purpose.Text)),
-		Shows:     showsWords(p.Dataset, def),
+		Shows:     showsWords(m),
 		Cost:      costWords(p.Dataset, plan),
-		Remembers: remembersWords(p.Dataset, def),
-		holders:   []string{account.RunHolder(def.Name)},
+		Remembers: remembersWords(m, now),
+		holders:   []string{account.RunHolder(m.Name())},
 	}
 }
 
-func showsWords(d *config.Dataset, def config.Metric) string {
+func showsWords(m *metric.Metric) string {
+	def := m.Definition
 	var measures []string
-	for _, m := range def.Measures {
-		measures = append(measures, m.Name)
+	for _, measure := range def.Measures {
+		if !measure.Hidden {
+			measures = append(measures, measure.Name)
+		}
 	}
-	words := names(measures) + " for each " + each(def.Window)
+	step := each(m.Windows.Size.String())
+	words := names(measures) + " for each " + step
+	switch {
+	case m.Slides > 0:
+		words = fmt.Sprintf("%s for the last %s, once each %s", names(measures), spelt(m.WindowSize().String()), step)
+	case def.Cumulative:
+		words = names(measures) + " so far in the period, once each " + step
+	}
 	if len(def.GroupBy) > 0 {
 		words += ", by " + names(def.GroupBy)
 	}
-	words += "."
-	if m, mistake := metric.Compile(def, d); mistake == nil && len(m.Fields) > 0 {
-		words += " It reads " + names(slices.Sorted(slices.Values(m.Fields))) + "."
+	if def.Totals {
+		words += ", and in total"
 	}
-	return words
+	if len(m.Fields) > 0 {
+		words += ". It reads " + names(slices.Sorted(slices.Values(m.Fields)))
+	}
+	return words + "."
 }
 
 func costWords(d *config.Dataset, plan report.Plan) string {
@@ -124,12 +125,23 @@ func costWords(d *config.Dataset, plan report.Plan) string {
 }
 
 // remembersWords says how long a metric holds a person's token, unless that ends with the period.
-func remembersWords(d *config.Dataset, def config.Metric) string {
-	m, mistake := metric.Compile(def, d)
-	if mistake != nil || m.CrossesPeriods() || d.Budget.Period.IsZero() {
-		return "until its window of " + spelt(def.Window) + " has closed"
+func remembersWords(m *metric.Metric, now time.Time) string {
+	window := spelt(m.WindowSize().String())
+	if !m.LooksBack() {
+		if m.CrossesPeriods() || m.Dataset.Budget.Period.IsZero() {
+			return "until its window of " + window + " has closed"
+		}
+		return ""
 	}
-	return ""
+	life := m.KeptAt(now.Unix()).Life
+	length := time.Duration(life.End-life.Start) * time.Second
+	if length > 47*time.Hour { // a change of the clocks adds or takes an hour
+		length = length.Round(24 * time.Hour)
+	}
+	if m.Slides > 0 {
+		return fmt.Sprintf("for up to about %s, because each of its results covers the last %s", lasting(length), window)
+	}
+	return fmt.Sprintf("for up to about %s, to count who comes back", lasting(length))
 }
 
 // spender is a holder in the ledger that is no metric of the page.

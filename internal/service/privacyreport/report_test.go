@@ -36,6 +36,9 @@ func TestThePageSaysWhatIsDoneAndHoldsNoCountIdOrSecret(t *testing.T) {
 			"exports: [{name: partners, topic: "+broker.Name("out")+", brokers: ['"+broker.Addresses[0]+"'], where: 'page != \"/of/zelda\"'}]",
 		"name: visits, description: Plans the staffing of the help desk., window: 1h, share: 0.25, group_by: [page], where: 'page != \"/of/yusuf\"', "+people,
 		"name: monthly, window: 1mo, share: 0.2, "+people,
+		"name: recent, description: Sizes the audience., window: 30d, every: 1d, share: 0.2, "+people,
+		"name: loyal, description: Judges the newsletter., window: 1d, share: 0.2, "+
+			"measures: [{name: unseen, kind: people, hidden: true}, {name: back, kind: retention, after: [1d, 7d]}]",
 	) + "sinks: {redis: {url: 'redis://:hunter2@" + FreeAddress() + "/0'}}\n"
 	s := Serve(t, With(configuration, "email: confidential", "email: confidential, ip: {class: sensitive, mask: {kind: generalize, prefix: 16}}"))
 	s.Send(Crowd("customer-", 4321, At("9h"), "/"))
@@ -55,13 +58,14 @@ func TestThePageSaysWhatIsDoneAndHoldsNoCountIdOrSecret(t *testing.T) {
 		"next to no protection over a month", "fewer than 7 people",
 		"| `visits` | Plans the staffing of the help desk. | `configuration` | `people` for each hour, by `page`. It reads `page`. | 25% of the budget (epsilon 0.25) | Live. |",
 		"no purpose is stated for `monthly`", "- `monthly`, until its window of 1 month has closed.",
+		"`people` for the last 30 days, once each day.", "- `recent`, for up to about 59 days,", "- `loyal`, for up to about 8 days, to count who comes back.",
 		"kept for 30 days", "After 7 days, the codes of all people are replaced",
 		"| `fraud` | viewer | all |", "up to the class confidential", "A Redis server",
 		"| those that pass a filter | `page` and `ts` | `ip` and `user` |",
 		"| `shop` | `admin` | `"+made+"` |", "are sound",
 	)
 	lacks(t, page, "4321", "4,321", "777", "customer-", "zelda", "yusuf", "hunter2", "127.0.0", fraud.Token, AdminToken,
-		"departed", rehearsed, "Not live", "`visits`, until")
+		"departed", "unseen", rehearsed, "Not live", "`visits`, until")
 
 	fraud.Want(http.StatusForbidden, "GET /v1/report", "")
 	s.As(`{"name":"ann","role":"analyst"}`).Want(http.StatusForbidden, "GET /v1/report", "")
