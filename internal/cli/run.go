@@ -206,7 +206,11 @@ func printResults(w io.Writer, format string, metrics []*metric.Metric, results 
 		if i > 0 {
 			fmt.Fprintln(w)
 		}
-		fmt.Fprintf(w, "%s: windows of %v in %v; each number has its 95%% interval, after ± or in brackets\n", m.Name(), m.Windows.Size, m.Windows.Zone)
+		size := m.WindowSize().String()
+		if m.Slides > 0 {
+			size += fmt.Sprintf(", one every %v,", m.Windows.Size)
+		}
+		fmt.Fprintf(w, "%s: windows of %s in %v; each number has its 95%% interval, after ± or in brackets\n", m.Name(), size, m.Windows.Zone)
 		columns, all := gather(m)
 		if err := rows.WriteTable(w, columns, all, m.Windows.Zone); err != nil {
 			return err

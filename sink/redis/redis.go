@@ -33,7 +33,11 @@ func New(client goredis.Cmdable, ttl time.Duration) *Sink { return &Sink{client,
 func (s *Sink) Write(ctx context.Context, releases []sink.Release) error {
 	_, err := s.client.Pipelined(ctx, func(p goredis.Pipeliner) error {
 		for _, r := range releases {
-			notice, err := json.Marshal(sink.Row{Metric: r.Metric, Start: r.Start.UTC(), End: r.End.UTC(), Status: r.Status, Partial: r.Partial})
+			status := r.Status
+			if r.Total != nil && r.Total.Status == sink.Released { // there is a value to read, though every group may be hidden
+				status = sink.Released
+			}
+			notice, err := json.Marshal(sink.Row{Metric: r.Metric, Start: r.Start.UTC(), End: r.End.UTC(), Status: status, Partial: r.Partial})
 			if err != nil {
 				return err
 			}

@@ -61,4 +61,15 @@ func TestReleasesAreStoredAnnouncedAndRefreshed(t *testing.T) {
 		t.Error("a refresh added no serving noise")
 	}
 	Equal(t, "the window's own key", stored(second.Start.Unix()), "10:00 people=50")
+
+	hidden := hour(At("11h"), 0)
+	hidden.Status = sink.Suppressed
+	hidden.Cells = nil
+	hidden.Total = new(hour(At("11h"), 60))
+	Check(t, cache.Write(ctx, []sink.Release{hidden}))
+	Equal(t, "a window with only a total", stored("latest"), "11:00 suppressed; 11:00 people=60")
+	Contains(t, Must(client.Get(ctx, "noisefloor:views:latest").Result()), `"total":true`)
+	Must(notices.ReceiveMessage(ctx)) // of 10:00
+	Check(t, json.Unmarshal([]byte(Must(notices.ReceiveMessage(ctx)).Payload), &notice))
+	Equal(t, "its notice", Brief([]sink.Row{notice}), "11:00")
 }

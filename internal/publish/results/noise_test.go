@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"testing"
 
+	"github.com/noisefloor-dp/noisefloor/internal/engine/accumulate"
 	"github.com/noisefloor-dp/noisefloor/mechanism"
 	"github.com/noisefloor-dp/noisefloor/sink"
 )
@@ -46,7 +47,7 @@ func (c counter) release(h, groups int, size int64) sink.Release {
 	}
 	for _, cell := range aggregate.Release(nil) {
 		cut := len(cell.Group) - 2
-		r.Cells = append(r.Cells, sink.Cell{Labels: []string{cell.Group[:cut], cell.Group[cut:]}, Estimates: []sink.Estimate{sink.Estimate(cell.Values[0])}})
+		r.Cells = append(r.Cells, sink.Cell{Labels: []string{cell.Group[:cut], cell.Group[cut:]}, Estimates: []sink.Estimate{accumulate.Published(cell.Values[0])}})
 	}
 	return r
 }

@@ -185,6 +185,8 @@ func changeCells(c *sink.Comparison, measure string) []any {
 
 // WriteCSV writes a header and a line for each row.
 func WriteCSV(w io.Writer, c Columns, rows []sink.Row) error {
+	// Unmarked, a total would pass for a group, and be added to the others.
+	c.Totals = c.Totals || slices.ContainsFunc(rows, func(row sink.Row) bool { return row.Total })
 	out := csv.NewWriter(w)
 	line := c.Header()
 	for i := range line {
