@@ -1,7 +1,7 @@
 // Package publish holds no code. Its subpackages are the last step of the pipeline,
 // which takes stored releases to those who read them:
 //
-//   - results answers a reader's query, with fresh serving noise, and sums windows.
+//   - results answers a reader's query, with fresh serving noise. It filters, sums and compares.
 //   - rows writes rows as JSON Lines, CSV and tables.
 //   - deliver feeds each sink, at its own pace.
 //

@@ -116,17 +116,14 @@ func Read(log Log, q Query, view View, visible func(dataset string) bool) (*Page
 		}
 	}
 	page := &Page{Rows: []sink.Row{}, Next: pages.next, Notes: rd.notes.list}
-	page.columns = rows.Columns{Summed: view.sumsWindows(), OverGroups: len(q.SumOver) > 0, Rest: slices.Contains(kinds, ofRest), Compared: q.Compare != ""}
+	page.columns = pages.columns
+	page.columns.Summed = view.sumsWindows()
+	page.columns.OverGroups = len(q.SumOver) > 0
+	page.columns.Rest = slices.Contains(kinds, ofRest)
+	page.columns.Compared = q.Compare != ""
 	for _, p := range pages.pieces {
 		page.Rows = append(page.Rows, p.rows...)
 		page.Dataset = p.window.Dataset
-		// Every page of a metric has the same columns, whichever of a window's rows are on it.
-		window := p.window.Release
-		if !slices.Contains(kinds, ofTotal) {
-			window.Total = nil
-		}
-		page.columns.Add(window)
-		page.columns.Add(p.Release)
 	}
 	return page, nil
 }

@@ -19,7 +19,7 @@ func (s sums) add(r sink.Release) {
 	if r.Total != nil {
 		s.total.add(*r.Total)
 	} else { // it counts as a window in which the total did not show
-		s.total.add(sink.Release{Start: r.Start, End: r.End, Partial: r.Partial})
+		s.total.add(sink.Release{Metric: r.Metric, Dataset: r.Dataset, Start: r.Start, End: r.End, Status: sink.Suppressed, Partial: r.Partial})
 	}
 }
 

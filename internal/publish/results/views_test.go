@@ -291,6 +291,16 @@ func TestFlatFormsMarkTotalsAndHoldNoHiddenMeasure(t *testing.T) {
 	}
 }
 
+func TestEveryPageOfAWindowHasTheSameColumns(t *testing.T) {
+	header := func(q Query) string { return strings.Join(mustRead(t, shop, q, View{}).columns.Header(), ",") }
+	if first, last := header(Query{Limit: 1}), header(Query{Limit: 1, Cursor: "0.4"}); first != last || !strings.Contains(first, ",total,country,") {
+		t.Errorf("a group's page has %s, and the total's %s", first, last)
+	}
+	if got := header(Query{Rows: "rest", To: "1"}); got != "metric,start,end,status,partial,rest,views,views_low,views_high,rate,rate_low,rate_high" {
+		t.Errorf("the rest alone has %s", got)
+	}
+}
+
 type latest struct{ listed }
 
 func (l latest) Latest(string) (sink.Release, bool, error) { return l.listed[0], true, nil }

@@ -85,7 +85,7 @@ func spelt(size string) string {
 	return counted(match[1], sizeUnits[match[2]])
 }
 
-// each is [spelt] for after the word "each", as in "each day" and "each 5 minutes".
+// each is [spelt] without the number 1, as in "each day" and "the last 5 minutes".
 func each(size string) string { return strings.TrimPrefix(spelt(size), "1 ") }
 
 func counted(n, unit string) string {

@@ -101,7 +101,7 @@ func showsWords(m *metric.Metric) string {
 	words := names(measures) + " for each " + step
 	switch {
 	case m.Slides > 0:
-		words = fmt.Sprintf("%s for the last %s, once each %s", names(measures), spelt(m.WindowSize().String()), step)
+		words = fmt.Sprintf("%s for the last %s, once each %s", names(measures), each(m.WindowSize().String()), step)
 	case def.Cumulative:
 		words = names(measures) + " so far in the period, once each " + step
 	}
@@ -126,10 +126,9 @@ func costWords(d *config.Dataset, plan report.Plan) string {
 
 // remembersWords says how long a metric holds a person's token, unless that ends with the period.
 func remembersWords(m *metric.Metric, now time.Time) string {
-	window := spelt(m.WindowSize().String())
 	if !m.LooksBack() {
 		if m.CrossesPeriods() || m.Dataset.Budget.Period.IsZero() {
-			return "until its window of " + window + " has closed"
+			return "until its window of " + spelt(m.WindowSize().String()) + " has closed"
 		}
 		return ""
 	}
@@ -139,7 +138,7 @@ func remembersWords(m *metric.Metric, now time.Time) string {
 		length = length.Round(24 * time.Hour)
 	}
 	if m.Slides > 0 {
-		return fmt.Sprintf("for up to about %s, because each of its results covers the last %s", lasting(length), window)
+		return fmt.Sprintf("for up to about %s, because each of its results covers the last %s", lasting(length), each(m.WindowSize().String()))
 	}
 	return fmt.Sprintf("for up to about %s, to count who comes back", lasting(length))
 }
