@@ -119,7 +119,7 @@ func (t *table) restore(part []byte) error {
 				t.codec.forget(entry)
 			}
 		}
-		t.record(at).forget()
+		t.keepEntries(at, 0)
 		cells := r.Varint()
 		if cells < blockedCells || cells > int64(t.maxCells) {
 			return wire.ErrDamaged

@@ -50,7 +50,7 @@ const (
 	firstPage  = 64 // words; pages double from here, so small scopes stay small
 )
 
-// A record is the person's token, a header, a head and room for some entries.
+// A record is the person's token, a header, a head, room for some entries and perhaps a finder.
 type record []int64
 
 const (
@@ -80,7 +80,7 @@ func (t *table) record(at ref) record {
 	return t.pages[at>>offsetBits][at&(1<<offsetBits-1):]
 }
 
-// size returns the words in a record with room for so many entries.
+// size returns the words in a record up to the end of so many entries.
 func (t *table) size(room int) int { return headStart + t.headWidth + room*t.width }
 
 func (t *table) head(at ref) []int64 { return t.record(at)[headStart:t.size(0)] }
@@ -96,6 +96,7 @@ func (t *table) keepEntries(at ref, n int) {
 	r := t.record(at)
 	r.forget()
 	r[headerWord] |= int64(n)
+	t.refill(at)
 }
 
 // inPage yields the record of each person in a page. None may be added meanwhile.
@@ -112,6 +113,9 @@ func (t *table) inPage(page int) iter.Seq[ref] {
 // entry returns the person's entry for c, or nil. The newest is the likeliest.
 func (t *table) entry(at ref, c Cell) []int64 {
 	entries := t.entries(at)
+	if r := t.record(at); r.room() > mostScanned {
+		return t.finder(r).find(c, entries, t.width)
+	}
 	for i := len(entries) - t.width; i >= 0; i -= t.width {
 		if Cell(entries[i]) == c {
 			return entries[i : i+t.width]
@@ -130,13 +134,18 @@ func (t *table) addEntry(at ref, c Cell) (ref, []int64) {
 		copy(t.record(at)[headStart:], contents)
 		*t.probe(p) = newSlot(p, at)
 		clear(contents) // or a removal would leave this copy behind
+		clear(t.finder(old))
 		old[headerWord] |= flagMoved
+		t.refill(at)
 	}
 	t.record(at)[headerWord]++
 	entries := t.entries(at)
 	entry := entries[len(entries)-t.width:]
 	clear(entry)
 	entry[0] = int64(c)
+	if r := t.record(at); r.room() > mostScanned {
+		t.finder(r).insert(c, r.cells()-1)
+	}
 	return at, entry
 }
 
@@ -147,6 +156,7 @@ func (t *table) remove(p Person, undo func(entry []int64) []int64) iter.Seq2[Cel
 	clear(t.entries(at))
 	clear(t.head(at))
 	t.record(at).block()
+	t.refill(at)
 	t.markChanged(at)
 	return func(yield func(Cell, []int64) bool) {
 		for entry := range slices.Chunk(entries, t.width) {
@@ -200,6 +210,7 @@ func (t *table) probe(p Person) *slot {
 // lookahead loads people's records into the processor's cache.
 type lookahead struct {
 	records []record
+	asked   []int // of each of those, its place among the people
 	sum     int64
 }
 
@@ -212,10 +223,12 @@ func (l *lookahead) load(t *table, people []Person) {
 		sum += int64(t.index[t.home(p.Hi)])
 	}
 	l.records = l.records[:0]
-	for _, p := range people {
+	l.asked = l.asked[:0]
+	for n, p := range people {
 		for i := t.home(p.Hi); t.index[i] != 0; i = (i + 1) & (len(t.index) - 1) {
 			if s := t.index[i]; (uint64(s)^p.Hi)>>refBits == 0 {
 				l.records = append(l.records, t.record(s.ref()))
+				l.asked = append(l.asked, n)
 				break
 			}
 		}
@@ -223,6 +236,20 @@ func (l *lookahead) load(t *table, people []Person) {
 	last := t.size(t.firstRoom) - 1
 	for _, r := range l.records {
 		sum += r[0] + r[last]
+	}
+	l.sum = sum
+}
+
+// loadCells follows load, with a cell for each of its people. It reads the end of each
+// one's entries, where a new one would go, and the slot of their finder that would lead to an old one.
+func (l *lookahead) loadCells(t *table, cells []Cell) {
+	sum := l.sum
+	for i, r := range l.records {
+		sum += r[t.size(min(r.cells()+1, r.room()))-1]
+		if f := t.finder(r); len(f) > 0 {
+			slot, _ := f.search(cells[l.asked[i]])
+			sum += int64(f.at(slot))
+		}
 	}
 	l.sum = sum
 }
@@ -246,7 +273,7 @@ func (t *table) growIndex() {
 
 // allocate returns a new, empty record. A record never spans two pages.
 func (t *table) allocate(p Person, room int) ref {
-	size := t.size(room)
+	size := t.size(room) + finderWords(room)
 	last := len(t.pages) - 1
 	if last < 0 || len(t.pages[last])+size > cap(t.pages[last]) {
 		words := max(size, int(min(max(t.words, firstPage), 1<<offsetBits)))
@@ -268,7 +295,7 @@ func (t *table) allocate(p Person, room int) ref {
 // next returns the record after at, in the order of allocation.
 func (t *table) next(at ref) ref {
 	r := t.record(at)
-	if size := t.size(r.room()); size < len(r) {
+	if size := t.size(r.room()) + finderWords(r.room()); size < len(r) {
 		return at + ref(size)
 	}
 	return (at>>offsetBits + 1) << offsetBits

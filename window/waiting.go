@@ -27,6 +27,7 @@ type Waiting struct {
 	due      map[int64][]Person
 	dueCount int
 
+	ahead     []Cell  // see PrefetchCells
 	spareHead []int64 // of a sliding window's table, for what an event writes to a head; it is never read
 }
 
@@ -195,6 +196,15 @@ func (w *Waiting) Remove(p Person) (cells int) {
 
 // Prefetch is as [Allowances.Prefetch].
 func (w *Waiting) Prefetch(people []Person) { w.people.prefetch(people) }
+
+// PrefetchCells follows [Waiting.Prefetch], with each of those people's group in the window that begins at start.
+func (w *Waiting) PrefetchCells(digests []uint64, start int64) {
+	w.ahead = w.ahead[:0]
+	for _, digest := range digests {
+		w.ahead = append(w.ahead, cellName(digest, start))
+	}
+	w.people.ahead.loadCells(&w.people, w.ahead)
+}
 
 // Checkpoint is as [Allowances.Checkpoint].
 func (w *Waiting) Checkpoint(emit func(part []byte)) (passEnded bool) {

@@ -463,3 +463,26 @@ func TestSomeoneRemovedWhileTheyWaitAddsNothingMore(t *testing.T) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 }
+
+func TestABusyPersonsCellsAreFoundAgainAfterSomeHaveBeenSettled(t *testing.T) {
+	const groups = 300
+	l := window.Layout{MaxCells: 2 * groups, Unit: unit, Tracks: []window.Track{{Kind: window.Count}}}
+	w := waiting(t, l)
+	visitAll := func(start int64) {
+		for g := range groups {
+			w.Add(person(0), group(g), start, nil)
+		}
+	}
+	visitAll(0)
+	visitAll(1)
+	settle(w, 1, length(unit))
+	visitAll(1)
+	w = restored(t, l, w)
+	visitAll(1)
+	cells := settle(w, 2, length(unit))
+	for g := range groups {
+		if got := cells[place{1, fmt.Sprint(g)}]; !slices.Equal(got, []int64{1, 3}) {
+			t.Fatalf("group %d has %v", g, got)
+		}
+	}
+}

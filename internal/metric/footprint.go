@@ -20,7 +20,7 @@ const (
 	sliceGrowth = 2
 
 	slidingEntryWords = 4 // besides those of the measures
-	originWords       = 2 // of one cell that a person is remembered in
+	originWords       = 3 // of one cell that a person is remembered in
 )
 
 // OpenSeconds returns how much event time a live metric of the dataset takes
@@ -46,7 +46,7 @@ func (m *Metric) keptBytes(seconds int64) int64 {
 	case m.Slides > 0: // a block is kept until the next has nearly passed
 		steps := scopes + 2*int64(m.Slides)
 		_, words := m.Plan.Layout().Words()
-		each := int64(words)*bytesPerWord*recordGrowth/2 + m.markBytes()
+		each := int64(words+1)*bytesPerWord*recordGrowth/2 + m.markBytes()
 		groups := int64(m.MaxCells + 1)
 		if m.Declared != nil {
 			groups = min(groups, int64(len(m.Declared)))
@@ -138,11 +138,12 @@ func mostTouched(g window.Grid, seconds int64) int64 {
 
 // entryWords returns at least the size of one person's allowance for one cell.
 func (m *Metric) entryWords() int64 {
+	const finder = 1 // by which a busy person's entries are found
 	if m.Plan.Waits() {
 		person, cell := m.Plan.Layout().Words()
-		return int64(cell + (person+m.MaxCells-1)/m.MaxCells)
+		return int64(finder + cell + (person+m.MaxCells-1)/m.MaxCells)
 	}
-	words := int64(2)
+	words := int64(finder + 2)
 	for _, measure := range m.Plan.Bounds().Measures {
 		words += 3
 		if measure.Kind == window.Histogram {

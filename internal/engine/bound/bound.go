@@ -45,6 +45,7 @@ type Table struct {
 	last      place
 	increment []int64
 	ahead     []window.Person
+	digests   []uint64 // of their groups
 }
 
 type scope struct {
@@ -163,6 +164,13 @@ func (t *Table) prefetch(b *ingest.Batch, rows []ingest.Row) {
 	}
 	if t.last.scope != nil {
 		t.last.scope.Prefetch(t.ahead)
+	}
+	if s := t.last.scope; s != nil && s.waiting != nil && t.metric.MaxCells > 1 {
+		t.digests = t.digests[:0]
+		for _, row := range rows {
+			t.digests = append(t.digests, b.Group(row).Digest)
+		}
+		s.waiting.PrefetchCells(t.digests, t.last.Start)
 	}
 	if t.last.kept != nil {
 		t.last.kept.Prefetch(t.ahead)
