@@ -32,7 +32,7 @@ groups:
       - alert: NoisefloorMetricStopped
         expr: noisefloor_metric_stopped == 1
         labels: {severity: warning}
-        annotations: {summary: "The owner of {{ $labels.metric }} cannot pay for it, so it has stopped."}
+        annotations: {summary: "{{ $labels.metric }} cannot pay for its next window, so it has stopped."}
 
       - alert: NoisefloorSinkFailing
         expr: noisefloor_sink_up == 0

@@ -78,6 +78,16 @@ func (t *table) checkpoint(emit func(part []byte)) (passEnded bool) {
 	return passEnded
 }
 
+// startOver makes the next checkpoint a whole one, which needs no earlier part.
+func (t *table) startOver() {
+	for _, at := range t.changed {
+		t.record(at)[headerWord] &^= flagChanged
+	}
+	t.changed = t.changed[:0]
+	t.tracking = false
+	t.sweep = sweep{}
+}
+
 // write writes a person's whole record, never a difference, so the last copy
 // that is restored is right whichever earlier parts have been dropped.
 func (t *table) write(w *wire.Writer, at ref) {

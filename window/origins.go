@@ -65,6 +65,15 @@ func (o *Origins) Add(p Person, g Group, start int64, values []int64) {
 // Remove forgets a person, and blocks them.
 func (o *Origins) Remove(p Person) { o.people.remove(p, slices.Clone) }
 
+// Drop is as [Waiting.Drop].
+func (o *Origins) Drop(p Person) {
+	o.Remove(p)
+	o.people.drop(p)
+}
+
+// StartOver is as [Waiting.StartOver].
+func (o *Origins) StartOver() { o.people.startOver() }
+
 // Prefetch is as [Allowances.Prefetch].
 func (o *Origins) Prefetch(people []Person) { o.people.prefetch(people) }
 

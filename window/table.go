@@ -167,6 +167,16 @@ func (t *table) remove(p Person, undo func(entry []int64) []int64) iter.Seq2[Cel
 	}
 }
 
+// drop takes a person out as if they had never come, token and all. Their slot stays,
+// so that others can still be found, and leads to a record that is nobody's.
+func (t *table) drop(p Person) {
+	if at, found := t.find(p); found {
+		r := t.record(at)
+		clear(r[:headerWord])
+		r[headerWord] |= flagMoved
+	}
+}
+
 // find returns a person's record, if they have one. It changes nothing.
 func (t *table) find(p Person) (at ref, found bool) {
 	s := *t.probe(p)

@@ -194,6 +194,18 @@ func (w *Waiting) Remove(p Person) (cells int) {
 	return cells
 }
 
+// Drop is [Waiting.Remove] for a table that takes no more events. It keeps not even
+// the person's token. Earlier checkpoints still have them; see [Waiting.StartOver].
+func (w *Waiting) Drop(p Person) (cells int) {
+	cells = w.Remove(p)
+	w.people.drop(p)
+	w.due = nil // which may list them
+	return cells
+}
+
+// StartOver makes the next checkpoint a whole one, so that every earlier part can be destroyed.
+func (w *Waiting) StartOver() { w.people.startOver() }
+
 // Prefetch is as [Allowances.Prefetch].
 func (w *Waiting) Prefetch(people []Person) { w.people.prefetch(people) }
 

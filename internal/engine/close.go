@@ -181,7 +181,10 @@ func (d *Dataset) closeWindow(b *store.Batch, l *liveMetric, span window.Span) (
 		if l.awaitsShards || !d.settle(b, l, span) {
 			return w, false
 		}
-		w.bounds = l.learned.Bounds()
+		// A running total that has not been settled has none of its events yet, so no part of it may show.
+		if l.learned.Settling(span.End) != nil {
+			w.bounds = l.learned.Bounds()
+		}
 	}
 
 	w.detached = l.windows.Detach(span, l.places(b))

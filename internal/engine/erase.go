@@ -14,7 +14,7 @@ func (d *Dataset) erase(l *liveMetric, people []window.Person, now int64) (undon
 		l.allowances.Open(now)
 	}
 	if l.learned != nil {
-		return l.allowances.EraseWaiting(people)
+		return l.allowances.EraseWaiting(people, l.Closed)
 	}
 	undos := l.allowances.Erase(people)
 	if len(undos) == 0 {

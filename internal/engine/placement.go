@@ -10,8 +10,10 @@ import (
 	"time"
 
 	"github.com/noisefloor-dp/noisefloor/internal/engine/catalog"
+	"github.com/noisefloor-dp/noisefloor/internal/metric"
 	"github.com/noisefloor-dp/noisefloor/internal/store"
 	"github.com/noisefloor-dp/noisefloor/internal/store/keyring"
+	"github.com/noisefloor-dp/noisefloor/window"
 )
 
 // sharedKeys starts the purpose of each key that a releaser shares with its workers.
@@ -118,11 +120,25 @@ func (s Shards) neededKeys() (keys ScopeKeys, hours map[int64]bool) {
 			hours[hour] = true
 			t = (hour + 1) * 3600
 		}
-		for t := l.Metric().ReadsFrom(max(l.Closed, min(l.From, now))); l.Metric().LooksBack() && t < keys.Until; {
-			kept := l.Metric().KeptAt(t)
-			hours[KeyHour(kept.Life)] = true
-			t = kept.Takes.End
+		if m := l.Metric(); m.LooksBack() {
+			addKeptHours(hours, m, window.Span{Start: m.ReadsFrom(max(l.Closed, min(l.From, now))), End: keys.Until})
 		}
 	}
 	return keys, hours
+}
+
+// addKeptHours adds the hours of the keys of the tables that keep some time's events.
+func addKeptHours(hours map[int64]bool, m *metric.Metric, span window.Span) {
+	if m.Scopes.Count(span)/int64(max(m.Slides, 1)) > (span.End-span.Start)/3600 { // there are more tables than hours
+		last := KeyHour(m.KeptAt(span.End - 1).Life)
+		for hour := KeyHour(m.KeptAt(span.Start).Life); hour <= last; hour++ {
+			hours[hour] = true
+		}
+		return
+	}
+	for t := span.Start; t < span.End; {
+		kept := m.KeptAt(t)
+		hours[KeyHour(kept.Life)] = true
+		t = kept.Takes.End
+	}
 }

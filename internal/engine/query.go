@@ -15,7 +15,16 @@ import (
 	"github.com/noisefloor-dp/noisefloor/window"
 )
 
-const maxQueryRows = 200_000
+const (
+	maxQueryRows = 200_000
+	// Each of these is priced before anything is paid, so there must be few.
+	maxLookBacks = 50_000
+)
+
+// lookBacks returns about how many charges to earlier times each of a metric's scopes makes.
+func lookBacks(m *metric.Metric, periods window.Grid, t int64) int64 {
+	return periods.Count(m.Dated(m.Scopes.At(t))) * int64(max(len(m.Retentions()), 1))
+}
 
 // Queries answers questions from a dataset's archive, each with allowances and noise of its own.
 type Queries struct{ d *Dataset }
@@ -43,6 +52,9 @@ func (d *Dataset) archiveRun(m *metric.Metric, span window.Span, holder string, 
 	span.End = max(span.End, span.Start)
 	if m.Windows.Count(span) > maxQueryRows/int64(max(1, len(m.Declared))) {
 		return nil, config.Errorf("window", "the range holds more than %d windows, times the declared groups; choose longer windows, or ask in parts", maxQueryRows)
+	}
+	if m.LooksBack() && m.Scopes.Count(span) > maxLookBacks/lookBacks(m, d.archive.Periods, span.Start) {
+		return nil, config.Errorf("window", "the range's windows would look back to more than %d periods and origins in all; choose longer windows or fewer offsets, or ask in parts", maxLookBacks)
 	}
 	if err := d.checkAnonymised(m, span); err != nil {
 		return nil, err

@@ -1,6 +1,7 @@
 package engine_test
 
 import (
+	"bytes"
 	"fmt"
 	"maps"
 	"slices"
@@ -11,6 +12,7 @@ import (
 	"github.com/noisefloor-dp/noisefloor/internal/config"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest"
 	"github.com/noisefloor-dp/noisefloor/internal/metric"
+	"github.com/noisefloor-dp/noisefloor/internal/store"
 	. "github.com/noisefloor-dp/noisefloor/internal/testkit"
 	"github.com/noisefloor-dp/noisefloor/sink"
 )
@@ -250,4 +252,105 @@ func TestTheTotalHasTheGroupsThatAreHiddenOrNotListed(t *testing.T) {
 	rows := r.runRows("name: m, window: 1d, epsilon: 100, group_by: [page], groups: [[/a], [/b]], totals: true, max_cells: 1, measures: [{name: p, kind: people}]", 0, 1, events)
 	Equal(t, "the rows", Brief(rows), "00:00 /a p=12; 00:00 /b suppressed; 00:00 p=20")
 	Equal(t, "whether the last is the total", rows[2].Total, true)
+}
+
+func TestAnErasedPersonIsNotLeftOnDiskInWhatIsKept(t *testing.T) {
+	for _, settings := range []string{"window: 3d, every: 1d, measures: [{name: p, kind: people}]", "window: 1d, measures: [{name: p, kind: retention, after: [5d]}]"} {
+		r := started(t, Shop(Roomy+", max_catchup: 200h", "name: m, epsilon: 10, group_by: [page], totals: true, max_cells: 2, "+settings))
+		r.send(Crowd("a", 50, At("9h"), "/"), Event("annabel", At("9h"), "/clinic"))
+		ended := r.compile("name: m, epsilon: 10, "+settings).KeptAt(Day.Unix()).Takes.End - Day.Unix()
+		r.advance(fmt.Sprint(ended+60, "s"))
+		before := r.records("state/")
+		holdsHer := func(records map[string][]byte) bool {
+			for name, sealed := range records {
+				plain, _ := r.store.Unseal(name, sealed) // nothing, if its key is gone
+				if strings.Contains(name, store.TimeKey(ended+Day.Unix())) {
+					continue // the scope under way, in which she is blocked
+				}
+				if bytes.Contains(plain, r.tokensOf("annabel")[1]) || bytes.Contains(plain, []byte("/clinic")) {
+					return true
+				}
+			}
+			return false
+		}
+		Equal(t, settings+": whether she is stored at first", holdsHer(before), true)
+		r.erase("annabel")
+		r.restart()
+		Equal(t, settings+": whether the store has her", holdsHer(r.records("state/")), false)
+		Equal(t, settings+": whether a copy of its old records gives her away", holdsHer(before), false)
+	}
+}
+
+func TestARunningTotalsTotalDoesNotShowBeforeItHasItsEvents(t *testing.T) {
+	r := newRig(t, Shop("k: 0, budget: {period: 1d, epsilon: 4, delta: 1e-5}",
+		"name: m, window: 1h, cumulative: true, group_by: [page], totals: true, share: 1, measures: [{name: p, kind: people}]"))
+	r.clock.Set("0h")
+	r.restart()
+	r.send(Crowd("a", 150, At("1m"), "/"))
+	r.advance("2h1m")
+	rows := r.rows("m")
+	Equal(t, "the rows", len(rows), 4)
+	for _, row := range rows {
+		if v, shows := row.Values["p"]; shows && v.Value < 140 {
+			t.Errorf("150 people show as %v", v)
+		}
+	}
+}
+
+func TestARateIsPartialIfItsDivisorIsAndThatGoesNoFurther(t *testing.T) {
+	const rate = "name: m, window: 1d, epsilon: 50, measures: [{name: p, kind: people}, {name: rate, kind: ratio, of: p, to: p, lag: 1d}]"
+	r := newRig(t, Shop(Roomy+", archive: {keep: 10d}"))
+	r.clock.Set("96h")
+	r.restart()
+	r.send(Crowd("a", 80, At("9h"), "/"), Crowd("b", 20, At("15h"), "/"), Crowd("a", 10, At("33h"), "/"), Crowd("a", 20, At("57h"), "/"))
+	Equal(t, "the rows", r.ask(rate, "12h", "72h"), "00:00 p=20 partial; 00:00 p=10 rate=0.5 partial; 00:00 p=20 rate=2")
+}
+
+func (r *rig) exhausted(metric string) (windows int) {
+	return len(slices.DeleteFunc(r.rows(metric), func(row sink.Row) bool { return row.Status != sink.Exhausted }))
+}
+
+func TestARetentionReservesEnoughOfTheDayOfAMove(t *testing.T) {
+	r := moved(t)
+	Check(t, r.register("name: m, window: 1d, share: 0.02, measures: [{name: back, kind: retention, after: [1d, 2d, 3d, 4d, 5d, 6d, 7d, 8d]}]", admin))
+	r.clock.Set("10h")
+	for epsilon := 2.0; epsilon > 0.001; epsilon /= 2 { // until nothing is left unreserved
+		_, _ = r.askAs(admin, counting("q", fmt.Sprint("window: 1d, epsilon: ", epsilon)), "0h", "24h")
+	}
+	for day := 1; day <= 10; day++ {
+		r.advance(fmt.Sprint(24*day, "h1m"))
+	}
+	Equal(t, "the windows, and those that are exhausted", []int{len(r.rows("m")), r.exhausted("m")}, []int{10, 0})
+}
+
+func TestAFullPeriodStopsOnlyTheMetricThatLooksBackToIt(t *testing.T) {
+	yaml := Shop("k: 0, max_catchup: 200h, archive: {keep: 10d}, budget: {period: 1d, epsilon: 4, delta: 1e-5}",
+		"name: sliding, window: 4d, every: 1d, epsilon: 0.05, measures: [{name: p, kind: people}]",
+		"name: then, window: 1d, epsilon: 0.5, measures: [{name: p, kind: people}]")
+	r := started(t, yaml)
+	Must(r.askAs(admin, "name: q, window: 1d, epsilon: 2, measures: [{name: p, kind: people}]", "0h", "24h"))
+	r.advance("24h1m")
+	r.yaml = With(yaml, "epsilon: 4,", "epsilon: 2,")
+	r.restart()
+	for day := 2; day <= 6; day++ {
+		r.advance(fmt.Sprint(24*day, "h1m"))
+	}
+	Equal(t, "the exhausted windows of each", []int{r.exhausted("sliding"), r.exhausted("then")}, []int{3, 0})
+}
+
+func TestAQueryThatWouldBeSlowToPriceIsRefused(t *testing.T) {
+	r := started(t, Shop(Roomy+", archive: {keep: 10d}"))
+	Contains(t, r.ask("name: m, window: 1s, per: window, measures: [{name: back, kind: retention, after: [1s, 2s, 3s, 4s]}]", "0h", "5h"), "would look back to more than")
+}
+
+func TestARunIsPartialWhereItLooksBackToWhatWasNeverReleased(t *testing.T) {
+	visits := Visits{{1, At("1h"), "/", 1}, {1, At("25h"), "/", 1}, {1, At("49h"), "/", 1}, {1, At("73h"), "/", 1}}
+	for settings, want := range map[string][2]string{
+		"window: 3d, every: 1d, measures: [{name: p, kind: people}]":      {"00:00 p=1 partial", "00:00 p=1 partial; 00:00 p=1"},
+		"window: 1d, measures: [{name: p, kind: retention, after: [2d]}]": {"00:00 p.2d=0 partial", "00:00 p.2d=1 partial; 00:00 p.2d=1"},
+	} {
+		r := newRig(t, Shop(Roomy))
+		Equal(t, settings+": the first run", Brief(r.runRows("name: m, epsilon: 10, "+settings, 1, 2, visits)), want[0])
+		Equal(t, settings+": the next", Brief(r.runRows("name: m, epsilon: 10, "+settings, 2, 4, visits)), want[1])
+	}
 }

@@ -239,6 +239,9 @@ func (p *purge) settleState() error {
 		for _, l := range d.live {
 			p.CellsCorrected += d.erase(l, people, p.Started.Unix())
 			b.Fail(d.keyScopes(l, map[string]bool{}))
+			for _, life := range l.allowances.RewriteKept(l.places(b)) {
+				delete(l.keys, life) // this commit makes it a new one, and destroys the old
+			}
 		}
 		// The keys that have sealed their tokens go to no scope that opens from now on.
 		d.generation = newGeneration()

@@ -38,7 +38,9 @@ type runPart struct {
 	windows    *accumulate.Windows
 
 	reads window.Span // the run's range, and what the metric looks back to from there
-	alone bool        // it is a query's, and reads no release but its own
+	// unvouched is the part of that for which nothing says that there are files.
+	unvouched window.Span
+	alone     bool // it is a query's, and reads no release but its own
 
 	stored  map[int64]sink.Release // the windows that were released before, by their start
 	charges []budget.Charge        // one for each scope that has any other window
@@ -67,6 +69,11 @@ func (d *Dataset) NewRun(metrics []*metric.Metric, span window.Span, again bool)
 	r := &Run{dataset: d, span: span}
 	for _, m := range metrics {
 		if err := r.addPart(m, account.RunHolder(m.Name()), again, math.MinInt64); err != nil {
+			return nil, err
+		}
+	}
+	for _, part := range r.parts {
+		if err := part.findUnvouched(d.engine.Releases, span.Start); err != nil {
 			return nil, err
 		}
 	}
@@ -126,6 +133,22 @@ func (p *runPart) loadStored(log *release.Log, span window.Span) error {
 		if w := m.Windows.At(r.End.Unix() - 1); span.Contains(w.Start) {
 			p.stored[w.Start] = r
 		}
+	}
+	return err
+}
+
+// findUnvouched finds the time before the range that the metric looks back to, and has
+// never released. Files often begin where a first range does, so rows that read it are
+// partial. Whether the files really have events there is exact, and must not show.
+func (p *runPart) findUnvouched(log *release.Log, from int64) error {
+	if p.reads.Start >= from {
+		return nil
+	}
+	m := p.metric
+	p.unvouched = window.Span{Start: p.reads.Start, End: from}
+	paid, err := log.Paid(m.Name(), m.Fingerprint, m.Dated(p.unvouched).Start, from)
+	for _, r := range paid {
+		p.unvouched.End = min(p.unvouched.End, m.Windows.At(r.End.Unix()-1).Start)
 	}
 	return err
 }
@@ -210,7 +233,7 @@ func (r *Run) release(part *runPart, w window.Span, bounds mechanism.Learned) (m
 		counted = part.reads
 	}
 	isCut := spans.Overlap(m.Covers(w), counted) != m.Covers(w)
-	made.Partial = isCut || w.End > r.dataset.now()
+	made.Partial = isCut || spans.Meet(m.Covers(w), part.unvouched) || w.End > r.dataset.now()
 
 	earlier := func(start int64) (sink.Release, bool) {
 		byStart := func(result Result, start int64) int { return cmp.Compare(result.Start.Unix(), start) }
@@ -225,7 +248,7 @@ func (r *Run) release(part *runPart, w window.Span, bounds mechanism.Learned) (m
 		release, found := stored[start]
 		return release, found
 	}
-	m.Finish(&made, w, metric.Past{WholeFrom: part.reads.Start, Release: earlier})
+	m.Finish(&made, w, metric.Past{WholeFrom: part.reads.Start, Unreached: part.unvouched, Release: earlier})
 	return made, err
 }
 

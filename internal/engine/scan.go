@@ -135,8 +135,16 @@ func (s *scan) read(ctx context.Context, r *Run) error {
 		return err
 	}
 	part := r.parts[0]
+	_, periodic := part.metric.Dataset.Periods()
+	charged := map[int64]bool{}
+	for _, charge := range part.charges {
+		for start := range charge.ByPeriod() {
+			charged[start] = true
+		}
+	}
 	for period := range s.dataset.archive.Periods.Over(r.reads()) {
-		if len(part.charges) > 0 {
+		// Even the time that reading takes can tell something, so it passes over the periods that lie between origins.
+		if charged[period.Start] || !periodic && len(part.charges) > 0 {
 			if err := s.replay(ctx, snapshot, period, 0, target{metric: part.metric, allowances: part.allowances, windows: part.windows, span: part.reads}); err != nil {
 				return err
 			}

@@ -24,6 +24,10 @@ type Past struct {
 // returns whose origin was never seen, which would pass for nobody coming back. It only
 // post-processes, so it costs nothing.
 func (m *Metric) Finish(r *sink.Release, w window.Span, past Past) {
+	if r.Total != nil {
+		r.Total.Partial = r.Partial
+		r.Total.Renoise = r.Renoise
+	}
 	if len(m.derived) > 0 || m.furthest() > 0 {
 		m.finish(r, w, past)
 	}
@@ -38,8 +42,6 @@ func (m *Metric) Finish(r *sink.Release, w window.Span, past Past) {
 		}
 		return *earlier.Total, true
 	}
-	r.Total.Partial = r.Partial
-	r.Total.Renoise = r.Renoise
 	m.Total.Finish(r.Total, w, ofTotal)
 }
 
@@ -84,7 +86,11 @@ func (m *Metric) finish(r *sink.Release, w window.Span, past Past) {
 		earlier, _ := past.Release(m.Dated(m.windowBefore(w.Start, d.lagged.back)).Start)
 		if c, found := d.lagged.from(earlier); found {
 			ordered = append(ordered, c)
-			r.Partial = r.Partial || d.lagged.isPartial(earlier, past)
+			// Only the earlier window's own lack counts, or the mark would pass on for ever.
+			if earlier.Partial && !earlier.Inherited && !r.Partial {
+				r.Partial = true
+				r.Inherited = true
+			}
 		}
 	}
 
@@ -101,13 +107,6 @@ func (m *Metric) finish(r *sink.Release, w window.Span, past Past) {
 			r.Cells[i].Estimates = append(r.Cells[i].Estimates, c.estimate(cell))
 		}
 	}
-}
-
-// isPartial reports whether the earlier window itself lacked events. Its release may
-// be marked only because one that it read in its turn did, and that must not pass on for ever.
-func (l lagged) isPartial(earlier sink.Release, past Past) bool {
-	own := window.Span{Start: earlier.Start.Unix(), End: earlier.End.Unix()}
-	return earlier.Partial && (own.Start < past.WholeFrom || spans.Meet(own, past.Unreached))
 }
 
 // from returns the value as an earlier release has it, for each group that showed there.

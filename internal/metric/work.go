@@ -20,8 +20,8 @@ const (
 	measureWork = 50
 	// Surveying and scaling one measure of a cell that the event has opened, where events wait.
 	settleWork = 300
-	// Merging, surveying and scaling one measure of a step, for one of the sliding windows that hold it.
-	slideWork = 60
+	// Finding a person's step, or merging one of its measures, in one pass over one of the sliding windows that hold it.
+	slideWork = 150
 	// Placing one step of a funnel among a person's marks, and following it when the window closes.
 	markWork = 600
 	// Remembering a cell for a retention, and looking for it in a later window.
@@ -93,6 +93,13 @@ func (m *Metric) boundingWork() float64 {
 		marks += float64(len(measure.Steps))
 	}
 	work += markWork*marks + originWork*float64(len(m.Retentions()))
-	work += float64(m.Slides) * (slideWork*(measures+marks) + 4*accumulatorWork*width)
+	passes := 1.0 // to settle, after any surveys
+	surveys, values := m.Plan.Surveys()
+	for _, isTaken := range []bool{surveys, values} {
+		if isTaken {
+			passes++
+		}
+	}
+	work += float64(m.Slides) * (passes*slideWork*(1+measures+marks) + 4*accumulatorWork*width)
 	return work
 }

@@ -135,10 +135,10 @@ func (a *Account) Pay(b *store.Batch, bills Bills, by string) error {
 
 // PayForScope charges a live version for a scope, which is due with its first
 // release. If the dataset's budget refuses, the breaker opens. An analyst who has
-// used up their share stops alone.
+// used up their share stops alone, and so does a metric that looks back to a full period.
 func (a *Account) PayForScope(b *store.Batch, v *catalog.Version, scope window.Span) error {
 	charge := v.Charge(scope)
-	err := a.checkOwnPart(v, charge)
+	err := a.checkAlone(v, charge)
 	if err == nil {
 		err = a.spend(b, Bills{{v.Metric(), []budget.Charge{charge}}}, v.Owner.String(), true)
 		if refusal, ok := errors.AsType[*budget.Refusal](err); ok && !refusal.BreakerOpen {

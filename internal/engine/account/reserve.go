@@ -55,6 +55,12 @@ func (a *Account) reservation(v *catalog.Version) budget.Reservation {
 	r := budget.Reservation{Cost: v.PeriodCost, From: a.periodAt(from), Until: v.Until}
 	if scope, _ := budget.NewRhoPrice(v.Terms.Rho, 0, 1); scope.Inside.Rho > 0 { // its terms have been priced before
 		r.Charges = int64((v.PeriodCost.Rho + scope.Inside.Rho - 1) / scope.Inside.Rho)
+		// Each offset of a retention charges each of those scopes again, as its origin.
+		var offsets int64
+		for _, measure := range v.Definition.Measures {
+			offsets += int64(len(measure.After))
+		}
+		r.Charges *= 1 + offsets
 	}
 	return r
 }

@@ -2,6 +2,7 @@ package account
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -156,11 +157,24 @@ func (a *Account) checkOwnPart(v *catalog.Version, charge budget.Charge) error {
 	return nil
 }
 
-// WhyStopped returns why a running version's owner cannot pay for its next window, or nil.
+// checkAlone returns a refusal of a live version's charge that must stop nobody else.
+func (a *Account) checkAlone(v *catalog.Version, charge budget.Charge) error {
+	// An earlier period can be full, as after the budget was lowered. To open the breaker
+	// for that would stop every metric in each period from which this one looks back to it.
+	if v.Metric().LooksBack() {
+		refusal, refused := errors.AsType[*budget.Refusal](a.ledger.Check(charge))
+		if refused && refusal.Cause == budget.CausePeriod && !refusal.BreakerOpen && refusal.Period < slices.Max(charge.Periods) {
+			return refusal
+		}
+	}
+	return a.checkOwnPart(v, charge)
+}
+
+// WhyStopped returns why a running version cannot pay for its next window, if the breaker would not tell.
 func (a *Account) WhyStopped(v *catalog.Version) error {
 	scope := v.Metric().Scopes.At(v.Open().Start)
-	if !v.Owner.Analyst || v.PaidUntil == scope.End {
+	if !v.Owner.Analyst && !v.Metric().LooksBack() || v.PaidUntil == scope.End {
 		return nil
 	}
-	return a.explain(a.checkOwnPart(v, v.Charge(scope)))
+	return a.explain(a.checkAlone(v, v.Charge(scope)))
 }

@@ -98,3 +98,37 @@ func (t *Table) Expired(from int64) (lives []window.Span) {
 	}
 	return lives
 }
+
+// erase takes a person out, and blocks them if the table can still take events.
+func (k *kept) erase(p window.Person, closed int64) (cells int) {
+	isOpen := k.Takes.End > closed
+	switch {
+	case k.block != nil && isOpen:
+		return k.block.Remove(p)
+	case k.block != nil:
+		return k.block.Drop(p)
+	case isOpen:
+		k.origins.Remove(p)
+	default:
+		k.origins.Drop(p)
+	}
+	return 0
+}
+
+// RewriteKept deletes the stored parts of every kept table, and has the next checkpoint
+// store each whole. It returns their lives, which should get new keys. Otherwise old
+// parts would hold an erased person for as long as the table lasts.
+func (t *Table) RewriteKept(places journal.Places) (lives []window.Span) {
+	for part := range t.parts() {
+		for _, k := range part.kept {
+			k.journal.Erase(places(k.Life, part.prefix+keptTable))
+			if k.block != nil {
+				k.block.StartOver()
+			} else {
+				k.origins.StartOver()
+			}
+			lives = append(lives, k.Life)
+		}
+	}
+	return lives
+}

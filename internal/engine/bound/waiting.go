@@ -75,21 +75,18 @@ func (t *Table) Settle(c window.Closing, limits []window.Limit, from int64, out 
 
 // EraseWaiting is [Table.Erase] for a plan that waits. Nothing of an open window has
 // left the table, so there is nothing to undo. It returns how many cells they were in.
-func (t *Table) EraseWaiting(people []window.Person) (cells int) {
+// No event before the time closed will be added any more.
+func (t *Table) EraseWaiting(people []window.Person, closed int64) (cells int) {
 	for _, p := range people {
 		for _, s := range t.scopes {
 			cells += s.waiting.Remove(p)
 		}
 		for _, k := range t.kept {
-			if k.block != nil {
-				cells += k.block.Remove(p)
-			} else {
-				k.origins.Remove(p)
-			}
+			cells += k.erase(p, closed)
 		}
 	}
 	if t.total != nil {
-		t.total.EraseWaiting(people)
+		t.total.EraseWaiting(people, closed)
 	}
 	return cells
 }
