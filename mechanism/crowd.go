@@ -25,7 +25,9 @@ func pool(answers []Answer, law Law) crowd {
 		for bin, count := range a.Counts {
 			c.counts[bin] += float64(count) / n
 		}
-		variance += a.Scale*a.Scale + 1.0/12 // the last is for rounding
+		// The last term is for rounding, which at most doubles a draw. Without that
+		// limit one person would stay lost in the noise, however large the budget.
+		variance += a.Scale*a.Scale + min(1.0/12, 3*a.Scale*a.Scale)
 		if law == Laplace {
 			variance += a.Scale * a.Scale
 			c.heavy = max(c.heavy, 10*a.Scale/n)
