@@ -183,7 +183,7 @@ func (p *poller) ask(e *engine.Engine) error {
 	if err := json.Unmarshal([]byte(guess), &request); err != nil {
 		return err
 	}
-	q, err := request.Compile(e, attacker)
+	q, err := request.Compile(e, query.Asker{By: attacker})
 	if err != nil {
 		return err
 	}

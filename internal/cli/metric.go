@@ -7,6 +7,8 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"path/filepath"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -42,7 +44,7 @@ func metricCommand() *cobra.Command {
 		}
 		return cmd
 	}
-	add := subcommand("add FILE", "Register the metric in a YAML or JSON file, or - for standard input", 1, addMetric)
+	add := subcommand("add FILE", "Register the metric in a YAML, JSON or SQL file, or - for standard input", 1, addMetric)
 	add.Flags().Bool("plan", false, "only say what it would cost")
 	group.AddCommand(
 		add,
@@ -81,10 +83,21 @@ func changeMetric(method, suffix, done string) metricAction {
 	}
 }
 
+// startsAsSQL matches a statement, which no definition in YAML or JSON looks like.
+var startsAsSQL = regexp.MustCompile(`(?i)^\s*(--[^-]|/\*|(select|with)\s)`)
+
+// readMetric reads a definition, or one SQL statement. That is named after its file.
 func readMetric(cmd *cobra.Command, file string) (config.Metric, error) {
 	source, err := readSource(cmd, file)
 	if err != nil {
 		return config.Metric{}, usagef("%v", err)
+	}
+	if name, isSQL := strings.CutSuffix(filepath.Base(file), ".sql"); isSQL || startsAsSQL.Match(source) {
+		def := config.Metric{SQL: string(source)}
+		if config.CheckName("", name) == nil {
+			def.Name = name
+		}
+		return def, nil
 	}
 	return config.ParseMetric(file, source)
 }
@@ -149,6 +162,7 @@ func showMetric(cmd *cobra.Command, c *client, name string) error {
 	for line := range strings.SplitSeq(string(definition), "\n") {
 		fmt.Fprintln(w, rows.Printable(line))
 	}
+	m.Plan.Translation = nil // the definition has just shown that
 	printPlan(w, planned{Plan: *m.Plan})
 	lines := [][]string{{"version", "state", "owner", "registered", "until"}}
 	for _, v := range append([]report.Version{m.Version}, m.Earlier...) {

@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"strings"
 	"time"
 
+	"github.com/goccy/go-yaml"
 	"github.com/spf13/cobra"
 
 	"github.com/noisefloor-dp/noisefloor/budget"
@@ -93,6 +95,9 @@ func (p *project) study(cmd *cobra.Command, metrics []*metric.Metric, files []st
 
 func printPlan(w io.Writer, p planned) {
 	fmt.Fprintf(w, "%s (dataset %s, windows of %s)\n", p.Metric, p.Dataset, p.Window)
+	if p.Translation != nil {
+		printTranslation(w, *p.Translation)
+	}
 	for _, words := range [][]string{p.Words, p.Sample} {
 		for _, line := range words {
 			fmt.Fprintln(w, " ", rows.Printable(line))
@@ -101,6 +106,16 @@ func printPlan(w io.Writer, p planned) {
 			fmt.Fprintln(w)
 		}
 	}
+}
+
+// printTranslation shows the definition that a statement became, as one could type it.
+func printTranslation(w io.Writer, def config.Metric) {
+	text, _ := yaml.MarshalWithOptions(def, yaml.IndentSequence(true)) // of strings and finite numbers
+	fmt.Fprintln(w, "  Its SQL became:")
+	for line := range strings.Lines(string(text)) {
+		fmt.Fprintln(w, "   ", rows.Printable(strings.TrimSuffix(line, "\n")))
+	}
+	fmt.Fprintln(w)
 }
 
 // ledgers returns each dataset's ledger, by name. There are none before the first

@@ -18,11 +18,10 @@ import (
 	"github.com/noisefloor-dp/noisefloor/internal/store/keyring"
 )
 
-// project is a configuration file and its metrics.
+// project is a configuration file.
 type project struct {
-	file    string
-	config  *config.Config
-	metrics []*metric.Metric
+	file   string
+	config *config.Config
 }
 
 func projectFlag(cmd *cobra.Command) *project {
@@ -32,12 +31,13 @@ func projectFlag(cmd *cobra.Command) *project {
 }
 
 // load reads the file. Every command checks all of it, so that a mistake shows early.
+// SQL alone waits until a command needs its metric, since its parser takes a second or two to start.
 func (p *project) load() (err error) {
 	p.config, err = config.Load(p.file)
 	if err != nil {
 		return err
 	}
-	p.metrics, err = metric.CompileAll(p.config)
+	_, err = metric.CompileSome(p.config, func(def config.Metric) bool { return def.SQL == "" })
 	return err
 }
 
@@ -130,15 +130,14 @@ func selectionFlags(cmd *cobra.Command) *selection {
 
 // choose returns the chosen metrics. To read files they must share a dataset.
 func (s *selection) choose(p *project, forFiles bool) ([]*metric.Metric, error) {
+	chosen, err := metric.CompileSome(p.config, func(def config.Metric) bool { return s.names == nil || slices.Contains(s.names, def.Name) })
+	if err != nil {
+		return nil, err
+	}
+	chosen = slices.DeleteFunc(chosen, func(m *metric.Metric) bool { return s.dataset != "" && s.dataset != m.Dataset.Name })
 	var known []string
-	var chosen []*metric.Metric
-	for _, m := range p.metrics {
-		known = append(known, m.Name())
-		named := s.names == nil || slices.Contains(s.names, m.Name())
-		inDataset := s.dataset == "" || s.dataset == m.Dataset.Name
-		if named && inDataset {
-			chosen = append(chosen, m)
-		}
+	for _, def := range p.config.Metrics {
+		known = append(known, def.Name)
 	}
 	for _, name := range s.names {
 		if !slices.Contains(known, name) {

@@ -9,6 +9,7 @@ import (
 	"io"
 	"net/http"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -20,33 +21,39 @@ import (
 	"github.com/noisefloor-dp/noisefloor/internal/engine"
 	"github.com/noisefloor-dp/noisefloor/internal/engine/catalog"
 	"github.com/noisefloor-dp/noisefloor/internal/engine/report"
+	"github.com/noisefloor-dp/noisefloor/internal/ingest"
 	"github.com/noisefloor-dp/noisefloor/internal/metric"
 	"github.com/noisefloor-dp/noisefloor/internal/publish/rows"
 	"github.com/noisefloor-dp/noisefloor/internal/service/query"
+	"github.com/noisefloor-dp/noisefloor/internal/store"
 	"github.com/noisefloor-dp/noisefloor/internal/store/audit"
+	"github.com/noisefloor-dp/noisefloor/sink"
 )
 
 type queryFlags struct {
 	*project
 	from, to, key, metric, url string
+	share                      float64
 	plan                       bool
 	format                     *choice
 }
 
 func queryCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "query --from T --to T [FILE]",
-		Short: "Work out a metric once, over the archive, and pay for it",
-		Long: "Query takes a metric's definition from a YAML or JSON file, from - for standard input, or by --metric from the configuration.\n" +
-			"Each query draws new noise and is charged to every period that it reads. It is charged before it reads, so Ctrl-C refunds nothing.",
-		Example: "  noisefloor query --from 2026-03-01 --to 2026-03-08 basket.yaml",
-		Args:    cobra.MaximumNArgs(1),
+		Use:   "query SQL|FILE [EVENTS...]",
+		Short: "Work out a metric or a SELECT once, over the archive or files, and pay for it",
+		Long: "Query takes one SELECT, or a file with that or with a metric's definition, or - for standard input, or --metric.\n" +
+			"It reads any further files as events, and with none it reads the archive. The range is --from and --to, or that in WHERE.\n" +
+			"Each query draws new noise and is charged to every period that it reads. The archive is paid for first, so Ctrl-C refunds nothing.",
+		Example: "  noisefloor query --from 2026-03-01 --to 2026-03-08 basket.yaml\n" +
+			"  noisefloor query --from 2026-03-01 --to 2026-03-08 'SELECT country, sum(price) FROM shop GROUP BY 1' orders/*.csv",
 	}
 	f := queryFlags{project: projectFlag(cmd), format: formatFlag(cmd, "table", "jsonl", "csv")}
 	flags := cmd.Flags()
 	flags.StringVar(&f.from, "from", "", "the start of the range: a date or `time`, in the dataset's zone")
 	flags.StringVar(&f.to, "to", "", "the end of the range, a `time` that is not included")
 	flags.StringVar(&f.metric, "metric", "", "use the definition of this `metric` in the configuration")
+	flags.Float64Var(&f.share, "share", 0, "spend this `part` of each period's budget, in place of the definition's or a tenth")
 	flags.StringVar(&f.key, "key", "", "an idempotency `key`: the same query with it gets the stored answer free")
 	flags.StringVar(&f.url, "url", os.Getenv("NOISEFLOOR_URL"), "the service's base `URL`; with it no configuration is needed")
 	flags.BoolVar(&f.plan, "plan", false, "only say what it would cost")
@@ -54,35 +61,56 @@ func queryCommand() *cobra.Command {
 	return cmd
 }
 
-func (f *queryFlags) request(cmd *cobra.Command, args []string) (r query.Request, err error) {
-	if (f.metric == "") == (len(args) == 0) {
-		return r, usagef("name a file with a metric's definition, or one of the configuration's with --metric")
+// request returns what is asked, and the files of events if there are any.
+func (f *queryFlags) request(cmd *cobra.Command, args []string) (r query.Request, files []string, err error) {
+	files = args
+	if f.metric == "" {
+		if len(args) == 0 {
+			return r, nil, usagef("give a SELECT in quotes, a file with that or with a metric's definition, or one of the configuration's with --metric")
+		}
+		files = args[1:]
 	}
-	if f.url == "" || f.metric != "" {
+	switch {
+	case len(files) > 0 && (f.key != "" || cmd.Flags().Changed("url")):
+		return r, nil, usagef("a query over files is worked out here and its answer is not stored, so it takes no --url or --key")
+	case f.metric == "" && args[0] == "-" && slices.Contains(files, "-"):
+		return r, nil, usagef("standard input can hold the query or the events, and not both")
+	case f.metric == "" && strings.EqualFold(args[0], "select"):
+		return r, nil, usagef("put the whole statement in quotes, so that it is one argument")
+	}
+	if f.url == "" || f.metric != "" || len(files) > 0 {
 		if err := f.load(); err != nil {
-			return r, err
+			return r, nil, err
 		}
 	}
 	r.Metric, err = f.definition(cmd, args)
 	if err != nil {
-		return r, err
+		return r, nil, err
+	}
+	if cmd.Flags().Changed("share") {
+		r.Share = &f.share
+		r.Epsilon = 0
 	}
 	r.Name = r.Metric.Name
-	r.From, r.To = config.Label(f.from), config.Label(f.to)
-	return r, nil
+	r.From = config.Label(f.from)
+	r.To = config.Label(f.to)
+	return r, files, nil
 }
 
-// definition returns the metric that --metric names, or else the one in the file.
+// definition returns the metric that --metric names, or else the first argument's.
 func (f *queryFlags) definition(cmd *cobra.Command, args []string) (config.Metric, error) {
-	if f.metric == "" {
-		return readMetric(cmd, args[0])
+	if f.metric != "" {
+		byName := selection{names: []string{f.metric}}
+		chosen, err := byName.choose(f.project, false)
+		if err != nil {
+			return config.Metric{}, err
+		}
+		return chosen[0].Definition, nil
 	}
-	byName := selection{names: []string{f.metric}}
-	chosen, err := byName.choose(f.project, false)
-	if err != nil {
-		return config.Metric{}, err
+	if _, err := os.Stat(args[0]); err != nil && startsAsSQL.MatchString(args[0]) {
+		return config.Metric{SQL: args[0]}, nil
 	}
-	return chosen[0].Definition, nil
+	return readMetric(cmd, args[0])
 }
 
 // localOrRemote calls local with the engine or, if there is a service to ask, remote.
@@ -97,48 +125,103 @@ func (f *queryFlags) localOrRemote(local func(*engine.Engine) error, remote func
 	return remote(c)
 }
 
+// operator is who asks a query of the store itself.
+var operator = query.Asker{By: catalog.Owner{Name: audit.Operator}, Sees: metric.AnyDataset}
+
+// outcome is a query's quote if only that was asked for, and otherwise its reply.
+type outcome struct {
+	quote report.Quote
+	reply query.Reply
+}
+
 func (f *queryFlags) run(cmd *cobra.Command, args []string) error {
-	r, err := f.request(cmd, args)
+	r, files, err := f.request(cmd, args)
 	if err != nil {
 		return err
 	}
-	ctx, stop := untilSignal(cmd.Context())
+	var out outcome
+	if len(files) > 0 {
+		out, err = f.askFiles(cmd, r, files)
+	} else {
+		out, err = f.askArchive(cmd.Context(), r)
+	}
+	switch {
+	case err != nil:
+		return err
+	case f.plan:
+		return printQuote(cmd.OutOrStdout(), out.quote)
+	case out.reply.State != query.Done:
+		return errors.New("the query was cancelled; what it was charged stays spent")
+	}
+	fmt.Fprintln(cmd.ErrOrStderr(), strings.TrimSpace(fmt.Sprintf("This answer cost %v. %s", out.reply.Cost, out.reply.Warning)))
+	if !slices.ContainsFunc(out.reply.Rows, func(row sink.Row) bool { return row.Status == sink.Released }) {
+		fmt.Fprintln(cmd.ErrOrStderr(), "No row has values. Too few people look just like none; --plan says how many a group needs, and a larger --share lowers that.")
+	}
+	return f.print(cmd.OutOrStdout(), *cmp.Or(out.reply.Definition, &r.Metric), out.reply)
+}
+
+func (f *queryFlags) askArchive(ctx context.Context, r query.Request) (out outcome, err error) {
+	ctx, stop := untilSignal(ctx)
 	defer stop()
-	var quote report.Quote
-	var reply query.Reply
 	local := func(e *engine.Engine) error {
-		q, err := r.Compile(e, catalog.Owner{Name: audit.Operator})
+		q, err := r.Compile(e, operator)
 		if err != nil {
 			return err
 		}
-		if f.plan {
-			quote, err = e.Dataset(q.Metric.Dataset.Name).Queries.Quote(q)
-		} else {
-			reply, err = queryLocally(ctx, e, q, f.key)
+		if !f.plan {
+			out.reply, err = queryLocally(ctx, e, q, f.key)
+			return err
+		}
+		if out.quote, err = e.Dataset(q.Metric.Dataset.Name).Queries.Quote(q.Query); err == nil {
+			out.quote = q.Explain(out.quote)
 		}
 		return err
 	}
 	remote := func(c *client) (err error) {
 		if f.plan {
-			return c.call(ctx, http.MethodPost, "/v1/queries/plan", r, &quote)
+			return c.call(ctx, http.MethodPost, "/v1/queries/plan", r, &out.quote)
 		}
-		reply, err = queryRemotely(ctx, c, r, cmp.Or(f.key, rand.Text()))
+		out.reply, err = queryRemotely(ctx, c, r, cmp.Or(f.key, rand.Text()))
 		return err
 	}
 	err = f.localOrRemote(local, remote)
-	switch {
-	case err != nil:
-		return err
-	case f.plan:
-		return printQuote(cmd.OutOrStdout(), quote)
-	case reply.State != query.Done:
-		return errors.New("the query was cancelled; what it was charged stays spent")
-	}
-	fmt.Fprintln(cmd.ErrOrStderr(), strings.TrimSpace(fmt.Sprintf("This answer cost %v. %s", reply.Cost, reply.Warning)))
-	return f.print(cmd.OutOrStdout(), r.Metric, reply)
+	return out, err
 }
 
-func queryLocally(ctx context.Context, e *engine.Engine, q engine.Query, key string) (query.Reply, error) {
+func (f *queryFlags) askFiles(cmd *cobra.Command, r query.Request, files []string) (out outcome, err error) {
+	asker := operator
+	asker.OverFiles = true
+	err = f.withEngine(func(e *engine.Engine) error {
+		q, err := r.Compile(e, asker)
+		if err != nil {
+			return err
+		}
+		overFiles, err := e.Dataset(q.Metric.Dataset.Name).Queries.OverFiles(q.Query)
+		if err != nil {
+			return err
+		}
+		if f.plan {
+			out.quote = q.Explain(overFiles.Quote())
+			return nil
+		}
+		answer, err := overFiles.Answer(func(router *ingest.Router, stages []ingest.Stage) error {
+			if err := readFiles(cmd, router, files, stages...); err != nil {
+				return fmt.Errorf("%w\nNothing was charged.", err) //nolint:revive,staticcheck // a sentence for the user
+			}
+			return nil
+		})
+		if err == nil {
+			out.reply = q.Reply(answer)
+		}
+		return err
+	})
+	if errors.Is(err, store.ErrLocked) {
+		err = fmt.Errorf("%w; a query over files needs the ledger to itself, so stop noisefloor serve, or send the files to it and ask its archive", err)
+	}
+	return out, err
+}
+
+func queryLocally(ctx context.Context, e *engine.Engine, q query.Question, key string) (query.Reply, error) {
 	runner := query.NewRunner(e)
 	defer runner.Close()
 	defer e.StopScans() // before Close, which would otherwise wait out a cancelled query's pace
@@ -201,7 +284,13 @@ func follow(ctx context.Context, poll func(cancel bool) (query.Reply, error)) (q
 }
 
 func (f *queryFlags) print(w io.Writer, def config.Metric, reply query.Reply) error {
-	columns := rows.Columns{Groups: def.GroupBy, Running: def.Cumulative}
+	columns := rows.Columns{Groups: def.GroupBy, Running: def.Cumulative, Totals: def.Totals}
+	columns.Sliding = def.Every != "" || def.Window == "" // the one row of a whole range needs its end too
+	for _, m := range def.Measures {
+		if !m.Hidden && (m.Formula != "" || m.Of != "") {
+			columns.Formulas = append(columns.Formulas, m.Name)
+		}
+	}
 	for _, out := range metric.Outputs(def) {
 		columns.Measures = append(columns.Measures, out.Name)
 	}

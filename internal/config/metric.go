@@ -3,9 +3,10 @@ package config
 // Metric is what an analyst registers, in the file or through the API.
 type Metric struct {
 	Name         string            `json:"name" example:"sales"`
-	Dataset      string            `json:"dataset" example:"shop"`
+	Dataset      string            `json:"dataset,omitempty" example:"shop"`
 	Description  string            `json:"description,omitempty"`
-	Window       string            `json:"window" example:"1h" doc:"1s and up; 1d, 1w and 1mo follow the calendar in the dataset's zone"`
+	SQL          string            `json:"sql,omitempty" doc:"One SELECT, in PostgreSQL's dialect, in place of dataset, window, where, derive, group_by, measures, having, order_by, limit and offset"`
+	Window       string            `json:"window,omitempty" example:"1h" doc:"1s and up; 1d, 1w and 1mo follow the calendar in the dataset's zone"`
 	Every        string            `json:"every,omitempty" doc:"Makes the window slide: one ends this often, as in window: 30d with every: 1d"`
 	Where        string            `json:"where,omitempty" doc:"Only events for which this holds are used"`
 	Derive       map[string]string `json:"derive,omitempty" doc:"Named formulas, usable as fields"`
@@ -21,7 +22,12 @@ type Metric struct {
 	Cumulative   bool              `json:"cumulative,omitempty" doc:"Each row is the total for the period so far; max_cells then counts groups"`
 	Renoise      *float64          `json:"renoise,omitempty" doc:"Serving noise, as a share of the release's; 0.25 by default"`
 	BackfillFrom Label             `json:"backfill_from,omitempty" doc:"A date or a time, from which a new metric's history is filled from the archive"`
-	Measures     []Measure         `json:"measures"`
+	Measures     []Measure         `json:"measures,omitempty"`
+
+	Having  string   `json:"having,omitempty" doc:"Only rows for whose released values and labels this holds are kept"`
+	OrderBy []string `json:"order_by,omitempty" doc:"Names of values or groups, or start, each of which may end in desc. A standing metric's order only decides what its limit keeps"`
+	Limit   *int     `json:"limit,omitempty" doc:"The most rows that are kept: of a query's whole answer, or of each of a standing metric's windows"`
+	Offset  int      `json:"offset,omitempty" doc:"The rows that are passed over before limit counts"`
 }
 
 // Measure is one number in a metric.

@@ -41,17 +41,17 @@ type Answer struct {
 	Releases []sink.Release `json:"releases"`
 	Cost     report.Cost    `json:"cost"`
 	Warning  string         `json:"warning,omitempty"`
+	Read     window.Span    `json:"-"` // the part of the range that exists
 }
 
 // archiveRun lays out a run over the archive. It leaves out, and so does not pay
 // for, what has expired and what no event can be dated in yet.
 func (d *Dataset) archiveRun(m *metric.Metric, span window.Span, holder string, again bool) (*Run, error) {
-	latest := d.engine.Now().Add(d.settings.MaxFuture.Duration).Unix()
-	exists := window.Span{Start: d.keptFrom(), End: min(m.Scopes.At(latest).End, d.archive.Periods.At(latest).End)}
+	exists := window.Span{Start: d.keptFrom(), End: d.latestEnd(m)}
 	span = spans.Overlap(span, exists)
 	span.End = max(span.End, span.Start)
-	if m.Windows.Count(span) > maxQueryRows/int64(max(1, len(m.Declared))) {
-		return nil, config.Errorf("window", "the range holds more than %d windows, times the declared groups; choose longer windows, or ask in parts", maxQueryRows)
+	if err := checkQueryRows(m, span); err != nil {
+		return nil, err
 	}
 	if m.LooksBack() && m.Scopes.Count(span) > maxLookBacks/lookBacks(m, d.archive.Periods, span.Start) {
 		return nil, config.Errorf("window", "the range's windows would look back to more than %d periods and origins in all; choose longer windows or fewer offsets, or ask in parts", maxLookBacks)
@@ -61,6 +61,19 @@ func (d *Dataset) archiveRun(m *metric.Metric, span window.Span, holder string, 
 	}
 	r := &Run{dataset: d, span: span}
 	return r, r.addPart(m, holder, again, d.followsFrom())
+}
+
+// latestEnd returns the end of the last scope, and period, that an event can be dated in yet.
+func (d *Dataset) latestEnd(m *metric.Metric) int64 {
+	latest := d.engine.Now().Add(d.settings.MaxFuture.Duration).Unix()
+	return min(m.Scopes.At(latest).End, d.archive.Periods.At(latest).End)
+}
+
+func checkQueryRows(m *metric.Metric, span window.Span) error {
+	if m.Windows.Count(span) > maxQueryRows/int64(max(1, len(m.Declared))) {
+		return config.Errorf("window", "the range holds more than %d windows, times the declared groups; choose longer windows, or ask in parts", maxQueryRows)
+	}
+	return nil
 }
 
 func (qs Queries) prepare(q Query) (*Run, error) {
@@ -142,11 +155,16 @@ func (q *PaidQuery) Answer(ctx context.Context) (Answer, error) {
 	if err := cmp.Or(ctx.Err(), err); err != nil {
 		return Answer{}, err
 	}
-	a := Answer{Cost: q.Cost, Warning: q.Warning}
-	for _, result := range part.results {
+	return q.run.answer(q.Cost, q.Warning), nil
+}
+
+// answer returns the releases of a query's run, which must be drawn and paid for.
+func (r *Run) answer(cost report.Cost, warning string) Answer {
+	a := Answer{Cost: cost, Warning: warning, Read: r.span}
+	for _, result := range r.parts[0].results {
 		a.Releases = append(a.Releases, result.Release)
 	}
-	return a, nil
+	return a
 }
 
 // checkUnchanged refuses a range of the archive that can no longer be read as it was planned.

@@ -60,10 +60,14 @@ func (qs Queries) Quote(query Query) (report.Quote, error) {
 	if isMistake(refusal) {
 		return report.Quote{}, refusal
 	}
-	q := qs.d.quote(query.Metric, refusal)
-	q.History = new(qs.d.Budget.price(r.bills()))
+	return qs.d.quoteQuery(r, refusal), nil
+}
+
+func (d *Dataset) quoteQuery(r *Run, refusal error) report.Quote {
+	q := d.quote(r.parts[0].metric, refusal)
+	q.History = new(d.Budget.price(r.bills()))
 	q.Words = slices.Insert(q.Words, 0, fmt.Sprintf("This query costs %v, each time that it is asked.", q.History))
-	return q, nil
+	return q
 }
 
 // isMistake tells what is wrong with a definition from what does not fit.

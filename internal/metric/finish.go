@@ -31,6 +31,9 @@ func (m *Metric) Finish(r *sink.Release, w window.Span, past Past) {
 	if len(m.derived) > 0 || m.furthest() > 0 {
 		m.finish(r, w, past)
 	}
+	if m.Pick != nil {
+		m.Pick.cut(r, m.Declared != nil)
+	}
 	if r.Total == nil {
 		return
 	}

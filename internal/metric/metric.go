@@ -52,6 +52,8 @@ type Metric struct {
 
 	originCosts []budget.Cost // what each of Measures costs the period that it looks back to
 
+	Pick *Pick // nil if every row is kept
+
 	BackfillFrom int64 // if the definition has one
 
 	// ExportTokens is set for a scope that format 1 opened. Its cells are labelled with
@@ -103,6 +105,10 @@ func Recompile(def config.Metric, dataset *config.Dataset, terms Terms) (*Metric
 
 // CompileIn compiles a definition for the dataset that it names.
 func CompileIn(c *config.Config, def config.Metric) (*Metric, *config.Error) {
+	def, err := Translate(def, Schema(c, AnyDataset))
+	if err != nil {
+		return nil, err
+	}
 	dataset := c.Dataset(def.Dataset)
 	if dataset == nil {
 		return nil, config.Errorf("dataset", "there is no dataset %q; %s", def.Dataset, config.Suggest(def.Dataset, c.DatasetNames()))
@@ -112,13 +118,21 @@ func CompileIn(c *config.Config, def config.Metric) (*Metric, *config.Error) {
 
 // CompileAll compiles the metrics of a configuration file, and checks its other filters.
 func CompileAll(c *config.Config) ([]*Metric, error) {
+	return CompileSome(c, func(config.Metric) bool { return true })
+}
+
+// CompileSome is [CompileAll] for the metrics that are wanted.
+func CompileSome(c *config.Config, isWanted func(config.Metric) bool) ([]*Metric, error) {
 	if err := CheckFilters(c); err != nil {
 		return nil, err
 	}
 	var metrics []*Metric
 	for i, def := range c.Metrics {
+		if !isWanted(def) {
+			continue
+		}
 		m, err := CompileIn(c, def)
-		if err == nil && slices.ContainsFunc(metrics, func(m *Metric) bool { return m.Name() == def.Name }) {
+		if err == nil && slices.ContainsFunc(c.Metrics[:i], func(other config.Metric) bool { return other.Name == def.Name }) {
 			err = config.Errorf("name", "another metric has this name; rename one")
 		}
 		if err != nil {
@@ -180,6 +194,9 @@ func compile(def config.Metric, dataset *config.Dataset, terms *Terms) (*Metric,
 	}
 	m.Values = slices.DeleteFunc(m.Values, func(v Value) bool { return !m.Plan.Reads(v.Measure) })
 	m.Work += m.countingWork()
+	if err := m.compilePick(); err != nil {
+		return nil, err
+	}
 	m.Fingerprint = m.fingerprint(measures)
 	if m.Total != nil {
 		m.Total.Values = m.Values
@@ -267,6 +284,9 @@ func (m *Metric) fingerprint(measures []mechanism.Measure) string {
 		if !reflect.DeepEqual(further, config.Measure{}) {
 			parts = append(parts, i, further)
 		}
+	}
+	if m.Pick != nil {
+		parts = append(parts, "having", def.Having, def.OrderBy, def.Limit, def.Offset)
 	}
 	text, _ := json.Marshal(parts) // calibration has refused every number that JSON cannot hold
 	return fmt.Sprintf("%.16x", sha256.Sum256(text))

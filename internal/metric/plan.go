@@ -35,6 +35,7 @@ func (m *Metric) Explain(periodCost budget.Cost) report.Plan {
 		DeltaPerPeriod:   periodCost.Delta.Float(),
 		Pace:             m.Rate().Pace(limit),
 		Threshold:        m.Plan.Threshold(),
+		Translation:      m.translation(),
 	}
 	if p.Threshold > 0 {
 		p.Reliable = m.reliableSize(p.Threshold)

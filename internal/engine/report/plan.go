@@ -1,5 +1,7 @@
 package report
 
+import "github.com/noisefloor-dp/noisefloor/internal/config"
+
 // Plan is what a metric costs and how noisy it is, from its parameters alone.
 type Plan struct {
 	Metric   string `json:"metric"`
@@ -24,6 +26,8 @@ type Plan struct {
 	Outputs  []string `json:"outputs" doc:"The names of a row's values: one for each measure, or each bin"`
 	Measures []Noise  `json:"measures"`
 	Words    []string `json:"words" doc:"The same, in plain sentences"`
+
+	Translation *config.Metric `json:"translation,omitempty" doc:"The definition that its SQL became"`
 }
 
 // Quote is a plan, and whether the budget has room for it now.

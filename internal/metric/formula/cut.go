@@ -14,15 +14,16 @@ import (
 // changing case moves no cut, so each piece can be rebuilt from its text in any form.
 
 const (
-	maxPrefix = 256 // characters
+	// MaxPrefix is the most characters that prefix takes.
+	MaxPrefix = 256
 	// maxPadding is the most space that a host or a path may have at one end. No URL
 	// has any, and a label would have to trim it at a cost for each byte.
 	maxPadding = 32
 )
 
 func (c *Compiler) prefixCall(s *scope, text, count *node) (*part, error) {
-	if count.whole == nil || !count.whole.IsInt64() || count.whole.Int64() < 1 || count.whole.Int64() > maxPrefix {
-		return nil, fmt.Errorf("prefix needs a number of characters from 1 to %d, as in prefix(postcode, 3)", maxPrefix)
+	if count.whole == nil || !count.whole.IsInt64() || count.whole.Int64() < 1 || count.whole.Int64() > MaxPrefix {
+		return nil, fmt.Errorf("prefix needs a number of characters from 1 to %d, as in prefix(postcode, 3)", MaxPrefix)
 	}
 	p, err := c.compile(s, text, Text)
 	if err != nil {

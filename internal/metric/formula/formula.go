@@ -141,6 +141,7 @@ func (c *Compiler) Number(name string) (func(*Event) float64, error) {
 // Label is a field or a derived name, compiled to name a group.
 type Label struct {
 	Type    Type // of what it prints
+	IsTyped bool // false for text that comes from fields of no declared type, and so may be numbers
 	Longest int  // in bytes
 	// Text returns the label as [Canonical] would. It holds until the event's next Begin.
 	Text func(*Event) []byte
@@ -162,11 +163,13 @@ func (c *Compiler) Label(name string) (Label, error) {
 		label = c.textLabel(p)
 	}
 	c.roots = append(c.roots, label)
-	return Label{Type: p.typ, Longest: label.longest, Text: label.text}, nil
+	c.nodes = 0
+	own, err := c.own(newScope(), &node{kind: nameNode, text: name})
+	return Label{Type: p.typ, IsTyped: own != Unknown, Longest: label.longest, Text: label.text}, err
 }
 
 func (c *Compiler) compileName(name string, want Type) (*part, error) {
-	if len(name) > maxSource {
+	if len(name) > MaxSource {
 		return nil, errTooLong
 	}
 	c.nodes = 0

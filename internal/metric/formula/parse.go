@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"math/big"
+	"strconv"
 	"strings"
 
 	"github.com/expr-lang/expr/ast"
@@ -18,7 +19,7 @@ import (
 
 // Limits on one formula, which keep compiling quick.
 const (
-	maxSource = 4096
+	MaxSource = 4096 // bytes
 	maxNodes  = 5000 // compiled, with those of its derived names
 	// expr's trees share nodes, in a ?: b and in a < b < c, so a short formula can
 	// be vast once it is written out, as it is for a message.
@@ -26,7 +27,7 @@ const (
 )
 
 var (
-	errTooLong  = fmt.Errorf("longer than %d characters; shorten it", maxSource)
+	errTooLong  = fmt.Errorf("longer than %d characters; shorten it", MaxSource)
 	errTooLarge = errors.New("too long once its derived names are written out; simplify it")
 )
 
@@ -75,7 +76,7 @@ type tree struct {
 }
 
 func parse(source string) (*tree, error) {
-	if len(source) > maxSource {
+	if len(source) > MaxSource {
 		return nil, errTooLong
 	}
 	parsed, err := parser.Parse(withoutLargeIntegers(source))
@@ -201,6 +202,14 @@ func nameOf(node ast.Node) (string, bool) {
 		return quotedIn("field", n)
 	}
 	return "", false
+}
+
+// Spell returns a name as a formula must write it.
+func Spell(name string) string {
+	if t, err := parse(name); err == nil && t.root.kind == nameNode && t.root.text == name {
+		return name
+	}
+	return "field(" + strconv.Quote(name) + ")"
 }
 
 // quotedIn returns the text in a call such as field("a b").

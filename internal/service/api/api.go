@@ -92,6 +92,7 @@ func Register(mux *http.ServeMux, p Parts) {
 	s.datasetRoutes()
 	s.eventRoutes()
 	s.metricRoutes()
+	requireDefined(s.api.OpenAPI().Components.Schemas)
 	s.resultRoutes()
 	s.queryRoutes()
 	s.retentionRoutes()

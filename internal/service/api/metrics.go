@@ -4,6 +4,8 @@ import (
 	"context"
 	"net/http"
 
+	"github.com/danielgtaylor/huma/v2"
+
 	"github.com/noisefloor-dp/noisefloor/internal/config"
 	"github.com/noisefloor-dp/noisefloor/internal/engine"
 	"github.com/noisefloor-dp/noisefloor/internal/engine/catalog"
@@ -22,6 +24,15 @@ type registered struct {
 // Metrics is those that a token can see.
 type Metrics struct {
 	Metrics []report.Metric `json:"metrics"`
+}
+
+// requireDefined says in the API's description that a registered metric has the
+// settings that a request may leave to its SQL.
+func requireDefined(schemas huma.Registry) {
+	for _, name := range []string{"Metric", "Version"} {
+		schema := schemas.Map()[name]
+		schema.Required = append(schema.Required, "dataset", "window", "measures")
+	}
 }
 
 func (s *server) metricRoutes() {
@@ -51,8 +62,14 @@ func (s *server) metricRoutes() {
 // compile checks a definition against the token and the policy, and notes it for the audit log.
 func (s *server) compile(ctx context.Context, def config.Metric) (*metric.Metric, error) {
 	recordOf(ctx).Target = def.Name
-	if err := maySee(ctx, def.Dataset); err != nil {
-		return nil, err
+	def, mistake := metric.Translate(def, metric.Schema(s.engine.Config(), grantOf(ctx).Sees))
+	if def.Dataset != "" || mistake == nil {
+		if err := maySee(ctx, def.Dataset); err != nil {
+			return nil, err
+		}
+	}
+	if mistake != nil {
+		return nil, mistake
 	}
 	m, err := s.engine.Metrics.Compile(def)
 	if err == nil {

@@ -7,7 +7,6 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
-	"github.com/noisefloor-dp/noisefloor/internal/engine"
 	"github.com/noisefloor-dp/noisefloor/internal/engine/report"
 	"github.com/noisefloor-dp/noisefloor/internal/service/query"
 	"github.com/noisefloor-dp/noisefloor/internal/store/audit"
@@ -39,8 +38,11 @@ func (s *server) queryRoutes() {
 			if err != nil {
 				return nil, err
 			}
-			quote, err := s.engine.Dataset(q.Metric.Dataset.Name).Queries.Quote(q)
-			return &reply[report.Quote]{quote}, err
+			quote, err := s.engine.Dataset(q.Metric.Dataset.Name).Queries.Quote(q.Query)
+			if err != nil {
+				return nil, err
+			}
+			return &reply[report.Quote]{q.Explain(quote)}, nil
 		})
 	route(s, operation("get-query", http.MethodGet, "/v1/queries/{id}", "Read a query's state, and then its answer", analysts...),
 		func(ctx context.Context, in *queryID) (*reply[query.Reply], error) {
@@ -58,11 +60,12 @@ func (s *server) queryRoutes() {
 		})
 }
 
-func (s *server) compileQuery(ctx context.Context, r query.Request) (engine.Query, error) {
-	if err := maySee(ctx, r.Dataset); err != nil {
-		return engine.Query{}, err
-	}
-	q, err := r.Compile(s.engine, ownerOf(ctx))
+func (s *server) compileQuery(ctx context.Context, r query.Request) (query.Question, error) {
+	q, err := r.Compile(s.engine, query.Asker{
+		By:    ownerOf(ctx),
+		Sees:  grantOf(ctx).Sees,
+		Admit: func(dataset string) error { return maySee(ctx, dataset) },
+	})
 	if err == nil {
 		recordOf(ctx).Fields = q.Metric.Fields
 	}

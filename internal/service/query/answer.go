@@ -36,30 +36,21 @@ func (r *Runner) Get(id string, by catalog.Owner) (Reply, error) {
 	case reply.Err != nil:
 		reply.State = Failed
 	case reply.State == Done:
-		err = r.fill(&reply)
+		var a answer
+		a, err = r.storedAnswer(id)
+		a.fill(&reply)
 	}
 	return reply, err
 }
 
-// fill gives the stored answer as it is. It gets no serving noise, so that a retry can be told from a new query.
-func (r *Runner) fill(reply *Reply) error {
-	a, err := r.storedAnswer(reply.ID)
-	for _, release := range a.Releases {
-		reply.Rows = append(reply.Rows, release.Rows()...)
-	}
-	reply.Cost = &a.Cost
-	reply.Warning = a.Warning
-	return err
-}
-
 // store commits a query's record and its sealed answer together.
-func (r *Runner) store(id string, rec record, a engine.Answer) error {
-	answer, err := json.Marshal(a)
+func (r *Runner) store(id string, rec record, a answer) error {
+	data, err := json.Marshal(a)
 	if err != nil {
 		return err
 	}
 	b := r.engine.Store.NewBatch()
-	b.Seal(answerKey+id, answer, nil)
+	b.Seal(answerKey+id, data, nil)
 	b.Put(recordKey+id, rec)
 	return r.engine.Store.Commit(b)
 }
@@ -69,7 +60,7 @@ func (r *Runner) stored(id string) (rec record, found bool, err error) {
 	return rec, found, err
 }
 
-func (r *Runner) storedAnswer(id string) (a engine.Answer, err error) {
+func (r *Runner) storedAnswer(id string) (a answer, err error) {
 	sealed, err := r.engine.Store.Get(answerKey + id)
 	if err != nil {
 		return a, err

@@ -11,7 +11,6 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/hex"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -20,6 +19,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/noisefloor-dp/noisefloor/internal/config"
 	"github.com/noisefloor-dp/noisefloor/internal/engine"
 	"github.com/noisefloor-dp/noisefloor/internal/engine/report"
 	"github.com/noisefloor-dp/noisefloor/sink"
@@ -62,6 +62,8 @@ type Reply struct {
 	Rows    []sink.Row   `json:"rows,omitempty"`
 	Cost    *report.Cost `json:"cost,omitempty" doc:"What it was charged, once, before it read anything"`
 	Warning string       `json:"warning,omitempty"`
+
+	Definition *config.Metric `json:"definition,omitempty" doc:"If it was SQL, what that became. It has the order of the groups and the values"`
 
 	Dataset string `json:"-"`
 	Err     error  `json:"-"`
@@ -114,7 +116,7 @@ func NewRunner(e *engine.Engine) *Runner {
 
 // Start pays for a query, starts it and returns its id. If its owner has used the
 // key before, that query stands for it, unless it ended with no answer.
-func (r *Runner) Start(q engine.Query, key string) (id string, err error) {
+func (r *Runner) Start(q Question, key string) (id string, err error) {
 	id, rec := r.identify(q, key)
 
 	r.starting.Lock()
@@ -123,7 +125,7 @@ func (r *Runner) Start(q engine.Query, key string) (id string, err error) {
 	if err != nil || !isNew {
 		return id, err
 	}
-	paid, err := r.engine.Dataset(q.Metric.Dataset.Name).Queries.PayFor(q)
+	paid, err := r.engine.Dataset(q.Metric.Dataset.Name).Queries.PayFor(q.Query)
 	if err != nil {
 		return "", err
 	}
@@ -134,21 +136,20 @@ func (r *Runner) Start(q engine.Query, key string) (id string, err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.active[id] = x
-	r.running.Go(func() { r.run(ctx, id, x, paid) })
+	r.running.Go(func() { r.run(ctx, id, x, q, paid) })
 	return id, nil
 }
 
 // identify returns a query's id and its record. The id follows from the owner and
 // the key, so a retry finds the first attempt, and nobody finds another owner's.
-func (r *Runner) identify(q engine.Query, key string) (string, record) {
+func (r *Runner) identify(q Question, key string) (string, record) {
 	if key == "" {
 		key = rand.Text()
 	}
 	secret := r.engine.Store.TokenKey().Derive("queries")
 	id := secret.Derive(fmt.Sprintf("%q %q", q.By.Name, key))[:12]
 
-	definition, _ := json.Marshal(q.Metric.Definition) // it came as JSON or YAML
-	digest := secret.Derive(fmt.Sprint(string(definition), q.Span))
+	digest := secret.Derive(q.identity)
 	return hex.EncodeToString(id), record{
 		Owner:   q.By.Name,
 		Dataset: q.Metric.Dataset.Name,
@@ -206,9 +207,9 @@ func (r *Runner) underWay(owner string) (n int) {
 
 // run works out a query's answer and stores it. Either it or Cancel closes
 // x.ended, never both: whichever first sets x.storing or x.err under mu.
-func (r *Runner) run(ctx context.Context, id string, x *execution, q *engine.PaidQuery) {
+func (r *Runner) run(ctx context.Context, id string, x *execution, q Question, paid *engine.PaidQuery) {
 	defer x.cancel()
-	answer, err := r.answer(ctx, q)
+	answer, err := r.answer(ctx, paid)
 
 	r.mu.Lock()
 	cancelled := x.err != nil
@@ -218,7 +219,7 @@ func (r *Runner) run(ctx context.Context, id string, x *execution, q *engine.Pai
 		return
 	}
 	if err == nil {
-		err = r.store(id, x.record, answer)
+		err = r.store(id, x.record, q.finish(answer))
 	}
 
 	r.mu.Lock()
