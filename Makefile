@@ -7,13 +7,15 @@ TESTFLAGS ?=
 BENCHFLAGS ?=
 # Flags for the accuracy experiments, as in: make accuracy ACCURACYFLAGS="-only dashboard -repeats 3"
 ACCURACYFLAGS ?=
+# Flags for the comparison with DuckDB, as in: make agreement AGREEMENTFLAGS="-only having"
+AGREEMENTFLAGS ?=
 # Flags for the audit, as in: make audit AUDITFLAGS="-only learned"
 AUDITFLAGS ?=
 
 # How long make fuzz gives each target.
 FUZZTIME ?= 2m
 
-.PHONY: build demo test lint bench accuracy cluster audit crash fuzz limits dist
+.PHONY: build demo test lint bench accuracy agreement cluster audit crash fuzz limits dist
 
 build:
 	go build -o bin/noisefloor ./cmd/noisefloor
@@ -40,6 +42,9 @@ bench: build
 accuracy:
 	go build -o bin/ ./experiments/accuracy
 	bin/accuracy $(ACCURACYFLAGS)
+
+agreement: build
+	go run ./experiments/agreement $(AGREEMENTFLAGS)
 
 cluster:
 	go test ./internal/cluster -run TestFaults -count 1 -v -long

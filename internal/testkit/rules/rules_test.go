@@ -65,7 +65,7 @@ func TestRiskyImportsStayInOnePlace(t *testing.T) {
 		"github.com/google/differential-privacy/go/v3/dpagg": "experiments/plaindp",
 		"internal/testkit": "",
 		// These can be seeded, so they may make serving noise and made-up events only. Package discrete keys ChaCha8 from crypto/rand.
-		"math/rand/v2": "sink internal/cli/demo internal/base/discrete internal/testkit experiments/bench experiments/accuracy",
+		"math/rand/v2": "sink internal/cli/demo internal/base/discrete internal/testkit experiments/bench experiments/accuracy experiments/agreement",
 		"math/rand":    "",
 	}
 	for name, imports := range list(t, "Imports") {
