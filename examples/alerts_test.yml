@@ -72,7 +72,7 @@ tests:
         eval_time: 10m
         exp_alerts:
           - exp_labels: {severity: warning, metric: sales}
-            exp_annotations: {summary: "The owner of sales cannot pay for it, so it has stopped."}
+            exp_annotations: {summary: "sales cannot pay for its next window, so it has stopped."}
       - {alertname: NoisefloorOffsetsLost, eval_time: 5m}
       - alertname: NoisefloorOffsetsLost
         eval_time: 10m

@@ -100,31 +100,68 @@ func (s Slide) Settle(limits []Limit, emit func(start int64, group string, incre
 
 // visit makes each person who has an event in the window the person at hand, once.
 func (s Slide) visit(use func(*visitor)) (visitors []*visitor) {
-	for own, block := range s.Blocks {
+	for number, block := range s.Blocks {
 		if block == nil {
 			continue
 		}
-		other := s.Blocks[1-own]
-		visitors = append(visitors, block.visitAll(func(v *visitor, at ref) {
-			v.pieces = v.pieces[:0]
-			v.person.token = block.people.record(at).person()
-			s.collect(v, own, at)
-			if len(v.pieces) == 0 {
-				return
-			}
-			if ownPieces := len(v.pieces); other != nil {
-				if elsewhere, found := other.people.find(v.person.token); found {
-					s.collect(v, 1-own, elsewhere)
+		visitors = append(visitors, block.visitPages(func(v *visitor, page int) {
+			var some []ref
+			for at := range block.people.inPage(page) {
+				if s.hasEvent(block, at) {
+					some = append(some, at)
 				}
-				if own == 1 && len(v.pieces) > ownPieces { // they were met in the earlier block
-					return
+				if len(some) == loadedAtOnce {
+					s.visitSome(v, number, some, use)
+					some = some[:0]
 				}
 			}
-			v.gatherPieces(s.Start)
-			use(v)
+			s.visitSome(v, number, some, use)
 		})...)
 	}
 	return visitors
+}
+
+// visitSome is visit for some of a block's people who have an event in the window.
+func (s Slide) visitSome(v *visitor, number int, records []ref, use func(*visitor)) {
+	v.tokens = v.tokens[:0]
+	for _, at := range records {
+		v.tokens = append(v.tokens, s.Blocks[number].people.record(at).person())
+	}
+	other := s.Blocks[1-number]
+	if other != nil {
+		v.lookahead.load(&other.people, v.tokens)
+	}
+	for i, at := range records {
+		v.person.token = v.tokens[i]
+		v.pieces = v.pieces[:0]
+		if other != nil {
+			if elsewhere, found := other.people.find(v.tokens[i]); found {
+				s.collect(v, 1-number, elsewhere)
+			}
+		}
+		if number == 1 && len(v.pieces) > 0 { // they were met in the earlier block
+			continue
+		}
+		s.collect(v, number, at)
+		v.gatherPieces(s.Start)
+		use(v)
+	}
+}
+
+// stepsOf returns the bits of an entry's steps that lie in the window, given its first.
+func (s Slide) stepsOf(first int64) int64 {
+	end := s.LastStep + 1
+	return bitsBelow(end-first) &^ bitsBelow(end-int64(s.Layout.Slides)-first)
+}
+
+func (s Slide) hasEvent(block *Waiting, at ref) bool {
+	entries := block.people.entries(at)
+	for i := 0; i < len(entries); i += block.entryWidth {
+		if entry := entries[i:]; entry[stepsWord]&s.stepsOf(block.open.startOf(entry)) != 0 {
+			return true
+		}
+	}
+	return false
 }
 
 // piece is an entry that has events in a sliding window.
@@ -140,12 +177,11 @@ type piece struct {
 // collect adds the pieces of a person's record in one block to the visitor's.
 func (s Slide) collect(v *visitor, number int, at ref) {
 	block := s.Blocks[number]
-	from := s.LastStep + 1 - int64(s.Layout.Slides)
 	entries := block.people.entries(at)
 	for i := 0; i < len(entries); i += block.entryWidth {
 		entry := entries[i : i+block.entryWidth]
 		first := block.open.startOf(entry)
-		steps := bitsBelow(s.LastStep+1-first) &^ bitsBelow(from-first)
+		steps := s.stepsOf(first)
 		if present := entry[stepsWord] & steps; present != 0 {
 			v.pieces = append(v.pieces, piece{
 				entry:    entry,

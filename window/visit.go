@@ -18,10 +18,12 @@ type visitor struct {
 	changed []ref      // records that it has flagged, and that the table has yet to queue
 	spent   []int64    // the headers of funnels that it has settled, whose spills have yet to be freed
 
+	lookahead    lookahead
 	met          map[ref]bool // see once
 	knownOrigins map[originOf]Origin
 
 	// These are room for merging a person's part in a sliding window.
+	tokens []Person
 	pieces []piece
 	runs   [][]piece // of one group each
 	merged []int64
@@ -31,14 +33,24 @@ type visitor struct {
 // peoplePerVisitor is the fewest people who are worth a goroutine of their own.
 const peoplePerVisitor = 20_000
 
+// loadedAtOnce is how many people's records a visitor loads into the processor's cache together.
+const loadedAtOnce = 256
+
 // visitAll visits everyone once, on all cores if there are many people. It returns the visitors.
 func (w *Waiting) visitAll(visit func(*visitor, ref)) []*visitor {
+	return w.visitPages(func(v *visitor, page int) {
+		for at := range w.people.inPage(page) {
+			visit(v, at)
+		}
+	})
+}
+
+// visitPages is visitAll for a page of records at a time.
+func (w *Waiting) visitPages(visit func(v *visitor, page int)) []*visitor {
 	var taken atomic.Int64 // pages
 	return w.inParallel(w.people.people, func(v *visitor, _, _ int) {
 		for page := int(taken.Add(1)) - 1; page < len(w.people.pages); page = int(taken.Add(1)) - 1 {
-			for at := range w.people.inPage(page) {
-				visit(v, at)
-			}
+			visit(v, page)
 		}
 	})
 }
@@ -53,14 +65,13 @@ func (w *Waiting) visitListed(c Closing, visit func(*visitor, ref)) []*visitor {
 		}
 	}
 	return w.inParallel(len(listed), func(v *visitor, turn, turns int) {
-		var ahead lookahead
 		var mine []Person
-		for some := range slices.Chunk(listed, 256*turns) {
+		for some := range slices.Chunk(listed, loadedAtOnce*turns) {
 			// These bits choose a slot of the index, so looking ahead loads no other visitor's record.
 			mine = slices.DeleteFunc(append(mine[:0], some...), func(p Person) bool {
 				return (p.Hi>>refBits)%uint64(turns) != uint64(turn)
 			})
-			ahead.load(&w.people, mine)
+			v.lookahead.load(&w.people, mine)
 			for _, p := range mine {
 				visit(v, w.people.probe(p).ref()) // whoever is listed has a record
 			}

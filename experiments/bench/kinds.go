@@ -26,6 +26,19 @@ var kindsOfMetric = []struct{ name, settings string }{
 	{"a count in 7 sliding days", "window: 7d, every: 1d, measures: [{name: m, kind: count}]"},
 }
 
+func shopWith(settings string) string {
+	return `data_dir: data
+keys: {dir: keys}
+datasets:
+  - name: shop
+    person: user
+    time: {field: ts}
+    budget: {period: 1d, epsilon: 1, delta: 1e-5, accounting: zcdp}
+    fields: {event: public, platform: public}
+metrics:
+  - {name: m, dataset: shop, share: 1, group_by: [platform], ` + settings + "}\n"
+}
+
 // shopFile has visits of four events each, by a million people over a month.
 func (b *bench) shopFile() (string, error) {
 	const visit = 4
@@ -54,16 +67,7 @@ func (b *bench) kinds() error {
 	var contenders []contender
 	for _, kind := range kindsOfMetric {
 		contenders = append(contenders, contender{kind.name, func(file string) (time.Duration, int64, error) {
-			c, err := b.fresh(`data_dir: data
-keys: {dir: keys}
-datasets:
-  - name: shop
-    person: user
-    time: {field: ts}
-    budget: {period: 1d, epsilon: 1, delta: 1e-5, accounting: zcdp}
-    fields: {event: public, platform: public}
-metrics:
-  - {name: m, dataset: shop, share: 1, group_by: [platform], ` + kind.settings + "}\n")
+			c, err := b.fresh(shopWith(kind.settings))
 			if err != nil {
 				return 0, 0, err
 			}

@@ -16,7 +16,7 @@ func BenchmarkRun(b *testing.B) {
 	for _, events := range []int{1e6, 1e7} {
 		for _, metrics := range []int{1, 10} {
 			b.Run(fmt.Sprintf("%dM/x%d", events/1e6, metrics), func(b *testing.B) {
-				runAgain(b, events, configuration("", "", daily, metrics))
+				runAgain(b, zipf(events), dayTo, configuration("", "", daily, metrics))
 			})
 		}
 	}
@@ -25,18 +25,29 @@ func BenchmarkRun(b *testing.B) {
 // BenchmarkLearned is the same for the part that compares learned bounds with typed ones.
 func BenchmarkLearned(b *testing.B) {
 	for _, window := range []string{"1d", "1h"} {
-		b.Run(window+"/typed", func(b *testing.B) { runAgain(b, 1e7, typedBasic.configuration(window)) })
-		b.Run(window+"/learned", func(b *testing.B) { runAgain(b, 1e7, learned.configuration(window)) })
+		b.Run(window+"/typed", func(b *testing.B) { runAgain(b, zipf(1e7), dayTo, typedBasic.configuration(window)) })
+		b.Run(window+"/learned", func(b *testing.B) { runAgain(b, zipf(1e7), dayTo, learned.configuration(window)) })
 	}
 }
 
+// BenchmarkKinds is the same for each kind of metric.
+func BenchmarkKinds(b *testing.B) {
+	for _, kind := range kindsOfMetric {
+		b.Run(kind.name, func(b *testing.B) { runAgain(b, (*bench).shopFile, shopTo, shopWith(kind.settings)) })
+	}
+}
+
+func zipf(events int) func(*bench) (string, error) {
+	return func(b *bench) (string, error) { return b.zipfFile(events) }
+}
+
 // runAgain runs a configuration over the same events, each time from an empty store.
-func runAgain(b *testing.B, events int, configuration string) {
-	in := bench{dir: *keep}
+func runAgain(b *testing.B, generate func(*bench) (string, error), to, configuration string) {
+	in := bench{dir: *keep, events: 1e7}
 	if in.dir == "" {
 		in.dir = b.TempDir()
 	}
-	file, err := in.zipfFile(events)
+	file, err := generate(&in)
 	if err != nil {
 		b.Fatal(err)
 	}
@@ -46,7 +57,7 @@ func runAgain(b *testing.B, events int, configuration string) {
 	os.Stderr = os.Stdout
 	for b.Loop() {
 		c, err := in.fresh(configuration)
-		if err != nil || cli.Main([]string{"run", "-c", c, "--from", dayFrom, "--to", dayTo, "--format", "jsonl", file}) != 0 {
+		if err != nil || cli.Main([]string{"run", "-c", c, "--from", dayFrom, "--to", to, "--format", "jsonl", file}) != 0 {
 			b.Fatal("the run failed", err)
 		}
 	}

@@ -11,7 +11,7 @@ import (
 const (
 	Running   = "running"
 	Pending   = "pending" // it waits to take over
-	Stopped   = "stopped" // its owner cannot pay for its next window
+	Stopped   = "stopped" // its owner's share, or a period that it looks back to, cannot pay for its next window
 	Suspended = "suspended"
 	Ended     = "ended"
 )

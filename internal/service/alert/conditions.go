@@ -58,7 +58,7 @@ func (w *Watcher) conditions(now time.Time) (found []condition) {
 		}
 		if m.IsStopped() {
 			found = append(found, newCondition("MetricStopped", warning, map[string]string{"dataset": m.Dataset, "metric": name}, 0,
-				"The metric %s has stopped, because its owner cannot pay for it, so its windows are marked exhausted. Give its owner a larger share, or delete it.", name))
+				"The metric %s has stopped, so its windows are marked exhausted. Its owner's share has run out, or a period that it looks back to is full; `noisefloor metric show` says which. Raise that share or the budget, or delete the metric.", name))
 		}
 		if m.Due().Before(now) {
 			found = append(found, newCondition("ReleaseOverdue", critical, map[string]string{"dataset": m.Dataset, "metric": name}, c.Alerts.Overdue.Duration,

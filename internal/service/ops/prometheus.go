@@ -57,7 +57,7 @@ func (c collector) Collect(ch chan<- prometheus.Metric) {
 	for _, name := range c.engine.Metrics.Names() {
 		if m, err := c.engine.Metrics.Report(name); err == nil {
 			labels := []string{"dataset", m.Dataset, "metric", name}
-			e.gauge("metric_stopped", "1 while the metric's owner cannot pay for its next window.", flag(m.IsStopped()), labels...)
+			e.gauge("metric_stopped", "1 while the metric cannot pay for its next window, though the breaker is closed.", flag(m.IsStopped()), labels...)
 			e.gauge("next_release_timestamp_seconds", "When the metric's next window is due to close.", float64(m.Due().Unix()), labels...)
 			e.gauge("last_release_timestamp_seconds", "When the metric's last window was closed; 0 before the first.", float64(c.engine.Releases.LastMade(name)), labels...)
 		}
