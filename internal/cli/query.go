@@ -154,10 +154,28 @@ func (f *queryFlags) run(cmd *cobra.Command, args []string) error {
 		return errors.New("the query was cancelled; what it was charged stays spent")
 	}
 	fmt.Fprintln(cmd.ErrOrStderr(), strings.TrimSpace(fmt.Sprintf("This answer cost %v. %s", out.reply.Cost, out.reply.Warning)))
-	if !slices.ContainsFunc(out.reply.Rows, func(row sink.Row) bool { return row.Status == sink.Released }) {
-		fmt.Fprintln(cmd.ErrOrStderr(), "No row has values. Too few people look just like none; --plan says how many a group needs, and a larger --share lowers that.")
+	def := *cmp.Or(out.reply.Definition, &r.Metric)
+	printWhatLacks(cmd.ErrOrStderr(), def, out.reply.Rows)
+	return f.print(cmd.OutOrStdout(), def, out.reply)
+}
+
+// printWhatLacks explains an answer that has no values, or lacks a measure in some rows.
+func printWhatLacks(w io.Writer, def config.Metric, all []sink.Row) {
+	const advice = "--plan says how many it takes, and a larger --share lowers that."
+	released := slices.DeleteFunc(slices.Clone(all), func(row sink.Row) bool { return row.Status != sink.Released })
+	if len(released) == 0 {
+		fmt.Fprintln(w, "No row has values. Too few people look just like none;", advice)
 	}
-	return f.print(cmd.OutOrStdout(), *cmp.Or(out.reply.Definition, &r.Metric), out.reply)
+	for _, m := range def.Measures {
+		lacksIt := func(row sink.Row) bool {
+			_, has := row.Values[m.Name]
+			return !has
+		}
+		canBeLearned := slices.Contains([]string{"count", "sum", "mean", "variance", "quantile", "people"}, m.Kind)
+		if canBeLearned && !m.Hidden && slices.ContainsFunc(released, lacksIt) {
+			fmt.Fprintf(w, "%s has no value where too few people add to it for its bound to be learned; %s\n", m.Name, advice)
+		}
+	}
 }
 
 func (f *queryFlags) askArchive(ctx context.Context, r query.Request) (out outcome, err error) {

@@ -148,6 +148,9 @@ func (s *scope) in(subject *node, items []*node) (test, error) {
 		return strict(typ, twoValued(infix(values[0].code, "in", list(constants))), values[0]), nil
 	}
 
+	if len(items) > maxWords { // even if they are all alike, so that the formula would not grow
+		return isUnknown, tooLong(subject)
+	}
 	found := isFalse
 	for _, item := range items {
 		equal, err := s.compare(subject, "=", item)

@@ -1,6 +1,7 @@
 package sql
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -74,19 +75,13 @@ func parse(source string) (*node, error) {
 		return nil, err
 	}
 	var tree struct {
-		Stmts []struct {
-			Stmt map[string]any
-			At   int `json:"stmt_location"`
-		}
+		Stmts []struct{ Stmt map[string]any }
 	}
 	if err := json.Unmarshal([]byte(text), &tree); err != nil {
 		return nil, fmt.Errorf("the parser's tree cannot be read: %w", err)
 	}
-	switch {
-	case len(tree.Stmts) == 0:
+	if len(tree.Stmts) != 1 { // a second has been refused
 		return nil, errors.New("it is empty; write one SELECT, such as " + example)
-	case len(tree.Stmts) > 1:
-		return nil, mistakeAt(tree.Stmts[1].At, "there can be only one statement; ask each by itself")
 	}
 	return newNode(tree.Stmts[0].Stmt, 0, 0)
 }
@@ -100,37 +95,38 @@ func checkWords(source string) error {
 	}
 	count := 0
 	seen := map[string]bool{}
-	previous := ""
 	for _, at := range tokenStarts(scanned) {
 		rest := source[min(at, len(source)):]
-		if rest == "" || strings.HasPrefix(rest, "--") || strings.HasPrefix(rest, "/*") || strings.ContainsAny(rest[:1], ",)'0123456789") {
+		if rest == "" || strings.HasPrefix(rest, "--") || strings.HasPrefix(rest, "/*") {
 			continue
 		}
-		word := leadingWord(rest)
-		if previous == "." { // after a dot, a keyword is a name
-			word = ""
+		if !strings.ContainsAny(rest[:1], ",)'0123456789") { // none of these adds a level to the tree
+			count++
 		}
-		previous = rest[:1]
-		count++
+		word := cmp.Or(leadingWord(rest), rest[:1])
+		// After a dot, a keyword is a name. That decides only which message is given.
+		isName := strings.HasSuffix(source[:at], ".")
 
 		switch {
 		case count > maxWords:
 			return mistakeAt(at, "a statement can have at most %d keywords, names and operators; simplify it", maxWords)
+		case seen[";"] && word != ";":
+			return mistakeAt(at, "there can be only one statement; ask each by itself")
 		case word == "with" && !seen["select"]:
 			return mistakeAt(at, "WITH is not supported; write one SELECT over one dataset, with the conditions in WHERE or FILTER (WHERE ...)")
 		// UPDATE's SET (a, b) = x is written out with x once for each column, so nested ones are vast.
-		case word == "set" && seen["update"], word != "select" && previous != "(" && !seen["select"]:
+		case word == "set" && seen["update"], word != "select" && word != "(" && !seen["select"]:
 			return mistakeAt(at, "only SELECT is supported, as in %s", example)
-		case word == "select" && seen["select"] && (seen["union"] || seen["intersect"] || seen["except"]):
+		case isName:
+		case word == "select" && (seen["union"] || seen["intersect"] || seen["except"]):
 			return mistakeAt(at, "two SELECTs cannot be combined; ask each by itself, or put both in one with FILTER (WHERE ...)")
-		case word == "select" && seen["select"] && !seen[";"]:
+		case word == "select" && seen["select"]:
 			return mistakeAt(at, "a subquery is not supported, since each event must count by itself; write one SELECT over one dataset. "+
 				"For a part of the events use FILTER (WHERE ...), and for an amount for each person, sum(x) / count(DISTINCT person)")
 		case word == "join" && seen["from"]:
 			return mistakeAt(at, noJoins)
 		}
 		seen[word] = true
-		seen[previous] = true
 	}
 	return nil
 }

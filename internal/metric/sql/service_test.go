@@ -109,6 +109,12 @@ func TestAStandingMetricPicksWithinEachWindowAndOutlivesARestart(t *testing.T) {
 	}
 }
 
+func TestTheReportListsAStatementOfTheFileThatIsNotLive(t *testing.T) {
+	s := Serve(t, Shop(archived)+`  - {name: filed, sql: "SELECT ts::date, count(*) AS visits FROM shop GROUP BY 1"}`)
+	s.Want(http.StatusNoContent, "DELETE /v1/metrics/filed", "")
+	Contains(t, s.Want(http.StatusOK, "GET /v1/report", "").Body, "`visits`", "Not live")
+}
+
 func TestTheGuidesStatementsAreAnswered(t *testing.T) {
 	s := Serve(t, With(Shop(archived), "person: user", "person: customer", "field: ts", "field: ordered_at", "page: public", "country: public, quantity: internal, price: internal"))
 	guide := string(Must(os.ReadFile("../../../docs/guides/sql.md")))

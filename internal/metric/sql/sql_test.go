@@ -247,7 +247,7 @@ func TestARefusalPointsAtThePlaceAndSaysWhatWouldWork(t *testing.T) {
 		"SELECT count(*) FROM shop UNION ^^SELECT 1":                                      "cannot be combined",
 		"^^WITH x AS (SELECT 1) SELECT count(*) FROM x":                                   "write one SELECT",
 		"/* tidy */ ^^DELETE FROM shop":                                                   "only SELECT",
-		"SELECT count(*) FROM shop;^^ SELECT 1":                                           "only one statement",
+		"SELECT count(*) FROM shop; ^^SELECT 1":                                           "only one statement",
 		"SELECT 'é',\n  count(*) FROM ^^WHERE":                                            "syntax error",
 		"SELECT count(*) FROM ^^shops":                                                    `did you mean "shop"`,
 		"SELECT sum(^^prise) FROM shop":                                                   `did you mean "price"`,
@@ -335,11 +335,13 @@ func TestAStatementThatIsTooLargeIsRefusedAndHarmsNothing(t *testing.T) {
 		count + nested("NOT ", "paid", "", 990):              "nested more than 100 deep",
 		count + "a IN (1" + strings.Repeat(",1", 8000) + ")": "longer than 4096",
 		// Each of these would double at every level.
-		count + "a > " + nested("NULLIF(", "a", ", 1)", 60):                                       "longer than 4096",
-		count + "a > " + nested("1 / (", "a", ")", 60):                                            "longer than 4096",
-		count + nested("(", "paid", " = paid)", 60):                                               "longer than 4096",
-		count + "a > greatest(a" + strings.Repeat(", a", 900) + ")":                               "longer than 4096",
-		count + nested("(WITH x AS (UPDATE t SET (a, b, c, d) = ", "(TABLE t)", ") TABLE x)", 30): "only SELECT",
+		count + "a > " + nested("NULLIF(", "a", ", 1)", 60):                                                "longer than 4096",
+		count + "a > " + nested("1 / (", "a", ")", 60):                                                     "longer than 4096",
+		count + nested("(", "paid", " = paid)", 60):                                                        "longer than 4096",
+		count + "a > greatest(a" + strings.Repeat(", a", 900) + ")":                                        "longer than 4096",
+		count + nested("(WITH x AS (UPDATE t SET (a, b, c, d) = ", "(TABLE t)", ") TABLE x)", 30):          "only SELECT",
+		count + nested("(WITH x AS (TABLE t LIMIT 1.) UPDATE t SET (a, b, c, d) = ", "(TABLE t)", ")", 30): "only SELECT",
+		count + "a IN (NULL" + strings.Repeat(",1", 8000) + ")":                                            "longer than 4096",
 		"-- nothing": "it is empty",
 	} {
 		_, err := compile(statement)

@@ -21,6 +21,7 @@ interface Measure { name: string; kind: string; [setting: string]: string | numb
 
 interface Definition {
   name: string;
+  sql?: string;
   dataset: string;
   description?: string;
   window: string;

@@ -50,11 +50,11 @@ func metricsOf(e *engine.Engine, d *engine.Dataset) (all []metricRow) {
 		registered = append(registered, v.Compiled.Definition)
 	}
 	for _, def := range e.Config().Metrics {
-		if def.Dataset != d.Name {
-			continue
-		}
 		m, mistake := metric.CompileIn(e.Config(), def)
 		if mistake != nil { // a running service has taken a policy that ended it
+			continue
+		}
+		if m.Dataset.Name != d.Name { // which SQL tells only once it is translated
 			continue
 		}
 		if slices.ContainsFunc(registered, func(other config.Metric) bool { return isSame(m.Definition, other) }) {

@@ -26,6 +26,7 @@ function definitionOf(metric) {
     ...definition
   } = metric;
   if (definition.share) delete definition.epsilon; // it only says what the share amounts to
+  delete definition.sql; // the form changes the settings that it became, which it would then contradict
   return definition;
 }
 
