@@ -13,6 +13,7 @@ import (
 const (
 	copiesInARun  = 1000
 	metricsInARun = 25 // where each copy is a metric
+	turnsInARun   = 50 // where each has its own stretch of time
 	// Each of a finding's two rates lies outside its bound with at most this chance.
 	doubt = 1e-9
 	bins  = 16
@@ -72,6 +73,9 @@ func (a audit) attack(s scenario, b bug, pairs int) (f finding, err error) {
 		f.pairs = max(pairs, metricsInARun)
 		copies = metricsInARun
 	}
+	if s.turn > 0 {
+		copies = turnsInARun
+	}
 	f.pairs -= f.pairs % copies
 	c, metrics, err := configure(s, b, copies)
 	if err != nil {
@@ -84,7 +88,7 @@ func (a audit) attack(s scenario, b bug, pairs int) (f finding, err error) {
 	for side := range views {
 		sides.Go(func() error {
 			for done := 0; done < f.pairs; done += copies {
-				r := &run{scenario: s, bug: b, copies: copies, withTarget: side == 1, noise: a.noise, config: c, metrics: metrics, disk: vfs.NewCrashableMem(), now: firstDay, seen: view{}}
+				r := &run{scenario: s, bug: b, copies: copies, withTarget: side == 1, noise: a.noise, config: c, metrics: metrics, disk: vfs.NewCrashableMem(), now: firstDay.Add(s.begins), seen: view{}}
 				r.restart()
 				s.script(r)
 				claims[side] = r.charged()

@@ -22,7 +22,7 @@ metrics:
 	// More than a file may give: a scenario pays many times, at a delta that is large enough to measure.
 	budget := &c.Datasets[0].Budget
 	budget.Delta = 0.1
-	if s.zcdp || s.apart {
+	if s.zcdp || s.apart || s.turn > 0 {
 		budget.Epsilon = 10_000
 		budget.Delta = 0.9
 	}
@@ -35,25 +35,28 @@ metrics:
 		*m.MaxCells *= b.moreCells
 	}
 	inEach := copies
-	if s.apart {
+	if s.apart || s.turn > 0 {
 		inEach = 1
 	}
-	if s.k == 0 || s.apart {
+	switch {
+	case s.ungrouped:
+		m.GroupBy = nil
+	case s.k == 0 || s.apart:
 		for i := range inEach {
 			for _, cell := range s.cells {
 				m.Groups = append(m.Groups, []config.Label{config.Label(strconv.Itoa(i)), config.Label(cell)})
 			}
 		}
 	}
-	for i := 1; i < copies/inEach; i++ {
+	for i := 1; s.apart && i < copies; i++ {
 		another := *m
 		another.Name += strconv.Itoa(i)
 		c.Metrics = append(c.Metrics, another)
 	}
 
 	metrics, err := metric.CompileAll(c)
-	if err == nil && b.noSwap {
-		metrics[0].Price.Across = metrics[0].Price.Inside
+	if err == nil && b.metric != nil {
+		metrics[0], err = b.metric(metrics[0])
 	}
 	return c, metrics, err
 }

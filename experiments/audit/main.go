@@ -20,7 +20,7 @@ type audit struct {
 	pairs int     // of neighbouring inputs, for a scenario of ordinary effort
 	near  float64 // the share of its claim that the bound for a plain count must reach
 	only  string  // a part of the names of the scenarios to try, with their bugs; empty for all
-	short bool    // leave out the slow bugs
+	short bool    // leave out the slow scenarios and bugs
 	noise mechanism.Noise
 	out   io.Writer
 }
@@ -48,14 +48,14 @@ func (a audit) print(name string, f finding, verdict string) {
 	if f.inRho {
 		unit = "rho"
 	}
-	fmt.Fprintf(a.out, "  %-56s %7d pairs  claim %4.2f, %-7.2g %7s >= %5.2f  %s\n", name, f.pairs, f.loss, f.delta, unit, f.bound, verdict)
+	fmt.Fprintf(a.out, "  %-58s %7d pairs  claim %4.2f, %-7.2g %7s >= %5.2f  %s\n", name, f.pairs, f.loss, f.delta, unit, f.bound, verdict)
 }
 
 // checkClaims fails if the engine leaks more than its ledger charged, or the attack has no teeth.
 func (a audit) checkClaims() (failed error) {
 	fmt.Fprintln(a.out, "The engine as it is")
 	for _, s := range scenarios() {
-		if !a.tries(s.name) {
+		if !a.tries(s.name) || s.slow && a.short {
 			continue
 		}
 		f, err := a.attack(s, bug{}, int(s.effort*float64(a.pairs)))

@@ -25,21 +25,35 @@ func (r *run) note(f feature, inCopy int, value float64) {
 	r.seen.column(f, r.copies)[inCopy] = value
 }
 
+// nextStep leads from each step of the scenarios' funnel to the one after it. Their
+// difference is one bin, whose noise is its own, so it tells more than the step does.
+var nextStep = map[string]string{"f.view": "f.basket", "f.basket": "f.buy"}
+
+// copyOf returns the copy that a row is of, and when the same window ends in the first copy.
+func (r *run) copyOf(metric int, row sink.Row) (inCopy int, end time.Time) {
+	switch s := r.scenario; {
+	case s.apart:
+		return metric, row.End
+	case s.turn > 0:
+		inCopy = int((row.End.Sub(firstDay.Add(s.from)) - 1) / s.turn)
+		return inCopy, row.End.Add(-time.Duration(inCopy) * s.turn)
+	}
+	inCopy, _ = strconv.Atoi(row.Group["copy"]) // a row with no group has no values
+	return inCopy, row.End
+}
+
 // noteRows notes a metric's stored rows. Those have no serving noise, so no reader sees more.
 func (r *run) noteRows(metric int) {
 	versions := map[time.Time]int{}
 	r.ok(r.engine.Releases.Each(r.metrics[metric].Name(), math.MinInt64, math.MaxInt64, func(release sink.Release) bool {
 		versions[release.Start]++
 		for _, row := range release.Rows() {
-			inCopy, _ := strconv.Atoi(row.Group["copy"]) // a row with no group has no values
-			if r.scenario.apart {
-				inCopy = metric
-			}
+			inCopy, end := r.copyOf(metric, row)
 			note := func(name string, value float64) {
-				r.note(feature{window: release.Start.Unix(), version: versions[release.Start], cell: row.Group["cell"], value: name}, inCopy, value)
+				r.note(feature{window: end.Unix(), version: versions[release.Start], cell: row.Group["cell"], value: name}, inCopy, value)
 			}
 			for name, v := range row.Values {
-				note(name, v.Value)
+				note(name, v.Value-row.Values[nextStep[name]].Value)
 				if r.scenario.apart {
 					note(name+" width", v.High-v.Low)
 					note(name+" bound", row.Bounds[name].Learned)
@@ -91,8 +105,12 @@ func (r *run) charged() claim {
 		c.loss = charge.RhoSpent
 		c.delta = max(c.delta-r.config.Datasets[0].Budget.Delta/2, 0)
 	}
-	c.loss /= float64(len(r.metrics))
-	c.delta /= float64(len(r.metrics))
+	payers := len(r.metrics)
+	if r.scenario.turn > 0 && r.scenario.ever {
+		payers = r.copies
+	}
+	c.loss /= float64(payers)
+	c.delta /= float64(payers)
 	if r.scenario.surveysAlone {
 		c.loss *= surveyShare(r.metrics[0])
 	}

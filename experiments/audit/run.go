@@ -40,7 +40,7 @@ type event struct {
 }
 
 // run is one engine from its start to its end, from JSON to stored rows. It holds many copies
-// of a scenario side by side, each with its own people and groups, or its own metric.
+// of a scenario side by side, each with its own people and groups, its own metric or its own turn.
 type run struct {
 	scenario   scenario
 	bug        bug
@@ -110,7 +110,8 @@ func (r *run) registerAgain() {
 func (r *run) send(events ...event) {
 	for _, e := range events {
 		at := r.now.Add(e.ahead)
-		differs := e.who == target && (r.scenario.ever || at.Sub(firstDay) < day)
+		onFirstDay := !at.Before(firstDay) && at.Sub(firstDay) < day
+		differs := e.who == target && (r.scenario.ever || onFirstDay)
 		if r.err != nil || differs && !r.withTarget {
 			continue
 		}
@@ -130,9 +131,14 @@ func (r *run) send(events ...event) {
 func (r *run) lines(e event, at time.Time) []byte {
 	var lines []byte
 	for i := range r.copies / len(r.metrics) {
+		when := at.Add(time.Duration(i) * r.scenario.turn)
+		label := i
+		if r.scenario.turn > 0 {
+			label = 0
+		}
 		for person := range max(e.people, 1) {
 			for _, cell := range cmp.Or(e.cells, "a") {
-				lines = fmt.Appendf(lines, `{"user":"%s-%d-%d","ts":%d,"copy":%[2]d,"cell":"%[5]c","amount":%v}`+"\n", e.who, i, person, at.Unix(), cell, e.amount)
+				lines = fmt.Appendf(lines, `{"user":"%s-%d-%d","ts":%d,"copy":%d,"cell":"%c","amount":%v}`+"\n", e.who, i, person, when.Unix(), label, cell, e.amount)
 			}
 		}
 	}
@@ -157,12 +163,12 @@ func accept(e *engine.Engine, body []byte) error {
 }
 
 // readAt moves the clock, releases what is then due, and notes all that is stored.
-// Over files that is one run from the first day on, so do it only once.
+// Over files that is one run, so do it only once.
 func (r *run) readAt(sinceFirstDay time.Duration) {
 	if r.err != nil {
 		return
 	}
-	r.now = firstDay.Add(sinceFirstDay)
+	r.now = firstDay.Add(sinceFirstDay + time.Duration(r.copies-1)*r.scenario.turn)
 	r.reads++
 	if r.bug.forgets {
 		r.beforeRelease = r.disk.CrashClone(vfs.CrashCloneCfg{})
@@ -184,7 +190,7 @@ func (r *run) readAt(sinceFirstDay time.Duration) {
 
 // runFile does what the command run does.
 func (r *run) runFile() error {
-	pass, err := r.engine.Dataset("web").NewRun(r.metrics, window.Span{Start: firstDay.Unix(), End: r.now.Unix()}, false)
+	pass, err := r.engine.Dataset("web").NewRun(r.metrics, window.Span{Start: firstDay.Add(r.scenario.from).Unix(), End: r.now.Unix()}, false)
 	if err != nil {
 		return err
 	}

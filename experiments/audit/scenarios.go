@@ -27,6 +27,14 @@ type scenario struct {
 	apart bool
 	// surveysAlone has the attack see nothing but the surveys, and claims only their share.
 	surveysAlone bool
+	// turn gives each copy of a run over files so long a stretch of time, after the copy before.
+	// Copies need that, or to be apart, if they have a total or no groups, since they would share the cell.
+	turn      time.Duration
+	ungrouped bool
+
+	begins time.Duration // when the script does, since the first day; 0 or less
+	from   time.Duration // where the range of a run over files starts, since the first day
+	slow   bool          // the short form of the audit leaves it out
 }
 
 // basic returns a scenario that is live, under the basic ledger.
@@ -69,7 +77,7 @@ func scenarios() []scenario {
 		basic(restarts, hourly+counted, 0, "a", 1, restartOften),
 		basic("a metric deleted and registered again", hourly+counted, 0, "a", 1, registerAgain),
 	)
-	return slices.Concat(all, underZCDP(), learning(), thresholds())
+	return slices.Concat(all, underZCDP(), learning(), thresholds(), questions())
 }
 
 // underLaw covers each measure, the threshold and running totals. The target does the most that the bounds allow.
