@@ -90,6 +90,8 @@ func (m *Metric) checkMeasures() ([]mechanism.Measure, *config.Error) {
 		}
 		switch {
 		case err != nil, isDerived(def):
+		case m.outlastsWindow(def.Within):
+			err = config.Errorf("within", "a funnel's steps must lie in one window, of %v; choose at most that, or a longer window, which may slide", m.WindowSize())
 		case len(m.Measures)+len(def.After) > maxMeasures:
 			return nil, tooMany
 		case def.Kind == string(mechanism.Retention):
@@ -109,6 +111,14 @@ func (m *Metric) checkMeasures() ([]mechanism.Measure, *config.Error) {
 		measures = append(measures, convert(measure.Measure))
 	}
 	return measures, nil
+}
+
+// outlastsWindow reports whether a funnel's time limit promises more than a window can see.
+func (m *Metric) outlastsWindow(within string) bool {
+	limit, _ := parseWithin(within) // it has been checked
+	second, _ := window.ParseSize("1s")
+	length := m.WindowSize().Holds(second) // 0 for months, whose lengths differ
+	return length > 0 && limit > length
 }
 
 func convert(def config.Measure) mechanism.Measure {

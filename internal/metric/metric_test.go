@@ -21,3 +21,15 @@ func TestADescriptionIsMeasuredInCharacters(t *testing.T) {
 		t.Errorf("2001 characters give %v", err)
 	}
 }
+
+func TestAFunnelsTimeLimitMustFitItsWindow(t *testing.T) {
+	for settings, fits := range map[string]bool{"window: 1d": false, "window: 1w": true, "window: 7d, every: 1d": true, "window: 1mo": true} {
+		const funnel = ", measures: [{name: f, kind: funnel, within: 7d, steps: [{name: a, where: amount == 1}, {name: b, where: amount == 2}]}]"
+		_, err := metric.CompileAll(Must(config.Parse("shop.yaml", []byte(Shop(Roomy, "name: m, "+settings+funnel)))))
+		if fits {
+			Check(t, err)
+		} else if err == nil || !strings.Contains(err.Error(), "within: a funnel's steps must lie in one window, of 1d") {
+			t.Errorf("%s: the error is %v", settings, err)
+		}
+	}
+}
