@@ -20,9 +20,19 @@ const mostGapsShown = 50
 // describeGaps lists the scopes that the input does not touch.
 func describeGaps(all []engine.Gaps) string {
 	var text strings.Builder
+	var looksBack bool
 	for _, gaps := range all {
 		m := gaps.Metric
-		fmt.Fprintf(&text, "%s: the input has no event in %s of the range:\n", m.Name(), plural(gaps.Scopes, m.ScopeName()))
+		scope := m.ScopeName()
+		if m.Slides > 0 {
+			scope = "step"
+		}
+		where := "of the range"
+		if m.LooksBack() {
+			where = "that it reads, which may lie before --from"
+			looksBack = true
+		}
+		fmt.Fprintf(&text, "%s: the input has no event in %s %s:\n", m.Name(), plural(gaps.Scopes, scope), where)
 		for _, span := range gaps.Spans[:min(len(gaps.Spans), mostGapsShown)] {
 			fmt.Fprintf(&text, "  from %s to %s\n", engine.FormatBound(m, span.Start), engine.FormatBound(m, span.End))
 		}
@@ -32,6 +42,9 @@ func describeGaps(all []engine.Gaps) string {
 	}
 	if len(all) > 0 {
 		text.WriteString("These cost as much as full ones, and stay empty unless --again pays for them anew. If a file is missing, add it, or narrow the range.\n")
+	}
+	if looksBack {
+		text.WriteString("A sliding window or a retention that looks back to them will be too low. If the events begin there, choose a later --from.\n")
 	}
 	return text.String()
 }

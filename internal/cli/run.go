@@ -98,12 +98,16 @@ var allTime = window.Span{Start: math.MinInt64, End: math.MaxInt64}
 // runDry reads the files as a run would, without the store.
 func (f *runFlags) runDry(cmd *cobra.Command, metrics []*metric.Metric, span window.Span, files []string) error {
 	defer fmt.Fprintln(cmd.ErrOrStderr(), "This was a dry run: nothing was charged or released.")
-	router := f.throwawayRouter(metrics).Within(span)
+	router := f.throwawayRouter(metrics)
 	if span == allTime {
-		return readFiles(cmd, router, files)
+		return readFiles(cmd, router.Within(span), files)
+	}
+	reads := span
+	for _, m := range metrics {
+		reads.Start = min(reads.Start, m.ReadsFrom(span.Start))
 	}
 	coverage := engine.NewCoverage(metrics, span)
-	if err := readFiles(cmd, router, files, coverage.Add); err != nil {
+	if err := readFiles(cmd, router.Within(reads), files, coverage.Add); err != nil {
 		return err
 	}
 	fmt.Fprint(cmd.ErrOrStderr(), describeGaps(coverage.Gaps()))

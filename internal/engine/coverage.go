@@ -28,11 +28,11 @@ type Gaps struct {
 	Spans  []window.Span // in order, with neighbours joined
 }
 
-// NewCoverage returns the coverage of all the metrics' scopes in a range.
+// NewCoverage returns the coverage of all the metrics' scopes in a range, and of those that they look back to.
 func NewCoverage(metrics []*metric.Metric, span window.Span) *Coverage {
 	c := &Coverage{}
 	for _, m := range metrics {
-		c.watch(m, span, nil)
+		c.watch(m, window.Span{Start: min(m.ReadsFrom(span.Start), span.Start), End: span.End}, nil)
 	}
 	return c
 }
