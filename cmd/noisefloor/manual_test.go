@@ -258,7 +258,10 @@ func firstLineLacking(shown, printed string) string {
 }
 
 // A noisyNumber has the margin of its 95% interval.
-type noisyNumber struct{ value, margin float64 }
+type noisyNumber struct {
+	value, margin float64
+	lopsided      bool // as it is under a learned bound
+}
 
 var (
 	numberInTable = regexp.MustCompile(`([\d.]+) (?:±([\d.]+)|\((-?[\d.]+) to ([\d.]+)\))(?: \*)?`)
@@ -274,6 +277,7 @@ func splitNoise(line string) (numbers []noisyNumber, rest string) {
 			n.margin = parse(match[2])
 		} else {
 			n.margin = (parse(match[4]) - parse(match[3])) / 2
+			n.lopsided = true
 		}
 		numbers = append(numbers, n)
 	}
@@ -288,14 +292,19 @@ func splitNoise(line string) (numbers []noisyNumber, rest string) {
 
 // sameButForNoise lets a value lie nine margins from the one that is shown, which
 // is within two of the truth. Seven margins are over 18 Laplace scales, so the
-// manual's twenty values fail by luck less than once in a million runs. A margin
+// manual's sixty values fail by luck less than once in a million runs. A margin
 // follows from a bound, so where that is learned it need only be of the same order.
+// One learned from a small crowd is five times the usual about once in a thousand runs.
 func sameButForNoise(shown, printed string) bool {
 	want, shownRest := splitNoise(shown)
 	got, printedRest := splitNoise(printed)
 	return shownRest == printedRest && slices.EqualFunc(want, got, func(want, got noisyNumber) bool {
 		wider := max(got.margin, want.margin)
-		return math.Abs(got.value-want.value) <= 9*wider && wider <= 6*min(got.margin, want.margin)
+		times := 6.0
+		if want.lopsided {
+			times = 50
+		}
+		return math.Abs(got.value-want.value) <= 9*wider && wider <= times*min(got.margin, want.margin)
 	})
 }
 

@@ -1,13 +1,14 @@
 // Package demo runs the real service on made-up traffic, in a folder that it
 // removes afterwards. It uses the service through its API, as anyone would.
+//
+// It has two datasets. Shop has windows of seconds, and a budget that drains as you
+// watch. Visits has a daily budget and weeks of history, for the questions that need days.
 package demo
 
 import (
-	"bytes"
 	"context"
 	"crypto/rand"
 	_ "embed"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -17,6 +18,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/noisefloor-dp/noisefloor/internal/base/wait"
 	"github.com/noisefloor-dp/noisefloor/internal/config"
@@ -31,6 +34,9 @@ var configuration string
 
 // step is how often traffic is sent, and how much time each request covers.
 const step = 200 * time.Millisecond
+
+// visitsStep is the same for the visits, which are few. It is well within their grace.
+const visitsStep = 5 * time.Second
 
 // Run serves the demo until ctx ends, and prints each release to w.
 func Run(ctx context.Context, listen string, w io.Writer) error {
@@ -47,7 +53,7 @@ func Run(ctx context.Context, listen string, w io.Writer) error {
 	ctx, stop := context.WithCancel(ctx)
 	var visiting sync.WaitGroup
 	var visitErr error
-	v := visitor{token: strings.ToLower(rand.Text()), out: w}
+	v := visitor{client: client{token: strings.ToLower(rand.Text())}, out: w}
 	startVisiting := func(apiURL, _ string) {
 		v.url = apiURL
 		visiting.Go(func() {
@@ -66,16 +72,49 @@ func Run(ctx context.Context, listen string, w io.Writer) error {
 
 // visitor sends the traffic and reads the results.
 type visitor struct {
-	url, token string
-	out        io.Writer
-	shown      time.Time // the end of the last window printed
+	client
+	shown time.Time // the end of the last window printed
+
+	printing sync.Mutex // keeps a table in one piece
+	out      io.Writer
 }
 
 func (v *visitor) visit(ctx context.Context) error {
 	fmt.Fprintf(v.out, "Made-up shoppers are going through the real engine. Ctrl-C stops it.\n\n")
-	fmt.Fprintf(v.out, "  Dashboard: %s/#token=%s\n", v.url, v.token)
+	fmt.Fprintf(v.out, "  Dashboard: %s/#/metrics/sales?token=%s\n", v.url, v.token)
 	fmt.Fprintf(v.out, "  API:       curl -H 'Authorization: Bearer %s' %s/v1/metrics/sales/results\n\n", v.token, v.url)
 	fmt.Fprintf(v.out, "Iceland has three customers, fewer than k = 5, so it stays suppressed.\nEach window spends some of the budget. When that is gone, the breaker opens.\n")
+
+	both, ctx := errgroup.WithContext(ctx)
+	both.Go(func() error { return v.keepSelling(ctx) })
+	both.Go(func() error { return v.keepVisiting(ctx) })
+	return both.Wait()
+}
+
+// keepVisiting gives the dataset visits its history, and then keeps it up to date.
+func (v *visitor) keepVisiting(ctx context.Context) error {
+	sent := time.Now()
+	names, err := v.fillHistory(ctx, sent)
+	if err != nil {
+		return err
+	}
+	v.printing.Lock()
+	fmt.Fprintf(v.out, "\nThe shop's last %d days are in: people, revenue, conversion, a funnel and retention.\n\n", daysShown)
+	fmt.Fprintf(v.out, "  %s/#/wall/%s?token=%s\n", v.url, strings.Join(names, ","), v.token)
+	v.printing.Unlock()
+
+	for wait.For(ctx, visitsStep) {
+		now := time.Now()
+		if err := v.sendVisits(ctx, sent, now); err != nil {
+			return err
+		}
+		sent = now
+	}
+	return nil
+}
+
+// keepSelling sends the traffic of the dataset shop, and prints its releases.
+func (v *visitor) keepSelling(ctx context.Context) error {
 	for wait.For(ctx, step) {
 		events := appendTraffic(nil, time.Now(), step)
 		if err := v.call(ctx, http.MethodPost, "/v1/datasets/shop/events", events, &struct{}{}); err != nil {
@@ -103,6 +142,8 @@ func (v *visitor) show(ctx context.Context) error {
 	if err := v.call(ctx, http.MethodGet, "/v1/datasets/shop/budget", nil, &b); err != nil {
 		return err
 	}
+	v.printing.Lock()
+	defer v.printing.Unlock()
 	fmt.Fprintln(v.out)
 	columns := rows.Columns{Groups: []string{"country"}, Measures: []string{"shoppers", "revenue"}}
 	err := rows.WriteTable(v.out, columns, page.Rows, time.Local)
@@ -110,30 +151,10 @@ func (v *visitor) show(ctx context.Context) error {
 	return err
 }
 
-// showBudget draws what is left as a bar. The demo's dataset always has a lifetime budget under zCDP.
+// showBudget draws what is left as a bar. The dataset shop always has a lifetime budget under zCDP.
 func (v *visitor) showBudget(b report.Budget) {
 	const width = 40
 	left := int(width * *b.LifetimeShareLeft)
 	fmt.Fprintf(v.out, "budget [%s%s] %.1f%% left, breaker %s\n",
 		strings.Repeat("#", left), strings.Repeat(".", width-left), 100**b.LifetimeShareLeft, b.Breaker)
-}
-
-func (v *visitor) call(ctx context.Context, method, path string, body []byte, out any) error {
-	request, err := http.NewRequestWithContext(ctx, method, v.url+path, bytes.NewReader(body))
-	if err != nil {
-		return err
-	}
-	request.Header.Set("Authorization", "Bearer "+v.token)
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return err
-	}
-	defer response.Body.Close()
-	if response.StatusCode == http.StatusNotFound || response.StatusCode == http.StatusServiceUnavailable {
-		return nil // the metric was removed from the dashboard, or input is paused
-	}
-	if response.StatusCode != http.StatusOK {
-		return fmt.Errorf("%s answered %s", path, response.Status)
-	}
-	return json.NewDecoder(response.Body).Decode(out)
 }

@@ -16,6 +16,16 @@ datasets:
       amount: {class: internal, type: number}
       email: {class: confidential}
 
+  - name: visits
+    person: visitor
+    time: {field: ts}
+    budget: {period: 1d, epsilon: 2, delta: 1e-5, accounting: zcdp}
+    archive: {keep: 60d}
+    fields:
+      platform: {class: public}
+      event: {class: public}
+      price: {class: internal, type: number}
+
 metrics:
   - name: sales
     dataset: shop
