@@ -165,12 +165,15 @@ func printNotes(w io.Writer, metrics []*metric.Metric, results []engine.Result, 
 		fmt.Fprintf(w, "Charged %v in all to the lifetime of %s.\n", cost, metrics[0].Dataset.Name)
 	}
 	for _, m := range metrics {
-		var stored, early int64
+		var stored, early, lookingBack int64
 		for _, r := range resultsOf(m, results) {
-			if r.Stored {
+			switch {
+			case r.Stored:
 				stored++
-			}
-			if r.Partial && !r.Stored {
+			case !r.Partial:
+			case m.LooksBack() && r.End.Before(time.Now()):
+				lookingBack++
+			default:
 				early++
 			}
 		}
@@ -180,6 +183,10 @@ func printNotes(w io.Writer, metrics []*metric.Metric, results []engine.Result, 
 		}
 		if early > 0 {
 			fmt.Fprintf(w, "%s: %s had not ended. Such rows are marked partial, and releasing them later, with --again, is paid for again.\n", m.Name(), plural(early, "window"))
+		}
+		if lookingBack > 0 {
+			fmt.Fprintf(w, "%s: %s looked back to before --from and the metric's first release, where the files may have nothing. Such rows are marked partial.\n",
+				m.Name(), plural(lookingBack, "window"))
 		}
 		printWhyEmpty(w, m, resultsOf(m, results))
 	}
