@@ -198,7 +198,13 @@ func (l learner) passersWorthNoise(track int, c crowd) float64 {
 	kept := l.layout.Tracks[track]
 	noise := l.hardest.spread(l.scales[l.tracks[track].first] / float64(l.layout.Unit))
 	passers := worth * math.Sqrt(noise.Variance*float64(max(kept.Bins, 1))) * l.cellsThatShow(c.people())
-	passers = min(passers, c.people()/10)
+	// A total that is mostly cut off misleads, whatever its error. But where few people
+	// add to a sum, its noise can outweigh all of it, so more of them may pass.
+	most := c.people() / 10
+	if kept.Kind == window.Sum {
+		most = c.people() / 4
+	}
+	passers = min(passers, most)
 
 	// A count of people that passes a length has as many cells as its square. A longer
 	// bound saves a little in every one of those, and all of the last if it is paced.
