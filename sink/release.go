@@ -29,7 +29,7 @@ type Release struct {
 	End     time.Time `json:"end"`
 	Status  Status    `json:"status"`            // Released if any cell has values
 	Partial bool      `json:"partial,omitempty"` // the metric did not see the whole window
-	// Inherited marks a release that is Partial only because a ratio read an earlier one that was.
+	// Inherited marks a release that is Partial only because it looks back to a window that was.
 	Inherited bool `json:"inherited,omitempty"`
 	// Unlearned marks a window that is Suppressed because no measure had a bound yet.
 	Unlearned bool `json:"unlearned,omitempty"`

@@ -68,7 +68,7 @@ datasets:
     budget: {period: 1d, epsilon: 10, delta: 1e-5}
     archive: {keep: 36500d}
     kafka: {brokers: ["127.0.0.1:9092"], topic: orders}
-    fields: {country: public, key: public, quantity: internal, price: internal, latency: internal, card: {class: confidential, mask: fpe}}
+    fields: {country: public, event: public, key: public, quantity: internal, price: internal, latency: internal, card: {class: confidential, mask: fpe}}
 metrics:
   - {name: buyers, dataset: shop, window: 1d, epsilon: 1, measures: [{name: buyers, kind: people}]}
 `

@@ -157,7 +157,7 @@ func TestKeysGoWithTheirMetricOrTheirDataset(t *testing.T) {
 func TestOnePersonsAllowanceMayBeLargerThanARecord(t *testing.T) {
 	var sums, events []string
 	for i := range 64 {
-		sums = append(sums, fmt.Sprintf("{name: s%d, kind: sum, field: amount, max_total: 1}", i))
+		sums = append(sums, fmt.Sprintf("{name: s%d, kind: sum, field: amount, max_total: %d}", i, 1+i)) // like bounds would share one total
 	}
 	for page := range 15_000 {
 		events = append(events, fmt.Sprintf(`{"user":"ann","ts":"2026-03-02T09:00:00Z","page":%d,"amount":1e15}`+"\n", page))
@@ -165,11 +165,9 @@ func TestOnePersonsAllowanceMayBeLargerThanARecord(t *testing.T) {
 	r, stop := started(t, Hourly, "name: wide, window: 1d, group_by: [page], epsilon: 100, max_cells: 15000, measures: ["+strings.Join(sums, ",")+"]")
 	r.broker.Produce(0, events...)
 	drain(r.broker)
-	Eventually(t, "a part that is in pieces", func() bool {
-		return slices.ContainsFunc(internal(r.broker, "state"), func(r *kgo.Record) bool { return bytes.Contains(r.Key, []byte(`"piece"`)) })
-	})
 	stop()
 	r.work("")
 	Equal(t, "the rows", r.closeThrough("hourly", 9), "09:00 people=1 views=3")
+	Equal(t, "whether a part is in pieces", slices.ContainsFunc(internal(r.broker, "state"), func(r *kgo.Record) bool { return bytes.Contains(r.Key, []byte(`"piece"`)) }), true)
 	Equal(t, "losses", r.Audited("action=recover"), "")
 }

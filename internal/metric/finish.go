@@ -67,7 +67,7 @@ func (m *Metric) finish(r *sink.Release, w window.Span, past Past) {
 		case origin.End <= past.WholeFrom:
 			delete(columns, measure.Name)
 		case origin.Start < past.WholeFrom || spans.Meet(origin, past.Unreached):
-			r.Partial = true
+			inherit(r)
 		}
 	}
 
@@ -90,9 +90,8 @@ func (m *Metric) finish(r *sink.Release, w window.Span, past Past) {
 		if c, found := d.lagged.from(earlier); found {
 			ordered = append(ordered, c)
 			// Only the earlier window's own lack counts, or the mark would pass on for ever.
-			if earlier.Partial && !earlier.Inherited && !r.Partial {
-				r.Partial = true
-				r.Inherited = true
+			if earlier.Partial && !earlier.Inherited {
+				inherit(r)
 			}
 		}
 	}
@@ -109,6 +108,14 @@ func (m *Metric) finish(r *sink.Release, w window.Span, past Past) {
 		for _, c := range ordered {
 			r.Cells[i].Estimates = append(r.Cells[i].Estimates, c.estimate(cell))
 		}
+	}
+}
+
+// inherit marks a release as partial for the sake of an earlier window that it reads.
+func inherit(r *sink.Release) {
+	if !r.Partial {
+		r.Partial = true
+		r.Inherited = true
 	}
 }
 
