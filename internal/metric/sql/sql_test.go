@@ -356,6 +356,10 @@ func FuzzTranslate(f *testing.F) {
 	f.Add("SELECT date_bin('1 hour', ts, '2026-01-01'), lower(country) AS c, round(sum(price) / NULLIF(count(*), 0), 2) FROM shop GROUP BY 1, c HAVING c <> '' ORDER BY 3 DESC LIMIT 3")
 	f.Add("SELECT variance(CASE WHEN a IN (1, NULL) THEN COALESCE(price, b) END) FILTER (WHERE url ILIKE '%a_' ESCAPE '!' OR ts::date = current_date - 1) FROM shop s")
 	f.Add("SELECT extract(dow FROM ts), a || b, NOT paid, count(DISTINCT person) FROM shop WHERE ts BETWEEN '2026-01-01' AND now() GROUP BY 1, 2, 3")
+	// Starting the parser takes longer than the fuzzer allows one input.
+	if _, err := translate("SELECT count(*) FROM shop"); err != nil {
+		f.Fatal(err)
+	}
 	f.Fuzz(func(t *testing.T, statement string) {
 		if _, err := compile(statement); err != nil && strings.Contains(err.Error(), "the SQL parser has failed") {
 			t.Fatal(err)
