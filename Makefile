@@ -3,6 +3,8 @@ SHELL := bash
 
 # Flags for go test, as in: make test TESTFLAGS=-race
 TESTFLAGS ?=
+# The packages to test, as in: make test PACKAGES=./window
+PACKAGES ?= ./...
 # Flags for the benchmark, as in: make bench BENCHFLAGS="-only files"
 BENCHFLAGS ?=
 # Flags for the accuracy experiments, as in: make accuracy ACCURACYFLAGS="-only dashboard -repeats 3"
@@ -26,7 +28,7 @@ demo: build
 # The slowest tests mostly wait, for a window, a broker or a browser. So more of
 # them run at once than the default, which is one for each core.
 test:
-	go test -parallel 4 $(TESTFLAGS) ./...
+	go test -parallel 4 $(TESTFLAGS) $(PACKAGES)
 
 # The linter caches findings under the paths of the checkout that it first saw
 # them in, where another checkout's exclusions miss them. So each has its own.
