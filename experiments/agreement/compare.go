@@ -92,6 +92,11 @@ func compare(q question, rows []sink.Row, exact []exactRow) (a agreement, err er
 		for name, label := range row.Group {
 			labels[name] = label
 		}
+		if row.Total {
+			for _, name := range groups {
+				labels[name] = allGroups
+			}
+		}
 		if isDated {
 			labels["start"] = row.Start.Format(time.DateTime)
 		}

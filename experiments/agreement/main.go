@@ -14,6 +14,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/noisefloor-dp/noisefloor/sink"
@@ -53,7 +54,7 @@ func (x *experiment) run(only string) (err error) {
 
 	var passed, failed int
 	fmt.Printf("%-44s %5s %7s %7s %13s\n", "case", "rows", "hidden", "values", "median error")
-	for _, q := range questions {
+	for _, q := range slices.Concat(questions, kindsOfQuestion) {
 		if !strings.Contains(q.name, only) {
 			continue
 		}
@@ -91,7 +92,7 @@ func (x *experiment) askProgram(q question) (rows []sink.Row, err error) {
 	if err != nil {
 		return nil, err
 	}
-	definition := q.metric
+	definition := "dataset: " + q.log.name + "\n" + q.metric
 	if q.sql != "" {
 		quoted, _ := json.Marshal(q.sql) // of a string
 		definition = "sql: " + string(quoted)

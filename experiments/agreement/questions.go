@@ -10,7 +10,7 @@ type question struct {
 	log  *publicLog
 
 	sql       string
-	metric    string // in YAML, with no share or noise
+	metric    string // in YAML, with no dataset, share or noise
 	reference string // for DuckDB, if that is not sql
 
 	usualError float64 // if its values are coarser than most, as a quantile's are
@@ -140,7 +140,6 @@ SELECT date_trunc('month', c.date) AS start, sum(c.dollar_value) AS revenue FROM
 ORDER BY revenue DESC LIMIT 4`},
 
 	{name: "buckets, as a definition", log: cdnow, metric: `
-dataset: cdnow
 window: 1y
 derive: {band: 'bucket(dollar_value, 50)', weekend: weekday() >= 6}
 group_by: [band, weekend]
