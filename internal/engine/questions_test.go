@@ -247,7 +247,7 @@ func TestTheTotalHasTheGroupsThatAreHiddenOrNotListed(t *testing.T) {
 	r := newRig(t, Shop(With(Roomy, "k: 0", "k: 5")))
 	events := Visits{}
 	for user := range 20 {
-		events = append(events, Visit{user, Day, []string{"/a", "/a", "/a", "/b", "/c"}[user%5], 1})
+		events = append(events, Visit{User: user, At: Day, Page: []string{"/a", "/a", "/a", "/b", "/c"}[user%5]})
 	}
 	rows := r.runRows("name: m, window: 1d, epsilon: 100, group_by: [page], groups: [[/a], [/b]], totals: true, max_cells: 1, measures: [{name: p, kind: people}]", 0, 1, events)
 	Equal(t, "the rows", Brief(rows), "00:00 /a p=12; 00:00 /b suppressed; 00:00 p=20")
@@ -344,7 +344,7 @@ func TestAQueryThatWouldBeSlowToPriceIsRefused(t *testing.T) {
 }
 
 func TestARunIsPartialWhereItLooksBackToWhatWasNeverReleased(t *testing.T) {
-	visits := Visits{{1, At("1h"), "/", 1}, {1, At("25h"), "/", 1}, {1, At("49h"), "/", 1}, {1, At("73h"), "/", 1}}
+	visits := Visits{{At: At("1h")}, {At: At("25h")}, {At: At("49h")}, {At: At("73h")}}
 	for settings, want := range map[string][2]string{
 		"window: 3d, every: 1d, measures: [{name: p, kind: people}]":      {"00:00 p=1 partial", "00:00 p=1 partial; 00:00 p=1"},
 		"window: 1d, measures: [{name: p, kind: retention, after: [2d]}]": {"00:00 p.2d=0 partial", "00:00 p.2d=1 partial; 00:00 p.2d=1"},
