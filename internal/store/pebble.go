@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
+	"strings"
 
 	"github.com/cockroachdb/pebble/v2"
 )
@@ -16,6 +18,13 @@ func (s *Store) openPebble(mend, discard bool) (damage string, err error) {
 	load := func() error { return s.loadPebble(dir, mend) }
 	s.guard = newGuard()
 	err = explain(s.guard.run(load))
+	if errors.Is(err, errFilesDamaged) && s.neverBegan(dir) {
+		if err := s.fs.RemoveAll(dir); err != nil {
+			return "", err
+		}
+		s.guard = newGuard() // the first may have failed for good
+		err = explain(s.guard.run(load))
+	}
 	if errors.Is(err, errFilesDamaged) {
 		if !discard {
 			return "", err
@@ -38,6 +47,16 @@ func (s *Store) openPebble(mend, discard bool) (damage string, err error) {
 		err = fmt.Errorf("the store has format %d and this program reads up to %d; use a newer noisefloor", s.meta.Format, formatVersion)
 	}
 	return damage, err
+}
+
+// neverBegan reports whether a database that cannot be opened was only half made, as a
+// power cut can leave it at a store's very first start. It has no log and no table, so it
+// holds nothing, and no head says that it should.
+func (s *Store) neverBegan(dir string) bool {
+	names, err := s.fs.List(dir)
+	holdsData := func(name string) bool { return strings.HasSuffix(name, ".log") || strings.HasSuffix(name, ".sst") }
+	hasHead := s.head.damaged || s.head.Commits > 0
+	return err == nil && s.db == nil && !hasHead && !slices.ContainsFunc(names, holdsData)
 }
 
 // loadPebble is one attempt to open the database. It must run under the guard.

@@ -103,3 +103,19 @@ func TestTimeKeysSortAsTimesDo(t *testing.T) {
 		last = key
 	}
 }
+
+func TestADatabaseThatWasOnlyHalfMadeIsMadeAgain(t *testing.T) {
+	halfMake := func(o store.Options) {
+		databases := Must(filepath.Glob(filepath.Join(made(t).Dir, "*", "marker.manifest.*")))
+		dir := filepath.Join(o.Dir, filepath.Base(filepath.Dir(databases[0])))
+		Check(t, errors.Join(os.RemoveAll(dir), os.Mkdir(dir, 0o700)))
+		WriteFile(t, dir, filepath.Base(databases[0]), "") // which names a manifest that never reached the disk
+	}
+	first := store.Options{Dir: t.TempDir(), KeysDir: filepath.Join(t.TempDir(), "keys")}
+	halfMake(first)
+	Check(t, open(first))
+
+	used := made(t, "a")
+	halfMake(used)
+	Contains(t, open(used), "files are damaged")
+}
