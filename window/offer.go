@@ -66,21 +66,32 @@ func (v *visitor) gather(at ref, c Closing) bool {
 		if entry[cellWord]&isGroup != 0 {
 			continue
 		}
-		e := dueEntry{entry: entry, start: v.open.startOf(entry), group: len(p.groups), arrives: true}
-		if e.start >= c.Through {
+		start := v.open.startOf(entry)
+		if start >= c.Through {
 			continue
 		}
-		e.place = int(entry[cellWord] >> flagBits)
-		if v.layout.Running {
-			e.group = v.gatherGroup(at, groupName(v.open.of(entry).digest))
-			earliest := p.groups[e.group].entry[cellWord] >> flagBits
-			e.arrives = e.start == earliest
-		} else {
-			p.groups = append(p.groups, dueGroup{})
+		place := int(entry[cellWord] >> flagBits)
+		if !v.layout.Running {
+			p.addEntry(entry, place, start)
+			continue
 		}
-		p.entries = append(p.entries, e)
+		group := v.gatherGroup(at, groupName(v.open.of(entry).digest))
+		earliest := p.groups[group].entry[cellWord] >> flagBits
+		p.entries = append(p.entries, dueEntry{entry: entry, start: start, place: place, group: group, arrives: start == earliest})
 	}
 	return len(p.entries) > 0
+}
+
+// addEntry adds an entry that is a group of its own, as all are outside a running total.
+func (p *duePerson) addEntry(entry []int64, place int, start int64) {
+	p.entries = append(p.entries, dueEntry{})
+	e := &p.entries[len(p.entries)-1]
+	e.entry = entry
+	e.place = place
+	e.start = start
+	e.group = len(p.groups)
+	e.arrives = true
+	p.groups = append(p.groups, dueGroup{})
 }
 
 // gatherGroup returns the place of a step's group among those of the person at hand.
@@ -107,7 +118,7 @@ func (v *visitor) offer(t *track, centre float64) {
 	for i := range p.entries {
 		e := &p.entries[i]
 		g := &p.groups[e.group]
-		for part := range t.Parts() {
+		for part := range t.parts {
 			var amount float64
 			switch {
 			case t.Kind == People && t.Filtered: // in a running total, they count once in a group

@@ -113,8 +113,8 @@ func (v *visitor) settlePerson(c Closing, limits []Limit) {
 	for i := range v.tracks {
 		t := &v.tracks[i]
 		v.offer(t, limits[i].Centre)
-		if t.fits(limits[i]) {
-			v.bound(t, limits[i], c)
+		if t.fits(&limits[i]) {
+			v.bound(t, &limits[i], c)
 		}
 		v.noteOffer(t, c)
 	}
@@ -130,8 +130,8 @@ func (v *visitor) settlePerson(c Closing, limits []Limit) {
 }
 
 // fits reports whether a limit is one under which the track can add anything.
-func (t *track) fits(l Limit) bool {
-	if len(l.Lengths) != t.Parts() || t.Kind == Quantile && len(l.Edges) != t.Bins-1 {
+func (t *track) fits(l *Limit) bool {
+	if len(l.Lengths) != t.parts || t.Kind == Quantile && len(l.Edges) != t.Bins-1 {
 		return false
 	}
 	return !slices.ContainsFunc(l.Lengths, func(length float64) bool { return !(length > 0) })
@@ -141,7 +141,7 @@ func (t *track) fits(l Limit) bool {
 //
 // Someone who offers too much is scaled down, by one weight in all these cells and
 // in every part. So they keep their shape, and a mean of their values stays as it was.
-func (v *visitor) bound(t *track, l Limit, c Closing) {
+func (v *visitor) bound(t *track, l *Limit, c Closing) {
 	weight := 1.0
 	for part, length := range l.Lengths {
 		weight = min(weight, v.mostWeight(t, part, length, c))
@@ -198,7 +198,7 @@ func (v *visitor) mostWeight(t *track, part int, length float64, c Closing) floa
 }
 
 // writeIncrements writes the track's accumulators, and notes their sizes in each group.
-func (v *visitor) writeIncrements(t *track, l Limit, weight float64) {
+func (v *visitor) writeIncrements(t *track, l *Limit, weight float64) {
 	p := &v.person
 	width := len(p.increments) / len(p.entries)
 	for i := range p.groups {
@@ -206,7 +206,7 @@ func (v *visitor) writeIncrements(t *track, l Limit, weight float64) {
 	}
 	for i := range p.entries {
 		e := &p.entries[i]
-		out := p.increments[i*width+t.increment:][:t.Width()]
+		out := p.increments[i*width+t.increment:][:t.width]
 		adding := &p.groups[e.group].adding
 		if t.Kind == Funnel {
 			clear(out)
@@ -228,7 +228,7 @@ func (v *visitor) writeIncrements(t *track, l Limit, weight float64) {
 }
 
 // writeBins spreads a person's events in one cell over the bins, and returns their total.
-func (v *visitor) writeBins(t *track, l Limit, weight float64, totals, out []int64) (total int64) {
+func (v *visitor) writeBins(t *track, l *Limit, weight float64, totals, out []int64) (total int64) {
 	clear(out)
 	perEvent := weight / l.Lengths[0]
 	if t.Kind == Histogram {
@@ -264,7 +264,7 @@ func (v *visitor) toUnits(share float64) int64 {
 func (v *visitor) spend(t *track) (fits bool) {
 	p := &v.person
 	var spent [mostParts]int64
-	for part := range t.Parts() {
+	for part := range t.parts {
 		spent[part] = p.head[t.spent+part]
 		for i := range p.groups {
 			before := p.groups[i].added(t, part)
@@ -282,7 +282,7 @@ func (v *visitor) spend(t *track) (fits bool) {
 			}
 		}
 	}
-	for part := range t.Parts() {
+	for part := range t.parts {
 		p.head[t.spent+part] = spent[part]
 		for i := range p.groups {
 			if g := &p.groups[i]; g.entry != nil {

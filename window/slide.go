@@ -84,13 +84,13 @@ type Slide struct {
 }
 
 // Survey is as [Waiting.Survey]. It is never early.
-func (s Slide) Survey(a Ask, limits []Limit) [][]int64 {
+func (s *Slide) Survey(a Ask, limits []Limit) [][]int64 {
 	return s.Layout.addUp(a, s.visit(func(v *visitor) { v.survey(a, limits) }))
 }
 
 // Settle is as [Waiting.Settle]. Each call gives everyone a whole allowance, so call
 // it only once for a window.
-func (s Slide) Settle(limits []Limit, emit func(start int64, group string, increment []int64)) {
+func (s *Slide) Settle(limits []Limit, emit func(start int64, group string, increment []int64)) {
 	visitors := s.visit(func(v *visitor) { v.settlePerson(Closing{Last: true}, limits) })
 	if len(visitors) > 0 {
 		groupAt := func(place int) *openGroup { return &s.Blocks[place%2].open.all[place/2] }
@@ -99,7 +99,7 @@ func (s Slide) Settle(limits []Limit, emit func(start int64, group string, incre
 }
 
 // visit makes each person who has an event in the window the person at hand, once.
-func (s Slide) visit(use func(*visitor)) (visitors []*visitor) {
+func (s *Slide) visit(use func(*visitor)) (visitors []*visitor) {
 	for number, block := range s.Blocks {
 		if block == nil {
 			continue
@@ -122,7 +122,7 @@ func (s Slide) visit(use func(*visitor)) (visitors []*visitor) {
 }
 
 // visitSome is visit for some of a block's people who have an event in the window.
-func (s Slide) visitSome(v *visitor, number int, records []ref, use func(*visitor)) {
+func (s *Slide) visitSome(v *visitor, number int, records []ref, use func(*visitor)) {
 	v.tokens = v.tokens[:0]
 	for _, at := range records {
 		v.tokens = append(v.tokens, s.Blocks[number].people.record(at).person())
@@ -149,12 +149,12 @@ func (s Slide) visitSome(v *visitor, number int, records []ref, use func(*visito
 }
 
 // stepsOf returns the bits of an entry's steps that lie in the window, given its first.
-func (s Slide) stepsOf(first int64) int64 {
+func (s *Slide) stepsOf(first int64) int64 {
 	end := s.LastStep + 1
 	return bitsBelow(end-first) &^ bitsBelow(end-int64(s.Layout.Slides)-first)
 }
 
-func (s Slide) hasEvent(block *Waiting, at ref) bool {
+func (s *Slide) hasEvent(block *Waiting, at ref) bool {
 	entries := block.people.entries(at)
 	for i := 0; i < len(entries); i += block.entryWidth {
 		if entry := entries[i:]; entry[stepsWord]&s.stepsOf(block.open.startOf(entry)) != 0 {
@@ -175,7 +175,7 @@ type piece struct {
 }
 
 // collect adds the pieces of a person's record in one block to the visitor's.
-func (s Slide) collect(v *visitor, number int, at ref) {
+func (s *Slide) collect(v *visitor, number int, at ref) {
 	block := s.Blocks[number]
 	entries := block.people.entries(at)
 	for i := 0; i < len(entries); i += block.entryWidth {
@@ -183,14 +183,14 @@ func (s Slide) collect(v *visitor, number int, at ref) {
 		first := block.open.startOf(entry)
 		steps := s.stepsOf(first)
 		if present := entry[stepsWord] & steps; present != 0 {
-			v.pieces = append(v.pieces, piece{
-				entry:    entry,
-				block:    block,
-				digest:   block.open.of(entry).digest,
-				place:    2*int(entry[cellWord]>>flagBits) + number,
-				steps:    steps,
-				earliest: first + lowestBit(present),
-			})
+			v.pieces = append(v.pieces, piece{})
+			p := &v.pieces[len(v.pieces)-1]
+			p.entry = entry
+			p.block = block
+			p.digest = block.open.of(entry).digest
+			p.place = 2*int(entry[cellWord]>>flagBits) + number
+			p.steps = steps
+			p.earliest = first + lowestBit(present)
 		}
 	}
 }
@@ -198,23 +198,8 @@ func (s Slide) collect(v *visitor, number int, at ref) {
 // gatherPieces is gather for a sliding window. The person at hand gets a fresh head,
 // and one entry for each of their first MaxCells groups.
 func (v *visitor) gatherPieces(start int64) {
-	slices.SortFunc(v.pieces, func(a, b piece) int {
-		return cmp.Or(cmp.Compare(a.digest, b.digest), cmp.Compare(a.earliest, b.earliest))
-	})
-	v.runs = v.runs[:0]
-	from := 0
-	for i := range v.pieces {
-		if i+1 == len(v.pieces) || v.pieces[i+1].digest != v.pieces[i].digest {
-			v.runs = append(v.runs, v.pieces[from:i+1])
-			from = i + 1
-		}
-	}
 	p := &v.person
-	// The order of a record's entries can depend on steps outside the window, so it
-	// cannot say which groups came first. Within a step, the person's token decides.
-	slices.SortFunc(v.runs, func(a, b []piece) int {
-		return cmp.Or(cmp.Compare(a[0].earliest, b[0].earliest), cmp.Compare(a[0].digest^p.token.Lo, b[0].digest^p.token.Lo))
-	})
+	v.sortIntoRuns()
 	runs := v.runs[:min(len(v.runs), v.layout.MaxCells)]
 
 	words := v.headWidth + len(runs)*v.entryWidth
@@ -235,7 +220,34 @@ func (v *visitor) gatherPieces(start int64) {
 			entry[cellWord] |= entryCut // as in enter
 		}
 		v.merge(entry, run, len(runs) < len(v.runs))
-		p.entries = append(p.entries, dueEntry{entry: entry, place: run[0].place, start: start, group: i, arrives: true})
-		p.groups = append(p.groups, dueGroup{})
+		p.addEntry(entry, run[0].place, start)
 	}
+}
+
+// sortIntoRuns parts the pieces by group. Groups, and each one's pieces, are in the order in which they came.
+func (v *visitor) sortIntoRuns() {
+	v.runs = v.runs[:0]
+	if len(v.pieces) == 1 { // as it is for most people
+		v.runs = append(v.runs, v.pieces)
+		return
+	}
+	slices.SortFunc(v.pieces, func(a, b piece) int {
+		if a.digest != b.digest {
+			return cmp.Compare(a.digest, b.digest)
+		}
+		return cmp.Compare(a.earliest, b.earliest)
+	})
+	from := 0
+	for i := range v.pieces {
+		if i+1 == len(v.pieces) || v.pieces[i+1].digest != v.pieces[i].digest {
+			v.runs = append(v.runs, v.pieces[from:i+1])
+			from = i + 1
+		}
+	}
+	// The order of a record's entries can depend on steps outside the window, so it
+	// cannot say which groups came first. Within a step, the person's token decides.
+	token := v.person.token.Lo
+	slices.SortFunc(v.runs, func(a, b []piece) int {
+		return cmp.Or(cmp.Compare(a[0].earliest, b[0].earliest), cmp.Compare(a[0].digest^token, b[0].digest^token))
+	})
 }

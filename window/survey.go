@@ -168,12 +168,12 @@ func (v *visitor) survey(a Ask, limits []Limit) (marked bool) {
 		v.counts = v.layout.Blank(a)
 	}
 	mark := a.Through<<1 | 1
-	for i, q := range v.layout.Questions {
+	for i := range v.layout.Questions {
 		words := v.person.head[v.questions[i]:]
 		if v.counts[i] == nil || a.Early && words[askedWord] != 0 && words[askedWord] != mark {
 			continue
 		}
-		bin, answers := v.answer(q, words, a, limits)
+		bin, answers := v.answer(&v.layout.Questions[i], words, a, limits)
 		if !answers {
 			continue
 		}
@@ -187,7 +187,7 @@ func (v *visitor) survey(a Ask, limits []Limit) (marked bool) {
 }
 
 // answer returns the bin of the person at hand, if they have one.
-func (v *visitor) answer(q Question, words []int64, a Ask, limits []Limit) (bin int, answers bool) {
+func (v *visitor) answer(q *Question, words []int64, a Ask, limits []Limit) (bin int, answers bool) {
 	switch q.Topic {
 	case Values:
 		value := number(words[sampleWord])
@@ -209,7 +209,7 @@ func (v *visitor) answer(q Question, words []int64, a Ask, limits []Limit) (bin 
 		v.offer(t, limits[q.Track].Centre)
 		offered, needed := v.need(t, q.Part, a.Closing)
 		if q.Topic == Shortages {
-			needed = v.shortage(t, q.Part, limits[q.Track], offered, words[sinceWord], a)
+			needed = v.shortage(t, q.Part, &limits[q.Track], offered, words[sinceWord], a)
 		}
 		if v.layout.Squares {
 			needed = math.Sqrt(needed)
@@ -220,7 +220,7 @@ func (v *visitor) answer(q Question, words []int64, a Ask, limits []Limit) (bin 
 
 // shortage returns the allowance that the person at hand will need for the rest of
 // the scope, or 0 if they are not yet running short.
-func (v *visitor) shortage(t *track, part int, l Limit, offered float64, since int64, a Ask) float64 {
+func (v *visitor) shortage(t *track, part int, l *Limit, offered float64, since int64, a Ask) float64 {
 	if !t.fits(l) {
 		return 0
 	}

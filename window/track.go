@@ -29,6 +29,10 @@ const nowhere = -1
 // track is a Track, with the places of its words.
 type track struct {
 	Track
+	// These are the Track's Parts, Width and Reads, which are asked for too often to work out.
+	parts, width int
+	reads        bool
+
 	increment int // of its first accumulator
 	returning int // of a Returning track, how many come before it
 
@@ -81,7 +85,7 @@ func placeTracks(l Layout) places {
 	increment := 1
 	returning := 0
 	for _, t := range l.Tracks {
-		placed := track{Track: t, kept: nowhere, values: nowhere, cuts: nowhere}
+		placed := track{Track: t, parts: t.Parts(), width: t.Width(), reads: t.Reads(), kept: nowhere, values: nowhere, cuts: nowhere}
 		placed.increment = take(&increment, t.Width())
 		placed.totals = take(&p.entryWidth, t.totalWords())
 		if t.MaxEvents > 0 || t.Kind == Sum && (t.Min > -Unbounded || t.Max < Unbounded) {
@@ -277,7 +281,7 @@ func (t *track) amount(entry []int64, part int, centre float64) float64 {
 		return number(totals[0])
 	}
 	events := float64(totals[0])
-	if t.Parts() == 1 || part == 1 || events == 0 {
+	if t.parts == 1 || part == 1 || events == 0 {
 		return events
 	}
 	centred := number(totals[1]) - events*centre

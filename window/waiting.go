@@ -98,7 +98,7 @@ func (w *Waiting) Add(p Person, g Group, start int64, values []int64) {
 	for i := range w.tracks {
 		t := &w.tracks[i]
 		var value int64
-		if t.Reads() {
+		if t.reads {
 			value = values[0]
 			values = values[1:]
 		}

@@ -72,10 +72,10 @@ func (t *Table) originOf(returning int, start int64) window.Origin {
 }
 
 // slideTo returns the sliding window that ends at a time.
-func (t *Table) slideTo(end int64) window.Slide {
+func (t *Table) slideTo(end int64) *window.Slide {
 	m := t.metric
 	step := m.Windows.At(end - 1)
-	s := window.Slide{Layout: m.Plan.Layout(), LastStep: m.Windows.Number(step.Start), Start: step.Start}
+	s := &window.Slide{Layout: m.Plan.Layout(), LastStep: m.Windows.Number(step.Start), Start: step.Start}
 	earlier := t.kept[m.KeptAt(m.Covers(step).Start).Takes.Start]
 	later := t.kept[m.KeptAt(step.Start).Takes.Start]
 	if earlier != nil && earlier != later { // one block twice would count its people twice
