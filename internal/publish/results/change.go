@@ -34,16 +34,14 @@ func changesBetween(now, before reading) map[string]sink.Change {
 			roundBy: [2]float64{now.rounding(m), before.rounding(m)},
 		}
 		difference := d.between(now.served[m.Name], before.served[m.Name])
-		// The interval also holds that of the releases. So it leaves out 0 only if
-		// theirs does, and asking again and again cannot make a change out of serving noise.
+		// The releases must agree, so that asking again and again cannot make a change out of
+		// serving noise. Their own interval has no serving noise, and so is never shown.
 		released := d.between(now.released[m.Name], before.released[m.Name])
-		difference.Low = min(difference.Low, released.Low)
-		difference.High = max(difference.High, released.High)
 
 		change := sink.Change{Previous: before.served[m.Name], Difference: difference, Direction: sink.WithinNoise}
-		if difference.Low > 0 {
+		if difference.Low > 0 && released.Low > 0 {
 			change.Direction = sink.Up
-		} else if difference.High < 0 {
+		} else if difference.High < 0 && released.High < 0 {
 			change.Direction = sink.Down
 		}
 		changes[m.Name] = change
