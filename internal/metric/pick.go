@@ -172,6 +172,9 @@ func falseFirst(a, b bool) int {
 
 // choose returns the candidates that are kept, in order. Ties stay as they were.
 func (p *Pick) choose(all []candidate) []candidate {
+	if p.offset > 0 || p.limit < math.MaxInt { // a row that shows nothing takes up no place
+		all = slices.DeleteFunc(all, func(c candidate) bool { return c.Status != sink.Released })
+	}
 	if p.having != nil {
 		all = slices.DeleteFunc(all, p.refuser())
 	}

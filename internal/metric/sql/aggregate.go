@@ -341,8 +341,8 @@ func (t *translator) aggregate(n *node) (m config.Measure, err error) {
 
 // whenPerson returns when the argument of count(DISTINCT ...) is the person. It must otherwise be NULL.
 func (t *translator) whenPerson(n *node) (code, error) {
-	switch name, _ := spelling(n); {
-	case name == "person" || t.isColumn(n, t.dataset.Person):
+	switch {
+	case t.isColumn(n, t.dataset.Person):
 		return always, nil
 	case n.flag("isnull"):
 		return never, nil

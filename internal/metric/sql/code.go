@@ -1,7 +1,6 @@
 package sql
 
 import (
-	"slices"
 	"strings"
 )
 
@@ -121,6 +120,7 @@ func or(terms ...code) code  { return connect(terms, " or ", bindsOr, never, alw
 func connect(terms []code, word string, own binding, neutral, decisive code) code {
 	var kept []code
 	var texts []string
+	seen := map[string]bool{}
 	for _, term := range terms {
 		parts := []code{term}
 		if term.binding == own {
@@ -130,7 +130,8 @@ func connect(terms []code, word string, own binding, neutral, decisive code) cod
 			if part.is(decisive) {
 				return decisive
 			}
-			if !part.is(neutral) && !slices.ContainsFunc(kept, part.is) {
+			if !part.is(neutral) && !seen[part.text] {
+				seen[part.text] = true
 				kept = append(kept, part)
 				texts = append(texts, part.within(bindsComparison))
 			}

@@ -89,8 +89,14 @@ func (s *scope) compare(left *node, operator string, right *node) (test, error) 
 	case typ == formula.Flag && !isEquality:
 		return isUnknown, mistakeAt(left.start(), "true and false have no order here; use = or <>")
 	}
-	a := operands[0]
-	b := operands[1]
+	a, err := s.against(right, left, operands[0], isEquality)
+	if err != nil {
+		return isUnknown, err
+	}
+	b, err := s.against(left, right, operands[1], isEquality)
+	if err != nil {
+		return isUnknown, err
+	}
 	if typ == formula.Flag {
 		equal := a.truth.and(b.truth).or(a.truth.not().and(b.truth.not()))
 		if operator == "<>" {
@@ -107,6 +113,31 @@ func (s *scope) compare(left *node, operator string, right *node) (test, error) 
 		t.yes = plain.yes
 	}
 	return t, nil
+}
+
+// canonicalNumber matches a number in its shortest decimal spelling.
+var canonicalNumber = regexp.MustCompile(`^(0|-?[1-9][0-9]*|-?(0|[1-9][0-9]*)\.[0-9]*[1-9])$`)
+
+// against returns v, the value at n, as it is to be compared with the subject. It refuses a
+// number in quotes where the subject has no type, if text and numbers would compare differently.
+func (s *scope) against(subject, n *node, v value, isEquality bool) (value, error) {
+	text, isQuoted := n.quoted()
+	if !isQuoted || v.typ != formula.Text {
+		return v, nil
+	}
+	other, err := s.value(subject)
+	if err != nil {
+		return null, err
+	}
+	_, isNumber := spellNumber(text)
+	isUntyped := other.typ == formula.Unknown && !other.isNull()
+	if isUntyped && isNumber && (!isEquality || !canonicalNumber.MatchString(text)) {
+		return null, mistakeAt(n.start(), "the column has no type, so this could be a number or text; drop the quotes, or cast to text")
+	}
+	if isEquality && s.released != nil && other.field != "" { // a row's labels are trimmed
+		return textConstant(strings.TrimSpace(text)), nil
+	}
+	return v, nil
 }
 
 func (s *scope) between(subject *node, ends []*node) (test, error) {
@@ -142,7 +173,11 @@ func (s *scope) in(subject *node, items []*node) (test, error) {
 			return isUnknown, err
 		}
 		var constants []code
-		for _, v := range values[1:] {
+		for i, item := range items {
+			v, err := s.against(subject, item, values[i+1], true)
+			if err != nil {
+				return isUnknown, err
+			}
 			constants = append(constants, v.code)
 		}
 		return strict(typ, twoValued(infix(values[0].code, "in", list(constants))), values[0]), nil
@@ -151,16 +186,18 @@ func (s *scope) in(subject *node, items []*node) (test, error) {
 	if len(items) > maxWords { // even if they are all alike, so that the formula would not grow
 		return isUnknown, tooLong(subject)
 	}
-	found := isFalse
+	var yes, no []code
 	for _, item := range items {
 		equal, err := s.compare(subject, "=", item)
 		if err != nil {
 			return equal, err
 		}
-		found = found.or(equal)
-		if max(len(found.yes.text), len(found.no.text)) > maxCode {
-			return found, tooLong(subject)
-		}
+		yes = append(yes, equal.yes)
+		no = append(no, equal.no)
+	}
+	found := test{or(yes...), and(no...)}
+	if max(len(found.yes.text), len(found.no.text)) > maxCode {
+		return isUnknown, tooLong(subject)
 	}
 	return found, nil
 }

@@ -17,22 +17,39 @@ type scope struct {
 	*translator
 	// released translates what a row has, and reports false for anything else. It is nil over events.
 	released func(*node) (value, bool, error)
-	known    map[*node]value // so that no node is translated twice
+	known    map[*node]outcome // so that no node is translated twice
 }
+
+// outcome is what came of translating a node.
+type outcome struct {
+	value value
+	err   error
+}
+
+// maxSteps bounds the work of translating one statement. Each use of an expression takes
+// a step, and one more for each byte of its formulas, since its user may copy them.
+const maxSteps = 2 << 20
+
+var errTooManySteps = mistakeAt(-1, "this statement takes too much work to translate; nest it less deeply, or use shorter lists")
 
 // value translates an expression.
 func (s *scope) value(n *node) (value, error) {
-	if v, ok := s.known[n]; ok {
-		return v, nil
+	if s.steps > maxSteps {
+		return null, errTooManySteps
 	}
-	v, err := s.translate(n)
-	if err != nil {
-		return null, err
+	o, ok := s.known[n]
+	if !ok {
+		o.value, o.err = s.translate(n)
+		s.known[n] = o
+	}
+	v := o.value
+	s.steps += 1 + len(v.code.text) + len(v.null.yes.text) + len(v.null.no.text) + len(v.truth.yes.text) + len(v.truth.no.text)
+	if o.err != nil {
+		return null, o.err
 	}
 	if max(len(v.code.text), len(v.null.yes.text), len(v.null.no.text)) > 3*maxCode || max(len(v.truth.yes.text), len(v.truth.no.text)) > maxCode {
 		return null, tooLong(n)
 	}
-	s.known[n] = v
 	return v, nil
 }
 

@@ -11,7 +11,7 @@ func (t *translator) having(statement *node) error {
 	if clause == nil {
 		return nil
 	}
-	rows := &scope{translator: t, released: t.inRow, known: map[*node]value{}}
+	rows := &scope{translator: t, released: t.inRow, known: map[*node]outcome{}}
 	test, err := rows.test(clause)
 	if err != nil {
 		return err

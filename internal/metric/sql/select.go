@@ -14,6 +14,8 @@ import (
 
 // translator holds what is known of one statement.
 type translator struct {
+	steps int // taken so far, of maxSteps
+
 	schema  Schema
 	isQuery bool
 	now     int64 // of a query
@@ -72,7 +74,7 @@ func (t *translator) statement(n *node) error {
 	}
 	t.span = spans.Always
 	t.names = map[string]bool{}
-	t.events = &scope{translator: t, known: map[*node]value{}}
+	t.events = &scope{translator: t, known: map[*node]outcome{}}
 
 	for _, step := range []func(*node) error{t.from, t.selectList, t.where, t.groupBy, t.values, t.having, t.orderBy, t.limit} {
 		if err := step(n); err != nil {

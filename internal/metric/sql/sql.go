@@ -65,6 +65,9 @@ func translate(def config.Metric, t *translator) (Query, *config.Error) {
 	if err == nil {
 		err = t.statement(statement)
 	}
+	if t.steps > maxSteps { // even if a clause passed over that error
+		err = errTooManySteps
+	}
 	if err != nil {
 		def.Dataset = t.out.Dataset
 		return Query{Definition: def}, locate(err, def.SQL)

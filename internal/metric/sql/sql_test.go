@@ -15,6 +15,7 @@ import (
 	"github.com/noisefloor-dp/noisefloor/internal/metric"
 	"github.com/noisefloor-dp/noisefloor/internal/metric/sql"
 	. "github.com/noisefloor-dp/noisefloor/internal/testkit"
+	"github.com/noisefloor-dp/noisefloor/sink"
 )
 
 var shop = Must(config.Parse("/noisefloor.yaml", []byte(`
@@ -350,6 +351,47 @@ func TestAStatementThatIsTooLargeIsRefusedAndHarmsNothing(t *testing.T) {
 		}
 	}
 	Equal(t, "a value afterwards", valueOf(t, "a + 1", `"a":1`), "2")
+}
+
+func TestAQuotedNumberNeedsATypedColumn(t *testing.T) {
+	for _, test := range []string{"a > '10'", "'10' <= a", "a BETWEEN '1' AND '2'", "a = '2.10'", "a IN ('x', '07')"} {
+		Contains(t, valueOf(t, test, `"a":"7"`), "drop the quotes, or cast to text")
+	}
+	for _, test := range []string{"a < 10", "a::text > '10'", "a = '7'", "a::text <> '7.0'"} {
+		Contains(t, valueOf(t, test, `"a":"7"`), "true")
+	}
+}
+
+func TestHavingTrimsWhatItComparesWithALabel(t *testing.T) {
+	for _, test := range []string{"= 'RED '", "IN ('RED ', 'x')"} {
+		q, err := translate("SELECT count(*) FROM shop GROUP BY left(a, 4) HAVING left(a, 4) " + test)
+		if err != nil {
+			t.Fatal(err)
+		}
+		Contains(t, q.Definition.Having, `"RED"`)
+	}
+}
+
+func TestTranslationHasABudgetOfSteps(t *testing.T) {
+	_, err := translate("SELECT count(*) FROM shop WHERE '" + strings.Repeat("x", 3500) + "' || a IN (b" + strings.Repeat(",b", 900) + ")")
+	Contains(t, err, "too much work")
+}
+
+func TestLimitPassesOverWindowsThatShowNothing(t *testing.T) {
+	m, err := compile("SELECT date_trunc('hour', ts) AS t, count(*) AS n FROM shop GROUP BY 1 ORDER BY t DESC LIMIT 1")
+	if err != nil {
+		t.Fatal(err)
+	}
+	shown := sink.Release{Start: At("9h"), Status: sink.Released, Measures: []sink.Measure{{Name: "n"}}, Cells: []sink.Cell{{Estimates: []sink.Estimate{{Value: 7}}}}}
+	Equal(t, "the rows", Brief(m.Pick.Rows([]sink.Release{shown, {Start: At("10h"), Status: sink.Suppressed}})), "09:00 n=7")
+}
+
+func TestAFieldThatIsCalledPersonIsNotThePerson(t *testing.T) {
+	dataset := shop.Datasets[0]
+	dataset.Fields = map[string]config.Field{"person": {Class: config.Public}}
+	schema := metric.Schema(&config.Config{Datasets: []config.Dataset{dataset}}, metric.AnyDataset)
+	_, err := sql.TranslateQuery(config.Metric{Name: "q", SQL: "SELECT count(DISTINCT person) FROM shop"}, schema, asked)
+	Contains(t, err, "DISTINCT")
 }
 
 func FuzzTranslate(f *testing.F) {
