@@ -1,10 +1,8 @@
 SHELL := bash
 .SHELLFLAGS := -o pipefail -c
 
-# Flags for go test, as in: make test TESTFLAGS=-race
+# Flags for go test, as in: make test TESTFLAGS=-v
 TESTFLAGS ?=
-# The packages to test, as in: make test PACKAGES=./window
-PACKAGES ?= ./...
 # Flags for the benchmark, as in: make bench BENCHFLAGS="-only files"
 BENCHFLAGS ?=
 # Flags for the accuracy experiments, as in: make accuracy ACCURACYFLAGS="-only dashboard -repeats 3"
@@ -17,7 +15,7 @@ AUDITFLAGS ?=
 # How long make fuzz gives each target.
 FUZZTIME ?= 2m
 
-.PHONY: build demo test lint bench accuracy agreement cluster audit crash fuzz limits dist
+.PHONY: build demo test race lint bench accuracy agreement cluster audit crash fuzz limits dist
 
 build:
 	go build -o bin/noisefloor ./cmd/noisefloor
@@ -28,7 +26,13 @@ demo: build
 # The slowest tests mostly wait, for a window, a broker or a browser. So more of
 # them run at once than the default, which is one for each core.
 test:
-	go test -parallel 4 $(TESTFLAGS) $(PACKAGES)
+	go test -parallel 4 $(TESTFLAGS) ./...
+
+# The race detector makes a test about ten times as slow. So it is for the packages
+# whose goroutines share memory, and not for the statistics, the parsers and the experiments.
+race:
+	go test -parallel 4 -race ./window ./sink/... $(addprefix ./internal/,cluster engine/... publish/... service/... store/... \
+		ingest ingest/arrival ingest/export ingest/kafka ingest/outbox pii/drift)
 
 # The linter caches findings under the paths of the checkout that it first saw
 # them in, where another checkout's exclusions miss them. So each has its own.
