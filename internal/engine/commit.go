@@ -199,9 +199,8 @@ func (c *cut) release(b *store.Batch) {
 			if r, found := made[place{m.Name(), m.Fingerprint, start}]; found {
 				return r, true
 			}
-			stored, err := log.Paid(m.Name(), m.Fingerprint, start, start+1)
+			r, found, err := log.PaidAt(m.Name(), m.Fingerprint, start)
 			b.Fail(err)
-			r, found := stored[start]
 			return r, found
 		})
 		made[place{m.Name(), m.Fingerprint, r.Start.Unix()}] = r

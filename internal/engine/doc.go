@@ -59,7 +59,7 @@
 // # A metric that looks back
 //
 // A sliding window and a retention also read earlier events. bound.Table keeps those in
-// tables that outlive their scope, each under a key of its own, until the last window
+// tables that outlive their scope, under a key that lasts until the last window
 // that reads them has closed. metric.Metric.Charge charges every period that is read.
 //
 // # Invariants

@@ -5,7 +5,6 @@ import (
 
 	"github.com/noisefloor-dp/noisefloor/internal/config"
 	"github.com/noisefloor-dp/noisefloor/internal/engine/account"
-	"github.com/noisefloor-dp/noisefloor/internal/engine/bound"
 	"github.com/noisefloor-dp/noisefloor/internal/engine/catalog"
 	"github.com/noisefloor-dp/noisefloor/internal/engine/report"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest"
@@ -64,8 +63,7 @@ func (f *FileQuery) Answer(read func(*ingest.Router, []ingest.Stage) error) (Ans
 	if err := read(f.run.Intake()); err != nil {
 		return Answer{}, err
 	}
-	allRead := func(window.Span) (*bound.Table, error) { return part.allowances, nil }
-	if err := f.run.draw(part, f.run.span.End, allRead); err != nil {
+	if err := f.run.draw(part, f.run.span.End, part.allRead); err != nil {
 		return Answer{}, err
 	}
 

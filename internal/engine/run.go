@@ -243,10 +243,9 @@ func (r *Run) release(part *runPart, w window.Span, bounds mechanism.Learned) (m
 		if part.alone {
 			return sink.Release{}, false
 		}
-		stored, readErr := r.dataset.engine.Releases.Paid(m.Name(), m.Fingerprint, start, start+1)
+		stored, found, readErr := r.dataset.engine.Releases.PaidAt(m.Name(), m.Fingerprint, start)
 		err = cmp.Or(err, readErr)
-		release, found := stored[start]
-		return release, found
+		return stored, found
 	}
 	m.Finish(&made, w, metric.Past{WholeFrom: part.reads.Start, Unreached: part.unvouched, Release: earlier})
 	return made, err
@@ -271,8 +270,7 @@ func (r *Run) storeReleases(b *store.Batch) {
 func (r *Run) Commit() (results []Result, err error) {
 	d := r.dataset
 	for _, part := range r.parts {
-		allRead := func(window.Span) (*bound.Table, error) { return part.allowances, nil }
-		if err := r.draw(part, r.span.End, allRead); err != nil {
+		if err := r.draw(part, r.span.End, part.allRead); err != nil {
 			return nil, err
 		}
 	}

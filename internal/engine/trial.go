@@ -51,9 +51,8 @@ func (t *Trial) Add(b *ingest.Batch, s *ingest.Selection) {
 func (t *Trial) Finish() (releases []sink.Release, err error) {
 	p := &t.part
 	p.paid = slices.SortedFunc(maps.Keys(t.touched), func(a, b window.Span) int { return cmp.Compare(a.Start, b.Start) })
-	allRead := func(window.Span) (*bound.Table, error) { return p.allowances, nil }
 	for _, scope := range p.paid {
-		bounds, err := p.boundsOf(scope, allRead, mechanism.Secure)
+		bounds, err := p.boundsOf(scope, p.allRead, mechanism.Secure)
 		if err != nil {
 			return nil, err
 		}

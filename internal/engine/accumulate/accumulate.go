@@ -52,7 +52,7 @@ func New(m *metric.Metric, noise mechanism.Noise) *Windows {
 	a := &Windows{metric: m, noise: noise, windows: map[int64]*openWindow{}, periods: map[int64]*period{}}
 	if m.Total != nil {
 		a.total = New(m.Total, noise)
-		a.total.prefix = totalPrefix
+		a.total.prefix = journal.TotalPrefix
 	}
 	return a
 }

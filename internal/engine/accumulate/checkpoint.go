@@ -12,9 +12,6 @@ import (
 // A scope's tables are its running totals, or else one for each window.
 const totalsTable = "totals"
 
-// totalPrefix starts the names of those of the row for all groups.
-const totalPrefix = "total-"
-
 func windowTable(start int64) string { return store.TimeKey(start) }
 
 // Checkpoint stores what has changed. A new cell takes its noise first, so no
@@ -36,7 +33,7 @@ func (a *Windows) Checkpoint(places journal.Places) {
 // Restore reads back one part. Its cells keep the noise that they have. After an
 // error the windows must not be used.
 func (a *Windows) Restore(scope window.Span, table string, number uint64, part []byte) error {
-	if name, ofTotal := strings.CutPrefix(table, totalPrefix); ofTotal && a.total != nil {
+	if name, ofTotal := strings.CutPrefix(table, journal.TotalPrefix); ofTotal && a.total != nil {
 		return a.total.Restore(scope, name, number, part)
 	}
 	if a.metric.Steps > 0 {

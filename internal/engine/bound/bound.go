@@ -89,7 +89,7 @@ func New(m *metric.Metric) *Table {
 	}
 	if m.Total != nil {
 		t.total = New(m.Total)
-		t.total.prefix = totalPrefix
+		t.total.prefix = journal.TotalPrefix
 		t.total.increment = make([]int64, m.Width())
 	}
 	return t

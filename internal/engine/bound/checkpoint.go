@@ -60,7 +60,7 @@ func (t *Table) Checkpoint(places journal.Places) {
 
 // Owns reports whether a stored table is one that [Table.Restore] reads.
 func (t *Table) Owns(table string) bool {
-	if name, ofTotal := strings.CutPrefix(table, totalPrefix); ofTotal && t.total != nil {
+	if name, ofTotal := strings.CutPrefix(table, journal.TotalPrefix); ofTotal && t.total != nil {
 		return t.total.Owns(name)
 	}
 	_, notAWindow := store.ParseTimeKey(table)
@@ -70,7 +70,7 @@ func (t *Table) Owns(table string) bool {
 
 // ScopeOf returns the scope of a stored table, from its name and a time in its first window.
 func ScopeOf(m *metric.Metric, table string, time int64) window.Span {
-	if strings.TrimPrefix(table, totalPrefix) == keptTable {
+	if strings.TrimPrefix(table, journal.TotalPrefix) == keptTable {
 		return m.KeptAt(time).Life
 	}
 	return m.Scopes.At(time)
@@ -78,7 +78,7 @@ func ScopeOf(m *metric.Metric, table string, time int64) window.Span {
 
 // Restore reads back one part of a table that it [Table.Owns]. After an error it must not be used.
 func (t *Table) Restore(scope window.Span, table string, number uint64, part []byte) error {
-	if name, ofTotal := strings.CutPrefix(table, totalPrefix); ofTotal {
+	if name, ofTotal := strings.CutPrefix(table, journal.TotalPrefix); ofTotal {
 		return t.total.Restore(scope, name, number, part)
 	}
 	var j *journal.Journal

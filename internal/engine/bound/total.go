@@ -3,13 +3,11 @@ package bound
 import (
 	"iter"
 
+	"github.com/noisefloor-dp/noisefloor/internal/engine/journal"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest"
 	"github.com/noisefloor-dp/noisefloor/internal/metric"
 	"github.com/noisefloor-dp/noisefloor/window"
 )
-
-// totalPrefix starts the names of the stored tables of a metric's total.
-const totalPrefix = "total-"
 
 // totalGroup is the one group of a total's table.
 var totalGroup = window.Group{Key: []byte(metric.TotalKey)}
@@ -25,7 +23,7 @@ func (t *Table) parts() iter.Seq[*Table] {
 
 // groupOf returns the group in which a row counts here. One that is for the total alone counts in no other.
 func (t *Table) groupOf(b *ingest.Batch, row ingest.Row) (g window.Group, counts bool) {
-	if t.prefix == totalPrefix {
+	if t.prefix == journal.TotalPrefix {
 		return totalGroup, true
 	}
 	g = b.Group(row)

@@ -29,6 +29,9 @@ type Place struct {
 // Places returns the place of one of a scope's tables.
 type Places func(scope window.Span, table string) Place
 
+// TotalPrefix starts the name of each table of a metric's row for all groups.
+const TotalPrefix = "total-"
+
 // Nowhere is the places of tables that are never checkpointed.
 func Nowhere(window.Span, string) Place { return Place{} }
 

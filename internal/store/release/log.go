@@ -148,6 +148,13 @@ func (l *Log) Paid(metric, fingerprint string, from, to int64) (map[int64]sink.R
 	})
 }
 
+// PaidAt is [Log.Paid] for the one window that starts at a time.
+func (l *Log) PaidAt(metric, fingerprint string, start int64) (r sink.Release, found bool, err error) {
+	paid, err := l.Paid(metric, fingerprint, start, start+1)
+	r, found = paid[start]
+	return r, found, err
+}
+
 // Has reports whether any release is stored under a metric's name.
 func (l *Log) Has(metric string) (found bool, err error) {
 	err = l.store.Scan(store.Prefix(byWindow+metric+"/"), func(string, []byte) error {
