@@ -43,7 +43,7 @@ func (b *brokers) settings() map[string]string {
 	return map[string]string{
 		"version of the topics' format": format,
 		"cluster.shards":                strconv.Itoa(b.cluster.Shards),
-		"person":                        d.Person,
+		"person":                        d.Person.String(),
 		"placeholder_ids":               strings.Join(slices.Sorted(slices.Values(d.PlaceholderIDs)), ", "),
 		"time":                          fmt.Sprintf("%q %s %q", d.Time.Field, d.Time.Zone, d.Time.Format),
 		"budget.period":                 d.Budget.Period.String(),

@@ -76,7 +76,7 @@ metrics:
 		"defaults": {[]any{*plain.K, plain.Grace.Duration, plain.MaxFuture.Duration, plain.Time.Zone.String()}, []any{5, 10 * time.Second, 5 * time.Minute, "UTC"}},
 		"zeros":    {[]any{*web.K, web.Grace.Seconds()}, []any{0, 0.0}},
 		"input":    {[]any{plain.Input.Delimiter, web.Time.Field, web.Time.Format}, []any{"\t", []string{"day", "clock"}, "%Y-%m-%d %H:%M"}},
-		"merged":   {[]any{app.Person, app.Budget.Epsilon, app.Time.Zone.String(), app.MaxLabel}, []any{"007", 0.1, "UTC", 9}},
+		"merged":   {[]any{app.Person.String(), app.Budget.Epsilon, app.Time.Zone.String(), app.MaxLabel}, []any{"007", 0.1, "UTC", 9}},
 		"metric":   {c.Metrics[0], Metric{GroupBy: []string{"country"}, Groups: [][]Label{{"NO"}, {"007"}, {"1.50"}, {"true"}}, Where: "a > 0 && b"}},
 	} {
 		if !reflect.DeepEqual(pair[0], pair[1]) {

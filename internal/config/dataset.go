@@ -15,7 +15,8 @@ import (
 // Dataset is one stream of events, with its person field, field classes and budget.
 type Dataset struct {
 	Name       string           `json:"name"`
-	Person     string           `json:"person"`
+	Person     Person           `json:"person"`
+	EventID    string           `json:"event_id" empty:"no"` // a person's repeat of it counts once
 	Time       Time             `json:"time"`
 	K          *int             `json:"k"`
 	Grace      *Duration        `json:"grace"`
@@ -75,14 +76,27 @@ func (in Input) Options() decode.Options {
 	return decode.Options{Format: format, Encoding: in.Encoding, Delimiter: in.Delimiter, Decimal: in.Decimal, Multiline: in.Multiline}
 }
 
-// EventOptions returns the settings for reading the person and the time of the dataset's events.
+// EventOptions returns the settings for reading what identifies the dataset's events. Its
+// paths are the person's first field, the time's, the person's others and the event's id.
 func (d *Dataset) EventOptions() decode.Options {
 	o := d.Input.Options()
-	o.Paths = append([]string{d.Person}, d.Time.Field...)
+	o.Paths = slices.Concat(d.Person[:1], d.Time.Field, d.Person[1:])
+	if d.EventID != "" {
+		o.Paths = append(o.Paths, d.EventID)
+	}
 	o.Required = len(o.Paths)
 	o.TimeParts = len(d.Time.Field)
 	o.TimeFormat = d.Time.Format
 	return o
+}
+
+// PersonSlots returns where the person's fields stand in the paths of [Dataset.EventOptions].
+func (d *Dataset) PersonSlots() []int {
+	slots := []int{0}
+	for i := range d.Person[1:] {
+		slots = append(slots, 1+len(d.Time.Field)+i)
+	}
+	return slots
 }
 
 func (d *Dataset) settle() *Error {
@@ -96,9 +110,12 @@ func (d *Dataset) settle() *Error {
 	if err := CheckName("name", d.Name); err != nil {
 		return err
 	}
+	if err := d.Person.check(); err != nil {
+		return err
+	}
 	switch {
-	case strings.TrimSpace(d.Person) == "":
-		return Errorf("person", "name the field that says whose event it is, such as person: user_id")
+	case d.EventID != "" && d.Person.Has(d.EventID):
+		return Errorf("event_id", "this is the person's field, so each person would have one event; name the field that is different in each event, such as messageId")
 	case len(d.Time.Field) == 0 || len(d.Time.Field) > 2 || slices.Contains(d.Time.Field, ""):
 		return Errorf("time.field", "name the field that holds the time, such as time: {field: ts}, or two: [date, clock]")
 	case *d.K < 0 || *d.K > 1e9:

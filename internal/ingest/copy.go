@@ -75,7 +75,8 @@ func (w *Worker) copy(i int, data []byte, t int64, b *Batch, at drop.Place) {
 		b.Drops.Add(drop.Key{Reason: drop.BadEncoding, Metric: "export " + a.Name}, at)
 		return
 	}
-	b.Copies[i].Add(w.policy.PersonToken(w.event.values[0]), w.scratch)
+	slot, _ := w.person()
+	b.Copies[i].Add(w.policy.PersonToken(w.event.values[slot]), w.scratch)
 }
 
 // passes applies an audience's filter. A record that it cannot read stays out.

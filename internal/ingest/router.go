@@ -24,11 +24,13 @@ type Router struct {
 	within  window.Span
 
 	// A slot is an index into paths, and into the values that a worker parses from a record.
-	paths     []string       // the person, the time, then the fields that are used
+	paths     []string       // what identifies an event, and then the fields that are used
 	fields    []config.Field // the type and the mask of each
-	firstUsed int            // the slot after the person and the time
+	firstUsed int            // the slot after what identifies an event
 	routes    []route
 	groupings int // how many different ones the routes have
+
+	personSlots []int // in the order in which they are tried
 
 	audiences []audience
 	sampler   Sampler
@@ -50,7 +52,8 @@ type route struct {
 // NewRouter returns a router for metrics of the policy's dataset.
 func NewRouter(policy *mask.Policy, metrics []*metric.Metric, now func() time.Time) *Router {
 	r := &Router{policy: policy, dataset: policy.Dataset, now: now, within: window.Span{Start: math.MinInt64, End: math.MaxInt64}}
-	r.paths = append([]string{r.dataset.Person}, r.dataset.Time.Field...)
+	r.paths = r.dataset.EventOptions().Paths
+	r.personSlots = r.dataset.PersonSlots()
 	r.fields = make([]config.Field, len(r.paths))
 	r.firstUsed = len(r.paths)
 

@@ -113,7 +113,7 @@ func (w *Worker) parse(record *decode.Record, b *Batch) drop.Reason {
 // mask masks the values that were parsed, and returns their time or why they have none.
 func (w *Worker) mask() (int64, drop.Reason) {
 	values := w.event.values
-	t, untimed := w.time(values[1:w.firstUsed])
+	t, untimed := w.time(values[1:][:len(w.dataset.Time.Field)])
 	if untimed != drop.None {
 		t = mask.NoTime
 	}
@@ -130,10 +130,10 @@ func (w *Worker) mask() (int64, drop.Reason) {
 
 // admit adds the record to the batch's events, if it has a person and a time.
 func (w *Worker) admit(t int64, untimed drop.Reason, latest int64, b *Batch) (_ drop.Reason, field string) {
-	id := w.policy.PersonID(w.event.values[0])
+	slot, id := w.person()
 	switch {
-	case w.event.values[0].Kind == decode.InArray:
-		return drop.IntoArray, w.paths[0]
+	case w.event.values[slot].Kind == decode.InArray:
+		return drop.IntoArray, w.paths[slot]
 	case id == nil:
 		return drop.NoPerson, w.paths[0]
 	case untimed != drop.None:
@@ -145,6 +145,18 @@ func (w *Worker) admit(t int64, untimed drop.Reason, latest int64, b *Batch) (_ 
 	}
 	b.Events = append(b.Events, Event{w.tokeniser.Person(id), t})
 	return drop.None, ""
+}
+
+// person returns the first of the person's slots that holds an id, and that id.
+// A path into an array stops the search, since it may have held one.
+func (w *Worker) person() (slot int, id []byte) {
+	for _, slot = range w.personSlots {
+		id = w.policy.PersonID(w.event.values[slot])
+		if id != nil || w.event.values[slot].Kind == decode.InArray {
+			break
+		}
+	}
+	return slot, id
 }
 
 // time reads the time from one field, or from a date and a time of day.

@@ -172,7 +172,7 @@ func compileValue(c *formula.Compiler, measure Measure) (v Value, mistake *confi
 func usable(d *config.Dataset, name string) (formula.Type, error) {
 	f, listed := d.Fields[name]
 	switch {
-	case decode.SameColumn(name, d.Person):
+	case d.Person.Has(name):
 		return 0, fmt.Errorf("%q is the person field, which no metric may read; count people with kind: people", name)
 	case !listed:
 		hint := config.Suggest(name, sortedKeys(d.Fields))

@@ -95,7 +95,7 @@ func (s *service) reload(source []byte) error {
 		if running == nil {
 			continue
 		}
-		if running.Person != d.Person || !slices.Equal(running.Time.Field, d.Time.Field) {
+		if !slices.Equal(running.Person, d.Person) || !slices.Equal(running.Time.Field, d.Time.Field) {
 			return next.Locate(config.Errorf(fmt.Sprintf("datasets[%d].person", i), "the person and the time cannot change while the service runs"))
 		}
 	}

@@ -22,7 +22,7 @@ func IdentityOf(d *config.Dataset) Identity {
 	if d.Time.Format != "" {
 		t += fmt.Sprintf(", format: %q", d.Time.Format)
 	}
-	return Identity{d.Person, t + "}", cmp.Or(d.Budget.Period.String(), "none")}
+	return Identity{d.Person.String(), t + "}", cmp.Or(d.Budget.Period.String(), "none")}
 }
 
 // Changed returns the mistake of having changed an identity, or nil if now is the same.

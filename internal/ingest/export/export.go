@@ -85,7 +85,8 @@ func (t Topic) deliver(ctx context.Context, entries []outbox.Entry) error {
 // messages returns the entries' records, keyed by the person's token if the audience may see that.
 func (t Topic) messages(entries []outbox.Entry) []*kgo.Record {
 	var messages []*kgo.Record
-	keyed := t.Policy.Masks(t.Export.Clearance)[t.Policy.Dataset.Person].Kind == config.MaskToken
+	masks := t.Policy.Masks(t.Export.Clearance)
+	keyed := !slices.ContainsFunc(t.Policy.Dataset.Person, func(field string) bool { return masks[field].Kind != config.MaskToken })
 	for _, e := range entries {
 		version := []byte(strconv.Itoa(e.Policy))
 		n := 0

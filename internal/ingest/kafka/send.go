@@ -106,7 +106,7 @@ func (c *converter) send(ctx context.Context, source string, records []decode.Re
 			return err
 		}
 		// One key for each person keeps their events in one partition, and so in order.
-		key := c.hashKey.Derive(string(mask.CanonicalID(c.values[0])))[:16]
+		key := c.hashKey.Derive(string(c.person()))[:16]
 		messages = append(messages, &kgo.Record{Key: hex.AppendEncode(nil, key), Value: value})
 	}
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
@@ -144,4 +144,14 @@ func (c *converter) json(record decode.Record) ([]byte, drop.Reason) {
 		return event, drop.None
 	}
 	return nil, drop.BadEncoding
+}
+
+// person returns the id of the newest record's person, or nil.
+func (c *converter) person() []byte {
+	for _, slot := range c.dataset.PersonSlots() {
+		if id := mask.PersonID(c.values[slot]); id != nil {
+			return id
+		}
+	}
+	return nil
 }

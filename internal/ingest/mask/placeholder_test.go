@@ -28,7 +28,7 @@ func TestAnIDThatCanBeRealIsAPerson(t *testing.T) {
 }
 
 func TestADatasetListsItsOwnPlaceholders(t *testing.T) {
-	p := NewPolicy(&config.Dataset{Name: "shop", Person: "user", PlaceholderIDs: []string{"00", "Kiosk", "9999.0"}}, []byte("key"), nil)
+	p := NewPolicy(&config.Dataset{Name: "shop", Person: config.Person{"user"}, PlaceholderIDs: []string{"00", "Kiosk", "9999.0"}}, []byte("key"), nil)
 	for id, isPerson := range map[string]bool{"0": false, "0.0": false, "KIOSK": false, "09999": false, "undefined": false, "kiosk2": true, "99990": true} {
 		value := text([]byte(id))
 		record := decode.Node{Value: decode.Value{Kind: decode.Object}, Children: []decode.Node{{Name: "user", Value: value}}}

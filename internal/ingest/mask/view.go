@@ -43,7 +43,6 @@ func (p *Policy) Masks(clearance config.Class) map[string]config.Mask {
 	for _, name := range d.Time.Field {
 		masks[name] = config.Mask{}
 	}
-	var person config.Mask
 	for name, f := range d.Fields {
 		switch {
 		case f.Mask.Kind != "":
@@ -58,17 +57,26 @@ func (p *Policy) Masks(clearance config.Class) map[string]config.Mask {
 			return !listed && decode.SameColumn(other, name)
 		})
 		masks[config.FieldPath(name)] = f.Mask
-		if decode.SameColumn(name, d.Person) {
-			person = f.Mask
+		if d.Person.Has(name) {
 			delete(masks, name)
 		}
 	}
-	// The person's id leaves as a token or not at all, whatever its class.
-	if person.Kind != config.MaskDrop {
-		person = config.Mask{Kind: config.MaskToken}
+	for _, field := range d.Person {
+		masks[field] = personMask(d, field)
 	}
-	masks[d.Person] = person
 	return masks
+}
+
+// personMask returns the mask of one of the person's fields. An id leaves as a
+// token or not at all, whatever its class.
+func personMask(d *config.Dataset, field string) config.Mask {
+	for name, f := range d.Fields {
+		isDropped := f.Mask.Kind == config.MaskDrop || f.Mask.Kind == "" && f.Class == config.Confidential
+		if isDropped && decode.SameColumn(name, field) {
+			return config.Mask{Kind: config.MaskDrop}
+		}
+	}
+	return config.Mask{Kind: config.MaskToken}
 }
 
 // View returns the view of a clearance on records of one format.
@@ -83,7 +91,7 @@ func (p *Policy) View(clearance config.Class, format decode.Format) *View {
 	}
 	for name, m := range p.Masks(clearance) {
 		rule := &Rule{Drop: m.Kind == config.MaskDrop, Mask: p.Masker(name, m)}
-		if name == p.Dataset.Person && m.Kind == config.MaskToken {
+		if slices.Contains(p.Dataset.Person, name) && m.Kind == config.MaskToken {
 			rule.Mask = p.personToken
 		}
 		if _, listed := p.Dataset.Fields[name]; !listed && rule.Mask == nil && slices.Contains(p.Dataset.Time.Field, name) {

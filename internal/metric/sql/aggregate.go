@@ -307,7 +307,7 @@ func (t *translator) aggregate(n *node) (m config.Measure, err error) {
 	case !isPercentile && n.list("agg_order") != nil, len(args) != 1 && (name != "count" || !n.flag("agg_star")):
 		return m, n.refuse("%s takes one value, as in %[1]s(x)", name)
 	case n.flag("agg_distinct") && name != "count":
-		return m, n.refuse("DISTINCT is supported only in count(DISTINCT %s)", t.dataset.Person)
+		return m, n.refuse("DISTINCT is supported only in count(DISTINCT %s)", t.personColumn())
 	}
 	condition, err := t.filterOf(n)
 	if err != nil {
@@ -342,12 +342,12 @@ func (t *translator) aggregate(n *node) (m config.Measure, err error) {
 // whenPerson returns when the argument of count(DISTINCT ...) is the person. It must otherwise be NULL.
 func (t *translator) whenPerson(n *node) (code, error) {
 	switch {
-	case t.isColumn(n, t.dataset.Person):
+	case t.isPerson(n):
 		return always, nil
 	case n.flag("isnull"):
 		return never, nil
 	case !n.is("CaseExpr"):
-		return never, mistakeAt(n.start(), "only people can be counted once each, with count(DISTINCT %s); to see the values of another column, group by it", t.dataset.Person)
+		return never, mistakeAt(n.start(), "only people can be counted once each, with count(DISTINCT %s); to see the values of another column, group by it", t.personColumn())
 	}
 	conditions, err := t.events.conditions(n)
 	if err != nil {

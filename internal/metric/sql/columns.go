@@ -59,8 +59,20 @@ func (t *translator) from(statement *node) error {
 	t.dataset = t.schema.dataset(found[0])
 	t.out.Dataset = t.dataset.Name
 	t.qualifiers = []string{name, table.child("alias").text("aliasname")}
-	t.columns = append([]string{t.dataset.Person, t.timeColumn()}, slices.Sorted(maps.Keys(t.dataset.Fields))...)
+	t.columns = slices.Concat([]string{t.personColumn(), t.timeColumn()}, t.dataset.Person[1:], slices.Sorted(maps.Keys(t.dataset.Fields)))
 	return nil
+}
+
+// personColumn is the column that stands for the person. Of several fields, it is the first.
+func (t *translator) personColumn() string { return t.dataset.Person[0] }
+
+// isPerson reports whether a node stands for the person: it is their column, or a
+// coalesce of all their fields in order.
+func (t *translator) isPerson(n *node) bool {
+	if n.is("CoalesceExpr") {
+		return slices.EqualFunc(n.list("args"), t.dataset.Person, t.isColumn)
+	}
+	return t.isColumn(n, t.personColumn())
 }
 
 // timeColumn is the column that stands for the event's time. Of a date and a time of day, it is the date.
@@ -97,7 +109,7 @@ func (t *translator) columnsOf(n *node) []string {
 		found = matches(name, t.columns)
 	}
 	if len(found) == 0 && name == "person" {
-		return []string{t.dataset.Person}
+		return []string{t.personColumn()}
 	}
 	return found
 }
@@ -119,8 +131,8 @@ func (t *translator) column(n *node, spelt string) (value, error) {
 			t.dataset.Name, spelt, config.Suggest(spelt, append(usable, t.columns[:2]...)))
 	case len(found) > 1:
 		return null, ambiguous(n, found)
-	case found[0] == t.dataset.Person:
-		return null, n.refuse("%s says whose event it is, so it can only be counted; write count(DISTINCT %[1]s)", found[0])
+	case slices.Contains(t.dataset.Person, found[0]):
+		return null, n.refuse("%s says whose event it is, so it can only be counted; write count(DISTINCT %s)", found[0], t.personColumn())
 	case found[0] == t.timeColumn():
 		return null, t.misplacedTime(n)
 	}

@@ -194,7 +194,9 @@ func (s *scope) logic(n *node) (test, error) {
 
 func (s *scope) isNull(n *node) (test, error) {
 	// An event that lacks either is dropped before any metric sees it.
-	if s.isColumn(n, s.dataset.Person) || s.isColumn(n, s.timeColumn()) {
+	// One of several fields for the person may well be empty, and no metric may know.
+	hasFallback := len(s.dataset.Person) > 1 && s.isColumn(n, s.personColumn())
+	if s.isPerson(n) && !hasFallback || s.isColumn(n, s.timeColumn()) {
 		return isFalse, nil
 	}
 	v, err := s.value(n)

@@ -83,11 +83,11 @@ func (w *Watch) follow(p *mask.Policy) {
 		return
 	}
 	fields := map[string]config.Field{}
-	for _, name := range append([]string{p.Dataset.Person}, p.Dataset.Time.Field...) {
+	for _, name := range slices.Concat(p.Dataset.Person, p.Dataset.Time.Field) {
 		fields[decode.ColumnKey(name)] = config.Field{Class: config.Sensitive}
 	}
 	for name, f := range p.Dataset.Fields {
-		if !decode.SameColumn(name, p.Dataset.Person) {
+		if !p.Dataset.Person.Has(name) {
 			fields[decode.ColumnKey(config.FieldPath(name))] = f
 		}
 	}

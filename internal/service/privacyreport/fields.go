@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/noisefloor-dp/noisefloor/internal/config"
-	"github.com/noisefloor-dp/noisefloor/internal/ingest/decode"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest/mask"
 	"github.com/noisefloor-dp/noisefloor/internal/metric"
 )
@@ -25,7 +24,7 @@ func fieldsOf(p *mask.Policy) (fields []field) {
 	usable := metric.UsableFields(d)
 	for _, name := range slices.Sorted(maps.Keys(d.Fields)) {
 		f := d.Fields[name]
-		if decode.SameColumn(name, d.Person) && f.Mask.Kind != config.MaskDrop { // whatever its class
+		if d.Person.Has(name) && f.Mask.Kind != config.MaskDrop { // whatever its class
 			f.Mask = config.Mask{Kind: config.MaskToken}
 		}
 		fields = append(fields, field{
