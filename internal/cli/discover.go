@@ -50,7 +50,7 @@ func discoverCommand() *cobra.Command {
 	flags.StringVar(&d.encoding, "encoding", "", "the files' `encoding`, if it is not UTF-8")
 	flags.IntVar(&d.limit, "rows", 100_000, "look at this `many` rows of each file, or messages of the topic; 0 is all")
 
-	cmd.RunE = func(cmd *cobra.Command, files []string) error {
+	cmd.RunE = onFiles(func(cmd *cobra.Command, files []string) error {
 		if err := d.checkFlags(files); err != nil {
 			return err
 		}
@@ -73,7 +73,7 @@ func discoverCommand() *cobra.Command {
 			d.note("There are more fields than one report holds; the rest are left out.")
 		}
 		return writeDiscovered(cmd.OutOrStdout(), format.value, d.profile.Fields())
-	}
+	})
 	return cmd
 }
 

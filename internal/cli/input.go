@@ -20,6 +20,17 @@ import (
 	"github.com/noisefloor-dp/noisefloor/internal/service/ops"
 )
 
+// onFiles returns a command's action, which is given files in place of folders and patterns.
+func onFiles(run func(cmd *cobra.Command, files []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, arguments []string) error {
+		files, err := ingest.Expand(arguments)
+		if err != nil {
+			return err
+		}
+		return run(cmd, files)
+	}
+}
+
 // withFile gives use a file, or standard input for -.
 func withFile(cmd *cobra.Command, name string, use func(io.Reader) error) error {
 	return ingest.Files{Stdin: cmd.InOrStdin()}.With(name, use)

@@ -42,7 +42,7 @@ func maskCommand() *cobra.Command {
 	cmd.Flags().StringVar(&f.export, "export", "", "use the clearance and the filter of the export with this `name`")
 	cmd.Flags().StringVarP(&f.folder, "output", "o", "", "write a new file for each input in this `folder`, and not to standard output")
 	cmd.MarkFlagsMutuallyExclusive("clearance", "export")
-	cmd.RunE = f.run
+	cmd.RunE = onFiles(f.run)
 	return cmd
 }
 

@@ -36,7 +36,7 @@ func planCommand() *cobra.Command {
 	p := projectFlag(cmd)
 	chosen := selectionFlags(cmd)
 	format := formatFlag(cmd, "text", "jsonl")
-	cmd.RunE = func(cmd *cobra.Command, files []string) error {
+	cmd.RunE = onFiles(func(cmd *cobra.Command, files []string) error {
 		if err := p.load(); err != nil {
 			return err
 		}
@@ -67,7 +67,7 @@ func planCommand() *cobra.Command {
 		}
 		p.printRoom(cmd.OutOrStdout(), metrics, costs, ledgers)
 		return nil
-	}
+	})
 	return cmd
 }
 

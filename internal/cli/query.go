@@ -207,6 +207,10 @@ func (f *queryFlags) askArchive(ctx context.Context, r query.Request) (out outco
 }
 
 func (f *queryFlags) askFiles(cmd *cobra.Command, r query.Request, files []string) (out outcome, err error) {
+	files, err = ingest.Expand(files)
+	if err != nil {
+		return out, err
+	}
 	asker := operator
 	asker.OverFiles = true
 	err = f.withEngine(func(e *engine.Engine) error {

@@ -43,7 +43,7 @@ func runCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&f.again, "again", false, "pay for new releases of windows that already have one")
 	cmd.Flags().BoolVar(&f.dryRun, "dry-run", false, "read everything and report dropped rows, but charge and release nothing")
 	cmd.Flags().BoolVarP(&f.yes, "yes", "y", false, "do not ask before paying for periods or windows in which the input has no event")
-	cmd.RunE = f.run
+	cmd.RunE = onFiles(f.run)
 	return cmd
 }
 

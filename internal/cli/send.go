@@ -21,7 +21,7 @@ func sendCommand() *cobra.Command {
 	p := projectFlag(cmd)
 	dataset := datasetFlag(cmd)
 	keyFile := cmd.Flags().String("public-key", "", "the `file` that 'keys public' wrote; by default the key is read from this machine's store")
-	cmd.RunE = func(cmd *cobra.Command, files []string) error {
+	cmd.RunE = onFiles(func(cmd *cobra.Command, files []string) error {
 		d, err := p.loadDataset(*dataset)
 		if err != nil {
 			return err
@@ -56,6 +56,6 @@ func sendCommand() *cobra.Command {
 			return errors.New("no row could be sent")
 		}
 		return err
-	}
+	})
 	return cmd
 }
