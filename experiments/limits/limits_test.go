@@ -217,7 +217,7 @@ func TestTheLimitsOfAFile(t *testing.T) {
 		{"an event, in gzip", MiB - 1, MiB + 1, 4 * GiB, "1 MiB", false, event("gzip")},
 		{"an event, in zstd", MiB - 1, MiB + 1, 4 * GiB, "1 MiB", false, event("zstd")},
 		{"an event, in Parquet", 1000, MiB + 1, 200 * MiB, "1 MiB", false, func(t *testing.T, n int) (string, bool) { return dryRun(t, parquetOf(n)) }},
-		{"a page of Parquet", 255 * MiB, 257 * MiB, GiB, "smaller pages", true, func(t *testing.T, n int) (string, bool) { return dryRun(t, parquetOf(n)) }},
+		{"a page of Parquet", 1000 * MiB, 1025 * MiB, 1500 * MiB, "smaller pages", true, func(t *testing.T, n int) (string, bool) { return dryRun(t, parquetOf(n)) }},
 		{"an event's depth", 64, 65, 500_000, "64 levels", false, func(t *testing.T, n int) (string, bool) {
 			return dryRun(t, pack("gzip", strings.NewReader(opening+`"/","x":`+strings.Repeat("[", n-1)+strings.Repeat("]", n-1)+"}"), good()))
 		}},

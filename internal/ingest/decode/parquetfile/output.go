@@ -18,6 +18,7 @@ type outputNode struct {
 	as              parquet.Type
 	fields          []parquet.Field
 	change          func(decode.Value) decode.Value
+	half            bool // it is a FLOAT16, and stays one
 	altered         bool // it, or something below it, is changed or dropped
 }
 
@@ -35,6 +36,7 @@ func newOutputNode(n *schemaNode, rule func(path string) ColumnRule) *outputNode
 		if r.Drop {
 			return nil
 		}
+		o.half = n.isHalf() && r.Change == nil
 		if r.Change != nil {
 			o.as = parquet.String().Type()
 			o.change = r.Change

@@ -25,31 +25,38 @@ const maxPiped = 512 << 20
 // as a kind, a length and the text of each value. The whole row follows, if it
 // is wanted.
 type fileReader struct {
-	file    *parquet.File
-	flat    []string // the paths that can be projected
-	names   []string
-	columns []*columnReader // nil for a path that the file lacks
-	whole   *rowField       // nil unless whole rows are read
-	open    []*columnReader // all that are read, for either purpose
-	groups  []parquet.RowGroup
-	left    int64 // rows in the group under way
-	row     int64 // how many have been read
-	room    int64 // bytes that may yet be laid out, since a small file can hold a billion rows
+	file     *io.SectionReader
+	schema   *schemaNode
+	unpacker unpacker
+	flat     []string // the paths that can be projected
+	names    []string
+	columns  []*columnReader // nil for a path that the file lacks
+	whole    *rowField       // nil unless whole rows are read
+	open     []*columnReader // all that are read, for either purpose
+	groups   []rowGroup
+	clips    bool  // values too large for a record are not needed whole, as they are in a rewrite
+	left     int64 // rows in the group under way
+	row      int64 // how many have been read
+	room     int64 // bytes that may yet be laid out, since a small file can hold a billion rows
 }
 
 type columnReader struct {
 	index  int
 	text   func(dst []byte, v parquet.Value) ([]byte, decode.Kind)
-	reader parquet.ColumnChunkValueReader
-	buf    [256]parquet.Value
+	pages  chunkReader
+	buf    [batchSize]parquet.Value
 	values []parquet.Value
 }
 
-func newColumnReader(index int, t parquet.Type) *columnReader {
-	return &columnReader{index: index, text: textOf(t)}
+func newColumnReader(leaf *schemaNode) *columnReader {
+	return &columnReader{
+		index: leaf.column.Index(),
+		text:  textOf(leaf),
+		pages: chunkReader{column: leaf.column, storage: storageOf(leaf.element)},
+	}
 }
 
-// Open checks a file's footer and the headers of its pages. It reads raw in place
+// Open checks a file's footer. It reads raw in place
 // if that can seek. Otherwise it reads all of buffered, which is raw and any bytes
 // that the caller has peeked at, into memory.
 func Open(raw io.Reader, buffered io.Reader, o decode.Options) (s *decode.Stream, err error) {
@@ -58,11 +65,9 @@ func Open(raw io.Reader, buffered io.Reader, o decode.Options) (s *decode.Stream
 	if err != nil {
 		return nil, err
 	}
+	f.clips = true
 	if o.Whole || len(o.Paths) == 0 {
 		f.readWhole()
-	}
-	if err := f.checkPages(); err != nil {
-		return nil, err
 	}
 	return decode.NewStream(decode.Parquet, o.Decimal, f), nil
 }
@@ -73,18 +78,20 @@ func newFileReader(raw io.Reader, buffered io.Reader, o decode.Options) (f *file
 	if err != nil {
 		return nil, err
 	}
-	file, err := parquet.OpenFile(at, size, parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))
+	footer, err := readFooter(at, size)
 	if err != nil {
-		return nil, errors.New("not a whole Parquet file; copy or export it again") // the library would quote its bytes
+		return nil, err
 	}
+	empty, err := footer.openSchema()
+	if err != nil {
+		return nil, err
+	}
+	schema, _ := newSchemaNode(empty.Root(), empty.Metadata().Schema)
 
 	var flat []string
-	var leaves []parquet.LeafColumn
-	for _, path := range file.Schema().Columns() {
-		if leaf, _ := file.Schema().Lookup(path...); leaf.MaxRepetitionLevel == 0 {
-			flat = append(flat, strings.Join(path, "."))
-			leaves = append(leaves, leaf)
-		}
+	leaves := schema.appendFlatLeaves(nil)
+	for _, leaf := range leaves {
+		flat = append(flat, strings.Join(leaf.column.Path(), "."))
 	}
 	columns, missing, err := decode.FindColumns(flat, o)
 	if err != nil {
@@ -94,23 +101,24 @@ func newFileReader(raw io.Reader, buffered io.Reader, o decode.Options) (f *file
 		return nil, fmt.Errorf("there is no column %s; the file has %s (lists and maps are not read)", decode.QuoteColumns(missing), strings.Join(flat, ", "))
 	}
 
-	f = &fileReader{file: file, flat: flat, names: o.Paths, groups: file.RowGroups(), columns: make([]*columnReader, len(o.Paths))}
+	f = &fileReader{
+		file: io.NewSectionReader(at, 0, size), schema: schema, unpacker: unpacker{room: maxHeld}, groups: footer.RowGroups,
+		flat: flat, names: o.Paths, columns: make([]*columnReader, len(o.Paths)),
+	}
 	f.room = cmp.Or(o.MaxBytes, math.MaxInt64)
 	for i, column := range columns {
 		if column >= 0 {
-			f.columns[i] = newColumnReader(leaves[column].ColumnIndex, leaves[column].Node.Type())
+			f.columns[i] = newColumnReader(leaves[column])
 			f.open = append(f.open, f.columns[i])
 		}
 	}
 	return f, nil
 }
 
-// readWhole has every column read, and returns the schema.
-func (f *fileReader) readWhole() *schemaNode {
-	schema, _ := newSchemaNode(f.file.Root(), f.file.Metadata().Schema)
-	f.whole = schema.record(place{depth: 1})
+// readWhole has every column read.
+func (f *fileReader) readWhole() {
+	f.whole = f.schema.record(place{depth: 1})
 	f.open = append(f.open, f.whole.columns...)
-	return schema
 }
 
 // CanProject reports whether a path leads to a leaf that is in no list or map.
@@ -208,6 +216,9 @@ func (f *fileReader) appendPaths(dst []byte) ([]byte, error) {
 				return nil, f.damaged(err)
 			}
 		}
+		if f.clips {
+			clip(&c.values[0])
+		}
 		dst = c.appendValue(dst, &c.values[0])
 		c.values = c.values[1:]
 	}
@@ -216,6 +227,9 @@ func (f *fileReader) appendPaths(dst []byte) ([]byte, error) {
 
 // damaged does not wrap its cause: an early io.EOF must not pass for the end of input.
 func (f *fileReader) damaged(cause error) error {
+	if why, ok := errors.AsType[unreadable](cause); ok {
+		return fmt.Errorf("row %d: %w", f.row+1, why)
+	}
 	return fmt.Errorf("row %d: the Parquet file is damaged: %s", f.row+1, cause.Error())
 }
 
@@ -224,9 +238,9 @@ func (f *fileReader) openGroup() bool {
 	for f.left <= 0 && len(f.groups) > 0 {
 		f.closeGroup()
 		for _, column := range f.open {
-			column.reader = parquet.NewColumnChunkValueReader(f.groups[0].ColumnChunks()[column.index])
+			column.pages.start(f.file, &f.unpacker, &f.groups[0].Columns[column.index])
 		}
-		f.left = f.groups[0].NumRows()
+		f.left = f.groups[0].Rows
 		f.groups = f.groups[1:]
 	}
 	return f.left > 0
@@ -234,26 +248,27 @@ func (f *fileReader) openGroup() bool {
 
 func (f *fileReader) closeGroup() {
 	for _, column := range f.open {
-		if column.reader != nil {
-			_ = column.reader.Close() // it only frees buffers
-			column.reader = nil
-			column.values = nil
-		}
+		column.pages.close()
+		column.values = nil
 	}
 }
 
 const valueHead = 5 // a kind and a 32-bit length
 
 // fill makes sure of a next value. The bytes of earlier ones may be gone after it.
-func (c *columnReader) fill() error {
-	for len(c.values) == 0 {
-		n, err := c.reader.ReadValues(c.buf[:])
-		if n == 0 && err != nil {
-			return err
-		}
-		c.values = c.buf[:n]
+func (c *columnReader) fill() (err error) {
+	if len(c.values) == 0 {
+		clear(c.buf[:]) // or the values of a page that is closed would keep its memory
+		c.values, err = c.pages.read(&c.buf)
 	}
-	return nil
+	return err
+}
+
+// clip cuts a value that is too large for a record down to one that still is, to spare copying it all.
+func clip(v *parquet.Value) {
+	if v.Kind() == parquet.ByteArray && len(v.ByteArray()) > decode.MaxRecord {
+		*v = parquet.ByteArrayValue(v.ByteArray()[:decode.MaxRecord+1])
+	}
 }
 
 func (c *columnReader) appendValue(dst []byte, v *parquet.Value) []byte {

@@ -45,11 +45,10 @@ func Rewrite(w io.Writer, r io.Reader, o decode.Options, column func(path string
 	}
 	defer f.closeGroup()
 	rw := &rewriter{from: f, values: make([]decode.Value, len(o.Paths))}
-	schema, err := rw.readSchema()
-	if err != nil {
+	if err := rw.readSchema(); err != nil {
 		return err
 	}
-	root := newOutputNode(schema, column)
+	root := newOutputNode(f.schema, column)
 	if root == nil {
 		return errors.New("every column would be dropped, and a Parquet file needs one; keep or mask a column")
 	}
@@ -92,20 +91,25 @@ type outputLeaf struct {
 	values []parquet.Value // of the row under way
 }
 
-func (rw *rewriter) readSchema() (_ *schemaNode, err error) {
+func (rw *rewriter) readSchema() (err error) {
 	defer catchDamage(&err)
-	schema := rw.from.readWhole()
-	return schema, rw.from.checkPages()
+	rw.from.readWhole()
+	return nil
 }
 
 func (rw *rewriter) start(w io.Writer, root *outputNode) (err error) {
 	defer catchDamage(&err)
 	rw.leaves = make([]*outputLeaf, len(rw.from.whole.columns))
+	// Version 1 pages and plain encoding are what every reader knows.
+	options := []parquet.WriterOption{parquet.NewSchema(root.Name(), root), parquet.DataPageVersion(1), parquet.Compression(&parquet.Zstd)}
 	for i, leaf := range root.appendLeaves(nil) {
 		rw.leaves[leaf.Index()] = &outputLeaf{outputNode: leaf, index: i}
+		if leaf.half {
+			// The library would order them as bytes, and a reader that trusted those bounds would skip rows.
+			options = append(options, parquet.SkipPageBounds(leaf.Path()...), parquet.SkipPageStatistics(leaf.Path()...))
+		}
 	}
-	// Version 1 pages and plain encoding are what every reader knows.
-	rw.to = parquet.NewWriter(w, parquet.NewSchema(root.Name(), root), parquet.DataPageVersion(1), parquet.Compression(&parquet.Zstd))
+	rw.to = parquet.NewWriter(w, options...)
 	return nil
 }
 
@@ -144,11 +148,11 @@ func (rw *rewriter) value(c *columnReader, v parquet.Value, _ bool) error {
 		size = len(v.ByteArray())
 	}
 	if leaf := rw.leaves[c.index]; leaf != nil {
-		leaf.values = append(leaf.values, v.Clone())
 		rw.rowSize += valueSize + size
-	}
-	if rw.rowSize > rewriteRow {
-		return decode.ErrTooLarge
+		if rw.rowSize > rewriteRow {
+			return decode.ErrTooLarge
+		}
+		leaf.values = append(leaf.values, v.Clone())
 	}
 	return spend(&rw.from.room, valueHead+size)
 }

@@ -33,6 +33,17 @@ func newSchemaNode(c *parquet.Column, elements []format.SchemaElement) (*schemaN
 	return n, rest
 }
 
+// appendFlatLeaves adds the leaves below n that are in no list or map.
+func (n *schemaNode) appendFlatLeaves(leaves []*schemaNode) []*schemaNode {
+	for _, child := range n.children {
+		if child.column.Leaf() && child.column.MaxRepetitionLevel() == 0 {
+			leaves = append(leaves, child)
+		}
+		leaves = child.appendFlatLeaves(leaves)
+	}
+	return leaves
+}
+
 type fieldShape uint8
 
 const (
@@ -98,7 +109,7 @@ func (n *schemaNode) single(at place) *rowField {
 	if n.column.Leaf() {
 		n.path = at.path[:len(at.path)-1]
 		f := n.newField(leafShape, at)
-		f.columns = []*columnReader{newColumnReader(n.column.Index(), n.column.Type())}
+		f.columns = []*columnReader{newColumnReader(n)}
 		return f
 	}
 	if len(n.children) == 1 && n.children[0].column.Repeated() {
@@ -159,6 +170,12 @@ func (n *schemaNode) isList() bool {
 func (n *schemaNode) isMap() bool {
 	_, is := n.element.LogicalType.Value.(*format.MapType)
 	return is || n.converted(deprecated.Map) || n.converted(deprecated.MapKeyValue)
+}
+
+// isHalf reports whether a leaf is a FLOAT16, which the library takes for bytes.
+func (n *schemaNode) isHalf() bool {
+	_, is := n.element.LogicalType.Value.(*format.Float16Type)
+	return is && n.element.Type.V == format.FixedLenByteArray && n.element.TypeLength.V == 2
 }
 
 func (n *schemaNode) converted(t deprecated.ConvertedType) bool {

@@ -1,6 +1,8 @@
 package parquetfile
 
 import (
+	"encoding/binary"
+	"math"
 	"math/big"
 	"strconv"
 	"time"
@@ -12,8 +14,12 @@ import (
 	"github.com/noisefloor-dp/noisefloor/internal/ingest/decode/logical"
 )
 
-// textOf returns the function that writes values of one type as text.
-func textOf(t parquet.Type) func([]byte, parquet.Value) ([]byte, decode.Kind) {
+// textOf returns the function that writes a leaf's values as text.
+func textOf(leaf *schemaNode) func([]byte, parquet.Value) ([]byte, decode.Kind) {
+	if leaf.isHalf() {
+		return appendHalf
+	}
+	t := leaf.column.Type()
 	var annotation format.LogicalTypeValue
 	if t.LogicalType() != nil {
 		annotation = t.LogicalType().Value
@@ -63,6 +69,28 @@ func appendPhysical(dst []byte, v parquet.Value) ([]byte, decode.Kind) {
 	default:
 		return append(dst, v.ByteArray()...), decode.Text
 	}
+}
+
+// appendHalf writes a FLOAT16 as the FLOAT of the same value.
+func appendHalf(dst []byte, v parquet.Value) ([]byte, decode.Kind) {
+	half := binary.LittleEndian.Uint16(v.ByteArray())
+	exponent := int(half >> 10 & 0x1f)
+	fraction := float64(half & 0x3ff)
+	var f float64
+	switch {
+	case exponent == 0: // subnormal, with no leading 1
+		f = math.Ldexp(fraction, -24)
+	case exponent < 0x1f:
+		f = math.Ldexp(1<<10+fraction, exponent-25)
+	case fraction == 0:
+		f = math.Inf(1)
+	default:
+		f = math.NaN()
+	}
+	if half>>15 == 1 {
+		f = -f
+	}
+	return decode.AppendFloat(dst, f, 32)
 }
 
 func wholeOf(v parquet.Value) int64 {

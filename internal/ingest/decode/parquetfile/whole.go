@@ -26,6 +26,7 @@ func (l *rowLayout) mark(f *rowField, mark byte) {
 
 func (l *rowLayout) value(c *columnReader, v parquet.Value, present bool) error {
 	if present {
+		clip(&v)
 		l.buf = c.appendValue(l.buf, &v)
 		l.trim()
 	}
