@@ -56,6 +56,7 @@ type Limits struct {
 	MaxCells          int `json:"max_cells" empty:"no"` // in an analyst's metric
 	MetricsPerAnalyst int `json:"metrics_per_analyst" empty:"no"`
 	RequestsPerSecond int `json:"requests_per_second" empty:"no"` // for each token
+	EventsPerAddress  int `json:"events_per_address" empty:"no"`  // a second, with a public key
 	UnmaskPerMinute   int `json:"unmask_per_minute" empty:"no"`   // values, past which a token is suspended
 }
 
@@ -142,6 +143,7 @@ func (c *Config) settle() *Error {
 	c.Limits.MaxCells = cmp.Or(c.Limits.MaxCells, 1000)
 	c.Limits.MetricsPerAnalyst = cmp.Or(c.Limits.MetricsPerAnalyst, 50)
 	c.Limits.RequestsPerSecond = cmp.Or(c.Limits.RequestsPerSecond, 2000)
+	c.Limits.EventsPerAddress = cmp.Or(c.Limits.EventsPerAddress, 50)
 	c.Limits.UnmaskPerMinute = cmp.Or(c.Limits.UnmaskPerMinute, 100)
 	c.Alerts.Forecast = c.Alerts.Forecast.or(24 * time.Hour)
 	c.Alerts.Overdue = c.Alerts.Overdue.or(30 * time.Second)
@@ -155,6 +157,9 @@ func (c *Config) settle() *Error {
 	}
 	if min(c.Limits.MaxCells, c.Limits.MetricsPerAnalyst, c.Limits.RequestsPerSecond, c.Limits.UnmaskPerMinute) < 0 {
 		return Errorf("limits", "max_cells, metrics_per_analyst, requests_per_second and unmask_per_minute must be 1 or more")
+	}
+	if c.Limits.EventsPerAddress < 0 {
+		return Errorf("limits.events_per_address", "must be 1 or more")
 	}
 	if c.TLS != nil && (c.TLS.CertFile == "" || c.TLS.KeyFile == "") {
 		return Errorf("tls", "needs cert_file and key_file")

@@ -30,6 +30,9 @@ type Dataset struct {
 	Archive    *Archive         `json:"archive"`
 	Exports    []Export         `json:"exports"`
 
+	// Origins are the sites whose pages may send events, with a public key.
+	Origins []string `json:"origins"`
+
 	// PlaceholderIDs are values of Person that stand for nobody, besides the usual ones.
 	PlaceholderIDs []string `json:"placeholder_ids"`
 
@@ -140,7 +143,7 @@ func (d *Dataset) settle() *Error {
 	if err := d.Budget.check(); err != nil {
 		return err.Under("budget")
 	}
-	return cmp.Or(d.Input.settle(), d.settleFields(), d.Kafka.check(), d.settleExports())
+	return cmp.Or(d.Input.settle(), d.settleFields(), d.Kafka.check(), d.settleExports(), d.checkOrigins())
 }
 
 func (in *Input) settle() *Error {

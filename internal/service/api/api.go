@@ -4,6 +4,7 @@
 // A request passes three middlewares, in this order: auditRefusals, guard (token,
 // address, rate and role) and checkParameters. Its handler must then check the
 // dataset with maySee or maySeeAll, since only it knows which one is meant.
+// The trackers' routes find their keys elsewhere, so they stand in for the last two (tracker_key.go).
 // An analyst or a viewer is never told an exact count of the data.
 package api
 
@@ -41,6 +42,7 @@ type server struct {
 	catchUp   func(ctx context.Context, dataset string) error
 	arrivals  map[string]*arrival.Tracker
 	admission *admission
+	public    *publicLane
 	limiter   limiter
 	unmasks   unmaskLimiter
 }
@@ -82,6 +84,7 @@ func Register(mux *http.ServeMux, p Parts) {
 		catchUp:   p.CatchUp,
 		arrivals:  p.Arrivals,
 		admission: newAdmission(int64(c.Limits.MaxState), c.DatasetNames()...),
+		public:    newPublicLane(c.Limits.EventsPerAddress),
 		limiter:   limiter{perSecond: c.Limits.RequestsPerSecond},
 		unmasks:   unmaskLimiter{times: map[string][]time.Time{}},
 	}
@@ -91,6 +94,7 @@ func Register(mux *http.ServeMux, p Parts) {
 	s.healthRoutes()
 	s.datasetRoutes()
 	s.eventRoutes()
+	s.trackerRoutes(mux)
 	s.metricRoutes()
 	requireDefined(s.api.OpenAPI().Components.Schemas)
 	s.resultRoutes()

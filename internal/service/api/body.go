@@ -37,28 +37,38 @@ func contentCoding(r *http.Request) string {
 	return cmp.Or(strings.Join(applied, ","), "identity")
 }
 
-// checkReadable refuses a request whose headers say that its body cannot be read.
-func checkReadable(r *http.Request, w http.ResponseWriter) error {
+// checkCoding refuses a body that is compressed in a way that is not read.
+func checkCoding(r *http.Request, w http.ResponseWriter) error {
 	if !slices.Contains(codings, contentCoding(r)) {
 		w.Header().Set("Accept-Encoding", strings.Join(codings, ", "))
 		return huma.Error415UnsupportedMediaType("nothing was taken: this Content-Encoding is not read; send the body plain, or compressed once with gzip, zstd or deflate")
 	}
+	return nil
+}
+
+// checkReadable refuses a request whose headers say that its body cannot be read.
+func checkReadable(r *http.Request, w http.ResponseWriter) error {
+	if err := checkCoding(r, w); err != nil {
+		return err
+	}
 	media, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type"))
 	if strings.Contains(media, "protobuf") || strings.Contains(media, "grpc") {
-		return huma.Error415UnsupportedMediaType("nothing was taken: Protobuf, which OTLP exporters send, is not read; send the events as JSON Lines, a JSON array or CSV")
+		return huma.Error415UnsupportedMediaType("nothing was taken: Protobuf is not read here; send OpenTelemetry's logs to the dataset's otlp/v1/logs, and other events as JSON Lines, a JSON array or CSV")
 	}
 	return nil
 }
 
 // readEvents parses a body that may unpack to limit bytes.
 func readEvents(r *http.Request, body []byte, router *ingest.Router, limit int64) (*ingest.Batch, error) {
-	source := ingest.Body{
-		Name: "request",
-		Open: func(options decode.Options) (*decode.Stream, error) {
-			return openBody(r, bytes.NewReader(body), options, limit)
-		},
-		MostSelected: int(max(8*limit, 4<<20)),
+	open := func(options decode.Options) (*decode.Stream, error) {
+		return openBody(r, bytes.NewReader(body), options, limit)
 	}
+	return routeEvents(r, open, router, limit)
+}
+
+// routeEvents makes one batch of a request's events, which take at most limit bytes.
+func routeEvents(r *http.Request, open func(decode.Options) (*decode.Stream, error), router *ingest.Router, limit int64) (*ingest.Batch, error) {
+	source := ingest.Body{Name: "request", Open: open, MostSelected: int(max(8*limit, 4<<20))}
 	// The batch is kept for later, since the sender may yet be refused for what is in it.
 	var batch *ingest.Batch
 	keep := func(b *ingest.Batch) { batch = b }

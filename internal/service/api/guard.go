@@ -32,8 +32,7 @@ type grantKey struct{}
 
 // guard checks a request's token, rate and role before its body is read.
 func (s *server) guard(ctx huma.Context, next func(huma.Context)) {
-	ctx.SetHeader("Cache-Control", "no-store")
-	ctx.SetHeader("X-Content-Type-Options", "nosniff")
+	keepPrivate(ctx)
 	roles, guarded := ctx.Operation().Extensions[rolesKey].([]auth.Role)
 	if !guarded {
 		next(ctx)
@@ -41,29 +40,47 @@ func (s *server) guard(ctx huma.Context, next func(huma.Context)) {
 	}
 	scheme, token, _ := strings.Cut(ctx.Header("Authorization"), " ")
 	grant, known := s.tokens.Check(strings.TrimSpace(token))
-	if known {
+	// Anyone may have a public key, so here it is no token at all. If it were one, a
+	// stranger could use up its rate, or put names of their choice in the audit log.
+	if known && !grant.Public {
 		recordOf(ctx.Context()).Principal = grant.Name
 	}
-	switch {
-	case !known || !strings.EqualFold(scheme, "Bearer"):
+	if !known || grant.Public || !strings.EqualFold(scheme, "Bearer") {
 		ctx.SetHeader("WWW-Authenticate", "Bearer")
-		s.refuse(ctx, huma.Error401Unauthorized("send a token that has not expired or been revoked, as Authorization: Bearer TOKEN"))
+		s.refuse(ctx, huma.Error401Unauthorized("send a token that is not public and has not expired or been revoked, as Authorization: Bearer TOKEN"))
+		return
+	}
+	if err := s.permit(ctx, grant, roles); err != nil {
+		s.refuse(ctx, err)
+		return
+	}
+	r, _ := humago.Unwrap(ctx)
+	if ctx.Operation().OperationID != postEvents && r.Method != http.MethodGet {
+		r.Header.Set("Content-Type", "application/json") // whatever curl -d has called it
+	}
+	next(huma.WithValue(ctx, grantKey{}, grant))
+}
+
+// keepPrivate stops a reply from being cached, or taken for another type.
+func keepPrivate(ctx huma.Context) {
+	ctx.SetHeader("Cache-Control", "no-store")
+	ctx.SetHeader("X-Content-Type-Options", "nosniff")
+}
+
+// permit checks a live token's address, rate and role.
+func (s *server) permit(ctx huma.Context, grant auth.Grant, roles []auth.Role) error {
+	switch {
 	case grant.Suspended != "":
-		s.refuse(ctx, huma.Error403Forbidden("this token is suspended, for "+grant.Suspended+"; ask an admin for a new one"))
+		return huma.Error403Forbidden("this token is suspended, for " + grant.Suspended + "; ask an admin for a new one")
 	case !grant.Allows(s.callerOf(ctx)):
-		s.refuse(ctx, s.outsideItsAddresses(ctx, grant))
+		return s.outsideItsAddresses(ctx, grant)
 	case !s.limiter.allow(grant.ID, s.engine.Now()):
 		ctx.SetHeader("Retry-After", "1")
-		s.refuse(ctx, huma.Error429TooManyRequests(fmt.Sprintf("this token may make %d requests a second; slow down", s.limiter.perSecond)))
+		return huma.Error429TooManyRequests(fmt.Sprintf("this token may make %d requests a second; slow down", s.limiter.perSecond))
 	case !slices.Contains(roles, grant.Role):
-		s.refuse(ctx, huma.Error403Forbidden(fmt.Sprintf("this needs one of the roles %v, and the token's is %s", roles, grant.Role)))
-	default:
-		r, _ := humago.Unwrap(ctx)
-		if ctx.Operation().OperationID != postEvents && r.Method != http.MethodGet {
-			r.Header.Set("Content-Type", "application/json") // whatever curl -d has called it
-		}
-		next(huma.WithValue(ctx, grantKey{}, grant))
+		return huma.Error403Forbidden(fmt.Sprintf("this needs one of the roles %v, and the token's is %s", roles, grant.Role))
 	}
+	return nil
 }
 
 // outsideItsAddresses refuses a token that is used from elsewhere. If it was used to

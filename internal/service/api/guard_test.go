@@ -87,7 +87,7 @@ func TestEveryRouteWithEveryRoleAndWithNone(t *testing.T) {
 			published = append(published, strings.ToUpper(method)+" "+path)
 		}
 	}
-	Equal(t, "the routes", slices.Sorted(slices.Values(published)), slices.Sorted(maps.Keys(routes)))
+	Equal(t, "the routes", slices.Sorted(slices.Values(published)), slices.Sorted(slices.Values(slices.AppendSeq(slices.Clone(trackerRoutes), maps.Keys(routes)))))
 
 	for role := range strings.FieldsSeq("nobody ingest viewer analyst admin") {
 		c, refusal := nobody, http.StatusUnauthorized

@@ -87,7 +87,7 @@ func unusable(drops []*drop.Count) error {
 	message := "no event is usable, so nothing was taken. " + strings.Join(causes, " ")
 	if slices.ContainsFunc(drops, lacksPersonOrTime) {
 		message += " Each event needs the dataset's person and time fields. If the events are wrapped in an envelope, " +
-			"such as Segment's batch or OTLP's resourceLogs, take them out and send them as JSON Lines or a JSON array"
+			"such as Segment's batch or OTLP's resourceLogs, send it to the dataset's route for that tracker: segment/v1/batch or otlp/v1/logs"
 	}
 	return huma.Error400BadRequest(message)
 }

@@ -22,7 +22,8 @@ type TokenRequest struct {
 	Role      auth.Role `json:"role" enum:"admin,analyst,viewer,ingest"`
 	Datasets  []string  `json:"datasets,omitempty" minItems:"1" doc:"By default, all that the asking token reaches"`
 	Share     float64   `json:"share,omitempty" exclusiveMinimum:"0" maximum:"1" doc:"Holds an analyst to this part of each budget"`
-	ExpiresIn string    `json:"expires_in,omitempty" example:"30d" doc:"90d by default, and never past the asking token's end"`
+	ExpiresIn string    `json:"expires_in,omitempty" example:"30d" doc:"90d by default, or 3650d if it is public, and never past the asking token's end"`
+	Public    bool      `json:"public,omitempty" doc:"Makes an ingest token a write key for pages and apps: it works only on the trackers' routes, and is limited by address"`
 
 	Clearance config.Class `json:"clearance,omitempty" enum:"public,internal,sensitive,confidential" doc:"The highest class that it may unmask; this needs allowed_addresses"`
 	Addresses []string     `json:"allowed_addresses,omitempty" minItems:"1" maxItems:"100" doc:"The only addresses or networks from which it may be used"`
@@ -61,14 +62,17 @@ func (s *server) issueToken(ctx context.Context, in *struct{ Body TokenRequest }
 	ask := in.Body
 	issuer := grantOf(ctx)
 	var lifetime config.Duration
-	err := lifetime.UnmarshalText([]byte(cmp.Or(ask.ExpiresIn, "90d")))
+	err := lifetime.UnmarshalText([]byte(cmp.Or(ask.ExpiresIn, ask.defaultLifetime())))
 	if err != nil || lifetime.Duration <= 0 {
 		return nil, config.Errorf("expires_in", "must be a length of time, such as 12h or 30d")
 	}
 	if ask.Share > 0 && ask.Role != auth.Analyst {
 		return nil, config.Errorf("share", "only an analyst has one; leave it out")
 	}
-	grant := auth.Grant{Name: ask.Name, Role: ask.Role, Datasets: ask.Datasets, Share: ask.Share}
+	if ask.Public && (ask.Role != auth.Ingest || len(ask.Datasets) != 1 || ask.Clearance != "") {
+		return nil, config.Errorf("public", "anyone can read such a key, so it needs the role ingest, exactly one dataset and no clearance")
+	}
+	grant := auth.Grant{Name: ask.Name, Role: ask.Role, Datasets: ask.Datasets, Share: ask.Share, Public: ask.Public}
 	grant.Expires = new(s.engine.Now().Add(lifetime.Duration).UTC().Truncate(time.Millisecond))
 	if issuer.Expires != nil && issuer.Expires.Before(*grant.Expires) {
 		grant.Expires = issuer.Expires
@@ -97,6 +101,15 @@ func (s *server) issueToken(ctx context.Context, in *struct{ Body TokenRequest }
 	}
 	token, grant, err := s.tokens.Issue(grant, issuer.Name)
 	return &reply[NewToken]{NewToken{token, grant}}, err
+}
+
+// defaultLifetime is long for a public key. It is no secret, so its end would
+// protect nothing, and would stop the events of every page and installed app.
+func (ask TokenRequest) defaultLifetime() string {
+	if ask.Public {
+		return "3650d"
+	}
+	return "90d"
 }
 
 // networks returns the allowed addresses as networks, or nil if the request gives none.

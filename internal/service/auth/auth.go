@@ -122,6 +122,9 @@ func (t *Tokens) save(action, by string, records ...record) error {
 	for _, r := range records {
 		b.Put(tokenKey+r.ID, r)
 		detail := strings.Fields(fmt.Sprint("id ", r.ID, " ", r.Role, " ", r.Clearance, " ", r.Suspended))
+		if r.Public {
+			detail = append(detail, "public")
+		}
 		t.audit.Add(b, audit.Record{Principal: by, Action: action, Target: r.Name, Detail: strings.Join(detail, " ")})
 	}
 	if err := t.store.Commit(b); err != nil {

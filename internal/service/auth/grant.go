@@ -30,6 +30,7 @@ type Grant struct {
 	Datasets []string   `json:"datasets,omitempty" doc:"All, if left out"`
 	Share    float64    `json:"share,omitempty" doc:"Of each budget, for an analyst"`
 	Expires  *time.Time `json:"expires_at,omitempty"`
+	Public   bool       `json:"public,omitempty" doc:"Whether it is a write key for pages and apps, which anyone may know"`
 
 	Clearance config.Class `json:"clearance,omitempty" doc:"The highest class that it may unmask"`
 	Addresses []string     `json:"allowed_addresses,omitempty" doc:"The only networks from which it may be used"`
