@@ -45,6 +45,13 @@ groups:
         labels: {severity: warning}
         annotations: {summary: "Most events of {{ $labels.dataset }} are being dropped."}
 
+      - alert: NoisefloorEventsLate
+        expr: >-
+          increase(noisefloor_events_dropped_total{reason="late"}[10m]) >= 20
+          > ignoring (reason, metric) group_left increase(noisefloor_events_total[10m]) * 0.05
+        labels: {severity: warning}
+        annotations: {summary: "Many events come too late for {{ $labels.metric }}, so its numbers are too low."}
+
       - alert: NoisefloorInputPaused
         expr: noisefloor_dataset_paused == 1
         labels: {severity: critical}

@@ -44,6 +44,7 @@ func (b *brokers) settings() map[string]string {
 		"version of the topics' format": format,
 		"cluster.shards":                strconv.Itoa(b.cluster.Shards),
 		"person":                        d.Person.String(),
+		"event_id":                      d.EventID,
 		"placeholder_ids":               strings.Join(slices.Sorted(slices.Values(d.PlaceholderIDs)), ", "),
 		"time":                          fmt.Sprintf("%q %s %q", d.Time.Field, d.Time.Zone, d.Time.Format),
 		"budget.period":                 d.Budget.Period.String(),

@@ -131,6 +131,7 @@ func (w *shardWriter) add(routing *routing, r *kgo.Record, l label) {
 		w.drops.Add(drop.Key{Reason: drop.NotDecrypted, Metric: m.Name()}, drop.Place{Source: r.Topic, Line: r.Offset})
 		return
 	}
+	w.drops.AddMany(drop.Key{Reason: drop.Repeated, Metric: m.Name()}, w.shard.LeaveOutRepeats(l.Name, &w.batch))
 	late := w.shard.Add(l.Name, &w.batch)
 	w.drops.AddMany(drop.Key{Reason: drop.Late, Metric: m.Name()}, late)
 }

@@ -73,7 +73,7 @@ metrics:
 	for name, pair := range map[string][2]any{
 		"paths":    {[]Path{c.DataDir, c.Sinks.File.Path, c.Keys.Dir}, []Path{"etc/data", "etc/out.jsonl", Path(home + "/keys")}},
 		"limits":   {[]any{c.Limits.MaxState, c.Limits.KeepReleases.Hours(), c.Limits.MaxCells}, []any{Bytes(2 << 30), 720.0, 1000}},
-		"defaults": {[]any{*plain.K, plain.Grace.Duration, plain.MaxFuture.Duration, plain.Time.Zone.String()}, []any{5, 10 * time.Second, 5 * time.Minute, "UTC"}},
+		"defaults": {[]any{*plain.K, plain.SendersGrace(), plain.MaxFuture.Duration, plain.Time.Zone.String()}, []any{5, 10 * time.Second, 5 * time.Minute, "UTC"}},
 		"zeros":    {[]any{*web.K, web.Grace.Seconds()}, []any{0, 0.0}},
 		"input":    {[]any{plain.Input.Delimiter, web.Time.Field, web.Time.Format}, []any{"\t", []string{"day", "clock"}, "%Y-%m-%d %H:%M"}},
 		"merged":   {[]any{app.Person.String(), app.Budget.Epsilon, app.Time.Zone.String(), app.MaxLabel}, []any{"007", 0.1, "UTC", 9}},

@@ -19,7 +19,7 @@ type Dataset struct {
 	EventID    string           `json:"event_id" empty:"no"` // a person's repeat of it counts once
 	Time       Time             `json:"time"`
 	K          *int             `json:"k"`
-	Grace      *Duration        `json:"grace"`
+	Grace      *Duration        `json:"grace"` // nil lets each metric's grow with its window
 	MaxFuture  *Duration        `json:"max_future"`
 	MaxCatchup *Duration        `json:"max_catchup"`
 	MaxLabel   int              `json:"max_label" empty:"no"` // in bytes
@@ -59,6 +59,7 @@ type Input struct {
 	Encoding  string         `json:"encoding"`
 	Delimiter string         `json:"delimiter" empty:"no"`
 	Decimal   decode.Decimal `json:"decimal" empty:"no"`
+	Unnest    string         `json:"unnest,omitempty" empty:"no"`    // an array, each element of which is an event
 	Multiline *bool          `json:"multiline,omitempty" empty:"no"` // whether a CSV cell may hold line breaks; nil leaves that to each row
 }
 
@@ -66,6 +67,22 @@ type Input struct {
 func (d *Dataset) Periods() (window.Grid, bool) {
 	return window.Grid{Size: d.Budget.Period.Size, Zone: d.Time.Zone.Location}, !d.Budget.Period.IsZero()
 }
+
+// PeriodsOrDays returns the grid of budget periods or, if there are none, of days.
+func (d *Dataset) PeriodsOrDays() window.Grid {
+	periods, periodic := d.Periods()
+	if !periodic {
+		periods.Size, _ = window.ParseSize("1d")
+	}
+	return periods
+}
+
+// LeastDefaultGrace is the grace of the shortest windows, where none is set.
+const LeastDefaultGrace = 10 * time.Second
+
+// SendersGrace returns how long an event may take to come, if it is to count in
+// every metric that has no grace of its own.
+func (d *Dataset) SendersGrace() time.Duration { return d.Grace.or(LeastDefaultGrace).Duration }
 
 // Options returns the settings for reading the dataset's files.
 func (in Input) Options() decode.Options {
@@ -104,7 +121,6 @@ func (d *Dataset) PersonSlots() []int {
 
 func (d *Dataset) settle() *Error {
 	d.K = cmp.Or(d.K, new(5))
-	d.Grace = d.Grace.or(10 * time.Second)
 	d.MaxFuture = d.MaxFuture.or(5 * time.Minute)
 	d.MaxCatchup = d.MaxCatchup.or(24 * time.Hour)
 	d.MaxLabel = cmp.Or(d.MaxLabel, 1024)
@@ -143,7 +159,7 @@ func (d *Dataset) settle() *Error {
 	if err := d.Budget.check(); err != nil {
 		return err.Under("budget")
 	}
-	return cmp.Or(d.Input.settle(), d.settleFields(), d.Kafka.check(), d.settleExports(), d.checkOrigins())
+	return cmp.Or(d.Input.settle(), d.settleFields(), d.settleUnnest(), d.Kafka.check(), d.settleExports(), d.checkOrigins())
 }
 
 func (in *Input) settle() *Error {

@@ -8,6 +8,7 @@ type Metric struct {
 	SQL          string            `json:"sql,omitempty" doc:"One SELECT, in PostgreSQL's dialect, in place of dataset, window, where, derive, group_by, measures, having, order_by, limit and offset"`
 	Window       string            `json:"window,omitempty" example:"1h" doc:"1s and up; 1d, 1w and 1mo follow the calendar in the dataset's zone"`
 	Every        string            `json:"every,omitempty" doc:"Makes the window slide: one ends this often, as in window: 30d with every: 1d"`
+	Grace        string            `json:"grace,omitempty" doc:"How long a window waits for late events, such as 10m. By default it is the dataset's, or else grows with the window"`
 	Where        string            `json:"where,omitempty" doc:"Only events for which this holds are used"`
 	Derive       map[string]string `json:"derive,omitempty" doc:"Named formulas, usable as fields"`
 	GroupBy      []string          `json:"group_by,omitempty"`

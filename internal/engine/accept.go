@@ -109,6 +109,14 @@ func (d *Dataset) add(b *ingest.Batch, arrived time.Time) {
 		b.Drops.AddMany(drop.Key{Reason: drop.Stopped}, int64(len(b.Events)))
 		return
 	}
+	if d.settings.EventID != "" {
+		d.repeats.leaveOut(b, d.countsFrom())
+	}
+	d.count(b, arrived)
+}
+
+// count is add for a batch that has no repeats.
+func (d *Dataset) count(b *ingest.Batch, arrived time.Time) {
 	if d.settings.Archive != nil {
 		d.archive.Add(b, d.keptFrom())
 	}
@@ -176,7 +184,7 @@ func (d *Dataset) openFrom(l *liveMetric, at time.Time) int64 {
 	if at.IsZero() {
 		return math.MinInt64
 	}
-	return l.Metric().Windows.At(at.Add(-d.grace()).Unix()).Start
+	return l.Metric().Windows.At(at.Add(-l.Grace()).Unix()).Start
 }
 
 // lateBefore returns the event time before which a request is too late for some running metric.

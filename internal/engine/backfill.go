@@ -85,7 +85,7 @@ func (f *backfill) cost() account.Backfill {
 // workload is the worse of the backfill's two halves: reading the archive, and running live.
 func (f *backfill) workload() catalog.Workload {
 	m := f.next.Metric()
-	return catalog.WorkloadOf(m, max(m.OpenSeconds(), f.history.heldSeconds()))
+	return catalog.WorkloadOf(m, max(m.OpenSeconds(m.Grace), f.history.heldSeconds()))
 }
 
 // mayRegister checks all but the budget. It needs every dataset's lock.

@@ -58,16 +58,16 @@ func (d *Dataset) NextDue() (time.Time, bool) {
 	return l.Due(), true
 }
 
-// nextToClose returns the metric whose open window ends first, or nil. It passes over those that are held.
+// nextToClose returns the metric whose open window is due first, or nil. It passes over those that are held.
 func (d *Dataset) nextToClose(held map[*liveMetric]bool) (first *liveMetric) {
-	var firstEnd int64
+	var firstDue time.Time
 	for _, l := range d.live {
 		if held[l] {
 			continue
 		}
-		if end := l.NextWindow().End; first == nil || end < firstEnd {
+		if due := l.Due(); first == nil || due.Before(firstDue) {
 			first = l
-			firstEnd = end
+			firstDue = due
 		}
 	}
 	return first
@@ -105,11 +105,11 @@ func (d *Dataset) CloseDue(at time.Time) error {
 	return nil
 }
 
-// closeSome closes one batch of windows, in the order of their ends, and reports
+// closeSome closes one batch of windows, in the order in which they are due, and reports
 // whether another commit could do more.
 func (d *Dataset) closeSome(b *store.Batch, at time.Time) (more bool) {
 	advanced := map[*liveMetric]bool{}
-	// A window that needs a step first holds up its metric, and every window that ends later.
+	// A window that needs a step first holds up its metric, and every window that is due later.
 	held := map[*liveMetric]bool{}
 	until := at
 	for range windowsPerBatch {
@@ -151,7 +151,7 @@ func (d *Dataset) saveProgress(b *store.Batch, metrics map[*liveMetric]bool) {
 func (d *Dataset) spanToClose(l *liveMetric, at time.Time) window.Span {
 	span := l.NextWindow()
 	windows := l.Metric().Windows
-	lost := window.Span{Start: span.Start, End: min(l.From, l.Until, at.Add(-d.grace()).Unix())}
+	lost := window.Span{Start: span.Start, End: min(l.From, l.Until, at.Add(-l.Grace()).Unix())}
 	if windows.Count(lost) > mostLostRows {
 		span.End = windows.At(lost.End).Start
 	}

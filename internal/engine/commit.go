@@ -144,6 +144,7 @@ func (d *Dataset) cut(b *store.Batch) *cut {
 			c.lent = append(c.lent, l)
 		}
 	}
+	d.repeats.checkpoint(b, c.keys)
 	c.writeArchive = d.archive.Checkpoint(b)
 
 	d.auditPolicy(b)

@@ -23,6 +23,7 @@ const (
 	policyKey    = store.HeadPrefix + "policy/"    // {dataset}
 	placementKey = store.HeadPrefix + "placement/" // {dataset}
 	stateKey     = "state/"                        // {name}/{version}/{scope}/{table}/{part}
+	repeatsKey   = stateKey + "+ids/"              // {dataset}/{period}/{expiry}/{part}; a plus sign is in no metric's name
 	aliveKey     = "alive/"                        // {dataset}
 	gapKey       = "gap/"                          // {dataset}
 	outageKey    = "outage/"                       // {dataset}
@@ -59,6 +60,7 @@ type Dataset struct {
 	mu        sync.Mutex
 	account   *account.Account
 	live      []*liveMetric
+	repeats   *repeats
 	clock     clock
 	placement string // the cluster that holds its allowances, if any
 	// generation sets apart the keys of scopes that open after an erasure or a restart.
@@ -106,6 +108,7 @@ func loadDataset(e *Engine, index int, r store.Records) (*Dataset, error) {
 	if err != nil {
 		return nil, err
 	}
+	d.repeats = newRepeats(d)
 	d.archive, err = archive.Open(e.Store, settings, marks)
 	if err != nil {
 		return nil, err
@@ -130,7 +133,8 @@ func (d *Dataset) Opener() (*envelope.Opener, error) {
 
 func (d *Dataset) now() int64 { return d.engine.Now().Unix() }
 
-func (d *Dataset) grace() time.Duration { return d.settings.Grace.Duration }
+// grace is for what belongs to no metric. Each of those has its own.
+func (d *Dataset) grace() time.Duration { return d.settings.SendersGrace() }
 
 func (d *Dataset) isClustered() bool { return d.engine.Config().Clustered(d.settings) }
 

@@ -35,7 +35,9 @@ func (qs Queries) OverFiles(q Query) (*FileQuery, error) {
 	if err := r.addPart(q.Metric, account.QueryHolder(q.By), true, math.MinInt64); err != nil {
 		return nil, err
 	}
-	r.parts[0].alone = true
+	part := r.parts[0]
+	part.alone = true
+	part.unvouched = window.Span{Start: part.reads.Start, End: span.Start}
 	return &FileQuery{run: r, query: q}, nil
 }
 

@@ -217,7 +217,7 @@ func (d *Dataset) restore() error {
 	if lost := d.archive.Unreadable(); len(lost) > 0 {
 		return &store.NeedsRecovery{Why: fmt.Sprintf("the keys of %d archived periods of %s are lost", len(lost), d.Name)}
 	}
-	return nil
+	return d.repeats.restore()
 }
 
 func (d *Dataset) restoreMetric(l *liveMetric) error {

@@ -79,6 +79,9 @@ func (e *Engine) mend(b *store.Batch, damage store.Damage, stale *Engine) (done 
 	}
 
 	b.DeleteRange(store.Prefix(stateKey))
+	for _, d := range e.datasets {
+		d.repeats = newRepeats(d)
+	}
 	e.keys.keepAll(false) // no scope is left
 	for _, v := range e.catalog.All() {
 		if v.Ended() {

@@ -91,6 +91,9 @@ func (d *Dataset) register(b *store.Batch, p catalog.Proposal) (isNew bool, err 
 		return false, err
 	}
 	if v := e.catalog.Unchanged(p.Metric); v != nil {
+		if err := e.checkLongerGrace(v, p); err != nil {
+			return false, err
+		}
 		e.redescribe(b, v, p)
 		return false, nil
 	}
@@ -113,16 +116,25 @@ func (d *Dataset) register(b *store.Batch, p catalog.Proposal) (isNew bool, err 
 	return true, nil
 }
 
+// checkLongerGrace holds an analyst to their limits, since windows that stay open longer hold more.
+func (e *Engine) checkLongerGrace(v *catalog.Version, p catalog.Proposal) error {
+	m := p.Metric
+	if m.Grace <= v.Grace() {
+		return nil
+	}
+	return e.checkWorkload(p.By, catalog.WorkloadOf(m, m.OpenSeconds(m.Grace)), []*catalog.Version{v})
+}
+
 // redescribe takes what may change without a new version: the description, the
-// serving noise, and the owner's share.
+// grace, the serving noise, and the owner's share.
 func (e *Engine) redescribe(b *store.Batch, v *catalog.Version, p catalog.Proposal) {
 	was := v.Definition
-	v.Definition = p.Metric.Definition
+	v.Redescribe(p.Metric)
 	if p.By.Configuration || p.By.Analyst {
 		v.Owner = p.By
 	}
 	v.Save(b)
-	if was.Description != v.Definition.Description || !reflect.DeepEqual(was.Renoise, v.Definition.Renoise) {
+	if was.Description != v.Definition.Description || was.Grace != v.Definition.Grace || !reflect.DeepEqual(was.Renoise, v.Definition.Renoise) {
 		e.Audit.Add(b, v.AuditRecord("metric.change", p.By.String()))
 	}
 }
@@ -132,7 +144,7 @@ func (d *Dataset) reserve(a *account.Account, p catalog.Proposal) (catalog.Succe
 	e := d.engine
 	s := d.succeed(p)
 	// The running version goes on beside the new one until that takes over, so both count.
-	workload := catalog.WorkloadOf(p.Metric, p.Metric.OpenSeconds())
+	workload := catalog.WorkloadOf(p.Metric, p.Metric.OpenSeconds(p.Metric.Grace))
 	if err := cmp.Or(a.CheckLeastCost(p.By, s.Next.BudgetCost()), e.checkWorkload(p.By, workload, s.Ending())); err != nil {
 		return s, err
 	}

@@ -243,6 +243,7 @@ func (p *purge) settleState() error {
 				delete(l.keys, life) // this commit makes it a new one, and destroys the old
 			}
 		}
+		d.repeats.erase(people)
 		// The keys that have sealed their tokens go to no scope that opens from now on.
 		d.generation = newGeneration()
 		p.Settled = true

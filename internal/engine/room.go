@@ -36,7 +36,7 @@ func (d *Dataset) bytes() (total int64) {
 	for _, l := range d.live {
 		total += l.bytes()
 	}
-	return total
+	return total + d.repeats.bytes()
 }
 
 // Shortages returns, for each dataset whose input should pause, why. Nothing is

@@ -13,7 +13,7 @@ import (
 const scopeKeyPrefix = "scopes-"
 
 // KeyHour returns the hour in which a scope ends. Those of one hour share a key.
-func KeyHour(scope window.Span) int64 { return (scope.End - 1) / 3600 }
+func KeyHour(scope window.Span) int64 { return (scope.End - 1) / hour }
 
 func newGeneration() string { return strings.ToLower(rand.Text()[:6]) }
 
@@ -72,6 +72,14 @@ func (k *scopeKeys) keepOnly(dataset string, purposes map[string]bool) error {
 	})
 }
 
+// scopeKey returns the key of this generation that has a name, and makes it if need be.
+func (d *Dataset) scopeKey(name string) (*keyring.Key, error) {
+	purpose := scopeKeyPrefix + name + "-" + d.generation
+	// It is held before it is made, or another dataset's commit could destroy it.
+	d.engine.keys.hold(d.Name, purpose)
+	return d.engine.Store.Ring().Key(purpose)
+}
+
 // keyScopes gives each new scope of a metric its key, and adds the purposes of all its keys to inUse.
 func (d *Dataset) keyScopes(l *liveMetric, inUse map[string]bool) error {
 	if l.changed { // no scope opens otherwise
@@ -79,10 +87,12 @@ func (d *Dataset) keyScopes(l *liveMetric, inUse map[string]bool) error {
 			if l.keys[scope] != nil {
 				continue
 			}
-			// It is held before it is made, or another dataset's commit could destroy it.
-			purpose := fmt.Sprintf("%s%d-%s", scopeKeyPrefix, KeyHour(scope), d.generation)
-			d.engine.keys.hold(d.Name, purpose)
-			key, err := d.engine.Store.Ring().Key(purpose)
+			name := fmt.Sprint(KeyHour(scope))
+			// An erasure gives a kept table a new key. No ordinary scope may keep the old one alive.
+			if scope != l.Metric().Scopes.At(scope.Start) {
+				name += "-kept"
+			}
+			key, err := d.scopeKey(name)
 			if err != nil {
 				return err
 			}

@@ -42,7 +42,7 @@ func (d *Dataset) MarkUnreached(h arrival.Hold) error {
 // unreachedAfter returns a metric's Unreached, widened by what a hold has touched.
 func (d *Dataset) unreachedAfter(l *liveMetric, h arrival.Hold) window.Span {
 	windows := l.Metric().Windows
-	grace := d.grace()
+	grace := l.Grace()
 
 	// The first is the one that was next to close when the hold began.
 	touched := window.Span{Start: windows.At(h.Start.Add(-grace).Unix()).Start}

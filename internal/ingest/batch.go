@@ -13,6 +13,7 @@ import (
 type Batch struct {
 	Records    int64 // read, whether used or not
 	Events     []Event
+	Origins    []Origin    // for each event, if the dataset has an event_id or unnests
 	Selections []Selection // one for each of the router's metrics
 	Copies     []Copies    // one for each of its audiences
 	Archived   Block       // the events again, if the router is archiving
@@ -24,6 +25,9 @@ type Batch struct {
 	// Position is where the source would resume after this batch, or nil if it
 	// cannot resume. Unlike the rest of the batch, a stage may keep it.
 	Position json.RawMessage
+
+	elements int64 // events that are not their record's first
+	repeats  int64 // records that have been left out
 
 	groups []group
 	keys   []byte
@@ -37,6 +41,25 @@ type Batch struct {
 type Event struct {
 	Person window.Person
 	Time   int64
+}
+
+// Origin is the record that an event came from.
+type Origin struct {
+	ID      uint64 // a keyed digest of its event_id, or 0 if it has none
+	Element int    // which of its events this is, from 0
+}
+
+// Usable returns how many records gave events, and are not known to be repeats.
+func (b *Batch) Usable() int64 { return int64(len(b.Events)) - b.elements - b.repeats }
+
+// RecordsBefore returns how many of the records that gave events are dated before a time.
+func (b *Batch) RecordsBefore(t int64) (n int64) {
+	for i, event := range b.Events {
+		if event.Time < t && (b.elements == 0 || b.Origins[i].Element == 0) {
+			n++
+		}
+	}
+	return n
 }
 
 // Selection is the events of a batch that one metric takes.
@@ -100,16 +123,19 @@ func CellOf(digest uint64, start int64) window.Cell { return window.Cell(digest 
 
 // Deselect takes some events away from every metric.
 func (b *Batch) Deselect(unwanted func(Event) bool) {
-	if !slices.ContainsFunc(b.Events, unwanted) {
-		return
+	if slices.ContainsFunc(b.Events, unwanted) {
+		b.deselect(func(event int32) bool { return unwanted(b.Events[event]) })
 	}
+}
+
+func (b *Batch) deselect(unwanted func(event int32) bool) {
 	for i := range b.Selections {
 		s := &b.Selections[i]
 		width := len(s.Metric.Values)
 		rows := s.Rows[:0]
 		values := s.Values[:0]
 		for n, row := range s.Rows {
-			if !unwanted(b.Events[row.Event]) {
+			if !unwanted(row.Event) {
 				rows = append(rows, row)
 				values = append(values, s.Values[n*width:(n+1)*width]...)
 			}
@@ -139,6 +165,9 @@ func (b *Batch) Unused() int64 {
 func (b *Batch) Reset() {
 	b.Records = 0
 	b.Events = b.Events[:0]
+	b.Origins = b.Origins[:0]
+	b.elements = 0
+	b.repeats = 0
 	b.Archived.Rows = b.Archived.Rows[:0]
 	b.RowEnds = b.RowEnds[:0]
 	b.Erased = false

@@ -30,10 +30,9 @@ func (f Files) Feed(ctx context.Context, to Pipeline) error {
 	router := to.Router()
 	summary := cmp.Or(f.Summary, &Summary{})
 	*summary = Summary{usable: make([]int64, len(router.routes)), seen: make([]bool, len(router.paths))}
-	stages := append([]Stage{summary.add}, to.Stages...)
+	stages := router.withoutRepeats(append([]Stage{summary.add}, to.Stages...))
 
-	options := router.Options()
-	options.Required = len(options.Paths)
+	options := router.FileOptions()
 	// What is piped or compressed shows only once it is read that it repeats another file.
 	var text maphash.Hash
 	if len(f.Names) > 1 {
@@ -77,7 +76,7 @@ func (r *Router) readFile(ctx context.Context, name string, in io.Reader, o deco
 		return err
 	}
 	defer stream.Close()
-	if stream.Format != decode.JSON { // the header has vouched for every column
+	if stream.Format != decode.JSON && o.Required == len(o.Paths) { // the header has vouched for every column
 		s.seen = slices.Repeat([]bool{true}, len(s.seen))
 	}
 	return r.Pump(ctx, sourceName(name), stream, stages)

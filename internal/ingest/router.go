@@ -56,6 +56,7 @@ func NewRouter(policy *mask.Policy, metrics []*metric.Metric, now func() time.Ti
 	r.personSlots = r.dataset.PersonSlots()
 	r.fields = make([]config.Field, len(r.paths))
 	r.firstUsed = len(r.paths)
+	r.withArraySlot()
 
 	var groupings []string
 	for _, m := range metrics {
@@ -144,7 +145,16 @@ func (r Router) Within(s window.Span) *Router {
 func (r *Router) Options() decode.Options {
 	o := r.dataset.EventOptions()
 	o.Paths = r.paths
-	o.Whole = len(r.audiences) > 0 || r.sampler != nil
+	o.Whole = len(r.audiences) > 0 || r.sampler != nil || r.dataset.Input.Unnest != ""
+	return o
+}
+
+// FileOptions is [Router.Options] for a file, whose header must also have each field that is used.
+func (r *Router) FileOptions() decode.Options {
+	o := r.Options()
+	if r.dataset.Input.Unnest == "" { // or any of them may be an element's
+		o.Required = len(o.Paths)
+	}
 	return o
 }
 

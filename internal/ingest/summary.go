@@ -12,7 +12,7 @@ import (
 
 // Summary is what became of the rows of some files. It is for the operator alone.
 type Summary struct {
-	Records, Events int64
+	Records, Events int64 // those that were read, and those of them that were usable
 	Drops           drop.Tally
 
 	usable []int64 // for each metric, the events that it could read
@@ -21,7 +21,7 @@ type Summary struct {
 
 func (s *Summary) add(b *Batch) {
 	s.Records += b.Records
-	s.Events += int64(len(b.Events))
+	s.Events += b.Usable()
 	s.Drops.Merge(&b.Drops)
 	for i, selection := range b.Selections {
 		s.usable[i] += int64(len(selection.Rows)) + selection.Passed
@@ -41,7 +41,7 @@ func (r *Router) check(s *Summary) error {
 	}
 	var absent []string
 	for i, path := range r.paths {
-		if !s.seen[i] {
+		if !s.seen[i] && !r.mayLack(i, s.seen) {
 			absent = append(absent, fmt.Sprintf("%q", path))
 		}
 	}

@@ -14,6 +14,7 @@ type Worker struct {
 	times     *decode.TimeReader
 	masked    []maskedSlot
 	views     []*mask.View // for each audience
+	unnester  *unnester    // nil unless the dataset unnests
 
 	event   event   // the newest record, which is the one being routed
 	groupOf []int32 // the event's group under each grouping, or -1 until it is needed
@@ -38,6 +39,7 @@ func (r *Router) NewWorker(parser decode.Parser, format decode.Format, decimal d
 		groupOf: make([]int32, r.groupings),
 	}
 	w.event.plan(r)
+	w.unnester = r.newUnnester(format)
 	if r.columns != nil {
 		w.header = Layout{Decimal: decimal, Columns: r.columns}.Encode()
 	}
@@ -69,11 +71,39 @@ func (w *Worker) Route(source string, records []decode.Record, b *Batch) {
 		for a := range w.audiences {
 			w.copy(a, record.Data, t, b, at)
 		}
-		if reason, field := w.admit(t, untimed, latest, b); reason != drop.None {
-			b.Drops.Add(drop.Key{Reason: reason, Field: field}, at)
+		event, refusal := w.admit(t, untimed, latest)
+		if refusal.Reason != drop.None {
+			b.Drops.Add(refusal, at)
 			continue
 		}
-		w.noteArrays(b, at)
+		w.addEvents(event, record.Data, b, at)
+	}
+}
+
+// addEvents adds the newest record to a batch: as one event, or as one for each element.
+func (w *Worker) addEvents(event Event, record []byte, b *Batch, at drop.Place) {
+	elements, reason := w.elements(record)
+	if reason != drop.None {
+		b.Drops.Add(drop.Key{Reason: reason, Field: w.unnester.array}, at)
+		return
+	}
+	if w.unnester != nil {
+		w.unnester.keepAround(w.event.values)
+	}
+	id := w.eventID()
+	for i := range max(len(elements), 1) {
+		if i < len(elements) {
+			w.enter(elements[i], b)
+		}
+		if i == 0 {
+			w.noteArrays(b, at)
+		} else {
+			b.elements++
+		}
+		b.Events = append(b.Events, event)
+		if w.unnester != nil || w.dataset.EventID != "" {
+			b.Origins = append(b.Origins, Origin{ID: id, Element: i})
+		}
 		if w.header != nil {
 			w.archive(b)
 		}
@@ -128,23 +158,22 @@ func (w *Worker) mask() (int64, drop.Reason) {
 	return t, untimed
 }
 
-// admit adds the record to the batch's events, if it has a person and a time.
-func (w *Worker) admit(t int64, untimed drop.Reason, latest int64, b *Batch) (_ drop.Reason, field string) {
+// admit returns the newest record's person and time, or why it is dropped.
+func (w *Worker) admit(t int64, untimed drop.Reason, latest int64) (Event, drop.Key) {
 	slot, id := w.person()
 	switch {
 	case w.event.values[slot].Kind == decode.InArray:
-		return drop.IntoArray, w.paths[slot]
+		return Event{}, drop.Key{Reason: drop.IntoArray, Field: w.paths[slot]}
 	case id == nil:
-		return drop.NoPerson, w.paths[0]
+		return Event{}, drop.Key{Reason: drop.NoPerson, Field: w.paths[0]}
 	case untimed != drop.None:
-		return untimed, w.paths[1]
+		return Event{}, drop.Key{Reason: untimed, Field: w.paths[1]}
 	case !w.within.Contains(t):
-		return drop.OutOfRange, w.paths[1]
+		return Event{}, drop.Key{Reason: drop.OutOfRange, Field: w.paths[1]}
 	case t > latest:
-		return drop.Future, w.paths[1]
+		return Event{}, drop.Key{Reason: drop.Future, Field: w.paths[1]}
 	}
-	b.Events = append(b.Events, Event{w.tokeniser.Person(id), t})
-	return drop.None, ""
+	return Event{w.tokeniser.Person(id), t}, drop.Key{}
 }
 
 // person returns the first of the person's slots that holds an id, and that id.

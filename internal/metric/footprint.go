@@ -23,10 +23,10 @@ const (
 	originWords       = 3 // of one cell that a person is remembered in
 )
 
-// OpenSeconds returns how much event time a live metric of the dataset takes
-// events for at once: from the clock less its grace, to the clock plus max_future.
-func (m *Metric) OpenSeconds() int64 {
-	return int64((m.Dataset.Grace.Duration + m.Dataset.MaxFuture.Duration).Seconds()) + 1
+// OpenSeconds returns how much event time a live metric with a grace takes events
+// for at once: from the clock less that grace, to the clock plus max_future.
+func (m *Metric) OpenSeconds(grace time.Duration) int64 {
+	return int64((grace + m.Dataset.MaxFuture.Duration).Seconds()) + 1
 }
 
 // PersonBytes returns the most memory that one person's events can make the

@@ -16,6 +16,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"time"
 	"unicode/utf8"
 
 	"github.com/noisefloor-dp/noisefloor/budget"
@@ -39,6 +40,7 @@ type Metric struct {
 	Windows   window.Grid
 	Scopes    window.Grid // the periods if PerPeriod, else Windows
 	PerPeriod bool
+	Grace     time.Duration // how long a live window waits after its end
 	MaxCells  int
 	Steps     int // of a running total: the most windows in a period
 	Slides    int // of a sliding window: the steps in it
@@ -174,6 +176,9 @@ func compile(def config.Metric, dataset *config.Dataset, terms *Terms) (*Metric,
 		}
 	}
 	if err := m.layOut(); err != nil {
+		return nil, err
+	}
+	if err := m.layOutGrace(terms == nil); err != nil {
 		return nil, err
 	}
 	measures, err := m.checkMeasures()

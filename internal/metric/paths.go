@@ -11,7 +11,7 @@ func (m *Metric) CheckPaths() *config.Error {
 	for _, field := range m.Fields {
 		if array, found := m.Dataset.ArrayIn(field); found {
 			return config.Errorf("", "the field %q leads into the array %q, and a metric cannot read an array's elements; "+
-				"send one event for each element, or copy the value to a field outside the array. "+
+				"an operator can set input.unnest to make an event of each, or copy the value to a field outside the array. "+
 				"If it is the name of a CSV column, set input.format: csv", field, array)
 		}
 	}

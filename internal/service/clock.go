@@ -27,7 +27,7 @@ func (s *service) trackArrivals(o Options) {
 	}
 	for i := range s.config.Datasets {
 		d := &s.config.Datasets[i]
-		tracker := arrival.NewTracker(s.engine.Now, d.Grace.Duration, catchUp)
+		tracker := arrival.NewTracker(s.engine.Now, d.SendersGrace(), catchUp)
 		s.arrivals[d.Name] = tracker
 		if !o.ClockLeaps {
 			s.every(lookEvery, tracker.Beat)
@@ -101,7 +101,7 @@ func (s *service) closeIfDue(ctx context.Context, dataset string) error {
 		return err
 	}
 	if due, ok := s.engine.Dataset(dataset).NextDue(); !ok || due.After(dueBy) {
-		return nil
+		return s.engine.Dataset(dataset).ForgetIDs(dueBy)
 	}
 	if releaser := s.releasers[dataset]; releaser != nil {
 		return releaser.CloseDue(ctx, dueBy)

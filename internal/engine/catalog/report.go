@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -33,7 +34,16 @@ func (v *Version) Report(now int64, present config.Budget) report.Version {
 
 // Due returns when the version's first open window is due to close.
 func (v *Version) Due() time.Time {
-	return time.Unix(v.NextWindow().End, 0).Add(v.Metric().Dataset.Grace.Duration)
+	return time.Unix(v.NextWindow().End, 0).Add(v.Grace())
+}
+
+// Grace returns how long the version's windows wait after their end.
+func (v *Version) Grace() time.Duration { return *cmp.Or(v.newGrace, &v.Metric().Grace) }
+
+// Redescribe takes a definition that releases what the version's does.
+func (v *Version) Redescribe(m *metric.Metric) {
+	v.Definition = m.Definition
+	v.newGrace = &m.Grace
 }
 
 // AuditRecord starts the record of something done with a metric. A definition

@@ -31,6 +31,8 @@ type Version struct {
 	name, dataset string // these never change, so they need no lock
 	runs          bool   // it is compiled, and has not ended
 
+	newGrace *time.Duration // if it has changed since the version was compiled
+
 	// holdsName is set while its end is not yet on disk. The store clears it, under no dataset's lock.
 	holdsName atomic.Bool
 }

@@ -45,7 +45,7 @@ func (w Workload) Plus(other Workload) Workload {
 func (c *Catalog) Workload(analyst string, ending []*Version) (total Workload) {
 	for _, v := range c.All() {
 		if v.runs && v.Owner.IsAnalyst(analyst) && !slices.Contains(ending, v) {
-			total = total.Plus(WorkloadOf(v.Newest(), v.Newest().OpenSeconds()))
+			total = total.Plus(WorkloadOf(v.Newest(), v.Newest().OpenSeconds(v.Grace())))
 		}
 	}
 	return total

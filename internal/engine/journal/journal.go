@@ -56,6 +56,16 @@ func (j *Journal) Write(to Place, checkpoint func(emit func(part []byte)) (passe
 	}
 }
 
+// Append is Write for a table that is a log. Its checkpoint emits what is new, or
+// discards every part and emits the whole table.
+func (j *Journal) Append(to Place, checkpoint func(discard func(), emit func(part []byte))) {
+	discard := func() { j.Erase(to) }
+	checkpoint(discard, func(part []byte) {
+		to.Put(Name(to.Prefix, j.Next), part)
+		j.Next++
+	})
+}
+
 // Erase deletes every part.
 func (j *Journal) Erase(from Place) { j.deleteBefore(from, j.Next) }
 

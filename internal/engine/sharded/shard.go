@@ -55,6 +55,7 @@ type heldTable struct {
 	// These are nil until it has an event.
 	metric     *metric.Metric
 	allowances *bound.Table
+	ids        map[window.Span]*scopeIDs
 	unsent     bound.Combined
 }
 
@@ -94,9 +95,12 @@ func (t *heldTable) places(out Output) journal.Places {
 	}
 }
 
-func (t *heldTable) start(m *metric.Metric) {
-	t.metric = m
-	t.allowances = bound.New(m)
+func (t *heldTable) startOnce(m *metric.Metric) {
+	if t.allowances == nil {
+		t.metric = m
+		t.allowances = bound.New(m)
+		t.ids = map[window.Span]*scopeIDs{}
+	}
 }
 
 // Add bounds a batch's one selection, which was made for a route. It returns how
@@ -110,9 +114,7 @@ func (s *Shard) Add(route string, b *ingest.Batch) (late int64) {
 		if !routed || t.Lost {
 			continue
 		}
-		if t.allowances == nil {
-			t.start(selection.Metric)
-		}
+		t.startOnce(selection.Metric)
 		outside := t.allowances.Add(b, selection, spans.Overlap(t.Open, span), &t.unsent)
 		late -= rows - outside
 	}
@@ -149,6 +151,7 @@ func (t *heldTable) endClosedScopes(out Output) {
 	if t.allowances == nil {
 		return
 	}
+	t.endClosedIDs(out)
 	needed := t.Open
 	if t.metric.Plan.Waits() && needed != (window.Span{}) {
 		needed.Start = max(t.Closed, t.Settled)
@@ -187,7 +190,7 @@ func (s *Shard) Checkpoint(out Output) (bytes int64) {
 				t.Others[table.Name] = append(t.Others[table.Name], parts)
 			}
 		}
-		bytes += t.allowances.Bytes()
+		bytes += t.allowances.Bytes() + t.checkpointIDs(out)
 	}
 	return bytes
 }
@@ -199,7 +202,7 @@ func (s *Shard) Restore(metrics map[string]*metric.Metric, read func(scope windo
 	for _, t := range s.Tables {
 		for route := range t.Routes { // their bounds are the same
 			if m := metrics[route]; m != nil {
-				t.start(m)
+				t.startOnce(m)
 				break
 			}
 		}
@@ -217,13 +220,13 @@ func (s *Shard) Restore(metrics map[string]*metric.Metric, read func(scope windo
 
 func (t *heldTable) restore(read func(scope window.Span, name string) []byte) (whole bool) {
 	for table, stored := range t.stored {
-		if !t.allowances.Owns(table) {
+		if table != idsTable && !t.allowances.Owns(table) {
 			return false
 		}
 		scope := bound.ScopeOf(t.metric, table, stored[0])
 		for n := uint64(stored[1]); n < uint64(stored[2]); n++ {
 			part := read(scope, journal.Name(t.prefix(scope.Start, table), n))
-			if part == nil || t.allowances.Restore(scope, table, n, part) != nil {
+			if part == nil || t.restorePart(scope, table, n, part) != nil {
 				return false
 			}
 		}

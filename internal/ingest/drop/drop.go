@@ -36,6 +36,8 @@ const (
 	Stopped
 	NotArchived
 	IntoArray
+	TooManyElements
+	Repeated
 )
 
 var words = [...]struct{ code, explanation string }{
@@ -59,7 +61,9 @@ var words = [...]struct{ code, explanation string }{
 	Late:            {"late", "its window had closed, or was before the metric began"},
 	Stopped:         {"stopped", "the breaker was tripped"},
 	NotArchived:     {"not_archived", "older than the archive keeps, in a period that is anonymised, or of a person who was erased in this one"},
-	IntoArray:       {"into_array", "a path that leads into an array, whose elements are not read; send one event for each element, or copy the value to a field outside the array"},
+	IntoArray:       {"into_array", "a path that leads into an array, whose elements are not read; set input.unnest to make an event of each, or copy the value to a field outside the array"},
+	TooManyElements: {"too_many_elements", "more than 1,000 elements to unnest, or so many that its events would be over 32 times its size"},
+	Repeated:        {"repeated", "its person had sent an event with this event_id already"},
 }
 
 // Code is the reason's name in replies and in Prometheus.

@@ -77,8 +77,7 @@ func (c *Copier) router(encoder func([]byte, decode.Node) []byte) *ingest.Router
 // Copy adds a file to the output.
 func (c *Copier) Copy(ctx context.Context, name string, r io.Reader) error {
 	router := c.router(encode.JSON)
-	options := router.Options()
-	options.Required = len(options.Paths)
+	options := router.FileOptions()
 	r, isParquet := decode.IsParquet(r)
 	if isParquet && !c.JSONL {
 		return c.copyParquet(name, r, router, options)

@@ -43,7 +43,7 @@ func (p *Policy) Masks(clearance config.Class) map[string]config.Mask {
 	for _, name := range d.Time.Field {
 		masks[name] = config.Mask{}
 	}
-	for name, f := range d.Fields {
+	for name, f := range d.FieldsInRecords() {
 		switch {
 		case f.Mask.Kind != "":
 		case f.Class == config.Confidential:
@@ -89,6 +89,7 @@ func (p *Policy) View(clearance config.Class, format decode.Format) *View {
 		unlisted: &Rule{Mask: p.Masker("", config.Mask{Kind: config.MaskRedact})},
 		spelt:    map[string]*Rule{},
 	}
+	fields := p.Dataset.FieldsInRecords()
 	for name, m := range p.Masks(clearance) {
 		rule := &Rule{Drop: m.Kind == config.MaskDrop, Mask: p.Masker(name, m)}
 		if slices.Contains(p.Dataset.Person, name) && m.Kind == config.MaskToken {
@@ -98,7 +99,7 @@ func (p *Policy) View(clearance config.Class, format decode.Format) *View {
 			rule.Mask = v.ifTime
 			rule.Check = true
 		}
-		if p.Dataset.Fields[name].Type == config.TypeNumber && rule.Mask == nil {
+		if fields[name].Type == config.TypeNumber && rule.Mask == nil {
 			rule.Mask = v.ifNumber
 			rule.Check = true
 		}

@@ -86,7 +86,7 @@ func (w *Watch) follow(p *mask.Policy) {
 	for _, name := range slices.Concat(p.Dataset.Person, p.Dataset.Time.Field) {
 		fields[decode.ColumnKey(name)] = config.Field{Class: config.Sensitive}
 	}
-	for name, f := range p.Dataset.Fields {
+	for name, f := range p.Dataset.FieldsInRecords() {
 		if !p.Dataset.Person.Has(name) {
 			fields[decode.ColumnKey(config.FieldPath(name))] = f
 		}

@@ -46,6 +46,7 @@ func (w *Watcher) conditions(now time.Time) (found []condition) {
 		ledger := w.engine.Dataset(name).Budget.Report()
 		found = append(found, budgetConditions(ledger, now.Add(c.Alerts.Forecast.Duration))...)
 		found = append(found, w.dropConditions(name, now)...)
+		found = append(found, w.lateConditions(name, now)...)
 		found = append(found, w.lossConditions(name, now)...)
 		if err := w.monitor.Shortage(name); err != nil {
 			found = append(found, newCondition("InputPaused", critical, map[string]string{"dataset": name}, 0, "The input of %s is paused: %v.", name, err))

@@ -58,6 +58,7 @@ type Watcher struct {
 	// Only Run's own goroutine uses these.
 	pending map[string]time.Time      // when each condition was first seen
 	intake  map[string][]intakeSample // by dataset, oldest first
+	late    map[string][]lateSample   // the same
 
 	// mu guards the state, which each receiver's goroutine shares. Only Run's
 	// goroutine changes Firing, so that one may read it without the lock.
@@ -77,6 +78,7 @@ func NewWatcher(e *engine.Engine, monitor *ops.Monitor, tokens *auth.Tokens) (*W
 		tokens:    tokens,
 		receivers: receivers,
 		intake:    map[string][]intakeSample{},
+		late:      map[string][]lateSample{},
 		state:     state{Firing: map[string]alert{}, Queued: map[string][]alert{}},
 	}
 	if _, err := e.Store.Read(storeKey, &w.state); err != nil {

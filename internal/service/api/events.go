@@ -115,7 +115,7 @@ func (s *server) accept(ctx huma.Context, dataset string, request engine.Request
 		return nil, err
 	}
 	if from, archived := s.engine.Dataset(dataset).ArchivedFrom(); archived {
-		receipt.TooOld = eventsBefore(batch, from)
+		receipt.TooOld = batch.RecordsBefore(from)
 	}
 
 	accepted, err := s.engine.Dataset(dataset).Accept(request)
@@ -129,20 +129,11 @@ func (s *server) accept(ctx huma.Context, dataset string, request engine.Request
 	if !accepted.Repeated {
 		s.monitor.Count(dataset, batch)
 	}
-	receipt.Late = eventsBefore(batch, accepted.LateBefore)
+	receipt.Late = batch.RecordsBefore(accepted.LateBefore)
 	if receipt.Late > 0 {
 		receipt.LateBefore = new(time.Unix(accepted.LateBefore, 0).UTC())
 	}
 	return receipt, nil
-}
-
-func eventsBefore(b *ingest.Batch, t int64) (n int64) {
-	for _, event := range b.Events {
-		if event.Time < t {
-			n++
-		}
-	}
-	return n
 }
 
 // idempotencyKey is the sender's own, so that one producer's keys neither

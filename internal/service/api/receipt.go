@@ -46,7 +46,7 @@ func receiptFor(b *ingest.Batch) (*Receipt, error) {
 	}
 	return &Receipt{
 		Received: b.Records,
-		Accepted: int64(len(b.Events)),
+		Accepted: b.Usable(),
 		Dropped:  describeDrops(drops),
 		InArrays: describeDrops(b.InArrays.Counts()),
 	}, nil

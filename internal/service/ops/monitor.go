@@ -199,6 +199,19 @@ func (m *Monitor) Sinks() map[string]error {
 	return maps.Clone(m.sinks)
 }
 
+// Late returns how many events each of a dataset's metrics has lost for coming late, since the service started.
+func (m *Monitor) Late(dataset string) map[string]int64 {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	late := map[string]int64{}
+	for _, c := range m.inputs[dataset].drops.Counts() {
+		if c.Reason == drop.Late {
+			late[c.Metric] += c.Events
+		}
+	}
+	return late
+}
+
 // Intake returns a dataset's counts since the service started.
 func (m *Monitor) Intake(dataset string) Intake {
 	m.mu.Lock()

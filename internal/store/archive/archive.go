@@ -77,10 +77,7 @@ func Open(s *store.Store, d *config.Dataset, marks json.RawMessage) (*Archive, e
 		store: s, dataset: d.Name, marks: Marks{Closed: math.MinInt64, Aged: math.MinInt64, Expired: math.MinInt64},
 		periods: map[int64]period{}, pending: map[int64][]ingest.Block{},
 	}
-	var periodic bool
-	if a.Periods, periodic = d.Periods(); !periodic {
-		a.Periods.Size, _ = window.ParseSize("1d")
-	}
+	a.Periods = d.PeriodsOrDays()
 	var marksErr, blockedErr, barredErr error
 	a.blocked, blockedErr = loadLists(s, "erased", d.Name)
 	a.barred, barredErr = loadLists(s, "barred", d.Name)
@@ -163,6 +160,9 @@ func (a *Archive) Add(b *ingest.Batch, from int64) {
 	from = max(from, a.closedBefore())
 	for i, start := 0, 0; i < len(b.RowEnds); i, start = i+1, b.RowEnds[i] {
 		e := &b.Events[i]
+		if start == b.RowEnds[i] { // it was a repeat
+			continue
+		}
 		if e.Time < from || a.blocked.holds(e.Person, e.Time) || a.isBarred(*e) {
 			refused++
 			continue
