@@ -119,6 +119,9 @@ func (f facts) concerns() (concerns []string) {
 		if len(d.Exports) > 0 {
 			about("single records leave through exports, which the guarantee does not cover.")
 		}
+		if slices.ContainsFunc(f.Grants, func(g auth.Grant) bool { return g.Public && g.Sees(d.Name) }) {
+			about("anyone can send events with a public key, so the people who bring a group to its smallest size may be invented. The guarantee still holds.")
+		}
 		if d.Clustered {
 			about("nobody can be erased on request, because a cluster reads it.")
 		}

@@ -43,6 +43,7 @@ func TestThePageSaysWhatIsDoneAndHoldsNoCountIdOrSecret(t *testing.T) {
 	s := Serve(t, With(configuration, "email: confidential", "email: confidential, ip: {class: sensitive, mask: {kind: generalize, prefix: 16}}"))
 	s.Send(Crowd("customer-", 4321, At("9h"), "/"))
 	fraud := s.As(`{"name":"fraud","role":"viewer","clearance":"confidential","allowed_addresses":["127.0.0.0/8"]}`)
+	s.As(`{"name":"site","role":"ingest","datasets":["shop"],"public":true}`)
 	s.As(`{"name":"departed","role":"analyst"}`)
 	s.Want(http.StatusNoContent, "DELETE /v1/tokens/departed", "")
 	erase := func(body string) string {
@@ -55,7 +56,7 @@ func TestThePageSaysWhatIsDoneAndHoldsNoCountIdOrSecret(t *testing.T) {
 	Contains(t, page,
 		"| `email` | confidential | Removed. | no |", "IPv4 keeps 16 bits in 32. | yes |",
 		"| a day | 74 times in 100 | strong | 1 | 0.00001 |", "| a month (30 days) | nearly always | next to none | 30 | 0.0003 |",
-		"next to no protection over a month", "fewer than 7 people",
+		"next to no protection over a month", "fewer than 7 people", "anyone can send events with a public key",
 		"| `visits` | Plans the staffing of the help desk. | `configuration` | `people` for each hour, by `page`. It reads `page`. | 25% of the budget (epsilon 0.25) | Live. |",
 		"no purpose is stated for `monthly`", "- `monthly`, until its window of 1 month has closed.",
 		"`people` for the last 30 days, once each day.", "- `recent`, for up to about 59 days,", "- `loyal`, for up to about 8 days, to count who comes back.",

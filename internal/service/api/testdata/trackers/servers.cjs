@@ -34,9 +34,8 @@ async function segment() {
 async function rudder() {
   const Analytics = require("@rudderstack/rudder-sdk-node");
   const client = new Analytics(keys.rudder, { dataPlaneUrl: `${service}/v1/datasets/segment/segment` });
-  const sent = people.map(
-    (anonymousId) => new Promise((done) => client.track({ anonymousId, event: "rudder", properties: { price: 10 } }, done)),
-  );
+  const purchase = { event: "rudder", properties: { price: 10 } };
+  const sent = people.map((anonymousId) => new Promise((done) => client.track({ anonymousId, ...purchase }, () => done(null))));
   await client.flush();
   await Promise.all(sent);
 }
