@@ -60,7 +60,11 @@ func discoverCommand() *cobra.Command {
 		}
 		switch {
 		case len(files) > 0:
-			err = d.readFiles(files, dataset.Input.Options())
+			options := dataset.Input.Options()
+			if dataset.Name == "" { // a dataset's files are read as it reads them
+				options.GuessWrapper = func(head []byte) string { return discover.Wrapper(head, "") }
+			}
+			err = d.readFiles(files, options)
 		case d.schema != "":
 			err = d.readSchema()
 		default:
@@ -139,6 +143,10 @@ func (d *discovery) readFiles(names []string, options decode.Options) error {
 				return err
 			}
 			defer stream.Close()
+			if stream.Wrapper != options.Wrapper {
+				d.note("%s: the events are wrapped, so a dataset needs input: {wrapper: %s}.", name, discover.Quote(stream.Wrapper))
+				options.Wrapper = stream.Wrapper
+			}
 			reading, err := d.profile.AddStream(stream, d.limit)
 			read += reading.Rows
 			unreadable += reading.Unreadable
@@ -155,7 +163,7 @@ func (d *discovery) readFiles(names []string, options decode.Options) error {
 		}
 	}
 	if read == 0 {
-		return errors.New("no row could be read; noisefloor reads CSV with a header, JSON Lines, JSON arrays and Parquet")
+		return errors.New("no row could be read; noisefloor reads CSV with a header, JSON Lines, JSON arrays, Parquet and access logs")
 	}
 	d.summarise(read, unreadable, "row")
 	return nil

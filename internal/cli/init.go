@@ -32,11 +32,7 @@ func initCommand() *cobra.Command {
 		if err := checkHints(&hints, *zone); err != nil {
 			return err
 		}
-		var draft *starter.Draft
-		err := withFile(cmd, args[0], func(r io.Reader) (err error) {
-			draft, err = starter.Write(r, args[0], hints)
-			return err
-		})
+		draft, err := draftFrom(cmd, args[0], hints)
 		if err != nil {
 			return err
 		}
@@ -50,7 +46,7 @@ func initCommand() *cobra.Command {
 			err = writeNew(*output, write)
 		}
 		if err == nil {
-			printNextSteps(cmd.ErrOrStderr(), draft, *output, args[0])
+			printNextSteps(cmd.ErrOrStderr(), draft, *output, shellWord(args[0]))
 		}
 		return err
 	}

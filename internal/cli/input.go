@@ -5,11 +5,13 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/cobra"
 
+	"github.com/noisefloor-dp/noisefloor/internal/cli/starter"
 	"github.com/noisefloor-dp/noisefloor/internal/config"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest/decode"
@@ -29,6 +31,30 @@ func onFiles(run func(cmd *cobra.Command, files []string) error) func(*cobra.Com
 		}
 		return run(cmd, files)
 	}
+}
+
+// draftFrom drafts a configuration from a file, or from all those of a folder or a pattern.
+func draftFrom(cmd *cobra.Command, argument string, hints starter.Hints) (draft *starter.Draft, err error) {
+	files, err := ingest.Expand([]string{argument})
+	if err != nil {
+		return nil, err
+	}
+	if files[0] != argument {
+		return starter.WriteFiles(files, argument, hints)
+	}
+	err = withFile(cmd, argument, func(r io.Reader) (err error) {
+		draft, err = starter.Write(r, argument, hints)
+		return err
+	})
+	return draft, err
+}
+
+// shellWord writes an argument so that a shell hands it over as it is.
+func shellWord(argument string) string {
+	if !strings.ContainsAny(argument, " \t\n*?[]{}()<>|&;$`\\\"'#!") {
+		return argument
+	}
+	return "'" + strings.ReplaceAll(argument, "'", `'\''`) + "'"
 }
 
 // withFile gives use a file, or standard input for -.

@@ -122,16 +122,24 @@ func copyFiles(cmd *cobra.Command, c *export.Copier, w io.Writer, names ...strin
 }
 
 func (f *maskFlags) copyToFolder(cmd *cobra.Command, c *export.Copier, files []string) error {
-	if err := os.MkdirAll(f.folder, 0o750); err != nil {
-		return err
-	}
+	uses := map[string]int{}
 	for _, name := range files {
+		folder := filepath.Join(f.folder, c.Folders(name))
+		if err := os.MkdirAll(folder, 0o750); err != nil {
+			return err
+		}
 		base := strings.TrimSuffix(strings.TrimSuffix(filepath.Base(name), ".gz"), ".zst")
 		if c.JSONL {
 			base = strings.TrimSuffix(base, filepath.Ext(base)) + ".jsonl"
 		}
+		// Files of different folders often share a name.
+		path := filepath.Join(folder, base)
+		uses[path]++
+		if n := uses[path]; n > 1 {
+			path = fmt.Sprintf("%s-%d%s", strings.TrimSuffix(path, filepath.Ext(path)), n, filepath.Ext(path))
+		}
 		write := func(w io.Writer) error { return copyFiles(cmd, c, w, name) }
-		if err := writeNew(filepath.Join(f.folder, base), write); err != nil {
+		if err := writeNew(path, write); err != nil {
 			return err
 		}
 	}

@@ -59,6 +59,7 @@ type Input struct {
 	Encoding  string         `json:"encoding"`
 	Delimiter string         `json:"delimiter" empty:"no"`
 	Decimal   decode.Decimal `json:"decimal" empty:"no"`
+	Wrapper   string         `json:"wrapper,omitempty"`              // the array of events in a JSON object that has one
 	Unnest    string         `json:"unnest,omitempty" empty:"no"`    // an array, each element of which is an event
 	Multiline *bool          `json:"multiline,omitempty" empty:"no"` // whether a CSV cell may hold line breaks; nil leaves that to each row
 }
@@ -93,7 +94,7 @@ func (in Input) Options() decode.Options {
 	case "avro": // only Kafka carries it, and there each message says what it is
 		format = decode.Detect
 	}
-	return decode.Options{Format: format, Encoding: in.Encoding, Delimiter: in.Delimiter, Decimal: in.Decimal, Multiline: in.Multiline}
+	return decode.Options{Format: format, Encoding: in.Encoding, Delimiter: in.Delimiter, Decimal: in.Decimal, Multiline: in.Multiline, Wrapper: in.Wrapper}
 }
 
 // EventOptions returns the settings for reading what identifies the dataset's events. Its
@@ -175,7 +176,10 @@ func (in *Input) settle() *Error {
 	if in.Decimal != decode.DecimalUnset && in.Decimal != decode.DecimalPoint && in.Decimal != decode.DecimalComma {
 		return Errorf("input.decimal", `must be "." or ","`)
 	}
-	return oneOf("input.format", in.Format, "", "csv", "json", "jsonl", "parquet", "avro")
+	if strings.ContainsAny(in.Wrapper, `[]"\`) {
+		return Errorf("input.wrapper", "must be the key of the array of events, such as batch, or a dotted path, such as data.events")
+	}
+	return oneOf("input.format", in.Format, "", "csv", "json", "jsonl", "parquet", "avro", "combined", "w3c")
 }
 
 // ParseTime reads the end of a range, such as a date, in the dataset's zone.

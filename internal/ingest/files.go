@@ -39,7 +39,11 @@ func (f Files) Feed(ctx context.Context, to Pipeline) error {
 		options.Text = &text
 	}
 	noText := text.Sum64()
-	nameOf := map[uint64]string{}
+	type content struct {
+		digest     uint64
+		partitions string
+	}
+	nameOf := map[content]string{}
 
 	for _, name := range f.Names {
 		text.Reset()
@@ -55,10 +59,11 @@ func (f Files) Feed(ctx context.Context, to Pipeline) error {
 		if digest == noText || summary.Records == recordsBefore {
 			continue
 		}
-		if earlier, repeated := nameOf[digest]; repeated {
+		key := content{digest, partitionsRead(name, options)}
+		if earlier, repeated := nameOf[key]; repeated {
 			return &RepeatedError{earlier, name}
 		}
-		nameOf[digest] = name
+		nameOf[key] = name
 	}
 	return router.check(summary)
 }
@@ -76,7 +81,7 @@ func (r *Router) readFile(ctx context.Context, name string, in io.Reader, o deco
 		return err
 	}
 	defer stream.Close()
-	if stream.Format != decode.JSON && o.Required == len(o.Paths) { // the header has vouched for every column
+	if stream.Format.HasColumns() && o.Required == len(o.Paths) { // the header has vouched for every column
 		s.seen = slices.Repeat([]bool{true}, len(s.seen))
 	}
 	return r.Pump(ctx, sourceName(name), stream, stages)

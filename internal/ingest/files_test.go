@@ -68,7 +68,7 @@ func TestInputThatWouldWasteBudgetFailsTheRun(t *testing.T) {
 		"id,ts\n1,20260301\n":             `orders: no header in the first 100 lines has the column "price"`,
 		`{"id":1,"ts":20260301,"cost":1}`: `no row has the field "price"`,
 		"{\"id\":1,\n\"ts\":20260301}":    "put each on one",
-		`{"data":[{"id":1}]}`:             "take them out",
+		`{"data":[{"id":1}]}`:             "input: {wrapper: data}",
 		`{"user":1}`:                      `no row has the field "id" or "ts" or "price"`,
 		`{"id":1,`:                        "no row is usable; the reasons are above",
 		"id,ts,price\n1,03/04/2024,1\n":   "no row is usable; the reasons are above",

@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 )
 
 // tree makes files in a new working folder.
@@ -60,6 +61,49 @@ func TestFoldersAndPatternsStandForTheirFilesInOrder(t *testing.T) {
 		"loop":                             "loop/again is a link to a folder that holds it",
 	} {
 		if _, err := Expand(strings.Fields(arguments)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %q", arguments, err, want)
+		}
+	}
+}
+
+func TestAPartitionCanBeTheTimeInEveryFormat(t *testing.T) {
+	const people = "id,price\n1,5\n"
+	tree(t, map[string]string{
+		"x/ts=2026-02-01/a.csv":                    people,
+		"x/TS=2026-02-02/a.csv":                    people + people[:len("id,price\n")],
+		"x/ts=2026-02-03/a.csv":                    people,
+		"x/ts=2026-02-04%2009%3A00/price=5/a.json": `{"id":1}{"id":1,"ts":"2026-02-05"}`,
+		"x/ts=__HIVE_DEFAULT_PARTITION__/a.csv":    people,
+		"again/ts=2026-02-01/try=2/a.csv":          people,
+		"quotes/ts=2026-02-01/a.csv":               "id,price,note\n1,5,\"Best of\n2,5,vol. 2\"\n",
+	})
+	var days []string
+	read := func(arguments ...string) (*Summary, error) {
+		names, err := Expand(arguments)
+		if err != nil {
+			t.Fatal(err)
+		}
+		r := router(t, "ts", sumPrice)
+		if err := (Files{Names: names}).CheckDistinct(r.Options()); err != nil {
+			return nil, err
+		}
+		return r.ReadFiles(t.Context(), Files{Names: names}, func(b *Batch) {
+			for _, e := range b.Events {
+				days = append(days, time.Unix(e.Time, 0).UTC().Format("2"))
+			}
+		})
+	}
+	s, err := read("x")
+	if got := strings.Join(days, " "); err != nil || got != "2 1 3 4 5" || s.Records != 6 {
+		t.Errorf("got events on the days %s, %v", got, err)
+	}
+	for arguments, want := range map[string]string{
+		"x x/ts=2026-02-03":         "is named twice",
+		"x ./x/ts=2026-02-03/a.csv": "is the same file as",
+		"x again":                   "or a copy of it",
+		"quotes":                    "takes in lines that look like rows",
+	} {
+		if _, err := read(strings.Fields(arguments)...); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", arguments, err, want)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"slices"
 
 	"github.com/noisefloor-dp/noisefloor/internal/ingest/decode"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest/decode/anyfile"
@@ -27,7 +28,10 @@ func (e *RepeatedError) Error() string {
 // opened for the read to report.
 func (f Files) CheckDistinct(o decode.Options) error {
 	named := map[string]bool{}
-	bySize := map[int64][]*inputFile{}
+	type stamp struct{ size, changed int64 } // which all the names of one file share
+	byStamp := map[stamp][]*inputFile{}
+	bySize := map[int64]int{}
+	var files []*inputFile
 	for _, name := range f.Names {
 		if named[name] {
 			return &RepeatedError{name, name}
@@ -39,15 +43,48 @@ func (f Files) CheckDistinct(o decode.Options) error {
 			continue
 		}
 		file := &inputFile{name: name, info: info}
-		for _, earlier := range bySize[info.Size()] {
-			// Files with a header and no rows are alike by nature, and count nothing twice.
-			if os.SameFile(earlier.info, info) || (earlier.sameBytes(file) && file.hasRecords(o)) {
-				return &RepeatedError{earlier.name, name}
-			}
+		when := stamp{info.Size(), info.ModTime().UnixNano()}
+		if i := slices.IndexFunc(byStamp[when], func(earlier *inputFile) bool { return os.SameFile(earlier.info, info) }); i >= 0 {
+			return &RepeatedError{byStamp[when][i].name, name}
 		}
-		bySize[info.Size()] = append(bySize[info.Size()], file)
+		byStamp[when] = append(byStamp[when], file)
+		bySize[info.Size()]++
+		files = append(files, file)
+	}
+
+	// Each step reads more, of the few files that the step before could not tell apart.
+	type likeness struct {
+		size               int64
+		partitions, digest string
+	}
+	files = slices.DeleteFunc(files, func(file *inputFile) bool { return bySize[file.info.Size()] == 1 })
+	byHead := map[likeness][]*inputFile{}
+	for _, file := range files {
+		size := file.info.Size()
+		head := likeness{size, partitionsRead(file.name, o), file.digest(min(headSize, size))}
+		for _, earlier := range byHead[head] {
+			if digest := file.digest(size); digest == "" || digest != earlier.digest(size) {
+				continue
+			}
+			// Files with a header and no rows are alike by nature, and count nothing twice.
+			if !file.hasRecords(o) {
+				break
+			}
+			return &RepeatedError{earlier.name, file.name}
+		}
+		byHead[head] = append(byHead[head], file)
 	}
 	return nil
+}
+
+// partitionsRead describes what a file's folders add to its events. The same list of
+// people under two days is no copy, but under two values of a field that is not read it is.
+func partitionsRead(name string, o decode.Options) string {
+	partitions := decode.PartitionsOf(name)
+	if len(o.Paths) == 0 {
+		return fmt.Sprint(partitions)
+	}
+	return fmt.Sprint(partitions.At(o.Paths, decode.CSV))
 }
 
 func (f Files) stat(name string) (fs.FileInfo, error) {
@@ -65,20 +102,10 @@ type inputFile struct {
 	name    string
 	info    fs.FileInfo
 	digests map[int64]string // of so many bytes from its start
-	empty   bool             // it is known to have no records
 }
 
 // headSize is enough to tell most files of one size apart without reading them through.
 const headSize = 64 << 10
-
-func (f *inputFile) sameBytes(other *inputFile) bool {
-	for _, length := range []int64{min(headSize, f.info.Size()), f.info.Size()} {
-		if digest := f.digest(length); digest == "" || digest != other.digest(length) {
-			return false
-		}
-	}
-	return true
-}
 
 // digest returns a hash of the file's first bytes, or "" if those cannot be read twice.
 func (f *inputFile) digest(length int64) string {
@@ -101,9 +128,6 @@ func (f *inputFile) digest(length int64) string {
 }
 
 func (f *inputFile) hasRecords(o decode.Options) bool {
-	if f.empty {
-		return false
-	}
 	err := Files{}.With(f.name, func(in io.Reader) error {
 		stream, err := anyfile.Open(in, f.name, o)
 		if err != nil {
@@ -112,6 +136,5 @@ func (f *inputFile) hasRecords(o decode.Options) bool {
 		defer stream.Close()
 		return stream.Next(&decode.Chunk{})
 	})
-	f.empty = errors.Is(err, io.EOF)
-	return !f.empty
+	return !errors.Is(err, io.EOF)
 }

@@ -48,12 +48,14 @@ func (r *Router) check(s *Summary) error {
 	switch {
 	case s.Records == 0:
 		return errors.New("no row is usable: the input has none")
-	case s.Records == 1 && len(absent) == len(r.paths) && !s.unreadable():
-		return fmt.Errorf("no row has the field %s, and there is only one; correct its name in the configuration, or %s", strings.Join(absent, " or "), decode.Unwrap)
+	case len(absent) == len(r.paths) && !s.unreadable():
+		return fmt.Errorf("no row has the field %s; correct its name in the configuration, or %s", strings.Join(absent, " or "), decode.Unwrap)
 	case len(absent) > 0 && (len(absent) < len(r.paths) || !s.unreadable()):
 		return fmt.Errorf("no row has the field %s; correct its name in the configuration", strings.Join(absent, " or "))
 	case s.Events == 0 && slices.ContainsFunc(s.Drops.Counts(), func(c *drop.Count) bool { return c.Reason == drop.Malformed }):
 		return errors.New("no row is usable; the reasons are above. If this is JSON with an event over several lines, put each on one, such as with jq -c")
+	case s.Events == 0 && slices.ContainsFunc(s.Drops.Counts(), func(c *drop.Count) bool { return c.Reason == drop.TooLarge }):
+		return errors.New("no row is usable; the reasons are above, and " + decode.Unwrap)
 	case s.Events == 0:
 		return errors.New("no row is usable; the reasons are above")
 	}

@@ -76,7 +76,7 @@ func readSample(stream *decode.Stream) (*sample, error) {
 		}
 	}
 	if s.rows == 0 {
-		return nil, errors.New("no row could be read; noisefloor reads CSV with a header, JSON Lines, JSON arrays and Parquet")
+		return nil, errors.New("no row could be read; noisefloor reads CSV with a header, JSON Lines, JSON arrays, Parquet and access logs")
 	}
 	if stream.Format == decode.CSV && profile.HeaderIsData(first) {
 		return nil, errors.New("the first row looks like an event, and not a header; add a line above it that names the columns")

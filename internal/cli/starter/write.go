@@ -32,15 +32,20 @@ type Draft struct {
 
 // Write drafts a configuration for the events in r. The name is the file's.
 func Write(r io.Reader, name string, h Hints) (*Draft, error) {
-	stream, err := anyfile.Open(r, name, decode.Options{Encoding: h.Encoding})
+	stream, err := anyfile.Open(r, name, h.options())
 	if err != nil {
 		return nil, err
 	}
 	defer stream.Close()
+	return draft(stream, name, h)
+}
+
+func draft(stream *decode.Stream, name string, h Hints) (*Draft, error) {
 	s, err := readSample(stream)
 	if err != nil {
 		return nil, err
 	}
+	h = s.withLogHints(h)
 	w := writer{sample: s, hints: h, dataset: datasetName(name), decimal: stream.Decimal}
 	w.person, err = s.guessPerson(h.Person)
 	if err != nil {
@@ -153,10 +158,13 @@ func (w *writer) writeFields() {
 			w.group = c
 		}
 	}
+	if w.stream.Format.IsLog() {
+		w.settleLog()
+	}
 }
 
 func (w *writer) writeInput() {
-	var settings []string
+	settings := w.formatSettings()
 	if w.hints.Encoding != "" {
 		settings = append(settings, "encoding: "+discover.Quote(w.hints.Encoding))
 	}

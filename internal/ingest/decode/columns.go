@@ -18,7 +18,7 @@ func FindColumns(names []string, o Options) (columns []int, missing []string, er
 			matches = func(name string) bool { return SameColumn(name, path) }
 		}
 		column := slices.IndexFunc(names, matches)
-		if column < 0 && i < o.Required {
+		if column < 0 && i < o.Required && !o.Partitions.Has(path, CSV) {
 			missing = append(missing, path)
 		}
 		if column >= 0 && slices.ContainsFunc(names[column+1:], matches) {

@@ -179,3 +179,21 @@ func TestFilesThatWereJoinedMustHaveTheirColumnsInOneOrder(t *testing.T) {
 		wantFailure(t, "id,ts,city\n1,2026,a\n"+second+"\n2,b,2026\n", o, "line 3: a second header")
 	}
 }
+
+func TestAFirstLookFindsTheHeaderHoweverItAndTheRowsArePadded(t *testing.T) {
+	for _, c := range []struct{ above, header, row string }{
+		{"", ",,,", "5,,,"},
+		{"", ",,,", "5,check,with,sales"},
+		{"", ",,,", "5"},
+		{"", "", "5,,"},
+		{"", ",", "5,,,,"},
+		{"Orders,March,,,,\nExported,2026-04-01,,,,\n", ",tax,,", "5,1,a,b"},
+		{"Orders, March\n", "", ""},
+	} {
+		input := c.above + "id,ts,price" + c.header + "\n" + strings.Repeat("7,2026-03-02 09:00,"+c.row+"\n", 9)
+		s, err := Open(strings.NewReader(input), "", Options{})
+		if err != nil || !strings.HasPrefix(strings.Join(s.Layout.Header, ","), "id,ts,price") {
+			t.Errorf("%q: got %+v, %v", input, s, err)
+		}
+	}
+}

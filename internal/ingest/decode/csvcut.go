@@ -128,7 +128,7 @@ func (r *rowCutter) longRow(style quoting, line, data []byte) (row []byte, wait 
 	// backslash shows nothing, since anybody can type one.
 	switch {
 	case r.rows.strayQuotes:
-	case r.strays.timeColumns == nil: // a first look at a file, in which nobody is counted
+	case r.strays.firstLook:
 	default:
 		last := r.line + int64(bytes.Count(row, []byte{r.newline}))
 		r.failAsAmbiguous(r.line, last)

@@ -28,7 +28,7 @@ type headerCheck struct {
 	rows   *csvParser
 	keys   []string // the [ColumnKey] of each name in the first header
 	person int      // its column
-	time   int      // its column, or -1 at a first look, when neither is known
+	time   int      // its column, or -1 at a first look, and where a partition gives either
 
 	// To spare most rows the splitting: a header has fewer digits than this, or the time's name.
 	digits   int
@@ -40,7 +40,7 @@ func newHeaderCheck(rows *csvParser, header []byte, o Options) *headerCheck {
 	for _, name := range rows.names[:rows.named] {
 		h.keys = append(h.keys, ColumnKey(name))
 	}
-	if o.TimeParts > 0 {
+	if o.TimeParts > 0 && rows.columns[0] >= 0 && rows.columns[1] >= 0 {
 		h.person = rows.columns[0]
 		h.time = rows.columns[1]
 		h.timeName = []byte(rows.names[h.time])
@@ -92,8 +92,8 @@ func (h *headerCheck) classify(row []byte) rowKind {
 
 // isOtherHeader judges a row that has no time, by the keys of its cells and the
 // text in the time's column. A header names both the person and the time; or one
-// of them and another column, with a word in the time's place. At a first look,
-// it has all the first header's names.
+// of them and another column, with a word in the time's place. Where those
+// columns are not known, it has all the first header's names.
 func (h *headerCheck) isOtherHeader(keys []string, when []byte) bool {
 	has := func(key string) bool { return slices.Contains(keys, key) }
 	if h.time < 0 {

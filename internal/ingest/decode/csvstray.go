@@ -15,7 +15,9 @@ import (
 // hardly ever has a time in the time's column as well.
 type strayCheck struct {
 	lines       *csvParser // its own, so that the cells of the row in question stay as they are
-	timeColumns []int      // nil if they are not known
+	timeColumns []int      // nil if they are not known, or a partition gives the time
+	firstLook   bool       // nobody is being counted
+	enoughAlike int
 	times       *TimeReader
 }
 
@@ -25,7 +27,13 @@ const alikeLines = 3
 
 func newStrayCheck(lines *csvParser, o Options) *strayCheck {
 	s := &strayCheck{lines: lines, times: NewTimeReader(time.UTC, o.TimeFormat)}
-	if o.TimeParts > 0 {
+	s.firstLook = o.TimeParts == 0
+	s.enoughAlike = alikeLines
+	switch {
+	case s.firstLook:
+	case slices.Contains(lines.columns[1:1+o.TimeParts], -1):
+		s.enoughAlike = 2 // no row will ever have a time to show that it was swallowed
+	default:
 		s.timeColumns = lines.columns[1 : 1+o.TimeParts]
 	}
 	return s
@@ -52,7 +60,7 @@ func (s *strayCheck) holdsRows(text []byte, cells []cell) bool {
 			return true
 		}
 	}
-	return ownTime == nil && alike >= alikeLines && !s.lacksTime(cells)
+	return ownTime == nil && alike >= s.enoughAlike && !s.lacksTime(cells)
 }
 
 // lacksTime reports whether a row's time is left empty. Unlike a time that cannot

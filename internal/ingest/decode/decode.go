@@ -1,5 +1,5 @@
-// Package decode turns bytes into records: CSV, JSON and Avro, and the numbers
-// and times inside them. Package parquetfile does the same for Parquet, and
+// Package decode turns bytes into records: CSV, JSON, access logs and Avro, and the
+// numbers and times inside them. Package parquetfile does the same for Parquet, and
 // package anyfile opens a file that may be of either sort.
 //
 // A [Stream] cuts its input into records, in order, and any number of parsers
@@ -99,7 +99,17 @@ const (
 	CSV     Format = "csv"
 	JSON    Format = "json"
 	Parquet Format = "parquet"
+
+	Combined Format = "combined" // the access logs of nginx and Apache
+	W3C      Format = "w3c"      // those of CloudFront and IIS
 )
+
+// IsLog reports whether a format is that of a web server's access log.
+func (f Format) IsLog() bool { return f == Combined || f == W3C }
+
+// HasColumns reports whether a format's fields are named once for all its records.
+// Such names match whatever their case and stray spaces.
+func (f Format) HasColumns() bool { return f == CSV || f == Parquet || f.IsLog() }
 
 // Whitespace is the delimiter of columns aligned with spaces.
 const Whitespace = "whitespace"
@@ -112,6 +122,13 @@ type Options struct {
 	Decimal   Decimal
 	Multiline *bool // whether a quoted cell of CSV may hold line breaks; nil leaves that to each row
 	MaxBytes  int64 // after decompression; 0 is no limit
+
+	// Wrapper is the path of an array whose elements are the events of a JSON object that has it.
+	Wrapper string
+	// GuessWrapper, for a first look at a file, finds Wrapper from the start of the JSON.
+	GuessWrapper func(head []byte) string
+	// Partitions are fields that a header need not have. [Stream.AddPartitions] gives them to the records.
+	Partitions Partitions
 
 	Paths    []string // columns, or dotted paths
 	Required int      // how many of Paths, from the first, a header must have

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"unicode/utf8"
 )
@@ -177,13 +178,25 @@ func guessHeader(candidates []header) (header, error) {
 			bestScore = score
 		}
 	}
+	// A spreadsheet pads lines with empty cells, and not always the header and the rows alike.
+	filled := 0
+	for _, h := range candidates {
+		if h.delimiter == best.delimiter && len(h.names) == best.cells && h.holdsTime() && (filled == 0 || h.named < filled) {
+			filled = h.named
+		}
+	}
 	var found header
 	most := 0
 	for _, h := range candidates {
 		named := len(slices.DeleteFunc(slices.Clone(h.names), func(n string) bool { return n == "" }))
-		// A later line must be clearly fuller, or a nameless index column would
-		// make the first row of data the header.
-		if h.delimiter == best.delimiter && len(h.names) >= best.cells && named > 1 && (most == 0 || named > most+1) {
+		wideEnough := len(h.names) >= best.cells || filled > 0 && h.named >= filled && !h.holdsTime()
+		// A later line must be clearly fuller, or a nameless index column would make the
+		// first row of data the header. However many are nameless, an event never displaces names.
+		displaces := named > most+1 && (!h.holdsTime() || found.holdsTime())
+		if len(found.names) < best.cells && named > most && !h.holdsTime() { // that was a title
+			displaces = true
+		}
+		if h.delimiter == best.delimiter && wideEnough && named > 1 && (most == 0 || displaces) {
 			found = h
 			most = named
 		}
@@ -193,3 +206,9 @@ func guessHeader(candidates []header) (header, error) {
 	}
 	return found, nil
 }
+
+// holdsTime reports whether a line has a cell that starts as a date or a Unix time
+// does, and so is likelier an event than a header. A year alone may name a column.
+func (h header) holdsTime() bool { return slices.ContainsFunc(h.names, startsAsTime) }
+
+var startsAsTime = regexp.MustCompile(`^(\d{5}|\d+[-/. ]\w+[-/. ]\d\d|[A-Z][a-z]+ \d\d?, \d{4})`).MatchString

@@ -37,7 +37,7 @@ func TestAnElementThatIsNoObjectIsDroppedAloneEvenIfItIsFirst(t *testing.T) {
 func TestABadLineIsDroppedAlone(t *testing.T) {
 	o := require("id")
 	o.Format = JSON
-	for _, line := range []string{`{"id":"open`, `{"id":{`, `{"id":1,`, `{"id":[`, `{`, `[]`, `[INFO] started`, `{"id":1}{"id":2}`, `{'id':1}`} {
+	for _, line := range []string{`{"id":"open`, `{"id":{`, `{"id":1,`, `{"id":[`, `{`, `[]`, `[INFO] started`, `{'id':1}`} {
 		wantRecords(t, line+"\n{\"id\":1}\n"+line, o, "1: malformed", "2: 1", "3: malformed")
 	}
 }

@@ -10,14 +10,18 @@ import (
 )
 
 // Unwrap is the advice for an input that turns out to be a single object.
-const Unwrap = "if the events are wrapped in one object, take them out, such as with jq -c '.data[]'"
+const Unwrap = `if the events are wrapped, as in {"data": [...]}, name their array with input: {wrapper: data}`
 
 func openJSON(sc *scanner, head []byte, o Options) *Stream {
 	s := &Stream{Format: JSON, Decimal: o.Decimal, newParser: func() Parser { return NewJSONParser(o.Paths) }}
-	s.next = func(c *Chunk) error { return sc.next(c, sc.cutJSONLines) }
+	s.next = (&lineCutter{scanner: sc}).next
+	s.Wrapper = o.Wrapper
+	if s.Wrapper == "" && o.GuessWrapper != nil {
+		s.Wrapper = o.GuessWrapper(head)
+	}
 
-	if startsArray(head) && !startsLines(head) || startsPrinted(head) {
-		values := &valueCutter{scanner: sc}
+	if s.Wrapper != "" || startsArray(head) && !startsLines(head) || startsPrinted(head) {
+		values := &valueCutter{scanner: sc, wrapper: wrapper{path: s.Wrapper}}
 		s.next = values.next
 		s.Layout.Array = startsArray(head)
 	}
@@ -25,7 +29,7 @@ func openJSON(sc *scanner, head []byte, o Options) *Stream {
 }
 
 // jsonNewline returns what ends a line. No string can hold a bare line feed, so
-// no value has a say in this, and no record holds two objects side by side.
+// no value has a say in this, and no event holds two objects side by side.
 func jsonNewline(head []byte) byte {
 	if bytes.IndexByte(head, '\n') < 0 && bytes.IndexByte(head, '\r') >= 0 && (len(head) < peekSize || bytes.Contains(head, []byte("}\r{"))) {
 		return '\r'
@@ -45,21 +49,13 @@ var startsLines = regexp.MustCompile(`^\[[^{"\r\n]*\][ \t]*[\r\n]\s*\{`).Match
 // has typed could decide how everyone's events are cut.
 var startsPrinted = regexp.MustCompile(`^\{[ \t]*[\r\n]\s*([^{\s]|$)|^\{\s*"\w+"\s*:\s*\[[ \t]*[\r\n]\s*\{([^\r\n]*,)?[ \t]*[\r\n]`).Match
 
-func (s *scanner) cutJSONLines(c *Chunk, data []byte) (int, error) {
-	return s.cutLines(c, data, func(line, _ []byte, size int) int {
-		if len(line) > 0 && line[0] == '{' || len(bytes.TrimSpace(line)) > 0 {
-			c.Records = append(c.Records, Record{Data: line, Line: s.line})
-		}
-		return size
-	}), nil
-}
-
-// valueCutter cuts out the elements of JSON arrays, and objects that are printed
-// over several lines. Such input has no safe place to resume after a broken
+// valueCutter cuts out the elements of JSON arrays, wrapped or not, and objects that are
+// printed over several lines. Such input has no safe place to resume after a broken
 // string or bracket, so that fails the whole read.
 type valueCutter struct {
 	*scanner
 	inArray bool
+	wrapper wrapper
 
 	// The value under way:
 	begun            bool
@@ -97,6 +93,7 @@ func (v *valueCutter) cut(c *Chunk, data []byte) (int, error) {
 		if !v.begun {
 			start = i
 			if !v.begins(b) {
+				v.afterElement()
 				continue
 			}
 		}
@@ -104,6 +101,10 @@ func (v *valueCutter) cut(c *Chunk, data []byte) (int, error) {
 		// would put that right, and hide that the events between them were lost.
 		if v.closed && (b == '\\' || b|0x20 >= 'a' && b|0x20 <= 'z') { // a backslash, or a letter of either case
 			return 0, v.broken("a string is not closed, or holds a bare quote")
+		}
+		if v.wrapper.path != "" && !v.wrapper.inside && v.wrapper.opensEvents(v, b) {
+			v.wrapper.enter(v)
+			continue
 		}
 		// So would a missing bracket and a spare one.
 		if !v.quoted && b > ' ' && !v.fits(b) {
@@ -116,11 +117,16 @@ func (v *valueCutter) cut(c *Chunk, data []byte) (int, error) {
 			if v.skipping || len(record.Data) > MaxRecord {
 				record = Record{Line: v.firstLine, Fault: drop.TooLarge}
 			}
-			c.Records = append(c.Records, record)
+			if v.wrapper.found && !v.wrapper.inside { // this is the wrapper's own end
+				v.wrapper.found = false
+			} else {
+				c.Records = append(c.Records, record)
+			}
 			v.begun = false
 			v.skipping = false
 			// A value with no brackets of its own may be ended by the array's.
 			v.inArray = v.inArray && (end == 1 || b != ']')
+			v.afterElement()
 		}
 	}
 	// The value under way is kept for the next chunk, unless it is already too large.
@@ -130,6 +136,13 @@ func (v *valueCutter) cut(c *Chunk, data []byte) (int, error) {
 	}
 	v.scanned = len(data) - start
 	return start, nil
+}
+
+// afterElement goes back to a wrapper whose array has ended.
+func (v *valueCutter) afterElement() {
+	if v.wrapper.inside && !v.inArray {
+		v.wrapper.leave(v)
+	}
 }
 
 // begins takes a byte between values, and reports whether it starts one.

@@ -33,8 +33,8 @@ var unsupported = map[string]string{
 	"Obj\x01":          "this is an Avro file, and Avro is read only from Kafka; convert it to Parquet or JSON Lines",
 }
 
-// Open reads CSV or JSON, perhaps compressed, as far as the first record. The
-// name, which may be empty, is only a hint at the format.
+// Open reads CSV, JSON or a log, perhaps compressed, as far as the first record.
+// The name, which may be empty, is only a hint at the format.
 func Open(r io.Reader, name string, o Options) (*Stream, error) {
 	in := bufio.NewReaderSize(r, peekSize)
 	magic, _ := in.Peek(4) // a failed read comes back with the next one
@@ -125,9 +125,17 @@ func openText(r io.Reader, name string, o Options) (*Stream, error) {
 	sc := &scanner{r: in, line: 1, longest: MaxRecord}
 	start := bytes.TrimSpace(head)
 	empty := len(start) == 0 && len(head) < peekSize
-	if empty || formatOf(o.Format, name, start) == JSON {
+	sc.newline = '\n' // in a log, a visitor might supply any other
+	switch format := formatOf(o.Format, name, start); {
+	case empty || format == JSON:
 		sc.newline = jsonNewline(head)
-		return openJSON(sc, start, o), nil
+		s := openJSON(sc, start, o)
+		s.Layout.Empty = empty
+		return s, nil
+	case format == Combined:
+		return openCombined(sc, o)
+	case format == W3C:
+		return openW3C(sc, start, o), nil
 	}
 	sc.newline = csvNewline(head)
 	sc.longest = longestRow
@@ -159,7 +167,7 @@ func Encoding(name string) (encoding.Encoding, error) {
 }
 
 func formatOf(configured Format, name string, head []byte) Format {
-	if configured == CSV || configured == JSON {
+	if configured == CSV || configured == JSON || configured.IsLog() {
 		return configured
 	}
 	name = strings.ToLower(name)
@@ -171,8 +179,13 @@ func formatOf(configured Format, name string, head []byte) Format {
 	case ".json", ".jsonl", ".ndjson":
 		return JSON
 	}
-	if bytes.HasPrefix(head, []byte("{")) || startsArray(head) {
+	switch {
+	case bytes.HasPrefix(head, []byte("{")) || startsArray(head):
 		return JSON
+	case startsW3C(head):
+		return W3C
+	case startsCombined(head):
+		return Combined
 	}
 	return CSV
 }

@@ -5,6 +5,7 @@ type Stream struct {
 	Format    Format
 	Delimiter string  // of a CSV file
 	Decimal   Decimal // how its numbers are written
+	Wrapper   string  // as it was set or guessed
 	Layout    Layout
 
 	next       func(*Chunk) error
@@ -17,6 +18,7 @@ type Stream struct {
 type Layout struct {
 	Header    []string // of a CSV file
 	Array     bool     // the JSON is one array
+	Empty     bool     // the file has no text, and so no format of its own
 	CRLF, BOM bool
 }
 

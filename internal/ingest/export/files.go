@@ -2,6 +2,7 @@ package export
 
 import (
 	"bufio"
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -33,10 +34,11 @@ type Copier struct {
 	Drops         drop.Tally
 	Untimed       drop.Reason // why some time was redacted
 
-	out   *bufio.Writer
-	close func() error // of the encoder under out, if there is one
-	shape *shape       // of the first file
-	empty bool         // no record has been written to out
+	out       *bufio.Writer
+	close     func() error // of the encoder under out, if there is one
+	shape     *shape       // of the first file
+	empty     bool         // no record has been written to out
+	directive string       // the last #Fields in out
 }
 
 // shape is what files must share to be written as one.
@@ -56,6 +58,7 @@ func (c *Copier) Begin(w io.Writer) {
 	c.close = nil
 	c.shape = nil
 	c.empty = true
+	c.directive = ""
 }
 
 // End finishes the output.
@@ -91,13 +94,21 @@ func (c *Copier) Copy(ctx context.Context, name string, r io.Reader) error {
 }
 
 func (c *Copier) copyText(ctx context.Context, name string, stream *decode.Stream) error {
+	if stream.Layout.Empty { // such as a log that was just rotated
+		return nil
+	}
 	s := shape{stream.Format, stream.Delimiter, stream.Layout}
 	encoder := encode.JSON
 	if c.JSONL {
 		s = shape{format: decode.JSON}
 	}
-	if s.format == decode.CSV {
+	switch s.format {
+	case decode.CSV:
 		encoder = encode.CSV(s.delimiter)
+	case decode.Combined:
+		encoder = encode.Combined
+	case decode.W3C:
+		encoder = encode.W3C(s.delimiter)
 	}
 	if c.shape == nil {
 		c.start(s, encoder)
@@ -107,9 +118,22 @@ func (c *Copier) copyText(ctx context.Context, name string, stream *decode.Strea
 	return c.router(encoder).Pump(ctx, name, stream, []ingest.Stage{func(b *ingest.Batch) {
 		c.count(b)
 		for _, record := range b.Copies[0].All() {
+			if s.format == decode.W3C {
+				record = c.withoutSameDirective(record)
+			}
 			c.write(record)
 		}
 	}})
+}
+
+// withoutSameDirective takes the #Fields off a request of a W3C log, unless they have changed.
+func (c *Copier) withoutSameDirective(record []byte) []byte {
+	directive, line, _ := bytes.Cut(record, []byte("\n"))
+	if string(directive) == c.directive {
+		return line
+	}
+	c.directive = string(directive)
+	return record
 }
 
 // start writes what comes before the first record.
@@ -130,6 +154,9 @@ func (c *Copier) start(s shape, encoder func([]byte, decode.Node) []byte) {
 			closeErr := encoded.(io.Closer).Close()
 			return cmp.Or(closeErr, raw.Flush())
 		}
+	}
+	if s.format == decode.W3C {
+		_, _ = c.out.WriteString("#Version: 1.0\n")
 	}
 	if s.format != decode.CSV {
 		return
@@ -194,7 +221,10 @@ func (c *Copier) copyParquet(name string, r io.Reader, router *ingest.Router, op
 		}
 		return parquetfile.ColumnRule{Change: func(v decode.Value) decode.Value { return rule.Mask(v, at) }}
 	}
+	options.Partitions = decode.PartitionsOf(name)
+	fromFolders := options.Partitions.At(options.Paths, decode.Parquet)
 	return parquetfile.Rewrite(c.out, r, options, column, func(row int64, values []decode.Value) (keep bool) {
+		decode.Fill(values, fromFolders)
 		at, keep = worker.Row(values, batch, drop.Place{Source: name, Line: row})
 		if keep {
 			c.Written++

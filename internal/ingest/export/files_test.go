@@ -26,7 +26,11 @@ func shop(t *testing.T) *mask.Policy {
 // copied masks files into one output, and writes ANN for the token of the person ann.
 func copied(t *testing.T, files ...string) (string, error) {
 	t.Helper()
-	policy := shop(t)
+	return copiedUnder(t, shop(t), "", files...)
+}
+
+func copiedUnder(t *testing.T, policy *mask.Policy, name string, files ...string) (string, error) {
+	t.Helper()
 	everything, problem := metric.NewFilter("", policy.Dataset)
 	if problem != nil {
 		t.Fatal(problem)
@@ -35,7 +39,7 @@ func copied(t *testing.T, files ...string) (string, error) {
 	var out strings.Builder
 	c.Begin(&out)
 	for _, file := range files {
-		if err := c.Copy(t.Context(), "", strings.NewReader(file)); err != nil {
+		if err := c.Copy(t.Context(), name, strings.NewReader(file)); err != nil {
 			return "", err
 		}
 	}
@@ -64,5 +68,41 @@ func TestAFileWithItsColumnsInAnotherOrderIsRefused(t *testing.T) {
 func TestTheAuditRecordNamesOnlyTheFieldsThatLeave(t *testing.T) {
 	if got := Record(shop(t), config.Internal, 3).Fields; !slices.Equal(got, []string{"page", "ts", "user"}) {
 		t.Errorf("got %q", got)
+	}
+}
+
+func TestALogIsMaskedInItsOwnFormat(t *testing.T) {
+	c, err := config.Parse("", []byte(`datasets: [{name: site, person: ip, time: {field: time}, budget: {epsilon: 1},
+  fields: {method: public, path: public, status: public, user_agent: public, extra_1: confidential, extra_2: public}}]`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	const at = " [02/Mar/2026:09:00:00 +0100] "
+	const fields = "#Fields: date time c-ip cs(User-Agent)"
+	const iis = "#Software: Microsoft\n#Version: 1.0\n"
+	for log, want := range map[string]string{
+		"ann - Ann Lee" + at + `"GET /a?e=ann HTTP/1.1" 200 5 "-" "\"\n::1 \\" secret 7`: "ANN - [redacted]" + at +
+			`"GET /a?[redacted] [redacted]" 200 - "-" "\x22\x0A::1 \x5C" "-" "7"` + "\n",
+
+		"#Version: 1.0\n" + fields + "\n2026-03-02\t09:00:00\tann\ta%0A%23b%25\n" + fields + " cs-uri-query\n2026-03-02\t09:00:01\tann\t-\te=ann\n": "#Version: 1.0\n" +
+			fields + "\n2026-03-02\t09:00:00\tANN\ta%0A%23b%25\n" + fields + " cs-uri-query\n2026-03-02\t09:00:01\tANN\t-\t[redacted]\n",
+
+		strings.Repeat(iis+fields+"\n2026-03-02 09:00:00 ann a+b\n", 2): "#Version: 1.0\n" + fields + "\n" + strings.Repeat("2026-03-02 09:00:00 ANN a+b\n", 2),
+	} {
+		if got, err := copiedUnder(t, mask.NewPolicy(&c.Datasets[0], []byte("key"), nil), "", "", log); err != nil || got != want {
+			t.Errorf("got %q, %v\nwant %q", got, err, want)
+		}
+	}
+}
+
+func TestPartitionsAreMaskedInRecordsAndInTheNamesOfFolders(t *testing.T) {
+	const name = "x/ts=2024-03-13/page=..%2Fa%20b/name=Ann/card=4111/note=__HIVE_DEFAULT_PARTITION__/a.csv"
+	got, err := copiedUnder(t, shop(t), name, "user,page\nann,\nann,own\n")
+	if want := "user,page,ts,name,note\nANN,../a b,2024-03-13,[redacted],\nANN,own,2024-03-13,[redacted],\n"; err != nil || got != want {
+		t.Errorf("got %q, %v\nwant %q", got, err, want)
+	}
+	c := Copier{Policy: shop(t), Audience: ingest.Audience{Clearance: config.Internal}}
+	if got, want := c.Folders(name), "ts=2024-03-13/page=..%2Fa%20b/name=%5Bredacted%5D/note=__HIVE_DEFAULT_PARTITION__"; got != want {
+		t.Errorf("the copy goes in %s, want %s", got, want)
 	}
 }

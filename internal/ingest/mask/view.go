@@ -83,7 +83,7 @@ func personMask(d *config.Dataset, field string) config.Mask {
 func (p *Policy) View(clearance config.Class, format decode.Format) *View {
 	v := &View{
 		policy:   p,
-		loose:    format == decode.CSV || format == decode.Parquet,
+		loose:    format.HasColumns(),
 		rules:    map[string]*Rule{},
 		strict:   map[string]*Rule{},
 		unlisted: &Rule{Mask: p.Masker("", config.Mask{Kind: config.MaskRedact})},

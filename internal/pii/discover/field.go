@@ -200,6 +200,9 @@ func (p *Profile) classify(c column) Field {
 		f.Reason = "by its name, under a rule"
 		return f
 	}
+	if f, known := p.logField(c.path); known {
+		return f
+	}
 	v := c.judge()
 	f := p.personal(v.kind)
 	f.Confidence = v.confidence

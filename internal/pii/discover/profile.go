@@ -32,6 +32,7 @@ type Profile struct {
 	root  node
 	nodes int
 	full  bool
+	isLog bool // some records are requests to a web server
 }
 
 type rule struct {
@@ -71,9 +72,8 @@ func (p *Profile) Add(record decode.Node) { p.add(&p.root, record) }
 
 // Expect says what format the records are in.
 func (p *Profile) Expect(format decode.Format) {
-	if format == decode.CSV || format == decode.Parquet {
-		p.root.hasSchema = true
-	}
+	p.root.hasSchema = p.root.hasSchema || format.HasColumns()
+	p.isLog = p.isLog || format.IsLog()
 }
 
 // Full reports whether there were more fields than a profile holds.

@@ -87,7 +87,8 @@ func unusable(drops []*drop.Count) error {
 	message := "no event is usable, so nothing was taken. " + strings.Join(causes, " ")
 	if slices.ContainsFunc(drops, lacksPersonOrTime) {
 		message += " Each event needs the dataset's person and time fields. If the events are wrapped in an envelope, " +
-			"such as Segment's batch or OTLP's resourceLogs, send it to the dataset's route for that tracker: segment/v1/batch or otlp/v1/logs"
+			"such as Segment's batch or OTLP's resourceLogs, send it to the dataset's route for that tracker: segment/v1/batch or otlp/v1/logs. " +
+			"For any other envelope, name its array in the dataset's input.wrapper"
 	}
 	return huma.Error400BadRequest(message)
 }

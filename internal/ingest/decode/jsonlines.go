@@ -1,0 +1,164 @@
+package decode
+
+import (
+	"bytes"
+
+	"github.com/noisefloor-dp/noisefloor/internal/ingest/drop"
+)
+
+// lineCutter cuts JSON Lines, and lines of any length that hold objects with
+// nothing between them, as Firehose writes.
+//
+// Each line settles for itself which it is. Within a line, [nextObject] finds an
+// object without following the one before it, so a broken one is dropped alone.
+type lineCutter struct {
+	*scanner
+	check   jsonParser
+	midLine bool // the line under way has been cut in part
+	joined  bool // it is being cut into objects
+}
+
+// lookAround is how much is kept of a piece that is too large, so that the start
+// of the next object is known even if it lies across two chunks.
+const lookAround = 1024
+
+func (l *lineCutter) next(c *Chunk) error { return l.scanner.next(c, l.cut) }
+
+func (l *lineCutter) cut(c *Chunk, data []byte) (int, error) {
+	pos := 0
+	for pos < len(data) {
+		line, used := l.cutLine(data[pos:])
+		ended := used > 0
+		if !ended {
+			line = data[pos:]
+		}
+		if !l.midLine {
+			long := longer(line, MaxRecord)
+			if !ended && !long {
+				return pos, nil
+			}
+			// A line that does not start as an object may be anybody's text, so nothing in it is an event.
+			start := skipSpace(line, 0)
+			isObject := byteAt(line, start) == '{'
+			l.joined = isObject && (long || holdsSeveral(line, start))
+			if !l.joined && (isObject || long || len(bytes.TrimSpace(line)) > 0) {
+				l.add(c, line)
+			}
+		}
+		taken := len(line)
+		if l.joined {
+			taken = l.cutJoined(c, line, ended)
+		}
+		l.midLine = !ended
+		if !ended {
+			return pos + taken, nil
+		}
+		pos += used
+		l.line++
+	}
+	return pos, nil
+}
+
+func (l *lineCutter) add(c *Chunk, data []byte) {
+	if longer(data, MaxRecord) {
+		c.Records = append(c.Records, Record{Line: l.line, Fault: drop.TooLarge})
+		return
+	}
+	c.Records = append(c.Records, Record{Data: data, Line: l.line})
+}
+
+// cutJoined adds the objects in all or part of a line, and returns the bytes that it has used.
+func (l *lineCutter) cutJoined(c *Chunk, line []byte, ended bool) int {
+	pos := 0
+	for {
+		end := nextObject(line, pos)
+		if end == len(line) && !ended {
+			break
+		}
+		if !l.skipping {
+			l.addPiece(c, line[pos:end])
+		}
+		l.skipping = false
+		if end == len(line) {
+			return end
+		}
+		pos = end
+	}
+	if !l.skipping && len(line)-pos <= MaxRecord+lookAround {
+		return pos
+	}
+	if !l.skipping {
+		l.add(c, line[pos:])
+	}
+	l.skipping = true
+	return max(pos, len(line)-lookAround)
+}
+
+// addPiece adds the whole objects that a piece starts with, and then any rest as one bad record.
+func (l *lineCutter) addPiece(c *Chunk, piece []byte) {
+	if len(piece) > MaxRecord+lookAround { // as it would be had a chunk ended in it
+		l.add(c, piece)
+		return
+	}
+	for pos := skipSpace(piece, 0); pos < len(piece); {
+		end := bad
+		if piece[pos] == '{' {
+			end = l.check.container(piece, pos, 1, nil, nil)
+		}
+		if end == bad {
+			end = len(piece)
+		}
+		l.add(c, piece[pos:end])
+		pos = skipSpace(piece, end)
+	}
+}
+
+// holdsSeveral reports whether a line may have more than the object at start.
+func holdsSeveral(line []byte, start int) bool {
+	for i := nextLooseBrace(line, start); i < len(line); i = nextLooseBrace(line, i) {
+		if opensKey(line, i) || line[i-1] == '}' {
+			return true
+		}
+	}
+	return false
+}
+
+// nextObject returns the place of the first brace after from that cannot lie
+// inside a valid object, or the line's length. So no text in an event can pass for another.
+//
+// In a string, a quote straight after a brace would end the string, and no key
+// could follow it. Outside strings, an inner object follows a colon, a comma or a bracket.
+func nextObject(line []byte, from int) int {
+	i := nextLooseBrace(line, from)
+	for i < len(line) && !opensKey(line, i) {
+		i = nextLooseBrace(line, i)
+	}
+	return i
+}
+
+// nextLooseBrace returns the place of the first opening brace after from that
+// follows something other than a colon, a comma or a bracket, or the line's length.
+func nextLooseBrace(line []byte, from int) int {
+	for i := from + 1; i < len(line); i++ {
+		n := bytes.IndexByte(line[i:], '{')
+		if n < 0 {
+			break
+		}
+		i += n
+		before := i - 1
+		for before > from && isSpace(line[before]) {
+			before--
+		}
+		if b := line[before]; b != ':' && b != ',' && b != '[' && !isSpace(b) {
+			return i
+		}
+	}
+	return len(line)
+}
+
+// opensKey reports whether the brace at i is followed by a quote that cannot be the end of a string.
+func opensKey(line []byte, i int) bool {
+	quote := skipSpace(line, i+1)
+	b := byteAt(line, quote+1)
+	return byteAt(line, quote) == '"' && b > ' ' && b != ',' && b != ':' && b != ']' && b != '}'
+}
