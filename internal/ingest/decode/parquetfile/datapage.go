@@ -22,7 +22,7 @@ type dataPage struct {
 	decoded  parquet.ValueReader
 }
 
-// read fills some of out with values and their levels, or returns io.EOF after the chunk's last.
+// read fills some of out with values, or returns io.EOF after the chunk's last.
 func (r *chunkReader) read(out *[batchSize]parquet.Value) ([]parquet.Value, error) {
 	for r.page.left == 0 {
 		if err := r.nextPage(); err != nil {
@@ -55,14 +55,19 @@ func (r *chunkReader) read(out *[batchSize]parquet.Value) ([]parquet.Value, erro
 	p.left -= n
 
 	// Move the values to their places between the nulls, last first so that none is overwritten.
-	index := r.column.Index()
-	for i := n - 1; i >= 0; i-- {
-		var v parquet.Value
+	for i := n - 1; i >= present; i-- {
 		if definitions[i] == defined {
 			present--
-			v = out[present]
+			out[i] = out[present]
+		} else {
+			out[i] = parquet.NullValue()
 		}
-		out[i] = v.Level(int(repetitions[i]), int(definitions[i]), index)
+	}
+	if r.levelled {
+		index := r.column.Index()
+		for i := range n {
+			out[i] = out[i].Level(int(repetitions[i]), int(definitions[i]), index)
+		}
 	}
 	return out[:n], nil
 }

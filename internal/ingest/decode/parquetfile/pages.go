@@ -67,6 +67,7 @@ type chunkReader struct {
 	unpacker *unpacker
 	column   *parquet.Column
 	storage  storage
+	levelled bool // its values must carry their levels, as only a walk needs
 	chunk    *columnChunk
 	at, end  int64 // of the pages that are left
 

@@ -118,6 +118,9 @@ func newFileReader(raw io.Reader, buffered io.Reader, o decode.Options) (f *file
 // readWhole has every column read.
 func (f *fileReader) readWhole() {
 	f.whole = f.schema.record(place{depth: 1})
+	for _, c := range f.whole.columns {
+		c.pages.levelled = true
+	}
 	f.open = append(f.open, f.whole.columns...)
 }
 
