@@ -1,9 +1,13 @@
 package cli
 
 import (
+	"bufio"
 	"cmp"
 	"fmt"
 	"io"
+	"os"
+	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -23,7 +27,7 @@ func initCommand() *cobra.Command {
 	flags := cmd.Flags()
 	output := flags.StringP("output", "o", "", "write to this new `file`, and not to standard output")
 	zone := flags.String("zone", "UTC", "the `zone` of calendar days, such as Europe/London")
-	flags.StringVar(&hints.Person, "person", "", "the `field` that says whose event it is")
+	flags.StringVar(&hints.Person, "person", "", "the `field` that says whose event it is, or several with commas, best first")
 	flags.StringVar(&hints.Time, "time", "", "the `field` that holds the time")
 	flags.StringVar(&hints.TimeFormat, "time-format", "", "how times are written, a `format` such as \"%d/%m/%Y %H:%M\"")
 	flags.StringVar(&hints.Encoding, "encoding", "", "the file's `encoding`, if it is not UTF-8")
@@ -31,6 +35,9 @@ func initCommand() *cobra.Command {
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if err := checkHints(&hints, *zone); err != nil {
 			return err
+		}
+		if stdin, ok := cmd.InOrStdin().(*os.File); ok && args[0] != "-" && isTerminal(stdin) && isTerminal(os.Stderr) {
+			hints.Ask = prompt(stdin, cmd.ErrOrStderr())
 		}
 		draft, err := draftFrom(cmd, args[0], hints)
 		if err != nil {
@@ -51,6 +58,29 @@ func initCommand() *cobra.Command {
 		return err
 	}
 	return cmd
+}
+
+// prompt returns a function that puts a question until it gets the number of an option.
+// It has no default, since pressing Enter must not choose whom to protect.
+func prompt(in io.Reader, out io.Writer) func(*starter.Question) (int, error) {
+	lines := bufio.NewScanner(in)
+	return func(q *starter.Question) (int, error) {
+		fmt.Fprintf(out, "%s\n%s%s\n", q.Doubt, strings.ToUpper(q.Text[:1]), q.Text[1:])
+		for i, option := range q.Options {
+			fmt.Fprintf(out, "  %d. %s\n", i+1, option)
+		}
+		for {
+			fmt.Fprintf(out, "Type its number, or stop and name any field with %s: ", q.Flag)
+			if !lines.Scan() {
+				fmt.Fprintln(out)
+				return 0, q
+			}
+			n, err := strconv.Atoi(strings.TrimSpace(lines.Text()))
+			if err == nil && n >= 1 && n <= len(q.Options) {
+				return n - 1, nil
+			}
+		}
+	}
 }
 
 // checkHints checks the flags, and gives the hints their zone and their time format as the decoder takes it.
@@ -74,6 +104,9 @@ func checkHints(h *starter.Hints, zoneName string) (err error) {
 }
 
 func printNextSteps(w io.Writer, d *starter.Draft, output, sample string) {
+	for _, sentence := range d.Reasons {
+		fmt.Fprintln(w, sentence)
+	}
 	file := cmp.Or(output, "noisefloor.yaml")
 	fmt.Fprintf(w, "Check the configuration, and with it saved as %s:\n", file)
 	fmt.Fprintf(w, "  noisefloor plan -c %s %s\n", file, sample)

@@ -37,17 +37,20 @@ type census struct {
 type visit struct {
 	person uint64
 	time   int64
+	adds   bool // the event has an amount
 }
 
 // takeCensus counts the sample's rows, and with readOn the rest of its file's.
-func (s *sample) takeCensus(person *column, t timing, h Hints, readOn bool) (*census, error) {
+func (w *writer) takeCensus(readOn bool) (*census, error) {
+	s := w.sample
+	t := w.timing
 	c := &census{whole: s.whole}
 	for row, at := range t.times {
-		c.add(person.values[row], at)
+		c.add(w.person.at(row), at, w.amount != nil && w.adds(w.amount.values[row]))
 	}
 
 	parser := s.stream.NewParser()
-	reader := decode.NewTimeReader(h.zone(), t.format)
+	reader := decode.NewTimeReader(w.hints.zone(), t.format)
 	rows := s.rows
 	size := 0
 	var chunk decode.Chunk
@@ -72,11 +75,28 @@ func (s *sample) takeCensus(person *column, t timing, h Hints, readOn bool) (*ce
 				text = slices.Concat(text, []byte(" "), valueAt(node, t.fields[1]).Text)
 			}
 			if at, reason := reader.Read(text); reason == drop.None && isLikely(at) {
-				c.add(valueAt(node, person.path), at)
+				c.add(w.person.in(node), at, w.amount != nil && w.adds(valueAt(node, w.amount.path)))
 			}
 		}
 	}
 	return c, nil
+}
+
+// in returns the value that names an event's person, or a missing one.
+func (p person) in(event decode.Node) decode.Value {
+	for _, c := range p.columns {
+		v := valueAt(event, c.path)
+		if id := mask.PersonID(v); id != nil && string(id) != c.placeholder {
+			return v
+		}
+	}
+	return decode.Value{}
+}
+
+// adds reports whether an amount would change a total.
+func (w *writer) adds(amount decode.Value) bool {
+	value, _ := amount.Float(w.decimal) // 0 if it cannot be read
+	return value != 0
 }
 
 // valueAt returns the value at a column's path, or a missing one.
@@ -93,7 +113,7 @@ func valueAt(object decode.Node, path string) decode.Value {
 }
 
 // add takes one row, whose time is 0 if it cannot be read.
-func (c *census) add(person decode.Value, time int64) {
+func (c *census) add(person decode.Value, time int64, adds bool) {
 	if time == 0 {
 		return
 	}
@@ -108,11 +128,17 @@ func (c *census) add(person decode.Value, time int64) {
 	if bits.LeadingZeros64(hash) < c.zeros {
 		return
 	}
-	c.visits = append(c.visits, visit{hash, time})
+	c.visits = append(c.visits, visit{hash, time, adds})
 	if len(c.visits) > mostVisits {
 		c.zeros++
 		c.visits = slices.DeleteFunc(c.visits, func(v visit) bool { return bits.LeadingZeros64(v.person) < c.zeros })
 	}
+}
+
+// adders returns the census of those events alone that add to the total. Where few
+// visitors buy, revenue needs a crowd of buyers.
+func (c *census) adders() *census {
+	return &census{zeros: c.zeros, visits: slices.DeleteFunc(slices.Clone(c.visits), func(v visit) bool { return !v.adds })}
 }
 
 // crowd returns about how many people a rather quiet window has: one such that a
@@ -125,7 +151,7 @@ func (c *census) crowd(grid window.Grid) (people float64, windows int) {
 		if !last.Contains(v.time) {
 			last = grid.At(v.time)
 		}
-		v.time = last.Start
+		v = visit{person: v.person, time: last.Start}
 		if !seen[v] {
 			seen[v] = true
 			sizes[last.Start]++

@@ -9,10 +9,10 @@ const fewestOwners = 5
 // doubtPersonalLabels unlists the labels that stand for people. Discovery cannot
 // see this, since it does not know whose each row is: a few busy people's ids
 // repeat just as a category's values do.
-func (s *sample) doubtPersonalLabels(person *column) {
+func (s *sample) doubtPersonalLabels(p person) {
 	for i, f := range s.found {
 		c := s.byPath[f.Path]
-		if c == nil || c == person || !f.TakenOnTrust || !c.singlesOut(person) {
+		if c == nil || p.has(c.path) || !f.TakenOnTrust || !c.singlesOut(p) {
 			continue
 		}
 		s.found[i] = f.Doubted("most of its values belong to one person each")
@@ -21,7 +21,7 @@ func (s *sample) doubtPersonalLabels(person *column) {
 }
 
 // singlesOut reports whether most of a column's rows hold a value that only one person has.
-func (c *column) singlesOut(person *column) bool {
+func (c *column) singlesOut(p person) bool {
 	type usage struct {
 		owner  string
 		shared bool
@@ -30,7 +30,7 @@ func (c *column) singlesOut(person *column) bool {
 	usages := map[string]*usage{}
 	var rows int
 	for row, v := range c.values {
-		id := string(mask.CanonicalID(person.values[row]))
+		id := string(mask.CanonicalID(p.at(row)))
 		if len(v.Text) == 0 || id == "" {
 			continue
 		}

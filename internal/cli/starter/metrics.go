@@ -37,53 +37,60 @@ func (w *writer) grid(c cadence) window.Grid {
 	return window.Grid{Size: size, Zone: w.hints.zone()}
 }
 
-// chooseCadence returns the shortest windows that hold a good crowd, or else those
-// that come nearest, and the people in one of them.
-func (w *writer) chooseCadence() (best cadence, people float64) {
+// chooseCadence returns the shortest windows that hold a good crowd, or else those that come nearest.
+func (w *writer) chooseCadence(of *census) cadence {
 	const gain = 1.5 // which is worth having fewer rows for
-	adding := w.addingShare()
-	best = cadences[0]
-	people, _ = w.census.crowd(w.grid(best))
+	best := cadences[0]
 	for _, longer := range cadences[1:] {
-		worth := people / best.noise
-		if worth*adding >= goodCrowd {
+		worth := w.worth(of, best)
+		if worth >= goodCrowd {
 			break
 		}
-		more, _ := w.census.crowd(w.grid(longer))
 		// A year is a long wait for a result, so it is only for a crowd that can have no other.
-		if more/longer.noise >= max(gain*worth, countableCrowd) && (longer.size != "1y" || worth*adding < leastCrowd) {
+		if w.worth(of, longer) >= max(gain*worth, countableCrowd) && (longer.size != "1y" || worth < leastCrowd) {
 			best = longer
-			people = more
 		}
 	}
-	return best, people
+	return best
 }
 
-// addingShare returns the share of rows that add to the total. Where few visitors
-// buy, revenue needs a crowd of buyers.
-func (w *writer) addingShare() float64 {
-	if w.amount == nil {
-		return 1
-	}
-	var adding float64
-	for _, v := range w.amount.values {
-		if value, _ := v.Float(w.decimal); value != 0 { // 0 if it cannot be read
-			adding++
-		}
-	}
-	return adding / float64(w.rows)
+// worth returns the people in a window, allowing for its noise.
+func (w *writer) worth(of *census, c cadence) float64 {
+	people, _ := of.crowd(w.grid(c))
+	return people / c.noise
 }
 
 // writeMetrics drafts the totals and, where the crowd is large enough for them to be of
 // use, the same by group and by the hour. A tenth of the budget is left for one more.
-func (w *writer) writeMetrics(c cadence, people float64) {
-	perHour, hours := w.census.crowd(w.grid(hourly))
-	_, days := w.census.crowd(w.grid(cadences[0]))
-	adding := w.addingShare()
-	byHour := perHour*adding >= goodCrowd && hours > days
-	largeGroups := w.group != nil && people*adding*w.group.usualShare() >= goodCrowd*c.noise/2
+// It returns the longest windows, and whether even those hold too few people.
+func (w *writer) writeMetrics() (longest cadence, thin bool) {
+	c := w.chooseCadence(w.census)
+	longest = c
+	fewest := w.census // the crowd of the measure that has the smallest
+	if w.amount != nil {
+		fewest = w.census.adders()
+		if own := w.chooseCadence(fewest); slices.Index(cadences, own) > slices.Index(cadences, c) {
+			longest = own
+		}
+	}
+	// Weeks do not fit into months, so no range could be run for both.
+	if c.size == "1w" {
+		c = longest
+	}
+	// A sum that few add to gets longer windows of its own, and does not hold back the counts.
+	sumApart := longest != c
+	sums := w.amount != nil && !sumApart
+	crowd := fewest
+	if sumApart {
+		crowd = w.census
+	}
 
-	var groupTenths, hourTenths int
+	perHour, hours := crowd.crowd(w.grid(hourly))
+	_, days := crowd.crowd(w.grid(cadences[0]))
+	byHour := perHour >= goodCrowd && hours > days
+	largeGroups := w.group != nil && w.worth(crowd, c)*w.group.usualShare() >= goodCrowd/2
+
+	var groupTenths, hourTenths, sumTenths int
 	switch {
 	case largeGroups:
 		groupTenths = 4
@@ -94,22 +101,35 @@ func (w *writer) writeMetrics(c cadence, people float64) {
 		hourTenths = 3
 		groupTenths = min(groupTenths, 3)
 	}
+	if sumApart {
+		sumTenths = 4 - points(byHour, 1)
+		groupTenths = min(groupTenths, 2)
+		hourTenths = min(hourTenths, 2)
+	}
 
 	w.line("\n# No measure needs a bound. The most that one person can add is learned from the data, within the budget.")
 	w.line("# A share is a metric's part of the budget. These leave a tenth for one more.")
 	w.line("metrics:")
-	w.writeMetric(c.name, c, 9-groupTenths-hourTenths, nil, true)
+	w.writeMetric(c.name, c, 9-groupTenths-hourTenths-sumTenths, nil, measures{people: true, events: true, sum: sums})
 	if w.group != nil {
 		w.line("")
-		w.writeMetric(c.name+"_by_"+slug(w.group.path), c, groupTenths, w.group, largeGroups)
+		w.writeMetric(c.name+"_by_"+slug(w.group.path), c, groupTenths, w.group, measures{people: true, events: largeGroups && !sums, sum: largeGroups && sums})
 	}
 	if byHour {
 		w.line("")
-		w.writeMetric(hourly.name, hourly, hourTenths, nil, true)
+		w.writeMetric(hourly.name, hourly, hourTenths, nil, measures{people: true, events: true, sum: sums})
 	}
+	if sumApart {
+		w.line("\n  # Few people have an amount, so its total is apart from the counts.")
+		w.writeMetric(longest.name+"_total", longest, sumTenths, nil, measures{sum: true})
+	}
+	return longest, w.worth(fewest, longest) < leastCrowd
 }
 
-func (w *writer) writeMetric(name string, c cadence, tenths int, group *column, totals bool) {
+// measures are those that a drafted metric has.
+type measures struct{ people, events, sum bool }
+
+func (w *writer) writeMetric(name string, c cadence, tenths int, group *column, has measures) {
 	w.line("  - name: %s\n    dataset: %s", name, w.dataset)
 	if c.noise > 1 {
 		w.line("    window: %s  # shorter ones would hold too few people for their noise", c.size)
@@ -123,15 +143,18 @@ func (w *writer) writeMetric(name string, c cadence, tenths int, group *column, 
 
 	var summed string
 	switch {
-	case !totals || w.amount == nil:
+	case !has.sum:
 	case w.quantity() != nil:
 		summed = "line_total"
 		w.line("    derive: {%s: %s * %s}", summed, w.quantity().path, w.amount.path)
 	default:
 		summed = discover.Quote(w.amount.path)
 	}
-	w.line("    measures:\n      - {name: people, kind: people}")
-	if totals && (group == nil || summed == "") {
+	w.line("    measures:")
+	if has.people {
+		w.line("      - {name: people, kind: people}")
+	}
+	if has.events {
 		w.line("      - {name: events, kind: count}")
 	}
 	if summed != "" {

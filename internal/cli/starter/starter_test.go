@@ -70,7 +70,7 @@ func TestADraftCompilesAndReadsItsSample(t *testing.T) {
 		"debits":                      {input: table("user,date,amount\n", "<n>,2024-03-<day>,-17.5"), want: []string{"kind: sum, field: amount}"}},
 		"a web log":                   {input: table("remote_user,client,remote_addr,time\n", "-,<ab>,10.0.0.<n>,2024-03-<day>"), want: []string{"person: remote_addr\n"}},
 		"a clinic":                    {input: table("Patient Name,MRN,date\n", "Ann <n>,4711<n>,2024-03-<day>"), want: []string{"person: MRN\n"}},
-		"a till":                      {input: table("Employee,Email,date\n", "e<n>,p<n>@x.org,2024-03-<day>"), want: []string{"person: Email  # or Employee?"}},
+		"a till":                      {input: table("Employee,Email,date\n", "e<n>,p<n>@x.org,2024-03-<day>"), want: []string{"person: Email\n", "# Not Employee, "}},
 		"accounts":                    {input: table("account_id,user_id,date\n", "<n>,<n>,2024-03-<day>"), want: []string{"person: user_id"}},
 		"few people":                  {input: table("session_id,user_id,date\n", "<n>,<ab>,2024-03-<day>"), want: []string{"person: user_id"}},
 		"staff":                       {input: table("device_id,employee_id,date\n", "<n>,<n>,2024-03-<day>"), want: []string{"person: employee_id"}},

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -14,26 +13,6 @@ import (
 	"github.com/noisefloor-dp/noisefloor/internal/pii"
 )
 
-// Words that name times.
-const (
-	timeWords  = "time timestamp ts date datetime at when created day datum epoch"
-	otherTimes = "signup registered registration joined traits profile updated modified"
-	clockWords = "time clock hour zeit uhrzeit heure hora"
-)
-
-var plainTime = regexp.MustCompile(`(?i)^(event.?|@)?(timestamp|ts|datetime)$`)
-
-// timeScore says how likely a column is to hold the event's time, and not another.
-func timeScore(c *column) int {
-	switch {
-	case !c.named(timeWords):
-		return 0
-	case c.named(otherTimes), c.Kind.IsSpecial():
-		return 1
-	}
-	return 2 + points(!strings.Contains(c.path, "."), 2) + points(plainTime.MatchString(c.path), 1)
-}
-
 // timing is how a sample's times are written, and the range that they cover.
 type timing struct {
 	fields []string
@@ -41,33 +20,56 @@ type timing struct {
 	times  []int64 // of each row; 0 where it cannot be read
 }
 
-func (s *sample) guessTime(person *column, h Hints) (timing, error) {
-	candidates := slices.DeleteFunc(slices.Clone(s.columns), func(c *column) bool { return c == person || c.Kind == pii.BirthDate })
+// findTimes returns every column that reads as times, or the one that the hints name.
+func (s *sample) findTimes(h Hints) (found []*timeColumn, err error) {
+	// A bare number is taken for a time only if its name says so.
+	columns := slices.DeleteFunc(slices.Clone(s.columns), func(c *column) bool {
+		return c.Kind == pii.BirthDate || !c.named(timeWords) && c.mostly(s.isNumber)
+	})
 	if h.Time != "" {
 		c, err := s.column("--time", h.Time)
 		if err != nil {
-			return timing{}, err
+			return nil, err
 		}
-		candidates = []*column{c}
+		columns = []*column{c}
 	}
-	slices.SortStableFunc(candidates, func(a, b *column) int { return timeScore(b) - timeScore(a) })
+	clock := slices.IndexFunc(s.columns, func(c *column) bool { return c.named(clockWords) && c.mostly(isClock) })
+	for _, c := range columns {
+		t := &timeColumn{column: c, score: timeScore(c)}
+		if clock >= 0 {
+			t.timing, t.ambiguity = s.readTimes([]*column{c, s.columns[clock]}, h)
+		}
+		if t.times == nil {
+			t.timing, t.ambiguity = s.readTimes([]*column{c}, h)
+		}
+		if t.times != nil {
+			t.measure(h.zone())
+			found = append(found, t)
+		}
+	}
+	return found, nil
+}
 
-	clock := s.best(func(c *column) int { return points(c.named(clockWords) && c.mostly(isClock), 1) })
-	for _, c := range candidates {
-		// A bare number is taken for a time only if its name says so.
-		if h.Time == "" && !c.named(timeWords) && c.mostly(s.isNumber) {
+func (t *timeColumn) measure(zone *time.Location) {
+	t.datesOnly = true
+	for _, at := range t.times {
+		if at == 0 {
 			continue
 		}
-		for _, columns := range [][]*column{{c, clock}, {c}} {
-			if slices.Contains(columns, nil) {
-				continue
-			}
-			if t, err := s.readTimes(columns, h); err != nil || t.times != nil {
-				return t, err
-			}
+		t.rows++
+		if t.datesOnly && at%day != 0 {
+			hours, minutes, seconds := time.Unix(at, 0).In(zone).Clock()
+			t.datesOnly = hours+minutes+seconds == 0
 		}
 	}
-	return timing{}, fmt.Errorf("no field reads as a time; name one with --time, and its form with --time-format. The sample has %s", s.names())
+}
+
+// datedRows counts the rows that have any time, or all of them if none has.
+func (s *sample) datedRows(times []*timeColumn) (n int) {
+	for row := range s.rows {
+		n += points(slices.ContainsFunc(times, func(t *timeColumn) bool { return t.times[row] != 0 }), 1)
+	}
+	return cmp.Or(n, s.rows)
 }
 
 func isClock(v decode.Value) bool {
@@ -89,6 +91,7 @@ func (s *sample) isNumber(v decode.Value) bool {
 }
 
 // readTimes finds the one format that reads the columns. Its times are nil if none does.
+// If two do, it returns the first with an error.
 func (s *sample) readTimes(columns []*column, h Hints) (timing, error) {
 	formats := []string{h.TimeFormat}
 	if h.TimeFormat == "" {
@@ -118,7 +121,7 @@ func (s *sample) readTimes(columns []*column, h Hints) (timing, error) {
 		}
 	}
 	if len(fits) > 1 {
-		return timing{}, fmt.Errorf("in %q the day and the month could be either way round; say which with --time-format %q or --time-format %q (time.format in the configuration)",
+		return fits[0], fmt.Errorf("in %q the day and the month could be either way round; say which with --time-format %q or --time-format %q (time.format in the configuration)",
 			columns[0].path, fits[0].format, fits[1].format)
 	}
 	if len(fits) == 0 {
@@ -129,9 +132,10 @@ func (s *sample) readTimes(columns []*column, h Hints) (timing, error) {
 
 // tryFormat reads the columns one way. Its times are nil if more than 5% of them fail.
 func (s *sample) tryFormat(columns []*column, format string, zone *time.Location) (t timing, failed int) {
+	const hopeless = 500 // failures before any success; every column is tried in dozens of formats
 	reader := decode.NewTimeReader(zone, format)
-	times := make([]int64, s.rows)
-	for row := range times {
+	var times []int64
+	for row := range s.rows {
 		text := columns[0].values[row].Text
 		if len(text) == 0 {
 			continue
@@ -142,14 +146,17 @@ func (s *sample) tryFormat(columns []*column, format string, zone *time.Location
 		at, reason := reader.Read(text)
 		if reason != drop.None {
 			failed++
-			if failed*20 > columns[0].filled {
+			if failed*20 > columns[0].filled || times == nil && failed > hopeless {
 				return t, failed
 			}
 		} else if isLikely(at) {
+			if times == nil {
+				times = make([]int64, s.rows)
+			}
 			times[row] = at
 		}
 	}
-	if slices.Max(times) == 0 {
+	if times == nil {
 		return t, failed
 	}
 	for _, c := range columns {

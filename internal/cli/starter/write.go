@@ -20,14 +20,17 @@ import (
 type Hints struct {
 	Person, Time, TimeFormat, Encoding string
 	Zone                               *time.Location
+	// Ask returns the index of the option that the operator picks. Without it, the question is an error.
+	Ask func(*Question) (int, error)
 }
 
 // Draft is a first configuration.
 type Draft struct {
 	YAML     string
-	From, To string // whole windows that cover the rows that were read, but for stray dates
-	Whole    bool   // those were the whole file
-	Thin     bool   // even the longest windows hold too few people for totals
+	Reasons  []string // why the person, the time and the event's id were chosen
+	From, To string   // whole windows that cover the rows that were read, but for stray dates
+	Whole    bool     // those were the whole file
+	Thin     bool     // even the longest windows hold too few people for totals
 }
 
 // Write drafts a configuration for the events in r. The name is the file's.
@@ -47,32 +50,27 @@ func draft(stream *decode.Stream, name string, h Hints) (*Draft, error) {
 	}
 	h = s.withLogHints(h)
 	w := writer{sample: s, hints: h, dataset: datasetName(name), decimal: stream.Decimal}
-	w.person, err = s.guessPerson(h.Person)
-	if err != nil {
-		return nil, err
-	}
-	w.timing, err = s.guessTime(w.person, h)
-	if err != nil {
+	if err := w.chooseSettings(); err != nil {
 		return nil, err
 	}
 	s.doubtPersonalLabels(w.person)
+	w.writeDataset()
 	// Standard input may never end, so only its sample is read.
-	w.census, err = s.takeCensus(w.person, w.timing, h, name != "-")
+	w.census, err = w.takeCensus(name != "-")
 	if err != nil {
 		return nil, err
 	}
-	w.writeDataset()
-	cadence, people := w.chooseCadence()
-	w.writeMetrics(cadence, people)
+	longest, thin := w.writeMetrics()
 
 	first, last := w.census.extent()
-	grid := w.grid(cadence)
+	grid := w.grid(longest)
 	return &Draft{
-		YAML:  w.String(),
-		From:  w.day(grid.At(first).Start),
-		To:    w.day(grid.At(last).End),
-		Whole: w.census.whole,
-		Thin:  people*w.addingShare()/cadence.noise < leastCrowd,
+		YAML:    w.String(),
+		From:    w.day(grid.At(first).Start),
+		To:      w.day(grid.At(last).End),
+		Whole:   w.census.whole,
+		Thin:    thin,
+		Reasons: slices.Concat(w.person.why, w.whyTime, w.whyEventID),
 	}, nil
 }
 
@@ -82,12 +80,42 @@ type writer struct {
 	timing
 	hints   Hints
 	dataset string
-	person  *column
+	person  person
 	census  *census
+
+	eventID             *column
+	whyTime, whyEventID reasons
 
 	numbers       []*column
 	amount, group *column
 	decimal       decode.Decimal
+}
+
+// chooseSettings finds the person, the time and the event's id.
+func (w *writer) chooseSettings() error {
+	times, err := w.findTimes(w.hints)
+	if err != nil {
+		return err
+	}
+	w.person, err = w.choosePerson(w.datedRows(times), w.hints)
+	if err != nil {
+		return err
+	}
+	w.timing, w.whyTime, err = w.chooseTime(slices.Clone(times), w.person, w.hints)
+	if err != nil {
+		return err
+	}
+	w.eventID = w.messageID(w.person, times)
+	if w.eventID != nil {
+		w.whyEventID.add("The event's id is %s: it looks random, and only copies of an event share it. A copy counts once.", w.eventID)
+	}
+	return nil
+}
+
+func (w *writer) comment(why reasons) {
+	for _, sentence := range why {
+		w.line("    # %s", sentence)
+	}
 }
 
 func (w *writer) line(format string, args ...any) { fmt.Fprintf(w, format+"\n", args...) }
@@ -101,7 +129,16 @@ func (w *writer) writeDataset() {
 	w.line("data_dir: data")
 	w.line("\ndatasets:\n  - name: %s", w.dataset)
 	w.line("    # The privacy unit. It, the time and the period cannot change once the dataset is charged.")
-	w.line("    person: %s%s", discover.Quote(w.person.path), w.otherPeople())
+	w.comment(w.person.why)
+	w.line("    person: %s", w.person)
+	if ids := w.person.placeholders(); ids != nil {
+		w.line("    placeholder_ids: [%s]  # far too common to be one person", strings.Join(ids, ", "))
+	}
+	if w.eventID != nil {
+		w.comment(w.whyEventID)
+		w.line("    event_id: %s", w.eventID)
+	}
+	w.comment(w.whyTime)
 	field := discover.Quote(w.fields[0])
 	if len(w.fields) == 2 {
 		field = "[" + field + ", " + discover.Quote(w.fields[1]) + "]"
@@ -118,24 +155,10 @@ func (w *writer) writeDataset() {
 	w.writeInput()
 }
 
-// otherPeople returns a comment that names the other likely columns, if there are any.
-func (w *writer) otherPeople() string {
-	var others []string
-	for _, c := range w.columns {
-		if c != w.person && len(others) < 3 && personScore(c) > 2 {
-			others = append(others, discover.Quote(c.path))
-		}
-	}
-	if others == nil || w.hints.Person != "" {
-		return ""
-	}
-	return "  # or " + strings.Join(others, ", or ") + "?"
-}
-
 // writeFields also picks the numbers, the amount and the group, which writeInput and writeMetrics need.
 func (w *writer) writeFields() {
 	isSetting := func(path string) bool {
-		return decode.SameColumn(path, w.person.path) || slices.Contains(w.fields, path)
+		return w.person.has(path) || slices.Contains(w.fields, path)
 	}
 	w.line("    # Metrics may use public and internal fields, and sensitive ones through a mask.")
 	// What no metric can reach, such as an array, is listed only if it is personal, or its keys are.
