@@ -134,6 +134,6 @@ func (r *chunkReader) openValues() error {
 	if count == 0 {
 		return errFewValues
 	}
-	p.decoded = r.storage.NewPage(r.column.Index(), min(count, p.left), values).Values()
+	p.decoded = r.storage.NewPage(r.column.Index(), count, values).Values()
 	return nil
 }

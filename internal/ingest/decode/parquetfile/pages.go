@@ -191,7 +191,7 @@ func (r *chunkReader) decode(data []byte, how format.Encoding, most int) (values
 	if err != nil {
 		return values, 0, err
 	}
-	return r.storage.decode(data, how)
+	return r.storage.decode(data, how, most)
 }
 
 func (r *chunkReader) openDictionary(h pageHeader, packed []byte) error {
@@ -200,11 +200,14 @@ func (r *chunkReader) openDictionary(h pageHeader, packed []byte) error {
 		return err
 	}
 	stated := int(h.Dictionary.Values)
+	if stated < 0 {
+		return errHeader
+	}
 	values, count, err := r.decode(data, format.Plain, stated)
 	if err != nil {
 		return err
 	}
-	if stated < 0 || stated > count {
+	if count < stated {
 		return errFewValues
 	}
 	r.dictionary = r.storage.NewDictionary(r.column.Index(), stated, values)

@@ -36,8 +36,8 @@ func storageOf(e *format.SchemaElement) storage {
 	}
 }
 
-// decode returns all the values in data, and how many there are. It may overwrite data.
-func (s storage) decode(data []byte, how format.Encoding) (values encoding.Values, count int, err error) {
+// decode returns the values in data, up to so many, and how many there are. It may overwrite data.
+func (s storage) decode(data []byte, how format.Encoding, most int) (values encoding.Values, count int, err error) {
 	var into []byte
 	if how == format.Plain {
 		if s.width > 0 {
@@ -52,11 +52,15 @@ func (s storage) decode(data []byte, how format.Encoding) (values encoding.Value
 	decoded, offsets := values.Data()
 	switch {
 	case s.width > 0:
-		return values, len(decoded) / s.width, nil
+		return values, min(len(decoded)/s.width, most), nil
 	case s.Kind() == parquet.Boolean:
-		return values, 8 * len(decoded), nil
+		return values, min(8*len(decoded), most), nil
 	}
-	return values, max(len(offsets)-1, 0), nil
+	if len(offsets) <= most {
+		return values, max(len(offsets)-1, 0), nil
+	}
+	// Padding reads as empty values, and the library logs a warning if it is given more than it is told of.
+	return encoding.ByteArrayValues(decoded, offsets[:most+1]), most, nil
 }
 
 // decodedSize returns the memory that decode will take beyond data, which has at most
