@@ -196,13 +196,15 @@ func (v *idSurvey) conflict(lead, c *idColumn, p person) string {
 		c.rank == otherID && lead.rank == deviceID && down.each <= aboutOne && up.each < aCrowd
 
 	switch {
+	case c.rank == otherID && 10*(c.rows-p.rows()) >= v.events && up.shown && up.each <= aboutOne && down.each < tooMany:
+		return fmt.Sprintf("%s is often empty. %s is fuller, and goes with it as a device's id would.", lead, c)
 	case lead.rank == addressID && c.rank == otherID && (up.each < aCrowd || c.count >= lead.count/aCrowd):
 		return fmt.Sprintf("%s is only an address, and %s repeats as a person's id would.", lead, c)
 	case isRival && down.each > aboutOne && up.each > aboutOne:
 		return fmt.Sprintf("%s and %s name different people or things: each goes with several of the other.", lead, c)
 	case c.rank == lead.rank && c.noun != lead.noun && c.isSomeone() && lead.isSomeone() && !down.shown && !up.shown && c.fills(lead) < c.rows:
 		return fmt.Sprintf("%s and %s both name people, and too few repeat to show whether they are the same.", lead, c)
-	case (isRival || c.rank == deviceID) && c.repeats() && down.each >= aCrowd:
+	case (isRival || c.rank == deviceID) && c.repeats() && down.each >= aCrowd && up.each <= aboutOne:
 		return fmt.Sprintf("Each %s has about %.0f of %s, so it may be a group of people.", lead, down.each, c)
 	case p.has(c.path):
 		return ""
