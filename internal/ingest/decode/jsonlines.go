@@ -2,6 +2,8 @@ package decode
 
 import (
 	"bytes"
+	"encoding/binary"
+	"math/bits"
 
 	"github.com/noisefloor-dp/noisefloor/internal/ingest/drop"
 )
@@ -26,8 +28,19 @@ func (l *lineCutter) next(c *Chunk) error { return l.scanner.next(c, l.cut) }
 
 func (l *lineCutter) cut(c *Chunk, data []byte) (int, error) {
 	pos := 0
+	loose := 0 // no brace between pos and here can start a second object on its line
 	for pos < len(data) {
 		line, used := l.cutLine(data[pos:])
+		if loose <= pos {
+			loose = nextLooseBrace(data, pos)
+		}
+		// Nearly every line is plainly one object, and this is the path that it takes.
+		if used > 0 && pos+used <= loose && data[pos] == '{' && used <= MaxRecord && !l.midLine {
+			c.Records = append(c.Records, Record{Data: line, Line: l.line})
+			pos += used
+			l.line++
+			continue
+		}
 		ended := used > 0
 		if !ended {
 			line = data[pos:]
@@ -136,24 +149,39 @@ func nextObject(line []byte, from int) int {
 	return i
 }
 
-// nextLooseBrace returns the place of the first opening brace after from that
-// follows something other than a colon, a comma or a bracket, or the line's length.
-func nextLooseBrace(line []byte, from int) int {
-	for i := from + 1; i < len(line); i++ {
-		n := bytes.IndexByte(line[i:], '{')
-		if n < 0 {
-			break
+// nextLooseBrace returns the place of the first opening brace after from that follows
+// something other than a colon, a comma, a bracket or a line break, or the text's length.
+func nextLooseBrace(text []byte, from int) int {
+	const ones = 0x0101010101010101
+	const lows = 0x7f7f7f7f7f7f7f7f
+	i := from + 1
+	// Every byte of JSON Lines passes through here, so it goes eight at a time.
+	for ; i+8 <= len(text); i += 8 {
+		w := binary.LittleEndian.Uint64(text[i:]) ^ ones*'{'
+		// The high bit is set in each byte that was a brace, and in no other.
+		for braces := ^(w&lows + lows | w | lows); braces != 0; braces &= braces - 1 {
+			at := i + bits.TrailingZeros64(braces)/8
+			if b := text[at-1]; b != ':' && b != '\n' && isLoose(text[from:at]) {
+				return at
+			}
 		}
-		i += n
-		before := i - 1
-		for before > from && isSpace(line[before]) {
-			before--
-		}
-		if b := line[before]; b != ':' && b != ',' && b != '[' && !isSpace(b) {
+	}
+	for ; i < len(text); i++ {
+		if text[i] == '{' && isLoose(text[from:i]) {
 			return i
 		}
 	}
-	return len(line)
+	return len(text)
+}
+
+// isLoose reports whether a brace after some text could not open an inner object, or a line.
+func isLoose(before []byte) bool {
+	for i := len(before) - 1; i >= 0; i-- {
+		if b := before[i]; !isSpace(b) {
+			return b != ':' && b != ',' && b != '[' && b != '\n'
+		}
+	}
+	return false
 }
 
 // opensKey reports whether the brace at i is followed by a quote that cannot be the end of a string.

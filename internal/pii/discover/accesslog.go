@@ -26,6 +26,8 @@ func (p *Profile) logField(name string) (f Field, known bool) {
 		f = Field{Class: config.Public, Reason: "a part of HTTP"}
 	case "bytes", "cs_bytes", "time_taken", "time_to_first_byte":
 		f = Field{Class: config.Internal, Type: config.TypeNumber, Reason: "measured by the server"}
+	case "time":
+		f = Field{Class: config.Internal, Reason: "times"}
 	case "path":
 		f = inDoubt("to count pages, list it as public if no path holds a name, an id or a secret")
 	case "query", "referrer":
