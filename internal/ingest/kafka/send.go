@@ -62,6 +62,7 @@ func (s *Sender) Send(ctx context.Context, name string, r io.Reader) error {
 	}
 	defer stream.Close()
 	c := converter{Sender: s, stream: stream, parser: stream.NewParser(), values: make([]decode.Value, len(o.Paths)), names: map[string]string{}}
+	c.partitioned = len(decode.PartitionsOf(name)) > 0
 	for name := range s.dataset.Fields {
 		o.Paths = append(o.Paths, name)
 	}
@@ -90,6 +91,8 @@ type converter struct {
 	parser decode.Parser
 	values []decode.Value
 	names  map[string]string // as the configuration spells them, by column key
+
+	partitioned bool // the file's folders add fields to its records
 }
 
 func (c *converter) send(ctx context.Context, source string, records []decode.Record) error {
@@ -127,10 +130,14 @@ func (c *converter) json(record decode.Record) ([]byte, drop.Reason) {
 	if reason == drop.None {
 		reason = c.parser.Project(record.Data, c.values)
 	}
-	if reason != drop.None || c.stream.Format == decode.JSON {
+	isJSON := c.stream.Format == decode.JSON
+	if reason != drop.None || isJSON && !c.partitioned {
 		return record.Data, reason
 	}
 	whole, _ := c.parser.Whole(record.Data) // it has been parsed once already
+	if isJSON {
+		return encode.JSON(nil, whole), drop.None
+	}
 	for i := range whole.Children {
 		cell := &whole.Children[i]
 		if name, known := c.names[decode.ColumnKey(cell.Name)]; known {
