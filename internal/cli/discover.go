@@ -45,7 +45,7 @@ func discoverCommand() *cobra.Command {
 	flags.StringVar(&d.dataset, "dataset", "", "use this `dataset`'s input settings or, with no files, its topic")
 	flags.StringSliceVar(&d.topic.Brokers, "brokers", nil, "the Kafka brokers, each a `host:port`")
 	flags.StringVar(&d.topic.Topic, "topic", "", "the Kafka `topic` to sample")
-	flags.StringVar(&d.registry, "schema-registry", "", "the `URL` of the registry, for a topic in Avro")
+	flags.StringVar(&d.registry, "schema-registry", "", "the `URL` of the registry, for a topic in Avro, Protobuf or JSON Schema")
 	flags.StringVar(&d.schema, "schema", "", "report from the names in this Avro schema `file`")
 	flags.StringVar(&d.encoding, "encoding", "", "the files' `encoding`, if it is not UTF-8")
 	flags.IntVar(&d.limit, "rows", 100_000, "look at this `many` rows of each file, or messages of the topic; 0 is all")
@@ -68,7 +68,7 @@ func discoverCommand() *cobra.Command {
 		case d.schema != "":
 			err = d.readSchema()
 		default:
-			err = d.readTopic(dataset.Kafka)
+			err = d.readTopic(dataset)
 		}
 		if err != nil {
 			return err
@@ -193,7 +193,8 @@ func (d *discovery) readSchema() error {
 	})
 }
 
-func (d *discovery) readTopic(source *config.KafkaSource) error {
+func (d *discovery) readTopic(dataset *config.Dataset) error {
+	source := dataset.Kafka
 	if d.topic.Topic != "" {
 		source = &config.KafkaSource{Kafka: d.topic} // the flags outrank the dataset
 		if d.registry != "" {
@@ -203,7 +204,7 @@ func (d *discovery) readTopic(source *config.KafkaSource) error {
 	if source == nil {
 		return usagef("name what to look at: files, --brokers and --topic, --schema, or a --dataset that has kafka")
 	}
-	n, err := kafka.Sample(d.cmd.Context(), source, d.limit, d.profile.Add)
+	n, err := kafka.Sample(d.cmd.Context(), &config.Dataset{Kafka: source, Time: dataset.Time}, d.limit, d.profile.Add)
 	switch {
 	case err != nil:
 		return err
@@ -211,18 +212,25 @@ func (d *discovery) readTopic(source *config.KafkaSource) error {
 		d.summarise(n.Read, n.Unreadable, "message")
 		return nil
 	case n.NoSchema > 0:
-		return errors.New("the messages are Avro, and their schemas are not known; name their registry with --schema-registry, or kafka.schema_registry")
+		return errors.New("the messages name schemas that are not known; name their registry with --schema-registry, or kafka.schema_registry")
+	case n.PassedOver > 0 && n.Unreadable == 0:
+		return errors.New("every change is of a kind that kafka.debezium.operations does not list; add r for the rows of a snapshot")
+	case n.Unreadable > 0 && source.Debezium != nil:
+		return errors.New("no message could be read as one of Debezium's changes; check kafka.debezium, and give the type of the time's column under its columns")
 	case n.Unreadable > 0:
-		return errors.New("no message could be read; noisefloor reads JSON objects, and Avro with a schema registry")
-	case source.SchemaRegistry == nil:
-		return fmt.Errorf("the topic %s is empty; try again when it has messages, or give its Avro schema with --schema or --schema-registry", source.Topic)
+		return errors.New("no message could be read; noisefloor reads JSON objects, and Avro, Protobuf and JSON Schema with a schema registry")
+	case source.SchemaRegistry == nil || source.Debezium != nil || len(source.Named()) == 0:
+		return fmt.Errorf("the topic %s is empty; try again when it has messages, or give its Avro schema with --schema or --schema-registry", source.Subscription())
 	}
-	d.note("The topic is empty, so this report rests on the names in its latest schema.")
-	schema, err := kafka.LatestSchema(d.cmd.Context(), source)
-	if err == nil {
+	for _, topic := range source.Named() {
+		schema, err := kafka.LatestSchema(d.cmd.Context(), source, topic)
+		if err != nil {
+			return err
+		}
 		d.profile.AddSchema(schema)
 	}
-	return err
+	d.note("The topic is empty, so this report rests on the names in its latest schema.")
+	return nil
 }
 
 func writeDiscovered(w io.Writer, format string, fields []discover.Field) error {

@@ -29,6 +29,12 @@ func sendCommand() *cobra.Command {
 		if d.Kafka == nil {
 			return usagef("the dataset %s has no topic; add kafka: {brokers: [...], topic: ...}", d.Name)
 		}
+		if len(d.Kafka.Named()) == 0 {
+			return usagef("the dataset %s has only a topic_pattern; add the topic to send to, as kafka.topic", d.Name)
+		}
+		if d.Kafka.Debezium != nil {
+			return usagef("the dataset %s reads only Debezium's changes, so it would drop these rows", d.Name)
+		}
 		if err := checkDistinct(cmd, files, d.EventOptions()); err != nil {
 			return err
 		}
@@ -50,7 +56,7 @@ func sendCommand() *cobra.Command {
 		}
 		defer s.Close()
 		err = eachFile(cmd, files, func(name string, r io.Reader) error { return s.Send(cmd.Context(), name, r) })
-		fmt.Fprintf(cmd.ErrOrStderr(), "Read %s, and sent %d to %s.\n", plural(s.Read, "row"), s.Sent, d.Kafka.Topic)
+		fmt.Fprintf(cmd.ErrOrStderr(), "Read %s, and sent %d to %s.\n", plural(s.Read, "row"), s.Sent, d.Kafka.Named()[0])
 		printDrops(cmd.ErrOrStderr(), &s.Drops)
 		if err == nil && s.Sent == 0 {
 			return errors.New("no row could be sent")

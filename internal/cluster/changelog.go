@@ -66,7 +66,7 @@ func partLabel(scope window.Span, name string) label {
 
 func (c changelog) Put(name string, part []byte) {
 	l := partLabel(c.scope, name)
-	for piece := range slices.Chunk(part, maxRecord/2) {
+	for piece := range slices.Chunk(part, c.out.pieceSize) {
 		c.out.put(c.out.state, c.out.partition, l, piece)
 		l.Piece++
 	}

@@ -23,10 +23,12 @@ package cluster
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/noisefloor-dp/noisefloor/internal/base/wait"
@@ -34,10 +36,7 @@ import (
 	"github.com/noisefloor-dp/noisefloor/internal/ingest/kafka"
 )
 
-const (
-	retryEvery = 500 * time.Millisecond
-	maxRecord  = 8 << 20
-)
+const retryEvery = 500 * time.Millisecond
 
 // names are a dataset's topics and consumer groups.
 type names struct {
@@ -79,13 +78,13 @@ func connect(c *config.Cluster, d *config.Dataset) (*brokers, *config.Error) {
 }
 
 // producing returns the options of a client that writes in transactions.
-func (b *brokers) producing(id string) []kgo.Opt {
+func (b *brokers) producing(id string, l limits) []kgo.Opt {
 	return slices.Concat(b.options, []kgo.Opt{
 		kgo.TransactionalID(id),
 		kgo.TransactionTimeout(b.cluster.SessionTimeout.Duration), // a dead writer holds readers up for this long
 		kgo.RecordPartitioner(kgo.ManualPartitioner()),
 		kgo.ProducerBatchCompression(kgo.NoCompression()), // sealed values do not shrink
-		kgo.ProducerBatchMaxBytes(maxRecord),
+		kgo.ProducerBatchMaxBytesFn(func(topic string) int32 { return int32(l.of(topic)) }),
 		kgo.ProducerLinger(0),
 		kgo.MetadataMinAge(retryEvery),
 	})
@@ -97,7 +96,10 @@ func (b *brokers) withTimeout(ctx context.Context) (context.Context, context.Can
 }
 
 // produce returns once the brokers have all the records, or ctx ends.
-func produce(ctx context.Context, client *kgo.Client, records []*kgo.Record) error {
+func produce(ctx context.Context, client *kgo.Client, l limits, records []*kgo.Record) error {
+	if err := l.check(records); err != nil {
+		return err
+	}
 	outcomes := make(chan error, len(records))
 	for _, r := range records {
 		client.Produce(ctx, r, func(_ *kgo.Record, err error) { outcomes <- err })
@@ -105,6 +107,9 @@ func produce(ctx context.Context, client *kgo.Client, records []*kgo.Record) err
 	for range records {
 		select {
 		case err := <-outcomes:
+			if errors.Is(err, kerr.MessageTooLarge) {
+				return fmt.Errorf("%w; if this goes on, raise the max.message.bytes of the cluster's topics to %d", err, wantedLimit)
+			}
 			if err != nil {
 				return err
 			}

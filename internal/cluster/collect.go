@@ -29,18 +29,30 @@ type report struct {
 // intake is a worker's counts for the operator.
 type intake struct {
 	ops.Intake
-	Drops    []*drop.Count      `json:"drops,omitempty"`
-	Findings []drift.Finding    `json:"findings,omitempty"`
-	Read     map[int32][2]int64 `json:"read,omitempty"` // from where to where, in each partition of the source
-	Losses   []kafka.Loss       `json:"losses,omitempty"`
-	Skipped  int64              `json:"skipped,omitempty"` // lost offsets, in records that have no Losses. It is only read
+	Drops     []*drop.Count      `json:"drops,omitempty"`
+	Findings  []drift.Finding    `json:"findings,omitempty"`
+	Stretches []stretch          `json:"stretches,omitempty"`
+	Read      map[int32][2]int64 `json:"read,omitempty"` // the stretches of kafka.topic, in records that have no Stretches. It is only read
+	Losses    []kafka.Loss       `json:"losses,omitempty"`
+	Skipped   int64              `json:"skipped,omitempty"` // lost offsets, in records that have no Losses. It is only read
+}
+
+// stretch is the offsets that one transaction has re-keyed, in one partition of the source.
+type stretch struct {
+	Topic     string `json:"topic"`
+	Partition int32  `json:"partition"`
+	From      int64  `json:"from"`
+	To        int64  `json:"to"`
 }
 
 // position is how far the increments have been read. It is stored with the accumulators.
 type position struct {
 	kafka.Position
-	Links  map[int32]string `json:"links"`  // the last from each shard
-	Source map[int32]int64  `json:"source"` // how far each of its partitions has been re-keyed
+	Links map[int32]string `json:"links"` // the last from each shard
+	// Rekeyed holds how far each partition of the source has been re-keyed, by topic.
+	Rekeyed map[string]map[int32]int64 `json:"rekeyed"`
+	// Source is the same for kafka.topic, in a position that has no Rekeyed. It is only read.
+	Source map[int32]int64 `json:"source,omitempty"`
 	// Reported holds the newest of the losses that workers have told of.
 	Reported []kafka.Loss `json:"reported,omitempty"`
 }
@@ -89,11 +101,15 @@ func (r *Releaser) collect(ctx context.Context) error {
 // resume fits the stored position to the topic as it now is. Whatever that
 // skips or repeats shows as a break in a chain. seen is the Topic that the brokers give.
 func (r *Releaser) resume(ctx context.Context) (at position, seen string, err error) {
-	at = position{Links: map[int32]string{}, Source: map[int32]int64{}}
+	at = position{Links: map[int32]string{}, Rekeyed: map[string]map[int32]int64{}}
 	if stored := r.engine.Dataset(r.dataset.Name).Position(); stored != nil {
 		if err := json.Unmarshal(stored, &at); err != nil {
 			return at, "", fatal{err}
 		}
+	}
+	if at.Source != nil {
+		at.Rekeyed[r.dataset.Kafka.Topic] = at.Source
+		at.Source = nil
 	}
 	fitted, err := kafka.Fit(ctx, r.adminClient, r.increments, at.Position)
 	if err != nil {
@@ -228,8 +244,14 @@ func (c *collector) count(in intake) {
 		c.reportLoss(loss)
 	}
 	for partition, read := range in.Read {
-		c.broken = c.broken || read[0] < c.at.Source[partition] // events are being counted again
-		c.at.Source[partition] = read[1]
+		in.Stretches = append(in.Stretches, stretch{c.dataset.Kafka.Topic, partition, read[0], read[1]})
+	}
+	for _, s := range in.Stretches {
+		if c.at.Rekeyed[s.Topic] == nil {
+			c.at.Rekeyed[s.Topic] = map[int32]int64{}
+		}
+		c.broken = c.broken || s.From < c.at.Rekeyed[s.Topic][s.Partition] // events are being counted again
+		c.at.Rekeyed[s.Topic][s.Partition] = s.To
 	}
 	c.monitor.Add(c.dataset.Name, in.Intake, in.Drops)
 	for _, f := range in.Findings {

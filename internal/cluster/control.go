@@ -40,6 +40,10 @@ type policy struct {
 // or another count of shards would give one person two allowances.
 func (b *brokers) settings() map[string]string {
 	d := b.dataset
+	debezium := "" // as in a policy that does not have the setting
+	if d.Kafka.Debezium != nil {
+		debezium = string(encode(d.Kafka.Debezium))
+	}
 	return map[string]string{
 		"version of the topics' format": format,
 		"cluster.shards":                strconv.Itoa(b.cluster.Shards),
@@ -51,7 +55,8 @@ func (b *brokers) settings() map[string]string {
 		"max_future":                    d.MaxFuture.String(),
 		"max_label":                     strconv.Itoa(d.MaxLabel),
 		"input":                         string(encode(d.Input)),
-		"kafka.topic":                   d.Kafka.Topic,
+		"kafka.topic":                   d.Kafka.Subscription(),
+		"kafka.debezium":                debezium,
 		"kafka.encrypted":               strconv.FormatBool(d.Kafka.Encrypted),
 	}
 }

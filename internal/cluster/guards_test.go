@@ -184,7 +184,7 @@ func TestInternalTopicsAreCheckedAtStartUp(t *testing.T) {
 		{"events", 3, nil, "it has 3 partitions, and needs 4"},
 		{"state", 4, nil, "set that to compact"},
 		{"increments", 4, map[string]*string{"retention.ms": new("-1")}, "without bound"},
-		{"control", 1, map[string]*string{"cleanup.policy": new("compact")}, "max.message.bytes"},
+		{"control", 1, map[string]*string{"cleanup.policy": new("compact"), "max.message.bytes": new("100000")}, "max.message.bytes"},
 	} {
 		t.Run(c.topic, func(t *testing.T) {
 			r := newRig(t, Hourly)

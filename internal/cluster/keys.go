@@ -23,6 +23,9 @@ import (
 	"github.com/noisefloor-dp/noisefloor/internal/store/keyring"
 )
 
+// maxKeysAnswer bounds what a worker reads of the releaser's answer.
+const maxKeysAnswer = 8 << 20
+
 const (
 	keysPath = "/cluster/keys/"
 	// refreshEvery is how long a worker can keep a key that the releaser has destroyed.
@@ -139,7 +142,7 @@ func (k *keyCache) fetch(ctx context.Context) error {
 		return fmt.Errorf("%s answered %s", k.releaser, response.Status)
 	}
 
-	sealed, err := io.ReadAll(io.LimitReader(response.Body, maxRecord))
+	sealed, err := io.ReadAll(io.LimitReader(response.Body, maxKeysAnswer))
 	if err != nil {
 		return err
 	}

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"maps"
 	"slices"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -21,30 +22,37 @@ const mostRemembered = 256
 // fitOffsets starts each partition at an exact offset that it still has, and
 // notes those that are gone.
 func (m *member) fitOffsets(ctx context.Context, offsets map[string]map[int32]kgo.Offset) (map[string]map[int32]kgo.Offset, error) {
-	assigned := offsets[m.topic]
-	committed := kafka.Position{}.Clone()
-	for partition, o := range assigned {
-		if at := o.EpochOffset(); at.Offset >= 0 {
-			committed.Set(partition, at.Offset, at.Epoch)
+	committed := kafka.Positions{}
+	for topic, assigned := range offsets {
+		committed[topic] = kafka.Position{}.Clone()
+		for partition, o := range assigned {
+			if at := o.EpochOffset(); at.Offset >= 0 {
+				committed[topic].Set(partition, at.Offset, at.Epoch)
+			}
 		}
 	}
 	m.mu.Lock()
 	cut := m.cut
 	m.cut = nil
 	m.mu.Unlock()
-	if cut != nil && committed.Offsets[cut.Partition] == cut.Reached {
-		committed.Set(cut.Partition, cut.Resume, cut.Epoch)
+	if len(offsets) == 0 {
+		return offsets, nil
+	}
+	if cut != nil && offsets[cut.Topic] != nil && committed[cut.Topic].Offsets[cut.Partition] == cut.Reached {
+		committed[cut.Topic].Set(cut.Partition, cut.Resume, cut.Epoch)
 	}
 
-	fitted, err := kafka.Fit(ctx, m.adminClient, m.topic, committed)
+	fitted, _, losses, err := kafka.FitAll(ctx, m.adminClient, slices.Sorted(maps.Keys(offsets)), committed)
 	if err != nil {
 		return nil, err
 	}
-	for _, loss := range fitted.Losses {
+	for _, loss := range losses {
 		m.noteLoss(loss)
 	}
-	for partition := range assigned {
-		assigned[partition] = fitted.Offset(partition)
+	for topic, assigned := range offsets {
+		for partition := range assigned {
+			assigned[partition] = fitted[topic].Offset(partition)
+		}
 	}
 	return offsets, nil
 }
@@ -56,7 +64,7 @@ func (m *member) noteFailure(err error) {
 		return
 	}
 	m.noteLoss(loss)
-	if loss.Topic == m.topic {
+	if slices.Contains(m.topics, loss.Topic) {
 		m.mu.Lock()
 		defer m.mu.Unlock()
 		m.cut = &loss
@@ -95,16 +103,24 @@ func (c *collector) reportLoss(loss kafka.Loss) {
 
 	// The epochs prove that what follows the cut is new, so nothing counts twice.
 	// After any other step back, the open windows are given up.
-	if loss.Cause == kafka.Truncated && loss.Topic == c.dataset.Kafka.Topic {
-		c.at.Source[loss.Partition] = min(c.at.Source[loss.Partition], loss.Resume)
+	if rekeyed := c.at.Rekeyed[loss.Topic]; loss.Cause == kafka.Truncated && rekeyed != nil {
+		rekeyed[loss.Partition] = min(rekeyed[loss.Partition], loss.Resume)
 	}
 }
 
-// watchSource reports a source topic that has been deleted and made again. Kafka
-// drops a group's offsets with its topic, so workers see only a fresh start.
-func (r *Releaser) watchSource(now kafka.Position) {
-	if r.source.Topic != "" && !r.source.SameTopic(now) {
-		kafka.Loss{Cause: kafka.Replaced, Topic: r.dataset.Kafka.Topic}.Report(r.monitor, r.dataset.Name)
+// watchSource reports a source topic that is gone, or has been deleted and made again.
+// Kafka drops a group's offsets with its topic, so workers see only a fresh start.
+func (r *Releaser) watchSource(rekeyed, ends kafka.Positions) {
+	losses := kafka.Removals(r.source.rekeyed, r.source.ends, ends)
+	for topic, end := range ends {
+		if before, known := r.source.ends[topic]; known && !before.SameTopic(end) {
+			losses = append(losses, kafka.Loss{Cause: kafka.Replaced, Topic: topic})
+		}
 	}
-	r.source = now
+	for _, loss := range losses {
+		loss.Report(r.monitor, r.dataset.Name)
+	}
+	kafka.LogTopics(r.engine.Log.With("dataset", r.dataset.Name), r.dataset.Kafka, r.source.ends, ends)
+	r.source.rekeyed = rekeyed
+	r.source.ends = ends
 }

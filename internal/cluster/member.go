@@ -19,12 +19,24 @@ const (
 	trickle   = 256 << 10
 	// leaveWithin is how long a worker that stops has to commit and leave its groups.
 	leaveWithin = 3 * time.Second
+	// listEvery is how often the topics that fit a pattern are listed.
+	listEvery = 5 * time.Second
 )
+
+var errOtherTopics = errors.New("other topics fit the pattern now")
+
+// place is one partition of one topic.
+type place struct {
+	topic     string
+	partition int32
+}
 
 // processor turns what a consumer group reads into what a transaction writes.
 type processor interface {
+	// topics returns those that it reads, in order.
+	topics(ctx context.Context) ([]string, error)
 	// process is given the records of some partitions, each in its order.
-	process(ctx context.Context, control *controlReader, polled map[int32][]*kgo.Record) (*transaction, error)
+	process(ctx context.Context, control *controlReader, l limits, polled map[place][]*kgo.Record) (*transaction, error)
 	// forget drops what it holds for a partition, which may no longer be what Kafka has.
 	forget(partition int32)
 	// pauses reports whether it reads nothing while the releaser is short of room.
@@ -35,16 +47,20 @@ type processor interface {
 // commits with the offsets that it read, and only if this worker still has those partitions.
 type member struct {
 	*worker
-	processor        processor
-	group, topic, id string
-	report           func(error)
+	processor processor
+	group, id string
+	report    func(error)
+
+	// These are set as each run starts.
+	topics []string
+	limits limits
 
 	// mu guards the rest, since the client's callbacks run on goroutines of their own.
 	mu      sync.Mutex
 	moved   []int32 // assigned, revoked or lost since the last poll
 	revoked bool
 	losses  []kafka.Loss // that the releaser has yet to be told of
-	cut     *kafka.Loss  // in the topic, if that is what ended the last run
+	cut     *kafka.Loss  // in one of its topics, if that is what ended the last run
 }
 
 // run works until something fails. The next run starts from what was committed.
@@ -58,6 +74,11 @@ func (m *member) run(ctx context.Context) error {
 	if err := control.catchUp(ctx); err != nil { // before joining, so that a misconfigured worker disturbs nobody
 		return err
 	}
+	if m.topics, err = m.processor.topics(ctx); err != nil {
+		return err
+	}
+	listed := time.Now()
+	m.limits = m.askLimits(ctx)
 
 	// The client outlasts ctx by leaveWithin, to finish its transaction and leave the group.
 	clientCtx, stopClient := context.WithCancel(context.WithoutCancel(ctx))
@@ -81,8 +102,24 @@ func (m *member) run(ctx context.Context) error {
 			return err
 		}
 		m.report(nil)
+		if time.Since(listed) >= listEvery {
+			if err := m.checkTopics(ctx); err != nil {
+				return err
+			}
+			listed = time.Now()
+		}
 	}
 	return ctx.Err()
+}
+
+// checkTopics ends the run if the processor has other topics now. Workers need not
+// agree at each moment, since the releaser lists them itself, and waits for them all.
+func (m *member) checkTopics(ctx context.Context) error {
+	topics, err := m.processor.topics(ctx)
+	if err == nil && !slices.Equal(topics, m.topics) {
+		return errOtherTopics
+	}
+	return err
 }
 
 func (m *member) groupOptions(clientCtx context.Context) []kgo.Opt {
@@ -90,14 +127,16 @@ func (m *member) groupOptions(clientCtx context.Context) []kgo.Opt {
 		return func(_ context.Context, _ *kgo.Client, partitions map[string][]int32) {
 			m.mu.Lock()
 			defer m.mu.Unlock()
-			m.moved = append(m.moved, partitions[m.topic]...)
+			for _, ofTopic := range partitions {
+				m.moved = append(m.moved, ofTopic...)
+			}
 			m.revoked = m.revoked || revoked
 		}
 	}
 	timeout := m.cluster.SessionTimeout.Duration
-	return slices.Concat(m.producing(m.id), kafka.Committed(), []kgo.Opt{
+	return slices.Concat(m.producing(m.id, m.limits), kafka.Committed(), []kgo.Opt{
 		kgo.WithContext(clientCtx), kgo.ClientID(m.Name),
-		kgo.ConsumerGroup(m.group), kgo.ConsumeTopics(m.topic),
+		kgo.ConsumerGroup(m.group), kgo.ConsumeTopics(m.topics...),
 		kgo.SessionTimeout(timeout), kgo.HeartbeatInterval(timeout / 10),
 		kgo.BlockRebalanceOnPoll(), kgo.RebalanceTimeout(5 * time.Minute), // a poll may have to restore shards
 		kgo.OnPartitionsAssigned(note(false)), kgo.OnPartitionsRevoked(note(true)), kgo.OnPartitionsLost(note(true)),
@@ -121,11 +160,12 @@ func (m *member) step(ctx, clientCtx context.Context, group *kgo.GroupTransactSe
 		return err
 	}
 	began := time.Now()
-	polled := map[int32][]*kgo.Record{}
+	polled := map[place][]*kgo.Record{}
 	size := 0
 	fetches.EachPartition(func(p kgo.FetchTopicPartition) {
 		if len(p.Records) > 0 {
-			polled[p.Partition] = append(polled[p.Partition], p.Records...)
+			at := place{p.Topic, p.Partition}
+			polled[at] = append(polled[at], p.Records...)
 		}
 		for _, r := range p.Records {
 			size += len(r.Value)
@@ -149,7 +189,7 @@ func (m *member) step(ctx, clientCtx context.Context, group *kgo.GroupTransactSe
 
 // transact makes one transaction of a poll. Unless that commits, the processor
 // forgets those partitions, since what it holds would be ahead of Kafka.
-func (m *member) transact(ctx, clientCtx context.Context, group *kgo.GroupTransactSession, control *controlReader, polled map[int32][]*kgo.Record) error {
+func (m *member) transact(ctx, clientCtx context.Context, group *kgo.GroupTransactSession, control *controlReader, polled map[place][]*kgo.Record) error {
 	m.mu.Lock()
 	moved := m.moved
 	revoked := m.revoked
@@ -171,14 +211,14 @@ func (m *member) transact(ctx, clientCtx context.Context, group *kgo.GroupTransa
 		return err
 	}
 	committed := false
-	t, err := m.processor.process(ctx, control, polled)
+	t, err := m.processor.process(ctx, control, m.limits, polled)
 	if err == nil {
 		m.putLosses(t, losses)
 		committed, err = m.end(clientCtx, group, t.records, kgo.TryCommit)
 	}
 	if !committed {
-		for partition := range polled {
-			m.processor.forget(partition)
+		for at := range polled {
+			m.processor.forget(at.partition)
 		}
 		return err
 	}
@@ -195,7 +235,7 @@ func (m *member) end(ctx context.Context, group *kgo.GroupTransactSession, recor
 	if err := group.Begin(); err != nil {
 		return false, err
 	}
-	if err := produce(ctx, group.Client(), records); err != nil {
+	if err := produce(ctx, group.Client(), m.limits, records); err != nil {
 		return false, err
 	}
 	// End waits for a heartbeat or a callback. If the group has dropped this

@@ -49,6 +49,7 @@ type publisher struct {
 	// mu is held for a whole transaction. It is taken before any lock of the engine.
 	mu          sync.Mutex
 	producer    *kgo.Client // nil until it has taken over, and after any failure
+	limits      limits      // that the producer keeps to
 	stop        context.CancelFunc
 	closed      bool
 	storedClaim storedClaim
@@ -165,7 +166,7 @@ func (p *publisher) commit(ctx context.Context, t *transaction) error {
 	if err := p.producer.BeginTransaction(); err != nil {
 		return err
 	}
-	if err := produce(ctx, p.producer, t.records); err != nil {
+	if err := produce(ctx, p.producer, p.limits, t.records); err != nil {
 		return err
 	}
 	return p.producer.EndTransaction(ctx, kgo.TryCommit)
@@ -188,7 +189,8 @@ func (p *publisher) takeOver(ctx context.Context) (err error) {
 	// The producer outlives this call, and ends when the publisher disconnects.
 	clientCtx, stop := context.WithCancel(context.WithoutCancel(ctx))
 	p.stop = stop
-	p.producer, err = kgo.NewClient(append(p.producing(p.releaserID), kgo.WithContext(clientCtx))...)
+	p.limits = p.askLimits(ctx)
+	p.producer, err = kgo.NewClient(append(p.producing(p.releaserID, p.limits), kgo.WithContext(clientCtx))...)
 	if err != nil {
 		return err
 	}

@@ -19,7 +19,7 @@ import (
 	"github.com/noisefloor-dp/noisefloor/window"
 )
 
-// rekeyer decodes and masks the source topic, and sends what each metric takes
+// rekeyer decodes and masks the source topics, and sends what each metric takes
 // of an event to the shard of its person. The source's own keys are never read.
 type rekeyer struct {
 	*worker
@@ -46,6 +46,10 @@ func (w *worker) newRekeyer() (*rekeyer, error) {
 func (*rekeyer) forget(int32) {}
 func (*rekeyer) pauses() bool { return true }
 
+func (r *rekeyer) topics(ctx context.Context) ([]string, error) {
+	return kafka.Topics(ctx, r.adminClient, r.dataset.Kafka)
+}
+
 // follow makes a new router if the policy or the metrics have changed.
 func (r *rekeyer) follow(compiled *routing) {
 	if compiled == r.routing {
@@ -67,12 +71,12 @@ type shuffle struct {
 	ended   []string                // routes that the releaser no longer has
 }
 
-func (r *rekeyer) process(ctx context.Context, control *controlReader, polled map[int32][]*kgo.Record) (*transaction, error) {
+func (r *rekeyer) process(ctx context.Context, control *controlReader, _ limits, polled map[place][]*kgo.Record) (*transaction, error) {
 	r.follow(control.routing)
 	s := &shuffle{transaction: transaction{keyset: r.keys.current.Load()}, writers: map[label][]wire.Writer{}}
-	in := intake{Read: map[int32][2]int64{}}
+	in := intake{}
 	var drops drop.Tally
-	for partition, all := range polled {
+	for at, all := range polled {
 		for records := range slices.Chunk(all, kafka.RecordsPerBatch) {
 			b := r.batch
 			b.Reset()
@@ -91,7 +95,7 @@ func (r *rekeyer) process(ctx context.Context, control *controlReader, polled ma
 			in.Dropped += b.Unused()
 			drops.Merge(&b.Drops)
 		}
-		in.Read[partition] = [2]int64{all[0].Offset, all[len(all)-1].Offset + 1}
+		in.Stretches = append(in.Stretches, stretch{at.topic, at.partition, all[0].Offset, all[len(all)-1].Offset + 1})
 	}
 	r.flush(s)
 	in.Drops = drops.Counts()

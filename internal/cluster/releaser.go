@@ -32,7 +32,7 @@ type Releaser struct {
 	monitor   *ops.Monitor
 	publisher publisher
 	keyset    atomic.Pointer[keyset] // as of the last survey
-	source    kafka.Position         // likewise, and for the survey alone
+	source    sourceSurvey           // likewise, and for the survey alone
 
 	// mu guards the rest, and is never held during a request to Kafka.
 	mu       sync.Mutex
@@ -159,21 +159,27 @@ func (r *Releaser) closeRound(ctx context.Context, at time.Time) error {
 	return err
 }
 
-// awaitRekeying returns once all that the source topic now holds is in the events topic.
+// awaitRekeying returns once all that the source topics now hold is in the events topic.
 func (r *Releaser) awaitRekeying(ctx context.Context) error {
-	var target kafka.Position
+	topics, err := kafka.Topics(ctx, r.adminClient, r.dataset.Kafka)
+	if err != nil {
+		return err
+	}
+	targets := kafka.Positions{}
 	for pause := lookEvery; ; pause = min(pause+pause/4, time.Second) {
-		done, end, err := r.progress(ctx, r.rekeyGroup, r.dataset.Kafka.Topic)
+		done, ends, err := r.progress(ctx, r.rekeyGroup, topics...)
 		if err != nil {
 			return err
 		}
-		if !target.SameTopic(end) {
-			target = end
+		for topic, end := range ends {
+			if !targets[topic].SameTopic(end) {
+				targets[topic] = end
+			}
+			for partition, offset := range targets[topic].Offsets {
+				targets[topic].Offsets[partition] = min(offset, end.Offsets[partition]) // it may have been cut short
+			}
 		}
-		for partition, offset := range target.Offsets {
-			target.Offsets[partition] = min(offset, end.Offsets[partition]) // it may have been cut short
-		}
-		if done.Lag(target) == 0 {
+		if done.Lag(targets) == 0 {
 			return nil
 		}
 		r.waitFor(ops.Rekeying, 0)

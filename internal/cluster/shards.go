@@ -34,14 +34,17 @@ type shardProcessor struct {
 func (p *shardProcessor) forget(partition int32) { delete(p.held, partition) }
 func (*shardProcessor) pauses() bool             { return false }
 
-func (p *shardProcessor) process(ctx context.Context, control *controlReader, polled map[int32][]*kgo.Record) (*transaction, error) {
+func (p *shardProcessor) topics(context.Context) ([]string, error) { return []string{p.events}, nil }
+
+func (p *shardProcessor) process(ctx context.Context, control *controlReader, l limits, polled map[place][]*kgo.Record) (*transaction, error) {
 	metrics := map[string]*metric.Metric{}
 	for _, rt := range control.routing.routes {
 		metrics[rt.name] = rt.metric
 	}
 	t := &transaction{keyset: p.keys.current.Load()}
-	for partition, records := range polled {
-		out := &shardWriter{shardProcessor: p, transaction: t, partition: partition, shard: p.held[partition], metrics: metrics}
+	for at, records := range polled {
+		out := &shardWriter{shardProcessor: p, transaction: t, partition: at.partition, shard: p.held[at.partition], metrics: metrics}
+		out.pieceSize = min(l.of(p.state), wantedLimit) / 2
 		if err := out.take(ctx, control.routing, records); err != nil {
 			return nil, err
 		}
@@ -54,6 +57,7 @@ type shardWriter struct {
 	*shardProcessor
 	*transaction
 	partition int32
+	pieceSize int // of a part in the changelog
 	shard     *shard
 	metrics   map[string]*metric.Metric // by route
 	lost      []string                  // tables whose allowances could not be restored

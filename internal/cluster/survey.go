@@ -17,22 +17,52 @@ import (
 
 const surveyEvery = time.Second
 
-// progress returns how far a group has got through a topic, and how far that
-// reaches. Where the log has been cut, the group has got no further than the cut.
-func (b *brokers) progress(ctx context.Context, group, topic string) (done, end kafka.Position, err error) {
+// progress returns how far a group has got through some topics, and how far they
+// reach. Where a log has been cut, the group has got no further than the cut.
+func (b *brokers) progress(ctx context.Context, group string, topics ...string) (done, ends kafka.Positions, err error) {
 	offsets, err := b.admin.FetchOffsets(ctx, group)
 	err = cmp.Or(err, offsets.Error())
 	if err != nil && !errors.Is(err, kerr.GroupIDNotFound) {
-		return done, end, err
+		return nil, nil, err
 	}
-	committed := kafka.Position{}.Clone()
-	for partition, o := range offsets[topic] {
-		if o.At >= 0 {
-			committed.Set(partition, o.At, o.LeaderEpoch)
+	committed := kafka.Positions{}
+	for _, topic := range topics {
+		committed[topic] = kafka.Position{}.Clone()
+		for partition, o := range offsets[topic] {
+			if o.At >= 0 {
+				committed[topic].Set(partition, o.At, o.LeaderEpoch)
+			}
 		}
 	}
-	fitted, err := kafka.Fit(ctx, b.adminClient, topic, committed)
-	return fitted.Position, fitted.End, err
+	done, ends, _, err = kafka.FitAll(ctx, b.adminClient, topics, committed)
+	return done, ends, err
+}
+
+// sourceSurvey is what the last survey found of the source.
+type sourceSurvey struct {
+	topics        []string
+	listed        time.Time
+	rekeyed, ends kafka.Positions
+}
+
+// surveySource tells the monitor how far behind the re-keying is.
+func (r *Releaser) surveySource(ctx context.Context) error {
+	if time.Since(r.source.listed) >= listEvery {
+		topics, err := kafka.Topics(ctx, r.adminClient, r.dataset.Kafka)
+		if err != nil {
+			return err
+		}
+		r.source.topics = topics
+		r.source.listed = time.Now()
+	}
+	rekeyed, ends, err := r.progress(ctx, r.rekeyGroup, r.source.topics...)
+	if err != nil {
+		r.source.listed = time.Time{} // one may be gone
+		return err
+	}
+	r.watchSource(rekeyed, ends)
+	r.monitor.SourceLag(r.dataset.Name, rekeyed.Lag(ends))
+	return nil
 }
 
 // survey tells the monitor who holds what, and how far behind they are.
@@ -52,18 +82,15 @@ func (r *Releaser) survey(ctx context.Context) error {
 	r.mu.Unlock()
 	defer r.monitor.ClusterState(r.dataset.Name, c) // even if Kafka cannot add to it
 
-	rekeyed, source, err := r.progress(ctx, r.rekeyGroup, r.dataset.Kafka.Topic)
-	if err != nil {
+	if err := r.surveySource(ctx); err != nil {
 		return err
 	}
-	r.watchSource(source)
-	r.monitor.SourceLag(r.dataset.Name, rekeyed.Lag(source))
 	bounded, events, err := r.progress(ctx, r.shardGroup, r.events)
 	if err != nil {
 		return err
 	}
 	for i := range c.Shards {
-		c.Shards[i].Lag = max(0, events.Offsets[int32(i)]-bounded.Offsets[int32(i)])
+		c.Shards[i].Lag = max(0, events[r.events].Offsets[int32(i)]-bounded[r.events].Offsets[int32(i)])
 	}
 	increments, err := kafka.End(ctx, r.adminClient, r.increments)
 	if err != nil {

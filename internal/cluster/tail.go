@@ -15,7 +15,7 @@ import (
 var errChanged = errors.New("an internal topic has changed, and is read again")
 
 func (b *brokers) consumer(topic string, from kafka.Position) (*kgo.Client, error) {
-	return kafka.NewConsumer(topic, from, b.options...)
+	return kafka.NewConsumer(kafka.Positions{topic: from}, b.options...)
 }
 
 // tail reads one partition of a compacted topic, and keeps the newest record of each label.

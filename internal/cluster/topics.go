@@ -53,7 +53,7 @@ func (b *brokers) createTopic(ctx context.Context, t topic) error {
 	const hour = "3600000"
 	settings := map[string]*string{
 		"cleanup.policy":    &t.cleanup,
-		"max.message.bytes": new(strconv.Itoa(maxRecord)),
+		"max.message.bytes": new(strconv.Itoa(wantedLimit)),
 		"segment.ms":        new(hour), // only a closed segment is deleted or compacted
 	}
 	if t.cleanup == "delete" {
@@ -62,7 +62,18 @@ func (b *brokers) createTopic(ctx context.Context, t topic) error {
 		settings["segment.bytes"] = new(strconv.Itoa(64 << 20))
 		settings["delete.retention.ms"] = new(hour)
 	}
-	_, err := b.admin.CreateTopic(ctx, int32(t.partitions), int16(cmp.Or(b.cluster.Replicas, -1)), settings, t.name)
+	create := func() error {
+		_, err := b.admin.CreateTopic(ctx, int32(t.partitions), int16(cmp.Or(b.cluster.Replicas, -1)), settings, t.name)
+		return err
+	}
+	err := create()
+	if errors.Is(err, kerr.PolicyViolation) || errors.Is(err, kerr.InvalidConfig) {
+		// Hosted brokers cap the size of a message. Their own limit may well do.
+		delete(settings, "max.message.bytes")
+		if err = create(); err == nil {
+			return b.checkSettings(ctx, t)
+		}
+	}
 	if errors.Is(err, kerr.InvalidReplicationFactor) {
 		return fatal{config.Errorf("", "%v; set cluster.replicas to no more than there are brokers", err)}
 	}
@@ -88,8 +99,8 @@ func (b *brokers) checkSettings(ctx context.Context, t topic) error {
 		return fatal{config.Errorf("", "its cleanup.policy is %q, which would lose records or keep them for ever; set that to %s", settings["cleanup.policy"], t.cleanup)}
 	case t.cleanup == "delete" && settings["retention.ms"] == "-1":
 		return fatal{config.Errorf("", "it would grow without bound; set its retention.ms")}
-	case largest < maxRecord:
-		return fatal{config.Errorf("", "its max.message.bytes is too small; set that to %d", maxRecord)}
+	case largest < leastLimit:
+		return fatal{config.Errorf("", "its max.message.bytes is too small; set that to %d or more", leastLimit)}
 	}
 	return nil
 }

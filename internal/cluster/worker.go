@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"log/slog"
 	"net/http"
 	"sync/atomic"
@@ -84,10 +85,13 @@ func (w *worker) run(ctx context.Context, group *errgroup.Group) error {
 	if _, err := w.keys.refresh(ctx); err != nil {
 		return err
 	}
-	start := func(name, groupID, topic string, p processor) {
-		m := &member{worker: w, processor: p, group: groupID, topic: topic, id: groupID + "." + rand.Text(), report: logChanges(w.Log.With("job", name), "reading Kafka")}
+	start := func(name, groupID string, p processor) {
+		m := &member{worker: w, processor: p, group: groupID, id: groupID + "." + rand.Text(), report: logChanges(w.Log.With("job", name), "reading Kafka")}
 		run := func() error {
 			err := m.run(ctx)
+			for errors.Is(err, errOtherTopics) {
+				err = m.run(ctx)
+			}
 			m.noteFailure(err)
 			return err
 		}
@@ -98,10 +102,10 @@ func (w *worker) run(ctx context.Context, group *errgroup.Group) error {
 		if err != nil {
 			return err
 		}
-		start(Rekey, w.rekeyGroup, w.dataset.Kafka.Topic, r)
+		start(Rekey, w.rekeyGroup, r)
 	}
 	if w.Only != Rekey {
-		start(Shards, w.shardGroup, w.events, &shardProcessor{worker: w, held: map[int32]*shard{}})
+		start(Shards, w.shardGroup, &shardProcessor{worker: w, held: map[int32]*shard{}})
 	}
 	for wait.For(ctx, refreshEvery) {
 		if _, err := w.keys.refresh(ctx); err != nil {

@@ -190,7 +190,11 @@ func (c *Config) settle() *Error {
 			return Errorf(fmt.Sprintf("datasets[%d].name", i), "another dataset has this name; rename one")
 		}
 	}
-	return c.settleCluster()
+	if err := c.settleCluster(); err != nil {
+		return err
+	}
+	c.settleOwnTopics()
+	return nil
 }
 
 func checkAddress(path, address string) *Error {

@@ -44,7 +44,7 @@ func (d *Dataset) settleExports() *Error {
 		case err != nil:
 		case slices.ContainsFunc(d.Exports[:i], func(other Export) bool { return other.Name == x.Name }):
 			err = Errorf("name", "another export has this name; rename one")
-		case d.Kafka != nil && d.Kafka.Topic == x.Topic && slices.Equal(d.Kafka.Brokers, x.Brokers):
+		case d.Kafka != nil && d.Kafka.Names(x.Topic) && slices.Equal(d.Kafka.Brokers, x.Brokers):
 			err = Errorf("topic", "this is the topic that the dataset reads; choose another")
 		}
 		if err != nil {

@@ -1,7 +1,6 @@
 package config
 
 import (
-	"cmp"
 	"crypto/tls"
 	"crypto/x509"
 	"fmt"
@@ -44,37 +43,6 @@ type File struct {
 	Path Path `json:"path" short:"yes"`
 }
 
-// Kafka is one topic, and how to reach it.
-type Kafka struct {
-	Brokers []string `json:"brokers"`
-	Topic   string   `json:"topic"`
-	TLS     *TLS     `json:"tls"`
-	SASL    *SASL    `json:"sasl"`
-}
-
-// SASL is a Kafka login.
-type SASL struct {
-	Mechanism string `json:"mechanism"`
-	Username  Secret `json:"username"`
-	Password  Secret `json:"password"`
-}
-
-// KafkaSource is a topic of events.
-type KafkaSource struct {
-	Kafka
-	SchemaRegistry *Registry `json:"schema_registry"`
-	Encrypted      bool      `json:"encrypted"`  // messages in the clear are dropped
-	KeySecret      Secret    `json:"key_secret"` // with which send hashes record keys
-}
-
-// Registry is a Confluent schema registry.
-type Registry struct {
-	URL      string `json:"url" short:"yes"`
-	Username Secret `json:"username"`
-	Password Secret `json:"password"`
-	TLS      *TLS   `json:"tls"`
-}
-
 func (s *Sinks) settle() *Error {
 	if r := s.Redis; r != nil {
 		r.TTL = r.TTL.or(30 * time.Second)
@@ -92,34 +60,6 @@ func (s *Sinks) settle() *Error {
 		if err := s.Kafka.check(); err != nil {
 			return err.Under("sinks.kafka")
 		}
-	}
-	return nil
-}
-
-func (k *Kafka) check() *Error {
-	switch {
-	case len(k.Brokers) == 0:
-		return Errorf("brokers", `list at least one, such as ["127.0.0.1:9092"]`)
-	case k.Topic == "":
-		return Errorf("topic", "name the topic")
-	case k.SASL == nil:
-		return nil
-	case k.SASL.Username.IsZero() || k.SASL.Password.IsZero():
-		return Errorf("sasl", "needs a username and a password")
-	}
-	k.SASL.Mechanism = cmp.Or(strings.ToLower(k.SASL.Mechanism), "plain")
-	return oneOf("sasl.mechanism", k.SASL.Mechanism, "plain", "scram-sha-256", "scram-sha-512")
-}
-
-func (k *KafkaSource) check() *Error {
-	if k == nil {
-		return nil
-	}
-	if r := k.SchemaRegistry; r != nil && !IsHTTP(r.URL) {
-		return Errorf("kafka.schema_registry.url", "must start with http:// or https://")
-	}
-	if err := k.Kafka.check(); err != nil {
-		return err.Under("kafka")
 	}
 	return nil
 }

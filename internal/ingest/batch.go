@@ -149,7 +149,9 @@ func (b *Batch) deselect(unwanted func(event int32) bool) {
 func (b *Batch) Unused() int64 {
 	lostBy := map[string]int64{} // by metric; "" has those dropped before any metric saw them
 	for _, c := range b.Drops.Counts() {
-		lostBy[c.Metric] += c.Events
+		if !c.Reason.Routine() { // those are not among its records
+			lostBy[c.Metric] += c.Events
+		}
 	}
 	// Drops are counted and not listed, so the fewest that any metric lost stands for those that all did.
 	var everywhere int64

@@ -23,14 +23,14 @@ func (s *service) prepareAudit() *config.Error {
 	if c.Kafka == nil {
 		return nil
 	}
-	client, mistake := kafka.NewProducer(c.Kafka)
+	producer, mistake := kafka.NewProducer(c.Kafka)
 	if mistake != nil {
 		return mistake.Under("audit.kafka")
 	}
-	s.closers = append(s.closers, client.Close)
+	s.closers = append(s.closers, producer.Close)
 	s.tasks = append(s.tasks, func(ctx context.Context) {
 		for wait.For(ctx, checkpointEvery/2) {
-			err := s.copyAudit(ctx, client)
+			err := s.copyAudit(ctx, producer)
 			if ctx.Err() == nil { // a write that a shutdown cut short is no failure of the sink
 				s.monitor.SinkState(auditSink, err)
 			}
@@ -57,7 +57,7 @@ func (s *service) trimAudit() error {
 }
 
 // copyAudit gives the topic the records that it lacks. They share a key, and so a partition.
-func (s *service) copyAudit(ctx context.Context, client *kgo.Client) error {
+func (s *service) copyAudit(ctx context.Context, producer *kafka.Producer) error {
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
 	for {
@@ -73,9 +73,12 @@ func (s *service) copyAudit(ctx context.Context, client *kgo.Client) error {
 		for i, record := range records {
 			messages[i] = &kgo.Record{Key: []byte(auditSink), Value: record}
 		}
-		if err := client.ProduceSync(ctx, messages...).FirstErr(); err != nil {
+		outcome, err := producer.Write(ctx, messages)
+		if err != nil {
 			return err
 		}
+		// An audit record of the loss could be too large in turn, and so on for ever.
+		outcome.Log(s.engine.Log, s.config.Audit.Kafka.Topic)
 		if err := s.engine.Releases.SetCursor(auditSink, last); err != nil {
 			return err
 		}

@@ -14,19 +14,20 @@ func (s *service) startExports(ctx context.Context) {
 		policy := s.engine.Dataset(d.Name).Policy()
 		for _, x := range d.Exports {
 			name := "export " + d.Name + "/" + x.Name
-			client, mistake := kafka.NewProducer(&x.Kafka)
+			producer, mistake := kafka.NewProducer(&x.Kafka)
 			if mistake != nil { // a secret has gone since it was checked
 				s.monitor.SinkState(name, mistake)
 				s.exports[name] = func() {}
 				continue
 			}
 			topic := export.Topic{
-				Policy: policy,
-				Export: x,
-				Client: client,
-				Outbox: s.engine.Outbox,
-				Audit:  s.engine.Audit,
-				Report: func(err error) { s.monitor.SinkState(name, err) },
+				Policy:   policy,
+				Export:   x,
+				Producer: producer,
+				Log:      s.engine.Log,
+				Outbox:   s.engine.Outbox,
+				Audit:    s.engine.Audit,
+				Report:   func(err error) { s.monitor.SinkState(name, err) },
 			}
 			ctx, stop := context.WithCancel(ctx)
 			var running sync.WaitGroup
@@ -34,7 +35,7 @@ func (s *service) startExports(ctx context.Context) {
 			s.exports[name] = func() {
 				stop()
 				running.Wait()
-				client.Close()
+				producer.Close()
 			}
 		}
 	}

@@ -89,6 +89,9 @@ func (s *service) reload(source []byte) error {
 		return next.Locate(mistake)
 	}
 	current := s.engine.Config()
+	if mistake := current.CheckNewExports(next); mistake != nil {
+		return next.Locate(mistake)
+	}
 	merged := current.WithPolicyOf(next)
 	for i, d := range next.Datasets { // its classes were written for that person and that time
 		running := current.Dataset(d.Name)

@@ -11,6 +11,8 @@ import (
 	"github.com/noisefloor-dp/noisefloor/internal/config"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest/kafka"
 	"github.com/noisefloor-dp/noisefloor/internal/publish/deliver"
+	"github.com/noisefloor-dp/noisefloor/internal/store/audit"
+	"github.com/noisefloor-dp/noisefloor/sink"
 	filesink "github.com/noisefloor-dp/noisefloor/sink/file"
 	kafkasink "github.com/noisefloor-dp/noisefloor/sink/kafka"
 	redissink "github.com/noisefloor-dp/noisefloor/sink/redis"
@@ -25,18 +27,43 @@ func (s *service) prepareSinks() *config.Error {
 		s.follow("file", filesink.New(string(sinks.File.Path)))
 	}
 	if sinks.Kafka != nil {
-		client, mistake := kafka.NewProducer(sinks.Kafka)
+		producer, mistake := kafka.NewProducer(sinks.Kafka)
 		if mistake != nil {
 			return mistake.Under("sinks.kafka")
 		}
-		s.closers = append(s.closers, client.Close)
-		s.follow("kafka", kafkasink.New(client, sinks.Kafka.Topic))
+		s.closers = append(s.closers, producer.Close)
+		s.follow("kafka", kafkaSink{s, producer, sinks.Kafka.Topic})
 	}
 	if sinks.Redis != nil {
 		if err := s.keepRedis(sinks.Redis); err != nil {
 			return config.Errorf("sinks.redis", "%v", err)
 		}
 	}
+	return nil
+}
+
+// kafkaSink writes rows in batches that their topic takes.
+type kafkaSink struct {
+	*service
+	producer *kafka.Producer
+	topic    string
+}
+
+// Write leaves out a row that is too large for the topic by itself, and says so.
+func (k kafkaSink) Write(ctx context.Context, releases []sink.Release) error {
+	messages, err := kafkasink.Messages(k.topic, releases)
+	if err != nil {
+		return err
+	}
+	outcome, err := k.producer.Write(ctx, messages)
+	if err != nil {
+		return err
+	}
+	for _, i := range outcome.TooLarge {
+		metric := string(messages[i].Key)
+		k.engine.Audit.Tally(audit.Record{Principal: audit.Configuration, Action: "sink.write", Target: metric, Result: audit.Failed, Detail: "too large for Kafka"})
+	}
+	outcome.Log(k.engine.Log, k.topic)
 	return nil
 }
 

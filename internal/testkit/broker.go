@@ -157,3 +157,18 @@ func Header(m *kgo.Record, key string) string {
 	}
 	return ""
 }
+
+// Create makes a topic of two partitions.
+func (b *Broker) Create(topic string, settings map[string]*string) {
+	Must(kadm.NewClient(b.Client()).CreateTopic(b.T.Context(), 2, -1, settings, b.Name(topic)))
+}
+
+// ProduceTo writes lines to the first partition of a topic.
+func (b *Broker) ProduceTo(topic string, events ...string) {
+	b.T.Helper()
+	messages := Messages(0, events...)
+	for _, m := range messages {
+		m.Topic = b.Name(topic)
+	}
+	Check(b.T, b.Client().ProduceSync(b.T.Context(), messages...).FirstErr())
+}

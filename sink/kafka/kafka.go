@@ -19,19 +19,29 @@ type Sink struct {
 // New returns a sink that produces through client.
 func New(client *kgo.Client, topic string) *Sink { return &Sink{client, topic} }
 
-// Write returns once the brokers have every row. Messages are keyed by metric,
-// so each metric's stay in order. They hold the release itself, with no serving
-// noise, so one that is delivered twice is the same both times.
+// Write returns once the brokers have every row. The client's own limit on a
+// batch must be no more than the topic's max.message.bytes.
 func (s *Sink) Write(ctx context.Context, releases []sink.Release) error {
-	var records []*kgo.Record
+	messages, err := Messages(s.topic, releases)
+	if err != nil {
+		return err
+	}
+	return s.client.ProduceSync(ctx, messages...).FirstErr()
+}
+
+// Messages returns a message for each row. They are keyed by metric, so each
+// metric's stay in order. They hold the release itself, with no serving noise, so
+// one that is delivered twice is the same both times.
+func Messages(topic string, releases []sink.Release) ([]*kgo.Record, error) {
+	var messages []*kgo.Record
 	for _, r := range releases {
 		for _, row := range r.Rows() {
 			value, err := json.Marshal(row)
 			if err != nil {
-				return err
+				return nil, err
 			}
-			records = append(records, &kgo.Record{Topic: s.topic, Key: []byte(r.Metric), Value: value})
+			messages = append(messages, &kgo.Record{Topic: topic, Key: []byte(r.Metric), Value: value})
 		}
 	}
-	return s.client.ProduceSync(ctx, records...).FirstErr()
+	return messages, nil
 }

@@ -226,7 +226,7 @@ func (t *avroTypes) buildRecord(name string, named *namedType) (err error) {
 	}
 	// The record must exist before its fields do, since they may refer to it.
 	fields := make([]*avro.Field, len(listed))
-	named.schema, err = avro.NewRecordSchema(name, "", fields)
+	named.schema, err = avro.NewRecordSchema(name, "", fields, withLogicalType(named.definition))
 	if err != nil {
 		return err
 	}
@@ -251,7 +251,7 @@ func (t *avroTypes) buildRecord(name string, named *namedType) (err error) {
 }
 
 func withLogicalType(attributes map[string]any) avro.SchemaOption {
-	return avro.WithProps(map[string]any{"logicalType": attributes["logicalType"]})
+	return avro.WithProps(map[string]any{"logicalType": attributes["logicalType"], "connect.name": attributes["connect.name"]})
 }
 
 // decimalOf returns nil unless a type of at most size bytes is a valid decimal.

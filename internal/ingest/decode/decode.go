@@ -54,6 +54,16 @@ type Node struct {
 	Children []Node // of an Object or an Array
 }
 
+// Child returns an object's member with a name, which is Missing if there is none.
+func (n Node) Child(name string) Node {
+	for i := range n.Children {
+		if n.Children[i].Name == name {
+			return n.Children[i]
+		}
+	}
+	return Node{}
+}
+
 // LastOfEachName settles an object's repeated keys, in place: the last one wins.
 func LastOfEachName(nodes []Node) []Node {
 	left := make(map[string]int, len(nodes))

@@ -38,6 +38,12 @@ const (
 	IntoArray
 	TooManyElements
 	Repeated
+	Tombstone
+	OtherChange
+	NotAChange
+	UntypedTime
+	Exported
+	OverTopicLimit
 )
 
 var words = [...]struct{ code, explanation string }{
@@ -64,6 +70,12 @@ var words = [...]struct{ code, explanation string }{
 	IntoArray:       {"into_array", "a path that leads into an array, whose elements are not read; set input.unnest to make an event of each, or copy the value to a field outside the array"},
 	TooManyElements: {"too_many_elements", "more than 1,000 elements to unnest, or so many that its events would be over 32 times its size"},
 	Repeated:        {"repeated", "its person had sent an event with this event_id already"},
+	Tombstone:       {"tombstone", "a Kafka message with no value, which marks its key as deleted"},
+	OtherChange:     {"other_change", "a change of a kind that kafka.debezium.operations does not list"},
+	NotAChange:      {"not_a_change", "not one of Debezium's changes with its row; a row that has been flattened needs add.fields=op"},
+	UntypedTime:     {"untyped_time", "a time that could be in UTC or in the dataset's zone; give its column's type under kafka.debezium.columns, such as MicroTimestamp"},
+	Exported:        {"exported", "a copy that an export wrote, in a topic that topic_pattern fits; narrow the pattern, or list the topic under topics to read it"},
+	OverTopicLimit:  {"over_topic_limit", "larger than the topic takes; raise its max.message.bytes"},
 }
 
 // Code is the reason's name in replies and in Prometheus.
@@ -74,6 +86,9 @@ func (r Reason) String() string { return words[r].explanation }
 
 // Unreadable reports whether r means that the bytes were no event at all.
 func (r Reason) Unreadable() bool { return r >= TooLarge && r <= UnknownSchema }
+
+// Routine reports whether r is for a message that a healthy topic has, and that was never meant as an event.
+func (r Reason) Routine() bool { return r == Tombstone || r == OtherChange }
 
 // Key is one kind of drop.
 type Key struct {

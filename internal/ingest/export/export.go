@@ -7,18 +7,18 @@ package export
 
 import (
 	"context"
-	"errors"
 	"fmt"
+	"log/slog"
 	"maps"
 	"slices"
 	"strconv"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/noisefloor-dp/noisefloor/internal/base/wait"
 	"github.com/noisefloor-dp/noisefloor/internal/config"
+	"github.com/noisefloor-dp/noisefloor/internal/ingest/kafka"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest/mask"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest/outbox"
 	"github.com/noisefloor-dp/noisefloor/internal/store/audit"
@@ -27,7 +27,7 @@ import (
 // The headers of an exported record.
 const (
 	PolicyHeader = "noisefloor-policy-version"
-	IDHeader     = "noisefloor-id" // the same in a record that is delivered twice
+	IDHeader     = kafka.ExportHeader // the same in a record that is delivered twice
 )
 
 const (
@@ -37,12 +37,13 @@ const (
 
 // Topic delivers one export.
 type Topic struct {
-	Policy *mask.Policy
-	Export config.Export
-	Client *kgo.Client
-	Outbox *outbox.Outbox
-	Audit  *audit.Log
-	Report func(error) // of how each try went
+	Policy   *mask.Policy
+	Export   config.Export
+	Producer *kafka.Producer
+	Log      *slog.Logger
+	Outbox   *outbox.Outbox
+	Audit    *audit.Log
+	Report   func(error) // of how each try went
 }
 
 // Run gives the topic every record at least once, in order, until ctx ends.
@@ -98,7 +99,6 @@ func (t Topic) messages(entries []outbox.Entry) []*kgo.Record {
 				continue
 			}
 			m := &kgo.Record{
-				Topic:   t.Export.Topic,
 				Value:   record,
 				Headers: []kgo.RecordHeader{{Key: PolicyHeader, Value: version}, {Key: IDHeader, Value: id}},
 			}
@@ -119,20 +119,17 @@ func (t Topic) produce(ctx context.Context, messages []*kgo.Record) error {
 	defer cancel()
 	unwatch := context.AfterFunc(stopping, func() { time.AfterFunc(retryEvery, cancel) })
 	defer unwatch()
-	for _, result := range t.Client.ProduceSync(ctx, messages...) {
-		if errors.Is(result.Err, kerr.MessageTooLarge) { // that may be its neighbour's fault
-			m := result.Record
-			result = t.Client.ProduceSync(ctx, &kgo.Record{Topic: m.Topic, Key: m.Key, Value: m.Value, Headers: m.Headers})[0]
-		}
-		if errors.Is(result.Err, kerr.MessageTooLarge) { // it would hold up the rest for ever
-			t.Audit.Tally(audit.Record{
-				Principal: audit.Configuration, Action: "export", Dataset: t.Policy.Dataset.Name,
-				Target: t.Export.Name, Result: audit.Failed, Detail: "too large for Kafka",
-			})
-		} else if result.Err != nil {
-			return result.Err
-		}
+	outcome, err := t.Producer.Write(ctx, messages)
+	if err != nil { // all will be tried again, and counted then
+		return err
 	}
+	for range outcome.TooLarge {
+		t.Audit.Tally(audit.Record{
+			Principal: audit.Configuration, Action: "export", Dataset: t.Policy.Dataset.Name,
+			Target: t.Export.Name, Result: audit.Failed, Detail: "too large for Kafka",
+		})
+	}
+	outcome.Log(t.Log, t.Export.Topic)
 	return nil
 }
 

@@ -1,4 +1,4 @@
-// Package kafka reads, samples and sends to a dataset's topic.
+// Package kafka reads, samples and sends to a dataset's topics.
 //
 // A [Source] gives each batch the position that follows it, and uses no consumer
 // group, so that a position is committed with the state that it describes. Its
@@ -10,16 +10,13 @@
 package kafka
 
 import (
-	"errors"
 	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
-	"github.com/twmb/franz-go/pkg/sasl"
-	"github.com/twmb/franz-go/pkg/sasl/plain"
-	"github.com/twmb/franz-go/pkg/sasl/scram"
 
 	"github.com/noisefloor-dp/noisefloor/internal/config"
+	"github.com/noisefloor-dp/noisefloor/internal/ingest/kafka/login"
 )
 
 // ClientOptions returns how to reach a cluster. An error's path is under the kafka block.
@@ -33,7 +30,7 @@ func ClientOptions(c *config.Kafka) ([]kgo.Opt, *config.Error) {
 		options = append(options, kgo.DialTLSConfig(tls))
 	}
 	if c.SASL != nil {
-		mechanism, err := login(c.SASL)
+		mechanism, err := login.Mechanism(c.SASL)
 		if err != nil {
 			return nil, config.Errorf("sasl", "%v", err)
 		}
@@ -55,13 +52,16 @@ func Committed() []kgo.Opt {
 	}
 }
 
-// NewConsumer returns a client that reads a topic's committed records from a position.
-func NewConsumer(topic string, from Position, options ...kgo.Opt) (*kgo.Client, error) {
-	offsets := map[int32]kgo.Offset{}
-	for partition := range from.Offsets {
-		offsets[partition] = from.Offset(partition)
+// NewConsumer returns a client that reads the committed records of topics from their positions.
+func NewConsumer(from Positions, options ...kgo.Opt) (*kgo.Client, error) {
+	offsets := map[string]map[int32]kgo.Offset{}
+	for topic, position := range from {
+		offsets[topic] = map[int32]kgo.Offset{}
+		for partition := range position.Offsets {
+			offsets[topic][partition] = position.Offset(partition)
+		}
 	}
-	partitions := kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{topic: offsets})
+	partitions := kgo.ConsumePartitions(offsets)
 	// A partition whose epoch is being checked misses the fetch under way, and
 	// after an election it needs fresh metadata. By default each takes five seconds.
 	promptly := []kgo.Opt{kgo.FetchMaxWait(retryEvery), kgo.MetadataMinAge(retryEvery)}
@@ -71,32 +71,4 @@ func NewConsumer(topic string, from Position, options ...kgo.Opt) (*kgo.Client, 
 // NewAdmin returns a client for asking questions, which soon says if the brokers are down.
 func NewAdmin(options []kgo.Opt) (*kgo.Client, error) {
 	return kgo.NewClient(append([]kgo.Opt{kgo.MetadataMinAge(10 * time.Millisecond), kgo.RetryTimeout(2 * time.Second)}, options...)...)
-}
-
-// NewProducer returns a client whose writes end with their context, which a
-// silent broker would otherwise hold for ever.
-func NewProducer(c *config.Kafka) (*kgo.Client, *config.Error) {
-	options, mistake := ClientOptions(c)
-	if mistake != nil {
-		return nil, mistake
-	}
-	client, err := kgo.NewClient(append(options, kgo.AllowAutoTopicCreation(), kgo.AllowIdempotentProduceCancellation(), kgo.DefaultProduceTopic(c.Topic))...)
-	if err != nil {
-		return nil, config.Errorf("", "%v", err)
-	}
-	return client, nil
-}
-
-func login(c *config.SASL) (sasl.Mechanism, error) {
-	user, userErr := c.Username.Reveal()
-	password, passwordErr := c.Password.Reveal()
-	err := errors.Join(userErr, passwordErr)
-	switch c.Mechanism {
-	case "scram-sha-256":
-		return scram.Auth{User: user, Pass: password}.AsSha256Mechanism(), err
-	case "scram-sha-512":
-		return scram.Auth{User: user, Pass: password}.AsSha512Mechanism(), err
-	default:
-		return plain.Auth{User: user, Pass: password}.AsMechanism(), err
-	}
 }

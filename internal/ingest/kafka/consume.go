@@ -3,7 +3,7 @@ package kafka
 import (
 	"cmp"
 	"context"
-	"encoding/json"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -19,7 +19,8 @@ import (
 type consumer struct {
 	*Source
 	to     ingest.Pipeline
-	parsed Position // up to a batch ahead of Source.read
+	parsed Positions      // up to a batch ahead of Source.read
+	stored positionWriter // the same
 
 	router *ingest.Router // that the batches were made for
 	batch  *ingest.Batch  // the next to be filled
@@ -31,15 +32,23 @@ type consumer struct {
 // has finished with every batch when it returns.
 func (s *Source) consume(ctx context.Context, to ingest.Pipeline) error {
 	s.mu.Lock()
-	from := s.read.Clone()
+	c := consumer{Source: s, to: to, parsed: maps.Clone(s.read), stored: positionWriter{}}
+	from := Positions{}
+	for topic := range s.seen {
+		from[topic] = s.read[topic]
+	}
 	s.mu.Unlock()
-	client, err := NewConsumer(s.dataset.Kafka.Topic, from, s.options...)
+	for topic, position := range c.parsed {
+		if err := c.stored.set(topic, position); err != nil {
+			return err
+		}
+	}
+	client, err := NewConsumer(from, s.options...)
 	if err != nil {
 		return err
 	}
 	defer client.Close()
 
-	c := consumer{Source: s, to: to, parsed: from}
 	defer c.taking.Wait()
 	// The starting point is stored too, so that offsets lost from here on are noticed.
 	if err := c.feed(ctx, nil); err != nil {
@@ -84,15 +93,18 @@ func (c *consumer) feed(ctx context.Context, records []*kgo.Record) error {
 	if err := c.decoder.Route(ctx, c.router, records, batch); err != nil {
 		return err
 	}
+	moved := Positions{}
 	if len(records) > 0 {
-		c.parsed.Pass(records[len(records)-1])
+		last := records[len(records)-1]
+		reached := c.parsed[last.Topic].Clone()
+		reached.Pass(last)
+		if err := c.stored.set(last.Topic, reached); err != nil {
+			return err
+		}
+		c.parsed[last.Topic] = reached
+		moved[last.Topic] = reached
 	}
-	position, err := json.Marshal(c.parsed)
-	if err != nil {
-		return err
-	}
-	batch.Position = position
-	reached := c.parsed.Clone()
+	batch.Position = c.stored.text()
 
 	// Waiting for the batch before keeps the order, and frees the spare.
 	c.taking.Wait()
@@ -101,7 +113,7 @@ func (c *consumer) feed(ctx context.Context, records []*kgo.Record) error {
 		c.to.Take(batch)
 		c.log.Debug("read from Kafka", "records", batch.Records)
 		// Only now, since a window that waits for this position may close at once.
-		c.update(func() { c.read = reached })
+		c.update(func() { maps.Copy(c.read, moved) })
 	})
 	return nil
 }

@@ -17,10 +17,13 @@ import (
 	"github.com/noisefloor-dp/noisefloor/internal/ingest/envelope"
 )
 
+// ExportHeader is on every message that an export writes, and is the same in one that is delivered twice.
+const ExportHeader = "noisefloor-id"
+
 // RecordsPerBatch is how many records to give a [Decoder] at once.
 const RecordsPerBatch = 4096
 
-// Decoder turns the records of a dataset's topic into batches. It is not safe for concurrent use.
+// Decoder turns the records of a dataset's topics into batches. It is not safe for concurrent use.
 type Decoder struct {
 	dataset *config.Dataset
 	schemas *schemaCache
@@ -31,10 +34,10 @@ type Decoder struct {
 	records []decode.Record
 }
 
-// NewDecoder returns a decoder, which asks admin how far the topic reaches. An
+// NewDecoder returns a decoder, which asks admin how far the topics reach. An
 // error's path is under the kafka block.
 func NewDecoder(d *config.Dataset, admin *kgo.Client, opener *envelope.Opener, log *slog.Logger) (*Decoder, *config.Error) {
-	schemas, err := newSchemaCache(d.Kafka, admin, log)
+	schemas, err := newSchemaCache(d, admin, log)
 	if err != nil {
 		return nil, config.Errorf("schema_registry", "%v", err)
 	}
@@ -43,27 +46,54 @@ func NewDecoder(d *config.Dataset, admin *kgo.Client, opener *envelope.Opener, l
 
 // Route adds some records of one partition to a router's batch, all or none.
 func (d *Decoder) Route(ctx context.Context, router *ingest.Router, records []*kgo.Record, b *ingest.Batch) error {
-	d.records = d.records[:0]
-	for _, r := range records {
-		if !r.Attrs.IsControl() {
-			d.records = append(d.records, decode.Record{Data: r.Value, Line: r.Offset})
-		}
-	}
-	if len(d.records) == 0 {
+	if len(records) == 0 {
 		return nil
 	}
+	topic := records[0].Topic
+	partition := records[0].Partition
+	d.unwrap(records, !d.dataset.Kafka.Names(topic))
 	d.decrypt()
-	if err := d.schemas.learn(ctx, records[0].Partition, d.records); err != nil {
+	if err := d.schemas.learn(ctx, topic, partition, d.records); err != nil {
 		return err
+	}
+	source := fmt.Sprintf("%s/%d", topic, partition)
+	events := d.records[:0]
+	for _, r := range d.records {
+		if r.Fault == drop.None {
+			r.Data, r.Fault = d.schemas.known.Event(r.Data)
+		}
+		if r.Fault.Routine() {
+			b.Drops.Add(drop.Key{Reason: r.Fault}, drop.Place{Source: source, Line: r.Line})
+			continue
+		}
+		events = append(events, r)
 	}
 	if router != d.router {
 		options := router.Options()
-		parser := decode.NewMessageParser(options.Paths, d.schemas.known)
+		parser := d.schemas.known.NewParser(options.Paths)
 		d.worker = router.NewWorker(parser, decode.JSON, options.Decimal)
 		d.router = router
 	}
-	d.worker.Route(fmt.Sprintf("%s/%d", records[0].Topic, records[0].Partition), d.records, b)
+	d.worker.Route(source, events, b)
 	return nil
+}
+
+// unwrap takes the values of the records that are messages.
+func (d *Decoder) unwrap(records []*kgo.Record, byPattern bool) {
+	isExports := func(h kgo.RecordHeader) bool { return h.Key == ExportHeader }
+	d.records = d.records[:0]
+	for _, r := range records {
+		switch {
+		case r.Attrs.IsControl():
+		case r.Value == nil:
+			d.records = append(d.records, decode.Record{Line: r.Offset, Fault: drop.Tombstone})
+		case byPattern && slices.ContainsFunc(r.Headers, isExports):
+			// The configuration forgets an export that is removed, and its copies would count again.
+			d.records = append(d.records, decode.Record{Line: r.Offset, Fault: drop.Exported})
+		default:
+			d.records = append(d.records, decode.Record{Data: r.Value, Line: r.Offset})
+		}
+	}
 }
 
 // decrypt opens the records that are envelopes, on every core, since each takes
@@ -78,7 +108,7 @@ func (d *Decoder) decrypt() {
 		openers.Go(func() {
 			for i := range part {
 				r := &part[i]
-				if !required && !envelope.Is(r.Data) {
+				if r.Fault != drop.None || !required && !envelope.Is(r.Data) {
 					continue
 				}
 				event, opened := d.opener.Open(r.Data)

@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
+	"sync"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -27,6 +27,29 @@ func Fit(ctx context.Context, client *kgo.Client, topic string, at Position) (Fi
 	if err != nil {
 		return Fitted{}, err
 	}
+	return fit(ctx, newEpochAsker(ctx, client), topic, at, start, end)
+}
+
+// FitAll does as [Fit] does for each of some topics, with few requests.
+func FitAll(ctx context.Context, client *kgo.Client, topics []string, at Positions) (fitted, ends Positions, losses []Loss, err error) {
+	starts, ends, err := extents(ctx, client, topics)
+	if err != nil {
+		return nil, nil, nil, err
+	}
+	fitted = Positions{}
+	epochs := newEpochAsker(ctx, client)
+	for _, topic := range topics {
+		f, err := fit(ctx, epochs, topic, at[topic], starts[topic], ends[topic])
+		if err != nil {
+			return nil, nil, nil, err
+		}
+		fitted[topic] = f.Position
+		losses = append(losses, f.Losses...)
+	}
+	return fitted, ends, losses, nil
+}
+
+func fit(ctx context.Context, epochs epochAsker, topic string, at, start, end Position) (Fitted, error) {
 	if !end.covers(start) || !start.covers(end) {
 		return Fitted{}, errChanged
 	}
@@ -43,7 +66,7 @@ func Fit(ctx context.Context, client *kgo.Client, topic string, at Position) (Fi
 			delete(f.Epochs, partition)
 		}
 	}
-	epochEnds, err := askEpochs(ctx, client, topic, f.Position, end)
+	epochEnds, err := epochs.ask(ctx, topic, f.Position, end)
 	if err != nil {
 		return Fitted{}, err
 	}
@@ -108,12 +131,26 @@ func (e epochEnd) loss(topic string, at, end Position) Loss {
 	return Loss{Cause: cause, Topic: topic, Partition: e.Partition, Reached: at.Offsets[e.Partition], Resume: e.EndOffset, Epoch: e.LeaderEpoch}
 }
 
-// askEpochs asks where the position's epoch ends, in each partition that has had
+// epochAsker asks where epochs end. It asks only once whether the brokers can say.
+type epochAsker struct {
+	client   *kgo.Client
+	versions func() (*kmsg.ApiVersionsResponse, error)
+}
+
+func newEpochAsker(ctx context.Context, client *kgo.Client) epochAsker {
+	return epochAsker{client, sync.OnceValues(func() (*kmsg.ApiVersionsResponse, error) {
+		ctx, cancel := context.WithTimeout(ctx, askWithin)
+		defer cancel()
+		return kmsg.NewPtrApiVersionsRequest().RequestWith(ctx, client)
+	})}
+}
+
+// ask asks where the position's epoch ends, in each partition that has had
 // an election since or that ends too soon. It leaves out those whose leaders
 // cannot say. It also takes from the position the epochs that these brokers
 // cannot check at all, since a consumer that was given one would never start.
-func askEpochs(ctx context.Context, client *kgo.Client, topic string, at, end Position) (map[int32]epochEnd, error) {
-	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+func (a epochAsker) ask(ctx context.Context, topic string, at, end Position) (map[int32]epochEnd, error) {
+	ctx, cancel := context.WithTimeout(ctx, askWithin)
 	defer cancel()
 
 	wanted := kmsg.OffsetForLeaderEpochRequestTopic{Topic: topic}
@@ -132,7 +169,7 @@ func askEpochs(ctx context.Context, client *kgo.Client, topic string, at, end Po
 	if len(at.Epochs) == 0 {
 		return nil, nil
 	}
-	versions, err := kmsg.NewPtrApiVersionsRequest().RequestWith(ctx, client)
+	versions, err := a.versions()
 	if err != nil {
 		return nil, err
 	}
@@ -147,7 +184,7 @@ func askEpochs(ctx context.Context, client *kgo.Client, topic string, at, end Po
 	}
 	request.ReplicaID = -1 // a consumer
 	request.Topics = []kmsg.OffsetForLeaderEpochRequestTopic{wanted}
-	response, err := request.RequestWith(ctx, client)
+	response, err := request.RequestWith(ctx, a.client)
 	if err != nil {
 		return nil, err
 	}

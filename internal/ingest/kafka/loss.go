@@ -17,6 +17,7 @@ const (
 	Truncated Cause = "truncated" // a new leader's log parts from the one that was read
 	Shortened Cause = "shortened" // the log ends below what was read, and its epochs do not say why
 	Replaced  Cause = "replaced"  // the whole topic is another
+	Removed   Cause = "removed"   // a topic that a pattern took is gone, with messages unread
 )
 
 // Loss is a stretch of a partition that Kafka has lost. As an error, it ends the
@@ -38,6 +39,8 @@ func (l Loss) Error() string {
 		return "the log was truncated, and has lost offsets that were already read; reading goes on from where it was cut"
 	case Shortened:
 		return "the partition has lost offsets that were already read, as when its log is truncated; reading goes on from its end"
+	case Removed:
+		return "the topic is gone, or may no longer be described, and had messages that were not read; windows no longer wait for it"
 	default:
 		return "the topic is not the one that was being read, so whatever that still held is lost; reading from the start"
 	}

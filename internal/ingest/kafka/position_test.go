@@ -2,6 +2,7 @@ package kafka
 
 import (
 	"encoding/json"
+	"fmt"
 	"testing"
 )
 
@@ -36,5 +37,31 @@ func TestAPositionThatWasStoredWithoutEpochsClaimsNone(t *testing.T) {
 	}
 	if got := at.Clone().Offset(0).EpochOffset(); got.Offset != 7 || got.Epoch != -1 {
 		t.Errorf("got %+v", got)
+	}
+}
+
+func TestAPositionOfFormatOneIsKeptBesideOthers(t *testing.T) {
+	w := positionWriter{}
+	all := must(parsePositions([]byte(`{"topic":"orders/0a","offsets":{"0":7,"1":0},"epochs":{"0":3}}`)))
+	all["refunds"] = Position{Topic: "refunds/0b", Offsets: map[int32]int64{0: 2}}
+	for topic, position := range all {
+		if err := w.set(topic, position); err != nil {
+			t.Fatal(err)
+		}
+	}
+	const want = "map[orders:{orders/0a map[0:7 1:0] map[0:3]} refunds:{refunds/0b map[0:2] map[]}]"
+	if got := fmt.Sprint(must(parsePositions(w.text()))); got != want {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestOnlyWhatWasUnreadIsLostWithATopic(t *testing.T) {
+	at := func(offsets ...int64) Position {
+		return Position{Offsets: map[int32]int64{0: offsets[0], 1: offsets[1]}}
+	}
+	read := Positions{"kept": at(0, 0), "gone": at(5, 2)}
+	losses := Removals(read, Positions{"kept": at(9, 9), "gone": at(5, 6)}, Positions{"kept": at(9, 9)})
+	if len(losses) != 1 || losses[0] != (Loss{Removed, "gone", 1, 2, 6, -1}) {
+		t.Errorf("got %+v", losses)
 	}
 }

@@ -10,11 +10,10 @@ import (
 	"net/url"
 	"strconv"
 
-	"github.com/hamba/avro/v2"
 	"github.com/twmb/franz-go/pkg/sr"
 
 	"github.com/noisefloor-dp/noisefloor/internal/config"
-	"github.com/noisefloor-dp/noisefloor/internal/ingest/decode"
+	"github.com/noisefloor-dp/noisefloor/internal/ingest/kafka/message"
 )
 
 // maxReferences ends a chain of references that has no end.
@@ -31,11 +30,13 @@ type refusal string
 
 func (r refusal) Error() string { return string(r) }
 
-// registry asks a schema registry about one topic's schemas. It remembers nothing.
+// registry asks a schema registry about schemas. It remembers nothing.
 type registry struct {
-	client  *sr.Client
-	subject string // of the topic's values, by the default naming strategy
+	client *sr.Client
 }
+
+// subjectOf returns the subject of a topic's values, by the default naming strategy.
+func subjectOf(topic string) string { return topic + "-value" }
 
 // newRegistry returns nil if the source has none.
 func newRegistry(source *config.KafkaSource) (*registry, error) {
@@ -54,7 +55,7 @@ func newRegistry(source *config.KafkaSource) (*registry, error) {
 		options = append(options, sr.BasicAuth(user, password))
 	}
 	client, err := sr.NewClient(options...)
-	return &registry{client, source.Topic + "-value"}, errors.Join(tlsErr, userErr, passwordErr, err)
+	return &registry{client}, errors.Join(tlsErr, userErr, passwordErr, err)
 }
 
 // registered is a schema as the registry gives it. The library's type for this
@@ -67,9 +68,9 @@ type registered struct {
 }
 
 // byID returns the schema with an id, or a [refusal], or why the registry cannot say.
-func (r *registry) byID(ctx context.Context, id int) (avro.Schema, error) {
+func (r *registry) byID(ctx context.Context, topic string, id int) (*message.Schema, error) {
 	schema, err := r.fetch(ctx, idPath(id))
-	if ambiguous(err) && r.servesTopic(ctx) {
+	if ambiguous(err) && r.servesTopic(ctx, topic) {
 		// The first answer may be from just before the registry was mended.
 		schema, err = r.fetch(ctx, idPath(id))
 		if ambiguous(err) {
@@ -85,15 +86,15 @@ func (r *registry) byID(ctx context.Context, id int) (avro.Schema, error) {
 	return schema, err
 }
 
-// latest returns the newest schema of the topic's values.
-func (r *registry) latest(ctx context.Context) (avro.Schema, error) {
-	return r.fetch(ctx, versionPath(r.subject, -1))
+// latest returns the newest schema of a topic's values.
+func (r *registry) latest(ctx context.Context, topic string) (*message.Schema, error) {
+	return r.fetch(ctx, versionPath(subjectOf(topic), -1))
 }
 
 // servesTopic reports whether the registry works, and lets these credentials
 // read the topic's own subject. It depends on no message.
-func (r *registry) servesTopic(ctx context.Context) bool {
-	_, err := r.latest(ctx)
+func (r *registry) servesTopic(ctx context.Context, topic string) bool {
+	_, err := r.latest(ctx, topic)
 	_, unusable := errors.AsType[refusal](err)
 	return err == nil || unusable || absent(err)
 }
@@ -135,29 +136,29 @@ func ambiguous(err error) bool {
 }
 
 // fetch gets a schema and all that it refers to, and parses it.
-func (r *registry) fetch(ctx context.Context, path string) (avro.Schema, error) {
+func (r *registry) fetch(ctx context.Context, path string) (*message.Schema, error) {
 	root, err := r.get(ctx, path)
 	if err != nil {
 		return nil, err
 	}
-	if root.Type != "" && root.Type != "AVRO" {
-		return nil, refusal(fmt.Sprintf("its type is %q, and only Avro is read", root.Type))
+	if root.Type == "JSON" { // its messages are read without them
+		root.References = nil
 	}
 	// A version that has been soft-deleted still serves the schemas that refer to it.
-	texts, err := r.gather(sr.WithParams(ctx, sr.ShowDeleted), root, map[string]bool{})
+	texts, err := r.gather(sr.WithParams(ctx, sr.ShowDeleted), "", root, map[string]bool{})
 	if err != nil {
 		return nil, err
 	}
-	schema, err := decode.ParseAvro(texts...)
+	schema, err := message.ParseSchema(root.Type, texts...)
 	if err != nil {
-		return nil, refusal("it is not Avro: " + err.Error())
+		return nil, refusal(err.Error())
 	}
 	return schema, nil
 }
 
 // gather lists the texts that a schema refers to, and then its own. Like
 // Confluent's serialisers, it follows only the first reference of each name.
-func (r *registry) gather(ctx context.Context, s registered, followed map[string]bool) (texts []string, err error) {
+func (r *registry) gather(ctx context.Context, ownName string, s registered, followed map[string]bool) (texts []message.Text, err error) {
 	for _, reference := range s.References {
 		path := versionPath(reference.Subject, reference.Version)
 		name := cmp.Or(reference.Name, path)
@@ -172,13 +173,13 @@ func (r *registry) gather(ctx context.Context, s registered, followed map[string
 		if err != nil {
 			return nil, err
 		}
-		more, err := r.gather(ctx, referred, followed)
+		more, err := r.gather(ctx, name, referred, followed)
 		if err != nil {
 			return nil, err
 		}
 		texts = append(texts, more...)
 	}
-	return append(texts, s.Schema), nil
+	return append(texts, message.Text{Name: ownName, Text: s.Schema}), nil
 }
 
 func (r *registry) get(ctx context.Context, path string) (found registered, err error) {

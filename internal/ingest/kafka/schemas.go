@@ -14,6 +14,7 @@ import (
 	"github.com/noisefloor-dp/noisefloor/internal/base/wait"
 	"github.com/noisefloor-dp/noisefloor/internal/config"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest/decode"
+	"github.com/noisefloor-dp/noisefloor/internal/ingest/kafka/message"
 )
 
 const (
@@ -33,45 +34,53 @@ const (
 // named, and even if the registry's replicas lag a little. The limits on requests
 // only make messages wait; they never drop one.
 type schemaCache struct {
-	known    decode.AvroSchemas
-	registry *registry // nil if none is configured
-	topicEnd func(context.Context) (Position, error)
-	round    round
-	lasts    time.Duration // each round, at least
-	pace     *rate.Limiter
-	log      *slog.Logger
-	warnings rate.Sometimes
+	known        *message.Reader
+	registry     *registry // nil if none is configured
+	ends         func(context.Context) (Positions, error)
+	highestKnown int // of the ids, or -1
+	round        round
+	lasts        time.Duration // each round, at least
+	pace         *rate.Limiter
+	log          *slog.Logger
+	warnings     rate.Sometimes
 }
 
 // round is a stretch of time in which the registry is asked about each id once.
 // The pace bounds how many refusals it can gather.
 type round struct {
 	began   time.Time
-	reached Position // the topic's end as this round began
-	settled Position // and as the one before began. Refusals are final below it
-	refused map[int]refusal
+	reached Positions // the topics' ends as this round began
+	settled Positions // and as the one before began. Refusals are final below it
+	refused map[question]refusal
 
 	askedHighest bool
 	highest      int // no id above it is in use
 }
 
-func newSchemaCache(source *config.KafkaSource, admin *kgo.Client, log *slog.Logger) (*schemaCache, error) {
-	registry, err := newRegistry(source)
+// question is an id as one topic names it. Whether a refusal is final can depend on the topic.
+type question struct {
+	topic string
+	id    int
+}
+
+func newSchemaCache(d *config.Dataset, admin *kgo.Client, log *slog.Logger) (*schemaCache, error) {
+	registry, err := newRegistry(d.Kafka)
 	return &schemaCache{
-		known:    decode.AvroSchemas{},
-		registry: registry,
-		topicEnd: func(ctx context.Context) (Position, error) { return End(ctx, admin, source.Topic) },
-		lasts:    roundLasts,
-		pace:     rate.NewLimiter(refusalsPerSecond, refusalsPerSecond),
-		log:      log,
-		warnings: rate.Sometimes{Interval: time.Minute},
+		known:        message.NewReader(d),
+		highestKnown: -1,
+		registry:     registry,
+		ends:         func(ctx context.Context) (Positions, error) { return sourceEnds(ctx, admin, d.Kafka) },
+		lasts:        roundLasts,
+		pace:         rate.NewLimiter(refusalsPerSecond, refusalsPerSecond),
+		log:          log,
+		warnings:     rate.Sometimes{Interval: time.Minute},
 	}, err
 }
 
 // learn makes sure that the schema of each of a partition's messages is known, or
 // finally refused. If the registry cannot say, it returns an error and the
 // messages must wait. A message's Line is its offset.
-func (c *schemaCache) learn(ctx context.Context, partition int32, messages []decode.Record) error {
+func (c *schemaCache) learn(ctx context.Context, topic string, partition int32, messages []decode.Record) error {
 	for {
 		lacking := c.lacking(messages)
 		if len(lacking) == 0 {
@@ -81,15 +90,18 @@ func (c *schemaCache) learn(ctx context.Context, partition int32, messages []dec
 			if err := c.beginRound(ctx); err != nil {
 				return err
 			}
+			if _, remains := c.round.reached[topic]; !remains { // so no refusal would ever be final
+				return errChanged
+			}
 		}
 		final := true
 		for _, m := range lacking {
-			why, err := c.ask(ctx, m.id)
+			why, err := c.ask(ctx, question{topic, m.id})
 			switch {
 			case err != nil:
 				return fmt.Errorf("schema registry: %w", err)
 			case why == "": // its schema is known
-			case m.offset >= c.round.settled.Offsets[partition]:
+			case m.offset >= c.round.settled[topic].Offsets[partition]:
 				final = false
 			default:
 				c.warnings.Do(func() {
@@ -117,9 +129,9 @@ func (c *schemaCache) lacking(messages []decode.Record) (found []unresolved) {
 		return nil
 	}
 	for _, m := range messages {
-		id, isAvro := decode.AvroID(m.Data)
+		id, framed := decode.AvroID(m.Data)
 		// A registry's ids are Java's ints. To a larger one it gives the same answer as to a wrong URL.
-		if isAvro && id >= 0 && id <= math.MaxInt32 && c.known[id] == nil {
+		if framed && id >= 0 && id <= math.MaxInt32 && !c.known.Knows(id) {
 			found = append(found, unresolved{id, m.Line})
 		}
 	}
@@ -127,38 +139,41 @@ func (c *schemaCache) lacking(messages []decode.Record) (found []unresolved) {
 }
 
 func (c *schemaCache) beginRound(ctx context.Context) error {
-	end, err := c.topicEnd(ctx)
+	ends, err := c.ends(ctx)
 	if err != nil {
 		return err
 	}
-	next := round{began: time.Now(), reached: end, refused: map[int]refusal{}, highest: math.MaxInt32}
-	if c.round.reached.SameTopic(end) {
-		next.settled = c.round.reached
+	next := round{began: time.Now(), reached: ends, settled: Positions{}, refused: map[question]refusal{}, highest: math.MaxInt32}
+	for topic, end := range ends {
+		if before := c.round.reached[topic]; before.SameTopic(end) {
+			next.settled[topic] = before
+		}
 	}
 	c.round = next
 	return nil
 }
 
 // ask returns this round's refusal of an id, which is empty once its schema is known.
-func (c *schemaCache) ask(ctx context.Context, id int) (refusal, error) {
+func (c *schemaCache) ask(ctx context.Context, q question) (refusal, error) {
 	switch {
-	case c.known[id] != nil:
+	case c.known.Knows(q.id):
 		return "", nil
-	case c.round.refused[id] != "":
-		return c.round.refused[id], nil
-	case id > c.round.highest:
+	case c.round.refused[q] != "":
+		return c.round.refused[q], nil
+	case q.id > c.round.highest:
 		return "its id is above the highest in the registry", nil
 	}
-	schema, err := c.registry.byID(ctx, id)
+	schema, err := c.registry.byID(ctx, q.topic, q.id)
 	if err == nil {
-		c.known[id] = schema
+		c.known.Learn(q.id, schema)
+		c.highestKnown = max(c.highestKnown, q.id)
 		return "", nil
 	}
 	why, refused := errors.AsType[refusal](err)
 	if !refused {
 		return "", err
 	}
-	c.round.refused[id] = why
+	c.round.refused[q] = why
 	if len(c.round.refused) >= manyRefusals {
 		c.learnHighest(ctx)
 	}
@@ -168,16 +183,12 @@ func (c *schemaCache) ask(ctx context.Context, id int) (refusal, error) {
 // learnHighest lets one request settle most of the ids in a stream of bytes that
 // only look framed, such as Avro with no header.
 func (c *schemaCache) learnHighest(ctx context.Context) {
-	if c.round.askedHighest || len(c.known) == 0 {
+	if c.round.askedHighest || c.highestKnown < 0 {
 		return
 	}
 	c.round.askedHighest = true
-	highestKnown := 0
-	for id := range c.known {
-		highestKnown = max(highestKnown, id)
-	}
-	highest := c.registry.highestID(ctx, highestKnown)
-	if highest > 0 && highest >= highestKnown {
+	highest := c.registry.highestID(ctx, c.highestKnown)
+	if highest > 0 && highest >= c.highestKnown {
 		c.round.highest = highest
 	}
 }

@@ -53,13 +53,13 @@ func newRig(t *testing.T) *rig {
 	server := httptest.NewServer(r)
 	t.Cleanup(server.Close)
 	source := &config.KafkaSource{Kafka: config.Kafka{Topic: "orders"}, SchemaRegistry: &config.Registry{URL: server.URL}}
-	cache, err := newSchemaCache(source, nil, slog.New(slog.NewTextHandler(&r.logged, nil)))
+	cache, err := newSchemaCache(&config.Dataset{Kafka: source}, nil, slog.New(slog.NewTextHandler(&r.logged, nil)))
 	if err != nil {
 		t.Fatal(err)
 	}
 	cache.lasts = time.Millisecond
-	cache.topicEnd = func(context.Context) (Position, error) {
-		return Position{Topic: "orders" + noID, Offsets: map[int32]int64{0: r.end}}, nil
+	cache.ends = func(context.Context) (Positions, error) {
+		return Positions{"orders": {Topic: "orders" + noID, Offsets: map[int32]int64{0: r.end}}}, nil
 	}
 	r.schemaCache = cache
 	return r
@@ -117,10 +117,10 @@ func (r *rig) want(fate string, messages []decode.Record) {
 	r.t.Helper()
 	id, _ := decode.AvroID(messages[len(messages)-1].Data)
 	got := "dropped"
-	err := r.learn(r.t.Context(), 0, messages)
+	err := r.learn(r.t.Context(), "orders", 0, messages)
 	if err != nil {
 		got = "waits"
-	} else if r.known[id] != nil {
+	} else if r.known.Knows(id) {
 		got = "read"
 	}
 	if got != fate {
@@ -137,6 +137,8 @@ func TestAnAnswerAboutOneIDDropsAndAnyOtherWaits(t *testing.T) {
 		{failure(404, 40403), "dropped", "dropped"},
 		{failure(422, 42201), "dropped", "dropped"},
 		{schema(`syntax = "proto3";`, `,"schemaType":"PROTOBUF"`), "dropped", "dropped"},
+		{schema(`message Order { optional int64 user = 1; }`, `,"schemaType":"PROTOBUF"`), "read", "read"},
+		{schema(`true`, `,"schemaType":"JSON","references":[{"name":"A","subject":"gone","version":1}]`), "read", "read"},
 		{schema("<xs/>", `,"schemaType":"XML"`), "dropped", "dropped"},
 		{schema(`{"type":"record"}`, ""), "dropped", "dropped"},
 		{schema(order, `,"references":[{"name":"A","subject":"gone","version":1}]`), "dropped", "read"},
@@ -207,7 +209,7 @@ func TestARefusalNeverCoversAMessageThatWasSentAfterIt(t *testing.T) {
 	r.lasts = time.Hour // so the refusal is as fresh as can be
 	ended, cancel := context.WithCancel(t.Context())
 	cancel()
-	if r.learn(ended, 0, messages) == nil {
+	if r.learn(ended, "orders", 0, messages) == nil {
 		t.Error("the message was given up on an earlier one's refusal")
 	}
 	r.lasts = time.Millisecond

@@ -21,15 +21,15 @@ import (
 	"github.com/noisefloor-dp/noisefloor/internal/store/keyring"
 )
 
-// Sender produces the records of files to a dataset's topic, each in an envelope.
+// Sender produces the records of files to the first topic that a dataset names, each in an envelope.
 type Sender struct {
 	Read, Sent int64
 	Drops      drop.Tally
 
-	dataset *config.Dataset
-	client  *kgo.Client
-	seal    func([]byte) ([]byte, error)
-	hashKey keyring.Secret
+	dataset  *config.Dataset
+	producer *Producer
+	seal     func([]byte) ([]byte, error)
+	hashKey  keyring.Secret
 }
 
 // NewSender returns a sender, which must be closed.
@@ -42,15 +42,17 @@ func NewSender(d *config.Dataset, publicKey []byte) (*Sender, error) {
 	if secret == "" { // a plain hash of an id could be guessed
 		secret = rand.Text()
 	}
-	client, mistake := NewProducer(&d.Kafka.Kafka)
+	to := d.Kafka.Kafka
+	to.Topic = d.Kafka.Named()[0]
+	producer, mistake := NewProducer(&to)
 	if mistake != nil {
 		return nil, mistake
 	}
-	return &Sender{dataset: d, client: client, seal: seal, hashKey: keyring.Secret(secret)}, nil
+	return &Sender{dataset: d, producer: producer, seal: seal, hashKey: keyring.Secret(secret)}, nil
 }
 
 // Close closes the connections.
-func (s *Sender) Close() { s.client.Close() }
+func (s *Sender) Close() { s.producer.Close() }
 
 // Send returns once the broker has all of a file's records.
 func (s *Sender) Send(ctx context.Context, name string, r io.Reader) error {
@@ -97,6 +99,7 @@ type converter struct {
 
 func (c *converter) send(ctx context.Context, source string, records []decode.Record) error {
 	var messages []*kgo.Record
+	var lines []int64 // of each
 	for _, record := range records {
 		c.Read++
 		event, reason := c.json(record)
@@ -111,16 +114,16 @@ func (c *converter) send(ctx context.Context, source string, records []decode.Re
 		// One key for each person keeps their events in one partition, and so in order.
 		key := c.hashKey.Derive(string(c.person()))[:16]
 		messages = append(messages, &kgo.Record{Key: hex.AppendEncode(nil, key), Value: value})
+		lines = append(lines, record.Line)
 	}
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
-	results := c.client.ProduceSync(ctx, messages...)
-	for _, result := range results {
-		if result.Err == nil {
-			c.Sent++
-		}
+	outcome, err := c.producer.Write(ctx, messages)
+	c.Sent += int64(outcome.Sent)
+	for _, i := range outcome.TooLarge {
+		c.Drops.Add(drop.Key{Reason: drop.OverTopicLimit}, drop.Place{Source: source, Line: lines[i]})
 	}
-	return results.FirstErr()
+	return err
 }
 
 // json returns a record as JSON that reads as it does in its file. There, names

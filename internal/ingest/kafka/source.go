@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"log/slog"
+	"maps"
 	"sync"
 	"time"
 
@@ -22,9 +23,9 @@ const (
 	lookEvery  = 5 * time.Second
 )
 
-var errChanged = errors.New("the topic or its partitions have changed")
+var errChanged = errors.New("the topics or their partitions have changed")
 
-// Source is the [ingest.LiveSource] for a dataset's topic.
+// Source is the [ingest.LiveSource] for a dataset's topics.
 type Source struct {
 	dataset *config.Dataset
 	monitor *ops.Monitor
@@ -36,9 +37,9 @@ type Source struct {
 	// mu guards the rest. It is never held during a request or a stage. Only Feed
 	// and its consumer write read; CatchUp looks at it from other goroutines.
 	mu      sync.Mutex
-	read    Position                // all before it has been through the pipeline
-	aligned bool                    // read has been fitted to the topic, which is not known to have changed since
-	seen    string                  // the Topic that the brokers gave then
+	read    Positions               // all before it has been through the pipeline. Each position is replaced whole, never changed
+	aligned bool                    // read has been fitted to the topics, which are not known to have changed since
+	seen    Positions               // the topics that the brokers gave then, and the last that is known of their ends
 	moved   chan struct{}           // closed when read or reading changes
 	reading context.Context         // of the consumer at work, or nil
 	restart context.CancelCauseFunc // ends it
@@ -53,11 +54,11 @@ func NewSource(d *config.Dataset, from json.RawMessage, opener *envelope.Opener,
 		return nil, mistake
 	}
 	s := &Source{dataset: d, monitor: monitor, log: log.With("dataset", d.Name), options: options, moved: make(chan struct{})}
-	if from != nil {
-		if err := json.Unmarshal(from, &s.read); err != nil {
-			return nil, config.Errorf("", "%v", err)
-		}
+	read, err := parsePositions(from)
+	if err != nil {
+		return nil, config.Errorf("", "%v", err)
 	}
+	s.read = read
 	admin, err := NewAdmin(options)
 	if err != nil {
 		return nil, config.Errorf("", "%v", err)
@@ -121,41 +122,51 @@ func (s *Source) readUntilTrouble(ctx context.Context, to ingest.Pipeline) error
 	}
 	loss.Report(s.monitor, s.dataset.Name)
 	s.update(func() {
-		s.read.Set(loss.Partition, loss.Resume, loss.Epoch)
+		moved := s.read[loss.Topic].Clone()
+		moved.Set(loss.Partition, loss.Resume, loss.Epoch)
+		s.read[loss.Topic] = moved
 		s.aligned = false // at once, since other partitions may have been cut too
 	})
 	return errChanged
 }
 
-// align fits the position to the topic as it now is, and reports any offsets
+// align fits the positions to the topics as they now are, and reports any offsets
 // that are gone. No consumer is at work meanwhile.
 func (s *Source) align(ctx context.Context) error {
-	fitted, err := Fit(ctx, s.admin, s.dataset.Kafka.Topic, s.read)
+	topics, err := Topics(ctx, s.admin, s.dataset.Kafka)
 	if err != nil {
 		return err
 	}
-	for _, loss := range fitted.Losses {
-		loss.Report(s.monitor, s.dataset.Name)
+	fitted, ends, losses, err := FitAll(ctx, s.admin, topics, s.read)
+	if err != nil {
+		return err
 	}
+	var before Positions
 	s.update(func() {
-		s.read = fitted.Position
-		s.seen = fitted.End.Topic
+		before = s.seen
+		maps.Copy(s.read, fitted)
+		s.seen = ends
 		s.aligned = true
 	})
+	losses = append(losses, Removals(s.read, before, ends)...)
+	for _, loss := range losses {
+		loss.Report(s.monitor, s.dataset.Name)
+	}
+	LogTopics(s.log, s.dataset.Kafka, before, ends)
 	s.monitor.SourceState(s.dataset.Name, nil)
 	return nil
 }
 
-// reach returns the topic's high watermarks. It restarts the consumer if that is
-// not reading all of those partitions, or if one has been cut below what was read.
+// reach returns the topics' high watermarks. It restarts the consumer if that is
+// not reading just those partitions, or if one has been cut below what was read.
 // The consumer would notice a cut too, but perhaps only after a window had closed.
-func (s *Source) reach(ctx context.Context) (Position, error) {
+func (s *Source) reach(ctx context.Context) (Positions, error) {
 	s.mu.Lock()
-	read := s.read.Clone()
+	read := maps.Clone(s.read)
 	reading := s.reading
 	s.mu.Unlock()
 
-	end, err := End(ctx, s.admin, s.dataset.Kafka.Topic)
+	end, err := sourceEnds(ctx, s.admin, s.dataset.Kafka)
 	var cut *Loss
 	if err == nil && reading != nil && read.covers(end) {
 		cut, err = s.findCut(ctx, read, end)
@@ -179,29 +190,37 @@ func (s *Source) reach(ctx context.Context) (Position, error) {
 	case cut != nil:
 		s.aligned = false
 		s.restart(*cut)
-	case s.reading != nil && (end.Topic != s.seen || !s.read.covers(end)):
-		// Even if the topic has only gained or lost its id, since a client keeps the first that it saw.
+	case s.reading != nil && (!end.sameTopics(s.seen) || !s.read.covers(end)):
+		// Even if a topic has only gained or lost its id, since a client keeps the first that it saw.
 		s.aligned = false
 		s.restart(errChanged)
+	case s.reading != nil:
+		s.seen = end
 	}
 	return end, nil
 }
 
 // findCut returns nil unless a partition has been cut below a position.
-func (s *Source) findCut(ctx context.Context, read, end Position) (*Loss, error) {
-	topic := s.dataset.Kafka.Topic
-	epochEnds, err := askEpochs(ctx, s.admin, topic, read, end)
-	for partition, e := range epochEnds {
-		if e.EndOffset < read.Offsets[partition] {
-			return new(e.loss(topic, read, end)), nil
+func (s *Source) findCut(ctx context.Context, read, ends Positions) (*Loss, error) {
+	epochs := newEpochAsker(ctx, s.admin)
+	for topic, end := range ends {
+		at := read[topic].Clone()
+		epochEnds, err := epochs.ask(ctx, topic, at, end)
+		for partition, e := range epochEnds {
+			if e.EndOffset < at.Offsets[partition] {
+				return new(e.loss(topic, at, end)), nil
+			}
+		}
+		if err != nil {
+			return nil, err
 		}
 	}
-	return nil, err
+	return nil, nil
 }
 
-// CatchUp notes how far the topic reaches, and returns once the pipeline has all
-// of that. An idle partition is caught up at once. An open transaction holds it,
-// because only committed records are read.
+// CatchUp notes which topics there are and how far they reach, and returns once the
+// pipeline has all of that. An idle partition is caught up at once. An open
+// transaction holds it, because only committed records are read.
 func (s *Source) CatchUp(ctx context.Context) error {
 	end, err := s.reach(ctx)
 	if err != nil {

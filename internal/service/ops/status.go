@@ -96,7 +96,7 @@ func (m *Monitor) serveStatus(w http.ResponseWriter, _ *http.Request) {
 			s.Due = new(due.UTC())
 		}
 		if d.Kafka != nil {
-			s.Topic = d.Kafka.Topic
+			s.Topic = d.Kafka.Subscription()
 		}
 		status.Datasets = append(status.Datasets, s)
 	}

@@ -1,0 +1,40 @@
+// Package login makes the SASL mechanism with which a client signs in to Kafka.
+//
+// A secret that can expire is read or fetched anew as connections need it, so it
+// may be replaced while the service runs. No error holds a secret, or the text of
+// an answer that might repeat one.
+package login
+
+import (
+	"errors"
+
+	"github.com/twmb/franz-go/pkg/sasl"
+	"github.com/twmb/franz-go/pkg/sasl/plain"
+	"github.com/twmb/franz-go/pkg/sasl/scram"
+
+	"github.com/noisefloor-dp/noisefloor/internal/config"
+)
+
+// Mechanism returns a login's mechanism. It checks that the secrets and files can
+// be read, and makes no request.
+func Mechanism(c *config.SASL) (sasl.Mechanism, error) {
+	switch c.Mechanism {
+	case config.OAuthBearer:
+		return newOAuth(c)
+	case config.AWSMSKIAM:
+		return newAWS(c)
+	case config.Kerberos:
+		return newKerberos(c)
+	}
+	user, userErr := c.Username.Reveal()
+	password, passwordErr := c.Password.Reveal()
+	err := errors.Join(userErr, passwordErr)
+	switch c.Mechanism {
+	case config.ScramSHA256:
+		return scram.Auth{User: user, Pass: password}.AsSha256Mechanism(), err
+	case config.ScramSHA512:
+		return scram.Auth{User: user, Pass: password}.AsSha512Mechanism(), err
+	default:
+		return plain.Auth{User: user, Pass: password}.AsMechanism(), err
+	}
+}
