@@ -47,7 +47,7 @@ func trackerSettings(more, origin string) string {
 			d.origins = fmt.Sprintf("origins: [%q], ", d.origins)
 		}
 		datasets += fmt.Sprintf("  - {name: %s, person: %s, time: {field: %s}, fields: {%s: public, %s: internal}, %s%s}\n",
-			d.name, d.person, d.time, d.group, d.price, d.origins, "k: 0, budget: {period: 1d, epsilon: 1000, delta: 0.01}")
+			d.name, d.person, d.time, d.group, d.price, d.origins, "grace: 10s, k: 0, budget: {period: 1d, epsilon: 1000, delta: 0.01}")
 		metrics += fmt.Sprintf("  - {name: %s, dataset: %[1]s, window: 1h, epsilon: 100, max_cells: 3, renoise: 0, group_by: [%s], groups: %s, where: %s > 0,"+
 			" measures: [{name: people, kind: people}, {name: revenue, kind: sum, field: %[4]s, min_total: 0, max_total: 100}]}\n",
 			d.name, d.group, "[[beacon], [buy], [http], [node], [page], [proto], [rudder], [segment]]", d.price)
@@ -238,4 +238,19 @@ func TestAnSDKIsToldToRetryOnlyWhatMayYetBeStored(t *testing.T) {
 	refusal := page.Want(http.StatusServiceUnavailable, postTrack, purchase)
 	Equal(t, "Retry-After", refusal.Header.Get("Retry-After"), "30")
 	Equal(t, "whether a stranger hears of the breaker", strings.Contains(refusal.Body, "breaker"), false)
+}
+
+func TestARetriedOrderCountsOnceAndItsReplyDoesNotTell(t *testing.T) {
+	settings := With(trackerSettings("", shopOrigin),
+		"{name: segment, person:", "{name: segment, event_id: messageId, input: {unnest: properties.products}, person:",
+		"properties.price", "properties.products.price")
+	s := Serve(t, settings)
+	s.Clock.Set("9h30m")
+	page := publicKey(s, "segment")
+	const order = `{"messageId":"1","userId":"ann","event":"buy","properties":{"products":[{"price":3},{"price":4}]}}`
+	for range 2 {
+		Equal(t, "the reply", page.Want(http.StatusOK, postTrack, order).Body, `{"success":true,"received":1,"accepted":1}`+"\n")
+	}
+	page.Want(http.StatusOK, postTrack, `{"messageId":"2","userId":"bob","event":"view"}`)
+	Equal(t, "the sales", sales(s, "segment"), "buy 1 7")
 }
