@@ -99,7 +99,11 @@ func (m *Monitor) LogDrops() {
 					attrs = append(attrs, pair[0], pair[1])
 				}
 			}
-			m.log.Warn("events dropped", attrs...)
+			if c.Reason.Routine() {
+				m.log.Debug("messages passed over", attrs...)
+			} else {
+				m.log.Warn("events dropped", attrs...)
+			}
 		}
 		in.unlogged.Reset()
 	}

@@ -129,6 +129,10 @@ func TestIndexesCountTheMessagesThatTheTextDeclares(t *testing.T) {
 	want(t, r, []byte{0, 0, 0, 0, 2, 0}, "unknown_schema")
 }
 
+func TestAMapKeyOfTwoWireTypesIsMalformed(t *testing.T) {
+	want(t, orderReader(""), framed([]byte("\x32\x05\x0a\x01k\x08\x02"), 0), "malformed")
+}
+
 func TestASchemaAsARegistryWritesItIsRead(t *testing.T) {
 	r := knowing(newReader("UTC", ""), "PROTOBUF", `syntax = "proto3";
 		import "confluent/meta.proto";

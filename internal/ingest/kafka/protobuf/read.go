@@ -26,9 +26,7 @@ func (s *Schema) Read(body []byte) (decode.Node, drop.Reason) {
 		return decode.Node{}, drop.Malformed
 	}
 	message := dynamicpb.NewMessage(descriptor)
-	// The limit is above ours, so that a message which is a little too deep is dropped as that.
-	options := proto.UnmarshalOptions{AllowPartial: true, DiscardUnknown: true, RecursionLimit: 4 * decode.MaxDepth}
-	if options.Unmarshal(data, message) != nil {
+	if !unmarshal(data, message) {
 		return decode.Node{}, drop.Malformed
 	}
 	r := reader{left: maxValues}
@@ -37,6 +35,16 @@ func (s *Schema) Read(body []byte) (decode.Node, drop.Reason) {
 		r.fault = drop.Malformed
 	}
 	return whole, r.fault
+}
+
+// unmarshal reports whether the data is well formed.
+func unmarshal(data []byte, into *dynamicpb.Message) (ok bool) {
+	// The library panics on a map's entry whose key comes again with another wire
+	// type. One such message would stop the service at every start.
+	defer func() { _ = recover() }()
+	// The limit is above ours, so that a message which is a little too deep is dropped as that.
+	options := proto.UnmarshalOptions{AllowPartial: true, DiscardUnknown: true, RecursionLimit: 4 * decode.MaxDepth}
+	return options.Unmarshal(data, into) == nil
 }
 
 // typeOf follows the indexes, which are a count and then that many, as zigzag
