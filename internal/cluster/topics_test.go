@@ -43,7 +43,12 @@ func (r *rig) publishesPolicy(change func()) {
 }
 
 func TestALoweredLimitIsFollowedAndOneTooLowLosesNothing(t *testing.T) {
-	r, _ := started(t, Hourly)
+	t.Parallel()
+	b := NewFakeBroker(t)
+	b.ForbidLargerMessages() // so the topics start with the brokers' own limit
+	r := &rig{Service: NewService(t), t: t, broker: b, configuration: clustered(b, "shards: 4, session_timeout: 6s", Hourly)}
+	r.serve()
+	r.work("")
 	limit := func(bytes string) {
 		setting := []kadm.AlterConfig{{Name: "max.message.bytes", Value: &bytes}}
 		Must(kadm.NewClient(r.broker.Client()).AlterTopicConfigs(t.Context(), setting, r.broker.Name("nf.shop.state")))

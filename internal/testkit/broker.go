@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -171,4 +172,16 @@ func (b *Broker) ProduceTo(topic string, events ...string) {
 		m.Topic = b.Name(topic)
 	}
 	Check(b.T, b.Client().ProduceSync(b.T.Context(), messages...).FirstErr())
+}
+
+// ForbidLargerMessages has kfake refuse a new topic that sets its own max.message.bytes, as hosted brokers may.
+func (b *Broker) ForbidLargerMessages() {
+	b.fake.ControlKey(int16(kmsg.CreateTopics), func(r kmsg.Request) (kmsg.Response, error, bool) {
+		b.fake.KeepControl()
+		topic := r.(*kmsg.CreateTopicsRequest).Topics[0]
+		refusal := r.ResponseKind().(*kmsg.CreateTopicsResponse)
+		refusal.Topics = []kmsg.CreateTopicsResponseTopic{{Topic: topic.Topic, ErrorCode: kerr.PolicyViolation.Code}}
+		setsLimit := func(c kmsg.CreateTopicsRequestTopicConfig) bool { return c.Name == "max.message.bytes" }
+		return refusal, nil, slices.ContainsFunc(topic.Configs, setsLimit)
+	})
 }
