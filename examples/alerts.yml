@@ -29,6 +29,11 @@ groups:
         labels: {severity: critical}
         annotations: {summary: "A release of {{ $labels.metric }} is overdue."}
 
+      - alert: NoisefloorFilesOverdue
+        expr: noisefloor_files_overdue == 1
+        labels: {severity: critical}
+        annotations: {summary: "{{ $labels.dataset }} is waiting for files that should have come."}
+
       - alert: NoisefloorMetricStopped
         expr: noisefloor_metric_stopped == 1
         labels: {severity: warning}

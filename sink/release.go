@@ -18,6 +18,7 @@ const (
 	Suppressed Status = "suppressed" // too few people, or none: the two look the same
 	Exhausted  Status = "exhausted"  // the budget could not pay for the window
 	Lost       Status = "lost"       // the window's state was lost, or its metric suspended
+	Waiting    Status = "waiting"    // the window's files have not come; its release follows when they do
 )
 
 // Release is the noised, filtered cells of one window. It is made once and
@@ -100,7 +101,7 @@ type Row struct {
 	Start   time.Time         `json:"start"`
 	End     time.Time         `json:"end"`
 	Since   time.Time         `json:"since,omitzero" doc:"Of a running total: the values cover this time to end, so rows do not add up"`
-	Status  Status            `json:"status" enum:"released,suppressed,exhausted,lost"`
+	Status  Status            `json:"status" enum:"released,suppressed,exhausted,lost,waiting"`
 	Partial bool              `json:"partial,omitempty"`
 	Missing int               `json:"suppressed_windows,omitempty" doc:"Of a roll-up or a trailing sum: the windows that it lacks, because the group did not show in them"`
 	Total   bool              `json:"total,omitempty" doc:"The row is for all groups together, hidden ones included"`

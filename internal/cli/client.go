@@ -69,12 +69,17 @@ func (c *client) call(ctx context.Context, method, path string, in, out any) err
 			return err
 		}
 	}
-	request, err := http.NewRequestWithContext(ctx, method, c.base+path, &body)
+	return c.send(ctx, method, path, "application/json", &body, out)
+}
+
+// send is call for a body of any type.
+func (c *client) send(ctx context.Context, method, path, contentType string, body io.Reader, out any) error {
+	request, err := http.NewRequestWithContext(ctx, method, c.base+path, body)
 	if err != nil {
 		return usagef("%v; write the service's address like http://127.0.0.1:8750", err)
 	}
 	request.Header.Set("Authorization", "Bearer "+c.token)
-	request.Header.Set("Content-Type", "application/json")
+	request.Header.Set("Content-Type", contentType)
 	request.Header.Set("Idempotency-Key", c.idempotencyKey)
 	response, err := c.http.Do(request)
 	if err != nil {

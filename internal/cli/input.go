@@ -106,30 +106,31 @@ func readFiles(cmd *cobra.Command, router *ingest.Router, names []string, stages
 	files := ingest.Files{Names: names, Stdin: cmd.InOrStdin(), Summary: summary}
 	done := func() {}
 	if isTerminal(os.Stderr) {
-		files.Progress, done = progressBar(names)
+		files.Progress, done = progressBar("Reading", sizeOf(names))
 	}
 	err := files.Feed(cmd.Context(), router.Into(stages...))
 	done()
 	if is[*ingest.RepeatedError](err) {
 		return usagef("%v", err)
 	}
-	if summary.Records > 0 {
-		printSummary(cmd.ErrOrStderr(), summary)
-	}
+	printLines(cmd.ErrOrStderr(), ops.DescribeRead(summary))
 	return err
 }
 
-// progressBar returns a bar that stays hidden unless the reading takes a while.
-func progressBar(names []string) (advance func(int), done func()) {
-	var total int64
+// sizeOf returns the bytes of some files, or -1 if any is a pipe.
+func sizeOf(names []string) (total int64) {
 	for _, name := range names {
 		info, err := os.Stat(name)
 		if err != nil || !info.Mode().IsRegular() {
-			total = -1 // a spinner
-			break
+			return -1
 		}
 		total += info.Size()
 	}
+	return total
+}
+
+// progressBar returns a bar that stays hidden unless the work takes a while. With a total of -1 it is a spinner.
+func progressBar(doing string, total int64) (advance func(int), done func()) {
 	var bar *progressbar.ProgressBar
 	var read int64
 	start := time.Now()
@@ -138,7 +139,7 @@ func progressBar(names []string) (advance func(int), done func()) {
 		if bar == nil && time.Since(start) > 300*time.Millisecond {
 			bar = progressbar.NewOptions64(total,
 				progressbar.OptionSetWriter(os.Stderr),
-				progressbar.OptionSetDescription("Reading"),
+				progressbar.OptionSetDescription(doing),
 				progressbar.OptionShowBytes(true),
 				progressbar.OptionThrottle(100*time.Millisecond),
 				progressbar.OptionClearOnFinish(),
@@ -155,24 +156,11 @@ func progressBar(names []string) (advance func(int), done func()) {
 	}
 }
 
-func printSummary(w io.Writer, s *ingest.Summary) {
-	fmt.Fprintf(w, "Read %s: %d usable, %d dropped.\n", plural(s.Records, "row"), s.Events, s.Records-s.Events)
-	printDrops(w, &s.Drops)
-}
+func printDrops(w io.Writer, drops *drop.Tally) { printLines(w, ops.DescribeDrops(drops)) }
 
-func printDrops(w io.Writer, drops *drop.Tally) {
-	for _, c := range drops.Counts() {
-		line := fmt.Sprintf("  %d dropped", c.Events)
-		if c.Metric != "" {
-			line += " from " + c.Metric
-		}
-		if c.Field != "" {
-			line += fmt.Sprintf(", field %q", c.Field)
-		}
-		line += fmt.Sprintf(": %v (%s", c.Reason, ops.Places(c.First))
-		if c.Events > int64(len(c.First)) {
-			line += ", ..."
-		}
-		fmt.Fprintln(w, rows.Printable(line+")"))
+// printLines prints lines that may hold the names of files and fields.
+func printLines(w io.Writer, lines []string) {
+	for _, line := range lines {
+		fmt.Fprintln(w, rows.Printable(line))
 	}
 }

@@ -25,7 +25,7 @@ type runFlags struct {
 	*selection
 	from, to      string
 	again, dryRun bool
-	yes           bool
+	yes, skip     bool
 	format        *choice
 }
 
@@ -34,7 +34,8 @@ func runCommand() *cobra.Command {
 		Use:   "run -c FILE --from T --to T FILES...",
 		Short: "Release metrics from files, or - for standard input",
 		Long: "Run reads files, charges the budget and prints the releases. It commits all or nothing.\n" +
-			"Windows that a definition has already released are printed from the store, at no cost.",
+			"Windows that a definition has already released are printed from the store, at no cost.\n" +
+			"If the dataset has closing: load, run hands the files to the service, if that is running.",
 		Example: "  noisefloor run -c shop.yaml --from 2026-03-01 --to 2026-04-01 orders/*.csv",
 	}
 	f := runFlags{project: projectFlag(cmd), selection: selectionFlags(cmd), format: formatFlag(cmd, "table", "jsonl", "csv")}
@@ -43,6 +44,7 @@ func runCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&f.again, "again", false, "pay for new releases of windows that already have one")
 	cmd.Flags().BoolVar(&f.dryRun, "dry-run", false, "read everything and report dropped rows, but charge and release nothing")
 	cmd.Flags().BoolVarP(&f.yes, "yes", "y", false, "do not ask before paying for periods or windows in which the input has no event")
+	cmd.Flags().BoolVar(&f.skip, "skip", false, "under closing: load, stop waiting for the files of the range")
 	cmd.RunE = onFiles(f.run)
 	return cmd
 }
@@ -55,7 +57,11 @@ func (f *runFlags) run(cmd *cobra.Command, files []string) error {
 	if err != nil {
 		return err
 	}
-	if len(files) == 0 {
+	dataset := metrics[0].Dataset
+	switch {
+	case f.skip && (!dataset.ClosesOnLoad() || len(files) > 0 || f.dryRun || f.again):
+		return usagef("--skip is for a dataset with closing: load, and takes only --from and --to")
+	case !f.skip && len(files) == 0:
 		return usagef("name the files to read, or - for standard input")
 	}
 	span, err := f.span(metrics)
@@ -64,6 +70,13 @@ func (f *runFlags) run(cmd *cobra.Command, files []string) error {
 	}
 	if f.dryRun {
 		return f.runDry(cmd, metrics, span, files)
+	}
+	if dataset.ClosesOnLoad() {
+		l := &loader{runFlags: f, cmd: cmd, dataset: dataset, span: span, files: files}
+		if f.skip {
+			return l.skip()
+		}
+		return l.load(metrics)
 	}
 
 	err = f.withEngine(func(e *engine.Engine) error {
@@ -82,12 +95,13 @@ func (f *runFlags) run(cmd *cobra.Command, files []string) error {
 		if err != nil {
 			return err
 		}
-		printNotes(cmd.ErrOrStderr(), metrics, results, run.Cost(), run.Price())
+		printCharge(cmd.ErrOrStderr(), dataset.Name, run.Cost(), run.Price())
+		printNotes(cmd.ErrOrStderr(), metrics, results)
 		printCuts(cmd.ErrOrStderr(), run.Cuts())
 		return printResults(cmd.OutOrStdout(), f.format.value, metrics, results)
 	})
 	if errors.Is(err, store.ErrLocked) {
-		return fmt.Errorf("%w; a run needs the ledger to itself, so stop noisefloor serve or wait for the other run", err)
+		return fmt.Errorf("%w; a run needs the ledger to itself, so stop noisefloor serve or wait for the other run. A dataset with closing: load takes files while it is served", err)
 	}
 	return err
 }
@@ -145,6 +159,9 @@ func (f *runFlags) span(metrics []*metric.Metric) (window.Span, error) {
 		return window.Span{}, err
 	}
 	span := window.Span{Start: from, End: to}
+	if metrics[0].Dataset.ClosesOnLoad() { // its windows wait for the rest of their scope
+		return span, nil
+	}
 	if !f.dryRun {
 		if err := engine.CheckBegun(metrics, span, time.Now()); err != nil {
 			return span, err
@@ -157,20 +174,25 @@ func resultsOf(m *metric.Metric, results []engine.Result) []engine.Result {
 	return slices.DeleteFunc(slices.Clone(results), func(r engine.Result) bool { return r.Metric != m.Name() })
 }
 
-// printNotes says what was charged, and explains any result that could surprise.
-func printNotes(w io.Writer, metrics []*metric.Metric, results []engine.Result, cost budget.Cost, price report.Cost) {
+func printCharge(w io.Writer, dataset string, cost budget.Cost, price report.Cost) {
 	if cost.Rho > 0 {
-		fmt.Fprintf(w, "Charged %s %v.\n", metrics[0].Dataset.Name, price)
+		fmt.Fprintf(w, "Charged %s %v.\n", dataset, price)
 	} else if cost != (budget.Cost{}) {
-		fmt.Fprintf(w, "Charged %v in all to the lifetime of %s.\n", cost, metrics[0].Dataset.Name)
+		fmt.Fprintf(w, "Charged %v in all to the lifetime of %s.\n", cost, dataset)
 	}
+}
+
+// printNotes explains any result that could surprise.
+func printNotes(w io.Writer, metrics []*metric.Metric, results []engine.Result) {
 	for _, m := range metrics {
-		var stored, early, lookingBack int64
+		var stored, early, lacking, lookingBack int64
 		for _, r := range resultsOf(m, results) {
 			switch {
 			case r.Stored:
 				stored++
 			case !r.Partial:
+			case m.Dataset.ClosesOnLoad() && r.End.Before(time.Now()):
+				lacking++
 			case m.LooksBack() && r.End.Before(time.Now()):
 				lookingBack++
 			default:
@@ -183,6 +205,9 @@ func printNotes(w io.Writer, metrics []*metric.Metric, results []engine.Result, 
 		}
 		if early > 0 {
 			fmt.Fprintf(w, "%s: %s had not ended. Such rows are marked partial, and releasing them later, with --again, is paid for again.\n", m.Name(), plural(early, "window"))
+		}
+		if lacking > 0 {
+			fmt.Fprintf(w, "%s: %s needed files from before the metric began, or that were skipped. Such rows are marked partial.\n", m.Name(), plural(lacking, "window"))
 		}
 		if lookingBack > 0 {
 			fmt.Fprintf(w, "%s: %s looked back to before --from and the metric's first release, where the files may have nothing. Such rows are marked partial.\n",

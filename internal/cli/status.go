@@ -73,6 +73,9 @@ func printStatus(w io.Writer, status ops.Status) error {
 		if d.Due != nil {
 			fmt.Fprintf(w, "The next window is due at %s%s.\n", d.Due.Format(time.RFC3339), waitsFor(d.Cluster))
 		}
+		if d.Waiting != "" {
+			fmt.Fprintf(w, "It is waiting for the files %s.\n", d.Waiting)
+		}
 		if err := printCluster(w, d.Cluster); err != nil {
 			return err
 		}

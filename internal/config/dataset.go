@@ -18,6 +18,7 @@ type Dataset struct {
 	Person     Person           `json:"person"`
 	EventID    string           `json:"event_id" empty:"no"` // a person's repeat of it counts once
 	Time       Time             `json:"time"`
+	Closing    string           `json:"closing" empty:"no"`
 	K          *int             `json:"k"`
 	Grace      *Duration        `json:"grace"` // nil lets each metric's grow with its window
 	MaxFuture  *Duration        `json:"max_future"`
@@ -160,7 +161,7 @@ func (d *Dataset) settle() *Error {
 	if err := d.Budget.check(); err != nil {
 		return err.Under("budget")
 	}
-	return cmp.Or(d.Input.settle(), d.settleFields(), d.settleUnnest(), d.Kafka.check(), d.settleExports(), d.checkOrigins())
+	return cmp.Or(d.Input.settle(), d.settleFields(), d.settleUnnest(), d.checkClosing(), d.Kafka.check(), d.settleExports(), d.checkOrigins())
 }
 
 func (in *Input) settle() *Error {

@@ -74,6 +74,9 @@ func (d *Dataset) Accept(r Request) (Accepted, error) {
 	if d.isClustered() {
 		return Accepted{}, config.Errorf("", "workers hold the allowances of %s, so it takes no events over HTTP; produce them to its Kafka topic", d.Name)
 	}
+	if d.settings.ClosesOnLoad() {
+		return Accepted{}, config.Errorf("", "the windows of %s wait for their files, so it takes no single events; load them with noisefloor run", d.Name)
+	}
 	accepted, err := d.addRequest(r)
 	if err != nil {
 		return Accepted{}, err

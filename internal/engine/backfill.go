@@ -38,7 +38,11 @@ func (d *Dataset) planBackfill(p catalog.Proposal) (*backfill, error) {
 	unlock := e.lockAll()
 	var next *catalog.Version
 	if e.catalog.WantsBackfill(m) {
-		next = e.catalog.Succeed(p, e.Now()).Next
+		next = d.layOut(p).Next
+	}
+	now := d.now()
+	if d.files != nil {
+		now = d.files.Frontier()
 	}
 	unlock()
 	if next == nil {
@@ -48,8 +52,7 @@ func (d *Dataset) planBackfill(p catalog.Proposal) (*backfill, error) {
 		return nil, err
 	}
 
-	now := d.now()
-	from := max(m.Windows.At(min(m.BackfillFrom, now)).Start, d.keptFrom())
+	from := min(max(m.Windows.At(min(m.BackfillFrom, now)).Start, d.archived(m).Start), now)
 	scope := m.Scopes.At(now)
 	next.From = max(from, scope.Start)
 	next.WholeFrom = from
@@ -62,7 +65,7 @@ func (d *Dataset) planBackfill(p catalog.Proposal) (*backfill, error) {
 		return nil, err
 	}
 	if m.LooksBack() { // its first live windows read the archive's earlier events, and charge their periods
-		next.From = max(m.ReadsFrom(next.Closed), d.followsFrom())
+		next.From = min(max(m.ReadsFrom(next.Closed), d.followsFrom(), d.archived(m).Start), now)
 		next.WholeFrom = next.From
 	}
 	live := newLiveMetric(next, e.Noise)

@@ -64,7 +64,7 @@ func (u Budget) Reset(by string) error {
 	return u.change(by, func(b *store.Batch) error {
 		if u.d.account.Tripped() {
 			for _, l := range u.d.live {
-				l.MissedUntil(u.d.now())
+				l.MissedUntil(u.d.reached())
 				l.SaveProgress(b)
 			}
 		}

@@ -55,7 +55,17 @@ func (d *Dataset) NextDue() (time.Time, bool) {
 	if l == nil {
 		return time.Time{}, false
 	}
-	return l.Due(), true
+	return d.dueAt(l)
+}
+
+// dueAt returns when a metric's open window is due. One that waits for its files
+// never is until they have come, and then it is at once.
+func (d *Dataset) dueAt(l *liveMetric) (due time.Time, willBe bool) {
+	if d.files == nil {
+		return l.Due(), true
+	}
+	_, hasFiles := d.nextLoaded(l)
+	return time.Time{}, hasFiles
 }
 
 // nextToClose returns the metric whose open window is due first, or nil. It passes over those that are held.
@@ -65,7 +75,7 @@ func (d *Dataset) nextToClose(held map[*liveMetric]bool) (first *liveMetric) {
 		if held[l] {
 			continue
 		}
-		if due := l.Due(); first == nil || due.Before(firstDue) {
+		if due, willBe := d.dueAt(l); willBe && (first == nil || due.Before(firstDue)) {
 			first = l
 			firstDue = due
 		}
@@ -75,10 +85,14 @@ func (d *Dataset) nextToClose(held map[*liveMetric]bool) (first *liveMetric) {
 
 // dueBy is nextToClose for a window that is due by a time.
 func (d *Dataset) dueBy(at time.Time, held map[*liveMetric]bool) *liveMetric {
-	if l := d.nextToClose(held); l != nil && !l.Due().After(at) {
-		return l
+	l := d.nextToClose(held)
+	if l == nil {
+		return nil
 	}
-	return nil
+	if due, _ := d.dueAt(l); due.After(at) {
+		return nil
+	}
+	return l
 }
 
 // CloseDue releases every window that was due at the given time. The dataset's
@@ -90,6 +104,11 @@ func (d *Dataset) CloseDue(at time.Time) error {
 	}
 	d.gate.RLock()
 	defer d.gate.RUnlock()
+	return d.closeAll(at)
+}
+
+// closeAll needs the gate.
+func (d *Dataset) closeAll(at time.Time) error {
 	for first, more := true, true; more; first = false {
 		err := d.commit(func(b *store.Batch) error {
 			for _, l := range d.live {
@@ -119,14 +138,13 @@ func (d *Dataset) closeSome(b *store.Batch, at time.Time) (more bool) {
 			return len(d.surveys) > 0
 		}
 		advanced[l] = true
-		w, isClosed := d.closeWindow(b, l, d.spanToClose(l, at))
+		span, isClosed := d.closeNext(b, l, at)
 		if !isClosed {
 			held[l] = true
-			until = l.Due()
+			until, _ = d.dueAt(l)
 			continue
 		}
-		d.closed = append(d.closed, w)
-		l.Close(w.span)
+		l.Close(span)
 		l.endExpired(b)
 
 		if l.Ended() { // its successor has taken over
@@ -147,11 +165,34 @@ func (d *Dataset) saveProgress(b *store.Batch, metrics map[*liveMetric]bool) {
 	}
 }
 
+// closeNext closes a metric's next window, or some that no file has touched, unless it needs a step first.
+func (d *Dataset) closeNext(b *store.Batch, l *liveMetric, at time.Time) (span window.Span, isClosed bool) {
+	dueBefore := at.Add(-l.Grace()).Unix()
+	if d.files != nil {
+		if step, _ := d.nextLoaded(l); step.Status != "" {
+			d.passOver(b, l, step)
+			return step.Span, true
+		}
+		dueBefore = d.files.Frontier()
+	}
+	w, isClosed := d.closeWindow(b, l, l.spanToClose(dueBefore))
+	if !isClosed {
+		return w.span, false
+	}
+	if d.files != nil {
+		var isPartial bool
+		isPartial, w.past.Unreached = lacking(w.metric, w.span, d.files.Skipped, w.past.Unreached)
+		w.partial = w.partial || isPartial
+	}
+	d.closed = append(d.closed, w)
+	return w.span, true
+}
+
 // spanToClose returns a metric's next window, or all of a long run of lost ones.
-func (d *Dataset) spanToClose(l *liveMetric, at time.Time) window.Span {
+func (l *liveMetric) spanToClose(dueBefore int64) window.Span {
 	span := l.NextWindow()
 	windows := l.Metric().Windows
-	lost := window.Span{Start: span.Start, End: min(l.From, l.Until, at.Add(-l.Grace()).Unix())}
+	lost := window.Span{Start: span.Start, End: min(l.From, l.Until, dueBefore)}
 	if windows.Count(lost) > mostLostRows {
 		span.End = windows.At(lost.End).Start
 	}
@@ -170,7 +211,7 @@ func (d *Dataset) closeWindow(b *store.Batch, l *liveMetric, span window.Span) (
 	scope := w.metric.Scopes.At(span.Start)
 	if l.PaidUntil != scope.End {
 		if d.account.PayForScope(b, l.Version, scope) != nil {
-			l.Exhaust(scope, d.now())
+			l.Exhaust(scope, d.reached())
 			l.endScope(b, scope)
 			w.status = sink.Exhausted
 			return w, true

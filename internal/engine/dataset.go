@@ -9,6 +9,7 @@ import (
 
 	"github.com/noisefloor-dp/noisefloor/internal/config"
 	"github.com/noisefloor-dp/noisefloor/internal/engine/account"
+	"github.com/noisefloor-dp/noisefloor/internal/engine/loads"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest/envelope"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest/mask"
@@ -28,6 +29,7 @@ const (
 	gapKey       = "gap/"                          // {dataset}
 	outageKey    = "outage/"                       // {dataset}
 	positionKey  = "position/"                     // {dataset}
+	loadsKey     = "loads/"                        // {dataset}
 	retentionKey = "retention/"                    // {dataset}
 	receiptKey   = "receipt/"                      // {day}/{token}
 )
@@ -40,6 +42,7 @@ type Dataset struct {
 
 	Budget    Budget
 	Queries   Queries
+	Loads     Loads
 	Retention Retention
 	Shards    Shards
 
@@ -51,6 +54,7 @@ type Dataset struct {
 	router    atomic.Pointer[ingest.Router]
 
 	// The package's comment says what each lock is for, and their order.
+	loading       sync.Mutex
 	reading, gate sync.RWMutex
 
 	committing sync.Mutex
@@ -61,6 +65,7 @@ type Dataset struct {
 	account   *account.Account
 	live      []*liveMetric
 	repeats   *repeats
+	files     *loads.Record // nil if the clock closes its windows
 	clock     clock
 	placement string // the cluster that holds its allowances, if any
 	// generation sets apart the keys of scopes that open after an erasure or a restart.
@@ -95,12 +100,14 @@ func loadDataset(e *Engine, index int, r store.Records) (*Dataset, error) {
 	d.Budget = Budget{d}
 	d.Queries = Queries{d}
 	d.Retention = Retention{d}
+	d.Loads = Loads{d}
 	d.Shards = Shards{d}
 
 	var marks json.RawMessage
 	err := errors.Join(
 		d.clock.load(r, settings),
 		r.Get(positionKey+name, &d.position),
+		r.Get(loadsKey+name, &d.files),
 		r.Get(policyKey+name, &d.policyRecord),
 		r.Get(placementKey+name, &d.placement),
 		r.Get(archive.MarksKey(name), &marks),

@@ -6,6 +6,7 @@
 //	learn       when a metric surveys its people, and the bounds that it has learned
 //	catalog     definitions, versions and their states
 //	account     reservations, charges, shares and the breaker
+//	loads       which days have had their files, where windows wait for those
 //	report      what readers are told of those
 //
 // A live metric (live.go) is one version, one bound.Table and one accumulate.Windows.
@@ -62,6 +63,11 @@
 // tables that outlive their scope, under a key that lasts until the last window
 // that reads them has closed. metric.Metric.Charge charges every period that is read.
 //
+// # A dataset whose windows wait for their files
+//
+// Its metrics are live ones too, but its time passes only as an operator loads ranges
+// (load.go). A window is due once its range has been loaded (awaited.go).
+//
 // # Invariants
 //
 //   - Nothing is read before it is paid for, and nothing is refunded.
@@ -71,17 +77,18 @@
 //     a restart no event is counted twice and no allowance is refilled.
 //   - No stored accumulator holds a true total. Allowances are exact, so they are
 //     sealed under a key that is destroyed when their scope ends.
-//   - Only the clock closes a window, and what has closed stays closed.
+//   - Only the clock or an operator's range closes a window, and what has closed stays closed.
 //   - After a commit fails, memory may be ahead of the disk, so the engine takes and
 //     publishes nothing more.
 //
 // # Locks
 //
 // Take them in this order. Where several datasets' are needed, go by their names.
+// A load holds Dataset.loading before any of them, so that there is one at a time.
 //
 //  1. Dataset.reading: shared by whatever reads the archive, and held by retention.
-//  2. Dataset.gate: shared by whatever adds events or closes windows. Retention and
-//     the last step of a backfill hold it, to pause the dataset.
+//  2. Dataset.gate: shared by whatever adds events or closes windows. Retention, a
+//     load and the last step of a backfill hold it, to pause the dataset.
 //  3. Dataset.committing: held from the start of a commit to its end. Noise is drawn
 //     under this lock, so it delays only the next commit of the same dataset.
 //  4. Engine.across: held by whoever takes every dataset's mu, as a registration must

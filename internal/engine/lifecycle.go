@@ -41,13 +41,13 @@ func (ms Metrics) Resume(name string, by catalog.Owner) error {
 		}
 		d := ms.e.Dataset(v.Dataset())
 		m := v.Metric()
-		from := v.ResumesAt(d.now())
+		from := v.ResumesAt(d.reached())
 		scope := m.Scopes.At(from)
 		bill := account.Bill{Metric: m, Charges: []budget.Charge{m.Charge(v.Holder(), scope, from)}}
 		if m.PerPeriod && d.account.Check(account.Bills{bill}) != nil {
 			from = scope.End
 		}
-		v.MissedUntil(d.now())
+		v.MissedUntil(d.reached())
 		ms.e.apply(b, v, catalog.Change{Event: catalog.Resume, At: from})
 	})
 }

@@ -99,6 +99,9 @@ func (ms Metrics) reportVersion(d *Dataset, v *catalog.Version) report.Version {
 		present = d.account.Budget()
 	}
 	r := v.Report(ms.e.Now().Unix(), present)
+	if v.Runs() && d.files != nil {
+		d.reportAwaited(v, &r)
+	}
 	if r.State != report.Running {
 		return r
 	}

@@ -105,22 +105,26 @@ func (e *Engine) Reload(next *config.Config) error {
 // followPolicy brings the running metrics and exports into line with the policy.
 func (e *Engine) followPolicy(b *store.Batch) {
 	for _, d := range e.datasets {
-		for _, l := range slices.Clone(d.live) {
-			m, mistake := metric.Recompile(l.Definition, d.Policy().Dataset, l.Terms)
-			switch {
-			case mistake != nil:
-				e.Log.Warn("a metric has ended, because the policy no longer allows it", "metric", l.Name(), "why", mistake)
-				e.endByConfiguration(b, l.Version)
-			case l.NeedsRemask(m):
-				l.destroy(b, l.Remask(m, d.now()))
-				l.Save(b)
-			}
-		}
-		d.reroute()
+		d.followPolicy(b)
 	}
 	for dataset := range e.Outbox.Discard(b, e.hasQueue) {
 		e.Audit.Add(b, audit.Record{Principal: audit.Configuration, Action: "export", Dataset: dataset, Result: audit.Failed, Detail: "undelivered records were discarded"})
 	}
+}
+
+func (d *Dataset) followPolicy(b *store.Batch) {
+	for _, l := range slices.Clone(d.live) {
+		m, mistake := metric.Recompile(l.Definition, d.Policy().Dataset, l.Terms)
+		switch {
+		case mistake != nil:
+			d.engine.Log.Warn("a metric has ended, because the policy no longer allows it", "metric", l.Name(), "why", mistake)
+			d.engine.endByConfiguration(b, l.Version)
+		case l.NeedsRemask(m):
+			l.destroy(b, l.Remask(m, d.reached()))
+			l.Save(b)
+		}
+	}
+	d.reroute()
 }
 
 func (e *Engine) hasQueue(dataset, queue string) bool {

@@ -47,8 +47,7 @@ type Answer struct {
 // archiveRun lays out a run over the archive. It leaves out, and so does not pay
 // for, what has expired and what no event can be dated in yet.
 func (d *Dataset) archiveRun(m *metric.Metric, span window.Span, holder string, again bool) (*Run, error) {
-	exists := window.Span{Start: d.keptFrom(), End: d.latestEnd(m)}
-	span = spans.Overlap(span, exists)
+	span = spans.Overlap(span, d.archived(m))
 	span.End = max(span.End, span.Start)
 	if err := checkQueryRows(m, span); err != nil {
 		return nil, err
@@ -60,7 +59,26 @@ func (d *Dataset) archiveRun(m *metric.Metric, span window.Span, holder string, 
 		return nil, err
 	}
 	r := &Run{dataset: d, span: span}
-	return r, r.addPart(m, holder, again, d.followsFrom())
+	if err := r.addPart(m, holder, again, d.followsFrom()); err != nil {
+		return nil, err
+	}
+	if loaded, waits := d.loaded(); waits {
+		r.missing = loaded.Gaps(r.parts[0].reads)
+	}
+	return r, nil
+}
+
+// archived returns the time that the archive can have events for.
+func (d *Dataset) archived(m *metric.Metric) window.Span {
+	span := window.Span{Start: d.keptFrom(), End: d.latestEnd(m)}
+	loaded, waits := d.loaded()
+	switch {
+	case !waits:
+		return span
+	case len(loaded) == 0:
+		return window.Span{Start: span.End, End: span.End}
+	}
+	return spans.Overlap(span, loaded.Hull())
 }
 
 // latestEnd returns the end of the last scope, and period, that an event can be dated in yet.
@@ -84,6 +102,9 @@ func (qs Queries) prepare(q Query) (*Run, error) {
 	r, err := d.archiveRun(q.Metric, q.Span, account.QueryHolder(q.By), true)
 	if err != nil {
 		return nil, err
+	}
+	if len(r.bills()) == 0 && d.settings.ClosesOnLoad() {
+		return nil, config.Errorf("from", "the archive has nothing in this range; it has what has been loaded, from %s on", d.local(d.keptFrom()))
 	}
 	if len(r.bills()) == 0 {
 		return nil, config.Errorf("from", "the archive has nothing in this range; it keeps from %s until now", d.local(d.keptFrom()))

@@ -128,6 +128,9 @@ func (d *Dataset) mendArchive(b *store.Batch, stale archive.Marks, newTokens boo
 // lose gives up a version's windows as far as the one under way, and says so.
 func (e *Engine) lose(b *store.Batch, v *catalog.Version, atLeast int64) string {
 	through := e.Now().Unix()
+	if d := e.Dataset(v.Dataset()); d != nil {
+		through = d.reached()
+	}
 	if v.Runs() {
 		through = v.Metric().Windows.At(through).End
 	}
@@ -146,7 +149,7 @@ func (d *Dataset) acceptGap(b *store.Batch, skip bool) (done []string) {
 		done = []string{fmt.Sprintf("Accepted a gap of %v in %s. Its due windows close when the service starts.", gap, d.Name)}
 	}
 	d.clock.acceptGap(b, d.now())
-	if skip {
+	if skip && d.files == nil { // windows that wait for their files have missed nothing
 		for _, l := range d.live {
 			done = append(done, d.engine.lose(b, l.Version, l.Closed))
 		}

@@ -108,6 +108,9 @@ func (d *Dataset) register(b *store.Batch, p catalog.Proposal) (isNew bool, err 
 	}
 	if s.Running != nil {
 		e.apply(b, s.Running, catalog.Change{Event: catalog.HandOver, At: s.Next.From})
+		if s.Running.Ended() { // files have closed all that it had left
+			e.end(b, s.Running)
+		}
 	}
 	next := newLiveMetric(s.Next, e.Noise)
 	b.Fail(next.loadLearned(e.Store, nil))
@@ -153,14 +156,14 @@ func (d *Dataset) reserve(a *account.Account, p catalog.Proposal) (catalog.Succe
 	// A suspended metric is not about to start, so it need not fit what is left of this period.
 	periods, periodic := d.settings.Periods()
 	if err != nil && periodic && catalog.SuspensionOf(s.Replaced).Suspended {
-		p.NotBefore = periods.At(d.now()).End
-		s = e.catalog.Succeed(p, e.Now())
+		p.NotBefore = periods.At(d.reached()).End
+		s = d.layOut(p)
 		err = a.Reserve(s)
 	}
 	// Rho is dear in a period that is still basic, so a metric may wait for the first under zCDP.
 	if err != nil && s.Running == nil && s.Next.From < a.BasicUntil() {
 		p.NotBefore = a.BasicUntil()
-		s = e.catalog.Succeed(p, e.Now())
+		s = d.layOut(p)
 		err = a.Reserve(s)
 	}
 	return s, err
@@ -169,13 +172,20 @@ func (d *Dataset) reserve(a *account.Account, p catalog.Proposal) (catalog.Succe
 // succeed lays out a new version. After a move to zCDP, one that was priced in
 // epsilon goes on to the end of the basic periods, where it has its reservation.
 func (d *Dataset) succeed(p catalog.Proposal) catalog.Succession {
-	e := d.engine
-	s := e.catalog.Succeed(p, e.Now())
+	s := d.layOut(p)
 	if until := d.account.BasicUntil(); s.Running != nil && s.Running.Terms.Rho == 0 && s.Next.From < until {
 		p.NotBefore = until
-		s = e.catalog.Succeed(p, e.Now())
+		s = d.layOut(p)
 	}
 	return s
+}
+
+// layOut starts a version by the clock or, where windows wait for their files, from where those have reached.
+func (d *Dataset) layOut(p catalog.Proposal) catalog.Succession {
+	if d.files != nil {
+		p.NotBefore = max(p.NotBefore, d.files.Frontier())
+	}
+	return d.engine.catalog.Succeed(p, d.engine.Now(), d.reached())
 }
 
 // install makes a version live, once the account has reserved its cost.

@@ -28,6 +28,7 @@ import (
 type Run struct {
 	dataset *Dataset
 	span    window.Span
+	missing spans.Set // of what it reads from the archive, the time whose files have not come
 	parts   []*runPart
 }
 
@@ -233,7 +234,8 @@ func (r *Run) release(part *runPart, w window.Span, bounds mechanism.Learned) (m
 		counted = part.reads
 	}
 	isCut := spans.Overlap(m.Covers(w), counted) != m.Covers(w)
-	made.Partial = isCut || spans.Meet(m.Covers(w), part.unvouched) || w.End > r.dataset.now()
+	lacksFiles, unreached := lacking(m, w, r.missing, part.unvouched)
+	made.Partial = isCut || lacksFiles || spans.Meet(m.Covers(w), part.unvouched) || w.End > r.dataset.now()
 
 	earlier := func(start int64) (sink.Release, bool) {
 		byStart := func(result Result, start int64) int { return cmp.Compare(result.Start.Unix(), start) }
@@ -247,7 +249,7 @@ func (r *Run) release(part *runPart, w window.Span, bounds mechanism.Learned) (m
 		err = cmp.Or(err, readErr)
 		return stored, found
 	}
-	m.Finish(&made, w, metric.Past{WholeFrom: part.reads.Start, Unreached: part.unvouched, Release: earlier})
+	m.Finish(&made, w, metric.Past{WholeFrom: part.reads.Start, Unreached: unreached, Release: earlier})
 	return made, err
 }
 

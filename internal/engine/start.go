@@ -20,7 +20,18 @@ var theFile = catalog.Owner{Configuration: true}
 // after which the engine must not be used. One with history to fill from a Kafka
 // topic is only checked: register it once that has been read.
 func (e *Engine) Start(configured []*metric.Metric) error {
-	s := &start{Engine: e, suspensions: map[string]catalog.Suspension{}, cutShort: map[string]bool{}}
+	return e.start(e.datasets, true, configured)
+}
+
+// StartOnly is [Engine.Start] for one dataset, whose files are loaded while no service
+// runs. The other datasets are left as they are, even those that are not configured.
+func (e *Engine) StartOnly(d *Dataset, configured []*metric.Metric) error {
+	own := slices.DeleteFunc(slices.Clone(configured), func(m *metric.Metric) bool { return m.Dataset.Name != d.Name })
+	return e.start([]*Dataset{d}, false, own)
+}
+
+func (e *Engine) start(datasets []*Dataset, isWhole bool, configured []*metric.Metric) error {
+	s := &start{Engine: e, datasets: datasets, isWhole: isWhole, suspensions: map[string]catalog.Suspension{}, cutShort: map[string]bool{}}
 	for _, m := range configured {
 		s.proposals = append(s.proposals, e.propose(m, theFile))
 	}
@@ -37,6 +48,8 @@ func (e *Engine) Start(configured []*metric.Metric) error {
 // start is the work of [Engine.Start].
 type start struct {
 	*Engine
+	datasets  []*Dataset         // those that start
+	isWhole   bool               // the whole store does
 	proposals []catalog.Proposal // the file's metrics
 
 	suspensions map[string]catalog.Suspension // as they were stored, by name
@@ -48,10 +61,17 @@ type start struct {
 func (s *start) change(b *store.Batch) error {
 	for _, d := range s.datasets {
 		d.startArchive(b)
+		d.followClosing(b)
 	}
-	s.placeAll(b)
-	s.retire(b)
-	s.followPolicy(b)
+	if s.isWhole {
+		s.placeAll(b)
+		s.retire(b)
+		s.keys.keepAll(false) // every scope that is left has been loaded
+		s.followPolicy(b)
+	} else {
+		s.retire(b)
+		s.datasets[0].followPolicy(b)
+	}
 	moving := s.makeWay(b)
 	for d := range moving {
 		if err := d.account.CheckMove(); err != nil {
@@ -87,7 +107,7 @@ func (s *start) inFile(name string) bool {
 func (s *start) retire(b *store.Batch) {
 	for _, name := range s.catalog.Names() {
 		current := s.catalog.Current(name)
-		if len(current) == 0 {
+		if len(current) == 0 || !s.isWhole && current[0].Dataset() != s.datasets[0].Name {
 			continue
 		}
 		s.suspensions[name] = catalog.SuspensionOf(current)
@@ -114,7 +134,6 @@ func (s *start) retire(b *store.Batch) {
 			d.account.Shrink(b, v)
 		}
 	}
-	s.keys.keepAll(false) // every scope that is left has been loaded
 }
 
 func (e *Engine) endByConfiguration(b *store.Batch, v *catalog.Version) {
@@ -184,7 +203,7 @@ func (s *start) replace(b *store.Batch, p catalog.Proposal, mayWait bool) error 
 	_, err := d.register(b, p)
 	periods, periodic := d.settings.Periods()
 	if err != nil && mayWait && periodic {
-		p.NotBefore = periods.At(d.now()).End
+		p.NotBefore = periods.At(d.reached()).End
 		_, err = d.register(b, p)
 	}
 	return err

@@ -42,7 +42,7 @@ func (e *Engine) Sweep() error {
 		if !d.gate.TryRLock() { // a purge that is under way needs its list
 			continue
 		}
-		err := d.archive.Unblock(e.Now().Add(-d.grace()).Unix())
+		err := d.archive.Unblock(d.takesFrom())
 		d.gate.RUnlock()
 		if err != nil {
 			return err

@@ -83,6 +83,7 @@ func (r Router) Archiving() *Router {
 		kept.Policy[f.Name] = config.Field{Type: field.Type, Mask: field.Mask}
 		r.columns = append(r.columns, Column{f.Name, field.Mask})
 	}
+	r.firstKept = len(r.paths)
 	r.columnSlots = r.slotsFor(&kept)
 	return &r
 }

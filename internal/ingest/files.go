@@ -21,6 +21,11 @@ type Files struct {
 	Stdin    io.Reader
 	Progress func(n int) // if set, it is told of each n bytes read
 	Summary  *Summary    // if set, Feed fills it in, even if it fails
+
+	MayLackFields bool // no row need have a field that metrics use, and there may be no row at all
+	IsChecked     bool // they have been read before, so Feed fails only if a read does
+
+	spool *Spool // that holds them, if they are not on disk under their names
 }
 
 // Feed reads each file in turn, on every core. It fails if a read does, if a
@@ -33,9 +38,12 @@ func (f Files) Feed(ctx context.Context, to Pipeline) error {
 	stages := router.withoutRepeats(append([]Stage{summary.add}, to.Stages...))
 
 	options := router.FileOptions()
+	if f.IsChecked {
+		options = router.Options()
+	}
 	// What is piped or compressed shows only once it is read that it repeats another file.
 	var text maphash.Hash
-	if len(f.Names) > 1 {
+	if len(f.Names) > 1 && !f.IsChecked {
 		options.Text = &text
 	}
 	noText := text.Sum64()
@@ -65,7 +73,10 @@ func (f Files) Feed(ctx context.Context, to Pipeline) error {
 		}
 		nameOf[key] = name
 	}
-	return router.check(summary)
+	if f.IsChecked {
+		return nil
+	}
+	return router.check(summary, f.MayLackFields)
 }
 
 // ReadFiles feeds files to the stages, and returns their summary even if that fails.
@@ -81,8 +92,8 @@ func (r *Router) readFile(ctx context.Context, name string, in io.Reader, o deco
 		return err
 	}
 	defer stream.Close()
-	if stream.Format.HasColumns() && o.Required == len(o.Paths) { // the header has vouched for every column
-		s.seen = slices.Repeat([]bool{true}, len(s.seen))
+	if stream.Format.HasColumns() { // the header has vouched for the columns that it must have
+		copy(s.seen, slices.Repeat([]bool{true}, o.Required))
 	}
 	return r.Pump(ctx, sourceName(name), stream, stages)
 }
@@ -90,7 +101,9 @@ func (r *Router) readFile(ctx context.Context, name string, in io.Reader, o deco
 // With opens one of the files for the length of a call, and names it in any error.
 func (f Files) With(name string, use func(io.Reader) error) error {
 	in := f.Stdin
-	if name != "-" {
+	if f.spool != nil {
+		in = f.watched(f.spool.open(name))
+	} else if name != "-" {
 		file, err := os.Open(name)
 		if err != nil {
 			return err
@@ -99,10 +112,7 @@ func (f Files) With(name string, use func(io.Reader) error) error {
 		if info, err := file.Stat(); err == nil && info.IsDir() {
 			return fmt.Errorf("%s is a folder; name its files, as in %s", name, filepath.Join(name, "*"))
 		}
-		in = file
-		if f.Progress != nil {
-			in = watchedFile{file, f.Progress}
-		}
+		in = f.watched(file)
 	} else if f.Progress != nil {
 		in = io.TeeReader(in, progressWriter(f.Progress))
 	}
@@ -130,20 +140,33 @@ func (w progressWriter) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// watchedFile reports progress and can still seek, which Parquet needs.
+// seekable is what Parquet needs of a file.
+type seekable interface {
+	io.ReadSeeker
+	io.ReaderAt
+}
+
+func (f Files) watched(file seekable) io.Reader {
+	if f.Progress == nil {
+		return file
+	}
+	return watchedFile{file, f.Progress}
+}
+
+// watchedFile reports progress and can still seek.
 type watchedFile struct {
-	*os.File
+	seekable
 	progress func(int)
 }
 
 func (f watchedFile) Read(p []byte) (int, error) {
-	n, err := f.File.Read(p)
+	n, err := f.seekable.Read(p)
 	f.progress(n)
 	return n, err
 }
 
 func (f watchedFile) ReadAt(p []byte, offset int64) (int, error) {
-	n, err := f.File.ReadAt(p, offset)
+	n, err := f.seekable.ReadAt(p, offset)
 	f.progress(n)
 	return n, err
 }

@@ -56,6 +56,18 @@ func (b *Batch) LeaveOutRepeats(tableOf func(Event) *repeat.Table) {
 	}
 }
 
+// LeaveOut takes some events from the metrics and the archive.
+func (b *Batch) LeaveOut(unwanted func(Event) bool) {
+	if !slices.ContainsFunc(b.Events, unwanted) {
+		return
+	}
+	gone := make([]bool, len(b.Events))
+	for i, event := range b.Events {
+		gone[i] = unwanted(event)
+	}
+	b.leaveOut(gone)
+}
+
 // leaveOut takes some events from the selections, however those are kept, and from the archived block.
 func (b *Batch) leaveOut(gone []bool) {
 	b.deselect(func(event int32) bool { return gone[event] })

@@ -1,6 +1,7 @@
 package ingest
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"math"
@@ -37,6 +38,7 @@ type Router struct {
 
 	columns     []Column // nil unless it is archiving
 	columnSlots []int
+	firstKept   int // the first slot that was added for them
 
 	watchedSlots []int // of the fields that are watched for arrays
 }
@@ -153,10 +155,13 @@ func (r *Router) Options() decode.Options {
 func (r *Router) FileOptions() decode.Options {
 	o := r.Options()
 	if r.dataset.Input.Unnest == "" { // or any of them may be an element's
-		o.Required = len(o.Paths)
+		o.Required = r.needed()
 	}
 	return o
 }
+
+// needed returns how many of the paths, from the first, something reads. The archive only keeps the rest.
+func (r *Router) needed() int { return cmp.Or(r.firstKept, len(r.paths)) }
 
 // NewBatch returns an empty batch for this router's workers.
 func (r *Router) NewBatch() *Batch {

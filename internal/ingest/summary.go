@@ -14,6 +14,7 @@ import (
 type Summary struct {
 	Records, Events int64 // those that were read, and those of them that were usable
 	Drops           drop.Tally
+	NeverSeen       []string // fields that no row had, where that is no reason to refuse the files
 
 	usable []int64 // for each metric, the events that it could read
 	seen   []bool  // for each path, whether any row had it
@@ -32,7 +33,7 @@ func (s *Summary) add(b *Batch) {
 }
 
 // check refuses input that has been read to its end, but on which a run would waste its budget.
-func (r *Router) check(s *Summary) error {
+func (r *Router) check(s *Summary, mayLackFields bool) error {
 	// A path that meets an array is a mistake in the metric, and not in one row.
 	for _, c := range s.Drops.Counts() {
 		if c.Reason == drop.IntoArray {
@@ -40,17 +41,24 @@ func (r *Router) check(s *Summary) error {
 		}
 	}
 	var absent []string
-	for i, path := range r.paths {
-		if !s.seen[i] && !r.mayLack(i, s.seen) {
+	for i, path := range r.paths[:r.needed()] {
+		switch {
+		case s.seen[i]:
+		case r.mayLack(i, s.seen) || mayLackFields && i >= r.firstUsed:
+			s.NeverSeen = append(s.NeverSeen, path)
+		default:
 			absent = append(absent, fmt.Sprintf("%q", path))
 		}
 	}
+	lacksAll := !slices.Contains(s.seen, true)
 	switch {
+	case s.Records == 0 && mayLackFields:
+		return nil
 	case s.Records == 0:
 		return errors.New("no row is usable: the input has none")
-	case len(absent) == len(r.paths) && !s.unreadable():
+	case lacksAll && !s.unreadable():
 		return fmt.Errorf("no row has the field %s; correct its name in the configuration, or %s", strings.Join(absent, " or "), decode.Unwrap)
-	case len(absent) > 0 && (len(absent) < len(r.paths) || !s.unreadable()):
+	case len(absent) > 0 && (!lacksAll || !s.unreadable()):
 		return fmt.Errorf("no row has the field %s; correct its name in the configuration", strings.Join(absent, " or "))
 	case s.Events == 0 && slices.ContainsFunc(s.Drops.Counts(), func(c *drop.Count) bool { return c.Reason == drop.Malformed }):
 		return errors.New("no row is usable; the reasons are above. If this is JSON with an event over several lines, put each on one, such as with jq -c")
@@ -66,7 +74,7 @@ func (r *Router) check(s *Summary) error {
 			return fmt.Errorf("%s:%d: %s holds %v", c.First[0].Source, c.First[0].Line, c.Field, c.Reason)
 		}
 	}
-	if i := slices.Index(s.usable, 0); i >= 0 {
+	if i := slices.Index(s.usable, 0); i >= 0 && !mayLackFields {
 		return fmt.Errorf("no row is usable for the metric %s; the reasons are above", r.routes[i].Name())
 	}
 	return nil

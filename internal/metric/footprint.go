@@ -25,7 +25,12 @@ const (
 
 // OpenSeconds returns how much event time a live metric with a grace takes events
 // for at once: from the clock less that grace, to the clock plus max_future.
+// Where windows wait for their files, it is the day that a file brings.
 func (m *Metric) OpenSeconds(grace time.Duration) int64 {
+	if m.Dataset.ClosesOnLoad() {
+		day := m.Dataset.FileDays().At(0)
+		return day.End - day.Start
+	}
 	return int64((grace + m.Dataset.MaxFuture.Duration).Seconds()) + 1
 }
 

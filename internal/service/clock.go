@@ -138,6 +138,9 @@ func (s *service) awaitSenders(dataset string) (time.Time, error) {
 // This goes by the settings and the tokens. Going by whether a request has come
 // would let one person's event show in the marks.
 func (s *service) hasSenders(dataset string) bool {
+	if s.config.ClosesOnLoad(dataset) {
+		return false
+	}
 	if s.sources[dataset] == nil {
 		return true
 	}

@@ -52,6 +52,9 @@ func (a *Account) reservation(v *catalog.Version) budget.Reservation {
 	if v.Suspended() { // it keeps its place
 		from = v.Closed
 	}
+	if len(v.Awaited) > 0 {
+		from = min(from, v.Awaited[0].Start)
+	}
 	r := budget.Reservation{Cost: v.PeriodCost, From: a.periodAt(from), Until: v.Until}
 	if scope, _ := budget.NewRhoPrice(v.Terms.Rho, 0, 1); scope.Inside.Rho > 0 { // its terms have been priced before
 		r.Charges = int64((v.PeriodCost.Rho + scope.Inside.Rho - 1) / scope.Inside.Rho)
@@ -94,6 +97,12 @@ func (a *Account) Shrink(b *store.Batch, v *catalog.Version) {
 	r.Until = min(r.Until, held.Until)
 	b.Fail(a.ledger.Reserve(map[string]budget.Reservation{v.Holder(): r})) // shrinking is never refused
 	a.changed = true
+}
+
+// Extend reserves anew for a version whose start has been moved back.
+func (a *Account) Extend(v *catalog.Version) error {
+	a.changed = true
+	return a.ledger.Reserve(map[string]budget.Reservation{v.Holder(): a.reservation(v)})
 }
 
 // Backfill is what a first version that starts in the past costs.

@@ -157,6 +157,23 @@ func (a *Account) checkOwnPart(v *catalog.Version, charge budget.Charge) error {
 	return nil
 }
 
+// CheckOwed holds a version's owner to their share, for scopes that it passed over.
+// Bills may have others' charges too.
+func (a *Account) CheckOwed(v *catalog.Version, bills Bills) error {
+	owners := a.Catalog.Owners(a.Dataset.Name)
+	var lifetime budget.Cost
+	var err error
+	for _, charge := range bills.charges() {
+		if owners[charge.Holder].Name == v.Owner.Name {
+			lifetime = lifetime.Plus(charge.Lifetime)
+		}
+		if charge.Holder == v.Holder() {
+			err = cmp.Or(err, a.checkOwnPart(v, charge))
+		}
+	}
+	return cmp.Or(err, a.fitsLifetimeShare(v.Owner, lifetime))
+}
+
 // checkAlone returns a refusal of a live version's charge that must stop nobody else.
 func (a *Account) checkAlone(v *catalog.Version, charge budget.Charge) error {
 	// An earlier period can be full, as after the budget was lowered. To open the breaker

@@ -34,7 +34,7 @@ func newRig(t *testing.T) *rig {
 func (r *rig) reload() { r.Catalog = Must(catalog.Load(store.Records{Store: r.store})) }
 
 func (r *rig) add(settings string, by catalog.Owner, at string) catalog.Succession {
-	s := r.Succeed(catalog.Proposal{Metric: ShopMetric(Roomy, settings), By: by}, At(at))
+	s := r.Succeed(catalog.Proposal{Metric: ShopMetric(Roomy, settings), By: by}, At(at), At(at).Unix())
 	b := r.store.NewBatch()
 	r.Add(b, s.Next)
 	Check(r.t, r.store.Commit(b))

@@ -160,6 +160,17 @@ func (v *Version) Exhaust(scope window.Span, now int64) {
 	v.MissedUntil(min(scope.End-1, now))
 }
 
+// BeginAt moves back the start of a version that has read nothing.
+func (v *Version) BeginAt(t int64) {
+	v.Closed = v.Metric().Windows.At(t).Start
+	v.WholeFrom = t
+	if v.Suspended() {
+		v.ResumeFrom = t
+	} else {
+		v.From = t
+	}
+}
+
 // Close notes that the version's windows up to the end of a span are closed.
 func (v *Version) Close(w window.Span) {
 	v.Closed = w.End

@@ -54,14 +54,19 @@ func (c *Catalog) WantsBackfill(m *metric.Metric) bool {
 
 // Succeed lays out a new version, and changes nothing. If one is running, that one
 // goes on to the next period, or to the end of its window then under way.
-func (c *Catalog) Succeed(p Proposal, now time.Time) Succession {
+// reached is the latest event time that the dataset can have read, which as a rule is now.
+func (c *Catalog) Succeed(p Proposal, now time.Time, reached int64) Succession {
 	m := p.Metric
 	versions := c.Versions(m.Name())
 
 	// The clock may have been set back, but what was closed stays closed.
-	t := now.Unix()
+	t := reached
 	for _, v := range versions {
-		if v.HasClosed {
+		switch {
+		case !v.HasClosed:
+		case m.Dataset.ClosesOnLoad(): // the next window has had no events, so it is not yet under way
+			t = max(t, v.Closed-1)
+		default:
 			t = max(t, v.Closed)
 		}
 	}
@@ -70,7 +75,7 @@ func (c *Catalog) Succeed(p Proposal, now time.Time) Succession {
 	owner := p.By
 	for _, v := range versions {
 		// One that has handed over already has only its last windows to close.
-		if v.Ended() || v.Until <= now.Unix() {
+		if v.Ended() || v.Until <= reached {
 			continue
 		}
 		s.Replaced = append(s.Replaced, v)

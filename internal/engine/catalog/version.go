@@ -59,6 +59,8 @@ type Progress struct {
 
 	Unreached window.Span `json:"unreached,omitzero"` // windows that senders could not reach, which are partial too
 
+	Awaited spans.Set `json:"awaited,omitempty"` // scopes before Closed that it passed over, and releases when their files come
+
 	HasClosed  bool  `json:"has_closed,omitempty"`  // whether it has closed any window
 	ResumeFrom int64 `json:"resume_from,omitempty"` // its From before it was suspended
 	Barred     bool  `json:"barred,omitempty"`      // an admin suspended it, so only an admin changes it

@@ -34,6 +34,7 @@ type Version struct {
 	Registered time.Time  `json:"registered"`
 	OpenFrom   *time.Time `json:"open_from,omitempty" doc:"The start of its first window that has not closed"`
 	NextDue    *time.Time `json:"next_release,omitempty" doc:"When that window is due to close"`
+	Waiting    []Range    `json:"waiting,omitempty" doc:"Under closing: load, the time whose files it still waits for"`
 	Until      *time.Time `json:"until,omitempty" doc:"Where its last window ends"`
 	Plan       *Plan      `json:"plan,omitempty"`
 

@@ -10,6 +10,8 @@ import (
 	"github.com/noisefloor-dp/noisefloor/internal/base/spans"
 	"github.com/noisefloor-dp/noisefloor/internal/engine/journal"
 	"github.com/noisefloor-dp/noisefloor/internal/engine/sharded"
+	"github.com/noisefloor-dp/noisefloor/internal/ingest"
+	"github.com/noisefloor-dp/noisefloor/internal/ingest/mask"
 	"github.com/noisefloor-dp/noisefloor/internal/metric"
 	. "github.com/noisefloor-dp/noisefloor/internal/testkit"
 	"github.com/noisefloor-dp/noisefloor/window"
@@ -142,4 +144,27 @@ func TestIncrementsFitOnlyTheWindowsThatTheyWereMadeFor(t *testing.T) {
 	in.Part = in.Part[:len(in.Part)-1]
 	Equal(t, "fits when cut short", in.Each(r.metric, note), false)
 	Equal(t, "the windows used", got, []window.Span{Between("9h", "10h")})
+}
+
+func TestAShardCountsARepeatOnceAcrossWorkers(t *testing.T) {
+	r := newRig(t)
+	r.metric = ShopMetric("event_id: page, "+Roomy, Hourly)
+	send := func(id string) (repeats int64) {
+		whole := ShopBatch(r.metric, Event("ann", At("9h"), id))
+		var b ingest.Batch
+		Check(t, b.SetRows(r.metric, whole.AppendRow(nil, &whole.Selections[0], 0), mask.NewTokeniser([]byte("key"), "shop")))
+		repeats = r.shard.LeaveOutRepeats(route, &b)
+		r.shard.Add(route, &b)
+		return repeats
+	}
+	send("a")
+	r.commit()
+	Empty(t, "the tables lost", r.handOver())
+	Equal(t, "a repeat", send("a"), 1)
+	Equal(t, "a new id", send("b"), 0)
+	Equal(t, "sent by the next worker", r.commit(), map[string]int64{"first": 1})
+
+	r.follow("first", "24h")
+	r.commit()
+	Empty(t, "the parts once the scope has ended", r.changelog.Names())
 }

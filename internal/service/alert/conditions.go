@@ -48,6 +48,10 @@ func (w *Watcher) conditions(now time.Time) (found []condition) {
 		found = append(found, w.dropConditions(name, now)...)
 		found = append(found, w.lateConditions(name, now)...)
 		found = append(found, w.lossConditions(name, now)...)
+		if loads, _ := w.engine.Dataset(name).Loads.Report(); loads.IsOverdue(now) {
+			found = append(found, newCondition("FilesOverdue", critical, map[string]string{"dataset": name}, 0,
+				"%s is waiting for the files %s. Load them with `noisefloor run`, or give them up with its --skip.", name, report.DescribeRanges(loads.Waiting, c.Dataset(name).Time.Zone.Location)))
+		}
 		if err := w.monitor.Shortage(name); err != nil {
 			found = append(found, newCondition("InputPaused", critical, map[string]string{"dataset": name}, 0, "The input of %s is paused: %v.", name, err))
 		}
@@ -61,7 +65,7 @@ func (w *Watcher) conditions(now time.Time) (found []condition) {
 			found = append(found, newCondition("MetricStopped", warning, map[string]string{"dataset": m.Dataset, "metric": name}, 0,
 				"The metric %s has stopped, so its windows are marked exhausted. Its owner's share has run out, or a period that it looks back to is full; `noisefloor metric show` says which. Raise that share or the budget, or delete the metric.", name))
 		}
-		if m.Due().Before(now) {
+		if m.Due().Before(now) && !c.ClosesOnLoad(m.Dataset) { // or else one alert names the files for all its metrics
 			found = append(found, newCondition("ReleaseOverdue", critical, map[string]string{"dataset": m.Dataset, "metric": name}, c.Alerts.Overdue.Duration,
 				"A release of %s is overdue. Its source may be down or behind, or closing may wait for recover; the log says which.", name))
 		}

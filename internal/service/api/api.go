@@ -13,6 +13,7 @@ import (
 	"errors"
 	"net/http"
 	"reflect"
+	"sync"
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -43,6 +44,7 @@ type server struct {
 	arrivals  map[string]*arrival.Tracker
 	admission *admission
 	public    *publicLane
+	loading   sync.Map // from a dataset's name to its *loadProgress
 	limiter   limiter
 	unmasks   unmaskLimiter
 }
@@ -95,6 +97,7 @@ func Register(mux *http.ServeMux, p Parts) {
 	s.datasetRoutes()
 	s.eventRoutes()
 	s.trackerRoutes(mux)
+	s.loadRoutes()
 	s.metricRoutes()
 	requireDefined(s.api.OpenAPI().Components.Schemas)
 	s.resultRoutes()
@@ -119,6 +122,8 @@ func schemaName(t reflect.Type, hint string) string {
 		return "Key" + t.Name()
 	case reflect.TypeFor[query.Request](), reflect.TypeFor[query.Reply]():
 		return "Query" + t.Name()
+	case reflect.TypeFor[report.Loads]():
+		return "LoadedRanges"
 	case reflect.TypeFor[report.Receipt]():
 		return "RetentionReceipt"
 	}

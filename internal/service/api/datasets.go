@@ -1,9 +1,11 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 
+	"github.com/noisefloor-dp/noisefloor/internal/config"
 	"github.com/noisefloor-dp/noisefloor/internal/engine"
 	"github.com/noisefloor-dp/noisefloor/internal/engine/account"
 	"github.com/noisefloor-dp/noisefloor/internal/engine/report"
@@ -21,6 +23,7 @@ type Dataset struct {
 	Zone    string         `json:"zone"`
 	K       int            `json:"k"`
 	Period  string         `json:"period,omitempty"`
+	Closing string         `json:"closing" enum:"clock,load" doc:"Whether its windows close by the clock, or wait for their files"`
 	Archive bool           `json:"archive" doc:"Whether it can be queried and backfilled from"`
 	Fields  []metric.Field `json:"fields" doc:"Those that a metric may use"`
 }
@@ -65,6 +68,7 @@ func (s *server) listDatasets(ctx context.Context, _ *struct{}) (*reply[Datasets
 			Zone:    d.Time.Zone.String(),
 			K:       *d.K,
 			Period:  d.Budget.Period.String(),
+			Closing: cmp.Or(d.Closing, config.ByClock),
 			Archive: d.Archive != nil,
 			Fields:  metric.UsableFields(&d),
 		})

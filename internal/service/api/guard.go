@@ -55,7 +55,8 @@ func (s *server) guard(ctx huma.Context, next func(huma.Context)) {
 		return
 	}
 	r, _ := humago.Unwrap(ctx)
-	if ctx.Operation().OperationID != postEvents && r.Method != http.MethodGet {
+	takesFiles := ctx.Operation().OperationID == postEvents || ctx.Operation().OperationID == postLoad
+	if !takesFiles && r.Method != http.MethodGet {
 		r.Header.Set("Content-Type", "application/json") // whatever curl -d has called it
 	}
 	next(huma.WithValue(ctx, grantKey{}, grant))

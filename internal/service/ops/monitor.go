@@ -4,10 +4,8 @@
 package ops
 
 import (
-	"fmt"
 	"log/slog"
 	"maps"
-	"strings"
 	"sync"
 	"time"
 
@@ -107,19 +105,6 @@ func (m *Monitor) LogDrops() {
 		}
 		in.unlogged.Reset()
 	}
-}
-
-// Places lists where drops happened, as source:line.
-func Places(places []drop.Place) string {
-	texts := make([]string, len(places))
-	for i, p := range places {
-		if i > 0 && p.Source == places[i-1].Source {
-			texts[i] = fmt.Sprintf("line %d", p.Line)
-		} else {
-			texts[i] = fmt.Sprintf("%s:%d", p.Source, p.Line)
-		}
-	}
-	return strings.Join(texts, ", ")
 }
 
 // SinkState records the outcome of a write, and logs any change.

@@ -52,13 +52,18 @@ func (c collector) Collect(ch chan<- prometheus.Metric) {
 	for _, name := range c.engine.Config().DatasetNames() {
 		d := c.engine.Dataset(name)
 		e.budget(d.Budget.Report())
+		if loads, waits := d.Loads.Report(); waits {
+			e.gauge("files_overdue", "1 while the files of a day have not come, and its grace has passed.", flag(loads.IsOverdue(c.engine.Now())), "dataset", name)
+		}
 		e.gauge("policy_version", "The version of the policy in force.", float64(d.Policy().Version), "dataset", name)
 	}
 	for _, name := range c.engine.Metrics.Names() {
 		if m, err := c.engine.Metrics.Report(name); err == nil {
 			labels := []string{"dataset", m.Dataset, "metric", name}
 			e.gauge("metric_stopped", "1 while the metric cannot pay for its next window, though the breaker is closed.", flag(m.IsStopped()), labels...)
-			e.gauge("next_release_timestamp_seconds", "When the metric's next window is due to close.", float64(m.Due().Unix()), labels...)
+			if !c.engine.Config().ClosesOnLoad(m.Dataset) {
+				e.gauge("next_release_timestamp_seconds", "When the metric's next window is due to close.", float64(m.Due().Unix()), labels...)
+			}
 			e.gauge("last_release_timestamp_seconds", "When the metric's last window was closed; 0 before the first.", float64(c.engine.Releases.LastMade(name)), labels...)
 		}
 	}

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"net/http"
 	"time"
+
+	"github.com/noisefloor-dp/noisefloor/internal/engine/report"
 )
 
 // Status is how far each dataset has been read, and what its next window waits for.
@@ -19,6 +21,7 @@ type DatasetStatus struct {
 	Name    string     `json:"name"`
 	Records int64      `json:"records"` // since the service started
 	Due     *time.Time `json:"next_window_due,omitempty"`
+	Waiting string     `json:"waiting,omitempty"` // the ranges whose files have not come
 	Topic   string     `json:"topic,omitempty"`
 	Lag     int64      `json:"lag"` // offsets of the topic not yet read
 	Trouble string     `json:"trouble,omitempty"`
@@ -92,7 +95,9 @@ func (m *Monitor) serveStatus(w http.ResponseWriter, _ *http.Request) {
 			s.Trouble = "Kafka cannot be read; the log says why"
 		}
 		m.mu.Unlock()
-		if due, ok := m.engine.Dataset(d.Name).NextDue(); ok {
+		if loads, waits := m.engine.Dataset(d.Name).Loads.Report(); waits {
+			s.Waiting = report.DescribeRanges(loads.Waiting, d.Time.Zone.Location)
+		} else if due, ok := m.engine.Dataset(d.Name).NextDue(); ok {
 			s.Due = new(due.UTC())
 		}
 		if d.Kafka != nil {

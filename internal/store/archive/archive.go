@@ -160,7 +160,7 @@ func (a *Archive) Add(b *ingest.Batch, from int64) {
 	from = max(from, a.closedBefore())
 	for i, start := 0, 0; i < len(b.RowEnds); i, start = i+1, b.RowEnds[i] {
 		e := &b.Events[i]
-		if start == b.RowEnds[i] { // it was a repeat
+		if start == b.RowEnds[i] { // it has been left out
 			continue
 		}
 		if e.Time < from || a.blocked.holds(e.Person, e.Time) || a.isBarred(*e) {
@@ -262,6 +262,20 @@ func (a *Archive) Delete(b *store.Batch, start int64) {
 	b.DeleteRange(store.Prefix(a.periodPrefix(start)))
 	b.Delete(a.recordKey(start))
 	delete(a.periods, start)
+}
+
+// Empty deletes what is stored of the periods that start in a span and still take
+// events. What has been added since the last checkpoint takes its place, under a new key.
+func (a *Archive) Empty(b *store.Batch, span window.Span) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for start, old := range a.periods {
+		if span.Contains(start) && start >= a.closedBefore() {
+			b.DeleteRange(store.Prefix(a.periodPrefix(start)))
+			a.periods[start] = period{Generation: old.Generation + 1}
+			b.Put(a.recordKey(start), a.periods[start])
+		}
+	}
 }
 
 // Range returns where the blocks of some periods lie in the store.

@@ -64,6 +64,13 @@ func (a *Archive) LeaveOutBarred(b *ingest.Batch) {
 	}
 }
 
+// LeaveOutErased takes out of a batch the events that [Archive.Block] or [Archive.Bar] keeps out.
+func (a *Archive) LeaveOutErased(b *ingest.Batch) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	b.LeaveOut(func(e ingest.Event) bool { return a.blocked.holds(e.Person, e.Time) || a.isBarred(e) })
+}
+
 // List returns the people that an erasure has blocked, or none if that list is gone.
 func (a *Archive) List(erasure string) ([]Listed, error) {
 	a.mu.Lock()

@@ -14,6 +14,7 @@ export const statuses = {
   low: "Many people passed the bound, so the total is likely to be too small",
   exhausted: "The budget could not pay for the window",
   lost: "The metric was suspended, or its state was lost",
+  waiting: "The window's files have not come yet",
 };
 
 export class Chart {

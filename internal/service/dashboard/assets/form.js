@@ -22,7 +22,7 @@ export async function formPage({ main, signal }, name) {
 function definitionOf(metric) {
   // The names before the dots are what the server says of a metric, and are no settings.
   const {
-    version, owner, state, stopped_because, registered, open_from, next_release, until, plan, earlier,
+    version, owner, state, stopped_because, registered, open_from, next_release, waiting, until, plan, earlier,
     ...definition
   } = metric;
   if (definition.share) delete definition.epsilon; // it only says what the share amounts to

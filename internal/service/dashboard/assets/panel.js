@@ -38,13 +38,19 @@ export class Panel {
     const frames = [...this.history.frames];
     const start = Math.max(seconds(this.version.open_from ?? ""), frames.at(-1)?.end ?? 0);
     if ("last" in this.history.range) {
-      frames.push({ start, end: start + stepOf(this.version), covers: start, status: "pending", partial: false, rows: new Map() });
+      frames.push({ start, end: start + stepOf(this.version), covers: start, status: this.version.waiting ? "waiting" : "pending", partial: false, rows: new Map() });
     }
     this.chart.show(frames, this.measure, this.#explanation());
     this.note.textContent = this.history.cutShort
       ? "The range has too many windows to draw, so this is its end. The CSV has them all."
-      : "";
+      : this.#awaited();
     this.#showGroups();
+  }
+
+  #awaited() {
+    const [first, ...later] = this.version.waiting ?? [];
+    if (!first) return "";
+    return `Waiting for the files from ${when(first.from)} to ${when(first.to)}${later.length ? ", and for later ones" : ""}.`;
   }
 
   // This follows from statuses and parameters alone, so no events and too few read the same.
@@ -66,6 +72,8 @@ export class Panel {
         return "The budget could not pay for these windows. An admin can raise it, or reset the breaker.";
       case "lost":
         return "These windows have no results: the metric was suspended, or their state was lost.";
+      case "waiting":
+        return "The files for these windows have not come yet.";
       case "released":
         if (kind === "ratio" || kind === "formula") return `This has no value in these windows. ${whyNoValue}`;
         if (kind === "retention") return `This has no value until the metric has run for as long as it looks back.${learning}`;

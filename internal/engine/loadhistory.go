@@ -1,0 +1,174 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/noisefloor-dp/noisefloor/budget"
+	"github.com/noisefloor-dp/noisefloor/internal/base/spans"
+	"github.com/noisefloor-dp/noisefloor/internal/engine/account"
+	"github.com/noisefloor-dp/noisefloor/internal/engine/catalog"
+	"github.com/noisefloor-dp/noisefloor/internal/ingest"
+	"github.com/noisefloor-dp/noisefloor/internal/metric"
+	"github.com/noisefloor-dp/noisefloor/sink"
+	"github.com/noisefloor-dp/noisefloor/window"
+)
+
+// historyRun releases windows that a live metric has already gone past.
+type historyRun struct {
+	*Run
+	metric *metric.Metric
+	// owedBy is the version that passed over those windows, and has kept its reservation
+	// for them. It is nil for history from before the metric began, or that is paid for again.
+	owedBy *liveMetric
+}
+
+// plan finds the configuration's metrics, and lays out the runs.
+func (l *loading) plan() error {
+	d := l.dataset
+	d.mu.Lock()
+	err := l.refusal()
+	for _, live := range d.live {
+		l.planFor(live)
+	}
+	d.mu.Unlock()
+	if err != nil {
+		return err
+	}
+
+	l.released = map[string]map[int64]bool{}
+	for _, m := range l.configured {
+		if m.Windows.Count(l.Span) > maxRunWindows {
+			return &RangeError{fmt.Sprintf("the range holds more than %d windows of %s; run it in parts", maxRunWindows, m.Name())}
+		}
+		paid, err := d.engine.Releases.Paid(m.Name(), m.Fingerprint, l.firstStart(m), l.Span.End)
+		if err != nil {
+			return err
+		}
+		l.released[m.Name()] = map[int64]bool{}
+		for start := range paid {
+			l.released[m.Name()][start] = !l.Again
+		}
+	}
+	for _, r := range l.runs {
+		holder := account.RunHolder(r.metric.Name())
+		if r.owedBy != nil {
+			holder = r.owedBy.Holder()
+		}
+		if err := r.addPart(r.metric, holder, l.Again && r.owedBy == nil, math.MinInt64); err != nil {
+			return err
+		}
+		// The load vouches for its own range alone.
+		r.parts[0].unvouched = window.Span{Start: r.parts[0].reads.Start, End: l.Span.Start}
+	}
+	return nil
+}
+
+// planFor adds one version's runs. It needs the dataset's lock.
+func (l *loading) planFor(live *liveMetric) {
+	d := l.dataset
+	m := live.Newest()
+	add := func(span window.Span, owedBy *liveMetric) {
+		whole := window.Span{Start: m.Scopes.At(span.Start - 1).End, End: m.Scopes.At(span.End).Start}
+		if whole.Start < whole.End {
+			l.runs = append(l.runs, historyRun{&Run{dataset: d, span: whole}, m, owedBy})
+		}
+		// The part of a scope that an earlier load has brought is no news.
+		isNews := l.Again || !d.files.Loaded.Covers(span)
+		if whole != span && isNews && live.Owner.Configuration && !slices.Contains(l.unreleased, m.Name()) {
+			l.unreleased = append(l.unreleased, m.Name())
+		}
+	}
+	if !live.Suspended() {
+		for _, awaited := range live.Awaited.Within(l.Span) {
+			add(awaited, live)
+		}
+	}
+
+	isChosen := l.Only == nil || slices.Contains(l.Only, m.Name())
+	if !live.Owner.Configuration || live.Succeeded() || !isChosen {
+		return
+	}
+	l.configured = append(l.configured, m)
+	if live.Suspended() || l.isFirst() {
+		return
+	}
+	closed := l.Span
+	var awaited spans.Set
+	for _, other := range d.live {
+		if other.Name() == m.Name() {
+			closed.End = min(closed.End, other.Closed)
+			awaited = awaited.With(other.Awaited...)
+		}
+	}
+	for _, span := range awaited.Gaps(closed) {
+		add(span, nil)
+	}
+}
+
+// isFirst reports whether the dataset has had no files and no charge, and this load is from
+// before its metrics began. They then begin with it. It needs the dataset's lock.
+func (l *loading) isFirst() bool {
+	d := l.dataset
+	return len(d.files.Settled()) == 0 && d.account.Spent() == budget.Cost{} && l.Span.Start < d.files.Since
+}
+
+// reads returns the time of the events that any part of the load reads.
+func (l *loading) reads() window.Span {
+	reads := l.Span
+	for _, r := range l.runs {
+		reads.Start = min(reads.Start, r.reads().Start)
+	}
+	return reads
+}
+
+// readHistory gives the runs their events, and draws their releases. Nothing may read those before they are paid for.
+func (l *loading) readHistory(ctx context.Context) error {
+	var metrics []*metric.Metric
+	var stages []ingest.Stage
+	for _, r := range l.runs {
+		if len(r.bills()) == 0 {
+			continue
+		}
+		i := len(metrics)
+		metrics = append(metrics, r.metric)
+		stages = append(stages, func(b *ingest.Batch) { r.parts[0].add(b, &b.Selections[i], r.span) })
+	}
+	if len(metrics) > 0 {
+		router := ingest.NewRouter(l.policy, metrics, l.dataset.engine.Now).Within(l.reads())
+		if err := l.reread(ctx, router, stages...); err != nil {
+			return err
+		}
+	}
+	for _, r := range l.runs {
+		if err := r.draw(r.parts[0], r.span.End, r.parts[0].allRead); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// firstStart returns the start of the first of a metric's rows that the load can complete.
+func (l *loading) firstStart(m *metric.Metric) int64 {
+	return m.Covers(m.Windows.At(l.Span.Start)).Start
+}
+
+// results reads back what the configuration's metrics now have for the windows that end in the range.
+func (l *loading) results() (results []Result, err error) {
+	e := l.dataset.engine
+	for _, m := range l.configured {
+		err := e.Releases.Each(m.Name(), l.firstStart(m), l.Span.End, func(r sink.Release) bool {
+			if l.Span.Contains(r.End.Unix() - 1) {
+				results = append(results, Result{r, l.released[m.Name()][r.Start.Unix()]})
+			}
+			return true
+		})
+		if err != nil {
+			return nil, err
+		}
+		e.Audit.Tally(catalog.AuditRecord(m, "results.read", l.By))
+	}
+	return results, nil
+}
