@@ -93,7 +93,7 @@ func TestADayWaitsForItsFileAndIsPaidForOnce(t *testing.T) {
 }
 
 func TestAFileIsOverdueOnlyAfterItsGrace(t *testing.T) {
-	r := started(t, Shop(nightly, eachDay))
+	r := started(t, With(Shop(nightly, eachDay), "grace: 10s, ", ""))
 	for at, want := range map[string]bool{"23h": false, "35h": false, "37h": true} {
 		r.clock.Set(at)
 		loads, _ := r.shop().Loads.Report()

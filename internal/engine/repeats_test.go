@@ -58,7 +58,7 @@ func TestErasureForgetsIDsUnderANewKey(t *testing.T) {
 }
 
 func TestGraceGrowsWithTheWindow(t *testing.T) {
-	r := started(t, Shop(Roomy))
+	r := started(t, With(Shop(Roomy), "grace: 10s, ", ""))
 	for settings, want := range map[string]time.Duration{
 		"window: 1s":              10 * time.Second,
 		"window: 30s":             30 * time.Second,

@@ -42,7 +42,7 @@ func TestAServiceTakesWholeLoadsAndAlertsOnADayThatNeverCame(t *testing.T) {
 	s.Want(200, loadRoute(-1), Crowd("a", 4, At("-12h"), "/"))
 	Equal(t, "the rows", Brief(viewer.Rows("daily")), "00:00 views=5; 00:00 waiting; 00:00 views=4")
 	Equal(t, "the days waited for", len(Decode[api.Loads](viewer.Want(200, "GET /v1/datasets/shop/loads", "")).Waiting), 1)
-	s.AwaitSample(`noisefloor_files_overdue{dataset="shop"}`, 1)
+	s.AwaitSample(`files_overdue{dataset="shop"}`, 1)
 	Eventually(t, "the alert", func() bool { return strings.Contains(s.Log.String(), "NoisefloorFilesOverdue") })
 	Equal(t, "each metric's own alert", strings.Contains(s.Log.String(), "ReleaseOverdue"), false)
 

@@ -19,8 +19,12 @@ const Hourly = "name: hourly, window: 1h, epsilon: 100, max_cells: 2, renoise: 0
 	"measures: [{name: people, kind: people}, {name: views, kind: count, max_events: 3}]"
 
 // Shop returns a configuration with one dataset, shop. The settings of that and
-// of each metric are in YAML's flow style, without their braces.
+// of each metric are in YAML's flow style, without their braces. Unless they say
+// otherwise, every window closes ten seconds after its end.
 func Shop(dataset string, metrics ...string) string {
+	if !strings.Contains(dataset, "grace:") {
+		dataset = "grace: 10s, " + dataset
+	}
 	text := `data_dir: data
 keys: {dir: keys}
 listen: 127.0.0.1:0

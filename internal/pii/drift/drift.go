@@ -83,7 +83,7 @@ func (w *Watch) follow(p *mask.Policy) {
 		return
 	}
 	fields := map[string]config.Field{}
-	for _, name := range slices.Concat(p.Dataset.Person, p.Dataset.Time.Field) {
+	for _, name := range p.Dataset.EventOptions().Paths {
 		fields[decode.ColumnKey(name)] = config.Field{Class: config.Sensitive}
 	}
 	for name, f := range p.Dataset.FieldsInRecords() {

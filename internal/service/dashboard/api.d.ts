@@ -1,6 +1,6 @@
 // The parts of the API's replies that the page reads. /openapi.json has them in full.
 
-type Status = "released" | "suppressed" | "exhausted" | "lost";
+type Status = "released" | "suppressed" | "exhausted" | "lost" | "waiting";
 
 interface Value { value: number; low: number; high: number }
 
@@ -76,6 +76,7 @@ interface Version extends Definition {
   stopped_because?: string;
   registered: string;
   open_from?: string;
+  waiting?: { from: string; to: string }[];
   next_release?: string;
   until?: string;
   plan?: Plan;
