@@ -31,6 +31,7 @@ datasets:
   - name: ` + dataset + `
     person: user
     time: {field: ts}
+    grace: 10s
     max_catchup: 48h # the clock moves a whole window at once
 `
 

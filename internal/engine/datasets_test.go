@@ -26,7 +26,7 @@ type twoDatasets struct {
 }
 
 func startTwoDatasets(t *testing.T, shopMetric string) *twoDatasets {
-	blog := "  - {name: blog, person: user, time: {field: ts}, fields: {page: public}, " + Roomy + "}\n"
+	blog := "  - {name: blog, person: user, grace: 10s, time: {field: ts}, fields: {page: public}, " + Roomy + "}\n"
 	posts := "  - {dataset: blog, " + With(Hourly, "hourly", "posts") + "}\n"
 	yaml := With(Shop(Roomy, shopMetric), "metrics:\n", blog+"metrics:\n"+posts)
 

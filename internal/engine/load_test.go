@@ -37,7 +37,7 @@ func (r *rig) tryLoad(load engine.Load, files ...string) (engine.Loaded, error) 
 	spool := Must(ingest.NewSpool(r.t.TempDir()))
 	defer spool.Close()
 	for i, text := range files {
-		Check(r.t, spool.Add(fmt.Sprint(i, ".jsonl"), strings.NewReader(text)))
+		Check(r.t, spool.Add(fmt.Sprint("file", i), strings.NewReader(text)))
 	}
 	load.Files = spool.Files()
 	load.By = "admin"
@@ -182,7 +182,7 @@ func TestALoadThatFailsLeavesNothing(t *testing.T) {
 	}{
 		"a day with no event": {days(-3, -1), []string{fileOf(-3, 2)}, "no event from"},
 		"a file twice":        {days(-3, -2), []string{fileOf(-3, 2), fileOf(-3, 2)}, "count its events twice"},
-		"a file cut short":    {days(-3, -2), []string{fileOf(-3, 2), "\x1f\x8b\x08\x00\x00\x00\x00\x00\x00\x03abc"}, "1.jsonl"},
+		"a file cut short":    {days(-3, -2), []string{fileOf(-3, 2), "\x1f\x8b\x08\x00\x00\x00\x00\x00\x00\x03abc"}, "file1"},
 		"the future":          {days(0, 2), []string{fileOf(0, 2)}, "reaches into the future"},
 		"too dear":            {days(-4, -1), []string{fileOf(-4, 1), fileOf(-3, 1), fileOf(-2, 1)}, "lifetime"},
 	} {

@@ -24,7 +24,7 @@ func TestANameWithResultsStaysWithItsOwner(t *testing.T) {
 }
 
 func TestANameThatOnlyARunHasReleasedIsTaken(t *testing.T) {
-	const other = "  - {name: other, person: user, time: {field: ts}, " + Roomy + "}\nmetrics:\n"
+	const other = "  - {name: other, person: user, grace: 10s, time: {field: ts}, " + Roomy + "}\nmetrics:\n"
 	r := started(t, With(Shop(Roomy), "metrics:\n", other))
 	run := Must(r.shop().NewRun([]*metric.Metric{r.compile(Hourly)}, window.Span{Start: At("-24h").Unix(), End: Day.Unix()}, false))
 	Must(run.Commit())

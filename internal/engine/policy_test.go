@@ -103,7 +103,7 @@ func TestADefinitionThatIsDueToEndGoesOnIfItIsRegisteredAgain(t *testing.T) {
 
 func TestALabelsTokenIsItsDatasetsOwnAndInNoExport(t *testing.T) {
 	const tokens = "fields: {page: {class: sensitive, mask: token}}, "
-	const other = "  - {name: other, person: user, time: {field: ts}, " + tokens + Roomy + "}\nmetrics:\n"
+	const other = "  - {name: other, person: user, grace: 10s, time: {field: ts}, " + tokens + Roomy + "}\nmetrics:\n"
 	grouped := Hourly + ", group_by: [page]"
 	r := started(t, With(Shop(archived, grouped), "page: public", "page: {class: sensitive, mask: token}", "metrics:\n", other)+
 		"  - {dataset: other, "+With(grouped, "hourly", "elsewhere")+"}\n")

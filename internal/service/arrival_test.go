@@ -80,7 +80,7 @@ func TestALateEventIsReportedAndLeavesNoMark(t *testing.T) {
 
 // withOther adds a second dataset, with a metric of the same name as itself.
 func withOther(configuration string) string {
-	const dataset = "  - {name: other, person: user, time: {field: ts}, fields: {page: public}, " + Roomy + "}\nmetrics:\n"
+	const dataset = "  - {name: other, person: user, grace: 10s, time: {field: ts}, fields: {page: public}, " + Roomy + "}\nmetrics:\n"
 	return strings.Replace(configuration, "metrics:\n", dataset, 1) + "  - {dataset: other, " + With(Hourly, "name: hourly", "name: other") + "}\n"
 }
 

@@ -21,7 +21,7 @@ func versionIn(t *testing.T, state catalog.State) *catalog.Version {
 	if state == catalog.Pending {
 		p.NotBefore = At("10h").Unix()
 	}
-	v := new(catalog.Catalog).Succeed(p, At("9h30m")).Next
+	v := new(catalog.Catalog).Succeed(p, At("9h30m"), At("9h30m").Unix()).Next
 	switch state {
 	case catalog.Suspended:
 		v.Apply(catalog.Change{Event: catalog.Suspend}, now)

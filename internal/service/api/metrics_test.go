@@ -65,7 +65,7 @@ func TestARefusalDoesNotRepeatWhatWasSent(t *testing.T) {
 }
 
 func TestAnotherDatasetsMetricLooksLikeOneThatDoesNotExist(t *testing.T) {
-	const other = "  - {name: other, person: user, time: {field: ts}, " + Roomy + "}\nmetrics:\n"
+	const other = "  - {name: other, person: user, grace: 10s, time: {field: ts}, " + Roomy + "}\nmetrics:\n"
 	s := Serve(t, With(Shop(Roomy, Hourly, With(Hourly, "hourly", "deleted")), "metrics:\n", other))
 	nineOClock(s)
 	s.Want(http.StatusNoContent, "DELETE /v1/metrics/deleted", "")
