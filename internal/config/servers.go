@@ -1,19 +1,9 @@
 package config
 
 import (
-	"crypto/tls"
-	"crypto/x509"
-	"fmt"
-	"os"
 	"strings"
 	"time"
 )
-
-// Certificate is what the API serves TLS with.
-type Certificate struct {
-	CertFile Path `json:"cert_file"`
-	KeyFile  Path `json:"key_file"`
-}
 
 // Alerts is where on-call hears of trouble, and when.
 type Alerts struct {
@@ -67,39 +57,4 @@ func (s *Sinks) settle() *Error {
 // IsHTTP reports whether an address is an http or https URL.
 func IsHTTP(address string) bool {
 	return strings.HasPrefix(address, "http://") || strings.HasPrefix(address, "https://")
-}
-
-// TLS is how a client checks a server, and shows who it is.
-type TLS struct {
-	Enabled    *bool  `json:"enabled" short:"yes"` // true unless it says otherwise
-	CAFile     Path   `json:"ca_file"`
-	CertFile   Path   `json:"cert_file"`
-	KeyFile    Path   `json:"key_file"`
-	ServerName string `json:"server_name"`
-}
-
-// Client returns the settings for a client, or nil for no TLS.
-func (t *TLS) Client() (*tls.Config, error) {
-	if t == nil || t.Enabled != nil && !*t.Enabled {
-		return nil, nil
-	}
-	c := &tls.Config{MinVersion: tls.VersionTLS12, ServerName: t.ServerName}
-	if t.CAFile != "" {
-		pem, err := os.ReadFile(string(t.CAFile))
-		if err != nil {
-			return nil, err
-		}
-		c.RootCAs = x509.NewCertPool()
-		if !c.RootCAs.AppendCertsFromPEM(pem) {
-			return nil, fmt.Errorf("%s holds no PEM certificate", t.CAFile)
-		}
-	}
-	if t.CertFile != "" || t.KeyFile != "" {
-		cert, err := tls.LoadX509KeyPair(string(t.CertFile), string(t.KeyFile))
-		if err != nil {
-			return nil, fmt.Errorf("cert_file and key_file: %w", err)
-		}
-		c.Certificates = []tls.Certificate{cert}
-	}
-	return c, nil
 }
