@@ -120,7 +120,22 @@ func (e segmentEnvelope) date(event *decode.Node) {
 		set(event, "timestamp", device) // for the dataset to read, or to drop as it would any bad time
 		return
 	}
-	set(event, "timestamp", timeNode(e.corrected(happened, sent)))
+	if !e.mayBeRetry(*event, sent) {
+		happened = e.corrected(happened, sent)
+	}
+	set(event, "timestamp", timeNode(happened))
+}
+
+// longestRetry covers three waits for the longest Retry-After that a secret key is given, with their jitter.
+const longestRetry = 2 * time.Minute
+
+// mayBeRetry reports whether a server's request is behind the clock by no more than retries explain.
+//
+// RudderStack's SDK for Node sends the same bytes again, first sentAt included, and
+// no header says so. A server has far more often waited than had a slow clock.
+func (e segmentEnvelope) mayBeRetry(event decode.Node, sent time.Time) bool {
+	behind := e.Received.Sub(sent)
+	return string(member(event, "channel").Text) == "server" && behind > 0 && behind <= longestRetry
 }
 
 // isoTime reads ISO 8601 with an offset, and gives the zero time for anything else.

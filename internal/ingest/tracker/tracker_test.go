@@ -63,6 +63,11 @@ func TestSegmentsTimesAreCorrected(t *testing.T) {
 		`"timestamp":"soon"`:                 "soon",
 		`"timestamp":"1999-01-01T00:00:00Z","sentAt":"1999-01-01T00:00:30Z"`:             "2026-03-02T11:59:30.000Z",
 		`"originalTimestamp":"2030-01-01T01:00:00+0100","sentAt":"2030-01-01T00:10:00Z"`: "2026-03-02T11:50:00.000Z",
+		// A server's retry keeps its first sentAt. No retry explains a clock that is fast, or far behind, or a phone's.
+		`"channel":"server","originalTimestamp":"2026-03-02T11:59:20Z","sentAt":"2026-03-02T11:59:30Z"`: "2026-03-02T11:59:20.000Z",
+		`"channel":"server","originalTimestamp":"2026-03-02T12:00:20Z","sentAt":"2026-03-02T12:00:30Z"`: "2026-03-02T11:59:50.000Z",
+		`"channel":"server","originalTimestamp":"2026-03-02T10:59:20Z","sentAt":"2026-03-02T10:59:30Z"`: "2026-03-02T11:59:50.000Z",
+		`"channel":"mobile","originalTimestamp":"2026-03-02T11:59:20Z","sentAt":"2026-03-02T11:59:30Z"`: "2026-03-02T11:59:50.000Z",
 		// A server whose clock is right keeps its history to the day.
 		`"timestamp":"2020-01-01T00:00:00Z","sentAt":"2026-03-02T12:00:01Z"`:                                            "2020-01-01T00:00:00.000Z",
 		`"timestamp":"2020-01-01T00:00:00Z","originalTimestamp":"1999-01-01T00:00:00Z","sentAt":"1999-01-01T00:00:30Z"`: "2020-01-01T00:00:00Z",

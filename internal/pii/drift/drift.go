@@ -23,7 +23,7 @@ import (
 
 const (
 	perSecond    = 500
-	mostFindings = 20 // of each of the two sorts, in a dataset
+	mostFindings = 20 // of each sort, in a dataset
 	longestText  = 16 << 10
 	remembered   = 24 * time.Hour
 	// A finding that comes from elsewhere with no name cannot be checked against the
@@ -41,6 +41,11 @@ type Finding struct {
 // IsUnnamed reports whether the field's own key is withheld.
 func (f Finding) IsUnnamed() bool {
 	return f.Field == discover.AnyKey || strings.HasSuffix(f.Field, "."+discover.AnyKey)
+}
+
+// isLike reports whether two findings are of one sort: personal values, a new field that is named, or one that is not.
+func (f Finding) isLike(other Finding) bool {
+	return (f.Kind == "") == (other.Kind == "") && f.IsUnnamed() == other.IsUnnamed()
 }
 
 // sighting is the last time that a finding was seen.
@@ -102,16 +107,11 @@ func (w *Watch) follow(p *mask.Policy) {
 	w.fields = fields
 }
 
-// See looks at a record.
-func (w *Watch) See(p *mask.Policy, record decode.Node) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.follow(p)
-	w.walk(record, "", "", leadsOn)
-}
+// See looks at a record from a sender of whom nothing is known.
+func (w *Watch) See(p *mask.Policy, record decode.Node) { w.From(Sender{}).See(p, record) }
 
 // walk looks at the node at a path, which lies in the given listed field.
-func (w *Watch) walk(n decode.Node, path, name string, field config.Field) {
+func (w SenderWatch) walk(n decode.Node, path, name string, field config.Field) {
 	if isOpen(field) && len(n.Text) > 0 {
 		w.search(name, n.Text)
 	}
@@ -128,7 +128,7 @@ func (w *Watch) walk(n decode.Node, path, name string, field config.Field) {
 		case field.Class != leadsOn.Class:
 			w.walk(child, below, name, field)
 		case child.Name != "":
-			w.note(Finding{Field: printable(path, child.Name)}, below, remembered)
+			w.noteUnlisted(child, path, below)
 		}
 	}
 }
@@ -171,7 +171,7 @@ func (w *Watch) search(field string, text []byte) {
 func (w *Watch) note(f Finding, path string, lasts time.Duration) {
 	alike := 0
 	for other := range w.found {
-		if other != f && (other.Kind == "") == (f.Kind == "") {
+		if other != f && other.isLike(f) {
 			alike++
 		}
 	}

@@ -1,6 +1,7 @@
 package drift
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -72,4 +73,27 @@ func TestARememberedFindingLosesItsKey(t *testing.T) {
 	wantFields(t, w.Findings(p), "*", "user.*", "votes.*")
 	now = now.Add(rememberedUnnamed + time.Second)
 	wantFields(t, w.Findings(p), "*", "votes.*")
+}
+
+func TestOnlyWhatAnSDKDoesNotSendUnaskedIsNew(t *testing.T) {
+	w := New(time.Now)
+	p := policyOf(t, "context.page.path: public")
+	sdk := w.From(Sender{IsStandard: func(path string) bool { return path == "type" || strings.HasSuffix(path, ".url") }})
+	sdk.See(p, record("type", "context.page.url", "properties.url"))
+	wantFields(t, w.Findings(p))
+	sdk.See(p, record("type", "context.page.mood", "coupon.code"))
+	wantFields(t, w.Findings(p), "context.page.*", "coupon")
+}
+
+func TestAStrangerCrowdsOutNoFinding(t *testing.T) {
+	var listed, sent []string
+	for i := range 2 * mostFindings {
+		listed = append(listed, fmt.Sprintf("a%d.b: public", i))
+		sent = append(sent, fmt.Sprintf("a%d.c", i))
+	}
+	w := New(time.Now)
+	p := policyOf(t, strings.Join(listed, ", "))
+	w.From(Sender{IsStranger: true}).See(p, record(append([]string{"price"}, sent...)...))
+	w.See(p, record("coupon_code"))
+	wantFields(t, slices.DeleteFunc(w.Findings(p), Finding.IsUnnamed), "coupon_code")
 }

@@ -39,8 +39,7 @@ type Dropped struct {
 // receiptFor sums up a batch, or refuses one in which no record is usable. A
 // sender takes any 200 for success, and would lose its events unawares.
 func receiptFor(b *ingest.Batch) (*Receipt, error) {
-	// What one metric or export has dropped would tell the sender of it.
-	drops := slices.DeleteFunc(b.Drops.Counts(), func(c *drop.Count) bool { return c.Metric != "" })
+	drops := sendersDrops(b)
 	if b.Records > 0 && len(b.Events) == 0 {
 		return nil, unusable(drops)
 	}
@@ -50,6 +49,11 @@ func receiptFor(b *ingest.Batch) (*Receipt, error) {
 		Dropped:  describeDrops(drops),
 		InArrays: describeDrops(b.InArrays.Counts()),
 	}, nil
+}
+
+// sendersDrops leaves out what one metric or export has dropped, which would tell the sender of it.
+func sendersDrops(b *ingest.Batch) []*drop.Count {
+	return slices.DeleteFunc(b.Drops.Counts(), func(c *drop.Count) bool { return c.Metric != "" })
 }
 
 func describeDrops(counts []*drop.Count) []Dropped {

@@ -80,6 +80,7 @@ func TestTheMakersClientsForNodeRetryAndAreCounted(t *testing.T) {
 	}
 	Equal(t, "the refusals", int(refused.Load()), len(keys))
 	Equal(t, "the partial successes in "+string(output), strings.Count(string(output), "1 dropped as no_person"), 2)
+	wantNoNewField(s)
 
 	Check(t, s.Start(trackerSettings("", "https://shop.example"))) // what was acknowledged is on disk, and the test may ask freely
 	Equal(t, "Segment", sales(s, "segment"), "rudder 2 20; segment 2 20")
@@ -138,6 +139,7 @@ func TestTheMakersClientsSendFromAPage(t *testing.T) {
 	eval(fmt.Sprintf(`navigator.sendBeacon("%s/v1/datasets/segment/segment/v1/track?key=%s", '{"userId":"eve","event":"segment"}')`, s.URL, key))
 	Eventually(t, "the refusal", func() bool { return strings.Contains(s.Audited(""), "anonymous request.segment refused") })
 
+	wantNoNewField(s)
 	Equal(t, "Segment", sales(s, "segment"), "beacon 1 10; rudder 1 10; segment 1 20")
 	Equal(t, "Snowplow", sales(s, "snowplow"), "page 1 20")
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/noisefloor-dp/noisefloor/internal/ingest/arrival"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest/decode"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest/tracker"
+	"github.com/noisefloor-dp/noisefloor/internal/pii/drift"
 )
 
 // takeTracked takes an SDK's events. With a secret key, they go the way of any request of events.
@@ -70,7 +71,9 @@ func (s *server) commitTracked(t *trackerRequest, arrived *arrival.Request, size
 		if err != nil {
 			return nil, err
 		}
-		return routeEvents(t.r, events.Open, s.engine.Dataset(t.dataset).Router(), limit)
+		dataset := s.engine.Dataset(t.dataset)
+		sampler := dataset.Drift.From(drift.Sender{IsStandard: standardFields[t.protocol], IsStranger: t.grant.Public})
+		return routeEvents(t.r, events.Open, dataset.Router().Sampling(sampler), limit)
 	})
 	if err != nil {
 		return untranslated(err, maxRequest)
@@ -79,7 +82,7 @@ func (s *server) commitTracked(t *trackerRequest, arrived *arrival.Request, size
 
 	if batch.Records > 0 && len(batch.Events) == 0 {
 		s.monitor.Count(t.dataset, batch)
-		return t.acknowledge(&Receipt{Received: batch.Records, Dropped: describeDrops(batch.Drops.Counts())})
+		return t.acknowledge(&Receipt{Received: batch.Records, Dropped: describeDrops(sendersDrops(batch))})
 	}
 	receipt, err := s.accept(t.ctx, t.dataset, engine.Request{Batch: batch, Arrived: arrived.CountsFrom()})
 	if err != nil {

@@ -22,6 +22,13 @@ const (
 	snowplow
 )
 
+// standardFields tells, for each protocol, the fields that its SDKs send unasked.
+var standardFields = map[protocol]func(path string) bool{
+	segment:  tracker.IsSegments,
+	otlp:     tracker.IsOTLPs,
+	snowplow: tracker.IsSnowplows,
+}
+
 // translate turns an unpacked body into events of at most limit bytes.
 func (t *trackerRequest) translate(body []byte, limit int64) (*tracker.Events, error) {
 	request := tracker.Request{Body: body, Received: t.received, MaxBytes: limit}

@@ -210,6 +210,31 @@ func TestAPublicKeyIsToldOnlyOfItsOwnRequest(t *testing.T) {
 	Equal(t, "the reply", publicKey(s, "segment").Want(http.StatusOK, postTrack, old).Body, `{"success":true,"received":1,"accepted":1}`+"\n")
 }
 
+func TestASenderIsNotToldOfAnExport(t *testing.T) {
+	export := fmt.Sprintf("exports: [{name: x, brokers: [%q], topic: masked, where: properties.price > 5}]", NewFakeBroker(t).Addresses[0])
+	s := Serve(t, With(trackerSettings("", shopOrigin), "{name: segment, person:", "{name: segment, "+export+", person:"))
+	refusal := publicKey(s, "segment").Want(http.StatusBadRequest, postTrack, `{"properties":{"price":"dear"}}`).Body
+	Contains(t, refusal, "no_person")
+	Equal(t, "whether the export's filter shows in "+refusal, strings.Contains(refusal, "price"), false)
+}
+
+// wantNoNewField sends one new field, and checks that its alert is the only one.
+func wantNoNewField(s *Service) {
+	secretKey(s, "segment").Want(http.StatusOK, postTrack, `{"userId":"ann","coupon_code":1}`)
+	Eventually(s.T, "the alert", func() bool { return strings.Contains(s.Log.String(), "coupon_code") })
+	for line := range strings.Lines(s.Log.String()) {
+		if strings.Contains(line, "NoisefloorNewField") && !strings.Contains(line, "coupon_code") {
+			s.T.Errorf("an SDK's own field raised an alert: %s", line)
+		}
+	}
+}
+
+func TestAStrangersNewFieldIsNotNamed(t *testing.T) {
+	s := serveTrackers(t, "", shopOrigin)
+	publicKey(s, "segment").Want(http.StatusOK, postTrack, `{"userId":"ann","coupon_code":1}`)
+	Eventually(t, "the alert", func() bool { return strings.Contains(s.Log.String(), `new field, \"*\"`) })
+}
+
 func TestAnSDKIsToldToRetryOnlyWhatMayYetBeStored(t *testing.T) {
 	s := serveTrackers(t, "", shopOrigin)
 	page := publicKey(s, "segment")
