@@ -23,6 +23,10 @@ const ExportHeader = "noisefloor-id"
 // RecordsPerBatch is how many records to give a [Decoder] at once.
 const RecordsPerBatch = 4096
 
+// mostHeld bounds the text of the events that wait to be routed. With its defaults
+// written out, a message of Protobuf can be a thousand times its size.
+const mostHeld = 8 << 20
+
 // Decoder turns the records of a dataset's topics into batches. It is not safe for concurrent use.
 type Decoder struct {
 	dataset *config.Dataset
@@ -56,9 +60,26 @@ func (d *Decoder) Route(ctx context.Context, router *ingest.Router, records []*k
 	if err := d.schemas.learn(ctx, topic, partition, d.records); err != nil {
 		return err
 	}
+	if router != d.router {
+		options := router.Options()
+		parser := d.schemas.known.NewParser(options.Paths)
+		d.worker = router.NewWorker(parser, decode.JSON, options.Decimal)
+		d.router = router
+	}
 	source := fmt.Sprintf("%s/%d", topic, partition)
-	events := d.records[:0]
-	for _, r := range d.records {
+	for left := d.records; len(left) > 0; {
+		left = d.routeSome(source, left, b)
+	}
+	return nil
+}
+
+// routeSome routes messages until their events come to mostHeld, and returns the rest.
+func (d *Decoder) routeSome(source string, messages []decode.Record, b *ingest.Batch) (rest []decode.Record) {
+	events := messages[:0] // each is written over a message that has been read
+	rest = messages
+	for held := 0; len(rest) > 0 && held < mostHeld; {
+		r := rest[0]
+		rest = rest[1:]
 		if r.Fault == drop.None {
 			r.Data, r.Fault = d.schemas.known.Event(r.Data)
 		}
@@ -67,15 +88,11 @@ func (d *Decoder) Route(ctx context.Context, router *ingest.Router, records []*k
 			continue
 		}
 		events = append(events, r)
-	}
-	if router != d.router {
-		options := router.Options()
-		parser := d.schemas.known.NewParser(options.Paths)
-		d.worker = router.NewWorker(parser, decode.JSON, options.Decimal)
-		d.router = router
+		held += len(r.Data)
 	}
 	d.worker.Route(source, events, b)
-	return nil
+	clear(events)
+	return rest
 }
 
 // unwrap takes the values of the records that are messages.

@@ -131,11 +131,15 @@ func (r *Reader) Event(message []byte) ([]byte, drop.Reason) {
 			clearZero(&event, path)
 		}
 	}
-	return encode.JSON(make([]byte, 0, 256), event), drop.None
+	text := encode.JSON(make([]byte, 0, 256), event)
+	if len(text) > decode.MaxRecord {
+		return nil, drop.TooLarge
+	}
+	return text, drop.None
 }
 
-// clearZero takes out the number 0 at a dotted path. Protobuf gives that for an id
-// which was never set, and it would make one person, or one event, of them all.
+// clearZero takes out the number 0, or no bytes, at a dotted path. Protobuf gives those
+// for an id which was never set, and they would make one person, or one event, of them all.
 func clearZero(n *decode.Node, path string) {
 	name, rest, goesOn := strings.Cut(path, ".")
 	for i := range n.Children {
@@ -144,7 +148,7 @@ func clearZero(n *decode.Node, path string) {
 		case child.Name != name:
 		case goesOn:
 			clearZero(child, rest)
-		case child.Kind == decode.Number && string(child.Text) == "0":
+		case child.Kind == decode.Number && string(child.Text) == "0", string(child.Text) == protobuf.NoBytes:
 			child.Value = decode.Value{}
 		}
 	}

@@ -375,3 +375,9 @@ func BenchmarkEvent(b *testing.B) {
 		})
 	}
 }
+
+func TestAnIDOfBytesThatIsNotSetNamesNobody(t *testing.T) {
+	r := knowing(newReader("UTC", ""), "PROTOBUF", `syntax = "proto3"; message Visit { bytes user = 1; bytes other = 2; }`)
+	want(t, r, framed(nil, 0), `{"user":null,"other":"0x"}`)
+	want(t, r, framed([]byte("\x0a\x01\x00"), 0), `{"user":"0x00","other":"0x"}`)
+}

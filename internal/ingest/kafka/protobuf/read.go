@@ -19,6 +19,9 @@ import (
 // maxValues stops a few bytes from standing for endless fields that have their defaults.
 const maxValues = 1 << 18
 
+// NoBytes is how a field of bytes is read if it is empty. Any bytes follow this in hexadecimal.
+const NoBytes = "0x"
+
 // Read reads what follows the schema's id in a frame: the indexes of a message's type, and the message.
 func (s *Schema) Read(body []byte) (decode.Node, drop.Reason) {
 	descriptor, data := s.typeOf(body)
@@ -149,7 +152,7 @@ func (r *reader) single(field protoreflect.FieldDescriptor, v protoreflect.Value
 		r.checkText(v.String())
 		return leaf(decode.Text, []byte(v.String()))
 	case protoreflect.BytesKind:
-		return leaf(decode.Text, fmt.Appendf([]byte("0x"), "%x", v.Bytes()))
+		return leaf(decode.Text, fmt.Appendf([]byte(NoBytes), "%x", v.Bytes()))
 	case protoreflect.EnumKind:
 		if value := field.Enum().Values().ByNumber(v.Enum()); value != nil {
 			return leaf(decode.Text, []byte(value.Name()))
