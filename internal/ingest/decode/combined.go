@@ -150,7 +150,8 @@ func (p *combinedParser) parse(line []byte) bool {
 func (p *combinedParser) parseClient(text []byte) bool {
 	first, rest, _ := bytes.Cut(text, space)
 	second, rest, found := bytes.Cut(rest, space)
-	if string(second) != "-" && !isAddress(first) {
+	// A visitor can make the host an address too, so of two addresses the second is theirs.
+	if string(second) != "-" && (!isAddress(first) || isAddress(second)) {
 		// Other words in front, such as syslog's or a list of proxies, must not pass for the address.
 		rest, found = bytes.CutPrefix(rest, []byte("- "))
 		found = found && !bytes.HasSuffix(first, []byte(","))

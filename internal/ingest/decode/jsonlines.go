@@ -2,8 +2,6 @@ package decode
 
 import (
 	"bytes"
-	"encoding/binary"
-	"math/bits"
 
 	"github.com/noisefloor-dp/noisefloor/internal/ingest/drop"
 )
@@ -152,22 +150,14 @@ func nextObject(line []byte, from int) int {
 // nextLooseBrace returns the place of the first opening brace after from that follows
 // something other than a colon, a comma, a bracket or a line break, or the text's length.
 func nextLooseBrace(text []byte, from int) int {
-	const ones = 0x0101010101010101
-	const lows = 0x7f7f7f7f7f7f7f7f
-	i := from + 1
-	// Every byte of JSON Lines passes through here, so it goes eight at a time.
-	for ; i+8 <= len(text); i += 8 {
-		w := binary.LittleEndian.Uint64(text[i:]) ^ ones*'{'
-		// The high bit is set in each byte that was a brace, and in no other.
-		for braces := ^(w&lows + lows | w | lows); braces != 0; braces &= braces - 1 {
-			at := i + bits.TrailingZeros64(braces)/8
-			if b := text[at-1]; b != ':' && b != '\n' && isLoose(text[from:at]) {
-				return at
-			}
+	// Every byte of JSON Lines passes through here, and nearly every brace is settled by the byte before it.
+	for i := from + 1; i < len(text); i++ {
+		n := bytes.IndexByte(text[i:], '{')
+		if n < 0 {
+			break
 		}
-	}
-	for ; i < len(text); i++ {
-		if text[i] == '{' && isLoose(text[from:i]) {
+		i += n
+		if b := text[i-1]; b != ':' && b != '\n' && isLoose(text[from:i]) {
 			return i
 		}
 	}

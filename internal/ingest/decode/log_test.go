@@ -57,6 +57,7 @@ func TestTheKindsOfCombinedLine(t *testing.T) {
 		"::1 - -" + request + "304 -\r":                                 "∅|::1|304|∅|∅|∅|∅",
 		"\x00\x00a.example - -" + request + "200 5 0.012":               "∅|a.example|200|5|∅|0.012|∅",
 		"shop.example:443 ::1 - -" + request + `200 5 "-" "x"`:          "shop.example:443|::1|200|5|x|∅|∅",
+		"10.0.0.7 ::1 - -" + request + "200 5":                          "10.0.0.7|::1|200|5|∅|∅|∅",
 		"::1 ident - x" + request + `200 5 "-" "x" "::2, ::3" up="a b"`: `∅|::1|200|5|x|::2, ::3|up="a b"`,
 
 		"Mar 2 09:00:00 web nginx: ::1 - -" + request + "200 5":          "malformed",
@@ -70,6 +71,14 @@ func TestTheKindsOfCombinedLine(t *testing.T) {
 		wantRecords(t, line+"\n\n::9 - -"+request+"200 1", o, "1: "+want, "3: ∅|::9|200|1|∅|∅|∅")
 	}
 	wantFailure(t, "::1 - -"+request+"200 5", require("address"), `has no field "address"; it has host, ip, user`)
+}
+
+func TestALogWhoseLinesEndInCarriageReturnsIsRefusedForThat(t *testing.T) {
+	const line = "::1 - -" + request + "200 5\r"
+	for _, log := range []string{line + line, "#Version: 1.0\r#Fields: date time c-ip\r2026-03-02 09:00:00 ::1\r"} {
+		wantFailure(t, log, require("ip"), "lines end in a carriage return alone")
+	}
+	wantRecords(t, line, require("ip"), "1: ::1")
 }
 
 func TestW3CLogsFollowTheirDirectives(t *testing.T) {

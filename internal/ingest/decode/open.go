@@ -132,6 +132,9 @@ func openText(r io.Reader, name string, o Options) (*Stream, error) {
 		s := openJSON(sc, start, o)
 		s.Layout.Empty = empty
 		return s, nil
+	case format.IsLog() && bytes.IndexByte(head, '\n') < 0 && bytes.IndexByte(start, '\r') >= 0:
+		// To cut at those would let a visitor write lines, wherever a server leaves one unescaped.
+		return nil, errors.New(`this log's lines end in a carriage return alone; change those to line feeds, as with tr '\r' '\n'`)
 	case format == Combined:
 		return openCombined(sc, o)
 	case format == W3C:

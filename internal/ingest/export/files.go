@@ -102,6 +102,9 @@ func (c *Copier) copyText(ctx context.Context, name string, stream *decode.Strea
 	if c.JSONL {
 		s = shape{format: decode.JSON}
 	}
+	if c.JSONL && stream.Format == decode.CSV {
+		encoder = namedCellsAsJSON
+	}
 	switch s.format {
 	case decode.CSV:
 		encoder = encode.CSV(s.delimiter)
@@ -124,6 +127,13 @@ func (c *Copier) copyText(ctx context.Context, name string, stream *decode.Strea
 			c.write(record)
 		}
 	}})
+}
+
+// namedCellsAsJSON leaves out a row's columns that have no name. They would share
+// one key, and since no policy can list them, they hold nothing but redactions.
+func namedCellsAsJSON(dst []byte, row decode.Node) []byte {
+	row.Children = slices.DeleteFunc(row.Children, func(cell decode.Node) bool { return cell.Name == "" })
+	return encode.JSON(dst, row)
 }
 
 // withoutSameDirective takes the #Fields off a request of a W3C log, unless they have changed.

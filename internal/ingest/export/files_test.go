@@ -106,3 +106,18 @@ func TestPartitionsAreMaskedInRecordsAndInTheNamesOfFolders(t *testing.T) {
 		t.Errorf("the copy goes in %s, want %s", got, want)
 	}
 }
+
+func TestColumnsWithNoNameAreLeftOutOfJSON(t *testing.T) {
+	policy := shop(t)
+	everything, problem := metric.NewFilter("", policy.Dataset)
+	if problem != nil {
+		t.Fatal(problem)
+	}
+	c := Copier{Policy: policy, Audience: ingest.Audience{Clearance: config.Internal, Filter: everything}, JSONL: true}
+	var out strings.Builder
+	c.Begin(&out)
+	err := errors.Join(c.Copy(t.Context(), "", strings.NewReader(",user,ts,,page,,\n1,,2024-03-13,x,home,y,\n")), c.End())
+	if want := `{"user":null,"ts":"2024-03-13","page":"home"}` + "\n"; err != nil || out.String() != want {
+		t.Errorf("got %q, %v\nwant %q", out.String(), err, want)
+	}
+}
