@@ -166,3 +166,27 @@ func TestADraftSaysWhatRuledAFieldOut(t *testing.T) {
 		Contains(t, draft.YAML, want)
 	}
 }
+
+func TestALogsPersonIsItsAddressUnlessThatMayBeAProxys(t *testing.T) {
+	// Each gives the address and one more field, of a visitor and one of three servers.
+	for fields, want := range map[string]string{
+		"10.0.0.VISITOR 10.1.0.SERVER":  "The person is ip, the visitor's address. It is in 100% of rows, with 100 different ids. Not user,",
+		"10.0.0.VISITOR 10.0.0.VISITOR": "The person is ip",
+		"10.1.0.SERVER -":               "So few addresses are probably a proxy's",
+		"10.1.0.SERVER 10.0.0.VISITOR":  "extra_1 holds other addresses than ip, which may then be a proxy's. Name one with --person",
+	} {
+		var log strings.Builder
+		for row := range 300 {
+			ip, extra, _ := strings.Cut(strings.NewReplacer("VISITOR", fmt.Sprint(row%100), "SERVER", fmt.Sprint(row%3)).Replace(fields), " ")
+			fmt.Fprintf(&log, `%s - ann [02/Mar/2026:09:00:00 +0000] "GET / HTTP/1.1" 200 5 "-" "x" "%s"`+"\n", ip, extra)
+		}
+		draft, err := Write(strings.NewReader(log.String()), "access.log", Hints{})
+		got := fmt.Sprint(err)
+		if err == nil {
+			got = strings.Join(draft.Reasons, " ")
+		}
+		if !strings.Contains(got, want) {
+			t.Errorf("%s:\n got %s\nwant %s", fields, got, want)
+		}
+	}
+}

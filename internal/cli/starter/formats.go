@@ -1,7 +1,10 @@
 package starter
 
 import (
+	"bytes"
 	"cmp"
+	"fmt"
+	"net/netip"
 
 	"github.com/noisefloor-dp/noisefloor/internal/config"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest/decode"
@@ -27,19 +30,47 @@ func (w *writer) formatSettings() []string {
 	return nil
 }
 
-// withLogHints settles the person and the time of an access log. The person is the
-// address and not the user, since a server logs any name that a visitor cares to send.
+// withLogHints settles the time of an access log.
 func (s *sample) withLogHints(h Hints) Hints {
-	if !s.stream.Format.IsLog() {
-		return h
-	}
-	if s.find("ip") != nil {
-		h.Person = cmp.Or(h.Person, "ip")
-	}
-	if s.find("time") != nil {
+	if s.stream.Format.IsLog() && s.find("time") != nil {
 		h.Time = cmp.Or(h.Time, "time")
 	}
 	return h
+}
+
+// visitor chooses the person of an access log. That is the address and not the user,
+// since a server logs any name that a visitor cares to send. It asks if the address may be a proxy's.
+func (s *sample) visitor(ip *idColumn, events int, h Hints) (person, error) {
+	for _, c := range s.columns {
+		if !holdsOtherAddresses(c, ip) {
+			continue
+		}
+		if other := newIDColumn(c); other.count >= manyValues { // the servers' own are few
+			doubt := fmt.Sprintf("%s holds other addresses than %s, which may then be a proxy's.", other, ip)
+			return (&idSurvey{events: events}).ask(doubt, ip, other, h)
+		}
+	}
+	p := person{columns: []*idColumn{ip}}
+	p.why.add("The person is %s, the visitor's address. It is %s.", ip, ip.evidence(events))
+	if user := s.find("user"); user != nil && newIDColumn(user).rows > 0 {
+		p.why.add("Not %s, since a server logs any name that a visitor sends.", user)
+	}
+	p.why.add("People who share an address count as one, and someone who has several counts as several.")
+	if ip.count < manyValues && ip.rows >= 10*manyValues {
+		p.why.add("So few addresses are probably a proxy's. If so, have the server log the visitor's instead.")
+	}
+	return p, nil
+}
+
+// holdsOtherAddresses reports whether, in most rows, a column starts with an address that is not the row's ip.
+func holdsOtherAddresses(c *column, ip *idColumn) bool {
+	rows := 0
+	for row, v := range c.values {
+		first, _, _ := bytes.Cut(v.Text, []byte(","))
+		_, err := netip.ParseAddr(string(first))
+		rows += points(err == nil && !bytes.Equal(first, ip.values[row].Text), 1)
+	}
+	return 2*rows > len(c.values)
 }
 
 // settleLog has the metrics count requests by their status.

@@ -72,6 +72,9 @@ func (s *sample) choosePerson(events int, h Hints) (person, error) {
 	if h.Person != "" {
 		return s.givenPerson(h.Person)
 	}
+	if ip := s.find("ip"); ip != nil && s.stream.Format.IsLog() {
+		return s.visitor(newIDColumn(ip), events, h)
+	}
 	survey := s.surveyIDs(events)
 	switch {
 	case len(survey.ids) > 0:
