@@ -46,7 +46,11 @@ func (l *loader) load(metrics []*metric.Metric) error {
 	}
 	var receipt api.LoadReceipt
 	local := func(e *engine.Engine) (err error) {
+		before, _ := e.Releases.Newest()
 		receipt, err = l.takeHere(e)
+		if err == nil {
+			deliver(l.cmd, e, before)
+		}
 		return err
 	}
 	remote := func(c *client) error { return l.handOver(c, &receipt) }
@@ -204,13 +208,17 @@ func (l *loader) watch(ctx context.Context, c *client) {
 func (l *loader) skip() error {
 	var loads api.Loads
 	err := l.ask(l.cmd.Context(), http.MethodPost, l.path()+"/skip?"+l.rangeQuery().Encode(), nil, &loads, func(e *engine.Engine) error {
+		before, _ := e.Releases.Newest()
 		d, err := l.start(e)
 		if err != nil {
 			return err
 		}
-		err = d.Loads.Skip(l.span, audit.Operator)
+		if err := d.Loads.Skip(l.span, audit.Operator); err != nil {
+			return err
+		}
 		loads.Loads, _ = d.Loads.Report()
-		return err
+		deliver(l.cmd, e, before)
+		return nil
 	})
 	if err != nil {
 		return err

@@ -35,6 +35,7 @@ func runCommand() *cobra.Command {
 		Short: "Release metrics from files, or - for standard input",
 		Long: "Run reads files, charges the budget and prints the releases. It commits all or nothing.\n" +
 			"Windows that a definition has already released are printed from the store, at no cost.\n" +
+			"It then gives the sinks what they lack. If one is down it warns, and still succeeds.\n" +
 			"If the dataset has closing: load, run hands the files to the service, if that is running.",
 		Example: "  noisefloor run -c shop.yaml --from 2026-03-01 --to 2026-04-01 orders/*.csv",
 	}
@@ -91,6 +92,7 @@ func (f *runFlags) run(cmd *cobra.Command, files []string) error {
 				return fmt.Errorf("%w\nNothing was charged.", err) //nolint:revive,staticcheck // a sentence for the user
 			}
 		}
+		before, _ := e.Releases.Newest()
 		results, err := run.Commit()
 		if err != nil {
 			return err
@@ -98,6 +100,7 @@ func (f *runFlags) run(cmd *cobra.Command, files []string) error {
 		printCharge(cmd.ErrOrStderr(), dataset.Name, run.Cost(), run.Price())
 		printNotes(cmd.ErrOrStderr(), metrics, results)
 		printCuts(cmd.ErrOrStderr(), run.Cuts())
+		deliver(cmd, e, before) // first, since a closed pipe would end the program
 		return printResults(cmd.OutOrStdout(), f.format.value, metrics, results)
 	})
 	if errors.Is(err, store.ErrLocked) {

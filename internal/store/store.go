@@ -80,6 +80,13 @@ type Store struct {
 	broken     error // why no more can be committed
 }
 
+// ID returns the store's id, which is no secret. A backup has the same one.
+func (s *Store) ID() string {
+	s.committing.Lock()
+	defer s.committing.Unlock()
+	return s.head.Store
+}
+
 // Ring returns the store's keys.
 func (s *Store) Ring() *keyring.Ring { return s.ring }
 

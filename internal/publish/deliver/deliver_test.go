@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"testing"
+	"testing/synctest"
 	"time"
 
+	"github.com/noisefloor-dp/noisefloor/internal/base/wait"
 	"github.com/noisefloor-dp/noisefloor/internal/publish/deliver"
 	. "github.com/noisefloor-dp/noisefloor/internal/testkit"
 	"github.com/noisefloor-dp/noisefloor/sink"
@@ -55,23 +57,23 @@ func (r *recorder) Write(_ context.Context, releases []sink.Release) error {
 	return nil
 }
 
-func (r *recorder) Refresh(_ context.Context, releases []sink.Release) error {
-	for _, release := range releases {
+func (r *recorder) Update(ctx context.Context, releases, latest []sink.Release) error {
+	for _, release := range latest {
 		r.refreshed = append(r.refreshed, release.Metric)
 	}
-	return nil
+	return r.Write(ctx, releases)
 }
 
 func TestASinkThatFailedGoesOnFromWhereItStopped(t *testing.T) {
 	l := &log{metrics: []string{"a", "b", "c"}, cursors: map[string]uint64{}}
 	file := &recorder{failsAt: "b"}
-	if err := deliver.Drain(t.Context(), l, "file", file); !errors.Is(err, errDown) {
+	if err := deliver.ToWriter(l, "file", file).Drain(t.Context()); !errors.Is(err, errDown) {
 		t.Fatalf("a sink that is down gave %v", err)
 	}
 	Equal(t, "before the failure", file.written, []string{"a"})
 
 	file.failsAt = ""
-	Check(t, deliver.Drain(t.Context(), l, "file", file))
+	Check(t, deliver.ToWriter(l, "file", file).Drain(t.Context()))
 	Equal(t, "after it", file.written, []string{"a", "b", "c"})
 	Equal(t, "the cursors", l.cursors, map[string]uint64{"file": 3})
 }
@@ -93,5 +95,23 @@ func TestACacheIsRefreshedForRegisteredMetricsOnly(t *testing.T) {
 	}
 	k.Run(ctx, 1)
 	Equal(t, "written", cache.written, []string{"deleted"})
-	Equal(t, "refreshed", cache.refreshed, []string{"registered"})
+	Equal(t, "refreshed", cache.refreshed, []string{"deleted", "registered"}) // one with its release, and one by the refresh
+}
+
+// slow is a sink that needs a minute for each write.
+type slow struct{}
+
+func (slow) Write(ctx context.Context, _ []sink.Release) error {
+	wait.For(ctx, time.Minute)
+	return ctx.Err()
+}
+
+func TestAWriteThatRunsOutOfTimeIsGivenMore(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) { // on a clock of its own
+		feed := deliver.ToWriter(&log{metrics: []string{"a"}, cursors: map[string]uint64{}}, "slow", slow{})
+		for _, limit := range []string{"10s", "20s", "40s"} {
+			Contains(t, feed.Drain(t.Context()), "gave up after "+limit)
+		}
+		Check(t, feed.Drain(t.Context()))
+	})
 }

@@ -84,10 +84,9 @@ var errUntried = errors.New("not yet tried")
 // sinks returns how the last write to each sink went. One that has not been tried
 // counts as failing, or a restart would resolve its alert.
 func (w *Watcher) sinks() map[string]error {
-	c := w.engine.Config().Sinks
 	sinks := w.monitor.Sinks()
-	for name, configured := range map[string]bool{"redis": c.Redis != nil, "kafka": c.Kafka != nil, "file": c.File != nil} {
-		if _, tried := sinks[name]; configured && !tried {
+	for _, name := range w.engine.Config().Sinks.Names() {
+		if _, tried := sinks[name]; !tried {
 			sinks[name] = errUntried
 		}
 	}

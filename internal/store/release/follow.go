@@ -21,9 +21,18 @@ const (
 // which they were made, and the number to go on from. It passes over those made
 // before since.
 func (l *Log) After(number uint64, since time.Time) (releases []sink.Release, last uint64, err error) {
+	last, err = l.step(number, since, func(_ string, _ uint64, r record) error {
+		releases = append(releases, r.Release)
+		return nil
+	})
+	return releases, last, err
+}
+
+// step calls each for the records that [Log.After] returns, with their keys and numbers.
+func (l *Log) step(number uint64, since time.Time, each func(key string, n uint64, r record) error) (last uint64, err error) {
 	published, _ := l.Newest()
 	last = max(number, published)
-	cells := 0
+	var releases, cells int
 	err = l.entries(number+1, published+1, func(n uint64, e entry) error {
 		if e.Made < since.Unix() {
 			return nil
@@ -33,15 +42,21 @@ func (l *Log) After(number uint64, since time.Time) (releases []sink.Release, la
 			return err
 		}
 		r, err := l.decode(e.Key, sealed)
-		releases = append(releases, r.Release)
+		if err != nil {
+			return err
+		}
+		if err := each(e.Key, n, r); err != nil {
+			return err
+		}
+		releases++
 		cells += len(r.Cells)
-		if err == nil && (len(releases) == stepReleases || cells >= stepCells) {
+		if releases == stepReleases || cells >= stepCells {
 			last = n
 			return store.Stop
 		}
-		return err
+		return nil
 	})
-	return releases, last, err
+	return last, err
 }
 
 // entries calls each for the releases numbered from one number up to, but not including, another.

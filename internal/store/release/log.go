@@ -75,6 +75,9 @@ func Open(s *store.Store, now func() time.Time) (*Log, error) {
 	return l, err
 }
 
+// StoreID returns the id of the log's store.
+func (l *Log) StoreID() string { return l.store.ID() }
+
 func numberKey(n uint64) string { return fmt.Sprintf("%016x", n) }
 
 // Append adds a release to a batch. It is numbered as the batch is committed, and
@@ -168,8 +171,14 @@ func (l *Log) Has(metric string) (found bool, err error) {
 // release windows that have yet to start, and those do not count.
 func (l *Log) Latest(metric string) (latest sink.Release, ok bool, err error) {
 	err = l.scan(metric, math.MinInt64, l.now().Unix(), true, func(r record) bool {
-		latest, ok = r.Release, true
-		return false
+		if ok && (!latest.Start.Equal(r.Start) || !latest.End.Equal(r.End)) {
+			return false
+		}
+		if !ok || paid(r.Release) { // as in Each, no status takes the place of a paid release
+			latest = r.Release
+		}
+		ok = true
+		return !paid(latest)
 	})
 	return latest, ok, err
 }
