@@ -173,6 +173,7 @@ var stepsBefore = map[string]string{
 	"docs/guides/monitoring.md": stepServe,
 	"docs/guides/report.md":     stepRun + stepServe,
 	"docs/guides/results.md":    stepRun + stepServe,
+	"docs/guides/signin.md":     stepServe,
 	"docs/reference/api.md":     stepServe,
 }
 

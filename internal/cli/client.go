@@ -79,6 +79,9 @@ func (c *client) send(ctx context.Context, method, path, contentType string, bod
 		return usagef("%v; write the service's address like http://127.0.0.1:8750", err)
 	}
 	request.Header.Set("Authorization", "Bearer "+c.token)
+	if group := os.Getenv("NOISEFLOOR_GROUP"); group != "" { // for a provider's token with several
+		request.Header.Set("Noisefloor-Group", group)
+	}
 	request.Header.Set("Content-Type", contentType)
 	request.Header.Set("Idempotency-Key", c.idempotencyKey)
 	response, err := c.http.Do(request)

@@ -17,7 +17,7 @@ func serveCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "serve -c FILE",
 		Short: "Run the service",
-		Long:  "Serve takes events over HTTP and from Kafka, closes windows by the clock, and serves the results.\nNOISEFLOOR_ADMIN_TOKEN sets the first bearer token. SIGTERM stops it cleanly.\nA change to fields, exports or discovery in the file takes effect within a second or two.",
+		Long:  "Serve takes events over HTTP and from Kafka, closes windows by the clock, and serves the results.\nNOISEFLOOR_ADMIN_TOKEN sets the first bearer token. SIGTERM stops it cleanly.\nA change to fields, exports, discovery or sign-in groups in the file takes effect within a second or two.",
 		Args:  cobra.NoArgs,
 	}
 	p := projectFlag(cmd)

@@ -36,6 +36,7 @@ type Config struct {
 	OpsHosts    []string     `json:"ops_hosts"` // further names by which ops_listen is reached
 	TLS         *Certificate `json:"tls"`
 	BehindProxy bool         `json:"behind_proxy"` // a proxy in front provides TLS
+	SignIn      *SignIn      `json:"sign_in"`
 	Alerts      Alerts       `json:"alerts"`
 	Limits      Limits       `json:"limits"`
 	Discovery   Discovery    `json:"discovery"`
@@ -188,6 +189,11 @@ func (c *Config) settle() *Error {
 		}
 		if slices.Index(c.DatasetNames(), c.Datasets[i].Name) < i {
 			return Errorf(fmt.Sprintf("datasets[%d].name", i), "another dataset has this name; rename one")
+		}
+	}
+	if c.SignIn != nil {
+		if err := c.SignIn.settle(c.DatasetNames()); err != nil {
+			return err.Under("sign_in")
 		}
 	}
 	if err := c.settleCluster(); err != nil {

@@ -54,11 +54,12 @@ func (d *Dataset) settleExports() *Error {
 	return nil
 }
 
-// WithPolicyOf returns a copy of c that has the fields, exports and discovery
-// rules of next, which are what a running service can change.
+// WithPolicyOf returns a copy of c that has the fields, exports, discovery
+// rules and sign-in groups of next, which are what a running service can change.
 func (c *Config) WithPolicyOf(next *Config) *Config {
 	merged := *c
 	merged.Discovery = next.Discovery
+	merged.SignIn = c.SignIn.withGroupsOf(next.SignIn)
 	merged.origin = next.origin
 	merged.Datasets = slices.Clone(c.Datasets) // c is still in use, and must not change
 	for i := range merged.Datasets {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"reflect"
 	"slices"
 	"time"
 
@@ -109,13 +110,16 @@ func (s *service) reload(source []byte) error {
 		return err
 	}
 	if !merged.Equal(next) {
-		s.engine.Log.Warn("the configuration has changes besides fields, exports and discovery; those wait for a restart")
+		s.engine.Log.Warn("the configuration has changes besides fields, exports, discovery and sign-in groups; those wait for a restart")
 	}
 	if merged.Equal(current) {
 		return nil
 	}
 	if err := s.engine.Reload(next); err != nil {
 		return err
+	}
+	if !reflect.DeepEqual(current.SignIn, merged.SignIn) {
+		s.engine.Audit.Tally(audit.Record{Principal: audit.Configuration, Action: "groups.change"})
 	}
 	s.engine.Log.Info("a new policy is in force")
 	return nil

@@ -11,6 +11,7 @@ import (
 	"github.com/noisefloor-dp/noisefloor/internal/service/alert"
 	"github.com/noisefloor-dp/noisefloor/internal/service/api"
 	"github.com/noisefloor-dp/noisefloor/internal/service/auth"
+	"github.com/noisefloor-dp/noisefloor/internal/service/auth/provider"
 	"github.com/noisefloor-dp/noisefloor/internal/service/dashboard"
 	"github.com/noisefloor-dp/noisefloor/internal/service/query"
 )
@@ -45,7 +46,9 @@ func (s *service) openTokens(adminToken string) error {
 	}
 	s.tokens = tokens
 	isAdmin := func(g auth.Grant) bool { return g.Role == auth.Admin }
-	if adminToken == "" && !slices.ContainsFunc(tokens.List(), isAdmin) {
+	isAdminGroup := func(g config.Group) bool { return auth.Role(g.Role) == auth.Admin }
+	adminSignsIn := s.config.SignIn != nil && slices.ContainsFunc(s.config.SignIn.Groups, isAdminGroup)
+	if adminToken == "" && !adminSignsIn && !slices.ContainsFunc(tokens.List(), isAdmin) {
 		return config.Errorf("", "nobody could use the API; set NOISEFLOOR_ADMIN_TOKEN to a long random secret, such as the output of `openssl rand -hex 32`")
 	}
 	return nil
@@ -57,10 +60,15 @@ func (s *service) prepareAPI() (*server, error) {
 	s.closers = append(s.closers, s.queries.Close) // for any that the last requests started
 	s.maintain(s.expireEvery, "expiring old answers", s.queries.Expire)
 
+	signIn, mistake := s.prepareSignIn()
+	if mistake != nil {
+		return nil, s.config.Locate(mistake)
+	}
 	mux := http.NewServeMux()
 	api.Register(mux, api.Parts{
 		Engine:   s.engine,
 		Tokens:   s.tokens,
+		Provider: signIn,
 		Monitor:  s.monitor,
 		Queries:  s.queries,
 		Arrivals: s.arrivals,
@@ -68,6 +76,18 @@ func (s *service) prepareAPI() (*server, error) {
 	})
 	dashboard.Register(mux)
 	return s.listen("listen", s.config.Listen, s.config.TLS, mux)
+}
+
+// prepareSignIn returns the provider, or nil if there is none. The start does not wait for it.
+func (s *service) prepareSignIn() (*provider.Provider, *config.Error) {
+	if s.config.SignIn == nil {
+		return nil, nil
+	}
+	p, mistake := provider.New(s.config.SignIn, s.engine.Now, s.engine.Log)
+	if mistake == nil {
+		s.tasks = append(s.tasks, p.Reach)
+	}
+	return p, mistake
 }
 
 // prepareOps opens the port for operators and workers.

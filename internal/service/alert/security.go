@@ -20,6 +20,12 @@ func (w *Watcher) securityConditions() (found []condition) {
 				"The token %s of %q is suspended, for %s. Look at the audit log, then revoke it.", g.ID, g.Name, g.Suspended))
 		}
 	}
+	for _, u := range w.tokens.Users.List() {
+		if u.Suspended != "" {
+			found = append(found, newCondition("TokenSuspended", critical, map[string]string{"token": u.Name}, 0,
+				"The user %q is suspended, for %s. Look at the audit log, then resume them or take away their groups.", u.Name, u.Suspended))
+		}
+	}
 	for _, name := range w.engine.Config().DatasetNames() {
 		policy := w.engine.Dataset(name).Policy()
 		for _, f := range w.engine.Dataset(name).Drift.Findings(policy) {

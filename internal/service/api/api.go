@@ -5,6 +5,7 @@
 // address, rate and role) and checkParameters. Its handler must then check the
 // dataset with maySee or maySeeAll, since only it knows which one is meant.
 // The trackers' routes find their keys elsewhere, so they stand in for the last two (tracker_key.go).
+// They never read a cookie. Only guard (caller.go) and the routes of signin.go do.
 // An analyst or a viewer is never told an exact count of the data.
 package api
 
@@ -27,6 +28,7 @@ import (
 	"github.com/noisefloor-dp/noisefloor/internal/ingest/arrival"
 	"github.com/noisefloor-dp/noisefloor/internal/publish/results"
 	"github.com/noisefloor-dp/noisefloor/internal/service/auth"
+	"github.com/noisefloor-dp/noisefloor/internal/service/auth/provider"
 	"github.com/noisefloor-dp/noisefloor/internal/service/ops"
 	"github.com/noisefloor-dp/noisefloor/internal/service/query"
 	"github.com/noisefloor-dp/noisefloor/internal/store/keyring"
@@ -38,6 +40,7 @@ type server struct {
 	api       huma.API
 	engine    *engine.Engine
 	tokens    *auth.Tokens
+	signIn    *signIn // nil without a provider
 	monitor   *ops.Monitor
 	queries   *query.Runner
 	catchUp   func(ctx context.Context, dataset string) error
@@ -53,6 +56,7 @@ type server struct {
 type Parts struct {
 	Engine   *engine.Engine
 	Tokens   *auth.Tokens
+	Provider *provider.Provider // nil if nobody signs in
 	Monitor  *ops.Monitor
 	Queries  *query.Runner
 	Arrivals map[string]*arrival.Tracker // for each dataset
@@ -81,6 +85,7 @@ func Register(mux *http.ServeMux, p Parts) {
 	s := &server{
 		engine:    p.Engine,
 		tokens:    p.Tokens,
+		signIn:    newSignIn(p.Engine, p.Provider),
 		monitor:   p.Monitor,
 		queries:   p.Queries,
 		catchUp:   p.CatchUp,
@@ -105,6 +110,8 @@ func Register(mux *http.ServeMux, p Parts) {
 	s.retentionRoutes()
 	s.backupRoutes()
 	s.tokenRoutes()
+	s.userRoutes()
+	s.signInRoutes(mux)
 	s.unmaskRoutes()
 	s.keyRoutes()
 	s.auditRoutes()
@@ -179,9 +186,9 @@ func (s *server) problem(err error) huma.StatusError {
 		return huma.Error409Conflict(err.Error())
 	case errors.Is(err, query.ErrBusy):
 		return huma.Error429TooManyRequests(err.Error())
-	case errors.Is(err, vault.ErrUnavailable), errors.Is(err, engine.ErrScanMemory), errors.Is(err, context.Canceled):
+	case errors.Is(err, vault.ErrUnavailable), errors.Is(err, engine.ErrScanMemory), errors.Is(err, auth.ErrTooManySessions), errors.Is(err, context.Canceled):
 		return huma.Error503ServiceUnavailable(err.Error())
-	case errors.Is(err, engine.ErrNotFound), errors.Is(err, keyring.ErrNoVersion):
+	case errors.Is(err, engine.ErrNotFound), errors.Is(err, keyring.ErrNoVersion), errors.Is(err, auth.ErrNoUser):
 		return huma.Error404NotFound(err.Error())
 	case errors.Is(err, catalog.ErrNotOwner), errors.Is(err, catalog.ErrBarred):
 		return huma.Error403Forbidden(err.Error())

@@ -23,7 +23,7 @@ func newOrigins(c *config.Config) origins {
 			AllowedMethods: []string{http.MethodGet, http.MethodPost},
 			AllowedHeaders: []string{"*"}, // each SDK has its own, and adds more when it retries
 			ExposedHeaders: []string{"Retry-After"},
-			// Beacons and Snowplow's tracker always ask for this. The service reads no cookie.
+			// Beacons and Snowplow's tracker always ask for this. These routes read no cookie.
 			AllowCredentials: true,
 			MaxAge:           2 * 60 * 60, // the most that Chromium keeps
 		})

@@ -30,7 +30,7 @@ var (
 
 type grantKey struct{}
 
-// guard checks a request's token, rate and role before its body is read.
+// guard checks a request's token or session, rate and role before its body is read.
 func (s *server) guard(ctx huma.Context, next func(huma.Context)) {
 	keepPrivate(ctx)
 	roles, guarded := ctx.Operation().Extensions[rolesKey].([]auth.Role)
@@ -38,16 +38,13 @@ func (s *server) guard(ctx huma.Context, next func(huma.Context)) {
 		next(ctx)
 		return
 	}
-	scheme, token, _ := strings.Cut(ctx.Header("Authorization"), " ")
-	grant, known := s.tokens.Check(strings.TrimSpace(token))
-	// Anyone may have a public key, so here it is no token at all. If it were one, a
-	// stranger could use up its rate, or put names of their choice in the audit log.
-	if known && !grant.Public {
-		recordOf(ctx.Context()).Principal = grant.Name
-	}
-	if !known || grant.Public || !strings.EqualFold(scheme, "Bearer") {
-		ctx.SetHeader("WWW-Authenticate", "Bearer")
-		s.refuse(ctx, huma.Error401Unauthorized("send a token that is not public and has not expired or been revoked, as Authorization: Bearer TOKEN"))
+	grant, err := s.identify(ctx)
+	if err != nil {
+		problem := s.problem(err)
+		if problem.GetStatus() == http.StatusUnauthorized {
+			ctx.SetHeader("WWW-Authenticate", "Bearer")
+		}
+		s.refuse(ctx, problem)
 		return
 	}
 	if err := s.permit(ctx, grant, roles); err != nil {
@@ -71,6 +68,8 @@ func keepPrivate(ctx huma.Context) {
 // permit checks a live token's address, rate and role.
 func (s *server) permit(ctx huma.Context, grant auth.Grant, roles []auth.Role) error {
 	switch {
+	case grant.Suspended != "" && grant.IsUser():
+		return huma.Error403Forbidden("you are suspended, for " + grant.Suspended + "; ask an admin to resume you")
 	case grant.Suspended != "":
 		return huma.Error403Forbidden("this token is suspended, for " + grant.Suspended + "; ask an admin for a new one")
 	case !grant.Allows(s.callerOf(ctx)):
@@ -78,6 +77,8 @@ func (s *server) permit(ctx huma.Context, grant auth.Grant, roles []auth.Role) e
 	case !s.limiter.allow(grant.ID, s.engine.Now()):
 		ctx.SetHeader("Retry-After", "1")
 		return huma.Error429TooManyRequests(fmt.Sprintf("this token may make %d requests a second; slow down", s.limiter.perSecond))
+	case !slices.Contains(roles, grant.Role) && grant.IsUser():
+		return groupMayNot(grant, fmt.Sprintf("has the role %s, and this needs one of %v", grant.Role, roles))
 	case !slices.Contains(roles, grant.Role):
 		return huma.Error403Forbidden(fmt.Sprintf("this needs one of the roles %v, and the token's is %s", roles, grant.Role))
 	}
@@ -89,6 +90,9 @@ func (s *server) permit(ctx huma.Context, grant auth.Grant, roles []auth.Role) e
 func (s *server) outsideItsAddresses(ctx huma.Context, grant auth.Grant) error {
 	if ctx.Operation().OperationID == unmask {
 		return s.suspend(grant, "unmasking from outside its allowed addresses")
+	}
+	if grant.IsUser() {
+		return groupMayNot(grant, "may not be used from this address")
 	}
 	return huma.Error403Forbidden("this token may not be used from this address")
 }
@@ -126,24 +130,32 @@ func ownerOf(ctx context.Context) catalog.Owner {
 // maySee refuses a dataset that the request's token does not reach.
 func maySee(ctx context.Context, dataset string) error {
 	recordOf(ctx).Dataset = dataset // for the audit log, whatever the request is refused for
-	if !grantOf(ctx).Sees(dataset) {
-		return huma.Error403Forbidden("this token is limited to other datasets; ask an admin for one that reaches this")
+	grant := grantOf(ctx)
+	switch {
+	case grant.Sees(dataset):
+		return nil
+	case grant.IsUser():
+		return groupMayNot(grant, "is limited to other datasets")
 	}
-	return nil
+	return huma.Error403Forbidden("this token is limited to other datasets; ask an admin for one that reaches this")
 }
 
 // maySeeAll refuses a token that is limited to some datasets.
 func maySeeAll(ctx context.Context) error {
-	if grantOf(ctx).Datasets != nil {
-		return huma.Error403Forbidden("this concerns the whole store, and the token is limited to some datasets")
+	grant := grantOf(ctx)
+	switch {
+	case grant.Datasets == nil:
+		return nil
+	case grant.IsUser():
+		return groupMayNot(grant, "is limited to some datasets, and this concerns the whole store")
 	}
-	return nil
+	return huma.Error403Forbidden("this concerns the whole store, and the token is limited to some datasets")
 }
 
-// limiter lets each token save up five seconds' worth of requests.
+// limiter lets each token or user save up five seconds' worth of requests.
 type limiter struct {
 	perSecond int
-	buckets   sync.Map // from a token's id to its *rate.Limiter
+	buckets   sync.Map // from a grant's id to its *rate.Limiter
 }
 
 func (l *limiter) allow(id string, now time.Time) bool {

@@ -49,15 +49,25 @@ var routes = map[string]string{
 	"POST /v1/datasets/{name}/retention":     "admin",
 	"GET /v1/backup":                         "admin",
 	"POST /v1/tokens":                        "admin",
+	"GET /v1/users":                          "admin",
+	"DELETE /v1/users/{name}/sessions":       "admin",
+	"POST /v1/users/{name}/resume":           "admin",
 	"GET /v1/tokens":                         "admin",
 	"DELETE /v1/tokens/{name}":               "admin",
+}
+
+// loadRoutes is the same for those that work only on a dataset that closes on load.
+var loadRoutes = map[string]string{
+	"GET /v1/datasets/{name}/loads":       "viewer analyst admin",
+	"POST /v1/datasets/{name}/loads":      "admin",
+	"POST /v1/datasets/{name}/loads/skip": "admin",
 }
 
 // twoDatasets has the shop, and another that a token can be limited to.
 var twoDatasets = strings.Replace(strings.Replace(Shop(Roomy+", archive: {keep: 1d}"), "email: confidential", "email: {class: confidential, mask: fpe}", 1), "datasets:\n", "datasets:\n  - {name: other, person: p, time: {field: t}, budget: {epsilon: 1, delta: 1e-6}}\n", 1)
 
 // try makes a request that works for whoever may make it.
-func try(s *Service, c Client, route string) Reply {
+func try(s company, c Client, route string) Reply {
 	s.Want(http.StatusOK, "POST /v1/datasets/shop/breaker/reset", "")
 	s.Want(http.StatusOK, "POST /v1/datasets/shop/budget/raise", "{}")
 	Must(s.Try("POST /v1/metrics/visits/resume", ""))
@@ -74,12 +84,16 @@ func try(s *Service, c Client, route string) Reply {
 		body["plan"] = question
 		route = strings.Replace(route, "{id}", Decode[struct{ ID string }](s.As(`{"name":"same","role":"analyst"}`).Want(http.StatusOK, "POST /v1/queries", question)).ID, 1)
 	}
+	if strings.Contains(route, "users/") {
+		user := Decode[struct{ Name string }](s.bearer(Member("ann", "staff").With(Claims{"iat": s.Clock.Now().Unix() + 1})).Want(http.StatusOK, "GET /v1/whoami", ""))
+		route = strings.Replace(route, "{name}", user.Name, 1)
+	}
 	named := strings.NewReplacer("datasets/{name}", "datasets/shop", "metrics/{name}", "metrics/visits", "tokens/{name}", "tokens/spare")
 	return Must(c.Try(named.Replace(route), body[filepath.Base(route)]))
 }
 
 func TestEveryRouteWithEveryRoleAndWithNone(t *testing.T) {
-	s := Serve(t, twoDatasets)
+	s := newCompany(t, "", IssuerState{})
 	nobody := Client{T: t, URL: s.URL}
 	var published []string
 	for path, methods := range Decode[struct{ Paths map[string]map[string]any }](nobody.Want(http.StatusOK, "GET /openapi.json", "")).Paths {
@@ -87,7 +101,7 @@ func TestEveryRouteWithEveryRoleAndWithNone(t *testing.T) {
 			published = append(published, strings.ToUpper(method)+" "+path)
 		}
 	}
-	Equal(t, "the routes", slices.Sorted(slices.Values(published)), slices.Sorted(slices.Values(slices.AppendSeq(slices.Clone(trackerRoutes), maps.Keys(routes)))))
+	Equal(t, "the routes", slices.Sorted(slices.Values(published)), slices.Sorted(slices.Values(slices.Concat(trackerRoutes, slices.Collect(maps.Keys(routes)), slices.Collect(maps.Keys(loadRoutes))))))
 
 	for role := range strings.FieldsSeq("nobody ingest viewer analyst admin") {
 		c, refusal := nobody, http.StatusUnauthorized
@@ -100,11 +114,17 @@ func TestEveryRouteWithEveryRoleAndWithNone(t *testing.T) {
 				t.Errorf("%s as %s: %v", route, role, reply)
 			}
 		}
+		for route, allowed := range loadRoutes {
+			reply := Must(c.Try(strings.Replace(route, "{name}", "shop", 1), ""))
+			if strings.Contains(allowed, role) == (reply.Status == refusal) {
+				t.Errorf("%s as %s: %v", route, role, reply)
+			}
+		}
 	}
 }
 
 func TestATokenReachesOnlyItsDatasets(t *testing.T) {
-	s := Serve(t, twoDatasets)
+	s := newCompany(t, "", IssuerState{})
 	s.As(`{"name":"same","role":"analyst"}`).Want(http.StatusCreated, "POST /v1/metrics", visits)
 	s.Clock.Set("10h1m")
 	s.AwaitRows("visits", 2)

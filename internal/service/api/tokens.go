@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"net/netip"
 	"slices"
 	"time"
 
@@ -66,6 +65,9 @@ func (s *server) issueToken(ctx context.Context, in *struct{ Body TokenRequest }
 	if err != nil || lifetime.Duration <= 0 {
 		return nil, config.Errorf("expires_in", "must be a length of time, such as 12h or 30d")
 	}
+	if auth.IsUserName(ask.Name) {
+		return nil, config.Errorf("name", "names of this form are kept for users who sign in; choose another")
+	}
 	if ask.Share > 0 && ask.Role != auth.Analyst {
 		return nil, config.Errorf("share", "only an analyst has one; leave it out")
 	}
@@ -74,7 +76,7 @@ func (s *server) issueToken(ctx context.Context, in *struct{ Body TokenRequest }
 	}
 	grant := auth.Grant{Name: ask.Name, Role: ask.Role, Datasets: ask.Datasets, Share: ask.Share, Public: ask.Public}
 	grant.Expires = new(s.engine.Now().Add(lifetime.Duration).UTC().Truncate(time.Millisecond))
-	if issuer.Expires != nil && issuer.Expires.Before(*grant.Expires) {
+	if !ask.mayOutlast(issuer) && issuer.Expires != nil && issuer.Expires.Before(*grant.Expires) {
 		grant.Expires = issuer.Expires
 	}
 	if grant.Datasets == nil {
@@ -103,6 +105,13 @@ func (s *server) issueToken(ctx context.Context, in *struct{ Body TokenRequest }
 	return &reply[NewToken]{NewToken{token, grant}}, err
 }
 
+// mayOutlast reports whether the token may last longer than its issuer's access. A
+// sign-in lasts hours, which is of no use to a program. But it must not be turned into
+// lasting power to make tokens or to unmask, which would survive the user's leaving.
+func (ask TokenRequest) mayOutlast(issuer auth.Grant) bool {
+	return issuer.IsUser() && ask.Role != auth.Admin && ask.Clearance == ""
+}
+
 // defaultLifetime is long for a public key. It is no secret, so its end would
 // protect nothing, and would stop the events of every page and installed app.
 func (ask TokenRequest) defaultLifetime() string {
@@ -119,23 +128,13 @@ func (ask TokenRequest) networks() ([]string, error) {
 	}
 	var networks []string
 	for i, text := range ask.Addresses {
-		network, err := parseNetwork(text)
+		network, err := config.ParseNetwork(text)
 		if err != nil {
 			return nil, config.Errorf(fmt.Sprintf("allowed_addresses[%d]", i), "must be an address or a network, such as 10.1.2.3 or 10.1.2.0/24")
 		}
 		networks = append(networks, network.Masked().String())
 	}
 	return networks, nil
-}
-
-// parseNetwork reads a network, or an address as the network of it alone.
-func parseNetwork(text string) (netip.Prefix, error) {
-	address, err := netip.ParseAddr(text)
-	if err != nil {
-		return netip.ParsePrefix(text)
-	}
-	address = address.Unmap()
-	return address.Prefix(address.BitLen())
 }
 
 func (s *server) revokeToken(ctx context.Context, in *named) (*struct{}, error) {

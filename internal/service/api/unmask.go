@@ -50,6 +50,8 @@ func (s *server) unmask(ctx context.Context, in *struct {
 		recordOf(ctx).Fields = []string{in.Body.Field}
 	}
 	switch {
+	case !s.isCleared(grant, field.Mask) && grant.IsUser():
+		return nil, groupMayNot(grant, "has no clearance for every field that shares this one's domain, in every dataset")
 	case !s.isCleared(grant, field.Mask):
 		return nil, huma.Error403Forbidden("this needs a token whose clearance reaches every field that shares this one's domain, in every dataset; ask an admin for one")
 	case field.Mask.Kind != config.MaskFPE:
@@ -60,6 +62,10 @@ func (s *server) unmask(ctx context.Context, in *struct {
 		return nil, s.suspend(grant, fmt.Sprintf("unmasking more than %d values in a minute", limit))
 	}
 
+	authority := "token " + grant.ID
+	if grant.IsUser() {
+		authority = "group " + grant.Group
+	}
 	// The record is on disk before anything is told.
 	err = s.engine.Audit.Write(audit.Record{
 		Principal: grant.Name,
@@ -67,7 +73,7 @@ func (s *server) unmask(ctx context.Context, in *struct {
 		Dataset:   in.Name,
 		Fields:    []string{in.Body.Field},
 		Count:     int64(len(in.Body.Values)),
-		Detail:    "token " + grant.ID,
+		Detail:    authority,
 	})
 	if err != nil {
 		return nil, err
@@ -96,6 +102,12 @@ func (s *server) isCleared(grant auth.Grant, m config.Mask) bool {
 }
 
 func (s *server) suspend(grant auth.Grant, why string) error {
+	if grant.IsUser() {
+		if err := s.tokens.Users.Suspend(grant.Name, why); err != nil {
+			return err
+		}
+		return huma.Error403Forbidden("you are now suspended, for " + why + "; ask an admin to resume you")
+	}
 	if err := s.tokens.Suspend(grant.ID, why); err != nil {
 		return err
 	}

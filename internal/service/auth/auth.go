@@ -1,8 +1,10 @@
-// Package auth issues and checks bearer tokens.
+// Package auth says who a caller is: the holder of a bearer token, or a user who
+// has signed in through a provider.
 //
-// It keeps only their hashes. A change to a token is committed together with its
-// audit record, and takes effect only once that commit has returned. Every stored
-// token expires, and a revoked one is never brought back.
+// It keeps only the hashes of secrets. A change to a token or a user is committed
+// together with its audit record, and takes effect only once that commit has returned.
+// Every stored token expires, and a revoked one is never brought back. A user's name
+// never changes, and is never that of a token or of another user.
 package auth
 
 import (
@@ -33,6 +35,8 @@ type record struct {
 
 // Tokens is every token of a store. It is safe for concurrent use.
 type Tokens struct {
+	Users *Users // of the same store, with whom tokens share one space of names
+
 	store *store.Store
 	audit *audit.Log
 	now   func() time.Time
@@ -43,19 +47,24 @@ type Tokens struct {
 	byHash map[string]record
 }
 
-// Open loads the stored tokens. If adminToken is not empty it is accepted too, for
+// Open loads the stored tokens and users. If adminToken is not empty it is accepted too, for
 // as long as the process runs.
 func Open(s *store.Store, log *audit.Log, adminToken string, now func() time.Time) (*Tokens, error) {
 	t := &Tokens{store: s, audit: log, now: now, byHash: map[string]record{}}
 	if adminToken != "" {
 		t.environmentHash = hash(adminToken)
 	}
-	return t, s.Scan(store.Prefix(tokenKey), func(_ string, value []byte) error {
+	err := s.Scan(store.Prefix(tokenKey), func(_ string, value []byte) error {
 		var r record
 		err := json.Unmarshal(value, &r)
 		t.byHash[r.Hash] = r
 		return err
 	})
+	if err != nil {
+		return nil, err
+	}
+	t.Users, err = openUsers(t)
+	return t, err
 }
 
 // Comparing hashes, and not tokens, leaves nothing to learn from timing.

@@ -35,7 +35,13 @@ type Grant struct {
 	Clearance config.Class `json:"clearance,omitempty" doc:"The highest class that it may unmask"`
 	Addresses []string     `json:"allowed_addresses,omitempty" doc:"The only networks from which it may be used"`
 	Suspended string       `json:"suspended,omitempty" doc:"Why it no longer works"`
+
+	Group  string   `json:"group,omitempty" doc:"For a user who has signed in, the one group that they act as"`
+	Groups []string `json:"groups,omitempty" doc:"All that they could act as"`
 }
+
+// IsUser reports whether the grant comes from the provider's groups, and not from a token of the service's.
+func (g Grant) IsUser() bool { return g.Group != "" }
 
 // Sees reports whether the grant reaches a dataset.
 func (g Grant) Sees(dataset string) bool {

@@ -112,7 +112,10 @@ interface Budget {
     delta: number; delta_free: number; rho?: number; share_spent: number; share_reserved: number; share_free: number; holders: Holding[] };
 }
 
-interface Grant { name: string; role: "admin" | "analyst" | "viewer" | "ingest" }
+interface Grant { name: string; role: "admin" | "analyst" | "viewer" | "ingest"; group?: string; groups?: string[] }
+
+/** Where a sign-in starts, if there is a provider, and what has become of this browser's session. */
+interface SignInStatus { start?: string; session?: "live" | "ended" }
 
 /** What a page is given. Its signal is aborted when the user leaves it. */
 interface Page { main: HTMLElement; me: Grant; signal: AbortSignal }

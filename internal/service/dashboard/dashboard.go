@@ -1,5 +1,5 @@
 // Package dashboard serves the web page. The page holds no data of its own: it
-// calls the API with the token that its user gives it.
+// calls the API with its user's session, or with the token that they give it.
 package dashboard
 
 import (

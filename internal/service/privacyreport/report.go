@@ -144,5 +144,12 @@ func (f facts) concerns() (concerns []string) {
 	if len(unmaskers) > 0 {
 		concerns = append(concerns, "Clearance to turn encrypted fields back into real values is held by "+names(slices.Compact(unmaskers))+".")
 	}
+	if f.Config.SignIn != nil {
+		for _, g := range f.Config.SignIn.Groups {
+			if g.Clearance != "" {
+				concerns = append(concerns, "Everyone in the group "+name(g.Name)+" has clearance to turn encrypted fields back into real values.")
+			}
+		}
+	}
 	return concerns
 }

@@ -13,12 +13,51 @@ export class Problem extends Error {
   }
 }
 
-/** The token lasts as long as the tab. */
-export const token = {
-  get: () => sessionStorage.getItem("token") ?? "",
+/**
+ * A text that lasts as long as the tab.
+ * @param {string} key
+ */
+const keptInTab = (key) => ({
+  get: () => sessionStorage.getItem(key) ?? "",
   /** @param {string} value */
-  set: (value) => sessionStorage.setItem("token", value),
-};
+  set: (value) => sessionStorage.setItem(key, value),
+});
+
+/** A token, if one was given, is used in place of a session. */
+export const token = keptInTab("token");
+
+/** The group that a user in several has chosen to act as. */
+export const group = keptInTab("group");
+
+// The page refreshes itself every second. That must not keep a session alive, so
+// a request counts as use only if someone has touched the page since the last one.
+let touched = true;
+for (const type of ["pointerdown", "pointermove", "keydown", "wheel"]) {
+  addEventListener(type, () => touched = true, { capture: true, passive: true });
+}
+
+/** @returns {Record<string, string>} */
+function credentials() {
+  if (token.get()) return { Authorization: `Bearer ${token.get()}` };
+  const use = touched ? "active" : "idle";
+  touched = false;
+  return { "Noisefloor-Session": use, "Noisefloor-Group": encodeURIComponent(group.get()) };
+}
+
+/**
+ * @param {string} method
+ * @param {string} path under sign-in/
+ */
+async function askOfSession(method, path) {
+  const response = await fetch(`sign-in/${path}`, { method, headers: { "Noisefloor-Session": "idle" } });
+  if (!response.ok) throw new Problem(response.status, await response.json().catch(() => ({})));
+  return response;
+}
+
+/** @returns {Promise<SignInStatus>} */
+export const signInStatus = async () => (await askOfSession("GET", "status")).json();
+
+export const endSession = () => askOfSession("POST", "end");
 
 /** The service's clock, in Unix seconds, as of its last answer. */
 export let now = 0;
@@ -33,7 +72,7 @@ export async function request(route, body, headers) {
   const response = await fetch(`v1/${path}`, {
     method,
     body: body && JSON.stringify(body),
-    headers: { ...headers, Authorization: `Bearer ${token.get()}` },
+    headers: { ...headers, ...credentials() },
   });
   now = Date.parse(response.headers.get("Date") ?? "") / 1000;
   if (!response.ok) throw new Problem(response.status, await response.json().catch(() => ({})));

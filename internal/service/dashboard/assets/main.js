@@ -1,9 +1,10 @@
 // Signing in, the top bar, and choosing the page from the address.
-import { call, explain, Problem, token } from "./api.js";
+import { call, endSession, explain, group, Problem, signInStatus, token } from "./api.js";
 import { budgetPage } from "./budget.js";
-import { fill, h, labelled } from "./dom.js";
+import { fill, h, labelled, select } from "./dom.js";
 import { formPage } from "./form.js";
 import { metricsPage } from "./metrics.js";
+import { switchTheme } from "./theme.js";
 import { wallPage } from "./wall.js";
 
 const main = /** @type {HTMLElement} */ (document.querySelector("main"));
@@ -32,14 +33,13 @@ async function route() {
     token.set(new URLSearchParams(`token=${given.replace(/[+&]/g, encodeURIComponent)}`).get("token") ?? ""); // which never throws
     history.replaceState(null, "", address || "#/");
   }
-  if (!token.get()) return signIn("");
   const [, wanted, name = ""] = address.split("/");
   const current = Object.hasOwn(pages, wanted) ? wanted : "metrics";
   try {
-    /** @type {Grant} */
-    const me = await call("GET whoami");
+    const status = await signInStatus();
+    const me = await identify(status);
     if (signal.aborted) return;
-    if (me.role === "ingest") return signIn("That token can only send events. Ask an admin for a viewer's.");
+    if (typeof me === "string") return signIn(status, me);
     document.title = `${name || pages[current].words} · Noisefloor`;
     document.body.dataset.page = current;
     showBar(me, current);
@@ -47,10 +47,33 @@ async function route() {
     main.focus({ preventScroll: true });
     await pages[current].show({ main, me, signal }, name);
   } catch (error) {
-    if (error instanceof Problem && error.status === 401) return signIn("That token is unknown, expired or revoked.");
+    if (signal.aborted) return;
+    if (error instanceof Problem && error.status === 401) return route(); // which now finds that they must sign in
     console.warn(error);
     fill(main, h("p", { class: "problem", role: "alert" }, explain(error)));
     setTimeout(() => signal.aborted || route(), 5000); // a wall has nobody to reload it
+  }
+}
+
+/**
+ * Returns who is at the page, or else what to tell them above the form for signing in.
+ * @param {SignInStatus} status
+ * @returns {Promise<Grant | string>}
+ */
+async function identify(status) {
+  const ended = "Your session has ended. Sign in again.";
+  if (!token.get() && status.session !== "live") return status.session ? ended : "";
+  try {
+    /** @type {Grant} */
+    const me = await call("GET whoami");
+    return me.role === "ingest" ? "That token can only send events. Ask an admin for a viewer's." : me;
+  } catch (error) {
+    if (!(error instanceof Problem)) throw error;
+    if (error.status === 401) return token.get() ? "That token is unknown, expired or revoked." : ended;
+    if (error.status !== 403) throw error;
+    if (!group.get()) return `${error.message[0].toUpperCase()}${error.message.slice(1)}.`;
+    group.set(""); // they may have lost the group that they chose, and still have another
+    return identify(status);
   }
 }
 
@@ -66,18 +89,47 @@ function showBar(me, current) {
     brand(),
     h("nav", { "aria-label": "Pages" }, links),
     h("div", { class: "account" },
-      h("span", {}, me.name === me.role ? me.name : `${me.name} · ${me.role}`),
+      account(me),
+      groupMenu(me),
       h("button", { class: "quiet", click: switchTheme, "aria-label": "Switch between light and dark" }, "◐"),
       h("button", { class: "quiet", click: signOut }, "Sign out")));
 }
 
-function signOut() {
-  token.set("");
-  route();
+/** @param {Grant} me */
+function account(me) {
+  // A user's name is user:LABEL:DIGEST, of which they know themselves by the label.
+  const name = me.group ? me.name.split(":")[1] : me.name;
+  return h("span", { title: me.name }, name === me.role ? name : `${name} · ${me.role}`);
 }
 
-/** @param {string} why */
-function signIn(why) {
+/** @param {Grant} me */
+function groupMenu({ group: current, groups = [] }) {
+  if (groups.length < 2) return undefined;
+  const menu = select(groups.map((name) => [name]), current, { name: "group", "aria-label": "Act as a member of" });
+  menu.addEventListener("change", () => {
+    group.set(menu.value);
+    route();
+  });
+  return menu;
+}
+
+async function signOut() {
+  token.set("");
+  group.set("");
+  leaving.abort();
+  try {
+    if ((await signInStatus()).session) await endSession();
+    route();
+  } catch (error) {
+    fill(main, h("p", { class: "problem", role: "alert" }, `You may still be signed in. ${explain(error)} Sign out again.`));
+  }
+}
+
+/**
+ * @param {SignInStatus} status
+ * @param {string} why
+ */
+function signIn({ start, session }, why) {
   const input = h("input", { type: "password", required: true, autocomplete: "off", pattern: "\\s*[!-~]+\\s*" });
   /** @param {Event} event */
   const submit = (event) => {
@@ -85,29 +137,23 @@ function signIn(why) {
     token.set(input.value.trim());
     route();
   };
+  const withProvider = start === undefined ? undefined : h("a", {
+    class: "button primary",
+    href: `${start}?${new URLSearchParams({ page: location.hash.slice(1) })}`,
+    click: () => token.set(""),
+  }, "Sign in with your organisation");
   document.body.dataset.page = "sign-in";
   fill(bar, brand());
   main.replaceChildren(h("form", { class: "card sign-in", submit },
     h("h1", {}, "Sign in"),
-    labelled("Token", input, "An admin can make you one. It stays in this tab."),
     why !== "" && h("p", { class: "problem", role: "alert" }, why),
-    h("button", { class: "primary" }, "Sign in")));
-  input.focus();
+    withProvider,
+    labelled(withProvider ? "Or use a token" : "Token", input, "An admin can make you one. It stays in this tab."),
+    withProvider ? h("button", {}, "Use the token") : h("button", { class: "primary" }, "Sign in"),
+    // Someone who is suspended, or has lost their groups, still has a session to end.
+    session === "live" && h("button", { type: "button", class: "quiet", click: signOut }, "Sign out")));
+  (withProvider ?? input).focus();
 }
 
-const systemIsDark = matchMedia("(prefers-color-scheme: dark)");
-
-function applyTheme() {
-  document.documentElement.dataset.theme = localStorage.getItem("theme") ?? (systemIsDark.matches ? "dark" : "light");
-  dispatchEvent(new Event("theme"));
-}
-
-function switchTheme() {
-  localStorage.setItem("theme", document.documentElement.dataset.theme === "dark" ? "light" : "dark");
-  applyTheme();
-}
-
-systemIsDark.addEventListener("change", applyTheme);
 addEventListener("hashchange", route);
-applyTheme();
 route();
