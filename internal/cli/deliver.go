@@ -2,6 +2,8 @@ package cli
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -18,8 +20,11 @@ import (
 func deliver(cmd *cobra.Command, e *engine.Engine, after uint64) {
 	notes := cmd.ErrOrStderr()
 	outcomes := sinks.DrainAll(cmd.Context(), e, after, logs.New(notes, e.Config()))
+	if newest, _ := e.Releases.Newest(); newest == after && outcomes["redis"] == nil {
+		delete(outcomes, "redis") // it was given nothing
+	}
 	var delivered []string
-	for _, name := range e.Config().Sinks.Names() {
+	for _, name := range slices.Sorted(maps.Keys(outcomes)) {
 		err := outcomes[name]
 		if err == nil {
 			delivered = append(delivered, name)
