@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"os"
 	"slices"
 	"strings"
@@ -77,6 +78,9 @@ func (p *project) withEngine(use func(*engine.Engine) error) (err error) {
 	e, err := engine.Open(s, p.config, engine.Options{})
 	if err != nil {
 		return err
+	}
+	if err := e.Keys().Refresh(); err != nil { // a store that only commands open must keep up with Vault too
+		slog.Warn("the master key could not be rewrapped, so do not raise min_decryption_version", "error", err)
 	}
 	useErr := use(e)
 	flushErr := e.Audit.Flush(true) // what failed is audited too

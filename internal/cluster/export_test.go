@@ -13,11 +13,11 @@ import (
 type Keys = keyset
 
 func FetchKeys(ctx context.Context, c *config.Config) (*Keys, error) {
-	h, mistake := newHandshake(c.Cluster)
+	secret, mistake := followSecret(c.Cluster)
 	if mistake != nil {
 		return nil, mistake
 	}
-	k := &keyCache{handshake: h, client: http.DefaultClient, releaser: c.Cluster.Releaser, dataset: c.Datasets[0].Name, report: func(error) {}}
+	k := &keyCache{secret: secret, client: http.DefaultClient, releaser: c.Cluster.Releaser, dataset: c.Datasets[0].Name, report: func(error) {}}
 	return k.refresh(ctx)
 }
 

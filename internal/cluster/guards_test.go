@@ -173,6 +173,21 @@ func TestKeysAreOnlyForWhoeverHasTheSecret(t *testing.T) {
 	})
 }
 
+func TestTheSecretCanBeReplacedInItsFile(t *testing.T) {
+	r := newRig(t, Hourly)
+	file := WriteFile(t, r.Dir, "secret", secret)
+	old := r.configuration
+	r.configuration = With(old, secret, "{file: '"+file+"'}")
+	r.serve()
+	WriteFile(t, r.Dir, "secret", "too short")
+	Must(cluster.FetchKeys(t.Context(), parse(old)))
+
+	WriteFile(t, r.Dir, "secret", "a new one, "+secret)
+	Must(cluster.FetchKeys(t.Context(), parse(r.configuration)))
+	_, err := cluster.FetchKeys(t.Context(), parse(old))
+	Contains(t, err, "refuses it")
+}
+
 func TestInternalTopicsAreCheckedAtStartUp(t *testing.T) {
 	t.Parallel()
 	for _, c := range []struct {

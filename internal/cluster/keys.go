@@ -29,8 +29,7 @@ const maxKeysAnswer = 8 << 20
 const (
 	keysPath = "/cluster/keys/"
 	// refreshEvery is how long a worker can keep a key that the releaser has destroyed.
-	refreshEvery   = 10 * time.Second
-	shortestSecret = 32
+	refreshEvery = 10 * time.Second
 )
 
 // handshake is what the cluster's secret gives. The secret is never sent, and
@@ -40,16 +39,18 @@ type handshake struct {
 	answer cipher.AEAD
 }
 
-func newHandshake(c *config.Cluster) (handshake, *config.Error) {
-	text, err := c.Secret.Reveal()
+// followSecret returns the cluster's secret, which may be replaced in its file.
+func followSecret(c *config.Cluster) (*config.Followed[string], *config.Error) {
+	secret, err := c.FollowSecret()
 	if err != nil {
-		return handshake{}, config.Errorf("cluster.secret", "%v", err)
+		return nil, config.Errorf("cluster.secret", "%v", err)
 	}
-	secret := keyring.Secret(strings.TrimSpace(text))
-	if len(secret) < shortestSecret {
-		return handshake{}, config.Errorf("cluster.secret", "must be %d characters or more, such as the output of `openssl rand -hex 32`", shortestSecret)
-	}
-	return handshake{"Bearer " + hex.EncodeToString(secret.Derive("ask")), aeadOf(secret.Derive("answer"))}, nil
+	return secret, nil
+}
+
+func handshakeOf(followed *config.Followed[string]) handshake {
+	secret := keyring.Secret(strings.TrimSpace(followed.Current()))
+	return handshake{"Bearer " + hex.EncodeToString(secret.Derive("ask")), aeadOf(secret.Derive("answer"))}
 }
 
 func keysetOf(e *engine.Engine, dataset string) (*keyset, error) {
@@ -63,11 +64,12 @@ func keysetOf(e *engine.Engine, dataset string) (*keyset, error) {
 
 // ServeKeys adds the route at which workers fetch their keys.
 func ServeKeys(mux *http.ServeMux, e *engine.Engine) *config.Error {
-	h, mistake := newHandshake(e.Config().Cluster)
+	secret, mistake := followSecret(e.Config().Cluster)
 	if mistake != nil {
 		return mistake
 	}
 	mux.HandleFunc("GET "+keysPath+"{dataset}/{nonce}", func(w http.ResponseWriter, r *http.Request) {
+		h := handshakeOf(secret)
 		record := audit.Record{Principal: audit.Worker, Action: "keys.share"}
 		if subtle.ConstantTimeCompare([]byte(r.Header.Get("Authorization")), []byte(h.bearer)) != 1 {
 			record.Result = audit.Refused
@@ -94,7 +96,7 @@ func ServeKeys(mux *http.ServeMux, e *engine.Engine) *config.Error {
 
 // keyCache is a worker's copy of one dataset's keys, which it keeps in memory only.
 type keyCache struct {
-	handshake
+	secret            *config.Followed[string]
 	client            *http.Client
 	releaser, dataset string
 	report            func(error)
@@ -126,7 +128,8 @@ func (k *keyCache) fetch(ctx context.Context) error {
 	if err != nil {
 		return k.mistake("cluster.releaser", "%v", err)
 	}
-	request.Header.Set("Authorization", k.bearer)
+	h := handshakeOf(k.secret)
+	request.Header.Set("Authorization", h.bearer)
 	response, err := k.client.Do(request)
 	if err != nil {
 		return fmt.Errorf("%w; is noisefloor serve running at %s?", errors.Unwrap(err), k.releaser)
@@ -147,7 +150,7 @@ func (k *keyCache) fetch(ctx context.Context) error {
 		return err
 	}
 	var set keyset
-	plain, err := k.answer.Open(nil, nil, sealed, []byte(path))
+	plain, err := h.answer.Open(nil, nil, sealed, []byte(path))
 	if err != nil || json.Unmarshal(plain, &set) != nil {
 		return k.mistake("cluster.releaser", "what answers at %s is not the releaser; name its ops_listen", k.releaser)
 	}

@@ -43,15 +43,15 @@ func Work(ctx context.Context, c *config.Config, o WorkerOptions) error {
 	if c.Cluster == nil {
 		return c.Locate(config.Errorf("", "a worker needs a cluster; add cluster: {secret: {env: NOISEFLOOR_CLUSTER_SECRET}}, here and for noisefloor serve"))
 	}
-	h, mistake := newHandshake(c.Cluster)
+	secret, mistake := followSecret(c.Cluster)
 	if mistake != nil {
 		return c.Locate(mistake)
 	}
-	secure, err := c.Cluster.TLS.Client()
+	secure, err := c.Cluster.TLS.Follow()
 	if err != nil {
 		return c.Locate(config.Errorf("cluster.tls", "%v", err))
 	}
-	client := &http.Client{Timeout: refreshEvery, Transport: &http.Transport{TLSClientConfig: secure}}
+	client := &http.Client{Timeout: refreshEvery, Transport: secure.Transport(&http.Transport{})}
 	defer client.CloseIdleConnections()
 
 	var workers []*worker
@@ -64,12 +64,13 @@ func Work(ctx context.Context, c *config.Config, o WorkerOptions) error {
 			defer b.adminClient.Close()
 			w := &worker{brokers: b, WorkerOptions: o, config: c, index: i}
 			w.Log = o.Log.With("dataset", d.Name)
-			w.keys = &keyCache{handshake: h, client: client, releaser: c.Cluster.Releaser, dataset: d.Name, report: logChanges(w.Log, "fetching keys")}
+			w.keys = &keyCache{secret: secret, client: client, releaser: c.Cluster.Releaser, dataset: d.Name, report: logChanges(w.Log, "fetching keys")}
 			workers = append(workers, w)
 		}
 	}
 	o.Log.Info("working", "worker", o.Name, "releaser", c.Cluster.Releaser)
 	group, running := errgroup.WithContext(ctx)
+	group.Go(func() error { return watchCredentials(running, c, o) })
 	for _, w := range workers {
 		group.Go(func() error { return w.run(running, group) })
 	}

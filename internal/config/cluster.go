@@ -22,7 +22,20 @@ type Cluster struct {
 	Replicas       int       `json:"replicas"` // 0 leaves it to the brokers
 }
 
-const maxShards = 4096
+const (
+	maxShards      = 4096
+	shortestSecret = 32
+)
+
+// FollowSecret is [Secret.Follow] for the cluster's secret, which must be long.
+func (c *Cluster) FollowSecret() (*Followed[string], error) {
+	return c.Secret.follow(func(text string) error {
+		if len(strings.TrimSpace(text)) < shortestSecret {
+			return fmt.Errorf("must be %d characters or more, such as the output of `openssl rand -hex 32`", shortestSecret)
+		}
+		return nil
+	})
+}
 
 // Clustered reports whether workers read a dataset.
 func (c *Config) Clustered(d *Dataset) bool { return c.Cluster != nil && d.Kafka != nil }

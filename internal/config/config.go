@@ -146,8 +146,6 @@ func (c *Config) settle() *Error {
 	c.Limits.RequestsPerSecond = cmp.Or(c.Limits.RequestsPerSecond, 2000)
 	c.Limits.EventsPerAddress = cmp.Or(c.Limits.EventsPerAddress, 50)
 	c.Limits.UnmaskPerMinute = cmp.Or(c.Limits.UnmaskPerMinute, 100)
-	c.Alerts.Forecast = c.Alerts.Forecast.or(24 * time.Hour)
-	c.Alerts.Overdue = c.Alerts.Overdue.or(30 * time.Second)
 	c.Limits.KeepReleases = c.Limits.KeepReleases.or(400 * 24 * time.Hour)
 
 	if len(c.Datasets) == 0 {
@@ -171,6 +169,7 @@ func (c *Config) settle() *Error {
 		c.Sinks.settle(),
 		c.Discovery.settle(),
 		c.Keys.settle(),
+		c.Alerts.settle(),
 		c.Audit.settle(),
 		oneOf("log_level", c.LogLevel, "", "debug", "info", "warn", "error"),
 	)

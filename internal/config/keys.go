@@ -2,6 +2,7 @@ package config
 
 import (
 	"cmp"
+	"os"
 	"time"
 )
 
@@ -20,6 +21,32 @@ type Vault struct {
 	Mount     string `json:"mount"`
 	Namespace string `json:"namespace"`
 	TLS       *TLS   `json:"tls"`
+	// RenewToken is false if an agent renews and replaces the token.
+	RenewToken *bool `json:"renew_token"`
+}
+
+// VaultTokenSetting names the token in alerts and metrics.
+const VaultTokenSetting = "keys.vault.token"
+
+// takeEnvironment fills in what the file leaves out from the variables that Vault's
+// own tools read. VAULT_SKIP_VERIFY is not among them, since the master key crosses this connection.
+func (v *Vault) takeEnvironment() {
+	v.Address = cmp.Or(v.Address, os.Getenv("VAULT_ADDR"))
+	v.Namespace = cmp.Or(v.Namespace, os.Getenv("VAULT_NAMESPACE"))
+	if v.TLS == nil {
+		v.TLS = &TLS{} // the address says whether it is used
+	}
+	t := v.TLS
+	t.ServerName = cmp.Or(t.ServerName, os.Getenv("VAULT_TLS_SERVER_NAME"))
+	if t.CAFile == "" {
+		t.CAFile = Path(os.Getenv("VAULT_CACERT"))
+		t.caText = os.Getenv("VAULT_CACERT_BYTES")
+		t.caDir = os.Getenv("VAULT_CAPATH")
+	}
+	if t.CertFile == "" && t.KeyFile == "" {
+		t.CertFile = Path(os.Getenv("VAULT_CLIENT_CERT"))
+		t.KeyFile = Path(os.Getenv("VAULT_CLIENT_KEY"))
+	}
 }
 
 // Audit is how long the audit log is kept, and where it is copied.
@@ -36,10 +63,12 @@ func (k *Keys) settle() *Error {
 	if v == nil {
 		return nil
 	}
+	v.takeEnvironment()
 	if !IsHTTP(v.Address) {
-		return Errorf("keys.vault.address", "must start with http:// or https://")
+		return Errorf("keys.vault.address", "must start with http:// or https://; give it here, or in VAULT_ADDR")
 	}
 	v.Token = cmp.Or(v.Token, Secret{Env: "VAULT_TOKEN"})
+	v.RenewToken = cmp.Or(v.RenewToken, new(true))
 	v.Key = cmp.Or(v.Key, "noisefloor")
 	v.Mount = cmp.Or(v.Mount, "transit")
 	return CheckName("keys.vault.key", v.Key)

@@ -133,6 +133,9 @@ func (b *binder) bind(path string, node ast.Node, v reflect.Value) *Error {
 		if !isText && (v.Kind() == reflect.Struct || v.Kind() == reflect.Map) {
 			return b.bindMapping(path, n, v)
 		}
+		if v.Type() == reflect.TypeFor[[]Secret]() { // a list of one needs no brackets
+			return b.bindList(path, []ast.Node{n}, v)
+		}
 	case *ast.SequenceNode:
 		if v.Kind() == reflect.Slice {
 			return b.bindList(path, n.Values, v)

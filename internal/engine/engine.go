@@ -106,7 +106,7 @@ func Open(s *store.Store, c *config.Config, o Options) (*Engine, error) {
 func StoreOptions(c *config.Config) store.Options {
 	o := store.Options{Dir: string(c.DataDir), KeysDir: string(c.Keys.Dir), ConfigFile: c.File()}
 	if c.Keys.Vault != nil {
-		o.Vault = vault.Transit{Vault: c.Keys.Vault}
+		o.Vault = vault.New(c.Keys.Vault)
 	}
 	return o
 }

@@ -120,11 +120,11 @@ func TestKafkaWithTLSAndSASL(t *testing.T) {
 
 			s := NewService(t)
 			configuration := Shop(Roomy+b.Source(fmt.Sprintf(", tls: {ca_file: %q}, sasl: {mechanism: %s, username: reader, password: {file: password}}", certificate.CertFile, mechanism)), Hourly)
-			for up, password := range []string{"wrong\n", "right\n"} {
-				WriteFile(t, s.Dir, "password", password)
-				Check(t, s.Start(configuration))
-				s.AwaitSample(`kafka_up{dataset="shop"}`, float64(up))
-			}
+			WriteFile(t, s.Dir, "password", "wrong\n")
+			Check(t, s.Start(configuration))
+			s.AwaitSample(`kafka_up{dataset="shop"}`, 0)
+			WriteFile(t, s.Dir, "password", "right\n") // with no restart
+			s.AwaitSample(`kafka_up{dataset="shop"}`, 1)
 			s.Clock.Set("10h1m")
 			Equal(t, "the rows", fromNine(s, 1), "09:00 people=1 views=1")
 		})

@@ -66,6 +66,22 @@ func TestTheMasterKeyInVault(t *testing.T) {
 	}
 	Contains(t, s.Start(local), "add keys.vault")
 	Contains(t, s.Start(With(guarded, "vault-root-token", "wrong")), "answered 403")
+
+	// A token with three hours to live, which follows the transit key at the start and by the clock.
+	token := Decode[struct{ Auth map[string]any }](vault.Want(http.StatusOK, "POST /v1/auth/token/create", `{"ttl":"3h","renewable":false}`)).Auth["client_token"]
+	vault.Want(http.StatusOK, "POST /v1/transit/keys/noisefloor/rotate", "{}")
+	Check(t, s.Start(With(guarded, "vault-root-token", fmt.Sprint(token))))
+	s.AwaitSample(`credential_expiring{setting="keys.vault.token"}`, 0)
+	keptIn := func(version string) int {
+		return strings.Count(s.Want(http.StatusOK, "GET /v1/keys", "").Body, version)
+	}
+	Equal(t, "the master keys that followed at the start", keptIn("vault v4"), 2)
+	vault.Want(http.StatusOK, "POST /v1/transit/keys/noisefloor/rotate", "{}")
+	vault.Want(http.StatusOK, "POST /v1/transit/keys/noisefloor/config", `{"min_decryption_version":5}`)
+	s.Clock.Set("9h6m")
+	Eventually(t, "the scheduled rewrap", func() bool { return keptIn("vault v5") == 2 })
+	s.Stop()
+	s.Clock.Set("8h59m59s")
 	Check(t, s.Start(guarded))
 
 	Kill(server)
@@ -75,6 +91,8 @@ func TestTheMasterKeyInVault(t *testing.T) {
 	Equal(t, "the rows", fromNine(s, 3), "09:00 people=10 views=10; 10:00 people=0 views=0; 11:00 people=20 views=20")
 	s.Want(http.StatusServiceUnavailable, "POST /v1/keys/rotate", "")
 	hears(s, "NoisefloorKeyRotationFailing")
+	hearsInTime(s, "NoisefloorRenewalFailing")
+	hearsInTime(s, "NoisefloorKeyRewrapFailing")
 
 	err := s.Start(guarded)
 	if Contains(t, err, "needs Vault at "+vault.URL, "up and unsealed"); strings.Contains(fmt.Sprint(err, &s.Log), "vault-root-token") || strings.Contains(fmt.Sprint(err), "recover") {

@@ -39,11 +39,14 @@ func (s *service) listen(setting, address string, certificate *config.Certificat
 	}
 	var secure *tls.Config
 	if certificate != nil {
-		pair, err := tls.LoadX509KeyPair(string(certificate.CertFile), string(certificate.KeyFile))
+		pair, err := certificate.Follow()
 		if err != nil {
 			return nil, c.Locate(config.Errorf("tls", "%v", err))
 		}
-		secure = &tls.Config{MinVersion: tls.VersionTLS12, Certificates: []tls.Certificate{pair}}
+		secure = &tls.Config{
+			MinVersion:     tls.VersionTLS12,
+			GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return pair.Current(), nil },
+		}
 	}
 
 	listener, err := net.ListenTCP("tcp", resolved)

@@ -1,7 +1,6 @@
 package service
 
 import (
-	"crypto/tls"
 	"crypto/x509"
 	"fmt"
 	"net"
@@ -24,7 +23,7 @@ import (
 // browser then sends the page's name as the Host, which is how it is told apart.
 type opsHosts struct {
 	names       []string
-	certificate *x509.Certificate // nil without TLS
+	certificate func() *x509.Certificate // the one being served; nil without TLS
 }
 
 func opsHostsOf(c *config.Config) opsHosts {
@@ -37,8 +36,8 @@ func opsHostsOf(c *config.Config) opsHosts {
 	}
 	if own := c.OpsTLS(); own != nil {
 		// A certificate that cannot be read stops the start, when the port is opened.
-		if pair, err := tls.LoadX509KeyPair(string(own.CertFile), string(own.KeyFile)); err == nil {
-			hosts.certificate = pair.Leaf
+		if pair, err := own.Follow(); err == nil {
+			hosts.certificate = func() *x509.Certificate { return pair.Current().Leaf }
 		}
 	}
 	return hosts
@@ -56,7 +55,7 @@ func (h opsHosts) allow(header string) bool {
 	isName := func(known string) bool {
 		return strings.EqualFold(strings.TrimSuffix(known, "."), strings.TrimSuffix(name, "."))
 	}
-	return slices.ContainsFunc(h.names, isName) || h.certificate != nil && h.certificate.VerifyHostname(name) == nil
+	return slices.ContainsFunc(h.names, isName) || h.certificate != nil && h.certificate().VerifyHostname(name) == nil
 }
 
 // guardOps refuses a request under an unknown name, or with an unknown parameter.

@@ -15,7 +15,7 @@ func TestTheOpsPortKnowsTheNamesThatTheConfigurationGivesIt(t *testing.T) {
 	}
 	for name, hosts := range map[string]opsHosts{
 		"noisefloor:8751":      opsHostsOf(cluster),
-		"a.noisefloor.example": {certificate: &x509.Certificate{DNSNames: []string{"*.noisefloor.example"}}},
+		"a.noisefloor.example": {certificate: func() *x509.Certificate { return &x509.Certificate{DNSNames: []string{"*.noisefloor.example"}} }},
 	} {
 		if !hosts.allow(name) {
 			t.Errorf("%s is refused", name)

@@ -93,7 +93,7 @@ func (s *service) prepareSignIn() (*provider.Provider, *config.Error) {
 // prepareOps opens the port for operators and workers.
 func (s *service) prepareOps() (*server, error) {
 	opsMux := http.NewServeMux()
-	opsMux.Handle("/", s.guardOps(s.monitor.Handler())) // the workers' route asks for a secret instead
+	opsMux.Handle("/", s.guardOps(s.monitor.Handler(s.tokens))) // the workers' route asks for a secret instead
 	if s.config.Cluster != nil {
 		if mistake := cluster.ServeKeys(opsMux, s.engine); mistake != nil {
 			return nil, s.config.Locate(mistake)

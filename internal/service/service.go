@@ -119,6 +119,7 @@ func Run(ctx context.Context, c *config.Config, o Options) (err error) {
 	if err := s.engine.Keys().Adopt(); err != nil {
 		return err
 	}
+	s.watchRenewals(ctx)
 	s.watchPolicy(o.Reload)
 	// Only now, so that a start that fails for another reason reserves nothing.
 	if err := s.engine.Start(metrics); err != nil {

@@ -22,12 +22,12 @@ import (
 // ClientOptions returns how to reach a cluster. An error's path is under the kafka block.
 func ClientOptions(c *config.Kafka) ([]kgo.Opt, *config.Error) {
 	options := []kgo.Opt{kgo.SeedBrokers(c.Brokers...), kgo.ClientID("noisefloor"), kgo.DisableClientMetrics()}
-	tls, err := c.TLS.Client()
+	tls, err := c.TLS.Follow()
 	if err != nil {
 		return nil, config.Errorf("tls", "%v", err)
 	}
 	if tls != nil {
-		options = append(options, kgo.DialTLSConfig(tls))
+		options = append(options, kgo.Dialer(tls.Dial))
 	}
 	if c.SASL != nil {
 		mechanism, err := login.Mechanism(c.SASL)

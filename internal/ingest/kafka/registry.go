@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/url"
 	"strconv"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/sr"
 
@@ -18,6 +19,8 @@ import (
 
 // maxReferences ends a chain of references that has no end.
 const maxReferences = 10_000
+
+const registryTimeout = 5 * time.Second
 
 var errNoSchemaInAnswer = errors.New("the answer holds no schema; check schema_registry.url")
 
@@ -44,18 +47,21 @@ func newRegistry(source *config.KafkaSource) (*registry, error) {
 	if c == nil {
 		return nil, nil
 	}
-	tls, tlsErr := c.TLS.Client()
-	user, userErr := c.Username.Reveal()
-	password, passwordErr := c.Password.Reveal()
-	options := []sr.ClientOpt{sr.URLs(c.URL), sr.UserAgent("noisefloor")}
-	if tls != nil {
-		options = append(options, sr.DialTLSConfig(tls))
+	tls, tlsErr := c.TLS.Follow()
+	user, userErr := c.Username.Follow()
+	password, passwordErr := c.Password.Follow()
+	if err := errors.Join(tlsErr, userErr, passwordErr); err != nil {
+		return nil, err
 	}
-	if user != "" {
-		options = append(options, sr.BasicAuth(user, password))
+	signIn := func(r *http.Request) error {
+		if name := user.Current(); name != "" {
+			r.SetBasicAuth(name, password.Current())
+		}
+		return nil
 	}
-	client, err := sr.NewClient(options...)
-	return &registry{client}, errors.Join(tlsErr, userErr, passwordErr, err)
+	web := &http.Client{Timeout: registryTimeout, Transport: tls.Transport(http.DefaultTransport.(*http.Transport))}
+	client, err := sr.NewClient(sr.URLs(c.URL), sr.UserAgent("noisefloor"), sr.HTTPClient(web), sr.PreReq(signIn))
+	return &registry{client}, err
 }
 
 // registered is a schema as the registry gives it. The library's type for this

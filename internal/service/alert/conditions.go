@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/noisefloor-dp/noisefloor/budget"
@@ -16,7 +17,8 @@ const (
 	critical = "critical"
 
 	// A sink gets this long to come back, since it loses nothing meanwhile.
-	sinkPatience = 10 * time.Second
+	sinkPatience     = 10 * time.Second
+	receiverPatience = time.Minute
 	// Drops are judged over this stretch, and only if it has this many records.
 	dropsStretch = time.Minute
 	dropsRecords = 20
@@ -76,7 +78,22 @@ func (w *Watcher) conditions(now time.Time) (found []condition) {
 				"The %s sink is failing. Windows still close, and it catches up when it is back.", name))
 		}
 	}
-	return append(found, w.securityConditions()...)
+	return slices.Concat(found, w.receiverConditions(), w.securityConditions(), w.renewalConditions(now))
+}
+
+// receiverConditions tells the other receivers of one that fails. With no other, the alert could reach nobody.
+func (w *Watcher) receiverConditions() (found []condition) {
+	if len(w.receivers) < 2 {
+		return nil
+	}
+	outcomes := w.monitor.Sinks()
+	for _, r := range w.receivers {
+		if err, tried := outcomes[r.name]; err != nil || !tried {
+			found = append(found, newCondition("SinkFailing", warning, map[string]string{"sink": r.name}, receiverPatience,
+				"Alerts do not reach %s, and wait for it. Its address may be wrong or revoked; the log says what it answered.", r.name))
+		}
+	}
+	return found
 }
 
 var errUntried = errors.New("not yet tried")
@@ -90,7 +107,7 @@ func (w *Watcher) sinks() map[string]error {
 			sinks[name] = errUntried
 		}
 	}
-	for _, r := range w.receivers { // an alert about alerts could reach nobody
+	for _, r := range w.receivers { // these have conditions of their own
 		delete(sinks, r.name)
 	}
 	return sinks
@@ -99,10 +116,13 @@ func (w *Watcher) sinks() map[string]error {
 func budgetConditions(b report.Budget, horizon time.Time) (found []condition) {
 	labels := map[string]string{"dataset": b.Dataset}
 	which := map[string]string{string(budget.CauseLifetime): "lifetime budget", string(budget.CausePeriod): "unreserved budget for this period"}
-	for _, past := range []int{80, 95} {
-		if b.WarningPast >= past {
-			found = append(found, newCondition(fmt.Sprint("BudgetPast", past), warning, labels, 0, "%s has spent over %d%% of its %s.", b.Dataset, past, which[b.WarningCause]+report.OfDelta(b.WarningForDelta)))
-		}
+	const spent = "%s has spent over %d%% of its %s."
+	cause := which[b.WarningCause] + report.OfDelta(b.WarningForDelta)
+	if b.WarningPast >= 80 {
+		found = append(found, newCondition("BudgetPast80", warning, labels, 0, spent, b.Dataset, 80, cause))
+	}
+	if b.WarningPast >= 95 {
+		found = append(found, newCondition("BudgetPast95", warning, labels, 0, spent, b.Dataset, 95, cause))
 	}
 	if b.ExhaustsAt != nil && !b.ExhaustsAt.After(horizon) {
 		found = append(found, newCondition("BudgetExhaustionForecast", warning, labels, 0,

@@ -37,8 +37,7 @@ func TestMetricsFollowPrometheussConventions(t *testing.T) {
 }
 
 // alertmanager starts one, and returns a client for it.
-func alertmanager(t *testing.T) Client {
-	address := FreeAddress()
+func alertmanager(t *testing.T, address string) Client {
 	Server(t, address, "prometheus-alertmanager", "--web.listen-address", address, "--cluster.listen-address=", "--storage.path", t.TempDir(),
 		"--config.file", WriteFile(t, t.TempDir(), "am.yml", "{route: {receiver: nobody}, receivers: [{name: nobody}]}"))
 	return Client{T: t, URL: "http://" + address}
@@ -51,19 +50,37 @@ func awaitAlert(am Client, name string, firing bool) {
 	})
 }
 
-func TestAlertmanagerHearsDirectly(t *testing.T) {
+func TestEachAlertmanagerHearsEveryInstanceWhetherOrNotTheOthersAreUp(t *testing.T) {
 	t.Parallel()
-	am := alertmanager(t)
-	s := Serve(t, "alerts: {alertmanager: '"+am.URL+"/'}\n"+Shop(Roomy))
-	for _, action := range []string{"trip", "reset"} {
-		s.Want(http.StatusOK, "POST /v1/datasets/shop/breaker/"+action, "")
-		awaitAlert(am, "NoisefloorBreakerOpen", action == "trip")
+	am := alertmanager(t, FreeAddress())
+	down := FreeAddress()
+	instances := func(am Client, want int) {
+		t.Helper()
+		Eventually(t, fmt.Sprint(want, " instances"), func() bool {
+			return strings.Count(am.Want(http.StatusOK, "GET /api/v2/alerts?filter=alertname%3DNoisefloorBreakerOpen", "").Body, `"instance"`) == want
+		})
 	}
+	one := Serve(t, "alerts: {alertmanager: '"+am.URL+"/'}\n"+Shop(Roomy))
+	several := "alerts: {alertmanager: ['http://" + down + "', {value: '" + am.URL + "'}]}\n" + Shop(Roomy)
+	other := Serve(t, several)
+	one.Want(http.StatusOK, "POST /v1/datasets/shop/breaker/trip", "")
+	other.Want(http.StatusOK, "POST /v1/datasets/shop/breaker/trip", "")
+	instances(am, 2)
+	other.AwaitSample(`sink_up{sink="alertmanager"}`, 0)
+
+	other.Stop()
+	late := alertmanager(t, down)
+	Check(t, other.Start(several))
+	instances(late, 1)
+	// This resolves the alert from before the restart only if the label is the same.
+	other.Want(http.StatusOK, "POST /v1/datasets/shop/breaker/reset", "")
+	instances(am, 1)
+	instances(late, 0)
 }
 
 func TestPrometheusSeesADrainingBudgetAndAnswersGrafanasQueries(t *testing.T) {
 	t.Parallel()
-	am, address := alertmanager(t), FreeAddress()
+	am, address := alertmanager(t, FreeAddress()), FreeAddress()
 	s := Serve(t, Shop("k: 0, budget: {epsilon: 1}", tenths))
 	host := func(url string) string { return strings.TrimPrefix(url, "http://") }
 	Server(t, address, "prometheus", "--web.listen-address", address, "--storage.tsdb.path", t.TempDir(), "--config.file", WriteFile(t, t.TempDir(), "p.yml", fmt.Sprintf(`

@@ -6,141 +6,122 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
+	"io"
 	"net/http"
 	"net/url"
-	"slices"
+	"regexp"
+	"strconv"
 	"strings"
 	"time"
 
-	"github.com/noisefloor-dp/noisefloor/internal/base/wait"
 	"github.com/noisefloor-dp/noisefloor/internal/config"
 )
 
 const (
 	sendTimeout = 5 * time.Second
-	longestWait = 30 * time.Second
+	// longestPause bounds Retry-After, so that one odd answer cannot silence on-call for a day.
+	longestPause = 15 * time.Minute
 )
+
+// sender is the service that alerts come from.
+type sender struct {
+	instance string
+	isNamed  bool // whether a person chose that name
+}
 
 // receiver is one place that hears of alerts.
 type receiver struct {
-	name, url string
-	body      func(alert) any
+	name    string // of its stored queue, and in the metrics
+	address *config.Followed[string]
+	route   string // which the address may be given with or without
+	// bodies returns an alert, and then ever plainer stand-ins for if it is refused.
+	bodies func(alert, sender) []any
 	// remind is how often it must hear a firing alert again, if it forgets them.
 	remind time.Duration
 }
 
 func newReceivers(c config.Alerts) (receivers []*receiver, _ *config.Error) {
-	for secret, r := range map[*config.Secret]*receiver{
-		&c.Webhook:      {name: "webhook", body: forSlack},
-		&c.Alertmanager: {name: "alertmanager", body: forAlertmanager, remind: time.Minute},
-	} {
+	if !c.Webhook.IsZero() {
+		address, err := c.Webhook.FollowURL()
+		if err != nil {
+			return nil, config.Errorf("alerts.webhook", "%v", err)
+		}
+		receivers = append(receivers, &receiver{name: "webhook", address: address, bodies: forSlack})
+	}
+	for i, secret := range c.Alertmanager {
 		if secret.IsZero() {
 			continue
 		}
-		address, err := secret.Reveal()
+		// They go by their places in the list, since an address is a secret, and may change.
+		name := "alertmanager"
+		setting := "alerts.alertmanager"
+		if i > 0 {
+			name = fmt.Sprint("alertmanager-", i+1)
+			setting = fmt.Sprintf("alerts.alertmanager[%d]", i)
+		}
+		address, err := secret.FollowURL()
 		if err != nil {
-			return nil, config.Errorf("alerts."+r.name, "%v", err)
+			return nil, config.Errorf(setting, "%v", err)
 		}
-		if !isWebURL(address) {
-			return nil, config.Errorf("alerts."+r.name, "must be a URL that starts with http:// or https://")
-		}
-		r.url = address
-		if secret == &c.Alertmanager { // its URL may be given with or without the route
-			r.url = strings.TrimSuffix(strings.TrimRight(r.url, "/"), alertsRoute) + alertsRoute
-		}
-		receivers = append(receivers, r)
+		receivers = append(receivers, &receiver{name: name, address: address, route: alertsRoute, bodies: forAlertmanager, remind: time.Minute})
 	}
 	return receivers, nil
 }
 
-func isWebURL(text string) bool {
-	u, err := url.Parse(text)
-	return err == nil && u.Host != "" && (u.Scheme == "http" || u.Scheme == "https")
+// refusal is an answer other than a success.
+type refusal struct {
+	status int
+	code   string // Slack's, such as channel_is_archived
+	header http.Header
 }
 
-// forSlack has the text that chat services show, and fields for programs, which they ignore.
-func forSlack(a alert) any {
-	status := "firing"
-	if !a.Resolved.IsZero() {
-		status = "resolved"
+func (r *refusal) Error() string {
+	return strings.TrimSpace(fmt.Sprintf("it answered %d %s", r.status, r.code))
+}
+
+// blamesBody reports whether an error says that the same request will never be taken.
+func blamesBody(err error) bool {
+	r, refused := errors.AsType[*refusal](err)
+	return refused && (r.status == http.StatusBadRequest || r.status == http.StatusRequestEntityTooLarge || r.status == http.StatusUnprocessableEntity)
+}
+
+// pauseAfter returns how long an error's Retry-After asks for, or 0.
+func pauseAfter(err error, now time.Time) time.Duration {
+	r, refused := errors.AsType[*refusal](err)
+	if !refused {
+		return 0
 	}
-	return struct {
-		Text   string `json:"text"`
-		Status string `json:"status"`
-		alert
-	}{fmt.Sprintf("[%s] %s", strings.ToUpper(status), a.Summary), status, a}
-}
-
-const alertsRoute = "/api/v2/alerts"
-
-func forAlertmanager(a alert) any {
-	labels := map[string]string{"alertname": a.Name, "severity": a.Severity}
-	maps.Copy(labels, a.Labels)
-	body := map[string]any{"labels": labels, "annotations": map[string]string{"summary": a.Summary}, "startsAt": a.Since}
-	if !a.Resolved.IsZero() {
-		body["endsAt"] = time.Unix(max(a.Resolved.Unix(), a.Since.Unix()+1), 0).UTC() // it refuses an end before the start
+	value := r.header.Get("Retry-After")
+	if seconds, err := strconv.ParseUint(value, 10, 32); err == nil || errors.Is(err, strconv.ErrRange) {
+		return min(time.Duration(seconds)*time.Second, longestPause)
 	}
-	return []any{body}
-}
-
-// deliver sends a receiver its queue, trying ever less often while that fails.
-func (w *Watcher) deliver(ctx context.Context, r *receiver) {
-	var reminded time.Time
-	for delay := time.Duration(0); wait.For(ctx, delay); {
-		err := w.drain(ctx, r)
-		now := w.engine.Now()
-		reminderDue := r.remind > 0 && now.Sub(reminded).Abs() >= r.remind
-		if err == nil && reminderDue {
-			err = w.remind(ctx, r)
-			if err == nil {
-				reminded = now
-			}
-		}
-		if ctx.Err() == nil {
-			w.monitor.SinkState(r.name, err)
-		}
-		if err == nil {
-			delay = lookEvery
-		} else {
-			delay = min(2*delay+lookEvery, longestWait)
-		}
+	until, err := http.ParseTime(value)
+	if err != nil {
+		return 0
 	}
+	if theirs, err := http.ParseTime(r.header.Get("Date")); err == nil { // its clock need not agree with ours
+		now = theirs
+	}
+	return min(max(until.Sub(now), 0), longestPause)
 }
 
-// drain sends a receiver's queue, oldest first. A change leaves the queue only once it is taken.
-func (w *Watcher) drain(ctx context.Context, r *receiver) error {
-	for ctx.Err() == nil {
-		w.mu.Lock()
-		queue := w.Queued[r.name]
-		w.mu.Unlock()
-		if len(queue) == 0 {
+// offer sends an alert. A refusal of its body could be of this alert or, at a wrong
+// address, of every one. So the alert is given up only if a stand-in is taken, and
+// then givenUp says why.
+func (r *receiver) offer(ctx context.Context, a alert, from sender) (givenUp, err error) {
+	for _, body := range r.bodies(a, from) {
+		err = r.send(ctx, body)
+		if !blamesBody(err) {
 			break
 		}
-		// A stop waits for this one, or it might be sent again after the restart.
-		if err := r.send(context.WithoutCancel(ctx), queue[0]); err != nil {
-			return err
-		}
-		w.mu.Lock()
-		if left := w.Queued[r.name]; left[0].key() == queue[0].key() { // else it overflowed meanwhile
-			w.Queued[r.name] = slices.Clone(left[1:])
-			w.save()
-		}
-		w.mu.Unlock()
-	}
-	return nil
-}
-
-func (w *Watcher) remind(ctx context.Context, r *receiver) error {
-	w.mu.Lock()
-	firing := w.firing()
-	w.mu.Unlock()
-	for _, a := range firing {
-		if err := r.send(ctx, a); err != nil {
-			return err
+		if givenUp == nil {
+			givenUp = err
 		}
 	}
-	return nil
+	if err != nil {
+		return nil, err
+	}
+	return givenUp, nil
 }
 
 // A redirect would turn the POST into a GET, and lose the alert with a 200.
@@ -149,12 +130,19 @@ var client = &http.Client{
 	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 }
 
-func (r *receiver) send(ctx context.Context, a alert) error {
-	body, err := json.Marshal(r.body(a))
+// errorCode is all of an answer that is logged, since other text may repeat the address.
+var errorCode = regexp.MustCompile(`^[a-z]+(_[a-z]+)+$`)
+
+func (r *receiver) send(ctx context.Context, body any) error {
+	encoded, err := json.Marshal(body)
 	if err != nil {
 		return err
 	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, r.url, bytes.NewReader(body))
+	address := r.address.Current()
+	if r.route != "" {
+		address = strings.TrimSuffix(strings.TrimRight(address, "/"), r.route) + r.route
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, address, bytes.NewReader(encoded))
 	if err != nil {
 		return err
 	}
@@ -167,8 +155,10 @@ func (r *receiver) send(ctx context.Context, a alert) error {
 		return err
 	}
 	defer response.Body.Close()
-	if response.StatusCode/100 != 2 {
-		return fmt.Errorf("it answered %d", response.StatusCode)
+	if response.StatusCode/100 == 2 {
+		return nil
 	}
-	return nil
+	answer, _ := io.ReadAll(io.LimitReader(response.Body, 64)) // the status is enough without it
+	code := errorCode.Find(bytes.TrimSpace(answer))
+	return &refusal{status: response.StatusCode, code: string(code), header: response.Header}
 }

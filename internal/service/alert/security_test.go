@@ -17,7 +17,8 @@ func TestNoReceiverHearsAKeyOfTheData(t *testing.T) {
 	s.Send(`{"user":"ann","ts":"2026-03-02","Ottoline Vane":1,"votes":{"total":2,"ignatius":1},"coupon":"x"}`)
 	h.hears("NewField firing;NewField firing;NewField firing;")
 	Contains(t, h.texts.String(), `"*"`, `"votes.*"`, `"coupon"`)
-	if all := h.texts.String() + s.Log.String(); strings.Contains(all, "Ottoline") || strings.Contains(all, "ignatius") {
+	s.AwaitSample(`new_fields{dataset="shop"}`, 3)
+	if all := h.texts.String() + s.Log.String() + s.Metrics(); strings.Contains(all, "Ottoline") || strings.Contains(all, "ignatius") {
 		t.Errorf("a key got out:\n%s", all)
 	}
 }
@@ -44,5 +45,16 @@ func TestAStoredAlertLosesItsKeyBeforeItIsSent(t *testing.T) {
 	h.hears("NewField resolved;")
 	if strings.Contains(h.texts.String(), "Ottoline") {
 		t.Errorf("a key got out:\n%s", h.texts.String())
+	}
+}
+
+func TestPersonalDataInAPublicFieldIsCountedForPrometheus(t *testing.T) {
+	t.Parallel()
+	s := Serve(t, Shop(Roomy))
+	s.AwaitSample(`public_fields_with_personal_data{dataset="shop"}`, 0)
+	s.Send(Crowd("a", 50, At("9h"), "/?to=ann@example.com"))
+	s.AwaitSample(`public_fields_with_personal_data{dataset="shop"}`, 1)
+	if strings.Contains(s.Metrics(), "example.com") {
+		t.Error("a value got out")
 	}
 }

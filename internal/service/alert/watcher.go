@@ -6,10 +6,14 @@
 package alert
 
 import (
+	"cmp"
 	"context"
+	"crypto/rand"
 	"encoding/json"
 	"maps"
+	"os"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -46,6 +50,8 @@ func (a alert) key() string {
 type state struct {
 	Firing map[string]alert   `json:"firing"`
 	Queued map[string][]alert `json:"queued"` // by receiver
+	// Instance is the name that this store's alerts have if the configuration gives none.
+	Instance string `json:"instance,omitempty"`
 }
 
 // Watcher looks for trouble and reports it.
@@ -54,6 +60,7 @@ type Watcher struct {
 	monitor   *ops.Monitor
 	tokens    *auth.Tokens
 	receivers []*receiver
+	from      sender
 
 	// Only Run's own goroutine uses these.
 	pending map[string]time.Time      // when each condition was first seen
@@ -92,10 +99,24 @@ func NewWatcher(e *engine.Engine, monitor *ops.Monitor, tokens *auth.Tokens) (*W
 			queue = w.firing()
 		}
 		queued[r.name] = queue
+		monitor.AlertsLost(r.name, 0) // so that it has a series from the start
 	}
 	w.Queued = queued
 	w.rememberDrift()
+	if w.Instance == "" && len(receivers) > 0 {
+		w.Instance = newInstance()
+		w.save() // nothing else runs yet
+	}
+	named := e.Config().Alerts.Instance
+	w.from = sender{instance: cmp.Or(named, w.Instance), isNamed: named != ""}
 	return w, nil
+}
+
+// newInstance makes a name for the life of the store. The host's name
+// alone would not do: a container's changes, and two services can share a machine.
+func newInstance() string {
+	host, _ := os.Hostname() // the rest is enough without it
+	return cmp.Or(host, "noisefloor") + "-" + strings.ToLower(rand.Text()[:6])
 }
 
 // Run watches and sends until ctx ends.
@@ -151,7 +172,12 @@ func (w *Watcher) update(conditions []condition, now time.Time) {
 	}
 	for name, queue := range w.Queued {
 		queue = append(queue, changes...)
-		w.Queued[name] = queue[max(0, len(queue)-mostQueued):]
+		excess := max(0, len(queue)-mostQueued)
+		if excess > 0 {
+			w.monitor.AlertsLost(name, excess)
+			w.engine.Log.Error("a receiver's queue is full, so it loses its oldest alerts", "sink", name, "lost", excess)
+		}
+		w.Queued[name] = queue[excess:]
 	}
 	w.save()
 }

@@ -56,6 +56,7 @@ func TestABurstOrAStrangeAddressSuspendsATokenForGood(t *testing.T) {
 	Contains(t, greedy.Want(http.StatusForbidden, unmask, values("page", 2)).Body, "more than 3 values")
 	Contains(t, far.Want(http.StatusForbidden, unmask, values("page", 1), "X-Forwarded-For", "192.0.2.1").Body, "outside its allowed")
 	Eventually(t, "two alerts", func() bool { return strings.Count(s.Log.String(), "NoisefloorTokenSuspended") == 2 })
+	s.AwaitSample("tokens_suspended", 2)
 
 	Check(t, s.Start(reversible))
 	greedy.URL = s.URL

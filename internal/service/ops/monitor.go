@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/noisefloor-dp/noisefloor/internal/config"
 	"github.com/noisefloor-dp/noisefloor/internal/engine"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest/drop"
@@ -24,6 +25,10 @@ type Monitor struct {
 	inputs map[string]*input
 	sinks  map[string]error // of each one's last write
 	tasks  map[Task]error   // of each one's last run
+
+	files      []config.Credential
+	token      config.Credential // Vault's, if there is one
+	alertsLost map[string]int64  // by receiver
 }
 
 // A Task is work in the background whose failure on-call must hear of.
@@ -33,6 +38,7 @@ type Task string
 const (
 	PolicyReload Task = "policy_reload"
 	KeyRotation  Task = "key_rotation"
+	KeyRewrap    Task = "key_rewrap"
 )
 
 // Intake is how many records a dataset has read, and how many of them no metric could use.
@@ -55,11 +61,12 @@ type input struct {
 // NewMonitor returns a monitor that logs where the engine does.
 func NewMonitor(e *engine.Engine) *Monitor {
 	m := &Monitor{
-		engine: e,
-		log:    e.Log,
-		inputs: map[string]*input{},
-		sinks:  map[string]error{},
-		tasks:  map[Task]error{PolicyReload: nil, KeyRotation: nil}, // so that each has a series from the start
+		engine:     e,
+		log:        e.Log,
+		inputs:     map[string]*input{},
+		sinks:      map[string]error{},
+		alertsLost: map[string]int64{},
+		tasks:      map[Task]error{PolicyReload: nil, KeyRotation: nil}, // so that each has a series from the start
 	}
 	for _, name := range e.Config().DatasetNames() {
 		m.inputs[name] = &input{}
@@ -113,6 +120,13 @@ func (m *Monitor) SinkState(name string, err error) {
 	defer m.mu.Unlock()
 	m.logChange(m.sinks[name], err, "sink", name)
 	m.sinks[name] = err
+}
+
+// AlertsLost counts changes of alerts that a receiver will never hear.
+func (m *Monitor) AlertsLost(receiver string, changes int) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.alertsLost[receiver] += int64(changes)
 }
 
 // TaskState records how a task last went.

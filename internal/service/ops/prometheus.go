@@ -11,19 +11,23 @@ import (
 
 	"github.com/noisefloor-dp/noisefloor/budget"
 	"github.com/noisefloor-dp/noisefloor/internal/engine/report"
+	"github.com/noisefloor-dp/noisefloor/internal/service/auth"
 )
 
 // Handler serves /metrics and /status.
-func (m *Monitor) Handler() *http.ServeMux {
+func (m *Monitor) Handler(tokens *auth.Tokens) *http.ServeMux {
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(collector{m}, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	registry.MustRegister(collector{m, tokens}, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	mux := http.NewServeMux()
 	mux.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{}))
 	mux.HandleFunc("GET /status", m.serveStatus)
 	return mux
 }
 
-type collector struct{ *Monitor }
+type collector struct {
+	*Monitor
+	tokens *auth.Tokens
+}
 
 // Describe sends nothing, which makes this an unchecked collector.
 func (collector) Describe(chan<- *prometheus.Desc) {}
@@ -55,6 +59,7 @@ func (c collector) Collect(ch chan<- prometheus.Metric) {
 		if loads, waits := d.Loads.Report(); waits {
 			e.gauge("files_overdue", "1 while the files of a day have not come, and its grace has passed.", flag(loads.IsOverdue(c.engine.Now())), "dataset", name)
 		}
+		e.findings(name, d.Drift.Findings(d.Policy()))
 		e.gauge("policy_version", "The version of the policy in force.", float64(d.Policy().Version), "dataset", name)
 	}
 	for _, name := range c.engine.Metrics.Names() {
@@ -71,6 +76,10 @@ func (c collector) Collect(ch chan<- prometheus.Metric) {
 	e.counter("releases_total", "Windows closed, whatever their status.", float64(releases))
 	e.gauge("state_bytes", "Memory held by allowances and accumulators.", float64(c.engine.StateBytes()))
 	e.gauge("closing_held", "1 while closing waits for noisefloor recover.", flag(c.engine.Held()))
+	e.tokens(c.tokens.List())
+	for _, credential := range c.Credentials() {
+		e.credential(credential, c.engine.Now())
+	}
 
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -78,8 +87,11 @@ func (c collector) Collect(ch chan<- prometheus.Metric) {
 	for name, err := range c.sinks {
 		e.gauge("sink_up", "1 if the sink's last write worked.", flag(err == nil), "sink", name)
 	}
+	for name, lost := range c.alertsLost {
+		e.counter("alerts_lost_total", "Changes of alerts that a receiver refused, or that overflowed its queue.", float64(lost), "sink", name)
+	}
 	for task, err := range c.tasks {
-		e.gauge("chore_failing", "1 while the policy in the file is invalid, or a key rotation that is due fails.", flag(err != nil), "chore", string(task))
+		e.gauge("chore_failing", "1 while the policy in the file is invalid, or rotating or rewrapping the master key fails.", flag(err != nil), "chore", string(task))
 	}
 	for name, in := range c.inputs {
 		e.input(name, in)

@@ -20,7 +20,7 @@ var (
 )
 
 // Vault keeps the master key from ever lying on disk in the clear. It is asked
-// only when a ring is opened and when the master key is rotated.
+// only when a ring is opened, and when the master key is rotated or refreshed.
 type Vault interface {
 	Encrypt(secret []byte) (string, error)
 	Decrypt(ciphertext string) ([]byte, error)
@@ -34,8 +34,16 @@ const InFile = "file"
 
 // master is one version of the master key.
 type master struct {
-	aead   cipher.AEAD
-	keptIn string
+	aead    cipher.AEAD
+	secret  Secret
+	transit int // the version of Vault's key that encrypts its file, or 0
+}
+
+func (m master) keptIn() string {
+	if m.transit == 0 {
+		return InFile
+	}
+	return fmt.Sprint("vault v", m.transit)
 }
 
 var masterName = regexp.MustCompile(`^master(?:\.(\d{1,9}))?\.key$`)
@@ -77,12 +85,7 @@ func (r *Ring) loadMaster(name string) error {
 
 func (r *Ring) addMaster(version int, secret []byte, ciphertext string) error {
 	aead, err := AESGCM(secret)
-	m := master{aead, InFile}
-	// Vault's ciphertext is vault:{version of the transit key}:{data}.
-	if parts := strings.SplitN(ciphertext, ":", 3); len(parts) == 3 {
-		m.keptIn = "vault " + parts[1]
-	}
-	r.masters[version] = m
+	r.masters[version] = master{aead: aead, secret: secret, transit: transitVersion(ciphertext)}
 	r.current = max(r.current, version)
 	r.highest = max(r.highest, version)
 	return err
@@ -174,7 +177,7 @@ func (r *Ring) Versions() (versions []Version) {
 	r.mu.RLock()
 	defer r.mu.RUnlock()
 	for _, n := range slices.Sorted(maps.Keys(r.masters)) {
-		versions = append(versions, Version{n, n == r.current, r.masters[n].keptIn, r.wrappedBy(n)})
+		versions = append(versions, Version{n, n == r.current, r.masters[n].keptIn(), r.wrappedBy(n)})
 	}
 	return versions
 }

@@ -55,7 +55,22 @@ func (k Keeper) Rotate(by string) error {
 	b := k.Store.NewBatch()
 	b.Put(rotatedKey, k.Now().UTC())
 	k.Audit.Add(b, audit.Record{Principal: by, Action: "keys.rotate", Target: fmt.Sprint("master v", version)})
-	return k.Store.Commit(b)
+	if err := k.Store.Commit(b); err != nil {
+		return err
+	}
+	// The transit key has a new version too. If the older master keys cannot follow it now,
+	// the rotation still stands; the service's schedule or the next command says so.
+	_ = k.Refresh()
+	return nil
+}
+
+// Refresh brings the versions that Vault encrypts under its newest transit key.
+func (k Keeper) Refresh() error {
+	n, err := k.Store.Ring().Refresh()
+	if n > 0 {
+		err = errors.Join(err, k.Audit.Write(audit.Record{Principal: audit.System, Action: "keys.rewrap", Target: "master", Count: int64(n)}))
+	}
+	return err
 }
 
 // Rewrap brings the data keys over to the current version.

@@ -6,6 +6,7 @@
 package login
 
 import (
+	"context"
 	"errors"
 
 	"github.com/twmb/franz-go/pkg/sasl"
@@ -26,15 +27,21 @@ func Mechanism(c *config.SASL) (sasl.Mechanism, error) {
 	case config.Kerberos:
 		return newKerberos(c)
 	}
-	user, userErr := c.Username.Reveal()
-	password, passwordErr := c.Password.Reveal()
-	err := errors.Join(userErr, passwordErr)
+	user, userErr := c.Username.Follow()
+	password, passwordErr := c.Password.Follow()
+	if err := errors.Join(userErr, passwordErr); err != nil {
+		return nil, err
+	}
+	forScram := func(context.Context) (scram.Auth, error) {
+		return scram.Auth{User: user.Current(), Pass: password.Current()}, nil
+	}
 	switch c.Mechanism {
 	case config.ScramSHA256:
-		return scram.Auth{User: user, Pass: password}.AsSha256Mechanism(), err
+		return scram.Sha256(forScram), nil
 	case config.ScramSHA512:
-		return scram.Auth{User: user, Pass: password}.AsSha512Mechanism(), err
-	default:
-		return plain.Auth{User: user, Pass: password}.AsMechanism(), err
+		return scram.Sha512(forScram), nil
 	}
+	return plain.Plain(func(context.Context) (plain.Auth, error) {
+		return plain.Auth{User: user.Current(), Pass: password.Current()}, nil
+	}), nil
 }

@@ -55,10 +55,10 @@ type tokenCache struct {
 }
 
 func newTokenCache(c *config.SASL, now func() time.Time) (*tokenCache, error) {
-	tls, err := c.TokenTLS.Client()
+	tls, err := c.TokenTLS.Follow()
 	client := &http.Client{
 		Timeout:   10 * time.Second,
-		Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: tls, DisableKeepAlives: true},
+		Transport: tls.Transport(&http.Transport{Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true}),
 		// A redirect could take the secret to another host.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}
