@@ -7,7 +7,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
@@ -98,14 +97,10 @@ func (f *maskFlags) run(cmd *cobra.Command, files []string) error {
 func (f *maskFlags) audience(d *config.Dataset) (ingest.Audience, error) {
 	x := config.Export{Name: "to file", Clearance: config.Class(f.clearance)}
 	if f.export != "" {
-		var names []string
-		for _, known := range d.Exports {
-			names = append(names, known.Name)
+		var err error
+		if x, err = findExport(d, f.export); err != nil {
+			return ingest.Audience{}, err
 		}
-		if !slices.Contains(names, f.export) {
-			return ingest.Audience{}, usagef("--export: %s has no export %q; %s", d.Name, f.export, config.Suggest(f.export, names))
-		}
-		x = d.Exports[slices.Index(names, f.export)]
 	}
 	filter, mistake := metric.NewFilter(x.Where, d)
 	mistake = cmp.Or(config.CheckClearance("--clearance", x.Clearance), mistake)

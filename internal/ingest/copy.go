@@ -32,27 +32,49 @@ type Copies struct {
 	Queue   string
 	Policy  int // the version that masked them
 	Records int64
-	Data    []byte // for each, the person's token and the record, each after its length
+	Data    []byte // the records, as [Copies.Add] writes them
 }
 
-// All yields the token of each record's person, which may be empty, and the record.
-func (c Copies) All() iter.Seq2[[]byte, []byte] {
-	return func(yield func(person, record []byte) bool) {
+// Copy is one masked record.
+type Copy struct {
+	Person []byte // their token, which may be empty
+	Record []byte
+	From   drop.Place // where its source had it
+}
+
+// placeFollows stands where the length of the person's token would, if a record's place comes first.
+const placeFollows = -1
+
+// All yields the records.
+func (c Copies) All() iter.Seq[Copy] {
+	return func(yield func(Copy) bool) {
 		r := wire.Reader{Buf: c.Data}
 		for r.More() {
-			person := r.Bytes(r.Varint())
-			record := r.Bytes(r.Varint())
-			if !yield(person, record) {
+			var next Copy
+			length := r.Varint()
+			if length == placeFollows {
+				next.From.Source = string(r.Bytes(r.Varint()))
+				next.From.Line = r.Varint()
+				length = r.Varint()
+			}
+			next.Person = r.Bytes(length)
+			next.Record = r.Bytes(r.Varint())
+			if !yield(next) {
 				return
 			}
 		}
 	}
 }
 
-// Add adds a record.
-func (c *Copies) Add(person, record []byte) {
-	c.Data = append(binary.AppendVarint(c.Data, int64(len(person))), person...)
-	c.Data = append(binary.AppendVarint(c.Data, int64(len(record))), record...)
+// Add adds a record: its place if it has one, and then the person's token and the record, each after its length.
+func (c *Copies) Add(next Copy) {
+	if next.From.Source != "" {
+		c.Data = binary.AppendVarint(c.Data, placeFollows)
+		c.Data = append(binary.AppendVarint(c.Data, int64(len(next.From.Source))), next.From.Source...)
+		c.Data = binary.AppendVarint(c.Data, next.From.Line)
+	}
+	c.Data = append(binary.AppendVarint(c.Data, int64(len(next.Person))), next.Person...)
+	c.Data = append(binary.AppendVarint(c.Data, int64(len(next.Record))), next.Record...)
 	c.Records++
 }
 
@@ -76,7 +98,7 @@ func (w *Worker) copy(i int, data []byte, t int64, b *Batch, at drop.Place) {
 		return
 	}
 	slot, _ := w.person()
-	b.Copies[i].Add(w.policy.PersonToken(w.event.values[slot]), w.scratch)
+	b.Copies[i].Add(Copy{w.policy.PersonToken(w.event.values[slot]), w.scratch, at})
 }
 
 // passes applies an audience's filter. A record that it cannot read stays out.

@@ -197,8 +197,8 @@ func TestRepeatsAreLeftOutOfARequestThatIsReadTwice(t *testing.T) {
 func TestACopyMasksEachElementAndEachOfThePersonsFields(t *testing.T) {
 	audience := Audience{Clearance: config.Public, Filter: &metric.Selector{}, Encode: encode.JSON}
 	input := order(`"device":"phone","items":[{"sku":"a","price":2,"card":"4111","name":"Ann"}]`)
-	for _, record := range collect(t, ordersRouter(t, people).Copying(audience), input).Copies[0].All() {
-		text := string(record)
+	for copied := range collect(t, ordersRouter(t, people).Copying(audience), input).Copies[0].All() {
+		text := string(copied.Record)
 		if !strings.Contains(text, `"items":[{"sku":"a","price":"[redacted]","name":"[redacted]"}]`) || strings.Contains(text, "phone") || strings.Contains(text, `"device":"[redacted]"`) {
 			t.Errorf("got %s", text)
 		}

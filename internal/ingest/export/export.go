@@ -11,7 +11,6 @@ import (
 	"log/slog"
 	"maps"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -22,12 +21,6 @@ import (
 	"github.com/noisefloor-dp/noisefloor/internal/ingest/mask"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest/outbox"
 	"github.com/noisefloor-dp/noisefloor/internal/store/audit"
-)
-
-// The headers of an exported record.
-const (
-	PolicyHeader = "noisefloor-policy-version"
-	IDHeader     = kafka.ExportHeader // the same in a record that is delivered twice
 )
 
 const (
@@ -83,29 +76,19 @@ func (t Topic) deliver(ctx context.Context, entries []outbox.Entry) error {
 	return t.Outbox.Remove(entries)
 }
 
-// messages returns the entries' records, keyed by the person's token if the audience may see that.
+// messages returns the entries' records, each with its id.
 func (t Topic) messages(entries []outbox.Entry) []*kgo.Record {
 	var messages []*kgo.Record
-	masks := t.Policy.Masks(t.Export.Clearance)
-	keyed := !slices.ContainsFunc(t.Policy.Dataset.Person, func(field string) bool { return masks[field].Kind != config.MaskToken })
+	stamper := NewStamper(t.Policy, t.Export.Clearance)
 	for _, e := range entries {
-		version := []byte(strconv.Itoa(e.Policy))
 		n := 0
-		for person, record := range e.All() {
+		for copied := range e.All() {
 			// A withheld record is numbered too, so that an erasure changes no other's id.
 			id := fmt.Appendf(nil, "%d.%d", e.Number, n)
 			n++
-			if len(record) == 0 { // an erasure has withheld it
-				continue
+			if len(copied.Record) > 0 { // or else an erasure has withheld it
+				messages = append(messages, stamper.Message(copied, e.Policy, id))
 			}
-			m := &kgo.Record{
-				Value:   record,
-				Headers: []kgo.RecordHeader{{Key: PolicyHeader, Value: version}, {Key: IDHeader, Value: id}},
-			}
-			if keyed && len(person) > 0 {
-				m.Key = person
-			}
-			messages = append(messages, m)
 		}
 	}
 	return messages

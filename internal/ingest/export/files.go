@@ -120,7 +120,8 @@ func (c *Copier) copyText(ctx context.Context, name string, stream *decode.Strea
 	}
 	return c.router(encoder).Pump(ctx, name, stream, []ingest.Stage{func(b *ingest.Batch) {
 		c.count(b)
-		for _, record := range b.Copies[0].All() {
+		for copied := range b.Copies[0].All() {
+			record := copied.Record
 			if s.format == decode.W3C {
 				record = c.withoutSameDirective(record)
 			}

@@ -23,12 +23,13 @@ import (
 // Policy is one dataset's classes and masks, with their keys. It never changes,
 // so whoever holds one has all of one version.
 type Policy struct {
-	Dataset   *config.Dataset
-	Version   int
-	Tokeniser Tokeniser
-	Finder    *pii.Finder
-	cipher    *ff1.Cipher
-	labels    Tokeniser // makes a [LabelToken] of a token
+	Dataset      *config.Dataset
+	Version      int
+	Tokeniser    Tokeniser
+	Finder       *pii.Finder
+	cipher       *ff1.Cipher
+	fingerprints keyring.Secret
+	labels       Tokeniser // makes a [LabelToken] of a token
 
 	placeholders map[string]bool // the dataset's own
 }
@@ -45,6 +46,7 @@ func NewPolicy(d *config.Dataset, secret keyring.Secret, finder *pii.Finder) *Po
 		Finder:       finder,
 		cipher:       cipher,
 		labels:       NewTokeniser(secret.Derive("labels/"+d.Name), d.Name),
+		fingerprints: secret.Derive("fingerprints/" + d.Name),
 		placeholders: placeholderSet(d.PlaceholderIDs),
 	}
 }

@@ -1,6 +1,8 @@
 package mask
 
 import (
+	"crypto/hmac"
+	"crypto/sha256"
 	"encoding/binary"
 	"fmt"
 
@@ -48,3 +50,13 @@ func (k *sipKeys) Value(text []byte) [2]uint64 {
 
 // Format keeps the keys out of logs.
 func (*sipKeys) Format(f fmt.State, _ rune) { _, _ = fmt.Fprint(f, "[keys]") }
+
+// Fingerprint returns a digest of some texts that nobody can make without the store's keys.
+func (p *Policy) Fingerprint(parts ...[]byte) [16]byte {
+	mac := hmac.New(sha256.New, p.fingerprints)
+	for _, part := range parts { // each after its length, so that no byte can move from one to the next
+		mac.Write(binary.AppendUvarint(nil, uint64(len(part))))
+		mac.Write(part)
+	}
+	return [16]byte(mac.Sum(nil))
+}

@@ -136,11 +136,12 @@ func (o *Outbox) Withhold(b *store.Batch, dataset string, people map[string]bool
 	b.Fail(o.store.Scan(store.Prefix(entryKey), func(key string, sealed []byte) error {
 		e, err := o.read(key, sealed)
 		kept, of := ingest.Copies{Queue: e.Queue, Policy: e.Policy}, strings.Split(key, "/")[1]
-		for person, record := range e.All() {
-			if of == dataset && people[string(person)] { // its place stays, since ids count them
-				person, record, withheld = nil, nil, withheld+1
+		for copied := range e.All() {
+			if of == dataset && people[string(copied.Person)] { // it stays as an empty one, since ids count them
+				copied = ingest.Copy{}
+				withheld++
 			}
-			kept.Add(person, record)
+			kept.Add(copied)
 		}
 		b.Delete(key)
 		delete(o.sealed, key)

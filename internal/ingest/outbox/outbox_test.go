@@ -34,7 +34,7 @@ func (r *rig) reopen() { r.Outbox = Must(outbox.Open(r.store, r.clock.Now)) }
 func (r *rig) batch(dataset string, people ...string) *store.Batch {
 	c := ingest.Copies{Queue: "q"}
 	for _, person := range people {
-		c.Add([]byte(person), []byte("of-"+person))
+		c.Add(ingest.Copy{Person: []byte(person), Record: []byte("of-" + person)})
 	}
 	b := r.store.NewBatch()
 	r.Append(b, dataset, c)
@@ -57,7 +57,8 @@ func (r *rig) holds(dataset, want string) {
 	var got []string
 	for _, e := range r.entries(dataset) {
 		var records []string
-		for _, record := range e.All() {
+		for copied := range e.All() {
+			record := copied.Record
 			records = append(records, string(record))
 		}
 		got = append(got, fmt.Sprint(e.Number, records))

@@ -39,7 +39,7 @@ type Query struct {
 
 	Limit  int    `query:"limit" minimum:"1" maximum:"100000" default:"10000" doc:"Rows in a page"`
 	Cursor string `query:"cursor" doc:"The next of the page before"`
-	Format string `query:"format" enum:"json,flat,csv" default:"json" doc:"flat and csv have one column for each label and number"`
+	Format string `query:"format" enum:"json,flat,csv,described" default:"json" doc:"flat and csv have one column for each label and number. described is json, with the dataset's zone and the order of the columns"`
 }
 
 // Page is some rows, oldest first.
@@ -51,6 +51,33 @@ type Page struct {
 
 	Dataset string `json:"-"`
 	columns rows.Columns
+}
+
+// Described is a page, with what it takes to lay its rows out.
+type Described struct {
+	Page
+	Zone    string       `json:"zone"`
+	Columns rows.Columns `json:"columns"`
+}
+
+// Describe returns the page, as one of a dataset in a zone.
+func (p *Page) Describe(zone *time.Location) *Described {
+	return &Described{*p, zone.String(), p.columns}
+}
+
+// AsMade is releases that take no serving noise. It is for the operator, who holds the store.
+type AsMade struct{ Log }
+
+// Each is as the log's.
+func (l AsMade) Each(metric string, from, to int64, use func(sink.Release) bool) error {
+	return l.Log.Each(metric, from, to, func(r sink.Release) bool {
+		r.Renoise = 0
+		if r.Total != nil {
+			r.Total = new(*r.Total) // the log may keep the one that it has given
+			r.Total.Renoise = 0
+		}
+		return use(r)
+	})
 }
 
 // BadQuery is a parameter that cannot be read.

@@ -22,32 +22,53 @@ import (
 
 // Columns is the groups and measures of some releases, in the order first met.
 type Columns struct {
-	Groups, Measures []string
-	Running          bool // some are running totals, whose rows say since when
-	Summed           bool // the rows are sums of windows, some of which may have been suppressed
+	Groups   []string `json:"groups"`
+	Measures []string `json:"values"`
+	Running  bool     `json:"running,omitempty"` // some are running totals, whose rows say since when
+	Summed   bool     `json:"summed,omitempty"`  // the rows are sums of windows, some of which may have been suppressed
 	// Learned is set if some bound is learned. A last column then names the values that
 	// run low. Metrics with typed bounds never have it, so their columns stay as they are.
-	Learned bool
+	Learned bool `json:"learned,omitempty"`
 
-	Totals   bool     // some rows are for all groups together
-	Sliding  bool     // some windows overlap
-	Formulas []string // those of Measures that are worked out from others
+	Totals   bool     `json:"totals,omitempty"`   // some rows are for all groups together
+	Sliding  bool     `json:"sliding,omitempty"`  // some windows overlap
+	Formulas []string `json:"formulas,omitempty"` // those of Measures that are worked out from others
 
 	// A reader's view of the releases can add these.
-	Rest       bool // some rows are what the groups leave of a total
-	OverGroups bool // the rows are sums over groups
-	Compared   bool // the rows are compared with earlier ones
+	Rest       bool `json:"rest,omitempty"`        // some rows are what the groups leave of a total
+	OverGroups bool `json:"over_groups,omitempty"` // the rows are sums over groups
+	Compared   bool `json:"compared,omitempty"`    // the rows are compared with earlier ones
+}
+
+// Join takes in the columns of other rows.
+func (c *Columns) Join(other Columns) {
+	c.Groups = union(c.Groups, other.Groups)
+	c.Measures = union(c.Measures, other.Measures)
+	c.Formulas = union(c.Formulas, other.Formulas)
+	c.Running = c.Running || other.Running
+	c.Summed = c.Summed || other.Summed
+	c.Learned = c.Learned || other.Learned
+	c.Totals = c.Totals || other.Totals
+	c.Sliding = c.Sliding || other.Sliding
+	c.Rest = c.Rest || other.Rest
+	c.OverGroups = c.OverGroups || other.OverGroups
+	c.Compared = c.Compared || other.Compared
+}
+
+func union(names, more []string) []string {
+	for _, name := range more {
+		if !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 // Add takes in a release's columns.
 func (c *Columns) Add(r sink.Release) {
 	c.Running = c.Running || !r.Since.IsZero()
 	c.Sliding = c.Sliding || r.Sliding
-	for _, name := range r.GroupBy {
-		if !slices.Contains(c.Groups, name) {
-			c.Groups = append(c.Groups, name)
-		}
-	}
+	c.Groups = union(c.Groups, r.GroupBy)
 	for _, m := range r.Measures {
 		if m.Hidden {
 			continue

@@ -23,7 +23,14 @@ func WriteTable(w io.Writer, c Columns, rows []sink.Row, zone *time.Location) er
 	if c.Sliding { // the next row's start does not tell where this one ends
 		times = append(times, "end")
 	}
-	lines := [][]string{slices.Concat(times, c.Groups, []string{"status"}, c.Measures)}
+	header := slices.Concat(times, c.Groups, []string{"status"})
+	for _, name := range c.Measures {
+		header = append(header, name)
+		if c.Compared {
+			header = append(header, "change")
+		}
+	}
+	lines := [][]string{header}
 	for _, row := range rows {
 		line := []string{row.Start.In(zone).Format(layout)}
 		if c.Sliding {
@@ -32,25 +39,20 @@ func WriteTable(w io.Writer, c Columns, rows []sink.Row, zone *time.Location) er
 		for _, name := range c.Groups {
 			if row.Total {
 				line = append(line, "(all)")
+			} else if row.Rest {
+				line = append(line, "(rest)")
 			} else if label, ok := row.Group[name]; ok {
 				line = append(line, cmp.Or(label, "(empty)"))
 			} else {
 				line = append(line, "-")
 			}
 		}
-		status := string(row.Status)
-		if row.Total { // a group could be labelled (all) too
-			status += ", all groups"
-		}
-		if !row.Since.IsZero() {
-			status += ", running total"
-		}
-		if row.Partial {
-			status += ", partial"
-		}
-		line = append(line, status)
+		line = append(line, statusCell(row))
 		for _, name := range c.Measures {
 			line = append(line, valueCell(row, name))
+			if c.Compared {
+				line = append(line, changeCell(row.Comparison, name))
+			}
 		}
 		lines = append(lines, line)
 	}
@@ -59,6 +61,38 @@ func WriteTable(w io.Writer, c Columns, rows []sink.Row, zone *time.Location) er
 	}
 	_, err := io.WriteString(w, footnotes(c.Measures, rows)+undefined(c.Formulas, rows))
 	return err
+}
+
+func statusCell(row sink.Row) string {
+	status := string(row.Status)
+	if row.Total { // a group could be labelled (all) too
+		status += ", all groups"
+	}
+	if row.Rest {
+		status += ", the other groups"
+	}
+	if !row.Since.IsZero() {
+		status += ", running total"
+	}
+	if row.Partial {
+		status += ", partial"
+	}
+	if row.Missing > 0 {
+		status += fmt.Sprintf(", hidden in %d of its windows", row.Missing)
+	}
+	return status
+}
+
+// changeCell says how a value differs from the earlier one, and whether that is more than noise.
+func changeCell(c *sink.Comparison, measure string) string {
+	if c == nil {
+		return "-"
+	}
+	change, isCompared := c.Values[measure]
+	if !isCompared {
+		return "-"
+	}
+	return withMargin(change.Difference) + ", " + strings.ReplaceAll(string(change.Direction), "_", " ")
 }
 
 // lowMark follows a value that runs low, and starts its footnote.

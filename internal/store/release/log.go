@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -165,6 +166,23 @@ func (l *Log) Has(metric string) (found bool, err error) {
 		return store.Stop
 	})
 	return found, err
+}
+
+// Names returns the metrics that have releases, in order.
+func (l *Log) Names() (names []string, err error) {
+	rest := store.Prefix(byWindow)
+	for found := true; found && err == nil; {
+		found = false
+		err = l.store.Scan(rest, func(key string, _ []byte) error {
+			name, _, _ := strings.Cut(key[len(byWindow):], "/")
+			names = append(names, name)
+			found = true
+			rest.From = store.Prefix(byWindow + name + "/").To // past all of its releases
+			return store.Stop
+		})
+	}
+	slices.Sort(names)
+	return names, err
 }
 
 // Latest returns the release of a metric's last window, if it has any. A run can
