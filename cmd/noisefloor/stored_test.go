@@ -73,7 +73,7 @@ func TestAStoreOfFormatOneOpensWhole(t *testing.T) {
 	s.Send(Event("gone", At("10h"), "/"), strings.Repeat(Event("a0", At("10h"), "/"), 5))
 	s.Clock.Set("11h1m")
 	s.Send(Crowd("a", 13, At("11h"), "/"))
-	s.Clock.Set("12h1m")
+	s.Clock.Set("12h5m")
 
 	viewer := s.Client
 	viewer.Token = string(Must(os.ReadFile(filepath.Join(s.Dir, "viewer.token"))))

@@ -16,7 +16,7 @@ import (
 // workload has the last three hours of one of its periods, with early surveys and
 // then the period's own, and the first two hours of the next.
 const (
-	till = `  - {name: till, person: user, time: {field: ts}, fields: {amount: internal}, k: 0, budget: {period: 4h, epsilon: 100, delta: 1e-5, accounting: zcdp}}
+	till = `  - {name: till, grace: 10s, person: user, time: {field: ts}, fields: {amount: internal}, k: 0, budget: {period: 4h, epsilon: 100, delta: 1e-5, accounting: zcdp}}
 metrics:
   - {name: takings, dataset: till, window: 1h, share: 0.5, noise: gaussian, renoise: 0, measures: [{name: total, kind: sum, field: amount}, {name: mean, kind: mean, field: amount}]}
 `

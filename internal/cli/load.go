@@ -67,13 +67,16 @@ func (l *loader) load(metrics []*metric.Metric) error {
 	if receipt.Cost != (report.Cost{}) {
 		fmt.Fprintf(notes, "Charged %s %v.\n", l.dataset.Name, receipt.Cost)
 	}
+	if receipt.Repeat && !l.again {
+		fmt.Fprintln(notes, "This range had been loaded already, so its events were not counted again.")
+	}
 	printNotes(notes, metrics, results)
 	for _, name := range receipt.Unreleased {
 		fmt.Fprintf(notes, "%s: some past windows were not released, since the range has only a part of their period or window. One run with all of its files releases them.\n", name)
 	}
 	for _, m := range metrics {
 		if len(resultsOf(m, results)) == 0 && !slices.Contains(receipt.Unreleased, m.Name()) {
-			fmt.Fprintf(notes, "%s: the events are counted, and its next window waits for more files.\n", m.Name())
+			fmt.Fprintf(notes, "%s: no window of this range has closed; it waits for more files.\n", m.Name())
 		}
 	}
 	l.printWaiting(receipt.Waiting)
@@ -105,6 +108,7 @@ func (l *loader) takeHere(e *engine.Engine) (receipt api.LoadReceipt, err error)
 	if err != nil {
 		return receipt, err
 	}
+	fmt.Fprintln(l.cmd.ErrOrStderr(), "No service is running, so the files are loaded here.")
 	spool, err := ingest.NewSpool(string(l.config.DataDir))
 	if err != nil {
 		return receipt, err

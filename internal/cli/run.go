@@ -62,7 +62,7 @@ func (f *runFlags) run(cmd *cobra.Command, files []string) error {
 	switch {
 	case f.skip && (!dataset.ClosesOnLoad() || len(files) > 0 || f.dryRun || f.again):
 		return usagef("--skip is for a dataset with closing: load, and takes only --from and --to")
-	case !f.skip && len(files) == 0:
+	case !f.skip && len(files) == 0 && !(dataset.ClosesOnLoad() && f.yes): // which loads a day on which nothing happened
 		return usagef("name the files to read, or - for standard input")
 	}
 	span, err := f.span(metrics)

@@ -1,7 +1,7 @@
 package engine
 
 import (
-	"slices"
+	"math"
 	"time"
 
 	"github.com/noisefloor-dp/noisefloor/internal/base/spans"
@@ -28,14 +28,14 @@ func (d *Dataset) reached() int64 {
 	return d.now()
 }
 
-// loaded returns the time whose files have come, or false if the clock closes the dataset's windows.
+// loaded returns the time whose events have come, or false if the clock closes the dataset's windows.
 func (d *Dataset) loaded() (spans.Set, bool) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.files == nil {
 		return nil, false
 	}
-	return d.files.Loaded, true
+	return d.files.Archived(), true
 }
 
 // takesFrom returns the earliest time for which events are still expected.
@@ -63,15 +63,16 @@ func (d *Dataset) followClosing(b *store.Batch) {
 		b.Delete(loadsKey + d.Name)
 	} else {
 		d.files = &loads.Record{Since: today.Start}
-		if len(d.live) > 0 || len(d.archive.Held()) > 0 {
+		// Whether it had any event is exact, so this asks only whether it could have.
+		if len(d.live) > 0 || d.archive.Marks().Expired != math.MinInt64 {
 			lostUntil = today.End
-			d.files = &loads.Record{Since: today.End, Loaded: spans.Set{{Start: spans.Always.Start, End: today.End}}}
+			d.files = &loads.Record{Since: today.End, Streamed: new(d.now())}
 		}
 		b.Put(loadsKey+d.Name, d.files)
 	}
 	for _, l := range d.live {
 		d.engine.Log.Warn("a metric's open windows are lost, because closing has changed", "metric", l.Name())
-		l.Awaited = nil
+		d.giveUp(l, l.Awaited)
 		d.engine.apply(b, l.Version, catalog.Change{Event: catalog.Lose, At: lostUntil})
 	}
 }
@@ -136,7 +137,7 @@ func (ls Loads) Report() (report.Loads, bool) {
 	}
 	missing := d.files.Missing(d.files.Since, d.settings.FileDays(), d.now())
 	r := report.Loads{
-		Loaded:  report.Ranges(d.files.Loaded.Within(spans.From(0))),
+		Loaded:  report.Ranges(d.files.Loaded),
 		Waiting: report.Ranges(missing),
 		Skipped: report.Ranges(d.files.Skipped),
 	}
@@ -178,7 +179,7 @@ func (ls Loads) Skip(span window.Span, by string) error {
 		d.files.Skipped = d.files.Skipped.With(skipped...)
 		b.Put(loadsKey+d.Name, d.files)
 		for _, l := range d.live {
-			d.giveUpAwaited(b, l)
+			d.giveUpSettled(b, l)
 		}
 		d.engine.Audit.Add(b, audit.Record{Principal: by, Action: "load.skip", Dataset: d.Name, Target: d.local(span.Start) + "/" + d.local(span.End)})
 		return nil
@@ -189,15 +190,27 @@ func (ls Loads) Skip(span window.Span, by string) error {
 	return d.closeAll(d.engine.Now())
 }
 
-// giveUpAwaited marks as lost the scopes that a metric has passed over, and that have since been skipped.
-func (d *Dataset) giveUpAwaited(b *store.Batch, l *liveMetric) {
-	for _, awaited := range slices.Clone(l.Awaited) {
-		for _, skipped := range d.files.Skipped.Within(awaited) {
-			lost := widen(skipped, l.Metric())
-			d.mark(l, lost, sink.Lost)
-			l.Awaited = l.Awaited.Without(lost)
+// giveUpSettled gives up the scopes that a metric has passed over, and whose files have
+// since been skipped, or have come and could not be released.
+func (d *Dataset) giveUpSettled(b *store.Batch, l *liveMetric) {
+	if len(l.Awaited) == 0 {
+		return
+	}
+	var settled spans.Set
+	for _, awaited := range l.Awaited {
+		for _, span := range d.files.Settled().Within(awaited) {
+			settled = settled.With(widen(span, l.Metric()))
 		}
 	}
+	d.giveUp(l, settled)
 	l.SaveProgress(b)
 	d.account.Shrink(b, l.Version)
+}
+
+// giveUp marks as lost some scopes that a metric has passed over, so that no row waits for ever.
+func (d *Dataset) giveUp(l *liveMetric, scopes spans.Set) {
+	for _, span := range scopes {
+		d.mark(l, span, sink.Lost)
+		l.Awaited = l.Awaited.Without(span)
+	}
 }

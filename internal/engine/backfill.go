@@ -43,6 +43,9 @@ func (d *Dataset) planBackfill(p catalog.Proposal) (*backfill, error) {
 	now := d.now()
 	if d.files != nil {
 		now = d.files.Frontier()
+		if len(d.files.Archived()) == 0 { // it has no history yet, and will begin with the first load
+			next = nil
+		}
 	}
 	unlock()
 	if next == nil {

@@ -3,6 +3,8 @@ package engine
 import (
 	"time"
 
+	"github.com/noisefloor-dp/noisefloor/budget"
+	"github.com/noisefloor-dp/noisefloor/internal/engine/account"
 	"github.com/noisefloor-dp/noisefloor/internal/engine/accumulate"
 	"github.com/noisefloor-dp/noisefloor/internal/metric"
 	"github.com/noisefloor-dp/noisefloor/internal/store"
@@ -65,7 +67,10 @@ func (d *Dataset) dueAt(l *liveMetric) (due time.Time, willBe bool) {
 		return l.Due(), true
 	}
 	_, hasFiles := d.nextLoaded(l)
-	return time.Time{}, hasFiles
+	if l.Owner.Analyst { // the operator's have been checked against the budget as it stood, so they go first
+		due = due.Add(time.Second)
+	}
+	return due, hasFiles
 }
 
 // nextToClose returns the metric whose open window is due first, or nil. It passes over those that are held.
@@ -217,6 +222,9 @@ func (d *Dataset) closeWindow(b *store.Batch, l *liveMetric, span window.Span) (
 			return w, true
 		}
 		l.PaidUntil = scope.End
+		if d.paidInLoad != nil {
+			*d.paidInLoad = append(*d.paidInLoad, account.Bill{Metric: w.metric, Charges: []budget.Charge{l.Charge(scope)}})
+		}
 	}
 	if l.learned != nil {
 		if l.awaitsShards || !d.settle(b, l, span) {

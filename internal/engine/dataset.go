@@ -61,13 +61,14 @@ type Dataset struct {
 	synced     uint64 // what added was at the last commit
 	lastSize   int    // of the last batch
 
-	mu        sync.Mutex
-	account   *account.Account
-	live      []*liveMetric
-	repeats   *repeats
-	files     *loads.Record // nil if the clock closes its windows
-	clock     clock
-	placement string // the cluster that holds its allowances, if any
+	mu         sync.Mutex
+	account    *account.Account
+	live       []*liveMetric
+	repeats    *repeats
+	files      *loads.Record  // nil if the clock closes its windows
+	paidInLoad *account.Bills // collects what live metrics pay, while a load closes their windows
+	clock      clock
+	placement  string // the cluster that holds its allowances, if any
 	// generation sets apart the keys of scopes that open after an erasure or a restart.
 	generation   string
 	policyRecord policyRecord

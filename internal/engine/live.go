@@ -149,6 +149,7 @@ func (e *Engine) apply(b *store.Batch, v *catalog.Version, c catalog.Change) {
 	switch {
 	case l == nil:
 	case v.Ended():
+		d.giveUp(l, l.Awaited)
 		d.live = slices.DeleteFunc(d.live, func(other *liveMetric) bool { return other == l })
 	case destroyed == spans.Always:
 		l.startEmpty()

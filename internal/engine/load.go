@@ -38,6 +38,8 @@ type Loaded struct {
 	Read    ingest.Summary
 	Results []Result // of the configuration's metrics, by metric and oldest first
 	Cost    report.Cost
+	// IsRepeat is set if the range had been loaded before, so that no open window took its events.
+	IsRepeat bool
 	// Unreleased is the configuration's metrics with windows that have closed, and that
 	// the load could not release, since it brought only a part of their scope.
 	Unreleased []string
@@ -54,8 +56,13 @@ type loading struct {
 	policy  *mask.Policy
 	ended   window.Span // the part of the range that has passed
 
+	isRepeat        bool
+	replacesArchive bool
+	cutsAwaited     *window.Span // scopes that a metric has passed over, and that the range has only part of
+
 	configured []*metric.Metric
 	runs       []historyRun
+	shed       []*liveMetric // analysts' metrics that the load is too large for
 	unreleased []string
 	released   map[string]map[int64]bool // by metric, the windows that had a release before
 }
@@ -71,8 +78,11 @@ func (ls Loads) Take(ctx context.Context, request Load) (Loaded, error) {
 		return Loaded{}, ErrLoading
 	}
 	defer d.loading.Unlock()
+	l := &loading{Load: request, dataset: d, policy: d.Policy()}
+	l.ended = window.Span{Start: l.Span.Start, End: min(l.Span.End, d.now())}
+	l.look()
 	// No erasure may come between the readings, and no query may read a period that is replaced.
-	if request.Again {
+	if l.replacesArchive {
 		d.reading.Lock()
 		defer d.reading.Unlock()
 	} else {
@@ -80,9 +90,7 @@ func (ls Loads) Take(ctx context.Context, request Load) (Loaded, error) {
 		defer d.reading.RUnlock()
 	}
 
-	l := &loading{Load: request, dataset: d, policy: d.Policy()}
-	l.ended = window.Span{Start: l.Span.Start, End: min(l.Span.End, d.now())}
-	var out Loaded
+	out := Loaded{IsRepeat: l.isRepeat}
 	steps := []func() error{
 		l.checkRange,
 		l.plan,
@@ -109,7 +117,28 @@ func (ls Loads) Take(ctx context.Context, request Load) (Loaded, error) {
 // CheckRange refuses a range before its files are sent.
 func (ls Loads) CheckRange(span window.Span, again bool) error {
 	l := &loading{Load: Load{Span: span, Again: again}, dataset: ls.d}
-	return cmp.Or(ls.check(), l.checkRange())
+	if err := ls.check(); err != nil {
+		return err
+	}
+	l.look()
+	return l.checkRange()
+}
+
+// look notes how the range stands to earlier loads.
+func (l *loading) look() {
+	d := l.dataset
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	l.isRepeat = d.files.Loaded.Covers(l.ended)
+	isKept := d.settings.Archive != nil && l.Span.End > d.keptFrom()
+	l.replacesArchive = isKept && (l.Again || d.files.Replaces(l.Span))
+	for _, live := range d.live {
+		for _, awaited := range live.Awaited.Within(l.Span) {
+			if whole := widen(awaited, live.Metric()); whole != awaited && live.Owner.Configuration {
+				l.cutsAwaited = &whole
+			}
+		}
+	}
 }
 
 func (l *loading) checkRange() error {
@@ -118,13 +147,18 @@ func (l *loading) checkRange() error {
 	today := d.settings.FileDays().At(d.now())
 	periods := d.archive.Periods
 	whole := window.Span{Start: periods.At(l.Span.Start).Start, End: periods.At(l.Span.End - 1).End}
+	use := func(span window.Span) string {
+		return fmt.Sprintf("use --from %s --to %s", report.Bound(utc(span.Start), zone), report.Bound(utc(span.End), zone))
+	}
 	switch {
 	case l.Span.Start >= l.Span.End:
 		return &RangeError{"--from must be before --to, which is not included"}
 	case l.Span.Start >= d.now() || l.Span.End > today.End:
 		return &RangeError{"the range reaches into the future, whose windows would close for good with no events; end it by " + report.Bound(utc(today.End), zone)}
-	case l.Again && d.settings.Archive != nil && whole != l.Span && l.Span.End > d.keptFrom():
-		return &RangeError{fmt.Sprintf("--again replaces whole periods of the archive; use --from %s --to %s", report.Bound(utc(whole.Start), zone), report.Bound(utc(whole.End), zone))}
+	case l.replacesArchive && whole != l.Span:
+		return &RangeError{"these files take the place of what the archive has, a period at a time; " + use(whole)}
+	case l.cutsAwaited != nil:
+		return &RangeError{"later days have been released, so this one must come whole; " + use(*l.cutsAwaited)}
 	}
 	return nil
 }

@@ -291,3 +291,89 @@ func TestALearnedMetricTakesLoads(t *testing.T) {
 	}
 	r.daysShow("daily", "0 views=200; 1 views=201; 2 views=202")
 }
+
+func TestCorrectingADayKeepsTheWindowsThatNeedOthers(t *testing.T) {
+	r := started(t, Shop(nightly, eachDay, eachTwoDays))
+	r.clock.Set("73h")
+	for day := range 3 {
+		r.loadDay(day, 10<<day)
+	}
+	loaded, err := r.tryLoad(engine.Load{Span: days(1, 3), Again: true}, fileOf(1, 21), fileOf(2, 41))
+	Check(t, err)
+	r.daysShow("daily", "0 views=10; 1 views=21; 2 views=41")
+	r.daysShow("sliding", "0 views=10 partial; 1 views=30; 2 views=62")
+	var stored []bool
+	for _, result := range loaded.Results {
+		stored = append(stored, result.Stored)
+	}
+	Equal(t, "which are from the store", stored, []bool{false, false, true, false})
+}
+
+func TestFilesTakeThePlaceOfLiveEventsInTheArchive(t *testing.T) {
+	settings := "archive: {keep: 30d}, " + nightly
+	r := started(t, Shop(With(settings, "closing: load", "closing: clock"), eachDay))
+	r.send(fileOf(-3, 2), fileOf(-2, 2))
+	r.yaml = Shop(settings, eachDay)
+	r.restart()
+	r.loadDay(-2, 7)
+	r.loadDay(-1, 9)
+	r.daysShow("daily", "-2 views=7; -1 views=9")
+	Equal(t, "the archive", r.queryDays(days(-3, 0)), "-3 views=2; -2 views=7; -1 views=9")
+}
+
+func TestAnAnalystSpendsOnlyWhatALoadLeaves(t *testing.T) {
+	r := newRig(t, Shop(With(nightly, "epsilon: 1000", "epsilon: 45, lifetime_epsilon: 45")))
+	Check(t, r.start())
+	Check(t, r.register(With(eachDay, "daily", "anns"), catalog.Owner{Name: "ann", Analyst: true, Share: 0.5}))
+	r.yaml += "  - {dataset: shop, " + eachDay + "}\n"
+	r.restart()
+	r.clock.Set("97h")
+	loaded, err := r.tryLoad(engine.Load{Span: days(0, 4)}, fileOf(0, 1), fileOf(1, 2), fileOf(2, 3), fileOf(3, 4))
+	Check(t, err)
+	r.daysShow("daily", "0 views=1; 1 views=2; 2 views=3; 3 views=4")
+	Equal(t, "the cost", loaded.Cost.Epsilon, 40)
+}
+
+func TestALongLoadIsKeptFromAnAnalystsMetricThatItWouldOverload(t *testing.T) {
+	r := started(t, "limits: {max_state: 32MiB}\n"+Shop(nightly, eachDay))
+	Check(t, r.register(With(eachDay, "daily", "anns", "1d", "10m"), catalog.Owner{Name: "ann", Analyst: true}))
+	r.clock.Set("121h")
+	_, err := r.tryLoad(engine.Load{Span: days(0, 4)}, fileOf(0, 1), fileOf(1, 2), fileOf(2, 3), fileOf(3, 4))
+	Check(t, err)
+	r.loadDay(4, 5)
+	rows := r.rows("anns")
+	Equal(t, "the last of the long load", rows[4*144-1].Status, sink.Lost)
+	Equal(t, "noon on the next day", Brief(rows[4*144+72:][:1]), "12:00 views=5")
+	r.hasSpent(60)
+}
+
+func TestABackfillBeforeAnyLoadChangesNothing(t *testing.T) {
+	r := started(t, Shop("archive: {keep: 30d}, "+nightly, eachTwoDays))
+	Check(t, r.register(With(eachDay, "daily", "anns")+", backfill_from: 2026-01-01", catalog.Owner{Name: "ann", Analyst: true}))
+	r.hasSpent(0)
+	r.loadDay(-4, 10)
+	r.loadDay(-3, 20)
+	r.daysShow("sliding", "-4 views=10 partial; -3 views=30")
+}
+
+func TestNoRowWaitsForAFileThatHasCome(t *testing.T) {
+	ann := catalog.Owner{Name: "ann", Analyst: true}
+	anns := With(eachDay, "daily", "anns")
+	for name, meanwhile := range map[string]func(*rig) error{
+		"a new definition": func(r *rig) error { return r.register(With(anns, "50", "40"), ann) },
+		"a suspension":     func(r *rig) error { return r.Metrics.Suspend("anns", ann) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := started(t, Shop(nightly, eachDay))
+			Check(t, r.register(anns, ann))
+			r.clock.Set("73h")
+			r.loadDay(0, 1)
+			r.loadDay(2, 4)
+			Check(t, meanwhile(r))
+			_, err := r.tryLoad(engine.Load{Span: Between("24h", "40h")}, fileOf(1, 2))
+			Contains(t, err, "must come whole")
+			r.loadDay(1, 2)
+			r.daysShow("anns", "0 views=1; 1 lost; 2 views=4")
+		})
+	}
+}

@@ -25,50 +25,62 @@ func (l *loading) commit(ctx context.Context) (report.Cost, error) {
 	d := l.dataset
 	d.gate.Lock()
 	defer d.gate.Unlock()
-	cost, err := l.count(ctx)
-	if err != nil {
-		return cost, err
+	if err := l.count(ctx); err != nil {
+		return report.Cost{}, err
 	}
-	return cost, d.closeAll(d.engine.Now())
+	var paid account.Bills
+	for _, r := range l.runs {
+		paid = append(paid, r.bills()...)
+	}
+	d.collectBills(&paid)
+	err := d.closeAll(d.engine.Now())
+	d.collectBills(nil)
+	return d.Budget.price(paid), err
+}
+
+func (d *Dataset) collectBills(into *account.Bills) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.paidInLoad = into
 }
 
 // count holds off every other commit of the dataset, since one would store half of the files' events.
-func (l *loading) count(ctx context.Context) (report.Cost, error) {
+func (l *loading) count(ctx context.Context) error {
 	d := l.dataset
 	d.committing.Lock()
 	defer d.committing.Unlock()
 	if err := ctx.Err(); err != nil {
-		return report.Cost{}, err
+		return err
 	}
 	d.mu.Lock()
 	before := *d.files
-	after, cost, err := l.admit()
+	after, err := l.admit()
 	d.mu.Unlock()
 	if err != nil {
-		return cost, err
+		return err
 	}
 
 	// From here memory is ahead of the disk, so the load must end in its commit, or stop the engine.
 	if err := l.feed(context.WithoutCancel(ctx), before); err != nil {
 		d.engine.fail(err)
-		return cost, err
+		return err
 	}
 	err = d.engine.commitLocked([]*Dataset{d}, d.lock, func(b *store.Batch) error {
 		l.store(b, after)
 		return nil
 	})
-	if err == nil && l.Again {
+	if err == nil && l.replacesArchive {
 		err = d.archive.Sweep() // which destroys the keys of the periods that were replaced
 	}
-	return cost, err
+	return err
 }
 
 // admit makes the last checks, and returns the dataset's record as the load will leave
 // it. If it returns an error it has changed nothing. It needs the dataset's lock.
-func (l *loading) admit() (after loads.Record, cost report.Cost, err error) {
+func (l *loading) admit() (after loads.Record, err error) {
 	d := l.dataset
 	if err := l.refusal(); err != nil {
-		return after, cost, err
+		return after, err
 	}
 	after = *d.files
 	after.Loaded = after.Loaded.With(l.ended)
@@ -80,7 +92,7 @@ func (l *loading) admit() (after loads.Record, cost report.Cost, err error) {
 		undo = l.beginHere()
 	}
 	// An analyst's metric that cannot pay stops alone. It must not stop the load.
-	var operators, analysts account.Bills
+	var operators account.Bills
 	l.runs = slices.DeleteFunc(l.runs, func(r historyRun) bool {
 		return r.owedBy != nil && (!r.owedBy.Runs() || r.owedBy.Suspended() || !r.owedBy.Awaited.Covers(r.span))
 	})
@@ -90,9 +102,7 @@ func (l *loading) admit() (after loads.Record, cost report.Cost, err error) {
 		}
 	}
 	for _, live := range d.live {
-		if live.Owner.Analyst {
-			analysts = append(analysts, d.billUnder(after, live))
-		} else {
+		if !live.Owner.Analyst {
 			operators = append(operators, d.billUnder(after, live))
 		}
 	}
@@ -101,7 +111,7 @@ func (l *loading) admit() (after loads.Record, cost report.Cost, err error) {
 		for _, m := range l.configured {
 			d.account.AuditRefusal(m, "charge", l.By)
 		}
-		return after, cost, err
+		return after, err
 	}
 	affordable := operators
 	l.runs = slices.DeleteFunc(l.runs, func(r historyRun) bool {
@@ -115,7 +125,24 @@ func (l *loading) admit() (after loads.Record, cost report.Cost, err error) {
 		affordable = with
 		return false
 	})
-	return after, d.account.Price(slices.Concat(affordable, analysts)), nil
+	l.shedOverloaded(after)
+	return after, nil
+}
+
+// shedOverloaded keeps the load from each analyst's metric that would hold more than its
+// owner may: because the range is long, or because days pile up behind a missing one.
+func (l *loading) shedOverloaded(after loads.Record) {
+	for _, live := range l.dataset.live {
+		var held int64
+		for _, span := range after.Loaded.Within(live.Open()) {
+			held += span.End - span.Start
+		}
+		first := live.NextWindow() // which it holds in any case
+		if !live.Suspended() && l.overloads(live, held-(first.End-first.Start)) {
+			live.From = max(live.From, after.Frontier())
+			l.shed = append(l.shed, live)
+		}
+	}
 }
 
 func (r historyRun) isAnalysts() bool { return r.owedBy != nil && r.owedBy.Owner.Analyst }
@@ -159,13 +186,12 @@ func (d *Dataset) billUnder(files loads.Record, l *liveMetric) account.Bill {
 // feed gives the live metrics and the archive the events of the time that each has not had.
 func (l *loading) feed(ctx context.Context, before loads.Record) error {
 	d := l.dataset
-	replacesArchive := l.Again && d.settings.Archive != nil
-	if before.Loaded.Covers(l.ended) && !replacesArchive {
+	if l.isRepeat && !l.replacesArchive {
 		return nil
 	}
 	settled := before.Settled().Within(l.ended)
 	return l.reread(ctx, d.Router().Within(l.ended), func(b *ingest.Batch) {
-		if !replacesArchive {
+		if !l.replacesArchive {
 			b.LeaveOut(func(e ingest.Event) bool { return before.Loaded.Contains(e.Time) })
 		}
 		b.Deselect(func(e ingest.Event) bool { return settled.Contains(e.Time) })
@@ -199,10 +225,17 @@ func (l *loading) store(b *store.Batch, after loads.Record) {
 			d.account.Shrink(b, r.owedBy.Version)
 		}
 	}
-	if l.Again && d.settings.Archive != nil {
+	if l.replacesArchive {
 		d.archive.Empty(b, spans.Overlap(l.Span, spans.From(d.keptFrom())))
 	}
 	*d.files = after
 	b.Put(loadsKey+d.Name, after)
+	for _, live := range l.shed {
+		d.engine.Log.Warn("a metric's windows are lost, because the load would take it past its owner's limits", "metric", live.Name())
+		d.engine.apply(b, live.Version, catalog.Change{Event: catalog.Lose, At: live.From})
+	}
+	for _, live := range d.live {
+		d.giveUpSettled(b, live)
+	}
 	d.engine.Audit.Add(b, audit.Record{Principal: l.By, Action: "load", Dataset: d.Name, Target: d.local(l.Span.Start) + "/" + d.local(l.Span.End)})
 }

@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 
@@ -23,6 +24,7 @@ type historyRun struct {
 	// owedBy is the version that passed over those windows, and has kept its reservation
 	// for them. It is nil for history from before the metric began, or that is paid for again.
 	owedBy *liveMetric
+	again  bool // it pays for new releases of windows that have one
 }
 
 // plan finds the configuration's metrics, and lays out the runs.
@@ -49,7 +51,7 @@ func (l *loading) plan() error {
 		}
 		l.released[m.Name()] = map[int64]bool{}
 		for start := range paid {
-			l.released[m.Name()][start] = !l.Again
+			l.released[m.Name()][start] = true
 		}
 	}
 	for _, r := range l.runs {
@@ -57,8 +59,11 @@ func (l *loading) plan() error {
 		if r.owedBy != nil {
 			holder = r.owedBy.Holder()
 		}
-		if err := r.addPart(r.metric, holder, l.Again && r.owedBy == nil, math.MinInt64); err != nil {
+		if err := r.addPart(r.metric, holder, r.again, math.MinInt64); err != nil {
 			return err
+		}
+		if r.again {
+			maps.DeleteFunc(l.released[r.metric.Name()], func(start int64, _ bool) bool { return r.metric.Dated(r.span).Contains(start) })
 		}
 		// The load vouches for its own range alone.
 		r.parts[0].unvouched = window.Span{Start: r.parts[0].reads.Start, End: l.Span.Start}
@@ -70,10 +75,10 @@ func (l *loading) plan() error {
 func (l *loading) planFor(live *liveMetric) {
 	d := l.dataset
 	m := live.Newest()
-	add := func(span window.Span, owedBy *liveMetric) {
+	add := func(span window.Span, owedBy *liveMetric, again bool) {
 		whole := window.Span{Start: m.Scopes.At(span.Start - 1).End, End: m.Scopes.At(span.End).Start}
 		if whole.Start < whole.End {
-			l.runs = append(l.runs, historyRun{&Run{dataset: d, span: whole}, m, owedBy})
+			l.runs = append(l.runs, historyRun{&Run{dataset: d, span: whole}, m, owedBy, again})
 		}
 		// The part of a scope that an earlier load has brought is no news.
 		isNews := l.Again || !d.files.Loaded.Covers(span)
@@ -81,9 +86,9 @@ func (l *loading) planFor(live *liveMetric) {
 			l.unreleased = append(l.unreleased, m.Name())
 		}
 	}
-	if !live.Suspended() {
+	if !live.Suspended() && !l.overloads(live, l.Span.End-l.Span.Start) {
 		for _, awaited := range live.Awaited.Within(l.Span) {
-			add(awaited, live)
+			add(awaited, live, false)
 		}
 	}
 
@@ -103,16 +108,42 @@ func (l *loading) planFor(live *liveMetric) {
 			awaited = awaited.With(other.Awaited...)
 		}
 	}
-	for _, span := range awaited.Gaps(closed) {
-		add(span, nil)
+	// A window that looks back before the range would lose those events, so it keeps the release that it has.
+	renewed := closed
+	for l.Again && renewed.Start < renewed.End && m.LooksBack() && m.ReadsFrom(renewed.Start) < l.Span.Start {
+		renewed.Start = min(m.Scopes.At(renewed.Start).End, renewed.End)
 	}
+	for _, span := range awaited.Gaps(window.Span{Start: closed.Start, End: renewed.Start}) {
+		add(span, nil, false)
+	}
+	for _, span := range awaited.Gaps(renewed) {
+		add(span, nil, l.Again)
+	}
+}
+
+// overloads reports whether an analyst's metrics in the dataset would pass their owner's limits,
+// if each held so much event time at once. They were registered for a day. It needs the dataset's lock.
+func (l *loading) overloads(live *liveMetric, seconds int64) bool {
+	d := l.dataset
+	if !live.Owner.Analyst || seconds <= live.Metric().OpenSeconds(0) {
+		return false
+	}
+	var workload catalog.Workload
+	for _, other := range d.live {
+		if other.Owner.IsAnalyst(live.Owner.Name) {
+			workload = workload.Plus(catalog.WorkloadOf(other.Newest(), seconds))
+		}
+	}
+	return catalog.CheckWorkload(live.Owner.Name, catalog.Workload{}, workload, d.engine.Config().Limits) != nil
 }
 
 // isFirst reports whether the dataset has had no files and no charge, and this load is from
 // before its metrics began. They then begin with it. It needs the dataset's lock.
 func (l *loading) isFirst() bool {
 	d := l.dataset
-	return len(d.files.Settled()) == 0 && d.account.Spent() == budget.Cost{} && l.Span.Start < d.files.Since
+	// Two versions of one metric, as after a change of closing, must not both begin here.
+	hasSuccessor := slices.ContainsFunc(d.live, func(live *liveMetric) bool { return live.Succeeded() })
+	return !hasSuccessor && len(d.files.Settled()) == 0 && d.account.Spent() == budget.Cost{} && l.Span.Start < d.files.Since
 }
 
 // reads returns the time of the events that any part of the load reads.

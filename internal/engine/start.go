@@ -60,8 +60,8 @@ type start struct {
 
 func (s *start) change(b *store.Batch) error {
 	for _, d := range s.datasets {
+		d.followClosing(b) // first, since it asks whether there was an archive before
 		d.startArchive(b)
-		d.followClosing(b)
 	}
 	if s.isWhole {
 		s.placeAll(b)

@@ -21,7 +21,7 @@ const (
 // unnester makes an event of each element of a record's array.
 //
 // Under unnest: items, an element's price is the field items.price. It is also the
-// field price, in place of the record's own, unless the dataset lists items.price.
+// field price, in place of the record's own, where [config.Dataset.ElementCanFill] allows.
 // It never stands in for the person, the time or the id, whose slots are not the unnester's.
 type unnester struct {
 	array     string
@@ -58,7 +58,7 @@ func (r *Router) newUnnester(format decode.Format) *unnester {
 	for slot := r.firstUsed; slot < len(r.paths); slot++ {
 		path := r.paths[slot]
 		member, isOwn := strings.CutPrefix(path, array+".")
-		if _, hasOwnName := r.dataset.Fields[array+"."+path]; hasOwnName && !isOwn {
+		if !isOwn && path != array && !r.dataset.ElementCanFill(path) {
 			continue
 		}
 		u.slots = append(u.slots, elementSlot{

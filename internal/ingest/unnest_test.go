@@ -41,7 +41,12 @@ metrics:
 
 func ordersRouter(t *testing.T, settings string) *Router {
 	t.Helper()
-	c, err := config.Parse("test.yaml", fmt.Appendf(nil, orders, settings))
+	return routerOf(t, fmt.Sprintf(orders, settings))
+}
+
+func routerOf(t *testing.T, source string) *Router {
+	t.Helper()
+	c, err := config.Parse("test.yaml", []byte(source))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -102,6 +107,17 @@ func TestEachElementIsAnEventWithTheFieldsAroundIt(t *testing.T) {
 			if got := strings.Join(append(selected(b), dropped(b)...), "|"); got != want {
 				t.Errorf("%.80s: got %q, want %q", fields, got, want)
 			}
+		}
+	}
+}
+
+func TestAnElementNeverReachesAFieldOfAWeakerClass(t *testing.T) {
+	for _, listed := range []string{"items: confidential", `"items[]": sensitive`, `"items[0].name": confidential`, "Items.Name: confidential", "items: {class: public, mask: redact}"} {
+		settings := fmt.Sprintf(strings.NewReplacer("items: public", listed, "items[].name", "other").Replace(orders), "group_by: [name], "+people)
+		audience := Audience{Clearance: config.Internal, Filter: &metric.Selector{}, Encode: encode.JSON}
+		b := collect(t, routerOf(t, settings).Copying(audience), order(`"name":"order","items":[{"name":"secret"}]`))
+		if got := selected(b); !slices.Equal(got, []string{"order"}) || bytes.Contains(b.Copies[0].Data, []byte("secret")) {
+			t.Errorf("%s: the label is %q, and the copy %q", listed, got, b.Copies[0].Data)
 		}
 	}
 }

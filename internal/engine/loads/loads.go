@@ -6,6 +6,8 @@
 package loads
 
 import (
+	"slices"
+
 	"github.com/noisefloor-dp/noisefloor/internal/base/spans"
 	"github.com/noisefloor-dp/noisefloor/internal/engine/catalog"
 	"github.com/noisefloor-dp/noisefloor/sink"
@@ -17,6 +19,23 @@ type Record struct {
 	Since   int64     `json:"since"`             // files are expected from here on
 	Loaded  spans.Set `json:"loaded,omitempty"`  // its files have been read, and never count again
 	Skipped spans.Set `json:"skipped,omitempty"` // open windows have stopped waiting for it, and lack its events
+
+	// Streamed is where the clock stopped closing the dataset's windows, if it ever did.
+	// Before that the archive has live events, until files take their place.
+	Streamed *int64 `json:"streamed,omitempty"`
+}
+
+// Archived returns the time whose events an archive would have.
+func (r Record) Archived() spans.Set {
+	if r.Streamed == nil {
+		return r.Loaded
+	}
+	return r.Loaded.With(window.Span{Start: spans.Always.Start, End: *r.Streamed})
+}
+
+// Replaces reports whether files for a span would meet live events in an archive.
+func (r Record) Replaces(span window.Span) bool {
+	return slices.ContainsFunc(r.Loaded.Gaps(span), r.Archived().Meets)
 }
 
 // Settled returns the time that no window waits for.

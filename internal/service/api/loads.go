@@ -42,6 +42,7 @@ type Loads struct {
 type LoadReceipt struct {
 	Read       []string        `json:"read" doc:"How many rows were read, and why any were dropped"`
 	Cost       report.Cost     `json:"cost"`
+	Repeat     bool            `json:"repeat,omitempty" doc:"The range had been loaded before, so no open window took its events"`
 	Unreleased []string        `json:"unreleased,omitempty" doc:"Metrics with past windows that need files from outside the range too"`
 	Waiting    []report.Range  `json:"waiting,omitempty" doc:"What the dataset still waits for"`
 	Stored     json.RawMessage `json:"stored" doc:"The releases, for noisefloor run to print. Programs should read the metrics' results"`
@@ -51,7 +52,7 @@ type LoadReceipt struct {
 func ReceiptOf(d *engine.Dataset, loaded engine.Loaded) (LoadReceipt, error) {
 	now, _ := d.Loads.Report()
 	stored, err := json.Marshal(loaded.Results)
-	return LoadReceipt{ops.DescribeRead(&loaded.Read), loaded.Cost, loaded.Unreleased, now.Waiting, stored}, err
+	return LoadReceipt{ops.DescribeRead(&loaded.Read), loaded.Cost, loaded.IsRepeat, loaded.Unreleased, now.Waiting, stored}, err
 }
 
 // loadProgress is how far a load has come, in bytes of its files.
