@@ -84,3 +84,66 @@ func TestATraceFindsEachPlantedFaultByItsOffset(t *testing.T) {
 	Equal(t, "the records that differ", strings.Count(said, "policy v1 masked it otherwise"), 8)
 	Eventually(t, "the audit", func() bool { return strings.Count(s.Audited("action=export.trace"), "export.trace") == 4 })
 }
+
+func TestATraceFindsWhatIsSlippedIntoAnExport(t *testing.T) {
+	t.Parallel()
+	b := NewBroker(t)
+	exports := fmt.Sprintf(", exports: [{name: x, topic: %s}, {name: inside, clearance: internal, topic: %s}]", b.Name("masked"), b.Name("audit"))
+	configuration := Shop(Roomy + b.Source("") + exports)
+	s := Serve(t, configuration)
+	source := Messages(0, Crowd("secret", 2, At("9h"), "/"))
+	for _, m := range source {
+		m.Timestamp = At("9h")
+	}
+	Check(t, b.Client().ProduceSync(t.Context(), source...).FirstErr())
+	s.Send(Event("secret", At("9h"), "/"))
+	copyOf := func(topic, position string) *kgo.Record {
+		exported := b.Await(topic, 3)
+		m := exported[slices.IndexFunc(exported, func(m *kgo.Record) bool { return Header(m, export.SourceHeader) == position })]
+		return &kgo.Record{Topic: b.Name("results"), Key: m.Key, Value: m.Value, Headers: m.Headers, Timestamp: At("9h")}
+	}
+	withHeader := copyOf("masked", b.Name("orders")+"/0/1")
+	withHeader.Headers = append(withHeader.Headers, kgo.RecordHeader{Key: "secret", Value: source[1].Value})
+	planted := []*kgo.Record{
+		copyOf("masked", b.Name("orders")+"/0/0"),
+		{Topic: b.Name("results"), Value: source[0].Value, Timestamp: At("1h")}, // dated out of the range
+		withHeader,
+		copyOf("audit", export.OverHTTP), // which is for readers with more clearance
+	}
+	Check(t, b.Client().ProduceSync(t.Context(), planted...).FirstErr())
+
+	faulty := With(configuration, b.Name("masked"), b.Name("results"))
+	said, _ := traceOf(t, s, faulty, "--export", "x", "--from", "2026-03-02T09:00:00Z", "--to", "2026-03-02T10:00:00Z")
+	at := func(offset int) string { return fmt.Sprintf("export %s/0/%d:", b.Name("results"), offset) }
+	Contains(t, said, "extra: "+at(1), at(2)+" its fields are as the policy leaves them", "extra: "+at(3), "3 faults")
+}
+
+func TestATraceRaisesNoFalseAlarm(t *testing.T) {
+	t.Parallel()
+	b := NewFakeBroker(t)
+	b.Create("profiles", map[string]*string{"cleanup.policy": new("compact"), "retention.ms": new("-1")})
+	configuration := Shop(Roomy + fmt.Sprintf(", kafka: {brokers: [%q], topics: [orders, profiles, results]}, exports: [{name: x, topic: masked}]", b.Addresses[0]))
+	s := Serve(t, configuration)
+	b.Begin(Crowd("secret", 2, At("9h"), "/"))(kgo.TryCommit)
+	b.Begin(Crowd("secret", 2, At("9h"), "/"))(kgo.TryAbort)
+	// One producer's clock is days ahead.
+	ahead := time.Now().Add(72 * time.Hour)
+	for i, m := range Messages(0, Crowd("secret", 4, At("9h"), "/")) {
+		m.Topic = "profiles"
+		m.Key = []byte{"abbc"[i]}
+		if i == 0 {
+			m.Timestamp = ahead
+		}
+		Check(t, b.Client().ProduceSync(t.Context(), m).FirstErr())
+	}
+	b.Await("masked", 6)
+
+	said, code := traceOf(t, s, configuration, "--from", ahead.Add(-time.Hour).UTC().Format(time.RFC3339))
+	Equal(t, "the exit code for a stretch that such a clock starts", code, 0)
+	Contains(t, said, "the policy exports 4, and the export has 4 exactly so")
+
+	b.Compact()
+	said, code = traceOf(t, s, configuration)
+	Equal(t, "the exit code after compaction", code, 0)
+	Contains(t, said, "the policy exports 5, and the export has 5 exactly so", "the source no longer has, so only their fingerprints could be checked: 1")
+}

@@ -150,6 +150,7 @@ func printTraceCounts(w io.Writer, r trace.Report) {
 	}{
 		{r.Repeated, "were delivered again, which is allowed"},
 		{r.OverHTTP, "came over HTTP, so only their fingerprints could be checked"},
+		{r.Gone, "are of messages that the source no longer has, so only their fingerprints could be checked"},
 		{r.Outside, "are of messages outside the stretch, so only their fingerprints were checked"},
 	} {
 		if other.count > 0 {

@@ -185,3 +185,6 @@ func (b *Broker) ForbidLargerMessages() {
 		return refusal, nil, slices.ContainsFunc(topic.Configs, setsLimit)
 	})
 }
+
+// Compact leaves only the newest message of each key in kfake's compacted topics.
+func (b *Broker) Compact() { b.fake.Compact() }

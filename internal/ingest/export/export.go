@@ -79,7 +79,7 @@ func (t Topic) deliver(ctx context.Context, entries []outbox.Entry) error {
 // messages returns the entries' records, each with its id.
 func (t Topic) messages(entries []outbox.Entry) []*kgo.Record {
 	var messages []*kgo.Record
-	stamper := NewStamper(t.Policy, t.Export.Clearance)
+	stamper := NewStamper(t.Policy, t.Export)
 	for _, e := range entries {
 		n := 0
 		for copied := range e.All() {

@@ -31,14 +31,15 @@ const OverHTTP = "http"
 // Stamper makes the messages of one export, and checks those that claim to be.
 type Stamper struct {
 	policy  *mask.Policy
-	isKeyed bool // by the person's token, which the audience may see
+	export  string // its name
+	isKeyed bool   // by the person's token, which the audience may see
 }
 
-// NewStamper returns the stamper of an export with a clearance.
-func NewStamper(p *mask.Policy, clearance config.Class) Stamper {
-	masks := p.Masks(clearance)
+// NewStamper returns the stamper of an export.
+func NewStamper(p *mask.Policy, x config.Export) Stamper {
+	masks := p.Masks(x.Clearance)
 	hidesPerson := slices.ContainsFunc(p.Dataset.Person, func(field string) bool { return masks[field].Kind != config.MaskToken })
-	return Stamper{p, !hidesPerson}
+	return Stamper{p, x.Name, !hidesPerson}
 }
 
 // Key returns the key of a record's message, which may be nil.
@@ -65,14 +66,19 @@ func (s Stamper) Message(c ingest.Copy, policy int, id []byte) *kgo.Record {
 	return m
 }
 
-// IsGenuine reports whether a message has the fingerprint of what it holds and says.
+// IsGenuine reports whether a message has this export's fingerprint of what it holds and
+// says. It must have no other header, since anything could be in one.
 func (s Stamper) IsGenuine(m *kgo.Record) bool {
-	return hmac.Equal(HeaderOf(m, FingerprintHeader), s.fingerprint(m))
+	isForeign := func(h kgo.RecordHeader) bool {
+		return !slices.Contains([]string{PolicyHeader, IDHeader, SourceHeader, FingerprintHeader}, h.Key)
+	}
+	return !slices.ContainsFunc(m.Headers, isForeign) && hmac.Equal(HeaderOf(m, FingerprintHeader), s.fingerprint(m))
 }
 
-// fingerprint covers only what the message itself shows, so it tells its audience nothing more.
+// fingerprint covers only what the message itself shows, so it tells its audience nothing more,
+// and the export's name, so that a record for one audience does not pass in another's topic.
 func (s Stamper) fingerprint(m *kgo.Record) []byte {
-	sum := s.policy.Fingerprint(HeaderOf(m, PolicyHeader), HeaderOf(m, IDHeader), HeaderOf(m, SourceHeader), m.Key, m.Value)
+	sum := s.policy.Fingerprint([]byte(s.export), HeaderOf(m, PolicyHeader), HeaderOf(m, IDHeader), HeaderOf(m, SourceHeader), m.Key, m.Value)
 	return hex.AppendEncode(nil, sum[:])
 }
 

@@ -17,6 +17,7 @@ type Report struct {
 	Repeated int       `json:"repeated"`  // further deliveries of them
 	OverHTTP int       `json:"over_http"` // genuine records that have no source to read again
 	Outside  int       `json:"outside"`   // genuine records of messages outside the stretch
+	Gone     int       `json:"gone"`      // genuine records of messages in the stretch that the source no longer has
 
 	Findings []Finding `json:"findings"`
 	Unlisted int       `json:"unlisted"` // findings past the most that are kept

@@ -52,21 +52,33 @@ type comparison struct {
 	Trace
 	stamper export.Stamper
 	stretch kafka.Stretch
+	// earliest is the oldest stamp in the stretch, or From. One producer's fast clock can
+	// start the stretch long before From, and the messages that follow then have older stamps.
+	earliest time.Time
+	// followsRange has the export's partitions whose latest genuine record was in the range.
+	followsRange map[int32]bool
 
-	expected map[Partition]map[int64]expectation // by the source's offset
-	awaited  int                                 // how many of those the export has not shown
+	expected map[Partition]map[int64]expectation // by the source's offset, for each message that was read
+	awaited  int                                 // how many that the policy exports the export has not shown
 	report   Report
 }
 
 // expectation is what the policy makes of one message of the source.
 type expectation struct {
-	digest [16]byte
-	isSeen bool
+	digest     [16]byte
+	isExported bool
+	isSeen     bool
 }
 
 // Run reads both topics. An error means that it could not, and says nothing of the export.
 func (t Trace) Run(ctx context.Context) (Report, error) {
-	c := &comparison{Trace: t, stamper: export.NewStamper(t.Policy, t.Export.Clearance), expected: map[Partition]map[int64]expectation{}}
+	c := &comparison{
+		Trace:        t,
+		stamper:      export.NewStamper(t.Policy, t.Export),
+		earliest:     t.From,
+		followsRange: map[int32]bool{},
+		expected:     map[Partition]map[int64]expectation{},
+	}
 	if t.Policy.Dataset.Kafka != nil {
 		if err := c.readSource(ctx); err != nil {
 			return Report{}, fmt.Errorf("reading the source: %w", err)
@@ -77,7 +89,7 @@ func (t Trace) Run(ctx context.Context) (Report, error) {
 	}
 	for partition, offsets := range c.expected {
 		for offset, e := range offsets {
-			if !e.isSeen {
+			if e.isExported && !e.isSeen {
 				c.report.add(Finding{Kind: Missing, Source: &Position{partition, offset}, Why: "the policy exports it, and the export does not have it"})
 			}
 		}
@@ -128,7 +140,9 @@ func (c *comparison) readSource(ctx context.Context) error {
 		if err := decoder.Route(ctx, router, records, batch); err != nil {
 			return err
 		}
-		c.report.Read += len(records)
+		for _, m := range records {
+			c.noteRead(m)
+		}
 		for copied := range batch.Copies[0].All() {
 			c.expect(Partition{records[0].Topic, records[0].Partition}, copied)
 		}
@@ -136,11 +150,21 @@ func (c *comparison) readSource(ctx context.Context) error {
 	})
 }
 
-func (c *comparison) expect(p Partition, copied ingest.Copy) {
+func (c *comparison) noteRead(m *kgo.Record) {
+	p := Partition{m.Topic, m.Partition}
 	if c.expected[p] == nil {
 		c.expected[p] = map[int64]expectation{}
 	}
-	c.expected[p][copied.From.Line] = expectation{digest: c.Policy.Fingerprint(c.stamper.Key(copied), copied.Record)}
+	c.expected[p][m.Offset] = expectation{}
+	c.report.Read++
+	if m.Timestamp.Before(c.earliest) {
+		c.earliest = m.Timestamp
+	}
+}
+
+// expect takes the copy of a message that has been noted as read.
+func (c *comparison) expect(p Partition, copied ingest.Copy) {
+	c.expected[p][copied.From.Line] = expectation{digest: c.Policy.Fingerprint(c.stamper.Key(copied), copied.Record), isExported: true}
 	c.awaited++
 	c.report.Expected++
 }
@@ -153,7 +177,7 @@ func (c *comparison) readExport(ctx context.Context) error {
 		return err
 	}
 	defer admin.Close()
-	from := c.From
+	from := c.earliest
 	if !from.IsZero() {
 		from = from.Add(-clockSlack)
 	}
@@ -186,14 +210,19 @@ func (c *comparison) check(m *kgo.Record) {
 	isGenuine := c.stamper.IsGenuine(m)
 	found := Finding{Export: &Position{Partition{m.Topic, m.Partition}, m.Offset}}
 
+	// A forger chooses a record's time, so one that is not genuine also goes by the genuine one before it.
+	isInTime := !m.Timestamp.Before(c.From) && (c.To.IsZero() || m.Timestamp.Before(c.To))
+	if isGenuine {
+		c.followsRange[m.Partition] = isInTime
+	}
+
 	if !hasPosition || !c.stretch.Holds(source.Topic, source.Partition.Partition, source.Offset) {
-		// It is none of the stretch's records, so its own time decides whether it is looked at.
-		isInTime := !m.Timestamp.Before(c.From) && (c.To.IsZero() || m.Timestamp.Before(c.To))
+		// It is none of the stretch's records, so time decides whether it is looked at.
 		switch {
-		case !isInTime:
+		case !isInTime && !c.followsRange[m.Partition]:
 		case !isGenuine:
 			found.Kind = Extra
-			found.Why = "this service did not write it as it stands, or wrote it before records had fingerprints"
+			found.Why = "this export did not write it as it stands, or wrote it before records had fingerprints"
 			c.report.add(found)
 		case claimed == export.OverHTTP:
 			c.report.OverHTTP++
@@ -205,7 +234,8 @@ func (c *comparison) check(m *kgo.Record) {
 
 	// Only now is the position known to be one of ours, and not some text that was put in the header.
 	found.Source = &source
-	e, isExpected := c.expected[source.Partition][source.Offset]
+	e, wasRead := c.expected[source.Partition][source.Offset]
+	isExpected := e.isExported
 	isAlike := isExpected && e.digest == c.Policy.Fingerprint(m.Key, m.Value)
 	switch {
 	case isGenuine && isAlike && e.isSeen:
@@ -213,6 +243,8 @@ func (c *comparison) check(m *kgo.Record) {
 		return
 	case isGenuine && isAlike:
 		c.report.Matched++
+	case isGenuine && !wasRead: // compaction has removed its message
+		c.report.Gone++
 	case !isExpected && isGenuine:
 		found.Kind = Extra
 		found.Why = "the policy exports nothing of that message, and policy v" + string(export.HeaderOf(m, export.PolicyHeader)) + " did"
@@ -233,7 +265,8 @@ func (c *comparison) check(m *kgo.Record) {
 		c.report.add(found)
 	}
 	if isExpected && !e.isSeen {
-		c.expected[source.Partition][source.Offset] = expectation{e.digest, true}
+		e.isSeen = true
+		c.expected[source.Partition][source.Offset] = e
 		c.awaited--
 	}
 }
