@@ -91,6 +91,9 @@ var Columns = []Column{
 	{"value", "double precision", "Nullable(Float64)"},
 	{"low", "double precision", "Nullable(Float64)"},
 	{"high", "double precision", "Nullable(Float64)"},
+	{"total_value", "double precision", "Nullable(Float64)"},
+	{"total_low", "double precision", "Nullable(Float64)"},
+	{"total_high", "double precision", "Nullable(Float64)"},
 	{"partial", "boolean NOT NULL", "UInt8"},
 	{"runs_low", "boolean NOT NULL", "UInt8"},
 	{"provisional", "boolean NOT NULL", "UInt8"},
@@ -126,16 +129,21 @@ func (r Release) Rows(store string) iter.Seq[[]any] {
 				since = row.Since
 			}
 			for _, m := range r.measuresOf(row) {
-				var measure, value, low, high any
+				var measure any
+				// A total has columns of its own, or a plain sum(value) would count everyone twice.
+				var ofGroup, ofTotal [3]any
 				if v, has := row.Values[m.Name]; has {
 					measure = m.Name
-					value, low, high = v.Value, v.Low, v.High
+					ofGroup = [3]any{v.Value, v.Low, v.High}
+				}
+				if row.Total {
+					ofGroup, ofTotal = ofTotal, ofGroup
 				}
 				bound := row.Bounds[m.Name]
 				additive := m.Adds && !r.Sliding && since == nil
 				fields := []any{
 					r.Dataset, r.Metric, row.Start, row.End, labels, row.Total, string(row.Status),
-					measure, value, low, high,
+					measure, ofGroup[0], ofGroup[1], ofGroup[2], ofTotal[0], ofTotal[1], ofTotal[2],
 					row.Partial, bound.RunsLow, bound.Provisional, additive, r.Sliding, since,
 					r.Definition, store, time.Unix(r.Made, 0).UTC(), r.Number, ordinal,
 				}

@@ -153,10 +153,14 @@ func testColumns(t *testing.T, d database) {
 	Equal(t, "the table", got, `shop|hourly|09h|10h|{"page":"/a"}|0|released|views|0.8|-0.19999999999999996|2.8|1|1|1|1|0||v1|23h|1
 shop|hourly|09h|10h|{"page":"/a"}|0|released|people|3|2|4|1|0|0|0|0||v1|23h|1
 shop|hourly|09h|10h|{"page":"/few"}|0|suppressed|||||1|0|0|0|0||v1|23h|1
-shop|hourly|09h|10h|{}|1|released|views|20|19|22|0|0|0|1|0||v1|23h|1
+shop|hourly|09h|10h|{}|1|released|views||||0|0|0|1|0||v1|23h|1
 shop|hourly|10h|11h|{"page":"/a"}|0|released|views|5|4|7|0|0|0|0|1||v1|23h|2
 shop|hourly|11h|12h|{"page":"/a"}|0|released|views|6|5|8|0|0|0|0|0|00h|v1|23h|3
 shop|hourly|12h|13h|{}|0|exhausted|||||0|0|0|0|0||v1|23h|4`)
+
+	const first = " FROM noisefloor_results WHERE release_number = 1 AND measure = 'views'"
+	Equal(t, "a plain sum, which must not have the total too", d.ask("SELECT sum(value)"+first), "0.8")
+	Equal(t, "the total", d.ask("SELECT total_value, total_low, total_high"+first+" AND total"), "20|19|22")
 }
 
 func testReplacing(t *testing.T, d database) {
