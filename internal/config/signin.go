@@ -123,15 +123,15 @@ func (g *Group) settle(datasets []string) *Error {
 	)
 }
 
-// withGroupsOf returns s with the groups of next. If next has no provider, or another,
-// its groups say nothing of those who sign in through s, who then get nothing.
+// withGroupsOf returns s with the groups of next. If next has no provider, or takes its groups from elsewhere,
+// they say nothing of those who sign in through s, who then get nothing.
 func (s *SignIn) withGroupsOf(next *SignIn) *SignIn {
 	if s == nil {
 		return nil
 	}
 	merged := *s
 	merged.Groups = nil
-	if next != nil && next.Issuer == s.Issuer {
+	if next != nil && next.Issuer == s.Issuer && next.ClientID == s.ClientID && next.Audience == s.Audience && next.Claims.Groups == s.Claims.Groups {
 		merged.Groups = next.Groups
 	}
 	return &merged

@@ -213,3 +213,59 @@ func TestASignInCannotBeTurnedIntoLastingPower(t *testing.T) {
 	}
 	Contains(t, ann.Want(http.StatusOK, "GET /v1/report", "").Body, "| `growth` | analyst | `shop` | no | anywhere |", "Everyone in the group `support` has clearance")
 }
+
+func TestAnAdminsTokensEndWithTheirAccess(t *testing.T) {
+	c := newCompany(t, "", IssuerState{})
+	const admin = `{"name":"job","role":"admin"}`
+	const unmasking = `{"field":"email","values":["abcdef"]}`
+	ann := c.bearer(Member("ann", "admins", "office"))
+	name := whoIs(ann).Name
+	own := ann.As(admin)
+	cleared := own.As(`{"name":"job","role":"viewer","clearance":"confidential","allowed_addresses":["127.0.0.1"]}`)
+	program := ann.As(`{"name":"job","role":"viewer"}`)
+	bobs := c.bearer(Member("bob", "admins")).As(admin)
+
+	Contains(t, ann.Want(http.StatusForbidden, "POST /v1/datasets/shop/unmask", unmasking, "Noisefloor-Group", "office").Body, "now suspended")
+	cleared.Want(http.StatusForbidden, "POST /v1/datasets/shop/unmask", unmasking)
+	own.Want(http.StatusForbidden, "POST /v1/users/"+name+"/resume", "")
+	c.Want(http.StatusNoContent, "POST /v1/users/"+name+"/resume", "")
+	cleared.Want(http.StatusOK, "POST /v1/datasets/shop/unmask", unmasking)
+
+	c.Want(http.StatusNoContent, "DELETE /v1/users/"+name+"/sessions", "")
+	Check(t, c.Start(c.file))
+	http.DefaultClient.CloseIdleConnections()
+	own.Want(http.StatusUnauthorized, "GET /v1/whoami", "")
+	cleared.Want(http.StatusUnauthorized, "GET /v1/whoami", "")
+	whoIs(program)
+	Equal(t, "her tokens that are listed", strings.Count(c.Want(http.StatusOK, "GET /v1/tokens", "").Body, `"made_by":"`+name), 1)
+	c.Clock.Set("9h1m")
+	whoIs(c.bearer(Member("ann", "admins")).As(admin))
+
+	whoIs(bobs)
+	c.Edit(strings.Replace(c.file, "{name: admins, role: admin}", "{name: admins, role: admin, datasets: [other]}", 1))
+	Eventually(t, "the end of a token that its group could not make now", func() bool {
+		return Must(bobs.Try("GET /v1/whoami", "")).Status == http.StatusForbidden
+	})
+}
+
+func TestATokenCannotPassForAnotherPrincipal(t *testing.T) {
+	c := newCompany(t, "", IssuerState{})
+	user := whoIs(c.bearer(Member("ann", "staff"))).Name
+	for _, name := range []string{"system", "operator", "configuration", "worker", "anonymous", "System", "operator ", "sys\u200btem", user + " "} {
+		c.Want(http.StatusUnprocessableEntity, "POST /v1/tokens", `{"name":"`+name+`","role":"admin"}`)
+	}
+	c.As(`{"name":"billing system","role":"viewer"}`)
+}
+
+func TestGroupsThatAreMeantForAnotherClaimGiveNothing(t *testing.T) {
+	c := newCompany(t, "", IssuerState{})
+	ann := c.bearer(Member("ann", "staff", "owner"))
+	whoIs(ann)
+	c.Edit(strings.NewReplacer("client_id:", "claims: {groups: roles}, client_id:", "name: admins", "name: owner").Replace(c.file))
+	var reply Reply
+	Eventually(t, "the change", func() bool {
+		reply = Must(ann.Try("GET /v1/whoami", ""))
+		return !strings.Contains(reply.Body, `"group":"staff"`)
+	})
+	Equal(t, reply.Body, reply.Status, http.StatusForbidden)
+}

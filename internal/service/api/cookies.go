@@ -63,7 +63,7 @@ func newCookies(dashboardURL string) cookies {
 	c := cookies{
 		// Browsers share a host's cookies among its ports and paths, where other instances may be.
 		prefix: fmt.Sprintf("noisefloor-%.4x-", sha256.Sum256([]byte(dashboardURL))),
-		secure: strings.HasPrefix(dashboardURL, "https://"),
+		secure: strings.HasPrefix(strings.ToLower(dashboardURL), "https://"),
 		sealer: sealer,
 	}
 	if c.secure {

@@ -72,6 +72,10 @@ func (s *server) permit(ctx huma.Context, grant auth.Grant, roles []auth.Role) e
 		return huma.Error403Forbidden("you are suspended, for " + grant.Suspended + "; ask an admin to resume you")
 	case grant.Suspended != "":
 		return huma.Error403Forbidden("this token is suspended, for " + grant.Suspended + "; ask an admin for a new one")
+	case grant.TiedTo != nil && s.tokens.Users.Named(grant.TiedTo.User).Suspended != "":
+		return huma.Error403Forbidden("the user who made this token is suspended; ask an admin to resume them")
+	case !grant.IsBackedBy(s.engine.Config().SignIn):
+		return huma.Error403Forbidden("the group whose member made this token could no longer make it; ask an admin for a new one")
 	case !grant.Allows(s.callerOf(ctx)):
 		return s.outsideItsAddresses(ctx, grant)
 	case !s.limiter.allow(grant.ID, s.engine.Now()):

@@ -65,8 +65,8 @@ func (s *server) issueToken(ctx context.Context, in *struct{ Body TokenRequest }
 	if err != nil || lifetime.Duration <= 0 {
 		return nil, config.Errorf("expires_in", "must be a length of time, such as 12h or 30d")
 	}
-	if auth.IsUserName(ask.Name) {
-		return nil, config.Errorf("name", "names of this form are kept for users who sign in; choose another")
+	if auth.IsKeptName(ask.Name) {
+		return nil, config.Errorf("name", "the audit log keeps this name for the service itself, or for a user who signs in; choose another")
 	}
 	if ask.Share > 0 && ask.Role != auth.Analyst {
 		return nil, config.Errorf("share", "only an analyst has one; leave it out")
@@ -76,8 +76,11 @@ func (s *server) issueToken(ctx context.Context, in *struct{ Body TokenRequest }
 	}
 	grant := auth.Grant{Name: ask.Name, Role: ask.Role, Datasets: ask.Datasets, Share: ask.Share, Public: ask.Public}
 	grant.Expires = new(s.engine.Now().Add(lifetime.Duration).UTC().Truncate(time.Millisecond))
-	if !ask.mayOutlast(issuer) && issuer.Expires != nil && issuer.Expires.Before(*grant.Expires) {
-		grant.Expires = issuer.Expires
+	if !ask.mayOutlast(issuer) {
+		grant.TiedTo = issuer.Tie()
+		if issuer.Expires != nil && issuer.Expires.Before(*grant.Expires) {
+			grant.Expires = issuer.Expires
+		}
 	}
 	if grant.Datasets == nil {
 		grant.Datasets = issuer.Datasets

@@ -21,7 +21,7 @@ type Users struct {
 // userRoutes is for admins of the whole store, since a user may belong to any dataset.
 func (s *server) userRoutes() {
 	route(s, operation("list-users", http.MethodGet, "/v1/users", "List those who have signed in", admins...), s.listUsers)
-	route(s, operation("end-sessions", http.MethodDelete, "/v1/users/{name}/sessions", "End a user's sessions, and refuse the tokens that the provider has given them so far", admins...), s.endSessions)
+	route(s, operation("end-sessions", http.MethodDelete, "/v1/users/{name}/sessions", "End a user's sessions and the tokens that are tied to them, and refuse the tokens that the provider has given them so far", admins...), s.endSessions)
 	route(s, operation("resume-user", http.MethodPost, "/v1/users/{name}/resume", "Lift a user's suspension", admins...),
 		func(ctx context.Context, in *named) (*struct{}, error) {
 			if err := maySeeAll(ctx); err != nil {

@@ -73,8 +73,12 @@ func hash(token string) string {
 	return hex.EncodeToString(sum[:])
 }
 
-// live reports whether a token is neither expired nor revoked. The zero record, of an unknown token, is not live.
+// live reports whether a token is neither expired, revoked nor tied to a user whom an admin
+// has since signed out. The zero record, of an unknown token, is not live.
 func (t *Tokens) live(r record) bool {
+	if tie := r.TiedTo; tie != nil && !t.Users.Named(tie.User).SignedOut.Equal(tie.SignedOut) {
+		return false
+	}
 	return r.Expires != nil && !r.Revoked && t.now().Before(*r.Expires)
 }
 
@@ -95,6 +99,7 @@ func (t *Tokens) Check(token string) (Grant, bool) {
 func (t *Tokens) Issue(g Grant, by string) (token string, issued Grant, err error) {
 	token = "nf_" + strings.ToLower(rand.Text()+rand.Text())
 	g.ID = strings.ToLower(rand.Text()[:12])
+	g.MadeBy = by
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return token, g, t.save("token.issue", by, record{Grant: g, Hash: hash(token)})

@@ -36,8 +36,13 @@ type Grant struct {
 	Addresses []string     `json:"allowed_addresses,omitempty" doc:"The only networks from which it may be used"`
 	Suspended string       `json:"suspended,omitempty" doc:"Why it no longer works"`
 
+	MadeBy string `json:"made_by,omitempty" doc:"The name of the token or user that asked for it"`
+	TiedTo *Tie   `json:"tied_to,omitempty" doc:"The user on whose access it depends"`
+
 	Group  string   `json:"group,omitempty" doc:"For a user who has signed in, the one group that they act as"`
 	Groups []string `json:"groups,omitempty" doc:"All that they could act as"`
+
+	signedOut time.Time // a user's, when their grant was worked out
 }
 
 // IsUser reports whether the grant comes from the provider's groups, and not from a token of the service's.

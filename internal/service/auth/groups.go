@@ -31,5 +31,6 @@ func (u User) As(g config.Group) Grant {
 		Share:     g.Share,
 		Clearance: g.Clearance,
 		Addresses: g.Addresses,
+		signedOut: u.SignedOut,
 	}
 }

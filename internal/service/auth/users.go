@@ -47,11 +47,17 @@ type User struct {
 
 var (
 	userName      = regexp.MustCompile(`^user:[^:]*:[0-9a-f]{8,}$`)
+	unseen        = regexp.MustCompile(`[\pZ\pC]`)
 	unsafeInLabel = regexp.MustCompile(`[^\pL\pN.@+_-]+`)
 )
 
-// IsUserName reports whether a name has the form that is kept for users.
-func IsUserName(name string) bool { return userName.MatchString(name) }
+// IsKeptName reports whether a name could pass for a user's, or for that of a principal
+// with no token. A reader of the audit log may overlook case, spaces and invisible characters.
+func IsKeptName(name string) bool {
+	seen := strings.ToLower(unseen.ReplaceAllString(name, ""))
+	tokenless := []string{audit.Operator, audit.Configuration, audit.System, audit.Anonymous, audit.Worker}
+	return userName.MatchString(seen) || slices.Contains(tokenless, seen)
+}
 
 // Users is every user of a store. It is safe for concurrent use.
 type Users struct {
@@ -116,6 +122,13 @@ func (u *Users) find(id Identity) (user User, known bool) {
 	return user, false
 }
 
+// Named returns the user who has a name, or else the zero user.
+func (u *Users) Named(name string) User {
+	u.mu.RLock()
+	defer u.mu.RUnlock()
+	return u.byDigest[u.digests[name]]
+}
+
 // Admit is [Users.Find] for someone who is let in. It stores their name if they are new.
 func (u *Users) Admit(id Identity) (User, error) {
 	if user, known := u.Find(id); known {
@@ -142,9 +155,12 @@ func (u *Users) Resume(name, by string) error {
 	return u.change(name, audit.Record{Principal: by, Action: "user.resume"}, func(user *User) { user.Suspended = "" })
 }
 
-// SignOut notes that the provider's tokens from before now no longer stand for a user.
+// SignOut notes that the provider's tokens from before now no longer stand for a user, and ends the tokens that are tied to them.
 func (u *Users) SignOut(name, by string) error {
-	return u.change(name, audit.Record{Principal: by, Action: "session.end"}, func(user *User) { user.SignedOut = u.now().UTC() })
+	return u.change(name, audit.Record{Principal: by, Action: "session.end"}, func(user *User) {
+		// It always moves on, even if the clock has not, since a [Tie] ends only when it changes.
+		user.SignedOut = slices.MaxFunc([]time.Time{u.now().UTC(), user.SignedOut.Add(time.Nanosecond)}, time.Time.Compare)
+	})
 }
 
 func (u *Users) change(name string, r audit.Record, change func(*User)) error {
