@@ -29,8 +29,8 @@ linters:
         - (io.ReadCloser).Close
     misspell:
       locale: UK
-      # The names of HTTP, CSS and the interface are American.
-      ignore-rules: [authorization, unauthorized, color, center, generalize, anonymize, dialogs, normalize, behavior]
+      # The names of HTTP, CSS, other products' fields and the interface are American.
+      ignore-rules: [authorization, unauthorized, color, center, generalize, anonymize, dialogs, normalize, behavior, organization]
     nolintlint:
       require-explanation: true
       require-specific: true

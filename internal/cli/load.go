@@ -164,7 +164,7 @@ func (l *loader) handOver(c *client, receipt *api.LoadReceipt) error {
 	}()
 	err := c.send(ctx, http.MethodPost, l.path()+"?"+query.Encode(), form.FormDataContentType(), body, receipt)
 	stop()
-	body.Close()
+	_ = body.Close() // which ends an upload that the service has not waited for
 	if uploadErr := <-uploaded; is[*os.PathError](uploadErr) {
 		return uploadErr
 	}

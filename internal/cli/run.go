@@ -59,10 +59,11 @@ func (f *runFlags) run(cmd *cobra.Command, files []string) error {
 		return err
 	}
 	dataset := metrics[0].Dataset
+	needsNoFiles := f.skip || dataset.ClosesOnLoad() && f.yes // the latter loads a day on which nothing happened
 	switch {
 	case f.skip && (!dataset.ClosesOnLoad() || len(files) > 0 || f.dryRun || f.again):
 		return usagef("--skip is for a dataset with closing: load, and takes only --from and --to")
-	case !f.skip && len(files) == 0 && !(dataset.ClosesOnLoad() && f.yes): // which loads a day on which nothing happened
+	case len(files) == 0 && !needsNoFiles:
 		return usagef("name the files to read, or - for standard input")
 	}
 	span, err := f.span(metrics)

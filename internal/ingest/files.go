@@ -101,9 +101,10 @@ func (r *Router) readFile(ctx context.Context, name string, in io.Reader, o deco
 // With opens one of the files for the length of a call, and names it in any error.
 func (f Files) With(name string, use func(io.Reader) error) error {
 	in := f.Stdin
-	if f.spool != nil {
+	switch {
+	case f.spool != nil:
 		in = f.watched(f.spool.open(name))
-	} else if name != "-" {
+	case name != "-":
 		file, err := os.Open(name)
 		if err != nil {
 			return err
@@ -113,7 +114,7 @@ func (f Files) With(name string, use func(io.Reader) error) error {
 			return fmt.Errorf("%s is a folder; name its files, as in %s", name, filepath.Join(name, "*"))
 		}
 		in = f.watched(file)
-	} else if f.Progress != nil {
+	case f.Progress != nil:
 		in = io.TeeReader(in, progressWriter(f.Progress))
 	}
 	err := use(in)

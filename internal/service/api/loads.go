@@ -203,7 +203,7 @@ func spoolFiles(r *http.Request, spool *ingest.Spool) error {
 	}
 	for err == nil {
 		part, partErr := parts.NextRawPart()
-		if partErr == io.EOF { //nolint:errorlint // a form that is cut short gives an error that wraps io.EOF
+		if partErr == io.EOF { // and not errors.Is, since a form that is cut short gives an error that wraps it
 			return nil
 		}
 		if partErr != nil {

@@ -116,7 +116,7 @@ func (r *chunkReader) openValues() error {
 	const widestIndex = 32
 	p := &r.page
 	switch {
-	case p.encoding == format.PlainDictionary, p.encoding == format.RLEDictionary:
+	case p.encoding == format.PlainDictionary, p.encoding == format.RLEDictionary: //nolint:staticcheck // older writers still use it
 		if r.dictionary == nil || len(p.data) == 0 || p.data[0] > widestIndex {
 			return errValues
 		}
