@@ -33,7 +33,7 @@ async function route() {
     token.set(new URLSearchParams(`token=${given.replace(/[+&]/g, encodeURIComponent)}`).get("token") ?? ""); // which never throws
     history.replaceState(null, "", address || "#/");
   }
-  const [, wanted, name = ""] = address.split("/");
+  const [, wanted, name = ""] = address.split("?")[0].split("/");
   const current = Object.hasOwn(pages, wanted) ? wanted : "metrics";
   try {
     const status = await signInStatus();

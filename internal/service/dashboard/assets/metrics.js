@@ -3,6 +3,7 @@ import { explain, keepUpToDate, listMetrics, pages, request } from "./api.js";
 import { badge, fill, h, labelled, percent, select, table, when } from "./dom.js";
 import { chartIdentity, History, ranges, startsIn, stepOf } from "./history.js";
 import { chartKey, Panel } from "./panel.js";
+import { viewOf } from "./view.js";
 
 /**
  * @param {Page} page
@@ -73,7 +74,7 @@ class MetricView {
    */
   constructor({ me, signal }, metric) {
     this.me = me;
-    const panel = new Panel(metric, AbortSignal.any([signal, this.leaving.signal]));
+    const panel = new Panel(metric, viewOf({ metric: metric.name }), undefined, AbortSignal.any([signal, this.leaving.signal]));
     this.panel = panel;
     this.parts = [
       this.heading, this.problem,

@@ -13,21 +13,31 @@ export class Panel {
 
   /**
    * @param {Metric} metric
+   * @param {import("./view.js").View} view
+   * @param {import("./view.js").Range | undefined} range by default, one that holds the latest release
    * @param {AbortSignal} signal
-   * @param {number} mostGroups in the table
+   * @param {number} mostGroups that a picture lists
    */
-  constructor(metric, signal, mostGroups = groupsFetched) {
+  constructor(metric, view, range, signal, mostGroups = groupsFetched) {
     this.metric = metric;
     this.signal = signal;
     this.mostGroups = mostGroups;
-    this.measure = this.version.plan.outputs[0];
-    this.history = new History(usualRange(metric));
+    this.measure = view.measure || this.version.plan.outputs[0];
+    this.history = new History(range ?? usualRange(metric));
     this.chart = new Chart(signal, () => this.#showGroups());
+    /** The picture, with its legend and notes. It grows to fill a grid's or a flex box's cell. */
+    this.element = h("div", { class: "panel" }, this.chart.element, this.note);
   }
 
   /** The version whose windows are being released, which a newer one may be waiting for. */
   get version() {
     return releasingVersion(this.metric);
+  }
+
+  /** What the picture is of, such as "revenue in each hour". It is known after the first update. */
+  get subtitle() {
+    const { every, cumulative, window } = this.version;
+    return `${this.measure} ${every ? "in the last" : cumulative ? "so far, every" : "in each"} ${window}`;
   }
 
   /** @param {Metric} metric as it now stands */

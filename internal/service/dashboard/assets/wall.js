@@ -3,6 +3,7 @@ import { keepUpToDate, listMetrics } from "./api.js";
 import { h } from "./dom.js";
 import { chartIdentity } from "./history.js";
 import { chartKey, Panel } from "./panel.js";
+import { viewOf } from "./view.js";
 
 /**
  * @param {Page} page
@@ -25,7 +26,7 @@ export function wallPage({ main, signal }, only) {
       replacing.abort();
       replacing = new AbortController();
       shown = wanted;
-      panels = metrics.map((metric) => new Panel(metric, AbortSignal.any([signal, replacing.signal]), 6));
+      panels = metrics.map((metric) => new Panel(metric, viewOf({ metric: metric.name }), undefined, AbortSignal.any([signal, replacing.signal]), 6));
       grid.replaceChildren(...panels.map(cardOf));
       if (panels.length === 0) grid.append(h("p", { class: "card empty" }, "There is no metric to show."));
     }
