@@ -3,6 +3,7 @@ package engine
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/noisefloor-dp/noisefloor/internal/config"
 	"github.com/noisefloor-dp/noisefloor/internal/engine/catalog"
@@ -102,6 +103,9 @@ func (ms Metrics) reportVersion(d *Dataset, v *catalog.Version) report.Version {
 	if v.Runs() && d.files != nil {
 		d.reportAwaited(v, &r)
 	}
+	if v.Runs() {
+		r.OverdueSince = d.overdueSince(r)
+	}
 	if r.State != report.Running {
 		return r
 	}
@@ -110,6 +114,25 @@ func (ms Metrics) reportVersion(d *Dataset, v *catalog.Version) report.Version {
 		r.StoppedBecause = why.Error()
 	}
 	return r
+}
+
+// overdueAfter is longer than a window takes to close in good health, even when it waits for senders after a restart.
+const overdueAfter = 30 * time.Second
+
+// overdueSince returns when the first thing that a running version lacks was due, or nil if nothing is overdue.
+// Any reader is told, so it goes by the clock and by which windows have closed, and never by lag or counts.
+func (d *Dataset) overdueSince(r report.Version) *time.Time {
+	due := *r.NextDue
+	if len(r.Waiting) > 0 {
+		// A day that was passed over is still missing, although later windows have closed.
+		if fileDue := d.fileDue(r.Waiting[0].From.Unix()); fileDue.Before(due) {
+			due = fileDue
+		}
+	}
+	if d.engine.Now().Sub(due) <= overdueAfter {
+		return nil
+	}
+	return &due
 }
 
 // ReadRecord returns the audit record of a read of a metric's results. It takes no

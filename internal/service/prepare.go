@@ -12,6 +12,7 @@ import (
 	"github.com/noisefloor-dp/noisefloor/internal/service/api"
 	"github.com/noisefloor-dp/noisefloor/internal/service/auth"
 	"github.com/noisefloor-dp/noisefloor/internal/service/auth/provider"
+	"github.com/noisefloor-dp/noisefloor/internal/service/boards"
 	"github.com/noisefloor-dp/noisefloor/internal/service/dashboard"
 	"github.com/noisefloor-dp/noisefloor/internal/service/query"
 )
@@ -54,6 +55,15 @@ func (s *service) openTokens(adminToken string) error {
 	return nil
 }
 
+// datasetOf finds a metric's dataset. One that was deleted, or only run over files, is known by its releases.
+func (s *service) datasetOf(metric string) (dataset string, found bool) {
+	if m, err := s.engine.Metrics.Report(metric); err == nil {
+		return m.Dataset, true
+	}
+	latest, found, err := s.engine.Releases.Latest(metric)
+	return latest.Dataset, found && err == nil
+}
+
 // prepareAPI opens the port of the API and the dashboard.
 func (s *service) prepareAPI() (*server, error) {
 	s.queries = query.NewRunner(s.engine)
@@ -64,6 +74,10 @@ func (s *service) prepareAPI() (*server, error) {
 	if mistake != nil {
 		return nil, s.config.Locate(mistake)
 	}
+	saved, err := boards.Open(s.store, s.engine.Audit, s.datasetOf)
+	if err != nil {
+		return nil, err
+	}
 	mux := http.NewServeMux()
 	api.Register(mux, api.Parts{
 		Engine:   s.engine,
@@ -71,6 +85,7 @@ func (s *service) prepareAPI() (*server, error) {
 		Provider: signIn,
 		Monitor:  s.monitor,
 		Queries:  s.queries,
+		Boards:   saved,
 		Arrivals: s.arrivals,
 		CatchUp:  s.catchUp,
 	})

@@ -38,6 +38,8 @@ type Version struct {
 	Until      *time.Time `json:"until,omitempty" doc:"Where its last window ends"`
 	Plan       *Plan      `json:"plan,omitempty"`
 
+	OverdueSince *time.Time `json:"overdue_since,omitempty" doc:"When a release or a file was due, if that is over 30 seconds ago and it has not come"`
+
 	StoppedBecause string `json:"stopped_because,omitempty" doc:"Why its windows are marked exhausted, if its state is stopped"`
 }
 

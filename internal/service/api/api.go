@@ -29,6 +29,7 @@ import (
 	"github.com/noisefloor-dp/noisefloor/internal/publish/results"
 	"github.com/noisefloor-dp/noisefloor/internal/service/auth"
 	"github.com/noisefloor-dp/noisefloor/internal/service/auth/provider"
+	"github.com/noisefloor-dp/noisefloor/internal/service/boards"
 	"github.com/noisefloor-dp/noisefloor/internal/service/ops"
 	"github.com/noisefloor-dp/noisefloor/internal/service/query"
 	"github.com/noisefloor-dp/noisefloor/internal/store/keyring"
@@ -59,6 +60,7 @@ type Parts struct {
 	Provider *provider.Provider // nil if nobody signs in
 	Monitor  *ops.Monitor
 	Queries  *query.Runner
+	Boards   *boards.Store
 	Arrivals map[string]*arrival.Tracker // for each dataset
 	// CatchUp returns once a dataset's topic has been read as far as it reaches.
 	CatchUp func(ctx context.Context, dataset string) error
@@ -106,6 +108,7 @@ func Register(mux *http.ServeMux, p Parts) {
 	s.metricRoutes()
 	requireDefined(s.api.OpenAPI().Components.Schemas)
 	s.resultRoutes()
+	s.boardRoutes(p.Boards)
 	s.queryRoutes()
 	s.retentionRoutes()
 	s.backupRoutes()
@@ -129,6 +132,8 @@ func schemaName(t reflect.Type, hint string) string {
 		return "Key" + t.Name()
 	case reflect.TypeFor[query.Request](), reflect.TypeFor[query.Reply]():
 		return "Query" + t.Name()
+	case reflect.TypeFor[boards.Layout](), reflect.TypeFor[boards.Panel]():
+		return "Board" + t.Name()
 	case reflect.TypeFor[report.Loads]():
 		return "LoadedRanges"
 	case reflect.TypeFor[report.Receipt]():

@@ -24,6 +24,11 @@ var routes = map[string]string{
 	"GET /v1/metrics":                        "viewer analyst admin",
 	"GET /v1/metrics/{name}":                 "viewer analyst admin",
 	"GET /v1/metrics/{name}/results":         "viewer analyst admin",
+	"GET /v1/boards":                         "viewer analyst admin",
+	"GET /v1/boards/{id}":                    "viewer analyst admin",
+	"POST /v1/boards":                        "analyst admin",
+	"PUT /v1/boards/{id}":                    "analyst admin",
+	"DELETE /v1/boards/{id}":                 "analyst admin",
 	"GET /v1/gauges":                         "viewer analyst admin",
 	"POST /v1/plan":                          "analyst admin",
 	"POST /v1/metrics":                       "analyst admin",
@@ -83,6 +88,11 @@ func try(s company, c Client, route string) Reply {
 	if strings.Contains(route, "queries/") {
 		body["plan"] = question
 		route = strings.Replace(route, "{id}", Decode[struct{ ID string }](s.As(`{"name":"same","role":"analyst"}`).Want(http.StatusOK, "POST /v1/queries", question)).ID, 1)
+	}
+	body["boards"] = layout("Ours", "", "visits")
+	if method, isOfBoard := strings.CutSuffix(route, "/v1/boards/{id}"); isOfBoard {
+		path, revision := makeBoard(s.As(`{"name":"same","role":"analyst"}`), "visits")
+		return Must(c.Try(method+path, layout("Ours", revision, "visits")))
 	}
 	if strings.Contains(route, "users/") {
 		user := Decode[struct{ Name string }](s.bearer(Member("ann", "staff").With(Claims{"iat": s.Clock.Now().Unix() + 1})).Want(http.StatusOK, "GET /v1/whoami", ""))

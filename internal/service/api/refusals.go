@@ -22,6 +22,7 @@ var actions = map[string]string{
 	"get-results": "results.read", "get-gauges": "results.read", "issue-token": "token.issue", "revoke-token": "token.revoke",
 	"trip-breaker": "breaker.open", "reset-breaker": "breaker.closed", "raise-budget": "budget.change",
 	"rotate-keys": "keys.rotate", "retire-keys": "keys.retire", unmask: "unmask",
+	"create-board": "board.create", "change-board": "board.change", "delete-board": "board.delete",
 	"end-sessions": "session.end", "resume-user": "user.resume",
 	"ask-query": "query", "erase": "erasure", "retain": "retention", "backup": "backup",
 }
