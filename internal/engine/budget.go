@@ -1,6 +1,9 @@
 package engine
 
 import (
+	"fmt"
+	"time"
+
 	"github.com/noisefloor-dp/noisefloor/internal/config"
 	"github.com/noisefloor-dp/noisefloor/internal/engine/account"
 	"github.com/noisefloor-dp/noisefloor/internal/engine/catalog"
@@ -20,6 +23,17 @@ func (u Budget) Report() report.Budget {
 		live = append(live, l.Version)
 	}
 	return u.d.account.Report(live)
+}
+
+// ReportPeriod says who holds the budget of the period that a time lies in.
+func (u Budget) ReportPeriod(t time.Time) (report.Period, error) {
+	u.d.mu.Lock()
+	defer u.d.mu.Unlock()
+	period := u.d.account.ReportPeriod(t)
+	if period == nil {
+		return report.Period{}, fmt.Errorf("the budget of %s is for its lifetime, so a period of it is %w", u.d.Name, ErrNotFound)
+	}
+	return *period, nil
 }
 
 // price sums some bills up for a reader.

@@ -179,7 +179,8 @@ func usable(d *config.Dataset, name string) (formula.Type, error) {
 		if !strings.HasPrefix(hint, "did you mean") {
 			hint = "then the operator has approved it"
 		}
-		return 0, fmt.Errorf("the field %q has no class; add the line `%s: {class: public}` under the fields of dataset %s (%s)", name, name, d.Name, hint)
+		problem := fmt.Sprintf("the field %q has no class; add the line `%s: {class: public}` under the fields of dataset %s (%s)", name, name, d.Name, hint)
+		return 0, &formula.UnlistedError{Name: name, Problem: problem}
 	case f.Class == config.Confidential:
 		return 0, fmt.Errorf("the field %q is confidential, so no metric may use it; choose another", name)
 	case f.Mask.Kind == config.MaskDrop:

@@ -86,6 +86,7 @@ func (s *service) prepareAPI() (*server, error) {
 		Monitor:  s.monitor,
 		Queries:  s.queries,
 		Boards:   saved,
+		Alerts:   s.alerts,
 		Arrivals: s.arrivals,
 		CatchUp:  s.catchUp,
 	})
@@ -144,6 +145,7 @@ func (s *service) prepareKafka(d *config.Dataset) (err *config.Error) {
 func (s *service) prepareAlerts() *config.Error {
 	watcher, err := alert.NewWatcher(s.engine, s.monitor, s.tokens)
 	if err == nil {
+		s.alerts = watcher
 		s.tasks = append(s.tasks, watcher.Run)
 	}
 	return err

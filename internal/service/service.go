@@ -25,6 +25,7 @@ import (
 	"github.com/noisefloor-dp/noisefloor/internal/ingest/arrival"
 	"github.com/noisefloor-dp/noisefloor/internal/metric"
 	"github.com/noisefloor-dp/noisefloor/internal/pii/logs"
+	"github.com/noisefloor-dp/noisefloor/internal/service/alert"
 	"github.com/noisefloor-dp/noisefloor/internal/service/auth"
 	"github.com/noisefloor-dp/noisefloor/internal/service/ops"
 	"github.com/noisefloor-dp/noisefloor/internal/service/query"
@@ -65,6 +66,7 @@ type service struct {
 	engine    *engine.Engine
 	monitor   *ops.Monitor
 	queries   *query.Runner
+	alerts    *alert.Watcher
 	tokens    *auth.Tokens
 	arrivals  map[string]*arrival.Tracker
 	sources   map[string]ingest.LiveSource

@@ -62,6 +62,9 @@ func (a *Account) Report(live []*catalog.Version) report.Budget {
 
 	if periods, periodic := a.Dataset.Periods(); periodic {
 		r.Period = a.periodReport(periods.At(now.Unix()).Start, periods.At(now.Unix()).End, owners)
+		for _, start := range a.reservationsBeginning(periods.At(now.Unix()).End) {
+			r.Upcoming = append(r.Upcoming, *a.periodReport(start, periods.At(start).End, owners))
+		}
 		starts := a.ledger.Periods()
 		for _, start := range starts[max(0, len(starts)-periodsShown):] {
 			r.Periods = append(r.Periods, a.chargeReport(start))
@@ -69,6 +72,27 @@ func (a *Account) Report(live []*catalog.Version) report.Budget {
 		r.Overspent = a.overspent()
 	}
 	return r
+}
+
+// reservationsBeginning returns the starts of the periods, from a time on, in which a reservation begins.
+func (a *Account) reservationsBeginning(from int64) (starts []int64) {
+	for _, r := range a.ledger.Account().Reservations {
+		if r.From >= from {
+			starts = append(starts, r.From)
+		}
+	}
+	slices.Sort(starts)
+	return slices.Compact(starts)
+}
+
+// ReportPeriod describes the period that a time lies in. It returns nil if the dataset has no periods.
+func (a *Account) ReportPeriod(t time.Time) *report.Period {
+	periods, periodic := a.Dataset.Periods()
+	if !periodic {
+		return nil
+	}
+	period := periods.At(t.Unix())
+	return a.periodReport(period.Start, period.End, a.Catalog.Owners(a.Dataset.Name))
 }
 
 // reportRho adds the lifetime's figures under zCDP.

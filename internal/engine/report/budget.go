@@ -49,8 +49,9 @@ type Budget struct {
 	Promise
 	Overspent *Charge `json:"overspent,omitempty" doc:"The period that is furthest past the budget, if that has been lowered since. Its promise is what it was charged"`
 
-	Period  *Period  `json:"period,omitempty" doc:"The period under way"`
-	Periods []Charge `json:"periods,omitempty" doc:"The latest periods that have been charged, oldest first"`
+	Period   *Period  `json:"period,omitempty" doc:"The period under way"`
+	Upcoming []Period `json:"upcoming,omitempty" doc:"Later periods in which a reservation begins, as when a new version takes over. A new metric must fit these too"`
+	Periods  []Charge `json:"periods,omitempty" doc:"The latest periods that have been charged, oldest first"`
 }
 
 // Spent is the lifetime total at one moment.
@@ -59,7 +60,7 @@ type Spent struct {
 	Epsilon float64   `json:"epsilon"`
 }
 
-// Period is the budget of the period under way.
+// Period is the budget of one period.
 type Period struct {
 	Length string    `json:"length"`
 	Start  time.Time `json:"start"`

@@ -38,6 +38,7 @@ type Quote struct {
 	Fits    bool   `json:"fits"`
 	Left    string `json:"left" doc:"What the budget has free, in words"`
 	Refusal string `json:"refusal,omitempty" doc:"Why it does not fit"`
+	Kept    string `json:"kept,omitempty" doc:"For a query, the id of the last time that this owner asked the same. That answer is free"`
 }
 
 // Noise is the error to expect on one measure.

@@ -25,12 +25,12 @@ func (c *Compiler) compare(s *scope, operator string, left, right *node) (*part,
 	}
 	want, err := c.common(s, fallback, left, right)
 	if err != nil {
-		return nil, err
+		return nil, suggestQuotes(err, right)
 	}
 	a, b, err := c.both(s, left, right, want)
 	switch {
 	case err != nil:
-		return nil, err
+		return nil, suggestQuotes(err, right)
 	case operator == "==":
 		return c.equal(a, b), nil
 	case operator == "!=":
@@ -41,6 +41,15 @@ func (c *Compiler) compare(s *scope, operator string, left, right *node) (*part,
 		return c.orderText(operator, a, b), nil
 	}
 	return nil, fmt.Errorf("true and false have no order; use == in place of %s", operator)
+}
+
+// suggestQuotes explains a bare word that stands where a value usually does, and is no field.
+func suggestQuotes(err error, value *node) error {
+	unlisted, is := errors.AsType[*UnlistedError](err)
+	if !is || value.kind != nameNode || value.isColumn || value.text != unlisted.Name {
+		return err
+	}
+	return fmt.Errorf("if %s is text, put it in quotes: %q. Otherwise %w", value.text, value.text, err)
 }
 
 // equal compiles == between two parts of one type.
@@ -123,7 +132,7 @@ func (c *Compiler) in(s *scope, left, list *node) (*part, error) {
 		items = items[len(run):]
 		test, err := c.inRun(s, left, run, &subjects)
 		if err != nil {
-			return nil, err
+			return nil, suggestQuotes(err, run[0])
 		}
 		if result != nil {
 			test = or(result, test)

@@ -122,6 +122,14 @@ func (c *Compiler) derive(s *scope, d *derivedName, want Type) (*part, error) {
 	return s.compiled[want], nil
 }
 
+// UnlistedError is what [Names.Field] returns for a name that is no field at all.
+type UnlistedError struct {
+	Name    string
+	Problem string
+}
+
+func (e *UnlistedError) Error() string { return e.Problem }
+
 // borrowed is other languages' words, which would pass for fields.
 var borrowed = map[string]string{"null": "nil", "none": "nil", "true": "true", "false": "false"}
 

@@ -73,6 +73,9 @@ func (w *Watcher) withholdStoredKeys() {
 			queue[i] = w.withholdKey(a)
 		}
 	}
+	for i, a := range w.Resolved {
+		w.Resolved[i] = w.withholdKey(a)
+	}
 }
 
 func (w *Watcher) withholdKey(a alert) alert {

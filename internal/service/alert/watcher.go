@@ -29,6 +29,8 @@ const (
 	storeKey  = "alerts"
 	// A receiver that stays down loses its oldest changes past this.
 	mostQueued = 1000
+	// So many resolved alerts are kept for admins to read.
+	mostResolved = 200
 )
 
 // alert is one kind of trouble with one thing. It holds no exact count.
@@ -50,6 +52,8 @@ func (a alert) key() string {
 type state struct {
 	Firing map[string]alert   `json:"firing"`
 	Queued map[string][]alert `json:"queued"` // by receiver
+	// Resolved is the latest alerts that are over, oldest first.
+	Resolved []alert `json:"resolved,omitempty"`
 	// Instance is the name that this store's alerts have if the configuration gives none.
 	Instance string `json:"instance,omitempty"`
 }
@@ -163,10 +167,12 @@ func (w *Watcher) update(conditions []condition, now time.Time) {
 			delete(w.Firing, a.key())
 			a.Resolved = now.UTC()
 			changes = append(changes, a)
+			w.Resolved = append(w.Resolved, a)
 			w.engine.Log.Info("an alert is resolved", "alert", a.Name, "summary", a.Summary)
 		}
 	}
 	w.pending = pending
+	w.Resolved = w.Resolved[max(0, len(w.Resolved)-mostResolved):]
 	if len(changes) == 0 {
 		return
 	}

@@ -27,6 +27,7 @@ import (
 	"github.com/noisefloor-dp/noisefloor/internal/engine/report"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest/arrival"
 	"github.com/noisefloor-dp/noisefloor/internal/publish/results"
+	"github.com/noisefloor-dp/noisefloor/internal/service/alert"
 	"github.com/noisefloor-dp/noisefloor/internal/service/auth"
 	"github.com/noisefloor-dp/noisefloor/internal/service/auth/provider"
 	"github.com/noisefloor-dp/noisefloor/internal/service/boards"
@@ -44,6 +45,7 @@ type server struct {
 	signIn    *signIn // nil without a provider
 	monitor   *ops.Monitor
 	queries   *query.Runner
+	alerts    *alert.Watcher
 	catchUp   func(ctx context.Context, dataset string) error
 	arrivals  map[string]*arrival.Tracker
 	admission *admission
@@ -61,6 +63,7 @@ type Parts struct {
 	Monitor  *ops.Monitor
 	Queries  *query.Runner
 	Boards   *boards.Store
+	Alerts   *alert.Watcher
 	Arrivals map[string]*arrival.Tracker // for each dataset
 	// CatchUp returns once a dataset's topic has been read as far as it reaches.
 	CatchUp func(ctx context.Context, dataset string) error
@@ -90,6 +93,7 @@ func Register(mux *http.ServeMux, p Parts) {
 		signIn:    newSignIn(p.Engine, p.Provider),
 		monitor:   p.Monitor,
 		queries:   p.Queries,
+		alerts:    p.Alerts,
 		catchUp:   p.CatchUp,
 		arrivals:  p.Arrivals,
 		admission: newAdmission(int64(c.Limits.MaxState), c.DatasetNames()...),
@@ -117,6 +121,7 @@ func Register(mux *http.ServeMux, p Parts) {
 	s.signInRoutes(mux)
 	s.unmaskRoutes()
 	s.keyRoutes()
+	s.alertRoutes()
 	s.auditRoutes()
 	s.reportRoutes()
 	mux.HandleFunc("/v1/", func(w http.ResponseWriter, r *http.Request) {
@@ -130,7 +135,7 @@ func schemaName(t reflect.Type, hint string) string {
 		return "Definition"
 	case reflect.TypeFor[keyring.Version](), reflect.TypeFor[rotation.Status]():
 		return "Key" + t.Name()
-	case reflect.TypeFor[query.Request](), reflect.TypeFor[query.Reply]():
+	case reflect.TypeFor[query.Request](), reflect.TypeFor[query.Reply](), reflect.TypeFor[query.Asked]():
 		return "Query" + t.Name()
 	case reflect.TypeFor[boards.Layout](), reflect.TypeFor[boards.Panel]():
 		return "Board" + t.Name()

@@ -7,7 +7,7 @@ import (
 	"github.com/noisefloor-dp/noisefloor/internal/store/audit"
 )
 
-// Records is a page of the audit log, oldest first.
+// Records is a page of the audit log, oldest first unless the newest were asked for.
 type Records struct {
 	Records []audit.Record `json:"records"`
 }

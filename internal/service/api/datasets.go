@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"context"
 	"net/http"
+	"time"
 
 	"github.com/noisefloor-dp/noisefloor/internal/config"
 	"github.com/noisefloor-dp/noisefloor/internal/engine"
 	"github.com/noisefloor-dp/noisefloor/internal/engine/account"
 	"github.com/noisefloor-dp/noisefloor/internal/engine/report"
 	"github.com/noisefloor-dp/noisefloor/internal/metric"
+	"github.com/noisefloor-dp/noisefloor/internal/publish/results"
 )
 
 // named is the input of a route whose path has a {name}.
@@ -21,6 +23,7 @@ type named struct {
 type Dataset struct {
 	Name    string         `json:"name"`
 	Zone    string         `json:"zone"`
+	Time    string         `json:"time_field" doc:"What SQL calls an event's time"`
 	K       int            `json:"k"`
 	Period  string         `json:"period,omitempty"`
 	Closing string         `json:"closing" enum:"clock,load" doc:"Whether its windows close by the clock, or wait for their files"`
@@ -39,6 +42,7 @@ func (s *server) datasetRoutes() {
 		func(ctx context.Context, in *named) (*reply[report.Budget], error) {
 			return s.budgetAfter(ctx, in.Name, func(engine.Budget, string) error { return nil })
 		})
+	route(s, operation("get-period", http.MethodGet, "/v1/datasets/{name}/budget/period", "Read who spent one period's budget", readers...), s.getPeriod)
 	route(s, operation("trip-breaker", http.MethodPost, "/v1/datasets/{name}/breaker/trip", "Open the breaker, and end every open scope", admins...),
 		func(ctx context.Context, in *named) (*reply[report.Budget], error) {
 			return s.budgetAfter(ctx, in.Name, engine.Budget.Trip)
@@ -66,6 +70,7 @@ func (s *server) listDatasets(ctx context.Context, _ *struct{}) (*reply[Datasets
 		out.Datasets = append(out.Datasets, Dataset{
 			Name:    d.Name,
 			Zone:    d.Time.Zone.String(),
+			Time:    d.Time.Field[0],
 			K:       *d.K,
 			Period:  d.Budget.Period.String(),
 			Closing: cmp.Or(d.Closing, config.ByClock),
@@ -74,6 +79,27 @@ func (s *server) listDatasets(ctx context.Context, _ *struct{}) (*reply[Datasets
 		})
 	}
 	return &reply[Datasets]{out}, nil
+}
+
+type periodAt struct {
+	Name string    `path:"name"`
+	At   time.Time `query:"at" doc:"Any time in the period; now by default"`
+}
+
+func (s *server) getPeriod(ctx context.Context, in *periodAt) (*reply[report.Period], error) {
+	d, err := s.dataset(ctx, in.Name)
+	if err != nil {
+		return nil, err
+	}
+	at := in.At
+	if at.IsZero() {
+		at = s.engine.Now()
+	}
+	if at.Year() < 1900 || at.Year() > 9000 { // or the period's ends could not be written
+		return nil, &results.BadQuery{Parameter: "at", Problem: "must be a time from the year 1900 to 9000"}
+	}
+	period, err := d.Budget.ReportPeriod(at)
+	return &reply[report.Period]{period}, err
 }
 
 // budgetAfter does an action in the token's name, and replies with the ledger as that leaves it.

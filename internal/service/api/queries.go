@@ -1,13 +1,16 @@
 package api
 
 import (
+	"bytes"
 	"context"
 	"net/http"
 	"strings"
+	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/noisefloor-dp/noisefloor/internal/engine/report"
+	"github.com/noisefloor-dp/noisefloor/internal/publish/results"
 	"github.com/noisefloor-dp/noisefloor/internal/service/query"
 	"github.com/noisefloor-dp/noisefloor/internal/store/audit"
 )
@@ -28,6 +31,17 @@ type queryID struct {
 	ID string `path:"id"`
 }
 
+type queryPage struct {
+	Offset int `query:"offset" minimum:"0" doc:"How many to pass over"`
+	Limit  int `query:"limit" minimum:"1" maximum:"1000" default:"100"`
+}
+
+// Queries is a page of past queries, without their rows.
+type Queries struct {
+	Queries []query.Reply `json:"queries"`
+	More    bool          `json:"more,omitempty" doc:"There are older ones"`
+}
+
 func (s *server) queryRoutes() {
 	ask := operation("ask-query", http.MethodPost, "/v1/queries", "Work out a metric once, over the archive, and pay for it", analysts...)
 	ask.Errors = []int{http.StatusConflict}
@@ -42,8 +56,15 @@ func (s *server) queryRoutes() {
 			if err != nil {
 				return nil, err
 			}
-			return &reply[report.Quote]{q.Explain(quote)}, nil
+			quote.Kept, err = s.queries.Kept(q)
+			return &reply[report.Quote]{q.Explain(quote)}, err
 		})
+	route(s, operation("list-queries", http.MethodGet, "/v1/queries", "List past queries, newest first: an analyst's own, and everyone's for an admin", analysts...), s.listQueries)
+	asCSV := operation("get-query-csv", http.MethodGet, "/v1/queries/{id}/csv", "Read a query's answer as CSV, with times in the dataset's zone", analysts...)
+	asCSV.Responses = map[string]*huma.Response{"200": {Description: "OK", Content: map[string]*huma.MediaType{
+		"text/csv": {Schema: &huma.Schema{Type: "string"}},
+	}}}
+	route(s, asCSV, s.getQueryCSV)
 	route(s, operation("get-query", http.MethodGet, "/v1/queries/{id}", "Read a query's state, and then its answer", analysts...),
 		func(ctx context.Context, in *queryID) (*reply[query.Reply], error) {
 			r, err := s.getQuery(ctx, in.ID)
@@ -117,4 +138,26 @@ func (s *server) getQuery(ctx context.Context, id string) (query.Reply, error) {
 		s.engine.Audit.Tally(audit.Record{Principal: grantOf(ctx).Name, Action: "results.read", Dataset: r.Dataset, Detail: "a query's answer"})
 	}
 	return r, nil
+}
+
+func (s *server) listQueries(ctx context.Context, in *queryPage) (*reply[Queries], error) {
+	listed, more, err := s.queries.List(ownerOf(ctx), grantOf(ctx).Sees, in.Offset, in.Limit)
+	return &reply[Queries]{Queries{listed, more}}, err
+}
+
+func (s *server) getQueryCSV(ctx context.Context, in *queryID) (*document, error) {
+	r, err := s.getQuery(ctx, in.ID)
+	if err != nil {
+		return nil, err
+	}
+	if r.State != query.Done {
+		return nil, huma.Error409Conflict("the query has no answer, since its state is " + r.State)
+	}
+	zone := time.UTC
+	if d := s.engine.Config().Dataset(r.Dataset); d != nil {
+		zone = d.Time.Zone.Location
+	}
+	var body bytes.Buffer
+	err = r.WriteCSV(&body, zone)
+	return &document{ContentType: results.ContentType("csv"), Body: body.Bytes()}, err
 }

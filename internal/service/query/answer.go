@@ -1,9 +1,7 @@
 package query
 
 import (
-	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 
 	"github.com/noisefloor-dp/noisefloor/internal/engine"
@@ -16,42 +14,42 @@ func (r *Runner) Get(id string, by catalog.Owner) (Reply, error) {
 	// The store is read under mu, or a query that ends meanwhile would be found in neither place.
 	r.mu.Lock()
 	rec, found, err := r.stored(id)
-	reply := Reply{ID: id, State: Done}
+	e := entry{id: id, record: rec}
 	if x := r.active[id]; x != nil {
-		rec = x.record
+		e = x.entry(id)
 		found = true
-		reply = Reply{ID: id, State: Running, Cost: &x.cost, Err: x.err}
 	}
 	r.mu.Unlock()
 
-	reply.Dataset = rec.Dataset
-	reply.Periods = rec.Periods
-	switch {
-	case err != nil:
+	if err != nil {
 		return Reply{}, err
-	case !found || by.Analyst && by.Name != rec.Owner:
-		return Reply{}, fmt.Errorf("the query: %w", engine.ErrNotFound)
-	case errors.Is(reply.Err, context.Canceled):
-		reply.State = Cancelled
-	case reply.Err != nil:
-		reply.State = Failed
-	case reply.State == Done:
-		var a answer
-		a, err = r.storedAnswer(id)
-		a.fill(&reply)
 	}
+	if !found || !e.isReadBy(by) {
+		return Reply{}, fmt.Errorf("the query: %w", engine.ErrNotFound)
+	}
+	reply, err := r.describe(e)
+	if err != nil || reply.State != Done {
+		return reply, err
+	}
+	var a answer
+	found, err = r.unseal(answerKey+id, &a)
+	if err == nil && !found { // it has just expired
+		err = fmt.Errorf("the query: %w", engine.ErrNotFound)
+	}
+	a.fill(&reply)
 	return reply, err
 }
 
-// store commits a query's record and its sealed answer together.
-func (r *Runner) store(id string, rec record, a answer) error {
-	data, err := json.Marshal(a)
-	if err != nil {
-		return err
-	}
+// store commits a query's record, its terms and its answer together.
+func (r *Runner) store(id string, x *execution, a answer) error {
 	b := r.engine.Store.NewBatch()
-	b.Seal(answerKey+id, data, nil)
-	b.Put(recordKey+id, rec)
+	// The terms are sealed too, since a filter may quote a label.
+	for key, value := range map[string]any{answerKey + id: a, askedKey + id: x.terms} {
+		data, err := json.Marshal(value)
+		b.Fail(err)
+		b.Seal(key, data, nil)
+	}
+	b.Put(recordKey+id, x.record)
 	return r.engine.Store.Commit(b)
 }
 
@@ -60,17 +58,17 @@ func (r *Runner) stored(id string) (rec record, found bool, err error) {
 	return rec, found, err
 }
 
-func (r *Runner) storedAnswer(id string) (a answer, err error) {
-	sealed, err := r.engine.Store.Get(answerKey + id)
-	if err != nil {
-		return a, err
+// unseal reads a sealed record, and reports whether there is one.
+func (r *Runner) unseal(key string, into any) (found bool, err error) {
+	sealed, err := r.engine.Store.Get(key)
+	if err != nil || sealed == nil {
+		return false, err
 	}
-	data, err := r.engine.Store.Unseal(answerKey+id, sealed)
+	data, err := r.engine.Store.Unseal(key, sealed)
 	if err != nil {
-		return a, err
+		return false, err
 	}
-	err = json.Unmarshal(data, &a)
-	return a, err
+	return true, json.Unmarshal(data, into)
 }
 
 // Expire deletes the answers that are over a week old.
@@ -85,6 +83,7 @@ func (r *Runner) Expire() error {
 		if unreadable || r.engine.Now().Sub(rec.Made) > KeepAnswersFor {
 			id := key[len(recordKey):]
 			b.Delete(recordKey + id)
+			b.Delete(askedKey + id)
 			b.Delete(answerKey + id)
 		}
 		return nil

@@ -10,6 +10,7 @@ import (
 	"github.com/noisefloor-dp/noisefloor/internal/engine"
 	"github.com/noisefloor-dp/noisefloor/internal/engine/report"
 	"github.com/noisefloor-dp/noisefloor/internal/metric"
+	"github.com/noisefloor-dp/noisefloor/internal/publish/rows"
 	"github.com/noisefloor-dp/noisefloor/sink"
 	"github.com/noisefloor-dp/noisefloor/window"
 )
@@ -20,7 +21,9 @@ type Question struct {
 	engine.Query
 
 	definition config.Metric // as it was asked, with what its SQL stands for
+	request    Request       // as it was sent
 	identity   string
+	meaning    string // the identity that it would have with no name or description
 	asked      window.Span
 	present    int64 // the end of the second in which it was asked
 
@@ -33,6 +36,7 @@ type answer struct {
 	engine.Answer
 	Rows       []sink.Row     `json:"rows,omitempty"`
 	Definition *config.Metric `json:"definition,omitempty"` // if it was SQL
+	Columns    rows.Columns   `json:"columns,omitzero"`     // of Rows, if the releases are gone
 }
 
 // Explain adds to a quote what is peculiar to the question.
@@ -66,6 +70,7 @@ func (q Question) finish(from engine.Answer) answer {
 	} else {
 		a.Rows = a.rows()
 	}
+	a.Columns = a.columns()
 	a.Releases = nil
 	for _, row := range a.Rows {
 		for name, places := range q.decimals {
@@ -103,16 +108,34 @@ func rounded(v sink.Value, places int) sink.Value {
 }
 
 func (a answer) rows() []sink.Row {
-	rows := a.Rows
+	all := a.Rows
 	for _, release := range a.Releases {
-		rows = append(rows, release.Rows()...)
+		all = append(all, release.Rows()...)
 	}
-	return rows
+	return all
+}
+
+// columns returns the order of the groups and the values, which rows do not have.
+func (a answer) columns() rows.Columns {
+	c := a.Columns
+	for _, release := range a.Releases {
+		c.Add(release)
+	}
+	if a.Definition != nil { // a value that no window has learned a bound for is a column still
+		c.Join(rows.Columns{Groups: a.Definition.GroupBy})
+		for _, output := range metric.Outputs(*a.Definition) {
+			if !output.Hidden {
+				c.Join(rows.Columns{Measures: []string{output.Name}})
+			}
+		}
+	}
+	return c
 }
 
 // fill gives a reply the answer as it is. It gets no serving noise, so that a retry can be told from a new query.
 func (a answer) fill(reply *Reply) {
 	reply.Rows = a.rows()
+	reply.Columns = new(a.columns())
 	reply.Cost = &a.Cost
 	reply.Warning = a.Warning
 	reply.Definition = a.Definition

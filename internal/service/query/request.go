@@ -36,7 +36,8 @@ type Asker struct {
 // Compile checks a request.
 func (r Request) Compile(e *engine.Engine, asker Asker) (Question, error) {
 	r.Metric.Name = cmp.Or(r.Name, "query")
-	r.BackfillFrom = "" // a query's range is From and To
+	r.BackfillFrom = ""  // a query's range is From and To
+	r.Background = false // which is no part of the question
 	now := e.Now()
 	translated := sql.Query{Definition: r.Metric, Range: spans.Always}
 	var mistake *config.Error
@@ -79,7 +80,11 @@ func (r Request) Compile(e *engine.Engine, asker Asker) (Question, error) {
 	unpicked.Pick = nil
 	q.Metric = &unpicked
 	q.pick = m.Pick
+	q.request = r
 	q.identity = r.identity(q)
+	r.Metric.Name = ""
+	r.Description = ""
+	q.meaning = r.identity(q)
 	return q, nil
 }
 

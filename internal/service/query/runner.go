@@ -22,6 +22,7 @@ import (
 	"github.com/noisefloor-dp/noisefloor/internal/config"
 	"github.com/noisefloor-dp/noisefloor/internal/engine"
 	"github.com/noisefloor-dp/noisefloor/internal/engine/report"
+	"github.com/noisefloor-dp/noisefloor/internal/publish/rows"
 	"github.com/noisefloor-dp/noisefloor/sink"
 )
 
@@ -40,6 +41,7 @@ const (
 	maxRemembered   = 100 * maxPerOwner
 
 	recordKey = "query/"  // {id}
+	askedKey  = "asked/"  // {id}, sealed
 	answerKey = "answer/" // {id}, sealed
 )
 
@@ -65,6 +67,9 @@ type Reply struct {
 
 	Definition *config.Metric `json:"definition,omitempty" doc:"If it was SQL, what that became. It has the order of the groups and the values"`
 
+	Asked   *Asked        `json:"asked,omitempty" doc:"Who asked what, and when"`
+	Columns *rows.Columns `json:"columns,omitempty" doc:"The order of the rows' groups and values"`
+
 	Dataset string `json:"-"`
 	Err     error  `json:"-"`
 }
@@ -73,7 +78,8 @@ type Reply struct {
 type record struct {
 	Owner   string    `json:"owner"`
 	Dataset string    `json:"dataset"`
-	Request string    `json:"request"` // a digest
+	Request string    `json:"request"`           // a digest
+	Meaning string    `json:"meaning,omitempty"` // a digest that leaves out the name and the description
 	Periods int       `json:"periods"`
 	Made    time.Time `json:"made"`
 }
@@ -81,7 +87,7 @@ type record struct {
 // execution is a query that is paid for, and whose answer is not stored.
 type execution struct {
 	record
-	cost   report.Cost
+	terms  terms
 	cancel context.CancelFunc
 
 	// The runner's mu guards the rest.
@@ -131,7 +137,7 @@ func (r *Runner) Start(q Question, key string) (id string, err error) {
 	}
 	rec.Periods = paid.Cost.Periods
 	ctx, cancel := context.WithCancel(context.Background())
-	x := &execution{record: rec, cost: paid.Cost, cancel: cancel, ended: make(chan struct{})}
+	x := &execution{record: rec, terms: q.terms(paid.Cost), cancel: cancel, ended: make(chan struct{})}
 
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -154,6 +160,7 @@ func (r *Runner) identify(q Question, key string) (string, record) {
 		Owner:   q.By.Name,
 		Dataset: q.Metric.Dataset.Name,
 		Request: hex.EncodeToString(digest),
+		Meaning: hex.EncodeToString(secret.Derive(q.meaning)),
 		Made:    r.engine.Now().UTC(),
 	}
 }
@@ -219,7 +226,7 @@ func (r *Runner) run(ctx context.Context, id string, x *execution, q Question, p
 		return
 	}
 	if err == nil {
-		err = r.store(id, x.record, q.finish(answer))
+		err = r.store(id, x, q.finish(answer))
 	}
 
 	r.mu.Lock()

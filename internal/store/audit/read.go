@@ -22,6 +22,8 @@ type Filter struct {
 	From      time.Time `query:"from"`
 	To        time.Time `query:"to"`
 	After     uint64    `query:"after" doc:"Only records with a higher number"`
+	Before    uint64    `query:"before" doc:"Only records with a lower number"`
+	Newest    bool      `query:"newest" doc:"Start from the newest record, and go back"`
 	Limit     int       `query:"limit" minimum:"1" maximum:"10000" default:"1000"`
 }
 
@@ -35,11 +37,20 @@ func (f Filter) matches(r Record) bool {
 
 // each calls use for the records on disk after a number.
 func (l *Log) each(after uint64, use func(number uint64, stored []byte) error) error {
+	return l.eachIn(Filter{After: after}, use)
+}
+
+// eachIn calls use for the records on disk within a filter's numbers, in its order.
+func (l *Log) eachIn(f Filter, use func(number uint64, stored []byte) error) error {
 	e, err := l.settled()
 	if err != nil {
 		return err
 	}
-	keys := store.Range{From: keyOf(max(after, e.Trimmed) + 1), To: keyOf(e.Last + 1)}
+	end := e.Last + 1
+	if f.Before != 0 {
+		end = min(end, f.Before)
+	}
+	keys := store.Range{From: keyOf(max(f.After, e.Trimmed) + 1), To: keyOf(end), Backwards: f.Newest}
 	return l.store.Scan(keys, func(key string, stored []byte) error {
 		number, err := strconv.ParseUint(key[len(recordKey):], 16, 64)
 		if err != nil {
@@ -49,13 +60,13 @@ func (l *Log) each(after uint64, use func(number uint64, stored []byte) error) e
 	})
 }
 
-// List returns the records that match a filter and that the reader may see, oldest first.
+// List returns the records that match a filter and that the reader may see, in the filter's order.
 func (l *Log) List(f Filter, visible func(dataset string) bool) ([]Record, error) {
 	records := []Record{}
 	if err := l.Flush(true); err != nil {
 		return nil, err
 	}
-	err := l.each(f.After, func(number uint64, stored []byte) error {
+	err := l.eachIn(f, func(number uint64, stored []byte) error {
 		var r Record
 		l.open(stored, &r) // an altered record is listed too; Verify is what tells of it
 		r.Number = number
