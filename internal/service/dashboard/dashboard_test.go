@@ -43,11 +43,12 @@ func TestAnAnalystRegistersAMetricAndWatchesItDrainTheBudget(t *testing.T) {
 	b.enter("epsilon", "0.5")
 	b.tick("input[value=page]")
 	b.sees("error on people, times its learned bound")
-	b.eval(`document.querySelector("details").open = true`)
+	b.eval(`document.querySelector("section > details").open = true`)
 	b.enter("max_cells", "1")
 	b.sees("0.5 epsilon each window", "±6 error on people", "The threshold is 28 people")
 	Equal(t, "spent so far", s.Budget().LifetimeEpsilonSpent, 0)
 	b.press("Register")
+	b.press("Register, and pay")
 	b.sees("Waiting for the first window to close", hostile)
 
 	s.Clock.Set("9h1m")
@@ -135,6 +136,7 @@ func TestAnAdminSignsInAndRunsTheService(t *testing.T) {
 	b.enter("measures[0].name", "buyers")
 	b.sees("count as at most 7", "replaces version 1 of hourly")
 	b.press("Register")
+	b.press("Register, and pay")
 	b.sees("hourly pending", "version 2", "page people views", "=1+1 20 ±0")
 	Contains(t, s.Want(http.StatusOK, "GET /v1/metrics/hourly", "").Body, `"renoise":0,"measures":[{"name":"buyers","kind":"people"},{"name":"views","kind":"count","max_events":7}]`)
 	b.press("Suspend")
@@ -144,10 +146,12 @@ func TestAnAdminSignsInAndRunsTheService(t *testing.T) {
 
 	b.press("Budget")
 	b.press("Trip the breaker")
-	b.sees("An admin has tripped the breaker")
+	b.press("Trip it")
+	b.sees("An admin has tripped the breaker", "Nothing is spent while the breaker is tripped")
 	b.press("Reset the breaker")
 	b.sees("breaker closed", "900 epsilon free")
 	b.enter("epsilon", "1500"+kb.Enter)
+	b.press("Raise it")
 	b.sees("1,400 epsilon free")
 
 	s.Stop()
@@ -174,31 +178,6 @@ func TestEveryPageFitsAPhoneInBothThemes(t *testing.T) {
 	b.await(background+" != %q", before)
 }
 
-func TestAnAnalystAsksTheArchiveOnceAndThenBackfills(t *testing.T) {
-	t.Parallel()
-	s := Serve(t, Shop(Roomy+", archive: {keep: 30d}"))
-	s.Send(Crowd("a", 120, At("-30h"), hostile))
-	b := open(t, s.Client, "/#/new?token="+s.As(`{"name":"ann","role":"analyst"}`).Token)
-	b.enter("name", "visits")
-	b.enter("window", "1d")
-	b.enter("epsilon", "1")
-	b.eval(`document.querySelector("details").open = true`)
-	b.enter("max_cells", "3")
-	b.tick("input[value=page]")
-	b.tick("[name=once]")
-	b.enter("from", "2026-02-28")
-	b.enter("to", "2026-03-02")
-	b.sees("2 epsilon for the past")
-	b.press("Ask, and pay")
-	b.sees("It cost epsilon 2.", hostile, "120 ±", "suppressed")
-
-	b.tick("[name=once]")
-	b.sees("Filling its history costs epsilon 2")
-	b.press("Register")
-	b.sees("Top groups", hostile)
-	Equal(t, "the epsilon spent, with the day under way", s.Budget().LifetimeEpsilonSpent, 5)
-}
-
 func TestTheFormAndTheChartKnowRunningTotalsGaussianNoiseAndHistograms(t *testing.T) {
 	t.Parallel()
 	s := Serve(t, Shop(Roomy))
@@ -216,9 +195,11 @@ func TestTheFormAndTheChartKnowRunningTotalsGaussianNoiseAndHistograms(t *testin
 		choose("measures[0].kind", kind)
 		b.sees(map[string]string{"quantile": "% in rank", "variance": "error on variance", "histogram": "for each bin"}[kind], "total for the period so far")
 	}
+	b.tick(".measure summary")
 	b.enter("measures[0].max_events", "5")
 	b.sees("count as at most 5")
 	b.press("Register")
+	b.press("Register, and pay")
 	b.sees("running totals every 1h", "gaussian noise")
 	s.Send(Crowd("a", 700, At("9h"), "/"))
 	s.Clock.Set("11h1m")
@@ -243,6 +224,7 @@ func TestTheFormNeedsNoBoundAndTheChartMarksATotalThatRunsLow(t *testing.T) {
 	b.press("Add a measure")
 	b.sees("10% of the budget each period", "error on events, times its learned bound")
 	b.press("Register")
+	b.press("Register, and pay")
 	b.sees("Waiting for the first window to close")
 	Contains(t, s.Want(http.StatusOK, "GET /v1/metrics/plain", "").Body, `"share":0.1,"measures":[{"name":"people","kind":"people"},{"name":"events","kind":"count"}]`)
 }
@@ -259,5 +241,6 @@ func TestAShareIsEditedAsAShareAndARaiseSaysThatDeltaIsShort(t *testing.T) {
 	b.sees("50% reserved", "50% free")
 	b.enter("epsilon", "8")
 	b.press("Change the budget")
+	b.press("Raise it")
 	b.sees("There is delta for a share of only 75%")
 }

@@ -1,9 +1,12 @@
 // Signing in, the top bar, and choosing the page from the address.
+import { adminPage } from "./admin.js";
+import { answersPage } from "./answers.js";
 import { call, endSession, explain, group, Problem, signInStatus, token } from "./api.js";
 import { budgetPage } from "./budget.js";
 import { fill, h, labelled, select } from "./dom.js";
-import { formPage } from "./form.js";
+import { askPage, formPage } from "./form.js";
 import { metricsPage } from "./metrics.js";
+import { sqlPage } from "./sql.js";
 import { switchTheme } from "./theme.js";
 import { wallPage } from "./wall.js";
 
@@ -13,13 +16,28 @@ const brand = () => h("a", { class: "brand", href: "#/" },
   h("img", { src: "assets/icon.svg", alt: "", width: 24, height: 24 }),
   "Noisefloor");
 
-/** @type {Record<string, {words: string, show: (page: Page, name: string) => unknown}>} */
+const analysts = ["analyst", "admin"];
+
+/**
+ * A page with roles is only for those. One that is under another has no link of its own in the bar.
+ * @type {Record<string, {words: string, show: (page: Page, name: string) => unknown, roles?: string[], under?: string}>}
+ */
 const pages = {
   metrics: { words: "Metrics", show: metricsPage },
   budget: { words: "Budget", show: budgetPage },
-  new: { words: "New metric", show: formPage },
+  new: { words: "New metric", show: formPage, roles: analysts },
+  ask: { words: "Ask", show: askPage, roles: analysts },
+  sql: { words: "SQL", show: sqlPage, roles: analysts, under: "ask" },
+  answers: { words: "Past answers", show: answersPage, roles: analysts, under: "ask" },
+  admin: { words: "Admin", show: adminPage, roles: ["admin"] },
   wall: { words: "Wall", show: wallPage },
 };
+
+/**
+ * @param {Grant} me
+ * @param {{roles?: string[]}} page
+ */
+const isFor = (me, { roles }) => roles?.includes(me.role) ?? true;
 
 let leaving = new AbortController();
 
@@ -42,9 +60,10 @@ async function route() {
     if (typeof me === "string") return signIn(status, me);
     document.title = `${name || pages[current].words} · Noisefloor`;
     document.body.dataset.page = current;
-    showBar(me, current);
+    showBar(me, pages[current].under ?? current);
     main.replaceChildren();
     main.focus({ preventScroll: true });
+    if (!isFor(me, pages[current])) return fill(main, h("p", { class: "card empty" }, `This page is not for the role ${me.role}. Ask an admin for access.`));
     await pages[current].show({ main, me, signal }, name);
   } catch (error) {
     if (signal.aborted) return;
@@ -83,7 +102,7 @@ async function identify(status) {
  */
 function showBar(me, current) {
   const links = Object.entries(pages)
-    .filter(([name]) => name !== "new" || me.role !== "viewer")
+    .filter(([, page]) => !page.under && isFor(me, page))
     .map(([name, { words }]) => h("a", { href: `#/${name}`, "aria-current": name === current && "page" }, words));
   fill(bar,
     brand(),

@@ -34,6 +34,9 @@ const kinds = {
   capped: { words: "People who hit a limit", name: "at_limit", settings: {} },
 };
 
+/** @param {string} setting */
+const isBound = (setting) => /^(min|max)/.test(setting);
+
 /**
  * Returns an editor that changes measures in place.
  * @param {Measure[]} measures
@@ -80,11 +83,12 @@ export function measuresEditor(measures, numberFields) {
         type: isText ? "text" : "number",
         step: "any",
         list: setting === "field" && "number-fields",
-        placeholder: /^(min|max)/.test(setting) && "learned",
+        placeholder: isBound(setting) && "learned",
+        autocomplete: "off",
       });
       input.addEventListener("input", () => {
         if (setting === "bins") measure.bins = input.value.split(/[\s,]+/).filter(Boolean).map(Number);
-        else if (isText) measure[setting] = input.value;
+        else if (isText) measure[setting] = input.value.trim() || undefined;
         else measure[setting] = input.value === "" ? undefined : input.valueAsNumber;
       });
       return input;
@@ -99,12 +103,20 @@ export function measuresEditor(measures, numberFields) {
       }),
     });
     const remove = () => reshape(0, () => measures.splice(i, 1));
+    const settings = Object.entries(offered[measure.kind].settings);
+    const bounds = settings.filter(([setting]) => isBound(setting));
+    /** @param {[string, Settings[string]]} entry */
+    const field = ([setting, [words]]) => labelled(words, control(setting));
+    const isFineTuned = measure.where !== undefined || bounds.some(([setting]) => measure[setting] !== undefined);
+    const takesFilter = measure.where !== undefined || measure.kind in kinds && measure.kind !== "capped";
     return h("div", { class: "row measure" },
       labelled("Measure", kind),
-      Object.entries(offered[measure.kind].settings).map(([setting, [words]]) => labelled(words, control(setting))),
+      settings.filter(([setting]) => !isBound(setting)).map(field),
       labelled("Called", control("name")),
-      measure.where !== undefined && labelled("Only events where", control("where")),
-      measures.length > 1 && h("button", { type: "button", class: "quiet", click: remove }, "Remove"));
+      measures.length > 1 && h("button", { type: "button", class: "quiet", click: remove }, "Remove"),
+      takesFilter && h("details", { open: isFineTuned },
+        h("summary", {}, bounds.length ? "Filter it, or set its limits yourself" : "Filter it"),
+        h("div", { class: "row top" }, labelled("Only events where", control("where")), bounds.map(field))));
   }
 
   const draw = () => list.replaceChildren(...measures.map(row));
