@@ -12,6 +12,19 @@ import (
 // mostTrailing bounds the windows that a sliding view holds at once.
 const mostTrailing = 10_000
 
+// All is the value of rollup that makes one sum of a whole range.
+const All = "all"
+
+// endingBy is a log without the windows that start at or after a time, which no sum of a range holds.
+type endingBy struct {
+	Log
+	end int64
+}
+
+func (l endingBy) Each(metric string, from, to int64, use func(sink.Release) bool) error {
+	return l.Log.Each(metric, from, min(to, l.end), use)
+}
+
 // Stretch returns the roll-up that holds a time, in a dataset's zone.
 type Stretch func(dataset string, t time.Time) (start, end time.Time)
 

@@ -2,6 +2,7 @@ package results
 
 import (
 	"math"
+	"slices"
 	"testing"
 	"time"
 
@@ -9,6 +10,12 @@ import (
 )
 
 type listed []sink.Release
+
+func (l listed) Back(metric string, from, to int64, use func(sink.Release) bool) error {
+	reversed := slices.Clone(l)
+	slices.Reverse(reversed)
+	return reversed.Each(metric, from, to, use)
+}
 
 func (listed) Latest(string) (sink.Release, bool, error) { return sink.Release{}, false, nil }
 

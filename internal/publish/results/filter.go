@@ -1,9 +1,7 @@
 package results
 
 import (
-	"cmp"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 
@@ -103,48 +101,3 @@ func withOnly(r sink.Release, wanted []map[string]bool) sink.Release {
 }
 
 func shows(cell sink.Cell) bool { return len(cell.Estimates) > 0 }
-
-// top returns a release's n largest cells, in their order, by the first value that a
-// row has. It ranks by the release, so that the same groups come back each time.
-func top(r sink.Release, n int) []sink.Cell {
-	if n == 0 || len(r.Cells) <= n {
-		return r.Cells
-	}
-	sizes := sizesOf(r)
-	places := make([]int, len(r.Cells))
-	for i := range places {
-		places[i] = i
-	}
-	slices.SortStableFunc(places, func(a, b int) int { return cmp.Compare(sizes[b], sizes[a]) })
-	cells := make([]sink.Cell, n)
-	for i := range cells {
-		cells[i] = r.Cells[places[i]]
-	}
-	slices.SortFunc(cells, func(a, b sink.Cell) int { return slices.Compare(a.Labels, b.Labels) })
-	return cells
-}
-
-// sizesOf returns what each cell is ranked by. One that lacks the value comes
-// after those that have it, and before those that are suppressed.
-func sizesOf(r sink.Release) []float64 {
-	first := slices.IndexFunc(r.Measures, func(m sink.Measure) bool { return !m.Hidden })
-	var rows []sink.Row
-	if first >= 0 && r.Measures[first].Formula != nil { // only a row has a formula's value
-		rows = r.Rows()
-	}
-	sizes := make([]float64, len(r.Cells))
-	for i, cell := range r.Cells {
-		sizes[i] = -math.MaxFloat64
-		switch {
-		case !shows(cell):
-			sizes[i] = math.Inf(-1)
-		case rows != nil:
-			if v, has := rows[i].Values[r.Measures[first].Name]; has {
-				sizes[i] = v.Value
-			}
-		case first >= 0 && !cell.Estimates[first].Absent:
-			sizes[i] = cell.Estimates[first].Value
-		}
-	}
-	return sizes
-}

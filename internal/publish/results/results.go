@@ -20,6 +20,7 @@ import (
 // Log is the stored releases.
 type Log interface {
 	Each(metric string, from, to int64, use func(sink.Release) bool) error
+	Back(metric string, from, to int64, use func(sink.Release) bool) error // Each, newest first
 	Latest(metric string) (latest sink.Release, ok bool, err error)
 }
 
@@ -28,8 +29,10 @@ type Query struct {
 	Name     string `path:"name"`
 	From     string `query:"from" doc:"Windows that start at or after this: RFC 3339, a date in UTC, or epoch milliseconds"`
 	To       string `query:"to" doc:"Windows that start before this"`
-	Top      int    `query:"top" minimum:"0" doc:"Only this many groups of each window: the largest by the first value"`
-	Rollup   string `query:"rollup" doc:"Sum the windows in each stretch of this length, such as 1h or 1d. It is free"`
+	Top      int    `query:"top" minimum:"0" doc:"Only this many groups of each window: the largest by the first value, or by the one that by names"`
+	By       string `query:"by" maxLength:"256" doc:"The value that top ranks by, or a histogram, for the sum of its bins"`
+	Last     int    `query:"last" minimum:"0" maximum:"1000000" doc:"Only this many of the range's windows, the newest, counted before any are summed"`
+	Rollup   string `query:"rollup" doc:"Sum the windows in each stretch of this length, such as 1h or 1d, or with all, those from from to to. It is free"`
 	Trailing string `query:"trailing" doc:"At each window's end, sum the windows of this much time before it, such as 15m. It is free"`
 
 	Group   []string `query:"group,explode" maxItems:"1000" doc:"Only the groups with this label, written FIELD:LABEL. Repeat it for several labels or fields"`
@@ -47,6 +50,7 @@ type Page struct {
 	Rows []sink.Row `json:"rows"`
 	Next string     `json:"next,omitempty" doc:"Pass this as cursor to get the following page"`
 
+	Cut   bool     `json:"cut,omitempty" doc:"The range has earlier windows, which last left out"`
 	Notes []string `json:"notes,omitempty" doc:"What a sum or a comparison leaves out, and why"`
 
 	Dataset string `json:"-"`
@@ -103,6 +107,21 @@ func Read(log Log, q Query, view View, visible func(dataset string) bool) (*Page
 	if err := cmp.Or(fromErr, toErr, kindsErr, cursorErr); err != nil {
 		return nil, err
 	}
+	if err := q.check(); err != nil {
+		return nil, err
+	}
+	if q.Rollup == All {
+		start, end := time.Unix(from, 0), time.Unix(to, 0)
+		view.Rollup = func(string, time.Time) (time.Time, time.Time) { return start, end }
+		log = endingBy{log, to}
+	}
+	var cut bool
+	if q.Last > 0 && q.Cursor == "" { // a cursor already lies among those windows
+		var err error
+		if from, cut, err = startOfLast(log, q, from, to, visible); err != nil {
+			return nil, err
+		}
+	}
 	if q.Cursor != "" {
 		from = max(from, pages.start)
 	}
@@ -112,7 +131,7 @@ func Read(log Log, q Query, view View, visible func(dataset string) bool) (*Page
 	err := rd.each(from, to, func(g grouped) bool {
 		hasTotal = hasTotal || g.Total != nil
 		lacksTotal = lacksTotal || g.Total == nil && len(g.Measures) > 0
-		g.Cells = top(g.Release, q.Top)
+		g.Cells = rd.top(g.Release)
 		return pages.take(g.Start.Unix(), rd.piecesOf(g, kinds))
 	})
 	if err != nil {
@@ -142,7 +161,7 @@ func Read(log Log, q Query, view View, visible func(dataset string) bool) (*Page
 			return nil, err
 		}
 	}
-	page := &Page{Rows: []sink.Row{}, Next: pages.next, Notes: rd.notes.list}
+	page := &Page{Rows: []sink.Row{}, Next: pages.next, Cut: cut, Notes: rd.notes.list}
 	page.columns = pages.columns
 	page.columns.Summed = view.sumsWindows()
 	page.columns.OverGroups = len(q.SumOver) > 0
@@ -153,6 +172,21 @@ func Read(log Log, q Query, view View, visible func(dataset string) bool) (*Page
 		page.Dataset = p.window.Dataset
 	}
 	return page, nil
+}
+
+// check refuses parameters that make no sense together.
+func (q Query) check() error {
+	switch {
+	case q.By != "" && q.Top == 0:
+		return &BadQuery{"by", "it says what top ranks by, so give top too"}
+	case q.Rollup != All:
+		return nil
+	case q.From == "" || q.To == "":
+		return &BadQuery{"rollup", "all sums the windows between from and to, so give both"}
+	case q.Compare != "" || q.Last > 0:
+		return &BadQuery{"rollup", "all cannot go with compare or last; give a length, such as 1w"}
+	}
+	return nil
 }
 
 // kinds returns the kinds of row that a query wants. A total is of all groups, so

@@ -113,6 +113,7 @@ func Register(mux *http.ServeMux, p Parts) {
 	requireDefined(s.api.OpenAPI().Components.Schemas)
 	s.resultRoutes()
 	s.boardRoutes(p.Boards)
+	s.outlineRoutes()
 	s.queryRoutes()
 	s.retentionRoutes()
 	s.backupRoutes()

@@ -22,7 +22,7 @@ func ViewOf(c *config.Config, q results.Query) (view results.View, err error) {
 		return view, &results.BadQuery{Parameter: "trailing", Problem: "use it or rollup, and not both"}
 	case q.Trailing != "":
 		view.Trailing, err = reachOf(c, q.Trailing)
-	case q.Rollup != "":
+	case q.Rollup != "" && q.Rollup != results.All: // which takes no calendar
 		size, err := window.ParseSize(q.Rollup)
 		if err != nil {
 			return view, &results.BadQuery{Parameter: "rollup", Problem: err.Error()}

@@ -23,6 +23,8 @@ var routes = map[string]string{
 	"GET /v1/datasets/{name}/budget":         "viewer analyst admin",
 	"GET /v1/metrics":                        "viewer analyst admin",
 	"GET /v1/metrics/{name}":                 "viewer analyst admin",
+	"GET /v1/results":                        "viewer analyst admin",
+	"GET /v1/metrics/{name}/outline":         "viewer analyst admin",
 	"GET /v1/metrics/{name}/results":         "viewer analyst admin",
 	"GET /v1/boards":                         "viewer analyst admin",
 	"GET /v1/boards/{id}":                    "viewer analyst admin",

@@ -78,6 +78,13 @@ func (l interruptible) Each(metric string, from, to int64, use func(sink.Release
 	return cmp.Or(err, l.ctx.Err())
 }
 
+func (l interruptible) Back(metric string, from, to int64, use func(sink.Release) bool) error {
+	err := l.Log.Back(metric, from, to, func(r sink.Release) bool {
+		return l.ctx.Err() == nil && use(r)
+	})
+	return cmp.Or(err, l.ctx.Err())
+}
+
 // whyNoRows returns nil if the metric is one that the reader may see. A metric
 // that was deleted, or only ever run over files, is known by its releases.
 func (s *server) whyNoRows(ctx context.Context, name string) error {

@@ -138,6 +138,25 @@ func (l *Log) Each(metric string, from, to int64, use func(sink.Release) bool) e
 	return err
 }
 
+// Back is [Log.Each], newest first.
+func (l *Log) Back(metric string, from, to int64, use func(sink.Release) bool) error {
+	var held *record
+	more := true
+	err := l.scan(metric, from, to, true, func(r record) bool {
+		if held != nil && (!held.Start.Equal(r.Start) || !held.End.Equal(r.End)) {
+			more = use(held.Release)
+		} else if held != nil && (paid(held.Release) || !paid(r.Release)) {
+			return true // an older release of a window stands only if it alone was paid for
+		}
+		held = &r
+		return more
+	})
+	if err == nil && more && held != nil {
+		use(held.Release)
+	}
+	return err
+}
+
 func paid(r sink.Release) bool { return r.Status == sink.Released || r.Status == sink.Suppressed }
 
 // Paid returns, by start, the newest release that one definition has paid for
