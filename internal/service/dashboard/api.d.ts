@@ -9,11 +9,23 @@ interface Row {
   end: string;
   status: Status;
   partial?: boolean;
+  since?: string;
+  suppressed_windows?: number;
   total?: boolean;
+  rest?: boolean;
   group?: Record<string, string>;
   values?: Record<string, Value>;
   bounds?: Record<string, Bound>;
 }
+
+interface Columns { groups: string[] | null; values: string[] | null; running?: boolean; summed?: boolean; totals?: boolean; sliding?: boolean; rest?: boolean }
+
+interface ResultPage { rows: Row[]; columns: Columns; cut?: boolean }
+
+interface Outline { zone: string; newest?: { start: string; end: string }; shown?: { start: string; end: string }; step?: number; columns: Columns; adds?: string[] }
+
+/** A metric that has results, but was deleted or only ever run over files. */
+interface Unregistered { name: string; dataset: string }
 
 interface Bound { learned?: number; passed: number; runs_low?: boolean; provisional?: boolean }
 

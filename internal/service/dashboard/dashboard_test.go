@@ -57,7 +57,7 @@ func TestAnAnalystRegistersAMetricAndWatchesItDrainTheBudget(t *testing.T) {
 		at := At(fmt.Sprint(hour, "h"))
 		s.Send(Crowd("a", 10*hour, at, hostile), Crowd("b", 40, at, "/home"), Crowd("c", 4, at, "/rare"))
 		s.Clock.Set(fmt.Sprint(hour+1, "h1m"))
-		b.await(`/^\d+ ±/.test(document.querySelector("tbody td.number").innerText) && document.querySelector("caption").innerText.includes(new Date(%d).toLocaleTimeString() + " to")`, at.UnixMilli())
+		b.await(`/^\d+ ±/.test(document.querySelector("tbody td.number").innerText) && document.querySelector("caption").innerText.includes("%s to")`, at.Format("15:04"))
 	}
 	b.sees(hostile, "/home")
 	b.await(pixelsOfFirstLine+" > 100 && "+pixelsOfFirstLine+" > 1000", 255, 0x33)
@@ -86,22 +86,22 @@ func TestEachStatusLooksDifferent(t *testing.T) {
 		s.Clock.Set(fmt.Sprint(9+i, "h1m"))
 		s.AwaitRows("hourly", i+1)
 	}
-	b := open(t, s.Client, "/#/wall?token="+s.As(`{"name":"wall","role":"viewer"}`).Token)
+	b := open(t, s.Client, "/#token="+s.As(`{"name":"wall","role":"viewer"}`).Token)
 	b.await(`document.querySelector(".backdrop .status")`)
 	const areas = `[...document.querySelectorAll(".backdrop .status")]`
-	Equal(t, "the windows that are marked", b.eval(areas+`.map((area) => area.ariaLabel.split(" ")[0])`), "[partial suppressed lost exhausted pending]")
+	Equal(t, "the windows that are marked", b.eval(areas+`.map((area) => area.className.split("is-")[1])`), "[partial suppressed lost exhausted pending]")
 	Equal(t, "their looks", b.eval(`new Set(`+areas+`.map((area) => getComputedStyle(area).backgroundImage)).size`), "5")
 
 	b.do(chromedp.Focus(chromedp.CSS(".plot")))
-	for _, want := range []string{"exhausted", "lost", "suppressed", "0 ±0.0599"} {
+	for _, want := range []string{"out of budget", "not counted", "too few to show", "Everyone 0 ±0.0599"} {
 		b.do(chromedp.KeyEvent(kb.ArrowLeft))
-		b.sees("Everyone " + want)
+		b.await(`document.querySelector(".groups tbody").innerText.replace(/\s+/g, " ").includes(%q)`, want)
 	}
 	b.await(pixelsOfFirstLine+" > 100", 255) // zero is a line, and not a gap
 
 	chosen := b.eval(`document.querySelector("caption").innerText`)
 	s.Clock.Set("22h1m")
-	b.await(areas+`.at(-1).ariaLabel.includes(new Date(%d).toLocaleTimeString())`, At("22h").UnixMilli())
+	b.await(areas+`.at(-1).ariaLabel.includes("22:00 to")`)
 	Equal(t, "the chosen window, once others have closed", b.eval(`document.querySelector("caption").innerText`), chosen)
 }
 
@@ -120,15 +120,13 @@ func TestAnAdminSignsInAndRunsTheService(t *testing.T) {
 	Must(chromedp.Call(b.ctx, browser.SetDownloadBehavior, browser.SetDownloadBehaviorParams{Behavior: browser.SetDownloadBehaviorBehaviorAllow, DownloadPath: downloads}))
 	b.press("Download CSV")
 	Eventually(t, "the download", func() bool {
-		data, _ := os.ReadFile(filepath.Join(downloads, "hourly.csv"))
+		data, _ := os.ReadFile(filepath.Join(downloads, "hourly_2026-03-02_UTC.csv"))
 		return strings.Contains(string(data), "released,false,'=1+1,20,20,20")
 	})
 
-	b.keys(".toolbar label:nth-child(2) select", kb.End)
-	b.eval(`document.querySelectorAll("[type=datetime-local]").forEach((input, i) => {
-		input.value = (2020 + i) + "-01-01T00:00";
-		input.dispatchEvent(new Event("change", {bubbles: true}));
-	})`)
+	b.keys("[name=range]", kb.End)
+	b.set("from", "2020-01-01T00:00")
+	b.set("to", "2021-01-01T00:00")
 	b.sees("No window in this range")
 
 	b.press("Edit")
@@ -137,12 +135,12 @@ func TestAnAdminSignsInAndRunsTheService(t *testing.T) {
 	b.sees("count as at most 7", "replaces version 1 of hourly")
 	b.press("Register")
 	b.press("Register, and pay")
-	b.sees("hourly pending", "version 2", "page people views", "=1+1 20 ±0")
+	b.sees("hourly pending", "version 1", "page people views", "=1+1 20 ±0")
 	Contains(t, s.Want(http.StatusOK, "GET /v1/metrics/hourly", "").Body, `"renoise":0,"measures":[{"name":"buyers","kind":"people"},{"name":"views","kind":"count","max_events":7}]`)
 	b.press("Suspend")
 	b.sees("hourly suspended")
 	b.press("Delete")
-	b.sees("There is no metric hourly")
+	b.sees("hourly past results")
 
 	b.press("Budget")
 	b.press("Trip the breaker")
@@ -200,13 +198,16 @@ func TestTheFormAndTheChartKnowRunningTotalsGaussianNoiseAndHistograms(t *testin
 	b.sees("count as at most 5")
 	b.press("Register")
 	b.press("Register, and pay")
-	b.sees("running totals every 1h", "gaussian noise")
+	b.sees("counted so far, every hour")
+	b.tick("details summary")
+	b.sees("gaussian noise")
 	s.Send(Crowd("a", 700, At("9h"), "/"))
 	s.Clock.Set("11h1m")
-	b.sees("The period so far", "bins[10,50)")
+	b.sees("The period so far", "10 to 50")
+	b.set("picture", "line")
 	b.await(`/ [5-8]\d\d ±127/.test(document.querySelector("tbody").innerText.replace(/\s+/g, " "))`) // serving noise has a deviation of 16
 	b.press("Wall")
-	b.sees("so far, every 1h")
+	b.sees("so far, every hour")
 }
 
 func TestTheFormNeedsNoBoundAndTheChartMarksATotalThatRunsLow(t *testing.T) {
@@ -216,6 +217,7 @@ func TestTheFormNeedsNoBoundAndTheChartMarksATotalThatRunsLow(t *testing.T) {
 	s.Send(strings.Repeat(Crowd("a", 500, At("9h"), "/"), 3))
 	s.Clock.Set("10h1m")
 	b := open(t, s.Client, "/#token="+AdminToken)
+	b.tick("details summary")
 	b.sees("80% of the budget", "* views runs low: up to ")
 	b.await(`document.querySelector(".backdrop .is-low") && document.querySelector("tbody").innerText.includes("*")`)
 

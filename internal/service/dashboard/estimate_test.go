@@ -10,7 +10,7 @@ func TestTheTableNeverShowsLessThanTheInterval(t *testing.T) {
 	t.Parallel()
 	s := Serve(t, Shop(Roomy, Hourly))
 	b := open(t, s.Client, "/")
-	b.eval(`void import("./assets/panel.js").then((panel) => { window.estimate = panel.estimate; })`)
+	b.eval(`void import("./assets/values.js").then((values) => { window.estimate = values.estimate; })`)
 	b.await(`window.estimate`)
 	for value, want := range map[string]string{
 		"{value: 30, low: 5, high: 36}":                 "30 (5 to 36)",

@@ -39,7 +39,7 @@ func TestTotalsRatiosFunnelsAndSlidingWindowsAreShownForWhatTheyAre(t *testing.T
 	b.tick("[name=total]")
 	b.await("%s == 0", dashedPixels)
 	choose := func(measure string) {
-		b.eval(`((s) => { s.value = %q; s.dispatchEvent(new Event("change", {bubbles: true})); })(document.querySelector(".toolbar select"))`, measure)
+		b.eval(`((s) => { s.value = %q; s.dispatchEvent(new Event("change", {bubbles: true})); })(document.querySelector("[name=measure]"))`, measure)
 	}
 	choose("back.1d")
 	b.sees("no value until the metric has run for as long as it looks back")
@@ -50,10 +50,10 @@ func TestTotalsRatiosFunnelsAndSlidingWindowsAreShownForWhatTheyAre(t *testing.T
 
 	// Each point of a sliding window is drawn at its last step, and is fetched once.
 	b.eval(`location.hash = "#/wall/recent"`)
-	b.sees("people in the last 3h", "Everyone 4,209")
-	b.await(`document.querySelector("caption").innerText.includes(new Date(%d).toLocaleTimeString() + " to")`, At("9h").UnixMilli())
+	b.sees("people in the last 3 hours", "Everyone 4,209")
+	b.await(`document.querySelector("caption").innerText.includes("09:00 to 12:00")`)
 	s.Clock.Set("13h1m")
 	b.sees("Everyone 2,806")
-	b.await(`document.querySelector(".backdrop .is-pending").ariaLabel.endsWith(new Date(%d).toLocaleTimeString())`, At("14h").UnixMilli())
-	b.await(`document.querySelector(".backdrop .is-partial").ariaLabel.endsWith(new Date(%d).toLocaleTimeString())`, At("11h").UnixMilli())
+	b.await(`document.querySelector(".backdrop .is-pending").ariaLabel.endsWith("14:00")`)
+	b.await(`document.querySelector(".backdrop .is-partial").ariaLabel.endsWith("11:00")`)
 }

@@ -1,6 +1,6 @@
 // All of an answer's rows, a page at a time.
 import { fill, h, labelled, seconds, table } from "./dom.js";
-import { cell, footnotes, status } from "./panel.js";
+import { cell, footnotes, status } from "./values.js";
 import { counted } from "./parts.js";
 import { stretch, zoneName } from "./times.js";
 

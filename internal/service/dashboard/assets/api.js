@@ -95,11 +95,11 @@ export const listDatasets = async () => (await call("GET datasets")).datasets;
 /**
  * Yields the responses that make up a metric's results.
  * @param {string} metric
- * @param {Record<string, string>} query
+ * @param {Record<string, string> | string[][]} query as pairs, if a parameter is repeated
  */
 export async function* pages(metric, query) {
   for (let cursor = /** @type {string | null} */ (""); cursor !== null;) {
-    const response = await request(`GET metrics/${metric}/results?${new URLSearchParams({ ...query, cursor })}`);
+    const response = await request(`GET metrics/${metric}/results?${new URLSearchParams([...new URLSearchParams(query), ["cursor", cursor]])}`);
     cursor = response.headers.get("Next-Cursor") || null;
     yield response;
   }

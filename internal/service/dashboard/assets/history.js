@@ -1,60 +1,36 @@
 // A metric's released windows, fetched once each so that old points hold still.
 import { pages } from "./api.js";
 import { seconds } from "./dom.js";
+import { lengthOf } from "./times.js";
 
 /**
- * One window. Frames never overlap, so that of a sliding window is only its last step.
+ * One window, or one sum of windows. Frames never overlap, so that of a sliding window is only its last step.
  * @typedef {object} Frame
  * @property {number} start
  * @property {number} end
- * @property {number} covers where the window itself starts
- * @property {Status | "pending"} status
+ * @property {number} covers where the window itself starts, or a running total's period
+ * @property {Status | "pending" | "absent"} status absent is for time that has no window
  * @property {boolean} partial
  * @property {Map<string, Row>} rows of its groups
  * @property {Row} [total]
+ * @property {Row} [rest]
+ * @property {Row[]} served all its rows, as they came
  */
-/** @typedef {{last: number} | {from: number, to: number}} Range in seconds */
+/** @typedef {{from: number, to: number}} Span */
+/**
+ * @typedef {object} Cadence
+ * @property {number} step about how many seconds lie between two releases
+ * @property {number} slides how long a window is if it slides, or else 0
+ */
 
 export const groupsFetched = 20;
-const mostFrames = 5000;
-
-/**
- * Returns about how many seconds a window such as 1h30m lasts.
- * @param {string} size
- */
-export function lengthOf(size) {
-  /** @type {Record<string, number>} */
-  const units = { ms: 0.001, s: 1, m: 60, h: 3600, d: 86400, w: 7 * 86400, mo: 31 * 86400, y: 366 * 86400 };
-  return [...size.matchAll(/([\d.]+)([a-z]+)/g)].reduce((total, [, n, unit]) => total + Number(n) * units[unit], 0);
-}
+export const mostFrames = 5000;
 
 /**
  * Returns about how many seconds lie between two releases.
  * @param {Definition} definition
  */
 export const stepOf = ({ every, window }) => lengthOf(every ?? window);
-
-/**
- * Returns the API's from and to for the windows that lie in a range or, if they slide, end in it.
- * @param {Definition} definition
- * @param {{from: number, to: number}} range
- */
-export function startsIn({ every, window }, { from, to }) {
-  return { from: String(every ? from - lengthOf(window) : from), to: String(to) };
-}
-
-/** @type {[number, string][]} */
-export const ranges = [
-  [120, "2 minutes"], [900, "15 minutes"], [3600, "hour"], [6 * 3600, "6 hours"], [86400, "24 hours"],
-  [7 * 86400, "7 days"], [30 * 86400, "30 days"], [366 * 86400, "year"], [3660 * 86400, "10 years"],
-];
-
-/** @param {Metric} metric */
-export function usualRange(metric) {
-  const wanted = 24 * stepOf(releasingVersion(metric));
-  const [last] = ranges.find(([length]) => length >= wanted) ?? ranges[ranges.length - 1];
-  return { last };
-}
 
 /**
  * Returns the version whose window closes next.
@@ -69,52 +45,116 @@ export const releasingVersion = (metric) => ({ plan: metric.plan, ...metric.earl
  */
 export const chartIdentity = (metric) => `${metric.name} ${metric.version} ${releasingVersion(metric).version}`;
 
+/**
+ * Returns the version that was registered when a window ended. One from before them all was made by a run or a backfill.
+ * @param {Metric | Unregistered} metric
+ * @param {Frame} frame
+ * @returns {Version | undefined}
+ */
+export function versionAt(metric, { end }) {
+  if (!("plan" in metric)) return undefined;
+  const versions = [metric, ...metric.earlier ?? []].filter((version) => seconds(version.registered) < end);
+  return versions.findLast((version) => version.until && end <= seconds(version.until)) ?? versions[0];
+}
+
+/**
+ * Names a row's group, in the same way in every window.
+ * @param {Pick<Row, "group">} row
+ */
+export const keyOf = (row) => JSON.stringify(row.group ?? {});
+
+/**
+ * Returns the fields that a window was grouped by, if it lists any group.
+ * @param {Frame} frame
+ */
+export const fieldsOf = (frame) => frame.rows.size > 0 ? Object.keys(frame.rows.values().next().value?.group ?? {}) : undefined;
+
+/**
+ * @param {number} start
+ * @param {number} end
+ * @param {Frame["status"]} status
+ * @returns {Frame}
+ */
+export const emptyFrame = (start, end, status) => ({ start, end, covers: start, status, partial: false, rows: new Map(), served: [] });
+
 export class History {
   /** @type {Frame[]} */
   frames = [];
+  /** @type {Columns} of all that has been fetched */
+  columns = { groups: [], values: [] };
+  /** @type {Span} what the frames were last fetched for */
+  span = { from: 0, to: 0 };
   /** Whether the range has more windows than were fetched. */
   cutShort = false;
-  #reached = -Infinity;
 
-  /** @param {Range} range */
-  constructor(range) {
-    this.range = range;
+  /**
+   * @param {string} metric
+   * @param {Cadence} cadence
+   * @param {string[][]} query parameters of the results API
+   */
+  constructor(metric, cadence, query) {
+    this.metric = metric;
+    this.cadence = cadence;
+    this.query = query;
   }
 
   /**
-   * Returns the range, in seconds.
-   * @param {Metric} metric
+   * Yields the answers for the windows that lie in a span or, if they slide, end in it.
+   * @param {Span} span
+   * @param {string[][]} query
+   * @returns {AsyncGenerator<ResultPage>}
    */
-  span(metric) {
-    const to = seconds(releasingVersion(metric).open_from ?? "");
-    return "last" in this.range ? { from: to - Math.max(this.range.last, stepOf(releasingVersion(metric))), to } : this.range;
-  }
-
-  /**
-   * Fetches the windows that have closed since the last call.
-   * @param {Metric} metric
-   */
-  async update(metric) {
-    let { from, to } = this.span(metric);
-    const version = releasingVersion(metric);
-    const closed = Math.min(to, seconds(version.open_from ?? ""));
-    if (closed <= this.#reached) return;
-    const earliest = Math.floor(closed - mostFrames * stepOf(version));
-    this.cutShort = from < earliest;
-    from = Math.max(from, earliest);
-
-    const frames = this.frames.filter((frame) => frame.start >= from);
-    from = Math.max(from, frames.at(-1)?.end ?? from);
-    const query = { ...startsIn(version, { from, to }), top: String(groupsFetched) };
-    const step = version.every ? stepOf(version) : Infinity;
+  async *read({ from, to }, query) {
+    const { step, slides } = this.cadence;
     /** @param {Row} row */
-    const isWanted = (row) => !version.every || from < seconds(row.end) && seconds(row.end) - step < to;
-    for await (const response of pages(metric.name, query)) {
-      for (const row of /** @type {Row[]} */ ((await response.json()).rows).filter(isWanted)) add(frames, row, step);
+    const isWanted = (row) => !slides || from < seconds(row.end) && seconds(row.end) - step < to;
+    /** @param {number} time */
+    const instant = (time) => new Date(time * 1000).toISOString();
+    const all = [...query, ["from", instant(from - slides)], ["to", instant(to)], ["format", "described"]];
+    for await (const response of pages(this.metric, all)) {
+      /** @type {ResultPage} */
+      const page = await response.json();
+      yield { ...page, rows: page.rows.filter(isWanted) };
     }
-    this.frames = frames;
-    this.#reached = closed;
   }
+
+  /**
+   * Fetches what is new in a span.
+   * @param {Span} span
+   */
+  async update(span) {
+    const rollup = new URLSearchParams(this.query).get("rollup");
+    const held = this.frames.filter((frame) => frame.start >= span.from);
+    // A window that waited for its files may have them now, and the last sum may have grown.
+    const waiting = held.findIndex((frame) => frame.status === "waiting");
+    if (rollup) held.pop();
+    const frames = held.slice(0, waiting < 0 ? held.length : waiting);
+    const from = frames.at(-1)?.end ?? span.from;
+
+    const query = [...this.query];
+    const windowsInFrame = rollup ? Math.ceil(lengthOf(rollup) / this.cadence.step) : 1;
+    const mostWindows = Math.min(mostFrames * windowsInFrame, 1e6);
+    if (rollup !== "all" && frames.length === 0) query.push(["last", String(mostWindows)]);
+    for await (const page of from < span.to ? this.read({ from, to: span.to }, query) : []) {
+      for (const row of page.rows) add(frames, row, this.cadence.slides ? this.cadence.step : Infinity);
+      this.columns = joined(this.columns, page.columns);
+      this.cutShort ||= page.cut ?? false;
+    }
+    this.cutShort ||= frames.length > mostFrames;
+    this.frames = frames.slice(-mostFrames);
+    this.span = span;
+  }
+}
+
+/**
+ * @param {Columns} a
+ * @param {Columns} b
+ * @returns {Columns}
+ */
+export function joined(a, b) {
+  const groups = [...new Set([...a.groups ?? [], ...b.groups ?? []])];
+  const values = [...new Set([...a.values ?? [], ...b.values ?? []])];
+  return { ...a, ...b, groups, values }; // a flag is left out unless it is true
 }
 
 /**
@@ -123,16 +163,19 @@ export class History {
  * @param {number} step the longest that a frame is
  */
 function add(frames, row, step) {
-  const covers = seconds(row.start);
   const end = seconds(row.end);
   let frame = frames.at(-1);
-  if (frame?.covers !== covers || frame.end !== end) {
-    const start = Math.max(covers, end - step, frame?.end ?? covers);
+  if (!frame || frame.served[0].start !== row.start || frame.end !== end) {
+    const start = Math.max(seconds(row.start), end - step, frame?.end ?? -Infinity);
     if (start >= end) return; // another run or version has covered this time
-    frame = { start, end, covers, status: row.status, partial: row.partial ?? false, rows: new Map() };
+    frame = { ...emptyFrame(start, end, row.status), covers: seconds(row.since ?? row.start) };
     frames.push(frame);
   }
+  frame.served.push(row);
+  // A sum is also partial for a group that was hidden in some windows, which says nothing of the others.
+  frame.partial ||= Boolean(row.partial && !row.suppressed_windows && !row.rest);
   if (row.status === "released") frame.status = row.status;
   if (row.total) frame.total = row;
-  else if (row.group || row.values) frame.rows.set(JSON.stringify(row.group ?? {}), row);
+  else if (row.rest) frame.rest = row;
+  else if (row.group || row.values) frame.rows.set(keyOf(row), row);
 }

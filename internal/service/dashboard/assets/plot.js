@@ -1,14 +1,19 @@
 // What every chart shares: the theme's colours, its axes, and following its box's size.
+import { inZone, wallClock } from "./times.js";
+import { compact } from "./units.js";
 
 /** @param {string} name of a variable in base.css */
 export const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
-
-const compact = new Intl.NumberFormat(undefined, { notation: "compact", maximumSignificantDigits: 4 });
 
 /** A uPlot that fills an element. */
 export class Plot {
   /** @type {uPlot | undefined} */
   chart;
+  /** The time axis follows this zone's calendar. Set it before the first show. */
+  zone = Intl.DateTimeFormat().resolvedOptions().timeZone;
+  unit = "";
+  /** The least seconds between two labels of the time axis. */
+  leastStep = 0;
 
   /**
    * @param {HTMLElement} box
@@ -36,9 +41,11 @@ export class Plot {
    */
   show(options, data) {
     if (this.chart) return this.chart.setData(data);
+    // A board sets a larger font, to be read across a room.
+    const em = Math.round(0.8 * (parseFloat(getComputedStyle(this.box).fontSize) || 15));
     const axis = {
       stroke: () => colour("muted"),
-      font: "12px system-ui, sans-serif",
+      font: `${em}px system-ui, sans-serif`,
       ticks: { show: false },
       grid: { stroke: () => colour("line"), width: 1 },
     };
@@ -46,25 +53,36 @@ export class Plot {
       ...this.#size(),
       legend: { show: false },
       cursor: { y: false, points: { show: false }, drag: { x: false, y: false } },
-      axes: [
-        { ...axis, grid: { show: false }, space: 90, size: 44, values: timeLabels },
-        { ...axis, size: 52, values: (_, ticks) => ticks.map((tick) => compact.format(tick)) },
-      ],
+      tzDate: (time) => uPlot.tzDate(new Date(time * 1000), this.zone),
+      axes: [{
+        ...axis,
+        grid: { show: false },
+        space: (_, __, min, max, width) => Math.max(7 * em, Math.min(0.99 * this.leastStep / (max - min), 0.99) * width),
+        size: 3.7 * em,
+        values: (_, ticks, _axis, _space, step) => timeLabels(ticks, step, this.zone),
+      }, {
+        ...axis,
+        space: 3.5 * em,
+        size: (_, labels) => 20 + 0.62 * em * Math.max(3, ...(labels ?? []).map((label) => label.length)),
+        values: (_, ticks) => ticks.map((tick) => compact(tick, this.unit)),
+      }],
       ...options,
     }, data, this.box);
   }
 }
 
-/** @type {uPlot.Axis.DynamicValues} */
-function timeLabels(_, ticks, _axis, _space, step) {
+/**
+ * @param {number[]} ticks
+ * @param {number} step
+ * @param {string} zone
+ */
+function timeLabels(ticks, step, zone) {
+  const clocks = ticks.map((tick) => wallClock(tick, zone).split("T"));
   return ticks.map((tick, i) => {
-    const date = new Date(tick * 1000);
-    const day = step >= 28 * 86400
-      ? date.toLocaleDateString(undefined, { month: "short", year: "numeric" })
-      : date.toLocaleDateString(undefined, { day: "numeric", month: "short" });
+    const day = inZone(tick, zone, step >= 28 * 86400 ? { month: "short", year: "numeric" } : { day: "numeric", month: "short" });
     if (step >= 86400) return day;
-    const second = step < 60 ? "2-digit" : undefined;
-    const clock = date.toLocaleTimeString(undefined, { hourCycle: "h23", hour: "2-digit", minute: "2-digit", second });
-    return i === 0 || new Date(ticks[i - 1] * 1000).getDate() !== date.getDate() ? `${clock}\n${day}` : clock;
+    const [date, time] = clocks[i];
+    const clock = time.slice(0, step < 60 ? 8 : 5);
+    return date !== clocks[i - 1]?.[0] ? `${clock}\n${day}` : clock;
   });
 }

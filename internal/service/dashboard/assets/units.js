@@ -36,19 +36,22 @@ export const compact = (x, unit) => inUnit(x, unit, { notation: "compact", maxim
  * The interval is rounded outwards, so it never looks narrower than it is.
  * @param {Value} v
  * @param {string} unit
+ * @param {number} mostDecimals
  */
-export function withInterval(v, unit = "") {
+export function withInterval(v, unit = "", mostDecimals = 20) {
   const width = v.high - v.low;
   const isMoney = currencies.has(unit);
-  let decimals = width > 0 ? Math.min(Math.max(2 - Math.floor(Math.log10(width / 2)), 0), 20) : 6;
+  let decimals = width > 0 ? Math.max(2 - Math.floor(Math.log10(width / 2)), 0) : 6;
+  decimals = Math.min(decimals, mostDecimals);
   if (isMoney && width >= 2) decimals = width >= 20 ? 0 : 2; // nobody writes €12.5
+  if (unit === "%") decimals = Math.max(decimals, 2);
   const scale = 10 ** decimals;
   const slack = 1e-6; // for the error of binary fractions
   const value = Math.round(v.value * scale);
   const low = Math.floor(v.low * scale + slack);
   const high = Math.ceil(v.high * scale - slack);
   const digits = {
-    maximumFractionDigits: unit === "%" ? Math.max(decimals - 2, 0) : decimals,
+    maximumFractionDigits: unit === "%" ? decimals - 2 : decimals,
     minimumFractionDigits: isMoney ? Math.min(decimals, 2) : 0,
   };
   /** @param {number} steps */
@@ -56,6 +59,8 @@ export function withInterval(v, unit = "") {
   const even = Math.abs(v.high + v.low - 2 * v.value) <= 0.01 * width;
   return {
     value: text(value),
+    low: text(low),
+    high: text(high),
     interval: even ? `±${text(Math.max(high - value, value - low))}` : `(${text(low)} to ${text(high)})`,
   };
 }

@@ -39,11 +39,9 @@ function toggleFullScreen() {
 }
 
 /** @param {Panel} panel */
-function cardOf({ version, measure, chart, groups }) {
-  const stretch = version.every ? "in the last" : version.cumulative ? "so far, every" : "in each";
-  const subtitle = ` ${measure} ${stretch} ${version.window}`;
+function cardOf({ source, subtitle, element, groups }) {
   return h("section", { class: "card" },
-    h("h2", {}, version.name, h("small", {}, subtitle)),
-    chart.element,
+    h("h2", {}, source.metric.name, h("small", {}, ` ${subtitle}`)),
+    element,
     groups);
 }
