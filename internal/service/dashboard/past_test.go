@@ -16,8 +16,8 @@ import (
 )
 
 // shopInParis has run over 1 to 7 and 22 to 30 November 2024, in which day d has 100+d people, in the hour after
-// midnight. Its metric daily has since left the configuration. The runs draw real noise, at a scale of 1/100
-// or, for the retention, 1/50, so the chance that any count is off is below one in a million.
+// midnight. Its metric daily has since left the configuration. The runs draw real noise, at a scale
+// below 1/40, so the chance that any count that is checked is off is below one in a million.
 func shopInParis(t *testing.T) *Service {
 	const hourly = "name: hourly, window: 1h, epsilon: 100, max_cells: 1, renoise: 0, measures: [{name: people, kind: people}]"
 	const daily = "name: daily, window: 1d, epsilon: 100, max_cells: 1, renoise: 0, measures: [{name: people, kind: people}, {name: back, kind: retention, after: [1d]}]"

@@ -87,7 +87,7 @@ func TestEachMeasureHasItsPictureAndTheAddressHoldsIt(t *testing.T) {
 	first.sees("people in each hour")
 
 	step("a viewer reads plain words", "sales?measure=revenue", func(b tab) {
-		b.sees("A typical one here is within", "95 times in 100", "Dates and times are in UTC")
+		b.sees("A typical one here is off by at most", "95 times in 100", "Dates and times are in UTC")
 		Equal(b.t, "jargon", b.eval(`document.querySelector("main").textContent.match(/epsilon|laplace|gaussian/i)`), "<nil>")
 	})
 	step("groups are ranked by the chosen measure", "sales", func(b tab) {
@@ -121,7 +121,7 @@ func TestEachMeasureHasItsPictureAndTheAddressHoldsIt(t *testing.T) {
 	step("bars have the total and the rest", "sales?measure=revenue&picture=bars", func(b tab) {
 		b.shows(".bars li:is(:first-child, .is-rest, .is-total)", "/whale 18,000; The rest 1,980; All groups 39,450")
 		b.sees("09:00 to 12:00")
-		b.await(`[...document.querySelectorAll(".bars li")].every((li) => li.querySelector(".whisker").getBoundingClientRect().width > 0)`)
+		b.await(`[...document.querySelectorAll(".bars li:not(.is-total)")].every((li) => li.querySelector(".whisker").getBoundingClientRect().width > 0)`)
 		b.keys(".bars li:nth-last-child(3)", kb.Tab)
 		b.sees("About 1,980, and very likely from")
 		b.set("measure", "people")

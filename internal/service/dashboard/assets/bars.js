@@ -78,9 +78,11 @@ export function rankedBars(frame, { measure, unit, order, mostGroups, tooltip })
   const rows = ranked(frame, [measure]).slice(0, mostGroups);
   if (frame.rest?.values?.[measure]) rows.push(frame.rest);
   if (frame.total) rows.push(frame.total);
-  const draw = scaleOf(rows.map((row) => row.values?.[measure]));
+  /** @param {Row} row the total has no bar, which would leave the others too short to compare */
+  const barOf = (row) => row.total ? undefined : row.values?.[measure];
+  const draw = scaleOf(rows.map(barOf));
   return h("ol", { class: "bars" }, rows.map((row) => tooltip.explains(
-    h("li", { class: row.total ? "is-total" : row.rest && "is-rest" }, label(row, order), draw(row.values?.[measure]), cell(row, measure, unit)),
+    h("li", { class: row.total ? "is-total" : row.rest && "is-rest" }, label(row, order), draw(barOf(row)), cell(row, measure, unit)),
     () => details(nameOf(row, order), row.values?.[measure], unit, row.total ? ofTotal : row.rest ? ofRest : undefined))));
 }
 

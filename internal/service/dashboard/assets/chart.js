@@ -75,6 +75,8 @@ export class Chart {
     this.plot.zone = scene.zone;
     this.plot.unit = scene.unit;
     this.plot.leastStep = windows.every(({ start, end }) => end - start > 20 * 3600) ? 86400 : 0;
+    const days = ((frames.at(-1)?.end ?? Infinity) - (frames[0]?.start ?? 0)) / 86400;
+    this.plot.daily = days < 100 && windows.every(({ start, end }) => Math.abs(end - start - 86400) <= 3600);
     this.plot.show(this.#options(), [frames.map((frame) => (frame.start + frame.end) / 2), ...columns]);
     queueMicrotask(() => this.cursor.follow()); // after uPlot's own, in which it redraws
   }

@@ -83,6 +83,7 @@ export class Explorer {
 
   async #download() {
     const { source } = this.#panel;
+    if (!source.history) await this.#panel.update();
     saveCSV(this.#metric.name, await source.rows(), source.outline.zone);
   }
 

@@ -115,14 +115,16 @@ export class Panel {
       const draw = picture === "bars" ? rankedBars : picture === "funnel" ? funnel : distribution;
       const drawn = picture === "retention" ? retentionTable(frames, scene, metric) : stretch && draw(stretch, scene);
       this.#tooltip.hide();
-      this.#picture.replaceChildren(drawn ?? "");
+      const time = !isOfRange && stretch && `${timeCovered(stretch, scene.zone)} · ${zoneName(scene.zone)}`;
+      this.#picture.replaceChildren(...drawn ? [h("p", { class: "covered" }, time), drawn] : []);
       this.groups.replaceChildren();
     }
     if (span.from > span.to) this.#explain(backwards);
     else if (shown.length > 0) this.#explain("");
     else this.#explain(whyEmpty({ version, frame: frames.at(-1), value: values[0], outline, filtered: view.groups.length > 0 }));
 
-    this.trust.textContent = trustIn(shown, picture === "line" || picture === "bars" ? view.unit : "");
+    const runsLow = rows.some((row) => values.some((name) => row.bounds?.[name]?.runs_low));
+    this.trust.textContent = trustIn(shown, picture === "line" || picture === "bars" ? view.unit : "", runsLow);
     const withValues = rows.filter((row) => values.every((name) => row.values?.[name]));
     fill(this.#notes, h("p", { class: "muted" }, this.#remarks()), footnotes(withValues, values));
   }
@@ -151,12 +153,13 @@ export class Panel {
   #remarks() {
     const { choice: { picture, measure }, history, stretch, version, outline: { zone }, adds, looksBack, view, rollup } = this.source;
     const ofStretch = picture !== "line" && picture !== "retention" && stretch;
+    const isRanking = ofStretch && picture === "bars" && view.groups.length === 0 && this.source.fields.length > 0;
     const isOneOfSeveral = ofStretch && !adds && history && history.frames.length > 1;
     return [
-      ofStretch ? `${timeCovered(stretch, zone)} · ${zoneName(zone)}.` : `Dates and times are in ${zoneName(zone)}.`,
+      !ofStretch && `Dates and times are in ${zoneName(zone)}.`,
       isOneOfSeveral && `This is the range's latest window with values, since ${measure} cannot be added up over windows.`,
       ofStretch && stretch.partial && "Only a part of that time was counted.",
-      ofStretch && stretch.rest && "The rest is the smaller groups, and those too small to show.",
+      isRanking && (stretch.rest ? "The rest is the smaller groups, and those too small to show." : "Only the largest groups are listed, and none that is too small to show."),
       picture === "line" && view.rollup && !rollup && !adds && `${measure} cannot be added up over windows, so each window is shown.`,
       looksBack && "Nothing recent has values, so this is the latest release.",
       history?.cutShort && "The range has too many windows, so this is its end.",

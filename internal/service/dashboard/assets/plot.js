@@ -1,5 +1,5 @@
 // What every chart shares: the theme's colours, its axes, and following its box's size.
-import { inZone, wallClock } from "./times.js";
+import { inZone, timeOf, wallClock } from "./times.js";
 import { compact } from "./units.js";
 
 /** @param {string} name of a variable in base.css */
@@ -12,6 +12,8 @@ export class Plot {
   /** The time axis follows this zone's calendar. Set it before the first show. */
   zone = Intl.DateTimeFormat().resolvedOptions().timeZone;
   unit = "";
+  /** Whether each point is a day, whose date then goes under it, and not at its start. Set it likewise. */
+  daily = false;
   /** The least seconds between two labels of the time axis. */
   leastStep = 0;
 
@@ -59,6 +61,7 @@ export class Plot {
         grid: { show: false },
         space: (_, __, min, max, width) => Math.max(7 * em, Math.min(0.99 * this.leastStep / (max - min), 0.99) * width),
         size: 3.7 * em,
+        ...this.daily && { splits: (_, __, min, max, step) => noons(min, max, step, this.zone) },
         values: (_, ticks, _axis, _space, step) => timeLabels(ticks, step, this.zone),
       }, {
         ...axis,
@@ -69,6 +72,20 @@ export class Plot {
       ...options,
     }, data, this.box);
   }
+}
+
+/**
+ * Returns the middles of the days between two times, about a step apart.
+ * @param {number} from
+ * @param {number} to
+ * @param {number} step
+ * @param {string} zone
+ */
+function noons(from, to, step, zone) {
+  const first = `${wallClock(from, zone).slice(0, 10)}T12:00`;
+  const days = Math.max(Math.round(step / 86400), 1);
+  const length = Math.ceil((to - from) / 86400 / days);
+  return Array.from({ length }, (_, i) => timeOf(first, zone, i * days)).filter((noon) => noon < to);
 }
 
 /**

@@ -18,6 +18,8 @@ export class Toolbar {
   /** @type {Map<string, {labels: Set<string>, list: HTMLDataListElement}>} by field, the labels seen so far */
   #seen = new Map();
   #shown = "";
+  /** @type {State | undefined} for the dates, which can outlive the state that they were made for */
+  #state;
 
   /** @param {(state: State) => void} go */
   constructor(go) {
@@ -34,13 +36,14 @@ export class Toolbar {
     const key = JSON.stringify([state, source.outputs, source.fields, source.rollups, source.range, source.outline.zone]);
     if (key === this.#shown) return;
     this.#shown = key;
+    this.#state = state;
 
     const { view } = state;
     /** @param {Partial<import("./view.js").View>} parts */
     const change = (parts) => this.go({ ...state, view: { ...view, ...parts } });
     const focused = this.element.contains(document.activeElement) && document.activeElement?.getAttribute("name");
-    const dates = [...this.#controls.querySelectorAll(".between")].find((between) => between.contains(document.activeElement));
     // A date that is being typed is whole after each digit, so its field must stay as it is.
+    const dates = [...this.#controls.querySelectorAll(".between")].find((between) => between.contains(document.activeElement));
     const controls = [
       ...this.#pictureControls(source, change),
       ...this.#rangeControls(state, source),
@@ -136,7 +139,7 @@ export class Toolbar {
       const isBad = isWhole && range.from >= range.to;
       this.#problem.textContent = isBad ? problem : "";
       to.ariaInvalid = String(isBad);
-      if (isWhole && !isBad) this.go({ ...JSON.parse(this.#shown)[0], range });
+      if (isWhole && !isBad && this.#state) this.go({ ...this.#state, range });
     };
     return h("div", { class: "row between", change }, labelled(`From (${zoneName(zone)})`, from), labelled(byDate ? "To, included" : "To", to));
   }

@@ -34,25 +34,27 @@ const median = (numbers) => numbers.toSorted((a, b) => a - b)[numbers.length >> 
  * Says how far to trust some values.
  * @param {Value[]} values
  * @param {string} unit
+ * @param {boolean} runsLow whether a bound has cut some of them short, which no blur accounts for
  */
-export function trustIn(values, unit) {
+export function trustIn(values, unit, runsLow) {
   if (values.length === 0) return "";
   /** @param {Value} v */
   const margin = (v) => Math.max(v.high - v.value, v.value - v.low);
   const usual = median(values.map(margin));
   const share = median(values.map((v) => margin(v) && margin(v) / Math.abs(v.value)));
   const why = "Each number is blurred a little, to protect the people in it.";
-  if (usual === 0) return `${why} Here that is too little to see.`;
+  const low = runsLow ? " Some of these also run low, so the true totals may be larger than their ranges say." : "";
+  if (usual === 0) return `${why} Here that is too little to see.${low}`;
   /** @param {number} x */
   const roundedUp = (x) => {
     const digit = 10 ** (Math.floor(Math.log10(x)) - 1);
     return Math.ceil(x / digit - 1e-9) * digit;
   };
   const size = share > 0 && share < 1 && unit !== "%" ? `, or ${percent(roundedUp(share))}` : "";
-  const advice = share < 0.05 ? "Read nothing into a smaller difference."
+  const advice = share < 0.05 ? "Read nothing into a difference of about that size."
     : share < 0.25 ? "Trust the trend and large differences, but not small ones."
     : "That is a lot for numbers of this size, so take them as rough.";
-  return `${why} A typical one here is within ${inUnit(roundedUp(usual), unit)}${size}, 95 times in 100. ${advice}`;
+  return `${why} A typical one here is off by at most ${inUnit(roundedUp(usual), unit)}${size}, 95 times in 100. ${advice}${low}`;
 }
 
 /**
