@@ -3,7 +3,9 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -110,19 +112,35 @@ type Charge struct {
 func (b Budget) Left() string {
 	var parts []string
 	if b.Period != nil {
-		parts = append(parts, b.Period.free())
+		parts = append(parts, b.Period.free("this period"))
 	}
 	if b.LifetimeEpsilon != nil {
 		parts = append(parts, b.lifetimeLeft())
 	}
-	return fmt.Sprintf("%s has %s.", b.Dataset, strings.Join(parts, ", and "))
+	return fmt.Sprintf("%s has %s.", b.Dataset, strings.Join(parts, ", and ")) + b.lessLater()
 }
 
-func (p Period) free() string {
-	if p.Rho > 0 {
-		return budget.Percent(p.ShareFree) + " of its budget free in this period" + scarceThresholdDelta(p.ShareFree, p.DeltaFree, p.Delta)
+// lessLater names the later period that has the least free, if that is less than this one has.
+func (b Budget) lessLater() string {
+	if b.Period == nil || len(b.Upcoming) == 0 {
+		return ""
 	}
-	return fmt.Sprintf("epsilon %v of %v free in this period", p.EpsilonFree, p.Epsilon) + scarceDelta(p.EpsilonFree/p.Epsilon, p.DeltaFree, p.Delta)
+	least := slices.MinFunc(b.Upcoming, func(p, q Period) int { return cmp.Compare(p.ShareFree, q.ShareFree) })
+	if least.ShareFree >= b.Period.ShareFree*(1-rounding) {
+		return ""
+	}
+	zone, err := time.LoadLocation(b.Zone)
+	if err != nil {
+		zone = time.UTC
+	}
+	return fmt.Sprintf(" From %s, when a new reservation begins, it has %s.", Bound(least.Start, zone), least.free("that period"))
+}
+
+func (p Period) free(when string) string {
+	if p.Rho > 0 {
+		return budget.Percent(p.ShareFree) + " of its budget free in " + when + scarceThresholdDelta(p.ShareFree, p.DeltaFree, p.Delta)
+	}
+	return fmt.Sprintf("epsilon %v of %v free in %s", p.EpsilonFree, p.Epsilon, when) + scarceDelta(p.EpsilonFree/p.Epsilon, p.DeltaFree, p.Delta)
 }
 
 // ShareWithDelta returns the largest share that the free delta of a period under zCDP

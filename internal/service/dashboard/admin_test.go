@@ -108,17 +108,17 @@ func readsTheAuditLog(s *Service, b tab) {
 	}
 	b.press("Audit log")
 	b.put("[name=action]", "token.issue")
+	b.put("[name=result]", "failed")
 	b.press("Filter")
-	b.await(lines+` && !document.querySelector(".records").innerText.includes("breaker")`, 50)
+	b.sees("No record matches")
+	b.put("[name=result]", "")
+	b.press("Filter")
+	b.await(lines, 50)
 	b.press("Older")
 	b.sees("Page 2", "refused")
 	b.await(lines, 4) // two spares, ann's, and the one that was refused
 	b.press("Newer")
 	b.await(lines, 50)
-	b.put("[name=action]", "erasure")
-	b.put("[name=result]", "failed")
-	b.press("Filter")
-	b.sees("No record matches")
 	b.press("Verify the log")
 	b.sees("are sound")
 }

@@ -162,7 +162,7 @@ func mendsTheForm(s *Service, b tab) {
 		b.t.Helper()
 		b.await(`document.querySelector(%q).innerText.includes(%q)`, fmt.Sprintf("[name=%q][aria-invalid] + small", name), message)
 	}
-	const isReady = `!document.querySelector("aside button").disabled`
+	const isReady = `document.querySelector("aside .badge").innerText == "fits" && !document.querySelector("aside button").disabled`
 	b.visit("#/new")
 	b.press("Register")
 	marked("name", "Give it a name")
@@ -208,6 +208,10 @@ func showsANewReservation(s *Service, b tab) {
 	b.sees("From Mar 3, 2026, 00:00 UTC 0 epsilon spent 5 epsilon reserved", "small v2 ann takes over then epsilon 5")
 	b.sees("You may use 50% of this budget. This period 0% spent 10% reserved 40% left for you", "50% reserved 0% left for you")
 	b.fitsAPhone()
+
+	b.visit("#/new")
+	b.put("[name=dataset]", "other")
+	b.sees("From 2026-03-03, when a new reservation begins, it has epsilon 5 of 10 free")
 
 	b.visit("#/budget?token=" + s.As(`{"name":"vic","role":"viewer"}`).Token)
 	b.sees("New numbers are being published as usual", "starts afresh at Mar 3, 2026, 00:00 Europe/Paris time")

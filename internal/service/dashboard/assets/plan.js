@@ -13,7 +13,7 @@ import { ask, keptLink, register } from "./spend.js";
 
 export class PlanPane {
   #plan = h("div", { class: "stack", "aria-live": "polite" });
-  #button = h("button", { class: "primary", disabled: true });
+  #button = h("button", { class: "primary" });
   element = h("aside", { class: "card stack plan" }, h("h2", {}, "The plan"), this.#plan, this.#button);
   /** Counts the changes, so that the plan for an earlier one is not shown. */
   #changes = 0;
@@ -31,7 +31,8 @@ export class PlanPane {
   /** Plans again once the typing has stopped, and goes on trying for as long as the service cannot answer. */
   async update() {
     this.#button.textContent = this.editor.isOnce() ? "Ask" : "Register";
-    this.#button.disabled = true;
+    // Pressing it gets a plan of its own, so it need not wait for this one. Nor would Enter work while it did.
+    this.#button.disabled = false;
     this.#changes++;
     const change = this.#changes;
     const isCurrent = () => change === this.#changes && !this.signal.aborted;
