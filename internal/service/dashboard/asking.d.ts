@@ -2,6 +2,8 @@
 
 interface Dataset { zone: string; time_field: string }
 
+interface Version { overdue_since?: string }
+
 interface Plan { dataset: string; window: string }
 
 interface Quote { kept?: string }

@@ -143,7 +143,7 @@ func pointsAtMistakesInSQL(s *Service, b tab) {
 	b.fitsAPhone()
 
 	b.put("[name=sql]", With(statement, "amuont", "amount"))
-	b.tick("aside button:enabled")
+	b.tick("aside button.primary")
 	b.press("Ask, and pay")
 	b.sees("The answer", "Mar 1, 2026 =1+1")
 	b.press("Make it a standing metric")
@@ -162,7 +162,7 @@ func mendsTheForm(s *Service, b tab) {
 		b.t.Helper()
 		b.await(`document.querySelector(%q).innerText.includes(%q)`, fmt.Sprintf("[name=%q][aria-invalid] + small", name), message)
 	}
-	const isReady = `document.querySelector("aside .badge").innerText == "fits" && !document.querySelector("aside button").disabled`
+	const isReady = `document.querySelector("aside .badge").innerText == "fits" && !document.querySelector("aside button.primary").disabled`
 	b.visit("#/new")
 	b.press("Register")
 	marked("name", "Give it a name")
@@ -203,13 +203,13 @@ func showsANewReservation(s *Service, b tab) {
 	b.enter("epsilon", "5"+kb.Enter)
 	b.sees("(epsilon 5) in every period", "goes on until the period ends, at Mar 3, 2026, 00:00 UTC")
 	b.press("Register, and pay")
-	b.await(`location.hash.startsWith("#/metrics/small")`)
+	b.sees("Version 2 takes over at Mar 3, 2026, 00:00 UTC. From then it reserves 50% of the budget (epsilon 5) in every period.")
 	b.press("Budget")
 	b.sees("From Mar 3, 2026, 00:00 UTC 0 epsilon spent 5 epsilon reserved", "small v2 ann takes over then epsilon 5")
 	b.sees("You may use 50% of this budget. This period 0% spent 10% reserved 40% left for you", "50% reserved 0% left for you")
 	b.fitsAPhone()
 
-	b.visit("#/new")
+	b.visit("#/new?token=" + AdminToken)
 	b.put("[name=dataset]", "other")
 	b.sees("From 2026-03-03, when a new reservation begins, it has epsilon 5 of 10 free")
 

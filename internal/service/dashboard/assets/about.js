@@ -1,5 +1,5 @@
 // What a metric's page says above and below its picture, and what its owner can do there.
-import { badge, h, percent, seconds, table } from "./dom.js";
+import { badge, h, number, percent, seconds, table } from "./dom.js";
 import { moment, zoneName } from "./times.js";
 import { rhythmOf } from "./words.js";
 
@@ -39,6 +39,19 @@ export function heading(metric, me, act) {
       h("button", { click: suspended ? asking(`POST metrics/${name}/resume`) : suspend }, suspended ? "Resume" : "Suspend"),
       h("button", { class: "danger", click: remove }, "Delete")),
   ];
+}
+
+/**
+ * Says when a version that waits takes over and, to those who spend the budget, what it reserves.
+ * @param {Metric} metric
+ * @param {Grant} me
+ * @param {string} zone
+ */
+export function takeover({ state, version, open_from: start, plan }, me, zone) {
+  if (state !== "pending" || !start) return undefined;
+  const when = `Version ${version} takes over at ${moment(seconds(start), zone)} ${zoneName(zone)}.`;
+  if (me.role === "viewer" || !plan.epsilon_per_period) return when;
+  return `${when} From then it reserves ${percent(plan.share)} of the budget (epsilon ${number(plan.epsilon_per_period)}) in every period.`;
 }
 
 /**

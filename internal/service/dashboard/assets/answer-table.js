@@ -1,8 +1,8 @@
 // All of an answer's rows, a page at a time.
 import { fill, h, labelled, seconds, table } from "./dom.js";
-import { cell, footnotes, status } from "./values.js";
 import { counted } from "./parts.js";
 import { stretch, zoneName } from "./times.js";
+import { cell, footnotes } from "./values.js";
 
 // An answer can have hundreds of thousands of rows, which no browser lays out at once.
 const rowsOnAPage = 1000;
@@ -22,9 +22,10 @@ export function answerTable({ rows = [], columns }, zone) {
 
   /** @param {Row} row */
   const line = (row) => [
-    stretch(seconds(row.start), seconds(row.end), zone) + (row.partial ? " (partial)" : ""),
+    // A running total counts from the start of its period.
+    stretch(seconds(row.since ?? row.start), seconds(row.end), zone) + (row.partial ? " (partial)" : ""),
     ...groups.map((field) => row.total ? h("strong", {}, "All groups") : h("bdi", {}, row.group?.[field] === "" ? "(empty)" : row.group?.[field] ?? "–")),
-    ...(measures.length ? measures : [""]).map((name) => row.status === "released" ? cell(row, name) : status(row.status)),
+    ...(measures.length ? measures : [""]).map((name) => cell(row, name)),
   ];
 
   /** @param {number} from the index of the first row to show */

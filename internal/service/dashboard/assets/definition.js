@@ -10,7 +10,7 @@ import { refusal } from "./mistakes.js";
 export function definitionOf(metric) {
   // The names before the dots are what the server says of a metric, and are no settings.
   const {
-    version, owner, state, stopped_because, registered, open_from, next_release, waiting, until, plan, earlier,
+    version, owner, state, stopped_because, overdue_since, registered, open_from, next_release, waiting, until, plan, earlier,
     ...definition
   } = metric;
   if (definition.share) delete definition.epsilon; // it only says what the share amounts to

@@ -10,7 +10,7 @@ const tokens = new RegExp(`(?<comment>--.*)|(?<text>'[^']*'?)|"[^"]*"?|(?<keywor
 export class SQLEditor {
   input = h("textarea", { name: "sql", "aria-label": "SQL", spellcheck: "false", autocapitalize: "off", autocomplete: "off" });
   #copy = h("pre", { "aria-hidden": "true" });
-  #message = h("p", { id: "sql-mistake", class: "problem" });
+  #message = h("p", { id: "sql-mistake", class: "problem", role: "status" });
   element = h("div", { class: "stack" }, h("div", { class: "editor code" }, this.#copy, this.input), this.#message);
 
   /** @param {string} text */

@@ -1,5 +1,5 @@
 // The page of one metric: a panel, and the controls that choose its view. The address holds all that they choose.
-import { heading, planAndVersions } from "./about.js";
+import { heading, planAndVersions, takeover } from "./about.js";
 import { explain, request } from "./api.js";
 import { saveCSV } from "./csv.js";
 import { fill, h } from "./dom.js";
@@ -11,6 +11,7 @@ import { addressOf, addressParameters, readRange, readView } from "./view.js";
 
 export class Explorer {
   #heading = h("header", { class: "heading" });
+  #takeover = h("p", { class: "notice" });
   #problem = h("p", { class: "problem", role: "alert" });
   #toolbar = new Toolbar((state) => this.#go(state));
   #title = h("h2");
@@ -42,6 +43,7 @@ export class Explorer {
       this.#about);
     this.parts = [
       this.#heading,
+      this.#takeover,
       this.#problem,
       h("div", { class: "card stack explorer" }, this.#toolbar.element, h("div", { class: "row picture-title" }, this.#title, download), this.#picture),
       this.#groups,
@@ -97,6 +99,7 @@ export class Explorer {
     if (panel !== this.#panel) return;
     this.#toolbar.show(this.#state, panel.source);
     fill(this.#title, panel.subtitle);
+    fill(this.#takeover, "plan" in metric && takeover(metric, me, panel.source.outline.zone));
     this.#details.hidden = !("plan" in metric);
     if ("plan" in metric) fill(this.#about, planAndVersions(metric, me, panel.source.outline.zone));
   }

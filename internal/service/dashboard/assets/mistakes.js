@@ -50,7 +50,7 @@ export function mark(form, mistake) {
     .find(Boolean);
   control?.setAttribute("aria-invalid", "true");
   control?.setAttribute("aria-errormessage", "mistake");
-  control?.after(h("small", { id: "mistake", class: "problem" }, message));
+  control?.after(h("small", { id: "mistake", class: "problem", role: "status" }, message));
   control?.closest("details")?.setAttribute("open", ""); // or the form would be stuck on what nobody sees
   return control;
 }

@@ -85,8 +85,8 @@ export class PlanPane {
         !this.editor.isOnce() && this.#price(quote),
         tile("people for a group to show", quote.threshold ? number(quote.reliable) : "any"),
         errors),
-      h("ul", {}, quote.words.map((line) => h("li", {}, line))),
-      h("p", {}, quote.fits ? badge("closed", "fits") : badge("open", "refused"), " ", quote.refusal ?? quote.left));
+      h("p", {}, quote.fits ? badge("closed", "fits") : badge("open", "refused"), " ", quote.refusal ?? quote.left),
+      h("ul", {}, quote.words.map((line) => h("li", {}, line))));
   }
 
   /**
@@ -106,8 +106,10 @@ export class PlanPane {
   #showProblem(error, more = "") {
     const mistake = mistakeIn(error);
     const control = this.editor.point(mistake);
-    const where = mistake?.setting && !control ? `${mistake.setting}: ` : "";
-    fill(this.#plan, h("p", { class: "problem" }, where, mistake?.message ?? explain(error), more));
+    const where = mistake?.setting ? `${mistake.setting}: ` : "";
+    this.#plan.replaceChildren(control
+      ? h("p", {}, "There is no plan yet. ", h("button", { type: "button", class: "link", click: () => control.focus() }, "Go to the mistake"))
+      : h("p", { class: "problem" }, where, mistake?.message ?? explain(error), more));
     return control;
   }
 }

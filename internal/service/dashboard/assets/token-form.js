@@ -79,7 +79,7 @@ export function tokenForm(datasets, refresh) {
       share,
       labelled("Lasts", h("input", { name: "expires_in", placeholder: "90d", autocomplete: "off" }), "Such as 12h or 30d.")),
     h("fieldset", { class: "choices", name: "datasets" },
-      h("legend", {}, "Only these datasets"),
+      h("legend", {}, "Only these datasets, if you tick any"),
       boxes.map((box) => h("label", {}, box, box.value))),
     h("details", {}, h("summary", {}, "More settings"), h("div", { class: "row top fields" },
       labelled("Only from", h("input", { name: "allowed_addresses", placeholder: "anywhere", autocomplete: "off" }), "Addresses or networks, such as 10.1.2.0/24"),

@@ -66,15 +66,23 @@ function limitsOf({ share, clearance, allowed_addresses: addresses, suspended })
  */
 function sharesTable(tokens, budgets) {
   const rows = budgets.flatMap(({ dataset, period, holders }) => {
-    const analysts = tokens.filter(({ role, datasets }) => role === "analyst" && (datasets?.includes(dataset) ?? true));
-    return [...new Set(analysts.map(({ name }) => name))].map((name) => {
-      // Whoever has several tokens can use the one that allows most.
-      const share = Math.max(...analysts.filter((grant) => grant.name === name).map((grant) => grant.share ?? Infinity));
-      const { spent, reserved } = heldBy(period?.holders ?? holders, name);
-      return [name, dataset, period ? "this period" : "its lifetime", share > 1 ? "whatever is free" : percent(share), percent(spent), percent(reserved)];
+    /** @type {Map<string, string>} */
+    const allowed = new Map();
+    // Whoever has several tokens can use the one that allows most, so that one comes last.
+    const analysts = tokens
+      .filter(({ role, datasets }) => role === "analyst" && (datasets?.includes(dataset) ?? true))
+      .sort((a, b) => (a.share ?? 1) - (b.share ?? 1));
+    for (const { name, share } of analysts) allowed.set(name, share ? percent(share) : "whatever is free");
+    const holdings = period?.holders ?? holders;
+    for (const { owner } of holdings) {
+      if (owner?.startsWith("user:") && !allowed.has(owner)) allowed.set(owner, "as their group says");
+    }
+    return [...allowed].map(([name, limit]) => {
+      const { spent, reserved } = heldBy(holdings, name);
+      return [name, dataset, period ? "this period" : "its lifetime", limit, percent(spent), percent(reserved)];
     });
   });
-  if (rows.length === 0) return h("p", { class: "muted" }, "No analyst has a token.");
+  if (rows.length === 0) return h("p", { class: "muted" }, "No analyst has a token, and no user holds any budget.");
   const caption = "To change a share, make a token with the same name and revoke the old one. What was spent still counts.";
   return table(caption, ["Analyst", "Dataset", "Budget for", "May use", "Spent", "Reserved"], rows, 3);
 }
