@@ -77,6 +77,8 @@ func TestAnAnalystAsks(t *testing.T) {
 	}
 }
 
+const offersTheKeptAnswer = `document.querySelector("aside a").innerText == "Open the kept answer, free"`
+
 func keepsAPaidAnswer(s *Service, b tab) {
 	fillIn := func() {
 		b.put("[name=window]", "1m")
@@ -106,9 +108,11 @@ func keepsAPaidAnswer(s *Service, b tab) {
 	Contains(b.t, csv, "2026-03-01T00:30:00+01:00,2026-03-01T00:31:00+01:00,released,false,'=1+1,200,")
 	Equal(b.t, "the CSV's lines", strings.Count(csv, "\n"), 1+1441)
 
-	b.press("Form")
+	b.press("Change the question")
+	b.await(offersTheKeptAnswer)
+	b.visit("#/ask")
 	fillIn()
-	b.await(`document.querySelector("aside a").innerText == "Open the kept answer, free"`)
+	b.await(offersTheKeptAnswer)
 	b.keys("[name=to]", kb.Enter)
 	b.sees("Asking again costs epsilon 10.")
 	b.tick("dialog a")
@@ -146,6 +150,9 @@ func pointsAtMistakesInSQL(s *Service, b tab) {
 	b.tick("aside button.primary")
 	b.press("Ask, and pay")
 	b.sees("The answer", "Mar 1, 2026 =1+1")
+	b.press("Change the question")
+	b.await(offersTheKeptAnswer)
+	b.press("Open the kept answer, free")
 	b.press("Make it a standing metric")
 	b.press("Change its name or settings first")
 	b.enter("name", "pages")

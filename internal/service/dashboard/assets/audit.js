@@ -47,7 +47,7 @@ export async function auditTab({ me }) {
   }
 
   const verify = async () => fill(verdict, verdictOf(await call("GET audit/verify")));
-  const form = h("form", { class: "row fields", submit: attempts.of(apply) },
+  const form = h("form", { class: "row filters", submit: attempts.of(apply) },
     labelled("Who", h("input", { name: "principal", autocomplete: "off" })),
     labelled("Action", h("input", { name: "action", list: "actions", autocomplete: "off" })),
     h("datalist", { id: "actions" }, actions.map((value) => h("option", { value }))),

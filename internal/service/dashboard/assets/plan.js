@@ -65,6 +65,7 @@ export class PlanPane {
       else if (request.name) await register(request);
       else throw refusal("name", "Give it a name, such as daily_sales.");
     } catch (error) {
+      this.#changes++; // or a plan that is on its way would take the message away
       this.#showProblem(error)?.focus();
     }
     this.#isSubmitting = false;

@@ -51,7 +51,8 @@ export async function register(definition, note) {
     h("strong", {}, costOfMetric(quote)),
     quote.history && h("strong", {}, `Filling its history costs ${costOfPast(quote.history)}, at once.`),
     await replacement(quote),
-    `Its results are for each ${lengthInWords(quote.window)}. What it spends is never given back. ${quote.left}`,
+    `Its results are for each ${lengthInWords(quote.window)}. What it spends is never given back.`,
+    quote.left,
     note);
   if (!isAgreed) return;
   await call("POST metrics", body);
