@@ -20,7 +20,7 @@ export class Chart {
     role: "group",
     "aria-label": "Chart. The left and right arrow keys choose a window.",
   });
-  #legend = h("ul", { class: "legend", "aria-label": "Lines, with their latest values" });
+  #legend = h("div", { class: "legend" });
   #key = h("div");
   #backdrop = h("div", { class: "backdrop" });
   element = h("figure", { class: "lines" }, this.#legend, h("div", { class: "plot-room" }, this.#box), this.#key);
@@ -99,12 +99,14 @@ export class Chart {
    * @param {(Row | undefined)[][]} lines
    */
   #showLegend(lines) {
-    const { measure, unit, order } = this.#scene;
+    const { measure, unit, order, zone } = this.#scene;
     const newest = this.#frames.findLastIndex((frame) => frame.served.length > 0);
-    fill(this.#legend, lines.map((rows) => {
+    const entries = lines.map((rows) => {
       const row = rows.findLast((row) => row?.values?.[measure]);
       return row && h("li", {}, label(row, order, this.dotOf(row)), row === rows[newest] && cell(row, measure, unit));
-    }));
+    });
+    const hasValues = lines.some((rows) => rows[newest]?.values?.[measure]);
+    fill(this.#legend, h("ul", { "aria-label": "Lines" }, entries), hasValues && h("small", {}, `for ${timeCovered(this.#frames[newest], zone).replace(/^The/, "the")}`));
   }
 
   #showTooltip() {

@@ -143,7 +143,7 @@ export class Source {
     const [last] = ranges.find(([length]) => length >= 24 * this.cadence.step) ?? ranges[ranges.length - 1];
     const to = this.outline.shown ? seconds(this.outline.shown.end) : this.closed;
     this.looksBack = to <= this.closed - last || to > this.closed;
-    this.range = this.looksBack ? { from: this.#before(to, last), to } : { last };
+    this.range = this.looksBack || !this.version ? { from: this.#before(to, last), to } : { last };
   }
 
   async #fetch() {

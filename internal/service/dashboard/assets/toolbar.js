@@ -18,12 +18,22 @@ export class Toolbar {
   /** @type {Map<string, {labels: Set<string>, list: HTMLDataListElement}>} by field, the labels seen so far */
   #seen = new Map();
   #shown = "";
-  /** @type {State | undefined} for the dates, which can outlive the state that they were made for */
+  /** @type {State | undefined} the newest, since a control can be used before the last change has been drawn */
   #state;
 
   /** @param {(state: State) => void} go */
   constructor(go) {
     this.go = go;
+  }
+
+  /**
+   * @param {Partial<State>} parts
+   * @param {Partial<import("./view.js").View>} [ofView]
+   */
+  #change(parts, ofView) {
+    if (!this.#state) return;
+    this.#state = { ...this.#state, ...parts, view: { ...this.#state.view, ...ofView } };
+    this.go(this.#state);
   }
 
   /**
@@ -40,13 +50,13 @@ export class Toolbar {
 
     const { view } = state;
     /** @param {Partial<import("./view.js").View>} parts */
-    const change = (parts) => this.go({ ...state, view: { ...view, ...parts } });
+    const change = (parts) => this.#change({}, parts);
     const focused = this.element.contains(document.activeElement) && document.activeElement?.getAttribute("name");
     // A date that is being typed is whole after each digit, so its field must stay as it is.
     const dates = [...this.#controls.querySelectorAll(".between")].find((between) => between.contains(document.activeElement));
     const controls = [
       ...this.#pictureControls(source, change),
-      ...this.#rangeControls(state, source),
+      ...this.#rangeControls(source),
       ...source.fields.map((field) => this.#groupControl(field, view.groups, change)),
       ...this.#displayControls(state, source, change),
     ].filter((control) => control !== false);
@@ -98,17 +108,15 @@ export class Toolbar {
     return [labelled("Measure", measure), picture.length > 1 && labelled("Picture", picture)];
   }
 
-  /**
-   * @param {State} state
-   * @param {Source} source
-   */
-  #rangeControls(state, { range, span, cadence, outline: { zone } }) {
-    const presets = ranges.filter(([length]) => length >= cadence.step).map(([length, words]) => [String(length), `Last ${words}`]);
+  /** @param {Source} source */
+  #rangeControls({ range, span, cadence, version, outline: { zone } }) {
+    const last = version ? "Last" : "Its last"; // a range ends with the newest window, which for past results is not now
+    const presets = ranges.filter(([length]) => length >= cadence.step).map(([length, words]) => [String(length), `${last} ${words}`]);
     const chosen = "last" in range ? String(range.last) : "between";
-    if ("last" in range && !presets.some(([length]) => length === chosen)) presets.push([chosen, `Last ${range.last} seconds`]);
+    if ("last" in range && !presets.some(([length]) => length === chosen)) presets.push([chosen, `${last} ${range.last} seconds`]);
     const menu = select([...presets, ["between", "Between…"]], chosen, {
       name: "range",
-      change: () => this.go({ ...state, range: menu.value === "between" ? span : { last: Number(menu.value) } }),
+      change: () => this.#change({ range: menu.value === "between" ? span : { last: Number(menu.value) } }),
     });
     return [labelled("Time range", menu), !("last" in range) && this.#between(range, cadence.step, zone)];
   }
@@ -139,7 +147,7 @@ export class Toolbar {
       const isBad = isWhole && range.from >= range.to;
       this.#problem.textContent = isBad ? problem : "";
       to.ariaInvalid = String(isBad);
-      if (isWhole && !isBad && this.#state) this.go({ ...this.#state, range });
+      if (isWhole && !isBad) this.#change({ range });
     };
     return h("div", { class: "row between", change }, labelled(`From (${zoneName(zone)})`, from), labelled(byDate ? "To, included" : "To", to));
   }
@@ -177,7 +185,7 @@ export class Toolbar {
       change: () => change({ rollup: rollup.value }),
     });
     const unit = h("input", { name: "unit", value: state.view.unit, list: "units", size: 5, maxlength: 16, placeholder: "None", change: () => change({ unit: unit.value.trim() }) });
-    const total = h("input", { type: "checkbox", name: "total", checked: state.showsTotal, change: () => this.go({ ...state, showsTotal: total.checked }) });
+    const total = h("input", { type: "checkbox", name: "total", checked: state.showsTotal, change: () => this.#change({ showsTotal: total.checked }) });
     const hasTotal = (source.version?.totals || source.outline.columns.totals) && state.view.groups.length === 0;
     return [
       picture === "line" && labelled("Add up", rollup),
