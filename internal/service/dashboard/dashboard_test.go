@@ -101,7 +101,7 @@ func TestEachStatusLooksDifferent(t *testing.T) {
 
 	chosen := b.eval(`document.querySelector("caption").innerText`)
 	s.Clock.Set("22h1m")
-	b.await(areas+`.at(-1).ariaLabel.includes("22:00 to")`)
+	b.await(areas + `.at(-1).ariaLabel.includes("22:00 to")`)
 	Equal(t, "the chosen window, once others have closed", b.eval(`document.querySelector("caption").innerText`), chosen)
 }
 
