@@ -12,7 +12,7 @@ import { ask, keptLink, register } from "./spend.js";
  */
 
 export class PlanPane {
-  #plan = h("div", { class: "stack", "aria-live": "polite" });
+  #plan = h("div", { class: "stack", "aria-live": "polite" }, h("p", { class: "muted" }, "Working it out…"));
   #button = h("button", { class: "primary" });
   element = h("aside", { class: "card stack plan" }, h("h2", {}, "The plan"), this.#plan, this.#button);
   /** Counts the changes, so that the plan for an earlier one is not shown. */
