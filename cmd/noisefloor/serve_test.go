@@ -141,11 +141,11 @@ func TestSIGTERMStopsCleanly(t *testing.T) {
 	Eventually(t, "the last line", func() bool { return strings.Contains(p.output.String(), "msg=stopped") })
 }
 
-func TestTheDemoHidesASmallGroupAndDrainsItsBudget(t *testing.T) {
+func TestTheDemoHidesASmallGroupAndLinksToItsBoard(t *testing.T) {
 	t.Setenv("TMPDIR", t.TempDir())
 	p := launch("demo", "--listen", "127.0.0.1:0")
 	defer Kill(p.Cmd)
-	for _, pattern := range []string{`Germany +released +\d+ `, `Iceland +suppressed`, `(?s) 9\d\.\d% left.* 9\d\.\d% left`} {
+	for _, pattern := range []string{`Germany +released +\d+ `, `Iceland +suppressed`, `/#/boards/\w+\?token=`} {
 		Eventually(t, pattern, func() bool { return regexp.MustCompile(pattern).MatchString(p.output.String()) })
 	}
 	Check(t, p.Process.Signal(os.Interrupt))

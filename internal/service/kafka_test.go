@@ -104,8 +104,11 @@ func TestABrokerThatIsDownDoesNotLookIdle(t *testing.T) {
 	Check(t, s.Start(configuration))
 	s.AwaitSample(`kafka_up{dataset="shop"}`, 0)
 	Equal(t, "rows while it is down", len(s.Rows("hourly")), 0)
+	isOverdue := func() bool { return strings.Contains(s.Want(200, "GET /v1/metrics", "").Body, "overdue_since") }
+	Equal(t, "overdue while it is down", isOverdue(), true)
 	NewBroker(t, options...)
 	Equal(t, "the rows", fromNine(s, 1), "09:00 people=1 views=1")
+	Equal(t, "overdue once it is back", isOverdue(), false)
 }
 
 func TestKafkaWithTLSAndSASL(t *testing.T) {

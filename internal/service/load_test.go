@@ -43,12 +43,14 @@ func TestAServiceTakesWholeLoadsAndAlertsOnADayThatNeverCame(t *testing.T) {
 	Equal(t, "the rows", Brief(viewer.Rows("daily")), "00:00 views=5; 00:00 waiting; 00:00 views=4")
 	Equal(t, "the days waited for", len(Decode[api.Loads](viewer.Want(200, "GET /v1/datasets/shop/loads", "")).Waiting), 1)
 	s.AwaitSample(`files_overdue{dataset="shop"}`, 1)
+	Contains(t, viewer.Want(200, "GET /v1/metrics/daily", "").Body, `"overdue_since":"2026-03-01T`)
 	Eventually(t, "the alert", func() bool { return strings.Contains(s.Log.String(), "NoisefloorFilesOverdue") })
 	Equal(t, "each metric's own alert", strings.Contains(s.Log.String(), "ReleaseOverdue"), false)
 
 	Contains(t, s.Want(422, loadRoute(-2), Crowd("a", 4, At("-12h"), "/")).Body, "outside --from and --to")
 	s.Want(200, strings.Replace(loadRoute(-2), "?", "/skip?", 1), "")
 	Equal(t, "the rows", Brief(viewer.Rows("daily")), "00:00 views=5; 00:00 lost; 00:00 views=4")
+	Equal(t, "overdue, once it is skipped", strings.Contains(viewer.Want(200, "GET /v1/metrics/daily", "").Body, "overdue_since"), false)
 	Eventually(t, "its end", func() bool { return strings.Contains(s.Log.String(), "an alert is resolved") })
 }
 

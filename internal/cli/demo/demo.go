@@ -1,8 +1,8 @@
 // Package demo runs the real service on made-up traffic, in a folder that it
 // removes afterwards. It uses the service through its API, as anyone would.
 //
-// It has two datasets. Shop has windows of seconds, and a budget that drains as you
-// watch. Visits has a daily budget and weeks of history, for the questions that need days.
+// It has two datasets. Shop has windows of seconds, which close as you watch. Visits has weeks
+// of history, for the questions that need days. Both budgets renew, so it can run for ever.
 package demo
 
 import (
@@ -23,7 +23,6 @@ import (
 
 	"github.com/noisefloor-dp/noisefloor/internal/base/wait"
 	"github.com/noisefloor-dp/noisefloor/internal/config"
-	"github.com/noisefloor-dp/noisefloor/internal/engine/report"
 	"github.com/noisefloor-dp/noisefloor/internal/publish/results"
 	"github.com/noisefloor-dp/noisefloor/internal/publish/rows"
 	"github.com/noisefloor-dp/noisefloor/internal/service"
@@ -73,36 +72,49 @@ func Run(ctx context.Context, listen string, w io.Writer) error {
 // visitor sends the traffic and reads the results.
 type visitor struct {
 	client
+	out   io.Writer
+	link  string    // to the board
 	shown time.Time // the end of the last window printed
-
-	printing sync.Mutex // keeps a table in one piece
-	out      io.Writer
 }
 
 func (v *visitor) visit(ctx context.Context) error {
-	fmt.Fprintf(v.out, "Made-up shoppers are going through the real engine. Ctrl-C stops it.\n\n")
-	fmt.Fprintf(v.out, "  Dashboard: %s/#/metrics/sales?token=%s\n", v.url, v.token)
-	fmt.Fprintf(v.out, "  API:       curl -H 'Authorization: Bearer %s' %s/v1/metrics/sales/results\n\n", v.token, v.url)
-	fmt.Fprintf(v.out, "Iceland has three customers, fewer than k = 5, so it stays suppressed.\nEach window spends some of the budget. When that is gone, the breaker opens.\n")
+	fmt.Fprintf(v.out, "Made-up shoppers are going through the real engine. Ctrl-C stops it.\n")
+	fmt.Fprintf(v.out, "Filling in the shop's last %d days...\n", daysShown)
 
+	linkPrinted := make(chan struct{})
 	both, ctx := errgroup.WithContext(ctx)
-	both.Go(func() error { return v.keepSelling(ctx) })
-	both.Go(func() error { return v.keepVisiting(ctx) })
+	both.Go(func() error { return v.keepSelling(ctx, linkPrinted) })
+	both.Go(func() error {
+		sent := time.Now()
+		if err := v.openBoard(ctx, sent); err != nil {
+			return err
+		}
+		close(linkPrinted)
+		return v.keepVisiting(ctx, sent)
+	})
 	return both.Wait()
 }
 
-// keepVisiting gives the dataset visits its history, and then keeps it up to date.
-func (v *visitor) keepVisiting(ctx context.Context) error {
-	sent := time.Now()
-	names, err := v.fillHistory(ctx, sent)
+// openBoard gives the dataset visits its history, and only then prints the link, so that the board is full at once.
+func (v *visitor) openBoard(ctx context.Context, now time.Time) error {
+	if _, err := v.fillHistory(ctx, now); err != nil {
+		return err
+	}
+	id, err := v.makeBoard(ctx)
 	if err != nil {
 		return err
 	}
-	v.printing.Lock()
-	fmt.Fprintf(v.out, "\nThe shop's last %d days are in: people, revenue, conversion, a funnel and retention.\n\n", daysShown)
-	fmt.Fprintf(v.out, "  %s/#/wall/%s?token=%s\n", v.url, strings.Join(names, ","), v.token)
-	v.printing.Unlock()
+	v.shown = time.Now() // the windows that have closed meanwhile would only push this off the screen
+	v.link = fmt.Sprintf("%s/#/boards/%s?token=%s", v.url, id, v.token)
+	fmt.Fprintf(v.out, "\n  Dashboard: %s\n", v.link)
+	fmt.Fprintf(v.out, "  API:       curl -H 'Authorization: Bearer %s' %s/v1/metrics/sales/results\n\n", v.token, v.url)
+	fmt.Fprintf(v.out, "Iceland has three customers, fewer than k = 5, so it stays suppressed.\n")
+	fmt.Fprintf(v.out, "The budget renews in each period. To see the breaker open, trip it on the Budget page.\n")
+	return nil
+}
 
+// keepVisiting keeps the dataset visits up to date, from the time up to which it has been sent.
+func (v *visitor) keepVisiting(ctx context.Context, sent time.Time) error {
 	for wait.For(ctx, visitsStep) {
 		now := time.Now()
 		if err := v.sendVisits(ctx, sent, now); err != nil {
@@ -113,21 +125,25 @@ func (v *visitor) keepVisiting(ctx context.Context) error {
 	return nil
 }
 
-// keepSelling sends the traffic of the dataset shop, and prints its releases.
-func (v *visitor) keepSelling(ctx context.Context) error {
+// keepSelling sends the traffic of the dataset shop, and prints its releases once the link is out.
+func (v *visitor) keepSelling(ctx context.Context, linkPrinted <-chan struct{}) error {
 	for wait.For(ctx, step) {
 		events := appendTraffic(nil, time.Now(), step)
 		if err := v.call(ctx, http.MethodPost, "/v1/datasets/shop/events", events, &struct{}{}); err != nil {
 			return err
 		}
-		if err := v.show(ctx); err != nil {
-			return err
+		select {
+		case <-linkPrinted:
+			if err := v.show(ctx); err != nil {
+				return err
+			}
+		default:
 		}
 	}
 	return nil
 }
 
-// show prints the windows that have been released since it last did, and the budget.
+// show prints the windows that have been released since it last did, and the link, which they would scroll away.
 func (v *visitor) show(ctx context.Context) error {
 	var page results.Page
 	path := "/v1/metrics/sales/results?from=" + v.shown.Format(time.RFC3339)
@@ -138,23 +154,9 @@ func (v *visitor) show(ctx context.Context) error {
 		return nil
 	}
 	v.shown = page.Rows[len(page.Rows)-1].End
-	var b report.Budget
-	if err := v.call(ctx, http.MethodGet, "/v1/datasets/shop/budget", nil, &b); err != nil {
-		return err
-	}
-	v.printing.Lock()
-	defer v.printing.Unlock()
 	fmt.Fprintln(v.out)
 	columns := rows.Columns{Groups: []string{"country"}, Measures: []string{"shoppers", "revenue"}}
 	err := rows.WriteTable(v.out, columns, page.Rows, time.Local)
-	v.showBudget(b)
+	fmt.Fprintf(v.out, "Dashboard: %s\n", v.link)
 	return err
-}
-
-// showBudget draws what is left as a bar. The dataset shop always has a lifetime budget under zCDP.
-func (v *visitor) showBudget(b report.Budget) {
-	const width = 40
-	left := int(width * *b.LifetimeShareLeft)
-	fmt.Fprintf(v.out, "budget [%s%s] %.1f%% left, breaker %s\n",
-		strings.Repeat("#", left), strings.Repeat(".", width-left), 100**b.LifetimeShareLeft, b.Breaker)
 }

@@ -8,8 +8,8 @@ datasets:
     time: {field: ts}
     k: 5
     grace: 500ms
-    # A lifetime budget, small enough to watch it drain in ten minutes.
-    budget: {epsilon: 200, delta: 1e-4, accounting: zcdp}
+    # The budget starts afresh in each period, so it never runs out. A short one keeps few shoppers in memory.
+    budget: {period: 10m, epsilon: 8, delta: 1e-5, accounting: zcdp}
     fields:
       country: {class: public}
       page: {class: public}
@@ -33,9 +33,12 @@ metrics:
     window: 2s
     group_by: [country]
     groups: [[France], [Germany], [Iceland], [Japan], [Spain]]
-    share: 0.0025  # of the lifetime budget, for each window
+    totals: true
+    per: period
+    max_cells: 1  # a shopper comes once
+    share: 0.6
     measures:
-      - {name: revenue, kind: sum, field: amount}
+      - {name: revenue, kind: sum, field: amount, max_total: 200}
       - {name: shoppers, kind: people}
 
   - name: traffic
@@ -43,6 +46,8 @@ metrics:
     description: Page views.
     window: 5s
     group_by: [page]
-    share: 0.002
+    per: period
+    max_cells: 1
+    share: 0.15
     measures:
-      - {name: views, kind: count}
+      - {name: views, kind: count, max_events: 1}

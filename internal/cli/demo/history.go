@@ -17,11 +17,20 @@ import (
 //go:embed history.yaml
 var metricsWithHistory []byte
 
-// The first day that is shown has a monthly window behind it, so that is archived too.
+// The board shows two weeks, and its headlines compare them with the two before.
 const (
-	daysShown    = 21
-	daysArchived = daysShown + 29
+	daysShown    = 28
+	daysArchived = 44
 )
+
+// daysOf returns how many days of a metric's history are filled in. The archive must also hold
+// the month that lies behind a sliding window, so one of those gets only what the board shows.
+func daysOf(m config.Metric) int {
+	if m.Every != "" {
+		return daysArchived - 29
+	}
+	return daysShown
+}
 
 // fillHistory archives the visits up to a time, and registers their metrics with a
 // backfill. It returns the metrics' names.
@@ -36,7 +45,7 @@ func (c client) fillHistory(ctx context.Context, now time.Time) (names []string,
 	}
 	for _, m := range metrics {
 		m.Dataset = "visits"
-		m.BackfillFrom = config.Label(today.AddDate(0, 0, -daysShown).Format(time.DateOnly))
+		m.BackfillFrom = config.Label(today.AddDate(0, 0, -daysOf(m)).Format(time.DateOnly))
 		body, err := json.Marshal(m)
 		if err != nil {
 			return nil, err

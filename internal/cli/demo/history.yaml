@@ -20,17 +20,26 @@
   description: What buyers spent each day.
   window: 1d
   where: event == "purchase"
-  share: 0.3
+  share: 0.25
   measures:
     - {name: revenue, kind: sum, field: price, weight: 3}
     - {name: buyers, kind: people}
     - {name: per_buyer, kind: ratio, of: revenue, to: buyers}
 
+- name: orders
+  description: Orders, and how many there were at each price.
+  window: 1d
+  where: event == "purchase"
+  share: 0.12
+  measures:
+    - {name: orders, kind: count}
+    - {name: price, kind: histogram, field: price, bins: [20, 40, 60, 80, 100], max_events: 1}
+
 - name: conversion
   description: The percentage of each platform's visitors who bought.
   window: 1d
   group_by: [platform]
-  share: 0.2
+  share: 0.18
   measures:
     - {name: percent, kind: formula, formula: 100 * buyers / visitors}
     - {name: visitors, kind: people, hidden: true}
@@ -57,4 +66,4 @@
     - {name: next_day, kind: ratio, of: back.1d, to: visitors, lag: 1d}
     - {name: next_week, kind: ratio, of: back.7d, to: visitors, lag: 7d}
     - {name: visitors, kind: people}
-    - {name: back, kind: retention, after: [1d, 7d]}
+    - {name: back, kind: retention, after: [1d, 3d, 7d]}

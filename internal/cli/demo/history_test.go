@@ -4,10 +4,13 @@ import (
 	"math"
 	"net/http"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
+	"github.com/noisefloor-dp/noisefloor/internal/engine/report"
 	"github.com/noisefloor-dp/noisefloor/internal/publish/results"
+	"github.com/noisefloor-dp/noisefloor/internal/service/boards"
 	. "github.com/noisefloor-dp/noisefloor/internal/testkit"
 	"github.com/noisefloor-dp/noisefloor/sink"
 )
@@ -29,7 +32,7 @@ func whoDid(event string, last time.Time, days int) map[int]bool {
 func truthOf(midnight time.Time) map[string]map[string]float64 {
 	visitors := whoDid("view", midnight, 1)
 	weekBefore := whoDid("view", midnight.AddDate(0, 0, -7), 1)
-	var back, revenue float64
+	var back, revenue, orders float64
 	for visitor := range visitors {
 		if weekBefore[visitor] {
 			back++
@@ -38,6 +41,9 @@ func truthOf(midnight time.Time) map[string]map[string]float64 {
 	onWeb := map[string]map[int]bool{"view": {}, "basket": {}, "purchase": {}}
 	for _, a := range actionsOn(midnight) {
 		revenue += a.price
+		if a.price > 0 {
+			orders++
+		}
 		if a.platform == "web" {
 			onWeb[a.event][a.visitor] = true
 		}
@@ -46,6 +52,7 @@ func truthOf(midnight time.Time) map[string]map[string]float64 {
 		"daily":      {"visitors": float64(len(visitors))},
 		"monthly":    {"active": float64(len(whoDid("view", midnight, 30)))},
 		"revenue":    {"revenue": revenue},
+		"orders":     {"orders": orders},
 		"conversion": {"percent": 100 * float64(len(onWeb["purchase"])) / float64(len(onWeb["view"]))},
 		"checkout":   {"path.basket": float64(len(whoDid("basket", midnight, 1))), "path.buy": float64(len(whoDid("purchase", midnight, 1)))},
 		"retention":  {"back.7d": back, "next_week": back / float64(len(weekBefore))},
@@ -59,6 +66,12 @@ func TestTheHistoryFitsTheBudgetAndIsNearTheTruth(t *testing.T) {
 	names := Must(client{url: s.URL, token: s.Token}.fillHistory(t.Context(), s.Clock.Now()))
 	truth := truthOf(Day.AddDate(0, 0, -1))
 	Equal(t, "the number of metrics", len(names), len(truth))
+
+	id := Must(client{url: s.URL, token: s.Token}.makeBoard(t.Context()))
+	for _, p := range Decode[boards.Board](s.Want(http.StatusOK, "GET /v1/boards/"+id, "")).Panels {
+		outputs := Decode[report.Metric](s.Want(http.StatusOK, "GET /v1/metrics/"+p.Metric, "")).Plan.Outputs
+		Contains(t, strings.Join(outputs, " "), p.Measure)
+	}
 
 	for _, name := range names {
 		rows := Decode[results.Page](s.Want(http.StatusOK, "GET /v1/metrics/"+name+"/results?from=2026-01-01", "")).Rows

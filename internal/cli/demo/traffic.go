@@ -13,8 +13,11 @@ var markets = []struct {
 	customers int
 	perSecond float64
 }{
-	{"Germany", 40_000, 420}, {"France", 30_000, 300}, {"Japan", 20_000, 190}, {"Spain", 10_000, 90}, {"Iceland", 3, 20},
+	{"Germany", crowd, 110}, {"France", crowd, 80}, {"Japan", crowd, 55}, {"Spain", crowd, 35}, {"Iceland", 3, 20},
 }
+
+// crowd is so large that hardly anyone comes twice in a period, and finds their allowance used up.
+const crowd = 100_000_000
 
 var pages = []string{"/", "/", "/", "/search", "/search", "/product", "/product", "/basket", "/checkout"}
 
@@ -26,7 +29,7 @@ func appendTraffic(lines []byte, now time.Time, stretch time.Duration) []byte {
 		expected := m.perSecond * swing * stretch.Seconds()
 		events := int(expected + rand.Float64()) // rounded at random, to keep the rate
 		for range events {
-			customer := i*1_000_000 + rand.IntN(m.customers)
+			customer := i*crowd + rand.IntN(m.customers)
 			page := pages[rand.IntN(len(pages))]
 			amount := 5 + 25*rand.ExpFloat64()
 			lines = fmt.Appendf(lines, `{"customer":%d,"email":"customer%[1]d@example.com","ts":%q,"country":%q,"page":%q,"amount":%.2f}`+"\n",

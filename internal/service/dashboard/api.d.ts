@@ -131,3 +131,29 @@ interface SignInStatus { start?: string; session?: "live" | "ended" }
 
 /** What a page is given. Its signal is aborted when the user leaves it. */
 interface Page { main: HTMLElement; me: Grant; signal: AbortSignal }
+
+interface Change { previous: Value; difference: Value; change: "up" | "down" | "within_noise" }
+
+interface Comparison { status: "compared" | "no_window" | "hidden" | "partial"; start?: string; end?: string; values?: Record<string, Change> }
+
+interface Row { comparison?: Comparison }
+
+interface Version { overdue_since?: string }
+
+interface Dataset { zone: string }
+
+interface BoardPanel {
+  metric: string;
+  title?: string;
+  size?: "small" | "medium" | "large" | "full";
+  measure?: string;
+  picture?: string;
+  rollup?: string;
+  groups?: string[];
+  unit?: string;
+}
+
+/** A board's range is the last so many seconds. The wall of all metrics has none, and leaves it to each. */
+interface Layout { title: string; last?: number; panels: BoardPanel[] }
+
+interface Board extends Layout { id: string; owner: string; last: number; revision: string; editable: boolean }

@@ -25,7 +25,7 @@ type tab struct {
 
 // harmless is a request that is refused or cut off, which the page handles, or
 // a remark on how the tests read its pixels.
-var harmless = regexp.MustCompile("Failed to load resource|Failed to fetch|willReadFrequently")
+var harmless = regexp.MustCompile("Failed to load resource|signal timed out|Failed to fetch|willReadFrequently")
 
 func open(t *testing.T, c Client, address string) tab {
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(Program(t, "chromium")), chromedp.WindowSize(1280, 900), chromedp.WSURLReadTimeout(time.Minute),

@@ -1,4 +1,5 @@
 // Calling the API, and saying when that fails.
+import { fill } from "./dom.js";
 
 /** A problem document. */
 export class Problem extends Error {
@@ -36,6 +37,21 @@ for (const type of ["pointerdown", "pointermove", "keydown", "wheel"]) {
   addEventListener(type, () => touched = true, { capture: true, passive: true });
 }
 
+// A service that hangs neither answers nor fails. So a page warns when a refresh is slow,
+// and later gives its reads up, so that it can try again. These are in milliseconds.
+const warnAfter = 10_000;
+const giveUpAfter = 30_000;
+
+/** These read the whole store, and may rightly take longer. */
+const longReads = /^(report|backup|audit)/;
+
+/**
+ * Returns what ends a read that is never answered. A change is waited for, since it may yet be made.
+ * @param {string} method
+ * @param {string} path
+ */
+const patienceFor = (method, path) => method === "GET" && !longReads.test(path) ? AbortSignal.timeout(giveUpAfter) : undefined;
+
 /** @returns {Record<string, string>} */
 function credentials() {
   if (token.get()) return { Authorization: `Bearer ${token.get()}` };
@@ -49,7 +65,7 @@ function credentials() {
  * @param {string} path under sign-in/
  */
 async function askOfSession(method, path) {
-  const response = await fetch(`sign-in/${path}`, { method, headers: { "Noisefloor-Session": "idle" } });
+  const response = await fetch(`sign-in/${path}`, { method, headers: { "Noisefloor-Session": "idle" }, signal: patienceFor(method, path) });
   if (!response.ok) throw new Problem(response.status, await response.json().catch(() => ({})));
   return response;
 }
@@ -73,6 +89,7 @@ export async function request(route, body, headers) {
     method,
     body: body && JSON.stringify(body),
     headers: { ...headers, ...credentials() },
+    signal: patienceFor(method, path),
   });
   now = Date.parse(response.headers.get("Date") ?? "") / 1000;
   if (!response.ok) throw new Problem(response.status, await response.json().catch(() => ({})));
@@ -113,21 +130,30 @@ export const explain = (error) => error instanceof Problem ? error.message : "Th
 
 /**
  * Runs work now, and again a second after it ends, until the signal is aborted.
- * A failure shows at the top of the page until the work succeeds.
+ * A failure, or a long wait, shows at the top of the page until the work succeeds.
  * @param {AbortSignal} signal
  * @param {() => Promise<void>} work
  */
 export async function keepUpToDate(signal, work) {
   const banner = /** @type {HTMLElement} */ (document.getElementById("trouble"));
+  /** @param {string} why */
+  const warn = (why) => {
+    if (signal.aborted) return;
+    banner.hidden = false;
+    fill(banner, `${why} What you see may be out of date. Trying again…`);
+  };
+  signal.addEventListener("abort", () => banner.hidden = true);
   while (!signal.aborted) {
+    const slow = setTimeout(() => warn("The service is not answering."), warnAfter);
     try {
       await work();
-      banner.hidden = true;
+      if (!signal.aborted) banner.hidden = true;
     } catch (error) {
       if (error instanceof Problem && error.status === 401) return location.reload();
       console.warn(error);
-      banner.hidden = false;
-      banner.textContent = `${explain(error)} What you see may be out of date. Trying again…`;
+      warn(explain(error));
+    } finally {
+      clearTimeout(slow);
     }
     await sleep(1000);
   }

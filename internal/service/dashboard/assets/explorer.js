@@ -1,5 +1,6 @@
 // The page of one metric: a panel, and the controls that choose its view. The address holds all that they choose.
 import { heading, planAndVersions, takeover } from "./about.js";
+import { addToBoard } from "./addtoboard.js";
 import { explain, request } from "./api.js";
 import { saveCSV } from "./csv.js";
 import { fill, h } from "./dom.js";
@@ -45,7 +46,7 @@ export class Explorer {
       this.#heading,
       this.#takeover,
       this.#problem,
-      h("div", { class: "card stack explorer" }, this.#toolbar.element, h("div", { class: "row picture-title" }, this.#title, download), this.#picture),
+      h("div", { class: "card stack explorer" }, this.#toolbar.element, h("div", { class: "row picture-title" }, this.#title, page.me.role !== "viewer" && addToBoard(() => this.#state), download), this.#picture),
       this.#groups,
       this.#details,
     ];

@@ -2,13 +2,14 @@
 import { adminPage } from "./admin.js";
 import { answersPage } from "./answers.js";
 import { call, endSession, explain, group, Problem, signInStatus, token } from "./api.js";
+import { boardsPage } from "./boards.js";
 import { budgetPage } from "./budget.js";
 import { fill, h, labelled, select } from "./dom.js";
 import { askPage, formPage } from "./form.js";
 import { metricsPage } from "./metrics.js";
 import { sqlPage } from "./sql.js";
 import { switchTheme } from "./theme.js";
-import { wallPage } from "./wall.js";
+import { wallPage, wasWall } from "./wall.js";
 
 const main = /** @type {HTMLElement} */ (document.querySelector("main"));
 const bar = /** @type {HTMLElement} */ (document.getElementById("top"));
@@ -23,6 +24,7 @@ const analysts = ["analyst", "admin"];
  * @type {Record<string, {words: string, show: (page: Page, name: string) => unknown, roles?: string[], under?: string}>}
  */
 const pages = {
+  boards: { words: "Boards", show: boardsPage },
   metrics: { words: "Metrics", show: metricsPage },
   budget: { words: "Budget", show: budgetPage },
   new: { words: "New metric", show: formPage, roles: analysts },
@@ -163,8 +165,8 @@ function signIn({ start, session }, why) {
   }, "Sign in with your organisation");
   document.body.dataset.page = "sign-in";
   fill(bar, brand());
-  main.replaceChildren(h("form", { class: "card sign-in", submit },
-    h("h1", {}, "Sign in"),
+  main.replaceChildren(h("form", { class: wasWall() ? "card sign-in of-wall" : "card sign-in", submit },
+    h("h1", {}, wasWall() ? "This wall has stopped, and needs someone to sign in" : "Sign in"),
     why !== "" && h("p", { class: "problem", role: "alert" }, why),
     withProvider,
     labelled(withProvider ? "Or use a token" : "Token", input, "An admin can make you one. It stays in this tab."),

@@ -65,7 +65,7 @@ export function retentionTable(frames, { measure, values, zone, order, tooltip, 
       const back = row?.values?.[name];
       if (!row || !back) return at >= frames[frames.length - 1].end ? "" : "–";
       const share = shareOf(back, size);
-      const shaded = h("div", { class: "shaded" }, cell(row, name), share && h("small", {}, shareInWords(share)), row.partial && h("small", {}, "partial"));
+      const shaded = h("div", { class: "shaded" }, cell(row, name), share && h("small", { class: "share" }, shareInWords(share)), row.partial && h("small", {}, "partial"));
       shaded.style.setProperty("--depth", `${6 + 39 * Math.max(hasSizes ? share?.value ?? 0 : back.value / most, 0)}%`);
       return tooltip.explains(shaded, () => details(`${time}, back ${partInWords(name)}`, back, "people"));
     });
