@@ -41,6 +41,15 @@ func (b tab) hurry() {
 	}`}))
 }
 
+// pick chooses from a menu.
+func (b tab) pick(name, value string) {
+	b.t.Helper()
+	b.await(`((menu) => {
+		menu.value = %q;
+		return menu.value === %[1]q && ["input", "change"].every((type) => menu.dispatchEvent(new Event(type, {bubbles: true})));
+	})(document.querySelector(%q))`, value, "select[name='"+name+"']")
+}
+
 // cardSays waits until the card at a place, from 0, matches a pattern.
 func (b tab) cardSays(place int, pattern string) {
 	b.t.Helper()
@@ -59,9 +68,9 @@ func TestAnAnalystBuildsSharesAndDeletesABoard(t *testing.T) {
 	b.sees("needs at least one panel")
 	b.press("Add a panel")
 	b.press("Add a panel")
-	b.set("panel.measure", "views")
-	b.set("panel.picture", "latest")
-	b.set("panel.size", "medium")
+	b.pick("panel.measure", "views")
+	b.pick("panel.picture", "latest")
+	b.pick("panel.size", "medium")
 	b.enter("panel.title", "Takings")
 	b.enter("panel.unit", "EUR")
 	b.cardSays(1, "Takings .* €40")
