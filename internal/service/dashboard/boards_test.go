@@ -18,7 +18,7 @@ import (
 )
 
 // exact has next to no noise, and a margin that still tells no change from some.
-const exact = "window: 1h, epsilon: 100, max_cells: 2, renoise: 0, measures: [{name: people, kind: people}, {name: views, kind: count, max_events: 1}]"
+const exact = "window: 1h, epsilon: 100, max_cells: 4, renoise: 0, measures: [{name: people, kind: people}, {name: views, kind: count, max_events: 1}]"
 
 // serveFourHours releases the hours from 09:00 to 13:00. The same people come in each: 20, 20, 30 and 30 to /home, and 10 to /help.
 func serveFourHours(t *testing.T) *Service {
@@ -108,6 +108,7 @@ func TestAnAnalystBuildsSharesAndDeletesABoard(t *testing.T) {
 	b.await(`document.title.startsWith("Mine")`)
 	b.press("Edit")
 	b.press("Delete")
+	b.press("Delete it")
 	b.await(`[...document.querySelectorAll(".board-list h2")].map((title) => title.innerText).join() == "Theirs"`)
 }
 
@@ -161,8 +162,8 @@ func TestAWallShowsHonestHeadlinesAndSaysWhenTheyAreNotLive(t *testing.T) {
 	hangs.Store(true)
 	b.sees("The service is not answering")
 	b.await(inView+` && getComputedStyle(document.querySelector(".card-body")).opacity < 1`, "#trouble")
-	b.eval(`AbortSignal.timeout = patience, 0`)
 	hangs.Store(false)
+	b.eval(`AbortSignal.timeout = patience, 0`)
 	b.await(`document.querySelector("#trouble").hidden`)
 
 	s.Clock.Set("2000h") // so long a leap that closing is held

@@ -24,8 +24,8 @@ type tab struct {
 }
 
 // harmless is a request that is refused or cut off, which the page handles, or
-// a remark on how the tests read its pixels.
-var harmless = regexp.MustCompile("Failed to load resource|signal timed out|Failed to fetch|willReadFrequently")
+// a remark on how the tests read its pixels or click its buttons.
+var harmless = regexp.MustCompile("Failed to load resource|TimeoutError|signal timed out|requestFullscreen|Failed to fetch|willReadFrequently")
 
 func open(t *testing.T, c Client, address string) tab {
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(Program(t, "chromium")), chromedp.WindowSize(1280, 900), chromedp.WSURLReadTimeout(time.Minute),

@@ -49,7 +49,7 @@ func TestTotalsRatiosFunnelsAndSlidingWindowsAreShownForWhatTheyAre(t *testing.T
 	b.sees("A funnel, kept as it is", "The threshold is")
 
 	// Each point of a sliding window is drawn at its last step, and is fetched once.
-	b.eval(`location.hash = "#/wall/recent"`)
+	b.eval(`location.hash = "#/metrics/recent"`)
 	b.sees("people in the last 3 hours", "Everyone 4,209")
 	b.await(`document.querySelector("caption").innerText.includes("09:00 to 12:00")`)
 	s.Clock.Set("13h1m")

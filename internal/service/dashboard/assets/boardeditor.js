@@ -1,6 +1,7 @@
 // Editing a board, with every change shown at once. Nothing reaches its readers until it is saved.
 import { explain, keepUpToDate, Problem } from "./api.js";
 import { titleOf } from "./card.js";
+import { confirmed } from "./confirm.js";
 import { fill, h, labelled, select } from "./dom.js";
 import { Grid } from "./grid.js";
 import { panelSettings } from "./panelsettings.js";
@@ -231,7 +232,8 @@ class Editor {
 
   /** @param {Board} board */
   async #delete({ id, title }) {
-    if (!confirm(`Delete the board ${title}? Its links stop working. Its metrics and their results stay.`)) return;
+    const isAgreed = await confirmed(`Delete the board ${title}?`, "Delete it", "Its links stop working. Its metrics and their results stay.");
+    if (!isAgreed) return;
     try {
       await deleteBoard(id);
       this.#forget();

@@ -45,7 +45,9 @@ export class Card {
    * @param {Dataset | undefined} dataset
    */
   async update(panel, last, metric, dataset) {
-    const key = JSON.stringify([viewIn(panel), panel.picture, last, metric && ("plan" in metric ? chartIdentity(metric) : metric.name)]);
+    // A chart's axes keep the size of text that they began with, and a wall's changes with its window.
+    const textSize = Math.round(parseFloat(getComputedStyle(document.body).fontSize));
+    const key = JSON.stringify([viewIn(panel), panel.picture, last, textSize, metric && ("plan" in metric ? chartIdentity(metric) : metric.name)]);
     if (key !== this.#contentKey) {
       this.#contentKey = key;
       this.#makeContent(panel, last, metric, dataset);

@@ -39,6 +39,7 @@ export class Explorer {
     this.#state = { view: readView(metric.name, parameters), range: readRange(parameters), showsTotal: parameters.get("total") !== "hidden" };
     this.#panel = this.#newPanel();
     const download = h("button", { click: () => this.#attempt(() => this.#download()) }, "Download CSV");
+    const add = page.me.role !== "viewer" && addToBoard(() => ({ view: this.#state.view, range: this.#panel.source.range }));
     this.#details = h("details", { class: "card" },
       h("summary", {}, page.me.role === "viewer" ? "Versions" : "The plan and its versions"),
       this.#about);
@@ -46,7 +47,7 @@ export class Explorer {
       this.#heading,
       this.#takeover,
       this.#problem,
-      h("div", { class: "card stack explorer" }, this.#toolbar.element, h("div", { class: "row picture-title" }, this.#title, page.me.role !== "viewer" && addToBoard(() => this.#state), download), this.#picture),
+      h("div", { class: "card stack explorer" }, this.#toolbar.element, h("div", { class: "row picture-title" }, this.#title, add, download), this.#picture),
       this.#groups,
       this.#details,
     ];

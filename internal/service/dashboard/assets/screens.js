@@ -6,6 +6,9 @@ const turnEvery = 20_000; // milliseconds
 /** The smaller sizes of text that a picture is tried in, in em. */
 const scales = [0.9, 0.8, 0.7, 0.6, 0.5, 0.4];
 
+/** A phone is in someone's hand, so its pictures scroll and keep their size. */
+const isPhone = matchMedia("(width < 860px)");
+
 export class Screens {
   label = h("span", { class: "muted" });
   #turn = 0;
@@ -72,6 +75,7 @@ export class Screens {
     /** @param {Element} part */
     const isTooWide = (part) => part.scrollWidth > part.clientWidth + 1;
     for (const picture of pictures) picture.style.fontSize = "";
+    if (isPhone.matches) return;
     for (const scale of scales) {
       const tooLarge = this.#fits([row]) ? pictures.filter((picture) => [...picture.querySelectorAll(".scrolls, .bins, .bars")].some(isTooWide)) : pictures;
       if (tooLarge.length === 0) return;
