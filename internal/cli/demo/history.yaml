@@ -20,7 +20,7 @@
   description: What buyers spent each day.
   window: 1d
   where: event == "purchase"
-  share: 0.25
+  share: 0.3
   measures:
     - {name: revenue, kind: sum, field: price, weight: 3}
     - {name: buyers, kind: people}
@@ -30,7 +30,7 @@
   description: Orders, and how many there were at each price.
   window: 1d
   where: event == "purchase"
-  share: 0.12
+  share: 0.1
   measures:
     - {name: orders, kind: count}
     - {name: price, kind: histogram, field: price, bins: [20, 40, 60, 80, 100], max_events: 1}
@@ -39,7 +39,7 @@
   description: The percentage of each platform's visitors who bought.
   window: 1d
   group_by: [platform]
-  share: 0.18
+  share: 0.15
   measures:
     - {name: percent, kind: formula, formula: 100 * buyers / visitors}
     - {name: visitors, kind: people, hidden: true}

@@ -68,11 +68,15 @@ func TestAUserSignsInThroughTheProvider(t *testing.T) {
 	// The page goes on refreshing itself, and that does not count as use.
 	signIn(ann)
 	b.sees("ann@example.com · admin")
+	b.press("Wall")
+	b.sees("Full screen")
 	s.Clock.Set("9h45m")
 	b.eval("performance.clearResourceTimings()")
 	b.await(`performance.getEntriesByType("resource").length > 1`)
 	s.Clock.Set("10h15m")
-	b.sees("Your session has ended")
+	b.sees("Your session has ended", "This wall has stopped")
+	b.eval(`location.hash = "#/metrics"`)
+	b.await(`!document.querySelector(".of-wall")`)
 
 	signIn(Member("eve", "strangers"))
 	b.sees("You have no access", "eve@example.com")

@@ -77,7 +77,7 @@ export class Headline {
   #parts({ row, isLargest }, measure, zone) {
     const value = row.values?.[measure];
     if (!value) return blank(whyNoNumber[row.status]);
-    const text = withInterval(value, this.unit);
+    const text = withInterval(rounded(value), this.unit);
     const group = Object.values(row.group ?? {}).map((label) => label || "(empty)").join(" · ");
     const amount = h("strong", {}, text.value);
     amount.style.setProperty("--letters", String(text.value.length)); // so that a long number shrinks to fit
@@ -86,7 +86,7 @@ export class Headline {
       h("p", { class: "amount" }, amount, " ", h("small", { title: "The true number is this close 95 times in 100" }, text.interval)),
       this.#change(row.comparison, measure, zone),
       row.partial && h("p", { class: "muted" }, "Only a part of this time is counted."),
-      row.bounds?.[measure]?.runs_low && h("p", { class: "muted" }, "This runs low: each person counts only up to a limit."),
+      row.bounds?.[measure]?.runs_low && h("p", { class: "muted" }, "Runs low: each person has a limit."),
     ];
   }
 
@@ -98,8 +98,8 @@ export class Headline {
   #change(comparison, measure, zone) {
     const change = comparison?.values?.[measure];
     if (!comparison || !change) return h("p", { class: "muted" }, whyNoComparison[comparison?.status ?? "no_window"]);
-    const before = withInterval(change.previous, this.unit);
-    const difference = withInterval(change.difference, this.unit);
+    const before = withInterval(rounded(change.previous), this.unit);
+    const difference = withInterval(rounded(change.difference), this.unit);
     const time = stretch(seconds(comparison.start ?? ""), seconds(comparison.end ?? ""), zone);
     const verdict = { up: "▲ Up", down: "▼ Down", within_noise: "No clear change" }[change.change];
     const sign = change.difference.value > 0 ? "+" : "";
@@ -112,6 +112,24 @@ export class Headline {
       h("span", {}, isNoise ? "within the noise" : "more than noise"),
       h("small", {}, detail));
   }
+}
+
+/**
+ * Drops the digits of a large number that are all noise, since from across a room nobody reads its interval.
+ * The interval only grows, and stays even if it was.
+ * @param {Value} v
+ * @returns {Value}
+ */
+function rounded(v) {
+  const margin = (v.high - v.low) / 2;
+  if (margin < 100) return v;
+  const step = 10 ** (Math.floor(Math.log10(margin)) - 1);
+  const value = Math.round(v.value / step) * step;
+  const low = Math.floor(v.low / step) * step;
+  const high = Math.ceil(v.high / step) * step;
+  const isEven = Math.abs(v.high + v.low - 2 * v.value) <= 0.02 * margin;
+  const reach = Math.max(high - value, value - low);
+  return isEven ? { value, low: value - reach, high: value + reach } : { value, low, high };
 }
 
 /** @param {string} why */
