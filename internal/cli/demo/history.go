@@ -17,17 +17,17 @@ import (
 //go:embed history.yaml
 var metricsWithHistory []byte
 
-// The board shows two weeks, and its headlines compare them with the two before.
+// The first day that is shown has a monthly window behind it, so that is archived too.
 const (
-	daysShown    = 28
-	daysArchived = 44
+	daysShown    = 14
+	daysArchived = daysShown + 29
 )
 
-// daysOf returns how many days of a metric's history are filled in. The archive must also hold
-// the month that lies behind a sliding window, so one of those gets only what the board shows.
+// daysOf returns how many days of a metric's history are filled in. Each adds to the
+// demo's start, so only the headlines that are sums get a second stretch to compare with.
 func daysOf(m config.Metric) int {
-	if m.Every != "" {
-		return daysArchived - 29
+	if m.Name == "revenue" || m.Name == "orders" {
+		return 2 * daysShown
 	}
 	return daysShown
 }
