@@ -145,7 +145,7 @@ func TestAWallShowsHonestHeadlinesAndSaysWhenTheyAreNotLive(t *testing.T) {
 	b.hurry()
 	b.cardSays(0, `11:00 to 13:00 · UTC 80 ±.* Up about 33% more than noise Change: \+20 ±`)
 	b.cardSays(1, `Latest only: .* 12:00 to 13:00 · UTC 40 ±.* No clear change`) // people do not add up
-	b.cardSays(2, `/home the largest group 60 ±`)                                          // nor do groups
+	b.cardSays(2, `/home the largest group 60 ±`)                                // nor do groups
 	b.cardSays(3, "Too few people")
 	b.cardSays(4, "cannot be shown")
 
