@@ -139,7 +139,7 @@ func TestAWallShowsHonestHeadlinesAndSaysWhenTheyAreNotLive(t *testing.T) {
 		{"metric":"everyone","measure":"people","picture":"headline"},
 		{"metric":"pages","measure":"views","picture":"headline"},
 		{"metric":"pages","picture":"latest","groups":["page:/rare"]},
-		{"metric":"pages","groups":["colour:red"]}`+strings.Repeat(`,{"metric":"pages"}`, 7)+`]}`))
+		{"metric":"pages","groups":["colour:red"]}`+strings.Repeat(`,{"metric":"pages","size":"full"}`, 2)+`]}`))
 	proxy, hangs := hanging(s)
 	b := open(t, proxy, "/#/boards/"+board.ID+"?token="+s.As(`{"name":"wall","role":"viewer"}`).Token)
 	b.hurry()
@@ -158,7 +158,8 @@ func TestAWallShowsHonestHeadlinesAndSaysWhenTheyAreNotLive(t *testing.T) {
 	b.eval("void document.exitFullscreen().catch(() => {})")
 	b.do(chromedp.EmulateViewport(360, 740))
 	b.await(`!document.querySelector(".board-row[hidden]") && document.documentElement.scrollWidth <= innerWidth`)
-	b.eval(`window.patience = AbortSignal.timeout, AbortSignal.timeout = (wait) => patience.call(AbortSignal, wait / 50), 0`)
+	b.eval(`window.patience = AbortSignal.timeout, AbortSignal.timeout = (wait) => (window.isImpatient = true, patience.call(AbortSignal, wait / 50)), 0`)
+	b.await("window.isImpatient") // so no request that would wait its full time is still under way
 	hangs.Store(true)
 	b.sees("The service is not answering")
 	b.await(inView+` && getComputedStyle(document.querySelector(".card-body")).opacity < 1`, "#trouble")
@@ -168,7 +169,7 @@ func TestAWallShowsHonestHeadlinesAndSaysWhenTheyAreNotLive(t *testing.T) {
 
 	s.Clock.Set("2000h") // so long a leap that closing is held
 	b.sees("These numbers are not live. New results were due at", "not live: overdue")
-	b.await(inView+` && document.querySelectorAll(".is-stale").length == 12`, ".overdue")
+	b.await(inView+` && document.querySelectorAll(".is-stale").length == 7`, ".overdue")
 	s.Clock.Set("14h1m")
 	b.await(`document.querySelector(".overdue").hidden && !document.querySelector(".is-stale")`)
 	b.cardSays(1, "13:00 to 14:00")
