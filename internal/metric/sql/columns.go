@@ -1,6 +1,7 @@
 package sql
 
 import (
+	"errors"
 	"maps"
 	"slices"
 	"strconv"
@@ -118,6 +119,16 @@ func (t *translator) isColumn(n *node, name string) bool {
 	return slices.Equal(t.columnsOf(n), []string{name})
 }
 
+// suggestQuotes explains a bare word that stands where a value usually does, and is no column.
+func (t *translator) suggestQuotes(err error, n *node) error {
+	m, is := errors.AsType[*mistake](err)
+	isUnlisted := n.is("ColumnRef") && !isStar(n) && len(t.columnsOf(n)) == 0
+	if !is || !isUnlisted || m.at != n.start() {
+		return err
+	}
+	return mistakeAt(m.at, "if this is text, put it in single quotes. Otherwise %s", m.problem)
+}
+
 // column translates a node that spells a name.
 func (t *translator) column(n *node, spelt string) (value, error) {
 	found := t.columnsOf(n)
@@ -127,7 +138,7 @@ func (t *translator) column(n *node, spelt string) (value, error) {
 			_, err := t.schema.Field(t.dataset, name)
 			return err != nil
 		})
-		return null, mistakeAt(n.start(), "the dataset %s lists no column %q; %s. An operator can add one under its fields",
+		return null, mistakeAt(n.start(), "the dataset %s lists no column %q (an operator can add one under its fields); %s",
 			t.dataset.Name, spelt, config.Suggest(spelt, append(usable, t.columns[:2]...)))
 	case len(found) > 1:
 		return null, ambiguous(n, found)

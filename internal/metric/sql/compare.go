@@ -85,7 +85,7 @@ func (s *scope) compare(left *node, operator string, right *node) (test, error) 
 	}
 	switch {
 	case err != nil:
-		return isUnknown, err
+		return isUnknown, s.suggestQuotes(err, right)
 	case typ == formula.Flag && !isEquality:
 		return isUnknown, mistakeAt(left.start(), "true and false have no order here; use = or <>")
 	}

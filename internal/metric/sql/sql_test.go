@@ -240,6 +240,8 @@ func TestARangeOfTimeInWhereIsTheQuerys(t *testing.T) {
 // In each statement ^^ marks the place that the message must point at.
 func TestARefusalPointsAtThePlaceAndSaysWhatWouldWork(t *testing.T) {
 	for marked, want := range map[string]string{
+		"SELECT count(*) FROM shop WHERE a = ^^FR":                                        "put it in single quotes",
+		"SELECT count(*) FROM shop WHERE a IN ('DE', ^^FR)":                               "put it in single quotes",
 		"SELECT ^^* FROM shop":                                                            "select groups and aggregates",
 		"SELECT count(*) FROM shop ^^JOIN other USING (a)":                                "add the other table's columns",
 		"SELECT count(*) FROM shop, ^^other":                                              "a join is not supported",
