@@ -55,7 +55,7 @@ func (m *Metric) Explain(periodCost budget.Cost) report.Plan {
 		p.Words = append(p.Words, "Each row is the total for the period so far. These figures are for its noisiest window, and a group that has shown goes on showing.")
 	}
 	p.Words = append(p.Words, m.lawWords()...)
-	p.Words = append(p.Words, fmt.Sprintf("Kept running, it adds up to %v, if the budget lasts.", p.Amounts()))
+	p.Words = append(p.Words, p.KeptRunning())
 	return p
 }
 

@@ -1,6 +1,10 @@
 package report
 
-import "github.com/noisefloor-dp/noisefloor/internal/config"
+import (
+	"fmt"
+
+	"github.com/noisefloor-dp/noisefloor/internal/config"
+)
 
 // Plan is what a metric costs and how noisy it is, from its parameters alone.
 type Plan struct {
@@ -39,6 +43,11 @@ type Quote struct {
 	Left    string `json:"left" doc:"What the budget has free, in words"`
 	Refusal string `json:"refusal,omitempty" doc:"Why it does not fit"`
 	Kept    string `json:"kept,omitempty" doc:"For a query, the id of the last time that this owner asked the same. That answer is free"`
+}
+
+// KeptRunning says what a metric spends as time goes on.
+func (p Plan) KeptRunning() string {
+	return fmt.Sprintf("Kept running, it adds up to %v, if the budget lasts.", p.Amounts())
 }
 
 // Noise is the error to expect on one measure.

@@ -54,6 +54,7 @@ func TestPastAnswersAreListedForThoseWhoMayReadThem(t *testing.T) {
 	kept := func(c Client, request string) string {
 		return Decode[report.Quote](c.Want(http.StatusOK, "POST /v1/queries/plan", request)).Kept
 	}
+	Equal(t, "whether a query's plan speaks of running on", strings.Contains(ann.Want(http.StatusOK, "POST /v1/queries/plan", byPage).Body, "Kept running"), false)
 	Equal(t, "kept, under another name", kept(ann, With(byPage, `{"sql"`, `{"name":"again","sql"`)), first)
 	Equal(t, "kept, for another range", kept(ann, With(byPage, "03-02", "03-01")), "")
 	Equal(t, "kept, for someone else", kept(bob, byPage), "")

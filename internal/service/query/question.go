@@ -41,6 +41,8 @@ type answer struct {
 
 // Explain adds to a quote what is peculiar to the question.
 func (q Question) Explain(quote report.Quote) report.Quote {
+	keptRunning := quote.KeptRunning() // which a query never is
+	quote.Words = slices.DeleteFunc(quote.Words, func(line string) bool { return line == keptRunning })
 	if q.isWhole() {
 		words := fmt.Sprintf("It has no bucket of time, so each group gets one row for the whole range. "+
 			"That is one window of %s, of which only the range is read and paid for.", quote.Window)
