@@ -15,6 +15,12 @@ const mostTrailing = 10_000
 // All is the value of rollup that makes one sum of a whole range.
 const All = "all"
 
+// The first and last seconds of the years 1 to 9999, which RFC 3339 can write.
+const (
+	firstWritable = -62_135_596_800
+	lastWritable  = 253_402_300_799
+)
+
 // endingBy is a log without the windows that start at or after a time, which no sum of a range holds.
 type endingBy struct {
 	Log

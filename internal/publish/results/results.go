@@ -111,6 +111,9 @@ func Read(log Log, q Query, view View, visible func(dataset string) bool) (*Page
 		return nil, err
 	}
 	if q.Rollup == All {
+		if min(from, to) < firstWritable || max(from, to) > lastWritable { // they become the row's own times
+			return nil, &BadQuery{"rollup", "with all, from and to must lie in the years 1 to 9999"}
+		}
 		start, end := time.Unix(from, 0), time.Unix(to, 0)
 		view.Rollup = func(string, time.Time) (time.Time, time.Time) { return start, end }
 		log = endingBy{log, to}

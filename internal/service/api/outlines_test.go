@@ -34,6 +34,7 @@ func TestRowsAreRankedByAnyValueCutToTheLastWindowsAndSummedOverARange(t *testin
 	Contains(t, read(nine+"&by=other").Notes, "ranked by their first")
 	Equal(t, "which are cut", []bool{read("last=3").Cut, read("last=4").Cut}, []bool{true, false})
 	for query, want := range map[string]string{
+		"rollup=all&from=0&to=999999999999999999": "years 1 to 9999",
 		"by=views":                   "give top too",
 		"rollup=all&from=2026-03-02": "give both",
 		"rollup=all&from=2026-03-02&to=2026-03-03&compare=1d": "cannot go with compare",
