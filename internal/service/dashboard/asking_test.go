@@ -221,7 +221,7 @@ func showsANewReservation(s *Service, b tab) {
 	b.sees("From 2026-03-03, when a new reservation begins, it has epsilon 5 of 10 free")
 
 	b.visit("#/budget?token=" + s.As(`{"name":"vic","role":"viewer"}`).Token)
-	b.sees("New numbers are being published as usual", "starts afresh at Mar 3, 2026, 00:00 Europe/Paris time")
+	b.sees("There is budget for new numbers, as usual", "starts afresh at Mar 3, 2026, 00:00 Europe/Paris time")
 	Equal(b.t, "jargon for a viewer", b.eval(`/epsilon|delta|breaker|rho|Admin|Ask/.test(document.body.innerText)`), "false")
 	s.Want(http.StatusOK, "POST /v1/datasets/shop/breaker/trip", "")
 	b.sees("An admin has paused publishing")

@@ -112,6 +112,22 @@ func TestAnAnalystBuildsSharesAndDeletesABoard(t *testing.T) {
 	b.await(`[...document.querySelectorAll(".board-list h2")].map((title) => title.innerText).join() == "Theirs"`)
 }
 
+func TestAHeadlineIsNotComparedAcrossAnEditOfWhatItCounts(t *testing.T) {
+	t.Parallel()
+	s := Serve(t, Shop(Roomy))
+	const views = `{"name":"views","dataset":"shop","window":"1h","per":"window","epsilon":10,"max_cells":1,"measures":[{"name":"views","kind":"count","max_events":1}]}`
+	s.Want(http.StatusCreated, "POST /v1/metrics", views)
+	s.Clock.Set("23h")
+	s.Send(Crowd("a", 20, At("23h"), "/home"), Crowd("b", 20, At("23h"), "/help"))
+	s.Want(http.StatusCreated, "POST /v1/metrics", With(views, `"per"`, `"where":"page == '/home'","per"`))
+	s.Clock.Set("24h1m")
+	s.Send(Crowd("a", 20, At("24h"), "/home"), Crowd("b", 20, At("24h"), "/help"))
+	s.Clock.Set("25h1m")
+	board := Decode[boards.Board](s.Want(http.StatusCreated, "POST /v1/boards", `{"title":"Shop","last":3600,"panels":[{"metric":"views","picture":"latest"}]}`))
+	b := open(t, s.Client, "/#/boards/"+board.ID+"?token="+AdminToken)
+	b.cardSays(0, "00:00 to 01:00 .* Not compared, since the way of counting changed")
+}
+
 // hanging returns a client of a proxy for the service, which leaves requests unanswered while the flag is set.
 func hanging(s *Service) (Client, *atomic.Bool) {
 	hangs := new(atomic.Bool)

@@ -86,6 +86,10 @@ func TestWhatRunsReleasedIsFoundAndShownInTheDatasetsZone(t *testing.T) {
 	b.eval(`location.hash = "#/metrics/hourly?from=2024-11-05T00:00:00Z&to=2024-11-02T00:00:00Z"`)
 	b.await(`document.querySelector("h1").innerText.startsWith("hourly") && document.querySelector(".explanation").innerText.includes("From is later than To")`)
 
+	// A link cannot pass a running metric off as a query, whose Cancel would delete it.
+	b.eval(`location.hash = %q`, `#/answers/..\metrics\hourly`)
+	b.sees("There is no such answer")
+
 	// A metric of the configuration says that it will return, and keeps its results meanwhile.
 	b.eval(`location.hash = "#/metrics/hourly"`)
 	b.sees("this is the latest release")
@@ -105,7 +109,22 @@ func TestWhatRunsReleasedIsFoundAndShownInTheDatasetsZone(t *testing.T) {
 	} {
 		Equal(t, text, b.eval(`times.withOffset(times.timeOf(%q, "Europe/Paris"), "Europe/Paris")`, text), want)
 	}
+	b.eval(`location.hash = "#/sql"`) // which does not refresh itself
+	b.sees("Ask in SQL")
+	b.eval(monthlyRetention)
+	b.shows(".cohorts tbody tr", "Jan 1, 2026 to Jan 31, 2026 1; Feb 1, 2026 to Feb 28, 2026 2; Mar 1, 2026 to Mar 31, 2026 3")
 }
+
+// A retention table's months are the calendar's, so February's cohort meets those who came back in March.
+const monthlyRetention = `void import("./assets/retention.js").then(({retentionTable}) => {
+	const start = (month) => Date.UTC(2026, month) / 1000;
+	const frames = [1, 2, 3].map((month) => {
+		const row = {status: "released", values: {"back.1mo": {value: month, low: month, high: month}}};
+		return {start: start(month), end: start(month + 1), served: [row], rows: new Map([["{}", row]])};
+	});
+	const scene = {measure: "back", values: ["back.1mo"], zone: "UTC", order: [], mostGroups: 8, tooltip: {explains: (element) => element}};
+	document.querySelector("main").replaceChildren(retentionTable(frames, scene, {}));
+})`
 
 func TestAWindowSaysThatItWaitsForItsFilesUntilTheyCome(t *testing.T) {
 	t.Parallel()

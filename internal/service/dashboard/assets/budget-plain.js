@@ -16,7 +16,7 @@ export class PlainBudget {
   show(b) {
     const { period, lifetime_epsilon: limit, lifetime_epsilon_left: left = 0 } = b;
     const shareLeft = limit === undefined ? undefined : b.lifetime_share_left ?? left / limit;
-    const state = { closed: "publishing", warning: "running low", open: b.breaker_cause === "tripped" ? "paused" : "used up" }[b.breaker];
+    const state = { closed: "in good order", warning: "running low", open: b.breaker_cause === "tripped" ? "paused" : "used up" }[b.breaker];
     fill(this.element,
       h("h1", {}, b.dataset, " ", badge(b.breaker, state)),
       h("p", { role: "status" }, outlook(b)),
@@ -38,6 +38,6 @@ function outlook({ breaker, breaker_cause: cause, period, exhausts_at: end, zone
     return `The budget is used up for now, so some numbers are missing until ${namedMoment(period.end, zone)}. ${past}`;
   }
   if (breaker === "open") return `The budget is used up, so there will be no new numbers unless an admin raises it. ${past}`;
-  if (end) return `New numbers are being published. At this rate the budget lasts until ${namedMoment(end, zone)}.`;
-  return breaker === "warning" ? "New numbers are being published, but there is little budget left for new questions." : "New numbers are being published as usual.";
+  if (end) return `There is budget for new numbers. At this rate it lasts until ${namedMoment(end, zone)}.`;
+  return breaker === "warning" ? "There is budget for new numbers, but little is left for new questions." : "There is budget for new numbers, as usual.";
 }

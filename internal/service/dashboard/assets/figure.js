@@ -39,19 +39,20 @@ export class FigureReader {
     if (!newest) return undefined;
     const start = seconds(newest.start);
     const end = seconds(newest.end);
-    const sum = adds?.includes(value) && !this.#refused ? this.#choose(await this.#sum(start, end), value, true) : undefined;
+    const sum = adds?.includes(value) && !this.#refused ? this.#choose(await this.#sum(start, end, value), value, true) : undefined;
     if (sum) return sum;
     // The running total before is only a smaller part of the same, so one is set beside the last period's.
     const compare = columns.running && period || "previous";
-    return this.#choose(await this.#rowsEnding(end, { from: String(start), to: String(start + 1), compare }), value, false);
+    return this.#choose(await this.#rowsEnding(end, { from: String(start), to: String(start + 1), compare, by: value }), value, false);
   }
 
   /**
    * Returns the rows of the sum of the whole windows that the range holds, or none if that is not several.
    * @param {number} start of the latest window
    * @param {number} end
+   * @param {string} value
    */
-  async #sum(start, end) {
+  async #sum(start, end, value) {
     // Days are counted on the calendar, where one can be an hour longer or shorter.
     const isInDays = end - start > 20 * hour;
     const window = isInDays ? Math.round((end - start) / day) * day : end - start;
@@ -67,6 +68,7 @@ export class FigureReader {
         to: String(end - length + slack + 1),
         trailing: isInDays ? `${length / day}d` : `${length}s`,
         compare: "previous",
+        by: value,
       });
     } catch (error) {
       if (!(error instanceof Problem) || error.status !== 400) throw error;
@@ -76,11 +78,12 @@ export class FigureReader {
   }
 
   /**
+   * Returns a stretch's total and its largest group. The service ranks by the release, so serving noise cannot swap two groups.
    * @param {number} end
    * @param {Record<string, string>} options
    */
   async #rowsEnding(end, options) {
-    const query = [...Object.entries(options), ...this.groups.map((group) => ["group", group])];
+    const query = [...Object.entries(options), ["top", "1"], ...this.groups.map((group) => ["group", group])];
     /** @type {Row[][]} */
     const read = [];
     for await (const response of pages(this.metric, query)) read.push((await response.json()).rows);
@@ -97,9 +100,7 @@ export class FigureReader {
   #choose(rows, value, isSum) {
     const total = rows.find((row) => row.total);
     if (total) return { row: total, isSum, isLargest: false };
-    /** @param {Row} row */
-    const size = (row) => row.values?.[value]?.value ?? -Number.MAX_VALUE;
-    const [row] = rows.toSorted((a, b) => size(b) - size(a));
+    const row = rows.find(({ values }) => values?.[value]) ?? rows[0];
     /** @param {string} field */
     const hasOneLabel = (field) => this.groups.filter((group) => group.startsWith(`${field}:`)).length === 1;
     return row && { row, isSum, isLargest: !Object.keys(row.group ?? {}).every(hasOneLabel) };

@@ -2,8 +2,8 @@
 import { call } from "./api.js";
 import { fill, h, seconds } from "./dom.js";
 import { FigureReader } from "./figure.js";
-import { releasingVersion } from "./history.js";
-import { choose } from "./outputs.js";
+import { isRedefinedIn, releasingVersion } from "./history.js";
+import { choose, familyOf } from "./outputs.js";
 import { stretch, zoneName } from "./times.js";
 import { withInterval } from "./units.js";
 import { viewOf } from "./view.js";
@@ -31,6 +31,8 @@ const whyNoComparison = {
   hidden: "The period before had too few people to compare with.",
   partial: "Not compared, since a part of one period is missing.",
 };
+
+const onlyOurNoise = "The noise is the blur that protects people, and not the ordinary ups and downs of your numbers.";
 
 export class Headline {
   element = h("div", { class: "headline" });
@@ -66,15 +68,17 @@ export class Headline {
     const { start, end, since } = figure.row;
     const lead = since ? "So far: " : !figure.isSum && this.reader.last > 0 ? "Latest only: " : "";
     this.subtitle = `${lead}${stretch(seconds(since ?? start), seconds(end), outline.zone)} · ${zoneName(outline.zone)}`;
-    fill(this.element, this.#parts(figure, measure, outline.zone));
+    const compared = { from: seconds(figure.row.comparison?.start ?? start), to: seconds(end) };
+    fill(this.element, this.#parts(figure, measure, outline.zone, isRedefinedIn(metric, familyOf(measure), compared)));
   }
 
   /**
    * @param {Figure} figure
    * @param {string} measure
    * @param {string} zone
+   * @param {boolean} isRedefined so that a change could be one of the definition alone
    */
-  #parts({ row, isLargest }, measure, zone) {
+  #parts({ row, isLargest }, measure, zone, isRedefined) {
     const value = row.values?.[measure];
     if (!value) return blank(whyNoNumber[row.status]);
     const text = withInterval(rounded(value), this.unit);
@@ -84,7 +88,7 @@ export class Headline {
     return [
       group !== "" && h("p", { class: "of-group" }, h("bdi", {}, group), isLargest && h("small", {}, " the largest group")),
       h("p", { class: "amount" }, amount, " ", h("small", { title: "The true number is this close 95 times in 100" }, text.interval)),
-      this.#change(row.comparison, measure, zone),
+      isRedefined ? h("p", { class: "muted" }, "Not compared, since the way of counting changed.") : this.#change(row.comparison, measure, zone),
       row.partial && h("p", { class: "muted" }, "Only a part of this time is counted."),
       row.bounds?.[measure]?.runs_low && h("p", { class: "muted" }, "Runs low: each person has a limit."),
     ];
@@ -106,7 +110,7 @@ export class Headline {
     // A difference that the noise explains is left out, since it would only be read as news.
     const isNoise = change.change === "within_noise";
     const detail = isNoise ? `Before: ${before.value} ${before.interval}` : `Change: ${sign}${difference.value} ${difference.interval}`;
-    return h("p", { class: `change is-${change.change}`, title: `The period before is ${time}` },
+    return h("p", { class: `change is-${change.change}`, title: `The period before is ${time}. ${onlyOurNoise}` },
       h("b", {}, verdict, percentOf(change)),
       " ",
       h("span", {}, isNoise ? "within the noise" : "more than noise"),

@@ -58,6 +58,25 @@ export function versionAt(metric, { end }) {
 }
 
 /**
+ * Reports whether a new version took over within a span, and counts a value in another way than the one before it.
+ * @param {Metric | Unregistered} metric
+ * @param {string} measure the name of the one that gives the value
+ * @param {Span} span
+ */
+export function isRedefinedIn(metric, measure, { from, to }) {
+  if (!("plan" in metric)) return false;
+  /** @param {Version} version */
+  function meaning({ where, derive, max_cells: cells, measures }) {
+    const own = measures.filter(({ name }) => name === measure);
+    const readsOthers = own.some(({ kind }) => kind === "ratio" || kind === "formula");
+    return JSON.stringify([where, derive, cells, (readsOthers ? measures : own).map(({ weight, hidden, ...counted }) => counted)]);
+  }
+  const versions = [metric, ...metric.earlier ?? []]; // newest first
+  return versions.some((version, i) => i > 0 && version.until !== undefined &&
+    from < seconds(version.until) && seconds(version.until) < to && meaning(version) !== meaning(versions[i - 1]));
+}
+
+/**
  * Names a row's group, in the same way in every window.
  * @param {Pick<Row, "group">} row
  */

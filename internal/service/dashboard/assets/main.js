@@ -53,7 +53,8 @@ async function route() {
     token.set(new URLSearchParams(`token=${given.replace(/[+&]/g, encodeURIComponent)}`).get("token") ?? ""); // which never throws
     history.replaceState(null, "", address || "#/");
   }
-  const [, wanted, name = ""] = address.split("?")[0].split("/");
+  // A name goes into a route's path, where a browser takes a backslash for a slash: ..\metrics\x would lead to another route.
+  const [, wanted, name = ""] = address.split("?")[0].split(/[/\\]/);
   const current = Object.hasOwn(pages, wanted) ? wanted : "metrics";
   try {
     const status = await signInStatus();

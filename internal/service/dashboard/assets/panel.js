@@ -13,8 +13,6 @@ import { footnotes } from "./values.js";
 import { rollups } from "./view.js";
 import { filesAwaited, rhythmOf, timeCovered, trustIn, whyEmpty } from "./words.js";
 
-export { chartKey } from "./values.js";
-
 /** @typedef {import("./history.js").Frame} Frame */
 /**
  * What every picture needs beside its windows.
@@ -159,7 +157,7 @@ export class Panel {
       !ofStretch && `Dates and times are in ${zoneName(zone)}.`,
       isOneOfSeveral && `This is the range's latest window with values, since ${measure} cannot be added up over windows.`,
       ofStretch && stretch.partial && "Only a part of that time was counted.",
-      isRanking && (stretch.rest ? "The rest is the smaller groups, and those too small to show." : "Only the largest groups are listed, and none that is too small to show."),
+      isRanking && (stretch.rest ? "The rest is the smaller groups, and those too small to show." : "Only the largest groups are listed, and those too small to show have no bar."),
       picture === "line" && view.rollup && !rollup && !adds && `${measure} cannot be added up over windows, so each window is shown.`,
       looksBack && "Nothing recent has values, so this is the latest release.",
       history?.cutShort && "The range has too many windows, so this is its end.",

@@ -11,6 +11,27 @@ import { cell, nameOf, ranked } from "./values.js";
 /** @typedef {import("./history.js").Frame} Frame */
 
 const day = 86400;
+const averageMonth = 30.44 * day;
+
+/**
+ * Returns the start of the month that lies some months after the one that starts at a time.
+ * @param {number} time
+ * @param {number} months
+ * @param {string} zone
+ */
+function monthsLater(time, months, zone) {
+  const [year, month] = wallClock(time, zone).split("-").map(Number);
+  return timeOf(new Date(Date.UTC(year, month - 1 + months)).toISOString().slice(0, 10), zone);
+}
+
+/**
+ * Returns the seconds of an offset. A month counts as an average one, so that any number of them rounds true.
+ * @param {string} value
+ */
+function offsetOf(value) {
+  const [, count, unit] = partOf(value).match(/^(\d+)(mo|y)$/) ?? [];
+  return unit ? Number(count) * (unit === "y" ? 12 : 1) * averageMonth : lengthOf(partOf(value));
+}
 
 /**
  * Returns the value that counts the same people as a retention starts from, if a version has one.
@@ -37,16 +58,20 @@ export function retentionTable(frames, { measure, values, zone, order, tooltip, 
   /** @param {Frame | undefined} frame */
   const rowIn = (frame) => subject.total ? frame?.total : frame?.rows.get(keyOf(subject));
   const length = newest.end - newest.start;
+  const isInMonths = values.some((name) => /(mo|y)$/.test(name));
   /**
-   * Days are counted on the calendar, where one can have 23 or 25 hours.
+   * Days and months are counted on the calendar, where they differ in length.
    * @param {number} time
    * @param {number} by
    */
-  const shifted = (time, by) => length > 20 * 3600 ? timeOf(wallClock(time, zone), zone, Math.round(by / day)) : time + by;
+  function shifted(time, by) {
+    if (isInMonths) return monthsLater(time, Math.round(by / averageMonth), zone);
+    return length > 20 * 3600 ? timeOf(wallClock(time, zone), zone, Math.round(by / day)) : time + by;
+  }
 
   const byStart = new Map(frames.map((frame) => [frame.start, frame]));
   /** @param {Frame} frame */
-  const originsOf = (frame) => values.filter((name) => rowIn(frame)?.values?.[name]).map((name) => shifted(frame.start, -lengthOf(partOf(name))));
+  const originsOf = (frame) => values.filter((name) => rowIn(frame)?.values?.[name]).map((name) => shifted(frame.start, -offsetOf(name)));
   const origins = [...new Set(frames.flatMap(originsOf))].sort((a, b) => a - b);
   const cohorts = origins.slice(-mostGroups).map((start) => {
     const frame = byStart.get(start);
@@ -60,7 +85,7 @@ export function retentionTable(frames, { measure, values, zone, order, tooltip, 
   const rows = cohorts.map(({ start, size, people }) => {
     const time = stretch(start, shifted(start, length), zone);
     const returns = values.map((name) => {
-      const at = shifted(start, lengthOf(partOf(name)));
+      const at = shifted(start, offsetOf(name));
       const row = rowIn(byStart.get(at));
       const back = row?.values?.[name];
       if (!row || !back) return at >= frames[frames.length - 1].end ? "" : "–";
