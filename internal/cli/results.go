@@ -50,6 +50,8 @@ func resultsCommand() *cobra.Command {
 	flags.StringVar(&f.to, "to", "", "only windows that start before this `time`")
 	flags.StringArrayVar(&f.query.Group, "group", nil, "only the groups with this `field:label`; may be repeated")
 	flags.IntVar(&f.query.Top, "top", 0, "only this `number` of each window's groups, the largest by the first value")
+	flags.StringVar(&f.query.By, "by", "", "the `value` by which --top ranks, in place of the first")
+	flags.IntVar(&f.query.Last, "last", 0, "only this `number` of the range's windows, the newest")
 	flags.StringVar(&f.query.Rollup, "rollup", "", "sum the windows in each stretch of this `length`, such as 1d")
 	flags.StringVar(&f.query.Trailing, "trailing", "", "at each window's end, sum the windows of this `length` of time before it")
 	flags.StringArrayVar(&f.query.SumOver, "sum-over", nil, "add up the groups that differ only in this `field`; may be repeated")
@@ -75,8 +77,8 @@ type table struct {
 
 func (f *resultsFlags) run(cmd *cobra.Command, names []string) error {
 	switch {
-	case f.query.Top < 0:
-		return usagef("--top must be 1 or more")
+	case f.query.Top < 0 || f.query.Last < 0:
+		return usagef("--top and --last must be 1 or more")
 	case f.format.value == "parquet" && f.output == "" && isTerminal(os.Stdout):
 		return usagef("Parquet is not text; name a file with --output, or redirect standard output")
 	}
@@ -231,8 +233,15 @@ func pagesIn(e *engine.Engine) pageReader {
 
 func pagesFrom(ctx context.Context, c *client) pageReader {
 	return func(q results.Query) (*results.Described, error) {
-		query := url.Values{"format": {"described"}, "limit": {strconv.Itoa(q.Limit)}, "top": {strconv.Itoa(q.Top)}, "group": q.Group, "sum_over": q.SumOver}
-		optional := map[string]string{"from": q.From, "to": q.To, "rollup": q.Rollup, "trailing": q.Trailing, "rows": q.Rows, "compare": q.Compare, "cursor": q.Cursor}
+		query := url.Values{"format": {"described"}, "group": q.Group, "sum_over": q.SumOver}
+		for name, number := range map[string]int{"limit": q.Limit, "top": q.Top, "last": q.Last} {
+			query.Set(name, strconv.Itoa(number))
+		}
+		optional := map[string]string{
+			"from": q.From, "to": q.To, "cursor": q.Cursor,
+			"rollup": q.Rollup, "trailing": q.Trailing, "compare": q.Compare,
+			"rows": q.Rows, "by": q.By,
+		}
 		for name, value := range optional {
 			if value != "" {
 				query.Set(name, value)

@@ -26,7 +26,7 @@ func TestAParameterThatWouldBeMisreadIsRefused(t *testing.T) {
 	s := Serve(t, Shop(Roomy+", archive: {keep: 1d}", Hourly))
 	const results = "GET /v1/metrics/hourly/results?"
 	for route, want := range map[string]string{
-		results + "From=2026-03-01":                 "this route takes compare, cursor, format, from, group, limit, rollup, rows, sum_over, to, top, trailing",
+		results + "From=2026-03-01":                 "this route takes by, compare, cursor, format, from, group, last, limit, rollup, rows, sum_over, to, top, trailing",
 		results + "from=2026-03-01&from=2026-03-02": "from: is given more than once",
 		results + "from=":                           "from: has no value",
 		results + "from=%zz":                        "cannot be read",
