@@ -24,9 +24,9 @@ demo: build
 	bin/noisefloor demo
 
 # The slowest tests mostly wait, for a window, a broker or a browser. So more of
-# them run at once than the default, which is one for each core.
+# them run at once than the default, which is one for each core. Vet is left to make lint.
 test:
-	go test -parallel 4 $(TESTFLAGS) ./...
+	go test -parallel 4 -vet off $(TESTFLAGS) ./...
 
 # The race detector makes a test about ten times as slow. So it is for the packages
 # whose goroutines share memory, and not for the statistics, the parsers and the experiments.

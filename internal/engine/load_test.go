@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/cockroachdb/pebble/v2/vfs"
+
 	"github.com/noisefloor-dp/noisefloor/budget"
 	"github.com/noisefloor-dp/noisefloor/internal/config"
 	"github.com/noisefloor-dp/noisefloor/internal/engine"
@@ -13,6 +15,7 @@ import (
 	"github.com/noisefloor-dp/noisefloor/internal/engine/report"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest"
 	. "github.com/noisefloor-dp/noisefloor/internal/testkit"
+	"github.com/noisefloor-dp/noisefloor/mechanism"
 	"github.com/noisefloor-dp/noisefloor/sink"
 	"github.com/noisefloor-dp/noisefloor/window"
 )
@@ -376,4 +379,34 @@ func TestNoRowWaitsForAFileThatHasCome(t *testing.T) {
 			r.daysShow("anns", "0 views=1; 1 lost; 2 views=4")
 		})
 	}
+}
+
+func TestAPowerCutLeavesAllOfALoadOrNone(t *testing.T) {
+	load := engine.Load{Span: days(0, 3), AllowEmpty: true}
+	files := []string{fileOf(0, 2), fileOf(2, 5)}
+	const whole = "0 views=2; 1 views=0; 2 views=5"
+
+	// Noise is drawn both as the load's own batch is made and as its windows close, so the power is cut at each draw.
+	var disks []*vfs.MemFS
+	r := newRig(t, Shop("archive: {keep: 30d}, "+nightly, eachDay))
+	r.noise = func(mechanism.Draw) int64 {
+		disks = append(disks, r.disk.CrashClone(vfs.CrashCloneCfg{}))
+		return 0
+	}
+	Check(t, r.start())
+	r.clock.Set("73h")
+	Must(r.tryLoad(load, files...))
+	r.noise = NoNoise
+
+	found := map[string]bool{}
+	for _, r.disk = range disks {
+		r.restart()
+		r.advance("73h")
+		found[byDay(r.rows("daily"))] = true
+		Must(r.tryLoad(load, files...))
+		r.daysShow("daily", whole)
+		r.hasSpent(30)
+		Equal(t, "the archive", r.queryDays(days(0, 3)), whole)
+	}
+	Equal(t, "what the cuts left", found, map[string]bool{"": true, whole: true})
 }

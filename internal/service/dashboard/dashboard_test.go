@@ -207,7 +207,7 @@ func TestTheFormAndTheChartKnowRunningTotalsGaussianNoiseAndHistograms(t *testin
 	b.set("picture", "line")
 	b.await(`/ [5-8]\d\d ±127/.test(document.querySelector("tbody").innerText.replace(/\s+/g, " "))`) // serving noise has a deviation of 16
 	b.press("Wall")
-	b.sees("so far, every hour")
+	b.sees("Full screen", "The period so far", "10 to 50")
 }
 
 func TestTheFormNeedsNoBoundAndTheChartMarksATotalThatRunsLow(t *testing.T) {
