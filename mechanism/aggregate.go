@@ -128,8 +128,8 @@ func (a *Aggregate) ReleaseUnder(learned Learned, declared []string) []Cell {
 	return out
 }
 
-// read returns a cell's estimates, or nil if it must stay hidden. Draws are
-// slow, so none is made for a total that will never be read.
+// read returns a cell's estimates, or nil if it must stay hidden. No draw
+// is made for a total that will never be read.
 func (a *Aggregate) read(i int, selection *selection, learned Learned) []Estimate {
 	c := a.cells[i]
 	totals := a.totalsOf(i)

@@ -5,6 +5,9 @@ import (
 	"strconv"
 	"testing"
 
+	"github.com/google/differential-privacy/go/v3/noise"
+
+	"github.com/noisefloor-dp/noisefloor/internal/base/tails"
 	"github.com/noisefloor-dp/noisefloor/mechanism"
 )
 
@@ -52,18 +55,41 @@ func TestRealNoiseHasTheScaleThatEpsilonDemands(t *testing.T) {
 	}
 }
 
-// Rounding in the wrong direction shows only when the scale is small. By
-// Hoeffding's bound the test fails by luck with a chance below 2e-7.
-func TestSmallDrawsAreRoundedToTheNearestWholeNumber(t *testing.T) {
-	const draws = 10_000
-	seen := map[int64]float64{}
-	for range draws {
-		seen[mechanism.Secure(mechanism.Draw{Scale: 1})] += 1.0 / draws
+// A threshold counts on these tails, at scales that are not whole too. By Hoeffding's bound
+// each of the 40 shares is that far off with a chance below 5e-9, so the test fails by
+// luck less than 2 times in 10^7.
+func TestDrawsOfTheBasicLedgerAreContinuousOnesRounded(t *testing.T) {
+	const draws = 100_000
+	for law, terms := range map[mechanism.Law]int{mechanism.Laplace: 1, mechanism.Gaussian: 0} {
+		for _, scale := range []float64{1e-300, 0.4, 2.7, 1 << 39} {
+			drawn := make([]int64, draws)
+			for i := range drawn {
+				drawn[i] = mechanism.Secure(mechanism.Draw{Law: law, Scale: scale})
+			}
+			for _, scales := range []float64{-2, -1, 0, 1, 2} {
+				least := math.Ceil(scales * scale)
+				var share float64
+				for _, x := range drawn {
+					if float64(x) >= least {
+						share += 1.0 / draws
+					}
+				}
+				if want := tails.Above((least-0.5)/scale, terms); !(math.Abs(share-want) <= 0.01) {
+					t.Errorf("%s at scale %v: %.3f of the draws reach %v, want %.3f", law, scale, share, least, want)
+				}
+			}
+		}
 	}
-	one := (math.Exp(-0.5) - math.Exp(-1.5)) / 2
-	for n, want := range map[int64]float64{-1: one, 0: 1 - math.Exp(-0.5), 1: one} {
-		if !(math.Abs(seen[n]-want) <= 0.03) {
-			t.Errorf("%d makes up %.3f of the draws, want %.3f", n, seen[n], want)
+}
+
+// Stored windows have noise that was calibrated by Google's library, and must keep their scale.
+func TestTheGaussianDeviationIsThatOfGooglesLibrary(t *testing.T) {
+	for epsilon := 1e-4; epsilon <= mechanism.MaxEpsilon; epsilon *= 1.37 {
+		for delta := 1e-30; delta < 1; delta *= 7.3 {
+			plan := calibrate(t, mechanism.Params{Law: mechanism.Gaussian, Epsilon: epsilon, Delta: delta, MaxCells: 1, Declared: true, Measures: []mechanism.Measure{people}})
+			if got, want := plan.Scale(0), noise.SigmaForGaussian(1, 1, epsilon, delta); !(got >= want && got <= want*(1+1e-12)) {
+				t.Errorf("at epsilon %g and delta %g the deviation is %v, want %v", epsilon, delta, got, want)
+			}
 		}
 	}
 }

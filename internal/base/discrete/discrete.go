@@ -1,6 +1,6 @@
-// Package discrete draws exactly from the discrete Laplace and Gaussian laws, by
-// the method of Canonne, Kamath and Steinke (2020). It uses whole numbers alone,
-// so no rounding can show through a draw.
+// Package discrete draws whole numbers exactly from the Laplace and Gaussian laws, by
+// the method of Canonne, Kamath and Steinke (2020). It uses integers of 64 bits alone,
+// so no rounding can show through a draw. It is safe for concurrent use, and takes no lock.
 package discrete
 
 import (
@@ -9,10 +9,14 @@ import (
 	"sync"
 )
 
-// MaxScale leaves room for a draw 128 times as large, which has a chance of 10^-55.
+// MaxScale leaves room for a number 128 times as large.
 const MaxScale = 1 << 56
 
-// sampler draws from ChaCha8, under a key from the operating system.
+// mostRounds ends any loop that would outgrow that room. It is the only departure
+// from the exact laws, and a draw meets it with a chance below 10^-55.
+const mostRounds = 127
+
+// sampler draws from ChaCha8, under a key from the operating system. Nothing else can key it.
 type sampler struct{ *rand.Rand }
 
 var samplers = sync.Pool{New: func() any {
@@ -32,6 +36,33 @@ func Laplace(scale uint64) int64 {
 func Gaussian(sigma uint64) int64 {
 	s := samplers.Get().(*sampler)
 	defer samplers.Put(s)
+	return s.gaussian(sigma)
+}
+
+// RoundedLaplace draws from the continuous Laplace law of scale steps/2^shift, and rounds
+// to the nearest whole number. Steps is from 1 to [MaxScale], and shift from 1 to 62.
+//
+// Every half lies on a step, so the whole steps of a draw's size settle how it rounds.
+func RoundedLaplace(steps uint64, shift int) int64 {
+	s := samplers.Get().(*sampler)
+	defer samplers.Put(s)
+	return s.signed(nearest(s.geometric(steps), shift))
+}
+
+// RoundedGaussian draws [Gaussian] noise in steps of 2^-shift, with a deviation of so many
+// steps, and rounds it to the nearest whole number. Shift is from 1 to 62.
+//
+// Halves go up, on both sides of 0. So adding a whole number before rounding or after it
+// is the same, and the rounding only post-processes a noised total.
+func RoundedGaussian(steps uint64, shift int) int64 {
+	x := Gaussian(steps)
+	return x>>shift + x>>(shift-1)&1
+}
+
+// nearest rounds a size in steps of 2^-shift. Halves go up.
+func nearest(steps uint64, shift int) uint64 { return steps>>shift + steps>>(shift-1)&1 }
+
+func (s sampler) gaussian(sigma uint64) int64 {
 	for {
 		// A Laplace draw is kept with the chance exp(-(d/sigma)²/2). With d/sigma =
 		// q + r/sigma, that is a product of three chances that need no wide numbers.
@@ -40,54 +71,72 @@ func Gaussian(sigma uint64) int64 {
 		d := max(size, sigma) - min(size, sigma)
 		q := d / sigma
 		r := d % sigma
-		halfRestSquared := func() bool { return s.chance(1, 2) && s.chance(r, sigma) && s.chance(r, sigma) }
-		if s.all(q*q, 1, 2) && s.all(q, r, sigma) && s.expMinus(halfRestSquared) {
+		if s.all(q*q, 1, 2) && s.all(q, r, sigma) && s.expMinusHalfSquare(r, sigma) {
 			return x
 		}
 	}
 }
 
-// laplace draws a size as whole scales and a rest, and then gives it a sign.
 func (s sampler) laplace(scale uint64) int64 {
 	for {
-		// A uniform rest is kept with the chance exp(-rest/scale).
-		rest := s.Uint64N(scale)
-		if !s.all(1, rest, scale) {
-			continue
-		}
-		// Each further scale has the chance 1/e. The cap keeps the size within an int64.
-		var whole uint64
-		for whole < 127 && s.all(1, 1, 1) {
-			whole++
-		}
-		size := int64(rest + whole*scale)
-		if s.chance(1, 2) {
-			return size
-		}
-		if size > 0 { // or 0 would come up twice as often
-			return -size
+		size := s.geometric(scale)
+		if size > 0 || s.chance(1, 2) { // or 0, which has no sign, would come up twice as often
+			return s.signed(size)
 		}
 	}
 }
 
+// geometric draws a size x with a chance in proportion to exp(-x/scale). That is the
+// whole part of a continuous exponential draw of that scale.
+func (s sampler) geometric(scale uint64) uint64 {
+	// A uniform rest is kept with the chance exp(-rest/scale).
+	rest := s.Uint64N(scale)
+	for !s.expMinus(rest, scale) {
+		rest = s.Uint64N(scale)
+	}
+	// Each further scale has the chance 1/e.
+	var whole uint64
+	for whole < mostRounds && s.expMinus(1, 1) {
+		whole++
+	}
+	return rest + whole*scale
+}
+
+// signed gives a size either sign, with equal chances.
+func (s sampler) signed(size uint64) int64 {
+	sign := int64(s.Uint64()&2) - 1
+	return sign * int64(size)
+}
+
 // chance is true with the chance in/of.
-func (s sampler) chance(in, of uint64) bool { return s.Uint64N(of) < in }
+func (s sampler) chance(in, of uint64) bool { return in >= of || s.Uint64N(of) < in }
 
 // all is true with the chance exp(-n·in/of), where in is at most of.
 func (s sampler) all(n, in, of uint64) bool {
 	for range n {
-		if !s.expMinus(func() bool { return s.chance(in, of) }) {
+		if !s.expMinus(in, of) {
 			return false
 		}
 	}
 	return true
 }
 
-// expMinus is true with the chance exp(-p), given a coin that is true with the
-// chance p. It adds up the series of the exponential, a term at a time.
-func (s sampler) expMinus(coin func() bool) bool {
+// expMinus is true with the chance exp(-p), where p is in/of and at most 1.
+//
+// Round k goes on with the chance p/k, so the loop passes it with the chance p^k/k!.
+// The chances that it stops in an odd round then add up to the series of exp(-p).
+func (s sampler) expMinus(in, of uint64) bool {
 	k := uint64(1)
-	for (k == 1 || s.chance(1, k)) && coin() {
+	for k < mostRounds && s.chance(in, of*k) {
+		k++
+	}
+	return k%2 == 1
+}
+
+// expMinusHalfSquare is expMinus for a p of (in/of)²/2.
+func (s sampler) expMinusHalfSquare(in, of uint64) bool {
+	k := uint64(1)
+	for k < mostRounds && s.chance(in, 2*of*k) && s.chance(in, of) {
 		k++
 	}
 	return k%2 == 1

@@ -15,7 +15,7 @@ const totalsTable = "totals"
 func windowTable(start int64) string { return store.TimeKey(start) }
 
 // Checkpoint stores what has changed. A new cell takes its noise first, so no
-// stored accumulator holds a true total. That is slow.
+// stored accumulator holds a true total.
 func (a *Windows) Checkpoint(places journal.Places) {
 	for _, p := range a.periods {
 		p.journal.Write(places(p.Span, a.prefix+totalsTable), p.totals.Checkpoint)

@@ -61,7 +61,7 @@ func TestTheCoreDoesNoIO(t *testing.T) {
 func TestRiskyImportsStayInOnePlace(t *testing.T) {
 	allowed := map[string]string{
 		"github.com/cockroachdb/pebble/v2":                   "internal/store",
-		"github.com/google/differential-privacy/go/v3/noise": "mechanism experiments/plaindp",
+		"github.com/google/differential-privacy/go/v3/noise": "experiments/plaindp experiments/bench",
 		// Its aggregators hold true values, and draw anew when they are restored.
 		"github.com/google/differential-privacy/go/v3/dpagg": "experiments/plaindp",
 		"internal/testkit": "",
