@@ -2,7 +2,6 @@ package mechanism
 
 import (
 	"iter"
-	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -16,10 +15,9 @@ type Aggregate struct {
 	plan  *Plan
 	noise Noise
 
-	index      map[string]int // a group's place in cells
-	cells      []cell
-	totals     []int64 // Width for each cell
-	groupBytes int64
+	groups groupIndex
+	cells  []cell  // by the group's number
+	totals []int64 // Width for each cell
 
 	changed  []int // the cells that the next checkpoint must write
 	sweep    sweep
@@ -27,7 +25,6 @@ type Aggregate struct {
 }
 
 type cell struct {
-	group   string
 	people  int32 // exact, or enough
 	noised  bool  // its totals hold their noise, and must never take more
 	changed bool
@@ -50,16 +47,13 @@ func sortByGroup(cells []Cell) {
 
 // NewAggregate returns an empty window, for a plan that has no Steps.
 func NewAggregate(plan *Plan, noise Noise) *Aggregate {
-	return &Aggregate{plan: plan, noise: noise, index: map[string]int{}}
+	return &Aggregate{plan: plan, noise: noise}
 }
 
 // Add adds an increment, made by allowances with the plan's bounds, to a group.
 func (a *Aggregate) Add(group []byte, increment []int64) {
 	a.mustBeOpen()
-	i, ok := a.index[string(group)]
-	if !ok {
-		i = a.addCell(string(group))
-	}
+	i := a.cellOf(group)
 	c := &a.cells[i]
 	totals := a.totalsOf(i)
 	if a.countsPeople() && c.people != enough {
@@ -83,14 +77,14 @@ func (a *Aggregate) Add(group []byte, increment []int64) {
 func (a *Aggregate) Remove(group []byte, undo []int64, left int) {
 	a.Add(group, undo)
 	if a.countsPeople() {
-		a.cells[a.index[string(group)]].people = int32(min(left, enough))
+		a.cells[a.cellOf(group)].people = int32(min(left, enough))
 	}
 }
 
 func (a *Aggregate) countsPeople() bool { return a.plan.scales[0] > 0 || a.plan.params.Selects() }
 
 // Groups yields the groups that have a cell. They are as secret as a checkpoint.
-func (a *Aggregate) Groups() iter.Seq[string] { return maps.Keys(a.index) }
+func (a *Aggregate) Groups() iter.Seq[string] { return a.groups.all() }
 
 // Release returns the cells that may show, sorted by group, and destroys the
 // aggregate: changing, checkpointing or releasing it again panics. If the plan's
@@ -108,16 +102,13 @@ func (a *Aggregate) ReleaseUnder(learned Learned, declared []string) []Cell {
 		// The list comes from the declaration alone. A group that nobody was in
 		// gets a cell of zeros, so that it takes noise like any other.
 		for _, group := range slices.Compact(slices.Sorted(slices.Values(declared))) {
-			i, ok := a.index[group]
-			if !ok {
-				i = a.addCell(group)
-			}
+			i := a.cellOf([]byte(group))
 			out = append(out, Cell{group, a.read(i, selection, learned)})
 		}
 	} else {
-		for i, c := range a.cells {
+		for i := range a.cells {
 			if values := a.read(i, selection, learned); values != nil {
-				out = append(out, Cell{c.group, values})
+				out = append(out, Cell{string(a.groups.key(i)), values})
 			}
 		}
 		sortByGroup(out)
@@ -165,16 +156,16 @@ func (a *Aggregate) addNoise(totals []int64, from, to int) {
 
 // Bytes returns roughly the memory that the aggregate holds.
 func (a *Aggregate) Bytes() int64 {
-	const perCell = 80 // the cell and its place in the index
-	return a.groupBytes + 8*int64(cap(a.totals)) + perCell*int64(len(a.cells))
+	return a.groups.bytes() + 8*int64(cap(a.totals)+cap(a.cells)+cap(a.changed))
 }
 
-func (a *Aggregate) addCell(group string) int {
-	i := len(a.cells)
-	a.index[group] = i
-	a.cells = append(a.cells, cell{group: group})
-	a.totals = append(a.totals, make([]int64, a.plan.Width())...)
-	a.groupBytes += int64(len(group))
+// cellOf returns the number of a group's cell, which it makes if need be.
+func (a *Aggregate) cellOf(group []byte) int {
+	i, isNew := a.groups.number(group)
+	if isNew {
+		a.cells = append(a.cells, cell{})
+		a.totals = append(a.totals, make([]int64, a.plan.Width())...)
+	}
 	return i
 }
 

@@ -53,8 +53,9 @@ func (a *Aggregate) write(w *wire.Writer, i int) {
 		a.addNoise(totals, 0, len(totals))
 		c.noised = true
 	}
-	w.Buf = binary.AppendVarint(w.Buf, int64(len(c.group)))
-	w.Buf = append(w.Buf, c.group...)
+	group := a.groups.key(i)
+	w.Buf = binary.AppendVarint(w.Buf, int64(len(group)))
+	w.Buf = append(w.Buf, group...)
 	// The exact people count is stored only as far as the test against k needs it.
 	w.Buf = binary.AppendVarint(w.Buf, min(int64(c.people), a.plan.params.floor()))
 	for _, v := range totals {
@@ -69,11 +70,7 @@ func (a *Aggregate) Restore(part []byte) error {
 	a.mustBeOpen()
 	r := wire.Reader{Buf: part}
 	for r.More() {
-		group := string(r.Bytes(r.Varint()))
-		i, ok := a.index[group]
-		if !ok {
-			i = a.addCell(group)
-		}
+		i := a.cellOf(r.Bytes(r.Varint()))
 		people := r.Varint()
 		switch floor := a.plan.params.floor(); {
 		case people < 0 || people > floor:

@@ -72,7 +72,7 @@
 //   - threshold.go turns delta into the threshold.
 //   - noise.go makes every draw.
 //   - aggregate.go and checkpoint.go give each cell of a window its noise, once,
-//     and apply the threshold.
+//     and apply the threshold. groups.go finds a group's cell.
 //   - totals.go, totals_checkpoint.go and stream.go do so for running totals.
 //   - estimate.go, estimate_tracks.go and selection.go work out values and intervals,
 //     and learn.go chooses bounds, with values.go, findings.go, tail.go and crowd.go.

@@ -2,7 +2,6 @@ package mechanism
 
 import (
 	"iter"
-	"maps"
 	"slices"
 )
 
@@ -12,9 +11,9 @@ type Totals struct {
 	plan  *Plan
 	noise Noise
 
-	index  map[string]*series
-	groups []*series
-	next   int // the first step that has not been released
+	index  groupIndex
+	groups []*series // by their numbers
+	next   int       // the first step that has not been released
 	bytes  int64
 
 	changed []*series
@@ -23,29 +22,33 @@ type Totals struct {
 
 // series is one group.
 type series struct {
-	group   string
+	number  int       // in the index
 	history []int64   // for each step that has any: the step, then its increment
 	memory  [][]int64 // each accumulator's draws; nil until it is first read
 	shown   bool      // it has passed a step's threshold
 
-	totals []int64 // of history[:summed]
-	summed int
+	// Most groups never reach k, so until one is first read only its people are added up.
+	people  int64 // of history[:counted]
+	counted int
+	totals  []int64 // of history[:summed]
+	summed  int
 
 	changed    bool
 	stepsFrom  int   // the first word of history that has changed since the last checkpoint
 	memoryFrom []int // and of each memory
 }
 
-func (s *series) ensureMemory() {
+func (s *series) ensureMemory(width int) {
 	if s.memory == nil {
-		s.memory = make([][]int64, len(s.totals))
-		s.memoryFrom = make([]int, len(s.totals))
+		s.totals = make([]int64, width)
+		s.memory = make([][]int64, width)
+		s.memoryFrom = make([]int, width)
 	}
 }
 
 // NewTotals returns an empty period, for a plan that has Steps.
 func NewTotals(plan *Plan, noise Noise) *Totals {
-	return &Totals{plan: plan, noise: noise, index: map[string]*series{}}
+	return &Totals{plan: plan, noise: noise}
 }
 
 // Add adds an increment, made by allowances with the plan's bounds, to a group at
@@ -54,10 +57,7 @@ func (t *Totals) Add(group []byte, step int, increment []int64) {
 	if step < t.next {
 		panic("mechanism: that step was already released")
 	}
-	s := t.index[string(group)]
-	if s == nil {
-		s = t.addSeries(string(group))
-	}
+	s := t.seriesOf(group)
 	at := t.find(s, step)
 	for i, v := range increment {
 		s.history[at+1+i] += v
@@ -83,12 +83,14 @@ func (t *Totals) find(s *series, step int) int {
 	return at
 }
 
-func (t *Totals) addSeries(group string) *series {
-	s := &series{group: group, totals: make([]int64, t.plan.Width())}
-	t.index[group] = s
-	t.groups = append(t.groups, s)
-	t.bytes += int64(200 + len(group) + 8*len(s.totals))
-	return s
+// seriesOf returns a group's series, which it makes if need be.
+func (t *Totals) seriesOf(group []byte) *series {
+	number, isNew := t.index.number(group)
+	if isNew {
+		t.groups = append(t.groups, &series{number: number})
+		t.bytes += int64(170 + 8*t.plan.Width())
+	}
+	return t.groups[number]
 }
 
 // touch queues a group for the next checkpoint, once.
@@ -121,10 +123,7 @@ func (t *Totals) ReleaseUnder(learned Learned, step int, declared []string) []Ce
 	if t.plan.params.Declared {
 		groups = nil
 		for _, group := range slices.Compact(slices.Sorted(slices.Values(declared))) {
-			if t.index[group] == nil {
-				t.addSeries(group)
-			}
-			groups = append(groups, t.index[group])
+			groups = append(groups, t.seriesOf([]byte(group)))
 		}
 	}
 	var out []Cell
@@ -132,9 +131,9 @@ func (t *Totals) ReleaseUnder(learned Learned, step int, declared []string) []Ce
 	noised := make([]int64, t.plan.Width())
 	for _, s := range groups {
 		if t.read(s, step, selection.test, noised) {
-			out = append(out, Cell{s.group, t.plan.estimates(noised, shape, selection, learned)})
+			out = append(out, Cell{string(t.index.key(s.number)), t.plan.estimates(noised, shape, selection, learned)})
 		} else if t.plan.params.Declared {
-			out = append(out, Cell{Group: s.group})
+			out = append(out, Cell{Group: string(t.index.key(s.number))})
 		}
 	}
 	sortByGroup(out)
@@ -145,17 +144,20 @@ func (t *Totals) ReleaseUnder(learned Learned, step int, declared []string) []Ce
 // steps are drawn when it is first read, which is as good as having drawn them then.
 func (t *Totals) read(s *series, step int, test test, noised []int64) bool {
 	width := t.plan.Width()
-	for ; s.summed < len(s.history) && s.history[s.summed] <= int64(step); s.summed += 1 + width {
+	for ; s.counted < len(s.history) && s.history[s.counted] <= int64(step); s.counted += 1 + width {
+		s.people += s.history[s.counted+1]
+	}
+	// The same two tests as in [Aggregate.read]: first the exact count against k.
+	if test.least > 0 && s.people < t.plan.params.floor() {
+		return false
+	}
+	t.touch(s) // its draws must be stored, or a restart would make them again
+	s.ensureMemory(width)
+	for ; s.summed < s.counted; s.summed += 1 + width {
 		for i := range s.totals {
 			s.totals[i] += s.history[s.summed+1+i]
 		}
 	}
-	// The same two tests as in [Aggregate.read]: first the exact count against k.
-	if test.least > 0 && s.totals[0] < t.plan.params.floor() {
-		return false
-	}
-	t.touch(s) // its draws must be stored, or a restart would make them again
-	s.ensureMemory()
 	for i, scale := range t.plan.scales {
 		if scale > 0 {
 			noised[i] = t.noisedTotal(s, i, step)
@@ -191,7 +193,7 @@ func (t *Totals) noisedTotal(s *series, accumulator, step int) int64 {
 }
 
 // Groups yields the groups that have had an event. They are as secret as a checkpoint.
-func (t *Totals) Groups() iter.Seq[string] { return maps.Keys(t.index) }
+func (t *Totals) Groups() iter.Seq[string] { return t.index.all() }
 
 // Bytes returns roughly the memory that the totals hold.
-func (t *Totals) Bytes() int64 { return t.bytes }
+func (t *Totals) Bytes() int64 { return t.index.bytes() + t.bytes }

@@ -42,8 +42,9 @@ func (t *Totals) write(w *wire.Writer, s *series) (words int) {
 		shown = 1
 	}
 	newSteps := s.history[s.stepsFrom:]
-	w.Buf = binary.AppendVarint(w.Buf, int64(len(s.group)))
-	w.Buf = append(w.Buf, s.group...)
+	group := t.index.key(s.number)
+	w.Buf = binary.AppendVarint(w.Buf, int64(len(group)))
+	w.Buf = append(w.Buf, group...)
 	w.Buf = binary.AppendVarint(w.Buf, int64(t.next))
 	w.Buf = binary.AppendVarint(w.Buf, shown)
 	w.Buf = binary.AppendVarint(w.Buf, int64(len(newSteps)))
@@ -76,11 +77,7 @@ func (t *Totals) Restore(part []byte) error {
 	width := t.plan.Width()
 	steps := int64(t.plan.params.Steps)
 	for r.More() {
-		group := string(r.Bytes(r.Varint()))
-		s := t.index[group]
-		if s == nil {
-			s = t.addSeries(group)
-		}
+		s := t.seriesOf(r.Bytes(r.Varint()))
 		t.next = int(r.Varint())
 		s.shown = r.Varint() == 1
 		if t.next < 0 || int64(t.next) > steps {
@@ -110,7 +107,7 @@ func (t *Totals) Restore(part []byte) error {
 
 // restoreMemory leaves a gap for draws that only a later part has.
 func (t *Totals) restoreMemory(s *series, r *wire.Reader) bool {
-	s.ensureMemory()
+	s.ensureMemory(t.plan.Width())
 	// No stream keeps more than this, so a damaged length cannot take much memory.
 	longest := int64(min(2*t.plan.params.Steps+1000, 2*maxGaussianSteps))
 	for i, memory := range s.memory {

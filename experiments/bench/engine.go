@@ -34,7 +34,7 @@ func (l *live) clock() time.Time { return time.Unix(l.now.Load(), 0) }
 // dayEnd is the last second of the day.
 var dayEnd = dayStart.Add(24*time.Hour - time.Second)
 
-func startLive(file string, at time.Time, noop bool) (*live, error) {
+func startLive(file string, at time.Time, noop bool, changes ...func(*engine.Options)) (*live, error) {
 	c, err := config.Load(file)
 	if err != nil {
 		return nil, err
@@ -50,6 +50,9 @@ func startLive(file string, at time.Time, noop bool) (*live, error) {
 	if noop {
 		where.Sealer = func([]byte) (cipher.AEAD, error) { return noSealing{}, nil }
 		options.Tokeniser = func(keyring.Secret, string) mask.Tokeniser { return noTokens{} }
+	}
+	for _, change := range changes {
+		change(&options)
 	}
 	if l.store, err = store.Open(where); err != nil {
 		return nil, err
