@@ -40,6 +40,9 @@ func (c *Cluster) FollowSecret() (*Followed[string], error) {
 // Clustered reports whether workers read a dataset.
 func (c *Config) Clustered(d *Dataset) bool { return c.Cluster != nil && d.Kafka != nil }
 
+// IsClustered is [Config.Clustered], for a caller that has only the dataset.
+func (d *Dataset) IsClustered() bool { return d.clustered }
+
 // LocalAddress returns how this machine reaches an address that the service listens at.
 func LocalAddress(listen string) string {
 	host, port, _ := net.SplitHostPort(listen) // checked with the configuration
@@ -68,6 +71,9 @@ func (c *Config) settleCluster() *Error {
 	k := c.Cluster
 	if k == nil {
 		return nil
+	}
+	for i := range c.Datasets {
+		c.Datasets[i].clustered = c.Clustered(&c.Datasets[i])
 	}
 	k.Name = cmp.Or(k.Name, "noisefloor")
 	k.Shards = cmp.Or(k.Shards, 16)

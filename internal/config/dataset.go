@@ -38,6 +38,8 @@ type Dataset struct {
 	PlaceholderIDs []string `json:"placeholder_ids"`
 
 	MaxCells int `json:"-"` // limits.max_cells, which is the most that a metric takes by default
+
+	clustered bool
 }
 
 // Time is where an event's time stands, and how it is written.

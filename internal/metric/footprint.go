@@ -3,6 +3,7 @@ package metric
 import (
 	"time"
 
+	"github.com/noisefloor-dp/noisefloor/internal/ingest/repeat"
 	"github.com/noisefloor-dp/noisefloor/window"
 )
 
@@ -40,6 +41,11 @@ func (m *Metric) OpenSeconds(grace time.Duration) int64 {
 func (m *Metric) PersonBytes(seconds int64) (total int64) {
 	for _, part := range m.parts() {
 		total += part.scopeBytes(seconds) + part.keptBytes(seconds)
+	}
+	// One machine keeps one table of ids for the whole dataset, whatever its
+	// metrics. A shard keeps one for each metric and scope.
+	if m.Dataset.IsClustered() && m.Dataset.EventID != "" {
+		total += mostTouched(m.Scopes, seconds) * repeat.MostBytes
 	}
 	return total
 }

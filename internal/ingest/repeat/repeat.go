@@ -23,6 +23,9 @@ const (
 	bytesPerID     = 12
 )
 
+// MostBytes is the most that a table holds for one person.
+const MostBytes = bytesPerPerson + Remembered*bytesPerID
+
 // Table is the ids of one stretch of event time. The zero Table is empty, and keeps
 // nothing for a checkpoint. It is not safe for concurrent use.
 type Table struct {
