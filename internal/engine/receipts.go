@@ -22,11 +22,23 @@ const day = 24 * 60 * 60
 // checkReceipt returns what became of the first request with r's key. If r is
 // the first, that is fresh, which it remembers.
 func (d *Dataset) checkReceipt(r Request, fresh Accepted) (Accepted, error) {
-	token := func(text []byte) string {
-		return fmt.Sprintf("%016x", d.tokeniser.Value(append([]byte("receipt\x00"+d.Name+"\x00"), text...)))
+	earlier, err := d.findReceipt(r)
+	if err != nil || earlier.Repeated {
+		return earlier, err
 	}
-	name := token([]byte(r.Key))
-	body := token(r.BodyHash)
+	name := receiptsOf(d.now()/day) + d.receiptToken([]byte(r.Key))
+	d.receipts[name] = receipt{fmt.Sprint(d.receiptToken(r.BodyHash), " ", fresh.LateBefore), d.added + 1}
+	return fresh, nil
+}
+
+func (d *Dataset) receiptToken(text []byte) string {
+	return fmt.Sprintf("%016x", d.tokeniser.Value(append([]byte("receipt\x00"+d.Name+"\x00"), text...)))
+}
+
+// findReceipt returns what became of the first request with r's key, as a repeat, if there was one.
+func (d *Dataset) findReceipt(r Request) (Accepted, error) {
+	name := d.receiptToken([]byte(r.Key))
+	body := d.receiptToken(r.BodyHash)
 	today := d.now() / day
 	for _, n := range []int64{today, today - 1} {
 		earlier := d.receipts[receiptsOf(n)+name].text
@@ -46,8 +58,7 @@ func (d *Dataset) checkReceipt(r Request, fresh Accepted) (Accepted, error) {
 		}
 		return Accepted{Repeated: true, LateBefore: lateBefore}, nil
 	}
-	d.receipts[receiptsOf(today)+name] = receipt{fmt.Sprint(body, " ", fresh.LateBefore), d.added + 1}
-	return fresh, nil
+	return Accepted{}, nil
 }
 
 func receiptsOf(day int64) string { return receiptKey + store.TimeKey(day) + "/" }

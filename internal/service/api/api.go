@@ -12,6 +12,8 @@ package api
 import (
 	"context"
 	"errors"
+	"log/slog"
+	"maps"
 	"net/http"
 	"reflect"
 	"sync"
@@ -33,26 +35,35 @@ import (
 	"github.com/noisefloor-dp/noisefloor/internal/service/boards"
 	"github.com/noisefloor-dp/noisefloor/internal/service/ops"
 	"github.com/noisefloor-dp/noisefloor/internal/service/query"
+	"github.com/noisefloor-dp/noisefloor/internal/store/audit"
 	"github.com/noisefloor-dp/noisefloor/internal/store/keyring"
 	"github.com/noisefloor-dp/noisefloor/internal/store/rotation"
 	"github.com/noisefloor-dp/noisefloor/internal/store/vault"
 )
 
 type server struct {
+	// The routes that take events use only these, since a cluster's worker has no more.
 	api       huma.API
-	engine    *engine.Engine
+	config    func() *config.Config
+	now       func() time.Time
+	log       *slog.Logger
+	tally     func(audit.Record)
 	tokens    *auth.Tokens
-	signIn    *signIn // nil without a provider
-	monitor   *ops.Monitor
-	queries   *query.Runner
-	alerts    *alert.Watcher
-	catchUp   func(ctx context.Context, dataset string) error
+	inputs    map[string]Input
 	arrivals  map[string]*arrival.Tracker
 	admission *admission
 	public    *publicLane
-	loading   sync.Map // from a dataset's name to its *loadProgress
 	limiter   limiter
-	unmasks   unmaskLimiter
+
+	engine  *engine.Engine
+	cluster Cluster
+	signIn  *signIn // nil without a provider
+	monitor *ops.Monitor
+	queries *query.Runner
+	alerts  *alert.Watcher
+	catchUp func(ctx context.Context, dataset string) error
+	loading sync.Map // from a dataset's name to its *loadProgress
+	unmasks unmaskLimiter
 }
 
 // Parts is what the API serves.
@@ -65,6 +76,9 @@ type Parts struct {
 	Boards   *boards.Store
 	Alerts   *alert.Watcher
 	Arrivals map[string]*arrival.Tracker // for each dataset
+	// Inputs takes the requests of the datasets that workers hold. The engine takes the rest.
+	Inputs  map[string]Input
+	Cluster Cluster // nil if there is none
 	// CatchUp returns once a dataset's topic has been read as far as it reaches.
 	CatchUp func(ctx context.Context, dataset string) error
 }
@@ -86,25 +100,30 @@ func humaConfig() huma.Config {
 
 // Register adds the API's routes to mux.
 func Register(mux *http.ServeMux, p Parts) {
-	c := p.Engine.Config()
 	s := &server{
-		engine:    p.Engine,
-		tokens:    p.Tokens,
-		signIn:    newSignIn(p.Engine, p.Provider),
-		monitor:   p.Monitor,
-		queries:   p.Queries,
-		alerts:    p.Alerts,
-		catchUp:   p.CatchUp,
-		arrivals:  p.Arrivals,
-		admission: newAdmission(int64(c.Limits.MaxState), c.DatasetNames()...),
-		public:    newPublicLane(c.Limits.EventsPerAddress),
-		limiter:   limiter{perSecond: c.Limits.RequestsPerSecond},
-		unmasks:   unmaskLimiter{times: map[string][]time.Time{}},
+		config:   p.Engine.Config,
+		now:      p.Engine.Now,
+		log:      p.Engine.Log,
+		tally:    p.Engine.Audit.Tally,
+		inputs:   map[string]Input{},
+		engine:   p.Engine,
+		cluster:  p.Cluster,
+		tokens:   p.Tokens,
+		signIn:   newSignIn(p.Engine, p.Provider),
+		monitor:  p.Monitor,
+		queries:  p.Queries,
+		alerts:   p.Alerts,
+		catchUp:  p.CatchUp,
+		arrivals: p.Arrivals,
+		unmasks:  unmaskLimiter{times: map[string][]time.Time{}},
 	}
-	s.api = huma.NewAPI(humaConfig(), checkedAdapter{humago.NewAdapter(mux, ""), s})
-	s.api.UseMiddleware(s.auditRefusals, s.guard, s.checkParameters)
+	for _, name := range s.config().DatasetNames() {
+		s.inputs[name] = engineInput{p.Engine.Dataset(name), p.Monitor}
+	}
+	maps.Copy(s.inputs, p.Inputs)
+	s.open(mux)
 
-	s.healthRoutes()
+	s.healthRoutes(s.ready)
 	s.datasetRoutes()
 	s.eventRoutes()
 	s.trackerRoutes(mux)
@@ -128,6 +147,16 @@ func Register(mux *http.ServeMux, p Parts) {
 	mux.HandleFunc("/v1/", func(w http.ResponseWriter, r *http.Request) {
 		s.refuse(humago.NewContext(&huma.Operation{}, r, w), huma.Error404NotFound("there is no such route and method; /openapi.json lists them"))
 	})
+}
+
+// open sets up the limits and the middlewares, which come before any route.
+func (s *server) open(mux *http.ServeMux) {
+	c := s.config()
+	s.admission = newAdmission(int64(c.Limits.MaxState), c.DatasetNames()...)
+	s.public = newPublicLane(c.Limits.EventsPerAddress)
+	s.limiter.perSecond = c.Limits.RequestsPerSecond
+	s.api = huma.NewAPI(humaConfig(), checkedAdapter{humago.NewAdapter(mux, ""), s})
+	s.api.UseMiddleware(s.auditRefusals, s.guard, s.checkParameters)
 }
 
 func schemaName(t reflect.Type, hint string) string {
@@ -162,6 +191,9 @@ type reply[T any] struct{ Body T }
 func route[In, Out any](s *server, op huma.Operation, handle func(context.Context, *In) (*Out, error)) {
 	huma.Register(s.api, op, func(ctx context.Context, in *In) (*Out, error) {
 		out, err := handle(ctx, in)
+		if err == nil {
+			err = s.awaitWorkers(ctx, op.OperationID)
+		}
 		if err != nil {
 			return nil, s.problem(err)
 		}
@@ -197,7 +229,8 @@ func (s *server) problem(err error) huma.StatusError {
 		return huma.Error409Conflict(err.Error())
 	case errors.Is(err, query.ErrBusy):
 		return huma.Error429TooManyRequests(err.Error())
-	case errors.Is(err, vault.ErrUnavailable), errors.Is(err, engine.ErrScanMemory), errors.Is(err, auth.ErrTooManySessions), errors.Is(err, context.Canceled):
+	case errors.Is(err, vault.ErrUnavailable), errors.Is(err, engine.ErrScanMemory), errors.Is(err, auth.ErrTooManySessions),
+		errors.Is(err, engine.ErrUnavailable), errors.Is(err, context.Canceled):
 		return huma.Error503ServiceUnavailable(err.Error())
 	case errors.Is(err, engine.ErrNotFound), errors.Is(err, keyring.ErrNoVersion), errors.Is(err, auth.ErrNoUser):
 		return huma.Error404NotFound(err.Error())
@@ -206,7 +239,7 @@ func (s *server) problem(err error) huma.StatusError {
 	case errors.Is(err, engine.ErrKeyReused):
 		return huma.Error422UnprocessableEntity(err.Error())
 	}
-	s.engine.Log.Error("a request failed", "error", err)
+	s.log.Error("a request failed", "error", err)
 	return huma.Error500InternalServerError("the request failed; the service's log says why")
 }
 

@@ -39,6 +39,8 @@ func (s *server) identify(ctx huma.Context) (auth.Grant, error) {
 		}
 	}
 	switch {
+	case s.tokens.AreStale():
+		return auth.Grant{}, staleTokens(ctx)
 	case s.signIn == nil:
 	case isBearer && strings.Count(token, ".") == 2: // the form of a JWT
 		return s.identifyByProvider(ctx, token)

@@ -54,13 +54,12 @@ func (s *server) eventRoutes() {
 // refused from the headers is refused first, so that it holds up no window.
 func (s *server) takeEvents(ctx huma.Context) (*Receipt, error) {
 	name := ctx.Param("name")
-	dataset, err := s.dataset(ctx.Context(), name)
+	input, err := s.input(ctx.Context(), name)
 	if err != nil {
 		return nil, err
 	}
-	if s.monitor.Shortage(name) != nil {
-		ctx.SetHeader("Retry-After", "5")
-		return nil, huma.Error503ServiceUnavailable("this dataset's input is paused; send the request again later")
+	if err := checkOpen(ctx, input); err != nil {
+		return nil, err
 	}
 	r, w := humago.Unwrap(ctx)
 	if err := checkReadable(r, w); err != nil {
@@ -76,10 +75,11 @@ func (s *server) takeEvents(ctx huma.Context) (*Receipt, error) {
 	}
 	defer releaseBody()
 
-	batch, releaseBatch, err := s.admission.unpack(ctx.Context(), int64(len(body)), func(limit int64) (*ingest.Batch, error) {
-		router := dataset.Router() // the policy is taken only now, since a body can be slow to come
+	parse := func(limit int64) (*ingest.Batch, error) {
+		router := input.Router() // the policy is taken only now, since a body can be slow to come
 		return readEvents(r, body, router, limit)
-	})
+	}
+	batch, releaseBatch, err := s.admission.unpack(ctx.Context(), int64(len(body)), parse)
 	if err != nil {
 		return nil, unreadBody(err)
 	}
@@ -90,7 +90,7 @@ func (s *server) takeEvents(ctx huma.Context) (*Receipt, error) {
 		hash := sha256.Sum256(body)
 		request.BodyHash = hash[:]
 	}
-	return s.accept(ctx, name, request)
+	return accept(ctx, input, request, parse)
 }
 
 // unreadBody explains why a body gave no batch.
@@ -106,28 +106,31 @@ func unreadBody(err error) error {
 	return huma.Error400BadRequest("nothing was taken: " + err.Error())
 }
 
-// accept gives a request to the engine, unless nothing in it is usable.
-func (s *server) accept(ctx huma.Context, dataset string, request engine.Request) (*Receipt, error) {
+// accept gives a request to its dataset, unless nothing in it is usable. parse is what made its batch.
+func accept(ctx huma.Context, input Input, request engine.Request, parse func(limit int64) (*ingest.Batch, error)) (*Receipt, error) {
 	batch := request.Batch
 	receipt, err := receiptFor(batch)
 	if err != nil {
-		s.monitor.Count(dataset, batch)
+		input.Count(batch)
 		return nil, err
 	}
-	if from, archived := s.engine.Dataset(dataset).ArchivedFrom(); archived {
+	if from, archived := input.ArchivedFrom(); archived {
 		receipt.TooOld = batch.RecordsBefore(from)
 	}
 
-	accepted, err := s.engine.Dataset(dataset).Accept(request)
+	accepted, err := input.Accept(ctx.Context(), request, func() (*ingest.Batch, error) { return parse(maxRequest) })
 	if errors.Is(err, engine.ErrTripped) {
 		ctx.SetHeader("Retry-After", "30")
 		return nil, huma.Error503ServiceUnavailable(err.Error())
+	}
+	if errors.Is(err, engine.ErrUnavailable) {
+		return nil, tryLater(ctx, err.Error())
 	}
 	if err != nil {
 		return nil, err
 	}
 	if !accepted.Repeated {
-		s.monitor.Count(dataset, batch)
+		input.Count(batch)
 	}
 	receipt.Late = batch.RecordsBefore(accepted.LateBefore)
 	if receipt.Late > 0 {

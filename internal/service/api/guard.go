@@ -74,11 +74,11 @@ func (s *server) permit(ctx huma.Context, grant auth.Grant, roles []auth.Role) e
 		return huma.Error403Forbidden("this token is suspended, for " + grant.Suspended + "; ask an admin for a new one")
 	case grant.TiedTo != nil && s.tokens.Users.Named(grant.TiedTo.User).Suspended != "":
 		return huma.Error403Forbidden("the user who made this token is suspended; ask an admin to resume them")
-	case !grant.IsBackedBy(s.engine.Config().SignIn):
+	case !grant.IsBackedBy(s.config().SignIn):
 		return huma.Error403Forbidden("the group whose member made this token could no longer make it; ask an admin for a new one")
 	case !grant.Allows(s.callerOf(ctx)):
 		return s.outsideItsAddresses(ctx, grant)
-	case !s.limiter.allow(grant.ID, s.engine.Now()):
+	case !s.limiter.allow(grant.ID, s.now()):
 		ctx.SetHeader("Retry-After", "1")
 		return huma.Error429TooManyRequests(fmt.Sprintf("this token may make %d requests a second; slow down", s.limiter.perSecond))
 	case !slices.Contains(roles, grant.Role) && grant.IsUser():
@@ -106,7 +106,7 @@ func (s *server) outsideItsAddresses(ctx huma.Context, grant auth.Grant) error {
 func (s *server) callerOf(ctx huma.Context) netip.Addr {
 	r, _ := humago.Unwrap(ctx)
 	text := r.RemoteAddr
-	if s.engine.Config().BehindProxy {
+	if s.config().BehindProxy {
 		forwarded := strings.Join(r.Header.Values("X-Forwarded-For"), ",")
 		text = strings.TrimSpace(forwarded[strings.LastIndexByte(forwarded, ',')+1:])
 	}

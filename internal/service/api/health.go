@@ -11,11 +11,11 @@ type health struct {
 	Status string `json:"status"`
 }
 
-func (s *server) healthRoutes() {
+func (s *server) healthRoutes(ready func(context.Context, *struct{}) (*reply[health], error)) {
 	route(s, operation("health", http.MethodGet, "/healthz", "Whether the process is up"), func(context.Context, *struct{}) (*reply[health], error) {
 		return &reply[health]{health{"ok"}}, nil
 	})
-	route(s, operation("ready", http.MethodGet, "/readyz", "Whether windows can be closed"), s.ready)
+	route(s, operation("ready", http.MethodGet, "/readyz", "Whether windows can be closed"), ready)
 }
 
 // ready takes no token, so it names no dataset.

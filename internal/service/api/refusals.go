@@ -43,12 +43,12 @@ func (s *server) auditRefusals(ctx huma.Context, next func(huma.Context)) {
 	ctx = huma.WithValue(ctx, recordKey{}, r)
 	next(ctx)
 	status := cmp.Or(ctx.Status(), http.StatusOK)
-	s.engine.Log.Debug("a request", "route", op.OperationID, "principal", r.Principal, "status", status)
+	s.log.Debug("a request", "route", op.OperationID, "principal", r.Principal, "status", status)
 	if status < http.StatusBadRequest || op.Security == nil {
 		return
 	}
 	// What a caller has typed could be anything, and the reason could quote it.
-	if s.engine.Config().Dataset(r.Dataset) == nil {
+	if s.config().Dataset(r.Dataset) == nil {
 		r.Dataset = ""
 	}
 	if r.Principal == audit.Anonymous || !isHarmlessName(r.Target) {
@@ -58,7 +58,7 @@ func (s *server) auditRefusals(ctx huma.Context, next func(huma.Context)) {
 	if status == http.StatusInternalServerError {
 		r.Result = audit.Failed
 	}
-	s.engine.Audit.Tally(*r)
+	s.tally(*r)
 }
 
 // isHarmlessName reports whether text is a valid name with nothing personal in it.

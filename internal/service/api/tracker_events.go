@@ -32,7 +32,7 @@ func (s *server) takeTracked(t *trackerRequest) error {
 	if err := s.checkKey(t, key, inHeader); err != nil {
 		return err
 	}
-	if err := s.checkRoom(t); err != nil {
+	if err := checkOpen(t.ctx, t.input); err != nil {
 		return err
 	}
 	// From here on, windows wait for this request.
@@ -56,35 +56,27 @@ func (s *server) takeTracked(t *trackerRequest) error {
 	})
 }
 
-// checkRoom refuses a request for a dataset that is paused.
-func (s *server) checkRoom(t *trackerRequest) error {
-	if s.monitor.Shortage(t.dataset) != nil {
-		return huma.Error503ServiceUnavailable("this dataset's input is paused; send the request again later")
-	}
-	return nil
-}
-
 // commitTracked routes a request's events, and answers once they are on disk.
 func (s *server) commitTracked(t *trackerRequest, arrived *arrival.Request, size int64, translate func(limit int64) (*tracker.Events, error)) error {
-	batch, release, err := s.admission.unpack(t.r.Context(), size, func(limit int64) (*ingest.Batch, error) {
+	parse := func(limit int64) (*ingest.Batch, error) {
 		events, err := translate(limit)
 		if err != nil {
 			return nil, err
 		}
-		dataset := s.engine.Dataset(t.dataset)
-		sampler := dataset.Drift.From(drift.Sender{IsStandard: standardFields[t.protocol], IsStranger: t.grant.Public})
-		return routeEvents(t.r, events.Open, dataset.Router().Sampling(sampler), limit)
-	})
+		sampler := t.input.Drift().From(drift.Sender{IsStandard: standardFields[t.protocol], IsStranger: t.grant.Public})
+		return routeEvents(t.r, events.Open, t.input.Router().Sampling(sampler), limit)
+	}
+	batch, release, err := s.admission.unpack(t.r.Context(), size, parse)
 	if err != nil {
 		return untranslated(err, maxRequest)
 	}
 	defer release()
 
 	if batch.Records > 0 && len(batch.Events) == 0 {
-		s.monitor.Count(t.dataset, batch)
+		t.input.Count(batch)
 		return t.acknowledge(&Receipt{Received: batch.Records, Dropped: describeDrops(sendersDrops(batch))})
 	}
-	receipt, err := s.accept(t.ctx, t.dataset, engine.Request{Batch: batch, Arrived: arrived.CountsFrom()})
+	receipt, err := accept(t.ctx, t.input, engine.Request{Batch: batch, Arrived: arrived.CountsFrom()}, parse)
 	if err != nil {
 		return err
 	}

@@ -34,6 +34,9 @@ func (s *server) isSecret(key string) bool {
 // checkKey does for a tracker's request what guard does for others, and finds its dataset.
 func (s *server) checkKey(t *trackerRequest, key string, inHeader bool) error {
 	grant, known := s.tokens.Check(key)
+	if !known && s.tokens.AreStale() {
+		return staleTokens(t.ctx)
+	}
 	if !known {
 		t.ctx.SetHeader("WWW-Authenticate", "Bearer")
 		return huma.Error401Unauthorized("give the SDK an ingest token, which has not expired or been revoked, as its write key")
@@ -53,16 +56,18 @@ func (s *server) checkKey(t *trackerRequest, key string, inHeader bool) error {
 	if name == "" {
 		reached := grant.Datasets
 		if reached == nil {
-			reached = s.engine.Config().DatasetNames()
+			reached = s.config().DatasetNames()
 		}
 		if len(reached) != 1 {
 			return huma.Error403Forbidden("this route takes its dataset from the key, so make a token that reaches just one")
 		}
 		name = reached[0]
 	}
-	if _, err := s.dataset(context.WithValue(t.ctx.Context(), grantKey{}, grant), name); err != nil {
+	input, err := s.input(context.WithValue(t.ctx.Context(), grantKey{}, grant), name)
+	if err != nil {
 		return err
 	}
+	t.input = input
 	t.grant = grant
 	t.dataset = name
 	return nil

@@ -67,7 +67,7 @@ func (s *server) takePublic(t *trackerRequest, key string, inHeader bool) error 
 		return err
 	}
 	pay := func(cost int64) {
-		s.public.addresses.adjust(s.callerOf(t.ctx), cost-paid, s.engine.Now())
+		s.public.addresses.adjust(s.callerOf(t.ctx), cost-paid, s.now())
 		paid = cost
 	}
 	keyInBody := key == "" && t.protocol == segment
@@ -96,7 +96,7 @@ func (s *server) takePublic(t *trackerRequest, key string, inHeader bool) error 
 	}
 	defer release()
 
-	if err := s.checkRoom(t); err != nil {
+	if err := checkOpen(t.ctx, t.input); err != nil {
 		return err
 	}
 	arrived := s.arrivals[t.dataset].Arrive()
@@ -139,13 +139,13 @@ func (s *server) readPublic(t *trackerRequest, body []byte, keyInBody bool) (_ *
 
 // admitAddress charges the caller's address for some events, unless it has sent too many.
 func (s *server) admitAddress(t *trackerRequest, events int64) error {
-	wait := s.public.addresses.admit(s.callerOf(t.ctx), events, s.engine.Now())
+	wait := s.public.addresses.admit(s.callerOf(t.ctx), events, s.now())
 	if wait == 0 {
 		return nil
 	}
-	if (t.r.Header.Get("X-Forwarded-For") != "") != s.engine.Config().BehindProxy {
+	if (t.r.Header.Get("X-Forwarded-For") != "") != s.config().BehindProxy {
 		s.public.proxyWarning.Do(func() {
-			s.engine.Log.Warn("an address has passed limits.events_per_address, and may be a proxy's that all visitors share; " +
+			s.log.Warn("an address has passed limits.events_per_address, and may be a proxy's that all visitors share; " +
 				"behind a proxy, set behind_proxy: true and have the proxy add X-Forwarded-For")
 		})
 	}

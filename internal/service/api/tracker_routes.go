@@ -25,12 +25,13 @@ type trackerRequest struct {
 	// These are set once its key has been checked.
 	grant   auth.Grant
 	dataset string
+	input   Input
 }
 
 // trackerRoutes adds the routes that SDKs call, given a dataset's address as their host.
 func (s *server) trackerRoutes(mux *http.ServeMux) {
 	const base = "/v1/datasets/{name}"
-	sites := newOrigins(s.engine.Config())
+	sites := newOrigins(s.config())
 	for _, route := range []struct {
 		id, method, path, summary string
 		protocol                  protocol
@@ -50,7 +51,7 @@ func (s *server) trackerRoutes(mux *http.ServeMux) {
 		s.api.OpenAPI().AddOperation(&op)
 		serve := func(ctx huma.Context) {
 			keepPrivate(ctx)
-			t := &trackerRequest{ctx: ctx, protocol: route.protocol, received: s.engine.Now()}
+			t := &trackerRequest{ctx: ctx, protocol: route.protocol, received: s.now()}
 			t.r, t.w = humago.Unwrap(ctx)
 			err := sites.check(t.w, t.r)
 			if err == nil {
@@ -127,7 +128,7 @@ func (s *server) sourceConfig(t *trackerRequest) error {
 // ownAddress returns how the caller reached the service. It goes back only to
 // that caller, in a reply that is not cached, so a false one misleads nobody else.
 func (s *server) ownAddress(r *http.Request) (scheme, host string) {
-	if s.engine.Config().BehindProxy {
+	if s.config().BehindProxy {
 		forwarded, _, _ := strings.Cut(r.Header.Get("X-Forwarded-Host"), ",")
 		return "https", cmp.Or(strings.TrimSpace(forwarded), r.Host)
 	}

@@ -41,10 +41,10 @@ type Tokens struct {
 	audit *audit.Log
 	now   func() time.Time
 
-	environmentHash string // of the admin's token from the environment, or empty
-
-	mu     sync.RWMutex
-	byHash map[string]record
+	mu              sync.RWMutex
+	environmentHash string     // of the admin's token from the environment, or empty
+	trustedUntil    *time.Time // nil unless it is a copy of another process's; see copy.go
+	byHash          map[string]record
 }
 
 // Open loads the stored tokens and users. If adminToken is not empty it is accepted too, for
@@ -86,11 +86,14 @@ func (t *Tokens) live(r record) bool {
 // A suspended token is still returned, so the caller must look at Suspended.
 func (t *Tokens) Check(token string) (Grant, bool) {
 	h := hash(token)
+	t.mu.RLock()
+	defer t.mu.RUnlock()
+	if t.areStale() {
+		return Grant{}, false
+	}
 	if h == t.environmentHash {
 		return Grant{ID: "environment", Name: "admin", Role: Admin}, true
 	}
-	t.mu.RLock()
-	defer t.mu.RUnlock()
 	r := t.byHash[h]
 	return r.Grant, t.live(r)
 }
