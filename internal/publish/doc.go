@@ -2,6 +2,7 @@
 // which takes stored releases to those who read them:
 //
 //   - results answers a reader's query, with fresh serving noise. It filters, sums and compares.
+//   - paged cuts a large release into indexed pages, so that a reader can take a few of its cells.
 //   - rows writes rows as JSON Lines, CSV and tables.
 //   - deliver feeds each sink, at its own pace.
 //

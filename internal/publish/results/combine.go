@@ -1,16 +1,13 @@
 package results
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"time"
 
+	"github.com/noisefloor-dp/noisefloor/internal/publish/paged"
 	"github.com/noisefloor-dp/noisefloor/sink"
 )
-
-// mostTrailing bounds the windows that a sliding view holds at once.
-const mostTrailing = 10_000
 
 // All is the value of rollup that makes one sum of a whole range.
 const All = "all"
@@ -27,8 +24,8 @@ type endingBy struct {
 	end int64
 }
 
-func (l endingBy) Each(metric string, from, to int64, use func(sink.Release) bool) error {
-	return l.Log.Each(metric, from, min(to, l.end), use)
+func (l endingBy) Browse(metric string, from, to int64, use paged.Visit) error {
+	return l.Log.Browse(metric, from, min(to, l.end), use)
 }
 
 // Stretch returns the roll-up that holds a time, in a dataset's zone.
@@ -42,80 +39,87 @@ type combined struct {
 	Log
 	rollup   Stretch // exactly one of these two is set
 	trailing Reach
+	wants    func(start, end time.Time) bool // nil if every sum is wanted
 	notes    *notes
 }
 
-// Each gives a sum for each roll-up or, for a trailing sum, at the end of each window.
+// Browse gives a sum for each roll-up or, for a trailing sum, at the end of each window.
 // It reads on past to, since a sum that starts before then can end after it.
-func (c *combined) Each(metric string, from, to int64, use func(sink.Release) bool) error {
-	s := newSums(c.rollup == nil)
-	var problem error
-	more := true
-	parameter := "rollup"
-	if c.rollup == nil {
-		parameter = "trailing"
+func (c *combined) Browse(metric string, from, to int64, use paged.Visit) error {
+	if c.rollup != nil {
+		return c.rollUp(metric, from, to, use)
 	}
-	emit := func(start, end time.Time) {
-		if start.Unix() >= to {
-			more = false
-		} else if start.Unix() >= from {
-			more = use(s.release(start, end))
-		}
-	}
-	var start, end time.Time // of the sum under way
-	var reached time.Time    // the end of the last window taken
-	err := c.Log.Each(metric, from, math.MaxInt64, func(r sink.Release) bool {
-		if r.Sliding {
-			problem = &BadQuery{parameter, "these windows slide, so they overlap and cannot be summed; read them as they are, or with compare, or use a metric without every"}
-			return false
-		}
-		// Runs with windows of different lengths can cover the same time.
-		if r.Start.Before(reached) {
-			return true
-		}
-		reached = r.End
-		if c.rollup != nil && !r.Start.Before(end) {
-			if s.groups.parts > 0 {
-				emit(start, end)
-			}
-			s = newSums(false)
-			start, end = c.rollup(r.Dataset, r.Start)
-		} else if c.rollup == nil {
-			start = c.trailing(r)
-			end = r.End
-			s.dropBefore(start)
-		}
-		if why := c.misfit(r, start, end, s.groups.parts); why != "" {
-			problem = &BadQuery{parameter, why}
-			return false
-		}
-		if r.Since.IsZero() { // a running total is not added to anything, and keeps all its measures
-			c.notes.summable(parameter, r.Measures, notOverWindows)
-		}
-		s.add(r)
-		if c.rollup == nil {
-			emit(start, end)
-		}
-		return more && start.Unix() < to
-	})
-	if err == nil && problem == nil && more && c.rollup != nil && s.groups.parts > 0 {
-		emit(start, end)
-	}
-	return cmp.Or(err, problem)
+	return c.trail(metric, from, to, use)
 }
 
-// misfit says why a release cannot be part of a stretch.
-func (c *combined) misfit(r sink.Release, start, end time.Time, parts int) string {
+// give passes on the sum of a stretch, if it is wanted. One that starts before
+// the windows that were read would lack its first ones.
+func (c *combined) give(s sums, start, end time.Time, readFrom int64, use paged.Visit) (more bool, err error) {
+	if start.Unix() < readFrom || c.wants != nil && !c.wants(start, end) {
+		return true, nil
+	}
+	return use(paged.Of(s.release(start, end)))
+}
+
+func (c *combined) rollUp(metric string, from, to int64, use paged.Visit) error {
+	s := newSums()
+	var start, end time.Time // of the sum under way
+	more := true
+	err := c.eachPart("rollup", metric, from, func(r sink.Release, _ uint64) (_ bool, err error) {
+		if !r.Start.Before(end) {
+			if s.groups.parts > 0 {
+				more, err = c.give(s, start, end, from, use)
+			}
+			s = newSums()
+			start, end = c.rollup(r.Dataset, r.Start)
+			if !more || err != nil {
+				return false, err
+			}
+		}
+		if err := c.admit("rollup", r, start, end); err != nil || start.Unix() >= to {
+			return false, err
+		}
+		s.add(r)
+		return true, nil
+	})
+	if err == nil && s.groups.parts > 0 {
+		_, err = c.give(s, start, end, from, use)
+	}
+	return err
+}
+
+// eachPart calls use for the windows from a time on, with their numbers. It leaves out any that
+// overlaps the one before, since runs with windows of different lengths can cover the same time.
+func (c *combined) eachPart(parameter, metric string, from int64, use func(r sink.Release, number uint64) (more bool, err error)) error {
+	var reached time.Time // the end of the last window taken
+	return c.Log.Browse(metric, from, math.MaxInt64, func(r paged.Release) (bool, error) {
+		if r.Head.Sliding {
+			return false, &BadQuery{parameter, "these windows slide, so they overlap and cannot be summed; read them as they are, or with compare, or use a metric without every"}
+		}
+		if r.Head.Start.Before(reached) {
+			return true, nil
+		}
+		whole, err := r.Whole()
+		if err != nil {
+			return false, err
+		}
+		reached = whole.End
+		return use(whole, r.Number)
+	})
+}
+
+// admit refuses a release that cannot be part of a stretch, and notes what summing leaves out of one that can.
+func (c *combined) admit(parameter string, r sink.Release, start, end time.Time) error {
 	running := !r.Since.IsZero()
 	switch {
 	case r.Start.Before(start) || r.End.After(end):
-		return fmt.Sprintf("it must hold whole windows, and the one from %s lasts %v", r.Start.Format(time.RFC3339), r.End.Sub(r.Start))
+		return &BadQuery{parameter, fmt.Sprintf("it must hold whole windows, and the one from %s lasts %v", r.Start.Format(time.RFC3339), r.End.Sub(r.Start))}
 	case c.rollup == nil && running:
-		return "these are running totals, which cannot be summed; ask for them as they are, or with rollup"
+		return &BadQuery{parameter, "these are running totals, which cannot be summed; ask for them as they are, or with rollup"}
 	case r.Since.After(start):
-		return "these are running totals, which start again in each period; ask for a stretch that lies within one"
-	case c.rollup == nil && parts >= mostTrailing:
-		return fmt.Sprintf("it can hold at most %d windows", mostTrailing)
+		return &BadQuery{parameter, "these are running totals, which start again in each period; ask for a stretch that lies within one"}
+	case !running: // a running total is not added to anything, and keeps all its measures
+		c.notes.summable(parameter, r.Measures, notOverWindows)
 	}
-	return ""
+	return nil
 }

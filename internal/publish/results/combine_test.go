@@ -6,23 +6,27 @@ import (
 	"testing"
 	"time"
 
+	"github.com/noisefloor-dp/noisefloor/internal/publish/paged"
 	"github.com/noisefloor-dp/noisefloor/sink"
 )
 
 type listed []sink.Release
 
-func (l listed) Back(metric string, from, to int64, use func(sink.Release) bool) error {
+func (l listed) BrowseBack(metric string, from, to int64, use paged.Visit) error {
 	reversed := slices.Clone(l)
 	slices.Reverse(reversed)
-	return reversed.Each(metric, from, to, use)
+	return reversed.Browse(metric, from, to, use)
 }
 
 func (listed) Latest(string) (sink.Release, bool, error) { return sink.Release{}, false, nil }
 
-func (l listed) Each(_ string, from, to int64, use func(sink.Release) bool) error {
+func (l listed) Browse(_ string, from, to int64, use paged.Visit) error {
 	for _, r := range l {
-		if from <= r.Start.Unix() && r.Start.Unix() < to && !use(r) {
-			break
+		if r.Start.Unix() < from || r.Start.Unix() >= to {
+			continue
+		}
+		if more, err := use(paged.Of(r)); err != nil || !more {
+			return err
 		}
 	}
 	return nil
@@ -36,7 +40,11 @@ func TestWindowsThatOverlapAreSummedOnce(t *testing.T) {
 	for _, log := range []listed{{day, morning, evening}, {morning, day, evening}} {
 		c := combined{Log: log, notes: new(notes), rollup: func(string, time.Time) (time.Time, time.Time) { return hour(0), hour(24) }}
 		var rows []sink.Row
-		err := c.Each("m", 0, math.MaxInt64, func(r sink.Release) bool { rows = append(rows, r.Rows()...); return true })
+		err := c.Browse("m", 0, math.MaxInt64, func(r paged.Release) (bool, error) {
+			whole, err := r.Whole()
+			rows = append(rows, whole.Rows()...)
+			return true, err
+		})
 		if err != nil || len(rows) != 1 || rows[0].Values["n"].Value != 180 || rows[0].Partial {
 			t.Errorf("got %+v, %v; want one whole day of 180", rows, err)
 		}

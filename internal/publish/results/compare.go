@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/noisefloor-dp/noisefloor/internal/publish/paged"
 	"github.com/noisefloor-dp/noisefloor/sink"
 )
 
@@ -20,14 +21,13 @@ const unevenness = 1.125
 
 // compare gives each row that has values its comparison. It reads the earlier windows in
 // a pass of their own, so that it never holds more of them than the page has.
-func (rd *reader) compare(pieces []piece) error {
-	if len(pieces) == 0 {
-		return nil
-	}
+// If that is too much work for one page, it ends the page early.
+func (rd *reader) compare(pages *pager) error {
 	// A window's counterpart is known by its start under a stated lag, and else by its end.
 	waiting := map[int64][]piece{}
 	from, to := int64(math.MaxInt64), int64(math.MinInt64)
-	for _, p := range pieces {
+	var needs []int64 // for each piece, how far the pass must come
+	for _, p := range pages.pieces {
 		for i, row := range p.rows {
 			if row.Status == sink.Released {
 				p.rows[i].Comparison = &sink.Comparison{Status: sink.NoWindow}
@@ -44,22 +44,34 @@ func (rd *reader) compare(pieces []piece) error {
 			from = min(from, earliest.Unix())
 			to = max(to, meets.Unix()+1)
 		}
+		needs = append(needs, to)
 	}
 	if len(waiting) == 0 {
 		return nil
 	}
-	earlier := newReader(rd.log, rd.query, rd.view, rd.visible) // what it notes is of windows that are not shown
-	return earlier.each(from, to, func(before grouped) bool {
-		meets := before.End
+	meeting := func(start, end time.Time) int64 {
 		if rd.view.Lag != nil {
-			meets = before.Start
+			return start.Unix()
 		}
-		for _, p := range waiting[meets.Unix()] {
-			if areAlike(p.window.Release, before.Release) {
-				p.compareWith(before)
+		return end.Unix()
+	}
+	earlier := newReader(rd.log, rd.query, rd.view, rd.visible) // what it notes is of windows that are not shown
+	earlier.wants = func(start, end time.Time) bool { return waiting[meeting(start, end)] != nil }
+	return earlier.each(from, to, func(before grouped) (bool, error) {
+		meets := meeting(before.Head.Start, before.Head.End)
+		for _, p := range waiting[meets] {
+			if !areAlike(p.window.Head, before.Head) {
+				continue
+			}
+			if err := p.compareWith(before); err != nil {
+				return false, err
 			}
 		}
-		return true
+		if !earlier.isSpent() {
+			return true, nil
+		}
+		unmet := slices.IndexFunc(needs, func(need int64) bool { return need > meets+1 })
+		return unmet >= 0 && !pages.endBefore(unmet), nil
 	})
 }
 
@@ -82,17 +94,21 @@ func areAlike(now, before sink.Release) bool {
 }
 
 // compareWith fills in the comparisons of a piece's rows.
-func (p piece) compareWith(window grouped) {
-	before, exists := p.counterpartIn(window)
+func (p piece) compareWith(window grouped) error {
+	needed, err := p.neededOf(window.Release)
+	if err != nil {
+		return err
+	}
+	before, exists := p.counterpartIn(needed, window.members)
 	if !exists {
-		return
+		return nil
 	}
 	// Only the cells that are wanted take serving noise.
 	wanted := map[string]bool{}
 	for _, cell := range p.Cells {
 		wanted[keyOf(cell.Labels)] = true
 	}
-	before.Cells = slices.DeleteFunc(slices.Clone(before.Cells), func(c sink.Cell) bool { return !shows(c) || !wanted[keyOf(c.Labels)] })
+	before.Cells = slices.DeleteFunc(shownOf(before.Cells), func(c sink.Cell) bool { return !wanted[keyOf(c.Labels)] })
 	readings := map[string]reading{}
 	released := before.Rows()
 	served := before.Renoised()
@@ -106,8 +122,8 @@ func (p piece) compareWith(window grouped) {
 		if c == nil {
 			continue
 		}
-		c.Start = window.Start.UTC()
-		c.End = window.End.UTC()
+		c.Start = window.Head.Start.UTC()
+		c.End = window.Head.End.UTC()
 		key := keyOf(cell.Labels)
 		earlier, showed := readings[key]
 		switch {
@@ -120,13 +136,37 @@ func (p piece) compareWith(window grouped) {
 			c.Values = changesBetween(reading{p.Release, cell, releasedNow[i].Values, p.rows[i].Values}, earlier)
 		}
 	}
+	return nil
+}
+
+// neededOf returns an earlier window with the cells that a piece is compared with, and few others.
+func (p piece) neededOf(window paged.Release) (sink.Release, error) {
+	if p.kind == ofTotal || !slices.Equal(window.Head.GroupBy, p.window.Head.GroupBy) {
+		return window.Slice(0, min(window.Len(), 1)) // at most, it matters whether it has any
+	}
+	cells := p.Cells
+	if p.kind == ofRest {
+		cells = p.subtracted
+	}
+	wanted := make(paged.Wanted, len(window.Head.GroupBy))
+	for field := range wanted {
+		wanted[field] = map[string]bool{}
+		for _, cell := range cells {
+			wanted[field][cell.Labels[field]] = true
+		}
+	}
+	some, err := window.Only(wanted)
+	if err != nil {
+		return sink.Release{}, err
+	}
+	return some.Whole()
 }
 
 // counterpartIn returns the part of an earlier window that a piece is compared with.
-func (p piece) counterpartIn(window grouped) (before sink.Release, exists bool) {
-	before = window.Release
+func (p piece) counterpartIn(window sink.Release, members map[string][]string) (before sink.Release, exists bool) {
+	before = window
 	before.Total = nil
-	isGroupedAlike := len(window.Cells) == 0 || slices.Equal(window.GroupBy, p.window.GroupBy)
+	isGroupedAlike := len(window.Cells) == 0 || slices.Equal(window.GroupBy, p.window.Head.GroupBy)
 	switch {
 	case p.kind == ofGroups:
 		return before, isGroupedAlike
@@ -142,14 +182,14 @@ func (p piece) counterpartIn(window grouped) (before sink.Release, exists bool) 
 		cells[keyOf(cell.Labels)] = cell
 	}
 	var same []sink.Cell
-	for _, now := range p.window.shown() {
+	for _, now := range p.subtracted {
 		key := keyOf(now.Labels)
 		cell := cells[key]
-		if !shows(cell) || cell.Missing+now.Missing > 0 || !slices.Equal(p.window.members[key], window.members[key]) {
+		if !paged.Shows(cell) || cell.Missing+now.Missing > 0 || !slices.Equal(p.window.members[key], members[key]) {
 			before.Cells = nil
 			return before, isGroupedAlike
 		}
 		same = append(same, cell)
 	}
-	return restOf(window.Release, same), isGroupedAlike
+	return restOf(window, same), isGroupedAlike
 }

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/noisefloor-dp/noisefloor/sink"
+	"github.com/noisefloor-dp/noisefloor/internal/publish/paged"
 )
 
 // filtered is a log of the releases that a reader may see, with only the groups that they asked for.
@@ -16,42 +16,47 @@ type filtered struct {
 	sumOver []string
 	notes   *notes
 
+	wanted paged.Wanted // what groups asks of the last release
+	fields []string     // which was grouped by these
+
 	// Versions of a metric can group in different ways. The windows of one that
 	// lacks a field are left out, and the query is at fault only if none has it.
 	anyFits bool
 	misfit  *BadQuery
 }
 
-func (f *filtered) Each(metric string, from, to int64, use func(sink.Release) bool) error {
-	var fields []string // those that wanted was made for
-	var wanted []map[string]bool
-	return f.Log.Each(metric, from, to, func(r sink.Release) bool {
-		if !f.visible(r.Dataset) {
-			return true
+func (f *filtered) Browse(metric string, from, to int64, use paged.Visit) error {
+	return f.Log.Browse(metric, from, to, func(r paged.Release) (more bool, err error) {
+		if !f.visible(r.Head.Dataset) {
+			return true, nil
 		}
-		if len(r.Measures) == 0 && len(r.Cells) == 0 { // it has only a status
+		if hasOnlyStatus(r) {
 			return use(r)
 		}
-		if wanted == nil || !slices.Equal(fields, r.GroupBy) {
+		if f.wanted == nil || !slices.Equal(f.fields, r.Head.GroupBy) {
 			var misfit *BadQuery
-			fields = r.GroupBy
-			wanted, misfit = f.wantedOf(fields)
+			f.fields = r.Head.GroupBy
+			f.wanted, misfit = f.wantedOf(f.fields)
 			if misfit != nil {
 				f.misfit = misfit
 				f.notes.add("Some windows are left out, because they are of a version that is not grouped by the fields in " + misfit.Parameter + ".")
-				return true
+				return true, nil
 			}
 		}
 		f.anyFits = true
 		if len(f.groups) > 0 {
-			r = withOnly(r, wanted)
+			if r, err = r.Only(f.wanted); err != nil {
+				return false, err
+			}
 		}
 		return use(r)
 	})
 }
 
+func hasOnlyStatus(r paged.Release) bool { return len(r.Head.Measures) == 0 && r.Len() == 0 }
+
 // wantedOf returns the labels that each of some fields may have, or nil for any.
-func (f *filtered) wantedOf(fields []string) ([]map[string]bool, *BadQuery) {
+func (f *filtered) wantedOf(fields []string) (paged.Wanted, *BadQuery) {
 	known := "this metric has no groups"
 	if len(fields) > 0 {
 		known = "this metric is grouped by " + strings.Join(fields, ", ")
@@ -61,7 +66,7 @@ func (f *filtered) wantedOf(fields []string) ([]map[string]bool, *BadQuery) {
 			return nil, &BadQuery{"sum_over", fmt.Sprintf("there is no field %.64q; %s", field, known)}
 		}
 	}
-	wanted := make([]map[string]bool, len(fields))
+	wanted := make(paged.Wanted, len(fields))
 	for _, text := range f.groups {
 		// A field's name can hold a colon too, so the longest that fits is meant.
 		at := -1
@@ -80,24 +85,3 @@ func (f *filtered) wantedOf(fields []string) ([]map[string]bool, *BadQuery) {
 	}
 	return wanted, nil
 }
-
-// withOnly returns a release with only the wanted groups. It is suppressed if none of them shows.
-func withOnly(r sink.Release, wanted []map[string]bool) sink.Release {
-	var kept []sink.Cell // the stored release shares its slices with other readers
-	for _, cell := range r.Cells {
-		isWanted := true
-		for i, label := range cell.Labels {
-			isWanted = isWanted && (wanted[i] == nil || wanted[i][label])
-		}
-		if isWanted {
-			kept = append(kept, cell)
-		}
-	}
-	r.Cells = kept
-	if r.Status == sink.Released && !slices.ContainsFunc(kept, shows) {
-		r.Status = sink.Suppressed
-	}
-	return r
-}
-
-func shows(cell sink.Cell) bool { return len(cell.Estimates) > 0 }

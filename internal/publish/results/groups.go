@@ -4,12 +4,13 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/noisefloor-dp/noisefloor/internal/publish/paged"
 	"github.com/noisefloor-dp/noisefloor/sink"
 )
 
 // grouped is a release whose cells may be sums over some of its fields.
 type grouped struct {
-	sink.Release
+	paged.Release
 	// members has the keys of the cells that each sum holds, by its own key. It is nil if they are no sums.
 	members map[string][]string
 }
@@ -30,15 +31,16 @@ func sumOver(r sink.Release, fields []string, measures []sink.Measure) grouped {
 		alike[key] = append(alike[key], cell)
 	}
 
-	out := grouped{Release: r, members: map[string][]string{}}
+	members := map[string][]string{}
+	out := r
 	out.GroupBy = without(r.GroupBy)
 	out.Measures = measures
 	out.Cells = nil
 	for _, key := range slices.Sorted(maps.Keys(alike)) {
 		sum := sink.Cell{Labels: without(alike[key][0].Labels)}
-		shown := slices.DeleteFunc(alike[key], func(c sink.Cell) bool { return !shows(c) })
+		shown := shownOf(alike[key])
 		for _, cell := range shown {
-			out.members[key] = append(out.members[key], keyOf(cell.Labels))
+			members[key] = append(members[key], keyOf(cell.Labels))
 			sum.Missing = max(sum.Missing, cell.Missing)
 		}
 		if len(shown) > 0 {
@@ -46,7 +48,12 @@ func sumOver(r sink.Release, fields []string, measures []sink.Measure) grouped {
 		}
 		out.Cells = append(out.Cells, sum)
 	}
-	return out
+	return grouped{paged.Of(out), members}
+}
+
+// shownOf returns the cells that have values.
+func shownOf(cells []sink.Cell) []sink.Cell {
+	return slices.DeleteFunc(slices.Clone(cells), func(c sink.Cell) bool { return !paged.Shows(c) })
 }
 
 // restOf returns a release's total less some of its cells, all of which show.
@@ -54,7 +61,7 @@ func restOf(r sink.Release, shown []sink.Cell) sink.Release {
 	total := *r.Total
 	rest := total
 	rest.Measures, _ = summable(total.Measures)
-	if !slices.ContainsFunc(total.Cells, shows) {
+	if !slices.ContainsFunc(total.Cells, paged.Shows) {
 		return rest
 	}
 	rest.Cells = []sink.Cell{{Missing: total.Cells[0].Missing}}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/noisefloor-dp/noisefloor/internal/publish/paged"
 	"github.com/noisefloor-dp/noisefloor/internal/publish/rows"
 	"github.com/noisefloor-dp/noisefloor/sink"
 )
@@ -35,9 +36,10 @@ type Window struct {
 func ReadOutline(log Log, metric string, visible func(dataset string) bool) (*Outline, error) {
 	o := &Outline{}
 	var read int
-	err := log.Back(metric, math.MinInt64, math.MaxInt64, func(r sink.Release) bool {
+	err := log.BrowseBack(metric, math.MinInt64, math.MaxInt64, func(stored paged.Release) (bool, error) {
+		r := stored.Head
 		if !visible(r.Dataset) {
-			return true
+			return true, nil
 		}
 		read++
 		window := Window{r.Start.UTC(), r.End.UTC()}
@@ -56,7 +58,7 @@ func ReadOutline(log Log, metric string, visible func(dataset string) bool) (*Ou
 				o.Shown = window
 			}
 		}
-		return read < 2 || o.Shown.End.IsZero() && read < outlineReach
+		return read < 2 || o.Shown.End.IsZero() && read < outlineReach, nil
 	})
 	return o, err
 }
@@ -75,16 +77,16 @@ func (o *Outline) take(r sink.Release) {
 // startOfLast returns where the last n windows of a range start, and whether it has earlier ones.
 func startOfLast(log Log, q Query, from, to int64, visible func(dataset string) bool) (start int64, cut bool, err error) {
 	var read int
-	err = log.Back(q.Name, from, to, func(r sink.Release) bool {
-		if !visible(r.Dataset) {
-			return true
+	err = log.BrowseBack(q.Name, from, to, func(r paged.Release) (bool, error) {
+		if !visible(r.Head.Dataset) {
+			return true, nil
 		}
 		read++
 		cut = read > q.Last
 		if !cut {
-			start = r.Start.Unix()
+			start = r.Head.Start.Unix()
 		}
-		return !cut
+		return !cut, nil
 	})
 	if !cut {
 		start = from

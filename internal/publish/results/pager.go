@@ -2,6 +2,7 @@ package results
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/noisefloor-dp/noisefloor/internal/publish/rows"
 )
@@ -15,7 +16,11 @@ type pager struct {
 	columns rows.Columns
 	next    string // the cursor of the following page, once this one is full
 
-	room  int
+	room int
+	// endsSoon ends the page before the next start, though it has room.
+	endsSoon bool
+	hasBegun bool // it has been given a window, so the next page will start further on
+
 	start int64
 	given int // rows with that start, on this page and those before
 	skip  int // those on the pages before
@@ -35,33 +40,56 @@ func newPager(cursor string, limit int) (*pager, error) {
 // addColumns takes in the columns of all of a window's rows, so that pages which split it have the same.
 func (p *pager) addColumns(pieces []piece) {
 	for _, piece := range pieces {
-		p.columns.Add(piece.Release)
+		p.columns.Add(piece.all.Head)
 		p.columns.Totals = p.columns.Totals || piece.kind == ofTotal
 	}
 }
 
 // take keeps as much of one window as belongs on the page, and reports whether it wants more.
-func (p *pager) take(start int64, pieces []piece) bool {
+func (p *pager) take(start int64, pieces []piece) (more bool, err error) {
 	if start != p.start {
+		if p.endsSoon && p.hasBegun {
+			p.next = cursorAt(start, 0)
+			return false, nil
+		}
 		p.start = start
 		p.given = 0
 		p.skip = 0
 	}
+	p.hasBegun = true
 	for _, piece := range pieces {
-		size := max(len(piece.Cells), 1) // a window with no cell still has a row
+		cells := piece.all.Len()
+		size := max(cells, 1) // a window with no cell still has a row
 		first := min(max(p.skip-p.given, 0), size)
 		last := min(size, first+p.room)
 		if first < last {
+			if piece.Release, err = piece.all.Slice(min(first, cells), min(last, cells)); err != nil {
+				return false, err
+			}
 			p.addColumns(pieces)
-			piece.Cells = piece.Cells[min(first, len(piece.Cells)):min(last, len(piece.Cells))]
 			p.pieces = append(p.pieces, piece)
 			p.room -= last - first
 		}
 		p.given += last
 		if last < size {
-			p.next = fmt.Sprintf("%d.%d", p.start, p.given)
-			return false
+			p.next = cursorAt(p.start, p.given)
+			return false, nil
 		}
 	}
+	return true, nil
+}
+
+// endBefore leaves a piece to the next page, with those that share its start and all that follow.
+// It refuses to leave the page empty, and reports whether it has ended it.
+func (p *pager) endBefore(i int) bool {
+	start := p.pieces[i].Start
+	i = slices.IndexFunc(p.pieces, func(other piece) bool { return other.Start.Equal(start) })
+	if i == 0 {
+		return false
+	}
+	p.pieces = p.pieces[:i]
+	p.next = cursorAt(start.Unix(), 0)
 	return true
 }
+
+func cursorAt(start int64, given int) string { return fmt.Sprintf("%d.%d", start, given) }

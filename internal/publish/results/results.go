@@ -13,14 +13,15 @@ import (
 	"strings"
 	"time"
 
+	"github.com/noisefloor-dp/noisefloor/internal/publish/paged"
 	"github.com/noisefloor-dp/noisefloor/internal/publish/rows"
 	"github.com/noisefloor-dp/noisefloor/sink"
 )
 
 // Log is the stored releases.
 type Log interface {
-	Each(metric string, from, to int64, use func(sink.Release) bool) error
-	Back(metric string, from, to int64, use func(sink.Release) bool) error // Each, newest first
+	Browse(metric string, from, to int64, use paged.Visit) error     // the windows that start in [from, to), oldest first
+	BrowseBack(metric string, from, to int64, use paged.Visit) error // the same, newest first
 	Latest(metric string) (latest sink.Release, ok bool, err error)
 }
 
@@ -72,13 +73,13 @@ func (p *Page) Describe(zone *time.Location) *Described {
 // AsMade is releases that take no serving noise. It is for the operator, who holds the store.
 type AsMade struct{ Log }
 
-// Each is as the log's.
-func (l AsMade) Each(metric string, from, to int64, use func(sink.Release) bool) error {
-	return l.Log.Each(metric, from, to, func(r sink.Release) bool {
-		r.Renoise = 0
-		if r.Total != nil {
-			r.Total = new(*r.Total) // the log may keep the one that it has given
-			r.Total.Renoise = 0
+// Browse is as the log's.
+func (l AsMade) Browse(metric string, from, to int64, use paged.Visit) error {
+	return l.Log.Browse(metric, from, to, func(r paged.Release) (bool, error) {
+		r.Head.Renoise = 0
+		if r.Head.Total != nil {
+			r.Head.Total = new(*r.Head.Total) // the log may keep the one that it has given
+			r.Head.Total.Renoise = 0
 		}
 		return use(r)
 	})
@@ -131,11 +132,18 @@ func Read(log Log, q Query, view View, visible func(dataset string) bool) (*Page
 
 	rd := newReader(log, q, view, visible)
 	var hasTotal, lacksTotal bool
-	err := rd.each(from, to, func(g grouped) bool {
-		hasTotal = hasTotal || g.Total != nil
-		lacksTotal = lacksTotal || g.Total == nil && len(g.Measures) > 0
-		g.Cells = rd.top(g.Release)
-		return pages.take(g.Start.Unix(), rd.piecesOf(g, kinds))
+	err := rd.each(from, to, func(g grouped) (more bool, err error) {
+		hasTotal = hasTotal || g.Head.Total != nil
+		lacksTotal = lacksTotal || g.Head.Total == nil && len(g.Head.Measures) > 0
+		if g.Release, err = rd.top(g.Release); err != nil {
+			return false, err
+		}
+		pieces, err := rd.piecesOf(g, kinds)
+		if err != nil {
+			return false, err
+		}
+		pages.endsSoon = rd.isSpent()
+		return pages.take(g.Head.Start.Unix(), pieces)
 	})
 	if err != nil {
 		return nil, err
@@ -160,7 +168,7 @@ func Read(log Log, q Query, view View, visible func(dataset string) bool) (*Page
 	}
 	if q.Compare != "" {
 		rd.notes.add(onlyOurNoise)
-		if err := rd.compare(pages.pieces); err != nil {
+		if err := rd.compare(pages); err != nil {
 			return nil, err
 		}
 	}
@@ -172,7 +180,7 @@ func Read(log Log, q Query, view View, visible func(dataset string) bool) (*Page
 	page.columns.Compared = q.Compare != ""
 	for _, p := range pages.pieces {
 		page.Rows = append(page.Rows, p.rows...)
-		page.Dataset = p.window.Dataset
+		page.Dataset = p.window.Head.Dataset
 	}
 	return page, nil
 }

@@ -1,9 +1,9 @@
 package results
 
 import (
-	"cmp"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/noisefloor-dp/noisefloor/sink"
@@ -12,20 +12,25 @@ import (
 // sums adds up some releases' groups and, apart from those, their totals.
 type sums struct{ groups, total *sum }
 
-func newSums(sliding bool) sums { return sums{&sum{sliding: sliding}, &sum{sliding: sliding}} }
+func newSums() sums { return sums{&sum{}, &sum{}} }
 
 func (s sums) add(r sink.Release) {
 	s.groups.add(r)
-	if r.Total != nil {
-		s.total.add(*r.Total)
-	} else { // it counts as a window in which the total did not show
-		s.total.add(sink.Release{Metric: r.Metric, Dataset: r.Dataset, Start: r.Start, End: r.End, Status: sink.Suppressed, Partial: r.Partial})
-	}
+	s.total.add(totalOf(r))
 }
 
-func (s sums) dropBefore(t time.Time) {
-	s.groups.dropBefore(t)
-	s.total.dropBefore(t)
+// remove takes out the oldest release that is in the sums.
+func (s sums) remove(r sink.Release) {
+	s.groups.remove(r)
+	s.total.remove(totalOf(r))
+}
+
+// totalOf returns a release's total. One that has none counts as a window in which the total did not show.
+func totalOf(r sink.Release) sink.Release {
+	if r.Total != nil {
+		return *r.Total
+	}
+	return sink.Release{Metric: r.Metric, Dataset: r.Dataset, Start: r.Start, End: r.End, Status: sink.Suppressed, Partial: r.Partial}
 }
 
 func (s sums) release(start, end time.Time) sink.Release {
@@ -38,28 +43,30 @@ func (s sums) release(start, end time.Time) sink.Release {
 
 // sum is some releases of one metric, added up.
 type sum struct {
-	sliding bool
-	held    []sink.Release // the parts of a sliding sum, which are taken out again
-
 	parts   int           // the releases in it
 	partial int           // those of them that are partial
 	covered time.Duration // by their windows; less than the stretch if some are missing
 	newest  sink.Release  // the last part that was paid for, or else the last
-	cells   map[string]*cellSum
 
-	// bounds has each measure's bounds, in the parts that showed any value of it, oldest first.
-	bounds map[string][]partBound
-}
+	cells     map[string]*cellSum
+	cellsFrom time.Time // the parts that start before this were grouped in another way, and have no cells in it
 
-type partBound struct {
-	sink.Bound
-	start time.Time
+	bounds map[string]worstBounds // for each measure, of the parts that showed any value of it
 }
 
 type cellSum struct {
 	labels   []string
 	listed   int // in how many parts
 	measures map[string]*amount
+}
+
+// newCellSum copies the labels, which would otherwise keep all of their release's text in memory.
+func newCellSum(labels []string) *cellSum {
+	c := &cellSum{measures: map[string]*amount{}}
+	for _, label := range labels {
+		c.labels = append(c.labels, strings.Clone(label))
+	}
+	return c
 }
 
 // add takes in the next release. A running total is not added to the earlier ones,
@@ -69,10 +76,8 @@ func (s *sum) add(r sink.Release) {
 	// Another version may group in another way.
 	if s.cells == nil || paid && (!r.Since.IsZero() || !slices.Equal(r.GroupBy, s.newest.GroupBy)) {
 		s.cells = map[string]*cellSum{}
-		s.bounds = map[string][]partBound{}
-		for i := range s.held {
-			s.held[i].Cells = nil
-		}
+		s.bounds = map[string]worstBounds{}
+		s.cellsFrom = r.Start
 	}
 	if paid || len(s.newest.Measures) == 0 {
 		s.newest = r
@@ -83,27 +88,21 @@ func (s *sum) add(r sink.Release) {
 	s.count(r, 1)
 	for _, m := range r.Measures {
 		if m.Bound != nil && r.Status == sink.Released {
-			s.bounds[m.Name] = append(s.bounds[m.Name], partBound{*m.Bound, r.Start})
+			s.bounds[m.Name] = s.bounds[m.Name].with(*m.Bound, r.Start)
 		}
-	}
-	if s.sliding {
-		s.held = append(s.held, r)
 	}
 }
 
-// dropBefore takes out of a sliding sum the parts that start before a time.
-func (s *sum) dropBefore(t time.Time) {
-	for len(s.held) > 0 && s.held[0].Start.Before(t) {
-		s.count(s.held[0], -1)
-		s.held = s.held[1:]
+// remove takes out the oldest part.
+func (s *sum) remove(r sink.Release) {
+	if r.Start.Before(s.cellsFrom) {
+		r.Cells = nil
 	}
+	s.count(r, -1)
 	for name, bounds := range s.bounds {
-		for len(bounds) > 0 && bounds[0].start.Before(t) {
-			bounds = bounds[1:]
-		}
-		s.bounds[name] = bounds
+		s.bounds[name] = bounds.after(r.Start)
 	}
-	if s.newest.Start.Before(t) {
+	if !s.newest.Start.After(r.Start) {
 		s.newest = sink.Release{}
 	}
 }
@@ -117,18 +116,22 @@ func (s *sum) count(r sink.Release, sign int) {
 	}
 	for _, cell := range r.Cells {
 		key := keyOf(cell.Labels)
-		if s.cells[key] == nil {
-			s.cells[key] = &cellSum{labels: cell.Labels, measures: map[string]*amount{}}
-		}
 		c := s.cells[key]
+		if c == nil {
+			c = newCellSum(cell.Labels)
+			s.cells[strings.Clone(key)] = c
+		}
 		for i, e := range cell.Estimates {
 			name := r.Measures[i].Name
 			if !r.Measures[i].Adds || e.Absent {
 				continue
 			}
-			m := cmp.Or(c.measures[name], &amount{})
+			m := c.measures[name]
+			if m == nil {
+				m = &amount{}
+				c.measures[name] = m
+			}
 			m.add(amountOf(r.Measures[i], e), sign)
-			c.measures[name] = m
 			if m.parts == 0 {
 				delete(c.measures, name)
 			}
@@ -154,7 +157,7 @@ func (s *sum) release(start, end time.Time) sink.Release {
 	// The stored release shares its slices with other readers, so this works on a copy.
 	r.Measures, _ = summable(r.Measures)
 	for i, m := range r.Measures {
-		r.Measures[i].Bound = s.boundOf(m.Name)
+		r.Measures[i].Bound = s.bounds[m.Name].ofAll()
 	}
 	if len(r.Measures) > 0 {
 		r.Status = sink.Suppressed
@@ -168,22 +171,6 @@ func (s *sum) release(start, end time.Time) sink.Release {
 		}
 	}
 	return r
-}
-
-// boundOf returns the newest bound of a measure, with the worst that any part says
-// of whom it cut short. So a sum runs low if any part does.
-func (s *sum) boundOf(measure string) *sink.Bound {
-	if len(s.bounds[measure]) == 0 {
-		return nil
-	}
-	var all sink.Bound
-	for _, part := range s.bounds[measure] {
-		all.Learned = part.Learned
-		all.Passed = max(all.Passed, part.Passed)
-		all.RunsLow = all.RunsLow || part.RunsLow
-		all.Provisional = all.Provisional || part.Provisional
-	}
-	return &all
 }
 
 // cell returns a group's sums. It is suppressed unless some measure showed in some part.

@@ -31,12 +31,12 @@ func (s *server) listReleased(ctx context.Context, _ *struct{}) (*reply[Released
 	}
 	out := Released{[]ReleasedMetric{}}
 	for _, name := range names {
-		latest, ok, err := s.engine.Releases.Latest(name)
+		dataset, ok, err := s.engine.Releases.DatasetOf(name)
 		if err != nil {
 			return nil, err
 		}
-		if ok && grantOf(ctx).Sees(latest.Dataset) {
-			out.Metrics = append(out.Metrics, ReleasedMetric{name, latest.Dataset})
+		if ok && grantOf(ctx).Sees(dataset) {
+			out.Metrics = append(out.Metrics, ReleasedMetric{name, dataset})
 		}
 	}
 	return &reply[Released]{out}, nil

@@ -12,9 +12,9 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/noisefloor-dp/noisefloor/internal/engine"
+	"github.com/noisefloor-dp/noisefloor/internal/publish/paged"
 	"github.com/noisefloor-dp/noisefloor/internal/publish/results"
 	"github.com/noisefloor-dp/noisefloor/internal/store/audit"
-	"github.com/noisefloor-dp/noisefloor/sink"
 )
 
 // document is a response that is already written out.
@@ -71,18 +71,21 @@ type interruptible struct {
 	ctx context.Context
 }
 
-func (l interruptible) Each(metric string, from, to int64, use func(sink.Release) bool) error {
-	err := l.Log.Each(metric, from, to, func(r sink.Release) bool {
-		return l.ctx.Err() == nil && use(r)
-	})
-	return cmp.Or(err, l.ctx.Err())
+func (l interruptible) Browse(metric string, from, to int64, use paged.Visit) error {
+	return l.Log.Browse(metric, from, to, l.whileWanted(use))
 }
 
-func (l interruptible) Back(metric string, from, to int64, use func(sink.Release) bool) error {
-	err := l.Log.Back(metric, from, to, func(r sink.Release) bool {
-		return l.ctx.Err() == nil && use(r)
-	})
-	return cmp.Or(err, l.ctx.Err())
+func (l interruptible) BrowseBack(metric string, from, to int64, use paged.Visit) error {
+	return l.Log.BrowseBack(metric, from, to, l.whileWanted(use))
+}
+
+func (l interruptible) whileWanted(use paged.Visit) paged.Visit {
+	return func(r paged.Release) (bool, error) {
+		if err := l.ctx.Err(); err != nil {
+			return false, err
+		}
+		return use(r)
+	}
 }
 
 // whyNoRows returns nil if the metric is one that the reader may see. A metric
@@ -92,12 +95,12 @@ func (s *server) whyNoRows(ctx context.Context, name string) error {
 	if !errors.Is(err, engine.ErrNotFound) {
 		return err
 	}
-	latest, ok, err := s.engine.Releases.Latest(name)
+	dataset, ok, err := s.engine.Releases.DatasetOf(name)
 	if err != nil {
 		return err
 	}
 	if !ok {
 		return engine.NoSuchMetric(name)
 	}
-	return maySeeMetric(ctx, name, latest.Dataset)
+	return maySeeMetric(ctx, name, dataset)
 }

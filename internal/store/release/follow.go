@@ -3,6 +3,7 @@ package release
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"strconv"
 	"time"
 
@@ -21,15 +22,15 @@ const (
 // which they were made, and the number to go on from. It passes over those made
 // before since.
 func (l *Log) After(number uint64, since time.Time) (releases []sink.Release, last uint64, err error) {
-	last, err = l.step(number, since, func(_ string, _ uint64, r record) error {
+	last, err = l.step(number, since, func(r record) error {
 		releases = append(releases, r.Release)
 		return nil
 	})
 	return releases, last, err
 }
 
-// step calls each for the records that [Log.After] returns, with their keys and numbers.
-func (l *Log) step(number uint64, since time.Time, each func(key string, n uint64, r record) error) (last uint64, err error) {
+// step calls each for the records that [Log.After] returns, with all their cells.
+func (l *Log) step(number uint64, since time.Time, each func(record) error) (last uint64, err error) {
 	published, _ := l.Newest()
 	last = max(number, published)
 	var releases, cells int
@@ -41,11 +42,17 @@ func (l *Log) step(number uint64, since time.Time, each func(key string, n uint6
 		if err != nil || sealed == nil { // it has just expired
 			return err
 		}
-		r, err := l.decode(e.Key, sealed)
+		r, err := l.decode(e.Key, n, sealed)
+		if err == nil {
+			r.Release, err = l.open(r).Whole()
+		}
+		if errors.Is(err, errExpired) {
+			return nil
+		}
 		if err != nil {
 			return err
 		}
-		if err := each(e.Key, n, r); err != nil {
+		if err := each(r); err != nil {
 			return err
 		}
 		releases++
@@ -100,6 +107,9 @@ func (l *Log) Expire(before time.Time) error {
 			}
 			l.recent.forget(e.Key)
 			b.Delete(e.Key)
+			if e.Parts != "" {
+				b.DeleteRange(store.Prefix(partsOf(e.Parts)))
+			}
 			b.Delete(byNumber + numberKey(n))
 			expired++
 			return nil

@@ -3,7 +3,6 @@
 package release
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
@@ -13,45 +12,24 @@ import (
 	"sync"
 	"time"
 
+	"github.com/noisefloor-dp/noisefloor/internal/publish/paged"
 	"github.com/noisefloor-dp/noisefloor/internal/store"
-	"github.com/noisefloor-dp/noisefloor/internal/store/keyring"
 	"github.com/noisefloor-dp/noisefloor/sink"
 )
 
 // Keys. A window has several releases only if each was paid for.
 const (
 	byWindow = "release/" // {metric}/{start}/{end}/{number}: a sealed record
+	byPart   = "cells/"   // {id}/{part}: a sealed part of a large record
 	byNumber = "order/"   // {number}: an entry
 	lastKey  = "releases" // the last number given
 	cursors  = "cursor/"  // {sink}: the last number delivered
 )
 
-type record struct {
-	Fingerprint string `json:"fingerprint"`
-	Format      int    `json:"format,omitempty"`
-	sink.Release
-}
-
-// anchorsFormat is the first format whose estimates say whether they are anchored.
-const anchorsFormat = 1
-
-// anchor marks the estimates of a record from before [anchorsFormat]. It does not
-// tell a quantile from a mean or a variance, so all three are anchored. Nor does
-// it hold its threshold, so its counts keep the intervals that they have.
-func (r *record) anchor() {
-	if r.Format >= anchorsFormat {
-		return
-	}
-	for _, cell := range r.Cells {
-		for i := range cell.Estimates {
-			cell.Estimates[i].Anchored = r.Measures[i].Within != nil
-		}
-	}
-}
-
 type entry struct {
-	Key  string `json:"key"`
-	Made int64  `json:"made"`
+	Key   string `json:"key"`
+	Made  int64  `json:"made"`
+	Parts string `json:"parts,omitempty"` // as in the record, which expiry need not open
 }
 
 // Log is all the stored releases.
@@ -84,16 +62,16 @@ func numberKey(n uint64) string { return fmt.Sprintf("%016x", n) }
 // Append adds a release to a batch. It is numbered as the batch is committed, and
 // nothing reads it before that is on disk.
 func (l *Log) Append(b *store.Batch, r sink.Release, fingerprint string) {
-	stored := record{Fingerprint: fingerprint, Format: anchorsFormat, Release: r}
-	data, err := json.Marshal(stored) // now, since other commits wait for what follows
-	b.Fail(err)
+	stored, data := encode(b, r, fingerprint) // now, since other commits wait for what follows
 	b.AtCommit(func() {
 		l.last++
 		key := byWindow + strings.Join([]string{r.Metric, store.TimeKey(r.Start.Unix()), store.TimeKey(r.End.Unix()), numberKey(l.last)}, "/")
 		b.Seal(key, data, nil)
 		data = nil // a long run has many, and the batch has its own copy
+		stored.key = key
+		stored.number = l.last
 		l.recent.put(key, stored)
-		b.Put(byNumber+numberKey(l.last), entry{key, l.now().Unix()})
+		b.Put(byNumber+numberKey(l.last), entry{key, l.now().Unix(), stored.Parts})
 		b.Put(lastKey, l.last)
 	})
 	b.AfterCommit(l.publish)
@@ -118,43 +96,66 @@ func (l *Log) Newest() (uint64, <-chan struct{}) {
 	return l.published, l.news
 }
 
-// Each calls use for a metric's windows that start in [from, to), oldest first,
-// until it returns false. Of a window's releases it gives the newest.
-func (l *Log) Each(metric string, from, to int64, use func(sink.Release) bool) error {
-	var held *record
-	more := true
-	err := l.scan(metric, from, to, false, func(r record) bool {
-		if held != nil && (!held.Start.Equal(r.Start) || !held.End.Equal(r.End)) {
-			more = use(held.Release)
-		} else if held != nil && paid(held.Release) && !paid(r.Release) {
-			return true // a release stays readable, whatever befell the window later
+// Browse calls use for a metric's windows that start in [from, to), oldest first,
+// until it wants no more. Of a window's releases it gives the newest that was paid
+// for, or else the newest. It reads none of a large release's cells.
+func (l *Log) Browse(metric string, from, to int64, use paged.Visit) error {
+	return l.browse(metric, from, to, false, use)
+}
+
+// BrowseBack is [Log.Browse], newest first.
+func (l *Log) BrowseBack(metric string, from, to int64, use paged.Visit) error {
+	return l.browse(metric, from, to, true, use)
+}
+
+func (l *Log) browse(metric string, from, to int64, backwards bool, use paged.Visit) error {
+	var held *record // the one that stands so far, of the window under way
+	give := func() error {
+		more, err := use(l.open(*held))
+		held = nil
+		switch {
+		case errors.Is(err, errExpired):
+			return nil
+		case err == nil && !more:
+			return store.Stop
 		}
-		held = &r
-		return more
+		return err
+	}
+	err := l.scan(metric, from, to, backwards, func(r record) error {
+		if held != nil && (!held.Start.Equal(r.Start) || !held.End.Equal(r.End)) {
+			if err := give(); err != nil {
+				return err
+			}
+		}
+		if held == nil || r.outranks(*held) {
+			held = &r
+		}
+		return nil
 	})
-	if err == nil && more && held != nil {
-		use(held.Release)
+	if err == nil && held != nil {
+		err = give()
+	}
+	if errors.Is(err, store.Stop) {
+		return nil
 	}
 	return err
 }
 
-// Back is [Log.Each], newest first.
-func (l *Log) Back(metric string, from, to int64, use func(sink.Release) bool) error {
-	var held *record
-	more := true
-	err := l.scan(metric, from, to, true, func(r record) bool {
-		if held != nil && (!held.Start.Equal(r.Start) || !held.End.Equal(r.End)) {
-			more = use(held.Release)
-		} else if held != nil && (paid(held.Release) || !paid(r.Release)) {
-			return true // an older release of a window stands only if it alone was paid for
-		}
-		held = &r
-		return more
-	})
-	if err == nil && more && held != nil {
-		use(held.Release)
+// outranks reports whether a record stands for its window in place of another. A
+// release stays readable, whatever befell the window later.
+func (r record) outranks(other record) bool {
+	if paid(r.Release) != paid(other.Release) {
+		return paid(r.Release)
 	}
-	return err
+	return r.number > other.number
+}
+
+// Each is [Log.Browse], with all of each release's cells.
+func (l *Log) Each(metric string, from, to int64, use func(sink.Release) bool) error {
+	return l.Browse(metric, from, to, func(r paged.Release) (bool, error) {
+		whole, err := r.Whole()
+		return err == nil && use(whole), err
+	})
 }
 
 func paid(r sink.Release) bool { return r.Status == sink.Released || r.Status == sink.Suppressed }
@@ -163,11 +164,16 @@ func paid(r sink.Release) bool { return r.Status == sink.Released || r.Status ==
 // of each window that starts in [from, to).
 func (l *Log) Paid(metric, fingerprint string, from, to int64) (map[int64]sink.Release, error) {
 	found := map[int64]sink.Release{}
-	return found, l.scan(metric, from, to, false, func(r record) bool {
-		if r.Fingerprint == fingerprint && paid(r.Release) {
-			found[r.Start.Unix()] = r.Release
+	return found, l.scan(metric, from, to, false, func(r record) error {
+		if r.Fingerprint != fingerprint || !paid(r.Release) {
+			return nil
 		}
-		return true
+		whole, err := l.open(r).Whole()
+		if errors.Is(err, errExpired) {
+			return nil
+		}
+		found[r.Start.Unix()] = whole
+		return err
 	})
 }
 
@@ -207,51 +213,38 @@ func (l *Log) Names() (names []string, err error) {
 // Latest returns the release of a metric's last window, if it has any. A run can
 // release windows that have yet to start, and those do not count.
 func (l *Log) Latest(metric string) (latest sink.Release, ok bool, err error) {
-	err = l.scan(metric, math.MinInt64, l.now().Unix(), true, func(r record) bool {
-		if ok && (!latest.Start.Equal(r.Start) || !latest.End.Equal(r.End)) {
-			return false
-		}
-		if !ok || paid(r.Release) { // as in Each, no status takes the place of a paid release
-			latest = r.Release
-		}
-		ok = true
-		return !paid(latest)
+	err = l.BrowseBack(metric, math.MinInt64, l.now().Unix(), func(r paged.Release) (more bool, err error) {
+		latest, err = r.Whole()
+		ok = err == nil
+		return false, err
 	})
 	return latest, ok, err
 }
 
-func (l *Log) scan(metric string, from, to int64, backwards bool, use func(record) bool) error {
+// DatasetOf returns the dataset of the release that [Log.Latest] would, and reads none of its cells.
+func (l *Log) DatasetOf(metric string) (dataset string, ok bool, err error) {
+	err = l.BrowseBack(metric, math.MinInt64, l.now().Unix(), func(r paged.Release) (bool, error) {
+		dataset = r.Head.Dataset
+		ok = true
+		return false, nil
+	})
+	return dataset, ok, err
+}
+
+// scan calls use for the published records in a range, until it returns an error such as [store.Stop].
+func (l *Log) scan(metric string, from, to int64, backwards bool, use func(record) error) error {
 	published, _ := l.Newest()
 	prefix := byWindow + metric + "/"
 	keys := store.Range{From: prefix + store.TimeKey(from), To: prefix + store.TimeKey(to), Backwards: backwards}
 	return l.store.Scan(keys, func(key string, sealed []byte) error {
-		if n, err := strconv.ParseUint(key[len(key)-16:], 16, 64); err != nil || n > published {
+		n, err := strconv.ParseUint(key[len(key)-16:], 16, 64)
+		if err != nil || n > published {
 			return err
 		}
-		r, err := l.decode(key, sealed)
-		if err == nil && !use(r) {
-			return store.Stop
+		r, err := l.decode(key, n, sealed)
+		if err != nil {
+			return err
 		}
-		return err
+		return use(r)
 	})
-}
-
-// decode opens a record. One whose key is lost reads as a lost window.
-func (l *Log) decode(key string, sealed []byte) (r record, err error) {
-	if r, ok := l.recent.get(key); ok {
-		return r, nil
-	}
-	data, err := l.store.Unseal(key, sealed)
-	if !errors.Is(err, keyring.ErrLost) {
-		if err = errors.Join(err, json.Unmarshal(data, &r)); err == nil {
-			r.anchor()
-			l.recent.put(key, r)
-		}
-		return r, err
-	}
-	parts := strings.Split(key, "/")
-	start, startErr := store.ParseTimeKey(parts[2])
-	end, endErr := store.ParseTimeKey(parts[3])
-	r.Release = sink.Release{Metric: parts[1], Start: time.Unix(start, 0), End: time.Unix(end, 0), Status: sink.Lost}
-	return r, errors.Join(startErr, endErr)
 }

@@ -11,10 +11,10 @@ import (
 // Standing is [Log.After] for a table. It passes over the releases that [Log.Each]
 // would, so no two are of one window, and gives the others their ranks.
 func (l *Log) Standing(after uint64) (releases []table.Release, last uint64, err error) {
-	last, err = l.step(after, time.Time{}, func(key string, number uint64, r record) error {
-		winner, made, err := l.winner(key[:len(key)-16])
-		if winner == number {
-			releases = append(releases, table.Release{Release: r.Release, Definition: r.Fingerprint, Made: made, Number: number})
+	last, err = l.step(after, time.Time{}, func(r record) error {
+		winner, made, err := l.winner(r.key[:len(r.key)-16])
+		if winner == r.number {
+			releases = append(releases, table.Release{Release: r.Release, Definition: r.Fingerprint, Made: made, Number: r.number})
 		}
 		return err
 	})
@@ -38,7 +38,7 @@ func (l *Log) winner(prefix string) (number uint64, made int64, err error) {
 			return err
 		}
 		latestMade = max(latestMade, e.Made)
-		r, err := l.decode(key, sealed)
+		r, err := l.decode(key, n, sealed)
 		if paid(r.Release) || !isPaid {
 			isPaid = paid(r.Release)
 			number = n

@@ -43,8 +43,8 @@ func onlyUses(t *testing.T, uses map[string][]string, packages string, banned fu
 func TestWhatAnswersReadersCanReachNoEventAllowanceOrAccumulator(t *testing.T) {
 	deps := list(t, "Deps")
 	const readers = "sink sink/redis sink/kafka sink/file internal/publish/results internal/publish/rows internal/publish/deliver internal/service/dashboard" +
-		" internal/publish/table internal/publish/table/postgres internal/publish/table/clickhouse"
-	harmless := strings.Fields(readers + " internal/base/tails internal/base/wait")
+		" internal/publish/paged internal/publish/table internal/publish/table/postgres internal/publish/table/clickhouse"
+	harmless := strings.Fields(readers + " internal/base/tails internal/base/wait internal/base/wire")
 	onlyUses(t, deps, readers, func(used string) bool {
 		_, ours := deps[used]
 		return ours && !slices.Contains(harmless, used)

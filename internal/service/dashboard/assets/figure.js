@@ -11,7 +11,7 @@ import { seconds } from "./dom.js";
 
 const hour = 3600;
 const day = 24 * hour;
-const mostSummed = 10_000; // windows, which is the API's limit
+const mostSummed = 10_000; // windows, since every refresh adds them up again
 
 export class FigureReader {
   /** Whether the service has refused a sum. It is not asked again, since each refusal is audited. */
