@@ -87,8 +87,8 @@
 // A load holds Dataset.loading before any of them, so that there is one at a time.
 //
 //  1. Dataset.reading: shared by whatever reads the archive, and held by retention.
-//  2. Dataset.gate: shared by whatever adds events or closes windows. Retention, a
-//     load and the last step of a backfill hold it, to pause the dataset.
+//  2. Dataset.gate: shared by whatever adds events or closes windows. A load, the last
+//     step of a backfill and an erasure's two commits hold it, to pause the dataset.
 //  3. Dataset.committing: held from the start of a commit to its end. Noise is drawn
 //     under this lock, so it delays only the next commit of the same dataset.
 //  4. Engine.across: held by whoever takes every dataset's mu, as a registration must

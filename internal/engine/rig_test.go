@@ -38,6 +38,7 @@ type rig struct {
 
 	stopwatch Stopwatch
 	tokeniser func(keyring.Secret, string) mask.Tokeniser // nil for the real one
+	sealer    keyring.Sealer                              // likewise
 }
 
 // newRig returns a rig that has yet to start, with no noise and its clock at 09:00.
@@ -65,7 +66,7 @@ func (r *rig) powerOff() {
 
 func (r *rig) options() (store.Options, engine.Options) {
 	r.config = Must(config.Parse("/noisefloor.yaml", []byte(r.yaml)))
-	return store.Options{Dir: "/data", KeysDir: "/keys", FS: r.wrap(r.disk)}, engine.Options{
+	return store.Options{Dir: "/data", KeysDir: "/keys", FS: r.wrap(r.disk), Sealer: r.sealer}, engine.Options{
 		Now: r.clock.Now, Noise: r.noise, Tokeniser: r.tokeniser,
 		Uptime: r.stopwatch.Uptime, Sleep: r.stopwatch.Sleep,
 	}

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"sync"
 
 	"github.com/noisefloor-dp/noisefloor/internal/store"
 	"github.com/noisefloor-dp/noisefloor/internal/store/archive"
@@ -39,16 +40,22 @@ func (e *Engine) Sweep() error {
 		return nil
 	}
 	for _, d := range e.datasets {
-		if !d.gate.TryRLock() { // a purge that is under way needs its list
-			continue
-		}
-		err := d.archive.Unblock(d.takesFrom())
-		d.gate.RUnlock()
-		if err != nil {
+		if err := d.unblock(); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// unblock does nothing while a purge or a load is under way, since those need the lists.
+func (d *Dataset) unblock() error {
+	for _, lock := range []*sync.RWMutex{&d.reading, &d.gate} {
+		if !lock.TryRLock() {
+			return nil
+		}
+		defer lock.RUnlock()
+	}
+	return d.archive.Unblock(d.takesFrom())
 }
 
 // Copy notes the store as it is, with every event that has been acknowledged.

@@ -48,16 +48,26 @@ type Marks struct {
 	Erasures int   `json:"erasures"`
 }
 
-// period is the stored blocks of one period.
+// period is the stored blocks of one period: those of Earlier, and then those of the newest generation.
 type period struct {
-	Generation int    `json:"generation"` // rewriting makes the next
-	Blocks     uint64 `json:"blocks"`
-	Aged       bool   `json:"aged,omitempty"`
-	RewriteID  string `json:"job,omitempty"` // of the last Rewrite that has dealt with it
+	generation // the newest, which takes new events
+	// Earlier is what a rewrite is reading or has written, if events have come since it began.
+	Earlier   []generation `json:"earlier,omitempty"`
+	Aged      bool         `json:"aged,omitempty"`
+	RewriteID string       `json:"job,omitempty"` // of the last Rewrite that has dealt with it
 }
 
-// Archive is one dataset's archive. It is safe for concurrent use, but events
-// must not be added while it is being rewritten, nor blocks read.
+// generation is some of a period's blocks, which share a key.
+type generation struct {
+	Number int    `json:"generation"`
+	Blocks uint64 `json:"blocks"`
+}
+
+// generations returns them all, in the order of their events.
+func (p period) generations() []generation { return append(slices.Clip(p.Earlier), p.generation) }
+
+// Archive is one dataset's archive. It is safe for concurrent use, and takes events
+// while it is being rewritten. But only the rewrite may read its blocks meanwhile.
 type Archive struct {
 	Periods window.Grid
 	store   *store.Store
@@ -69,6 +79,9 @@ type Archive struct {
 	pending map[int64][]ingest.Block
 	blocked *lists // erased people, until the period of their erasure ends
 	barred  *lists // digests of them, for the periods that had ended by then
+
+	// erasing has the people whose erasure is under way, and whether an event of theirs has come meanwhile.
+	erasing map[window.Person]bool
 }
 
 // Open returns a dataset's archive. With no budget period, its periods are days.
@@ -163,7 +176,11 @@ func (a *Archive) Add(b *ingest.Batch, from int64) {
 		if start == b.RowEnds[i] { // it has been left out
 			continue
 		}
-		if e.Time < from || a.blocked.holds(e.Person, e.Time) || a.isBarred(*e) {
+		_, isErasing := a.erasing[e.Person]
+		if isErasing {
+			a.erasing[e.Person] = true
+		}
+		if isErasing || e.Time < from || a.blocked.holds(e.Person, e.Time) || a.isBarred(*e) {
 			refused++
 			continue
 		}
@@ -206,7 +223,7 @@ func (a *Archive) Checkpoint(b *store.Batch) (write func()) {
 	return func() {
 		for start, blocks := range pending {
 			for i, block := range blocks {
-				a.write(b, start, before[start].Generation, before[start].Blocks+uint64(i), block)
+				a.write(b, start, before[start].Number, before[start].Blocks+uint64(i), block)
 			}
 		}
 	}
@@ -232,14 +249,16 @@ func (a *Archive) write(b *store.Batch, start int64, generation int, number uint
 	}
 }
 
-// Sweep destroys the keys that seal nothing any more. It must not be called
-// while a batch is under way, or a period is being rewritten.
+// Sweep destroys the keys that seal nothing any more. It must not be called while a
+// period is being rewritten, or before the batch that replaces or deletes one is on disk.
 func (a *Archive) Sweep() error {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	inUse := map[string]bool{}
 	for start, p := range a.periods {
-		inUse[a.purpose(start, p.Generation)] = true
+		for _, g := range p.generations() {
+			inUse[a.purpose(start, g.Number)] = true
+		}
 	}
 	return a.store.Ring().Destroy(func(purpose string) bool {
 		return strings.HasPrefix(purpose, KeyPrefix+a.dataset+"+") && !inUse[purpose]
@@ -251,17 +270,21 @@ func (a *Archive) Unreadable() []int64 {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(a.periods)), func(start int64) bool {
-		return a.periods[start].Blocks == 0 || a.store.Ring().Existing(a.purpose(start, a.periods[start].Generation)) != nil
+		return !slices.ContainsFunc(a.periods[start].generations(), func(g generation) bool {
+			return g.Blocks > 0 && a.store.Ring().Existing(a.purpose(start, g.Number)) == nil
+		})
 	})
 }
 
-// Delete deletes a period.
-func (a *Archive) Delete(b *store.Batch, start int64) {
+// Delete deletes a period, and returns where its blocks lay.
+func (a *Archive) Delete(b *store.Batch, start int64) store.Range {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	b.DeleteRange(store.Prefix(a.periodPrefix(start)))
+	blocks := store.Prefix(a.periodPrefix(start))
+	b.DeleteRange(blocks)
 	b.Delete(a.recordKey(start))
 	delete(a.periods, start)
+	return blocks
 }
 
 // Empty deletes what is stored of the periods that start in a span and still take
@@ -272,13 +295,8 @@ func (a *Archive) Empty(b *store.Batch, span window.Span) {
 	for start, old := range a.periods {
 		if span.Contains(start) && start >= a.closedBefore() {
 			b.DeleteRange(store.Prefix(a.periodPrefix(start)))
-			a.periods[start] = period{Generation: old.Generation + 1}
+			a.periods[start] = period{generation: generation{Number: old.Number + 1}}
 			b.Put(a.recordKey(start), a.periods[start])
 		}
 	}
-}
-
-// Range returns where the blocks of some periods lie in the store.
-func (a *Archive) Range(s window.Span) store.Range {
-	return store.Range{From: a.periodPrefix(s.Start), To: a.periodPrefix(s.End)}
 }

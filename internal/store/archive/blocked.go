@@ -4,6 +4,8 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"errors"
+	"maps"
+	"slices"
 
 	"github.com/noisefloor-dp/noisefloor/internal/ingest"
 	"github.com/noisefloor-dp/noisefloor/internal/store"
@@ -22,6 +24,24 @@ func (a *Archive) Block(b *store.Batch, erasure string, people []Listed, until i
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.blocked.add(b, erasure, people, until)
+}
+
+// Refuse keeps out all of some people's events, whatever their dates, until stop is called. An
+// erasure can outlast its period, and so its block. stop reports whether any such event came.
+func (a *Archive) Refuse(people []Listed) (stop func() (anyCame bool)) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	came := map[window.Person]bool{}
+	for _, p := range people {
+		came[p.Person] = false
+	}
+	a.erasing = came
+	return func() bool {
+		a.mu.Lock()
+		defer a.mu.Unlock()
+		a.erasing = nil
+		return slices.Contains(slices.Collect(maps.Values(came)), true)
+	}
 }
 
 // Bar keeps people out of the periods before a time, in which their events have

@@ -26,11 +26,28 @@ func (a *Archive) Snapshot() Snapshot {
 func (s Snapshot) Periods() []int64 { return slices.Sorted(maps.Keys(s.periods)) }
 
 // Blocks returns how many blocks a period has.
-func (s Snapshot) Blocks(start int64) uint64 { return s.periods[start].Blocks }
+func (s Snapshot) Blocks(start int64) (blocks uint64) {
+	for _, g := range s.periods[start].generations() {
+		blocks += g.Blocks
+	}
+	return blocks
+}
+
+// blockName returns the name of one of a period's blocks, which are counted through all its generations.
+func (s Snapshot) blockName(start int64, number uint64) string {
+	p := s.periods[start]
+	for _, g := range p.Earlier {
+		if number < g.Blocks {
+			return s.archive.blockName(start, g.Number, number)
+		}
+		number -= g.Blocks
+	}
+	return s.archive.blockName(start, p.Number, number)
+}
 
 // Block reads one of a period's blocks into buf, which it may grow.
 func (s Snapshot) Block(start int64, number uint64, buf *[]byte) (ingest.Block, error) {
-	key := s.archive.blockName(start, s.periods[start].Generation, number)
+	key := s.blockName(start, number)
 	data, err := s.archive.store.Get(key)
 	if err == nil {
 		data, err = s.archive.store.Unseal(key, data)

@@ -16,8 +16,8 @@ import (
 	"github.com/noisefloor-dp/noisefloor/window"
 )
 
-// batchSize bounds the memory of a rewrite.
-const batchSize = 8 << 20
+// batchSize bounds the memory of a rewrite, and how long one of its commits keeps a sender waiting.
+const batchSize = 1 << 20
 
 // Rewrite says what an erasure, or a run of retention, does to the periods that it reaches.
 type Rewrite struct {
@@ -33,42 +33,19 @@ type Rewrite struct {
 // Change is what a rewrite did to one period.
 type Change struct {
 	Anonymised, Deleted int64 // events
-	Rewritten           bool
 }
 
-// Rewrite makes a period's next generation, if r changes anything in it.
-// The batch that it returns puts that in place of the old one at a stroke; until
-// it is committed the old one stands.
-func (a *Archive) Rewrite(start int64, r Rewrite) (*store.Batch, Change, error) {
-	old := a.Snapshot()
-	w := &rewriter{Rewrite: r, archive: a, start: start, next: old.periods[start], batch: a.store.NewBatch()}
-	if w.next.RewriteID == r.ID {
-		return w.batch, Change{}, nil
-	}
-	w.byAge = start < r.Aged && !w.next.Aged
-	needed, err := w.survey(old)
-	if err == nil && needed {
-		err = w.copy(old)
-	}
-	if err != nil || r.DryRun {
-		return w.batch, w.Change, err
-	}
-	w.next.RewriteID = r.ID
-	w.next.Aged = w.next.Aged || w.byAge
-	if needed || w.byAge {
-		w.batch.Put(a.recordKey(start), w.next)
-		a.mu.Lock()
-		defer a.mu.Unlock()
-		a.periods[start] = w.next
-	}
-	return w.batch, w.Change, nil
-}
-
-// rewriter copies one period into its next generation.
-type rewriter struct {
+// Rewriter copies one period into a new generation, while the period goes on taking events.
+// Call Detach, Copy and Install, in that order, or for a dry run only Copy.
+//
+// Until the batch that Install fills is committed, the old blocks stand, so a crash leaves the
+// period wholly as it was or wholly rewritten. Events that come meanwhile are not copied, so
+// there must be none that the rewrite would change: see [Marks] and [Archive.Refuse].
+type Rewriter struct {
 	Rewrite
 	Change
 	archive *Archive
+	old     Snapshot // what it copies
 	start   int64
 	byAge   bool // the age rule is due in this period, and has yet to be applied
 
@@ -79,15 +56,63 @@ type rewriter struct {
 	// tokens link events within the period, and to nothing else.
 	throwaway *mask.Policy
 
-	next  period
+	next  generation
 	batch *store.Batch
 	// The blocks being filled. All of a person's events go to one of them, and so keep their order.
 	ordinary, erased ingest.Block
 }
 
+// Rewriter returns the rewriter of a period, or nil if r changes nothing in it.
+func (s Snapshot) Rewriter(start int64, r Rewrite) (*Rewriter, error) {
+	p := s.periods[start]
+	if p.RewriteID == r.ID {
+		return nil, nil
+	}
+	w := &Rewriter{Rewrite: r, archive: s.archive, old: s, start: start, byAge: start < r.Aged && !p.Aged}
+	if needed, err := w.survey(); err != nil || !needed {
+		return nil, err
+	}
+	return w, nil
+}
+
+// Detach fixes which blocks are copied, and sends later events to a generation that follows
+// the copy. No checkpoint may be under way, or some of those blocks would not be on disk yet.
+func (w *Rewriter) Detach() {
+	a := w.archive
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	p := a.periods[w.start]
+	w.old = Snapshot{a, map[int64]period{w.start: p}}
+	w.next = generation{Number: p.Number + 1}
+	p.Earlier = p.generations()
+	p.generation = generation{Number: p.Number + 2}
+	a.periods[w.start] = p // which is stored with the first block that needs it
+}
+
+// Install puts the copy in place of the blocks that it was made from, and returns where
+// those lay. It belongs in the same change as a checkpoint, since both write the period's record.
+func (w *Rewriter) Install(b *store.Batch) store.Range {
+	a := w.archive
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	p := a.periods[w.start]
+	p.Earlier = []generation{w.next}
+	if p.Blocks == 0 { // no event has come meanwhile
+		p = period{generation: w.next, Aged: p.Aged}
+	}
+	p.RewriteID = w.ID
+	p.Aged = p.Aged || w.byAge
+	a.periods[w.start] = p
+	b.Put(a.recordKey(w.start), p)
+
+	replaced := store.Range{From: a.periodPrefix(w.start), To: a.prefix(w.start, w.next.Number)}
+	b.DeleteRange(replaced)
+	return replaced
+}
+
 // survey finds whose events change, since all of a person's events in a period
 // must get their new token or none. It reports whether there are any.
-func (w *rewriter) survey(old Snapshot) (needed bool, err error) {
+func (w *Rewriter) survey() (needed bool, err error) {
 	w.listed = map[window.Person]bool{}
 	w.tokens = map[string]bool{}
 	for _, p := range w.Listed {
@@ -96,55 +121,60 @@ func (w *rewriter) survey(old Snapshot) (needed bool, err error) {
 	}
 	switch {
 	case w.byAge && w.Where.Where != nil:
-		return true, w.findMatching(old)
+		return true, w.findMatching()
 	case w.byAge:
 		return true, nil
 	case len(w.Listed) == 0:
 		return false, nil
 	}
-	return w.mentionsListed(old)
+	return w.mentionsListed()
 }
 
 // findMatching notes the people of whom any event passes the age rule's filter.
-func (w *rewriter) findMatching(old Snapshot) error {
+func (w *Rewriter) findMatching() error {
 	w.matching = map[window.Person]bool{}
 	router := ingest.NewRouter(w.Policy, nil, time.Now).Copying(ingest.Audience{Filter: w.Where})
 	worker := router.NewWorker(nil, "", "")
-	return old.each(w.start, func(b ingest.Block) error {
+	return w.old.each(w.start, func(b ingest.Block) error {
 		return worker.Matching(b, func(e ingest.Event) { w.matching[e.Person] = true })
 	})
 }
 
 // mentionsListed reports whether any event is a listed person's, or names one in a field.
-func (w *rewriter) mentionsListed(old Snapshot) (found bool, err error) {
+func (w *Rewriter) mentionsListed() (found bool, err error) {
 	namesListed := func(v decode.Value) bool { return w.tokens[string(v.Text)] }
-	err = old.each(w.start, func(b ingest.Block) error {
+	err = w.old.each(w.start, func(b ingest.Block) error {
 		layout, err := b.Layout()
-		if err != nil || found {
+		if err != nil {
 			return err
 		}
 		values := make([]decode.Value, len(layout.Columns))
-		return b.Each(values, func(e ingest.Event) {
+		err = b.Each(values, func(e ingest.Event) {
 			found = found || w.listed[e.Person] || slices.ContainsFunc(values, namesListed)
 		})
+		if found {
+			return store.Stop
+		}
+		return err
 	})
-	return found, err
+	if found {
+		return true, nil
+	}
+	return false, err
 }
 
-// copy writes the next generation. Its blocks may be committed along the way, but
-// nothing reads them until the last batch, which also deletes the old generation.
-func (w *rewriter) copy(old Snapshot) error {
+// Copy writes the new generation, which nothing reads until it is installed.
+func (w *Rewriter) Copy() error {
 	w.throwaway = mask.NewPolicy(w.Policy.Dataset, []byte(rand.Text()), nil)
-	w.Rewritten = true
-	w.next.Generation++
-	w.next.Blocks = 0
-	w.batch.DeleteRange(store.Prefix(w.archive.prefix(w.start, w.next.Generation))) // what a crash left
-	if err := old.each(w.start, w.copyBlock); err != nil {
+	w.batch = w.archive.store.NewBatch()
+	w.batch.DeleteRange(store.Prefix(w.archive.prefix(w.start, w.next.Number))) // what a crash left
+	if err := w.old.each(w.start, w.copyBlock); err != nil || w.DryRun {
 		return err
 	}
-	err := errors.Join(w.flush(&w.ordinary), w.flush(&w.erased))
-	w.batch.DeleteRange(store.Prefix(w.archive.prefix(w.start, w.next.Generation-1)))
-	return err
+	if err := errors.Join(w.flush(&w.ordinary), w.flush(&w.erased)); err != nil {
+		return err
+	}
+	return w.archive.store.Commit(w.batch)
 }
 
 // column is one that is kept.
@@ -157,7 +187,7 @@ type column struct {
 
 // columns brings a layout into line with the classes as they are now. An erasure
 // leaves it alone, or other people's events would change just where the listed ones had been.
-func (w *rewriter) columns(stored ingest.Layout) (kept []column, layout ingest.Layout) {
+func (w *Rewriter) columns(stored ingest.Layout) (kept []column, layout ingest.Layout) {
 	usable := metric.UsableFields(w.Policy.Dataset)
 	for i, c := range stored.Columns {
 		if w.byAge && !slices.ContainsFunc(usable, func(f metric.Field) bool { return f.Name == c.Name }) {
@@ -179,7 +209,7 @@ func (w *rewriter) columns(stored ingest.Layout) (kept []column, layout ingest.L
 	return kept, layout
 }
 
-func (w *rewriter) copyBlock(b ingest.Block) error {
+func (w *Rewriter) copyBlock(b ingest.Block) error {
 	stored, err := b.Layout()
 	if err != nil {
 		return err
@@ -227,7 +257,7 @@ func (w *rewriter) copyBlock(b ingest.Block) error {
 }
 
 // makeRoom starts a new block if out is full, or has another layout.
-func (w *rewriter) makeRoom(out *ingest.Block, layout ingest.Layout) error {
+func (w *Rewriter) makeRoom(out *ingest.Block, layout ingest.Layout) error {
 	header := layout.Encode()
 	if len(out.Rows) < blockSize && bytes.Equal(header, out.Header) {
 		return nil
@@ -238,9 +268,9 @@ func (w *rewriter) makeRoom(out *ingest.Block, layout ingest.Layout) error {
 }
 
 // flush writes a block and empties it, and commits the batch if that has grown large.
-func (w *rewriter) flush(out *ingest.Block) (err error) {
+func (w *Rewriter) flush(out *ingest.Block) (err error) {
 	if len(out.Rows) > 0 && !w.DryRun {
-		w.archive.write(w.batch, w.start, w.next.Generation, w.next.Blocks, *out)
+		w.archive.write(w.batch, w.start, w.next.Number, w.next.Blocks, *out)
 		w.next.Blocks++
 	}
 	out.Rows = out.Rows[:0]

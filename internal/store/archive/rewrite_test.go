@@ -62,17 +62,56 @@ func (s *shop) people(start int64) (people []window.Person) {
 	return people
 }
 
-// eraseAnn rewrites a period, as an erasure on the second day does.
-func (s *shop) eraseAnn(start int64) archive.Change {
-	b, change, err := s.Rewrite(start, archive.Rewrite{
+// copyWithoutAnn begins to rewrite a period, as an erasure on the second day does.
+func (s *shop) copyWithoutAnn(start int64, meanwhile func()) *archive.Rewriter {
+	w := Must(s.Snapshot().Rewriter(start, archive.Rewrite{
 		ID:     "erasure",
 		Policy: mask.NewPolicy(s.dataset, s.store.TokenKey(), nil),
 		Listed: []archive.Listed{{Person: ann, Token: "ann"}},
 		Ended:  secondDay,
-	})
-	Check(s.t, err)
+	}))
+	w.Detach()
+	meanwhile()
+	Check(s.t, w.Copy())
+	return w
+}
+
+func (s *shop) install(w *archive.Rewriter) {
+	b := s.store.NewBatch()
+	w.Install(b)
 	Check(s.t, s.store.Commit(b))
-	return change
+	Check(s.t, s.Sweep())
+}
+
+func (s *shop) eraseAnn(start int64) archive.Change {
+	w := s.copyWithoutAnn(start, func() {})
+	s.install(w)
+	return w.Change
+}
+
+func (s *shop) restart() { s.Archive = Must(archive.Open(s.store, s.dataset, nil)) }
+
+func TestEventsThatComeDuringARewriteFollowItsOwnEvenIfItIsCutShort(t *testing.T) {
+	s := newShop(t)
+	cat, dan, eve := window.Person{Hi: 3}, window.Person{Hi: 4}, window.Person{Hi: 5}
+	s.add(secondDay, ann, bob)
+	s.copyWithoutAnn(secondDay, func() { s.add(secondDay, cat) })
+	s.restart()
+	Equal(t, "after a crash", s.people(secondDay), []window.Person{ann, bob, cat})
+
+	s.install(s.copyWithoutAnn(secondDay, func() { s.add(secondDay, dan) }))
+	s.add(secondDay, eve)
+	s.restart()
+	Equal(t, "in the end", s.people(secondDay), []window.Person{bob, cat, dan, eve})
+	Empty(t, "the unreadable periods", s.Unreadable())
+	Equal(t, "the keys, of the copy and of what came after", len(s.store.Ring().Secrets(archive.KeyPrefix)), 2)
+
+	var blocks uint64
+	Check(t, s.store.Scan(store.Prefix("archive/"), func(string, []byte) error {
+		blocks++
+		return nil
+	}))
+	Equal(t, "the stored blocks", blocks, s.Snapshot().Blocks(secondDay))
 }
 
 func TestAnErasureDeletesInAnOpenPeriodAndAnonymisesInAnEndedOne(t *testing.T) {
@@ -80,10 +119,10 @@ func TestAnErasureDeletesInAnOpenPeriodAndAnonymisesInAnEndedOne(t *testing.T) {
 	s.add(firstDay, ann, bob, ann)
 	s.add(secondDay, ann, bob)
 
-	Equal(t, "the open period's change", s.eraseAnn(secondDay), archive.Change{Deleted: 1, Rewritten: true})
+	Equal(t, "the open period's change", s.eraseAnn(secondDay), archive.Change{Deleted: 1})
 	Equal(t, "its people", s.people(secondDay), []window.Person{bob})
 
-	Equal(t, "the ended period's change", s.eraseAnn(firstDay), archive.Change{Anonymised: 2, Rewritten: true})
+	Equal(t, "the ended period's change", s.eraseAnn(firstDay), archive.Change{Anonymised: 2})
 	people := s.people(firstDay)
 	stranger := people[len(people)-1]
 	if stranger == ann {
@@ -98,7 +137,7 @@ func TestABarredPersonIsKeptOutOfEarlierPeriodsOnly(t *testing.T) {
 	s.Bar(b, "erasure", []archive.Listed{{Person: ann}}, secondDay)
 	Check(t, s.store.Commit(b))
 
-	s.Archive = Must(archive.Open(s.store, s.dataset, nil)) // as after a restart
+	s.restart()
 	s.add(secondDay-1, ann, bob)
 	s.add(secondDay, ann, bob)
 	Equal(t, "before the bar's time", s.people(firstDay), []window.Person{bob})

@@ -1,0 +1,86 @@
+package engine_test
+
+import (
+	"bytes"
+	"crypto/cipher"
+	"testing"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/noisefloor-dp/noisefloor/internal/store/audit"
+	"github.com/noisefloor-dp/noisefloor/internal/store/keyring"
+	. "github.com/noisefloor-dp/noisefloor/internal/testkit"
+)
+
+// interrupting is a cipher that calls a function, once, before it seals the first rewritten block.
+type interrupting struct {
+	cipher.AEAD
+	with *func()
+}
+
+func (c interrupting) Seal(dst, nonce, plain, name []byte) []byte {
+	if do := *c.with; do != nil && bytes.HasPrefix(name, []byte("archive/")) && bytes.Contains(name, []byte("/00000001/")) {
+		*c.with = nil
+		do()
+	}
+	return c.AEAD.Seal(dst, nonce, plain, name)
+}
+
+// interruptedRig runs a function in the middle of its first rewrite. Nothing else runs
+// meanwhile, so the test hangs if the function has to wait for the rewrite.
+func interruptedRig(t *testing.T, yaml string, meanwhile func(*rig)) *rig {
+	r := newRig(t, yaml)
+	do := func() { meanwhile(r) }
+	r.sealer = func(secret []byte) (cipher.AEAD, error) {
+		aead, err := keyring.AESGCM(secret)
+		return interrupting{aead, &do}, err
+	}
+	r.restart()
+	return r
+}
+
+func TestEventsAreTakenAndWindowsCloseDuringAnErasure(t *testing.T) {
+	crashed := newRig(t, withTokens)
+	r := interruptedRig(t, withTokens, func(r *rig) {
+		for _, at := range []string{"-30h", "-6h", "9h"} { // of which the first is being copied
+			r.send(Event("newcomer", At(at), "/"), Event("annabel", At(at), "/"))
+		}
+		r.advance("10h1m")
+		r.shows("09:00 people=11 views=11 partial")
+
+		r.advance("24h30m") // past the end of her block
+		Check(t, r.Sweep())
+		r.send(Event("newcomer", At("24h10m"), "/"), Event("annabel", At("24h10m"), "/"))
+		crashed.disk = r.disk.CrashClone(vfs.CrashCloneCfg{})
+	})
+	for _, at := range []string{"-30h", "-6h", "9h"} {
+		r.send(Crowd("a", 10, At(at), "/"), Event("annabel", At(at), "/"))
+	}
+	got := r.erase("annabel")
+	Equal(t, "the receipt", []any{got.EventsDeleted, got.EventsAnonymised, got.CellsCorrected, got.ExportsWithheld}, []any{int64(1), int64(2), 2, int64(7)})
+
+	crashed.clock.Set("24h30m")
+	for _, r := range []*rig{r, crashed} {
+		r.restart()
+		Equal(t, "the receipts", len(Must(r.Audit.List(audit.Filter{Action: "erasure"}, func(string) bool { return true }))), 1)
+		r.advance("25h1m")
+		rows := r.rows("hourly")
+		Equal(t, "the people of the new day's first hour", rows[len(rows)-1].Values["people"].Value, 1.0)
+		Equal(t, "the days", r.ask(daily, "-48h", "48h"),
+			"00:00 people=12 views=12; 00:00 people=12 views=12; 00:00 people=11 views=11; 00:00 people=1 views=1 partial")
+
+		hoarded := map[[2]string]bool{}
+		r.hoard(hoarded)
+		Equal(t, "where she is still named, so as to be blocked", r.finds(hoarded, r.tokensOf("annabel")), []string{"erased", "state"})
+	}
+}
+
+func TestEventsAreTakenWhileRetentionAnonymises(t *testing.T) {
+	r := interruptedRig(t, With(Shop(archived), "keep: 10d", "keep: 10d, anonymize_after: 1d"), func(r *rig) {
+		r.send(Event("annabel", At("-30h"), "/"), Event("annabel", At("9h"), "/")) // the first would give her two tokens
+	})
+	r.send(Event("annabel", At("-30h"), "/"))
+	Equal(t, "the events anonymised", Must(r.shop().Retention.Apply("admin", false)).EventsAnonymised, int64(1))
+	Equal(t, "the old day", r.ask(daily, "-48h", "-24h"), "00:00 people=1 views=1")
+	Equal(t, "today", r.ask(daily, "0h", "24h"), "00:00 people=1 views=1 partial")
+}
