@@ -23,9 +23,13 @@ type table struct {
 type csvParser struct {
 	*table
 	splitter
+	plain plainRow
 }
 
-func (t *table) parser() *csvParser { return &csvParser{t, newSplitter(t.delimiter, len(t.names))} }
+func (t *table) parser() *csvParser {
+	s := newSplitter(t.delimiter, len(t.names))
+	return &csvParser{t, s, plainRow{delimiter: s.delimiter, cells: make([]extent, len(t.names))}}
+}
 
 // parse splits a row, by the first way of quoting under which it fits the header.
 // Each row settles that for itself, so no row has a say in how another is read.
@@ -74,6 +78,28 @@ func (p *csvParser) hasEscapedQuote() bool {
 }
 
 func (p *csvParser) Project(record []byte, out []Value) drop.Reason {
+	if !p.plain.split(record) {
+		return p.projectAny(record, out)
+	}
+	for i, column := range p.columns {
+		var text []byte
+		if column >= 0 {
+			text = p.plain.text(record, column)
+		}
+		if len(text) == 0 {
+			out[i] = Value{}
+			continue
+		}
+		out[i] = Value{Text, text}
+		if !p.plain.isASCII && !utf8.Valid(text) {
+			return drop.BadEncoding
+		}
+	}
+	return drop.None
+}
+
+// projectAny is Project for a row that need not be plain.
+func (p *csvParser) projectAny(record []byte, out []Value) drop.Reason {
 	if reason := p.parse(record); reason != drop.None {
 		return reason
 	}

@@ -16,7 +16,7 @@ const longestRow = 16 << 20
 type rowCutter struct {
 	*scanner
 	rows      *csvParser
-	blank     string // the characters of an empty row
+	blank     string // the characters of an empty row, of which the delimiter is the last
 	headers   *headerCheck
 	strays    *strayCheck
 	multiline *bool // as in Options
@@ -26,11 +26,12 @@ type rowCutter struct {
 
 // cut adds the whole rows in data to c, and returns the bytes that it has used.
 func (r *rowCutter) cut(c *Chunk, data []byte) (int, error) {
+	hasQuotes := bytes.IndexByte(data, '"') >= 0
 	used := r.cutLines(c, data, func(line, from []byte, size int) int {
-		if bytes.IndexByte(line, '"') >= 0 {
+		if hasQuotes && bytes.IndexByte(line, '"') >= 0 {
 			return r.cutQuoted(c, line, from, size)
 		}
-		if len(bytes.TrimLeft(line, r.blank)) > 0 {
+		if !r.isBlank(line) {
 			r.add(c, line)
 		}
 		return size
@@ -42,6 +43,14 @@ func (r *rowCutter) cut(c *Chunk, data []byte) (int, error) {
 		return 0, r.err
 	}
 	return used, nil
+}
+
+// isBlank reports whether a line has nothing but spaces and delimiters.
+func (r *rowCutter) isBlank(line []byte) bool {
+	if b := byteAt(line, 0); isVisible(b) && b != r.blank[len(r.blank)-1] { // spares most lines a call
+		return false
+	}
+	return len(bytes.TrimLeft(line, r.blank)) == 0
 }
 
 const endlessQuote = "a row with a quote does not end within 16 MiB, so the rows after it cannot be told from its text; close the quote, or remove the row"
@@ -71,6 +80,10 @@ func (r *rowCutter) add(c *Chunk, row []byte) {
 // the bytes of data that it has used, or 0 to wait for more.
 func (r *rowCutter) cutQuoted(c *Chunk, line, data []byte, size int) int {
 	r.followOpenQuote(line)
+	if r.rows.plain.split(line) && r.rows.plain.isFilled(line) {
+		r.add(c, line)
+		return size
+	}
 	for _, style := range [...]quoting{doubled, backslashed} {
 		_, state := r.rows.split(line, r.newline, style)
 		if state == rowWhole && r.rows.filled() == 0 {

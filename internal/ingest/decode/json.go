@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"unicode/utf8"
 
+	"github.com/noisefloor-dp/noisefloor/internal/ingest/decode/vector"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest/drop"
 )
 
@@ -11,6 +12,7 @@ import (
 // One walk serves both a projection and a whole decode, so the two cannot differ.
 type jsonParser struct {
 	root     pathNode
+	order    keyOrder
 	out      []Value
 	records  uint64 // numbers them, so that pathNode.metIn need not be cleared between two
 	tooDeep  bool
@@ -44,12 +46,19 @@ func (p *jsonParser) parse(b []byte, wanted *pathNode, whole *Node) drop.Reason 
 	if len(b) > MaxRecord && len(bytes.TrimSpace(b)) > MaxRecord {
 		return drop.TooLarge
 	}
-	if !utf8.Valid(b) {
+	start := vector.None
+	isASCII := false
+	// Keys are remembered only for a projection, and not for a request that brings one event.
+	if whole == nil && p.records > 1 && len(b) <= MaxRecord {
+		start = p.order.outermost(p.records)
+		isASCII = p.order.Load(b)
+	}
+	if !isASCII && !utf8.Valid(b) {
 		return drop.BadEncoding
 	}
 	p.tooDeep = false
 	if i := skipSpace(b, 0); byteAt(b, i) == '{' {
-		end := p.container(b, i, 1, wanted, whole)
+		end := p.object(b, i, 1, start, wanted, whole)
 		if end != bad && skipSpace(b, end) == len(b) {
 			return drop.None
 		}
@@ -60,63 +69,127 @@ func (p *jsonParser) parse(b []byte, wanted *pathNode, whole *Node) drop.Reason 
 	return drop.Malformed
 }
 
-// container walks the object or array at i, and returns the position past it.
-// It projects the paths under wanted, and adds every member to whole. Either may be nil.
-func (p *jsonParser) container(b []byte, i, depth int, wanted *pathNode, whole *Node) int {
+// object walks the object at i, and returns the position past it. It projects the
+// paths under wanted, and adds every member to whole. Either may be nil.
+//
+// Unless start is None, it stands for this place in p.order, which has b loaded.
+func (p *jsonParser) object(b []byte, i, depth int, start vector.Member, wanted *pathNode, whole *Node) int {
 	if depth > MaxDepth {
 		p.tooDeep = true
 		return bad
 	}
-	closer := b[i] + 2 // in ASCII, } stands two after {, and ] two after [
-	i = skipSpace(b, i+1)
-	if byteAt(b, i) == closer {
-		return i + 1
-	}
-	for nth := 0; ; nth++ {
-		var key []byte
-		var path *pathNode
-		if known := wanted.expected(nth, b[i:]); known != nil {
-			path = known.path
-			i = skipSpace(b, i+known.length)
-		} else if closer == '}' {
-			start := i
-			key, i = scanKey(b, i)
-			if i == bad {
-				return bad
+	brace := i
+	last := start
+	for i != bad { // i is at the brace, or just past a value
+		if last != vector.None {
+			var found []vector.Found
+			i, last, found = p.order.Skip(i, last)
+			p.takeSimple(b, found)
+			if byteAt(b, i) == '}' {
+				return i + 1
 			}
-			path = wanted.learn(nth, key, b[start:i])
-			i = skipSpace(b, i)
-		}
-		var member *Node
-		if whole != nil {
-			whole.Children = append(whole.Children, Node{Name: string(key)})
-			member = &whole.Children[len(whole.Children)-1]
-		}
-		i = p.value(b, i, depth, path, member)
-		if i == bad {
-			return bad
+			if next := p.order.expected(last, b[i:]); next != vector.None {
+				key := &p.order.keys[next]
+				i = p.value(b, i+len(key.lead), depth, next, key.path, nil)
+				last = next
+				continue
+			}
 		}
 
-		i = skipSpace(b, i)
-		switch byteAt(b, i) {
-		case ',':
-			i = skipSpace(b, i+1)
-		case closer:
-			if whole != nil && closer == '}' {
+		keyAt, isClosed := nextItem(b, i, i == brace, '}')
+		if isClosed {
+			if whole != nil {
 				whole.Children = LastOfEachName(whole.Children)
 			}
-			return i + 1
-		default:
+			return keyAt
+		}
+		key, valueAt := scanKey(b, keyAt)
+		if valueAt == bad {
 			return bad
+		}
+		valueAt = skipSpace(b, valueAt)
+		path := wanted.child(key)
+		last = p.order.learn(start, last, b[i:valueAt], path)
+		i = p.value(b, valueAt, depth, last, path, whole.addChild(key))
+	}
+	return bad
+}
+
+// array is object for an array, into which no path leads. start is for the objects in it.
+func (p *jsonParser) array(b []byte, i, depth int, start vector.Member, whole *Node) int {
+	if depth > MaxDepth {
+		p.tooDeep = true
+		return bad
+	}
+	for bracket := i; i != bad; {
+		at, isClosed := nextItem(b, i, i == bracket, ']')
+		if isClosed {
+			return at
+		}
+		element := whole.addChild(nil)
+		if byteAt(b, at) == '{' && element == nil {
+			i = p.object(b, at, depth+1, start, nil, nil)
+		} else {
+			i = p.value(b, at, depth, vector.None, nil, element)
+		}
+	}
+	return bad
+}
+
+// addChild returns a new member or element of n, or nil if n is.
+func (n *Node) addChild(name []byte) *Node {
+	if n == nil {
+		return nil
+	}
+	n.Children = append(n.Children, Node{Name: string(name)})
+	return &n.Children[len(n.Children)-1]
+}
+
+// takeSimple projects values that p.order has checked.
+func (p *jsonParser) takeSimple(b []byte, found []vector.Found) {
+	keys := p.order.keys
+	out := p.out
+	for _, f := range found {
+		start := int(f.Start)
+		end := int(f.End)
+		kind := Number
+		switch first := b[start]; {
+		case first == '"':
+			kind = Text
+			start++
+			end--
+		case first == 'n':
+			p.take(keys[f.Member].path, Value{})
+			continue
+		case first > '9':
+			kind = Bool
+		}
+		if key := &keys[f.Member]; key.slot >= 0 {
+			out[key.slot] = Value{kind, b[start:end]}
+		} else {
+			p.take(key.path, Value{kind, b[start:end]})
 		}
 	}
 }
 
-// value walks the value at i, and gives it to path or else to member. Both may be nil.
-func (p *jsonParser) value(b []byte, i, depth int, path *pathNode, member *Node) (end int) {
-	if path != nil && len(path.beyond) > 0 {
+func (p *jsonParser) take(path *pathNode, v Value) {
+	p.meet(path)
+	path.set(p.out, v.Kind, v.Text)
+}
+
+// meet notes that the record has a key.
+func (p *jsonParser) meet(path *pathNode) {
+	if len(path.beyond) > 0 {
 		p.repeated = p.repeated || path.metIn == p.records
 		path.metIn = p.records
+	}
+}
+
+// value walks the value at i, and gives it to path or else to member. Both may be nil.
+// key is what p.order knows its key as.
+func (p *jsonParser) value(b []byte, i, depth int, key vector.Member, path *pathNode, member *Node) (end int) {
+	if path != nil {
+		p.meet(path)
 	}
 	kind := Number
 	escaped := false
@@ -126,10 +199,10 @@ func (p *jsonParser) value(b []byte, i, depth int, path *pathNode, member *Node)
 		end, escaped = scanString(b, i+1)
 	case '{':
 		kind = Object
-		end = p.container(b, i, depth+1, path, member)
+		end = p.object(b, i, depth+1, p.order.inside(key, '{'), path, member)
 	case '[':
 		kind = Array
-		end = p.container(b, i, depth+1, nil, member)
+		end = p.array(b, i, depth+1, p.order.inside(key, '['), member)
 	case 't':
 		kind = Bool
 		end = scanWord(b, i, "true")

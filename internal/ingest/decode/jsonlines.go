@@ -3,6 +3,7 @@ package decode
 import (
 	"bytes"
 
+	"github.com/noisefloor-dp/noisefloor/internal/ingest/decode/vector"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest/drop"
 )
 
@@ -14,8 +15,9 @@ import (
 type lineCutter struct {
 	*scanner
 	check   jsonParser
-	midLine bool // the line under way has been cut in part
-	joined  bool // it is being cut into objects
+	marks   vector.Marks // the line breaks and opening braces of the data that is being cut
+	midLine bool         // the line under way has been cut in part
+	joined  bool         // it is being cut into objects
 }
 
 // lookAround is how much is kept of a piece that is too large, so that the start
@@ -26,14 +28,11 @@ func (l *lineCutter) next(c *Chunk) error { return l.scanner.next(c, l.cut) }
 
 func (l *lineCutter) cut(c *Chunk, data []byte) (int, error) {
 	pos := 0
-	loose := 0 // no brace between pos and here can start a second object on its line
+	l.marks.Find(data, l.newline, '{', '{')
 	for pos < len(data) {
-		line, used := l.cutLine(data[pos:])
-		if loose <= pos {
-			loose = nextLooseBrace(data, pos)
-		}
+		line, used, hasLooseBrace := l.nextLine(data, pos)
 		// Nearly every line is plainly one object, and this is the path that it takes.
-		if used > 0 && pos+used <= loose && data[pos] == '{' && used <= MaxRecord && !l.midLine {
+		if used > 0 && !hasLooseBrace && data[pos] == '{' && used <= MaxRecord && !l.midLine {
 			c.Records = append(c.Records, Record{Data: line, Line: l.line})
 			pos += used
 			l.line++
@@ -68,6 +67,21 @@ func (l *lineCutter) cut(c *Chunk, data []byte) (int, error) {
 		l.line++
 	}
 	return pos, nil
+}
+
+// nextLine is [scanner.cutLine] for the line at pos, which is where the marks have got to.
+// It also reports whether [nextLooseBrace] would find anything in the line.
+func (l *lineCutter) nextLine(data []byte, pos int) (line []byte, used int, hasLooseBrace bool) {
+	for i := l.marks.Next(); i >= 0; i = l.marks.Next() {
+		if data[i] != '{' {
+			return data[pos:i], i + 1 - pos, hasLooseBrace
+		}
+		if i > pos && isLoose(data[pos:i]) {
+			hasLooseBrace = true
+		}
+	}
+	line, used = l.cutLine(data[pos:])
+	return line, used, hasLooseBrace
 }
 
 func (l *lineCutter) add(c *Chunk, data []byte) {
@@ -114,7 +128,7 @@ func (l *lineCutter) addPiece(c *Chunk, piece []byte) {
 	for pos := skipSpace(piece, 0); pos < len(piece); {
 		end := bad
 		if piece[pos] == '{' {
-			end = l.check.container(piece, pos, 1, nil, nil)
+			end = l.check.object(piece, pos, 1, vector.None, nil, nil)
 		}
 		if end == bad {
 			end = len(piece)
@@ -150,14 +164,13 @@ func nextObject(line []byte, from int) int {
 // nextLooseBrace returns the place of the first opening brace after from that follows
 // something other than a colon, a comma, a bracket or a line break, or the text's length.
 func nextLooseBrace(text []byte, from int) int {
-	// Every byte of JSON Lines passes through here, and nearly every brace is settled by the byte before it.
 	for i := from + 1; i < len(text); i++ {
 		n := bytes.IndexByte(text[i:], '{')
 		if n < 0 {
 			break
 		}
 		i += n
-		if b := text[i-1]; b != ':' && b != '\n' && isLoose(text[from:i]) {
+		if isLoose(text[from:i]) {
 			return i
 		}
 	}

@@ -1,9 +1,11 @@
 package decode
 
 import (
-	"encoding/binary"
+	"bytes"
 	"encoding/json"
-	"math/bits"
+	"strings"
+
+	"github.com/noisefloor-dp/noisefloor/internal/ingest/decode/vector"
 )
 
 // The scanners below each take the position of a token in b and return the one
@@ -29,6 +31,24 @@ func byteAt(b []byte, i int) byte {
 	return 0
 }
 
+// nextItem starts at an opening bracket, or else just past a value. It returns where
+// the next member or element starts, or the position past the closing bracket.
+func nextItem(b []byte, i int, isFirst bool, closer byte) (at int, isClosed bool) {
+	if isFirst {
+		i++
+	}
+	i = skipSpace(b, i)
+	switch {
+	case byteAt(b, i) == closer:
+		return i + 1, true
+	case isFirst:
+		return i, false
+	case byteAt(b, i) == ',':
+		return skipSpace(b, i+1), false
+	}
+	return bad, false
+}
+
 // scanKey takes a key and its colon.
 func scanKey(b []byte, i int) (key []byte, end int) {
 	if byteAt(b, i) != '"' {
@@ -52,35 +72,19 @@ func scanKey(b []byte, i int) (key []byte, end int) {
 // scanString starts just after the opening quote, and also reports whether the
 // string has an escape.
 func scanString(b []byte, i int) (end int, escaped bool) {
-	const ones = 0x0101010101010101  // the lowest bit of each byte
-	const highs = 0x8080808080808080 // the highest
 	for {
-		// Eight bytes at a time, find the first quote, backslash or control character.
-		for ; i+8 <= len(b); i += 8 {
-			w := binary.LittleEndian.Uint64(b[i:])
-			// Each subtraction sets the high bit of the first byte that matches.
-			quotes := (w ^ ones*'"') - ones
-			backslashes := (w ^ ones*'\\') - ones
-			controls := w - ones*' '
-			found := (quotes | backslashes | controls) &^ w & highs
-			if found != 0 {
-				i += bits.TrailingZeros64(found) / 8
-				break
-			}
-		}
-		switch c := byteAt(b, i); {
-		case c == '"':
+		i += vector.PlainText(b[i:])
+		switch byteAt(b, i) {
+		case '"':
 			return i + 1, escaped
-		case c < ' ':
-			return bad, false
-		case c == '\\':
+		case '\\':
 			escaped = true
 			i = scanEscape(b, i+1)
 			if i == bad {
 				return bad, false
 			}
 		default:
-			i++
+			return bad, false
 		}
 	}
 }
@@ -102,9 +106,22 @@ func scanEscape(b []byte, i int) int {
 
 // unescape takes a string that scanString has passed, with its quotes.
 func unescape(quoted []byte) []byte {
-	var s string
-	_ = json.Unmarshal(quoted, &s) // it is valid
-	return []byte(s)
+	const letters, meanings = `"\/bfnrt`, "\"\\/\b\f\n\r\t"
+	text := make([]byte, 0, len(quoted))
+	for rest := quoted[1 : len(quoted)-1]; ; {
+		before, after, isEscaped := bytes.Cut(rest, []byte(`\`))
+		text = append(text, before...)
+		if !isEscaped {
+			return text
+		}
+		if after[0] == 'u' { // the library knows what to make of half a surrogate pair
+			var s string
+			_ = json.Unmarshal(quoted, &s) // it is valid
+			return append(text[:0], s...)
+		}
+		text = append(text, meanings[strings.IndexByte(letters, after[0])])
+		rest = after[1:]
+	}
 }
 
 func scanNumber(b []byte, i int) int {

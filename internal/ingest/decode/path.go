@@ -1,7 +1,5 @@
 package decode
 
-import "encoding/binary"
-
 // pathNode is one key on the way to the values that a projection takes. A path
 // such as a.b matches the key b inside a, and also a key that is spelt "a.b".
 type pathNode struct {
@@ -10,52 +8,6 @@ type pathNode struct {
 	beyond   []int // of the paths that go on from here, by a key or an index
 	children []pathNode
 	metIn    uint64 // the number of the last record that had this key
-
-	// The events of a stream tend to have the same keys in the same order. These
-	// are the last ones met here. They only save work: a key is taken from here
-	// when its bytes are the same.
-	recent []recentKey
-}
-
-// recentKey is a key of up to 16 bytes, with its quotes and its colon.
-type recentKey struct {
-	bits, mask [2]uint64
-	length     int
-	path       *pathNode
-}
-
-const mostRecent = 64
-
-// expected returns the nth recent key if b starts with it. n may be nil.
-func (n *pathNode) expected(nth int, b []byte) *recentKey {
-	if n == nil || nth >= len(n.recent) || len(b) < 16 {
-		return nil
-	}
-	k := &n.recent[nth]
-	if binary.LittleEndian.Uint64(b)&k.mask[0] != k.bits[0] || binary.LittleEndian.Uint64(b[8:])&k.mask[1] != k.bits[1] {
-		return nil
-	}
-	return k
-}
-
-// learn returns the child for the nth key, and remembers how that was written. n may be nil.
-func (n *pathNode) learn(nth int, key, written []byte) *pathNode {
-	if n == nil {
-		return nil
-	}
-	path := n.child(key)
-	if nth == len(n.recent) && nth < mostRecent {
-		n.recent = append(n.recent, recentKey{bits: [2]uint64{1}}) // matches nothing
-	}
-	if nth < len(n.recent) && len(written) <= 16 && n.recent[nth].length != len(written) {
-		k := recentKey{length: len(written), path: path}
-		for i, b := range written {
-			k.bits[i/8] |= uint64(b) << (i % 8 * 8)
-			k.mask[i/8] |= 0xff << (i % 8 * 8)
-		}
-		n.recent[nth] = k
-	}
-	return path
 }
 
 func newPathTree(paths []string) pathNode {
@@ -97,7 +49,11 @@ func (n *pathNode) childOrNew(key string) *pathNode {
 	return &n.children[len(n.children)-1]
 }
 
+// child returns the node under a key, or nil. n may be nil.
 func (n *pathNode) child(key []byte) *pathNode {
+	if n == nil {
+		return nil
+	}
 	for i := range n.children {
 		if n.children[i].key == string(key) {
 			return &n.children[i]

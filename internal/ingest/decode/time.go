@@ -60,12 +60,28 @@ func (r *TimeReader) Read(text []byte) (int64, drop.Reason) {
 	if len(text) > 0 && bytes.Equal(text, r.lastText) {
 		return r.lastTime, drop.None
 	}
-	t, reason := r.read(text)
+	t, reason := r.readUsual(text)
 	if reason == drop.None {
 		r.lastText = append(r.lastText[:0], text...)
 		r.lastTime = t
 	}
 	return t, reason
+}
+
+// readUsual is read, with a short way for the usual forms.
+func (r *TimeReader) readUsual(text []byte) (int64, drop.Reason) {
+	if r.format != "" {
+		return r.read(text)
+	}
+	var c civil
+	if readStandard(text, &c) {
+		if t, ok := r.resolve(c); ok {
+			return t, drop.None
+		}
+	} else if t, ok := readUnix(text); ok {
+		return t, drop.None
+	}
+	return r.read(text)
 }
 
 func (r *TimeReader) read(text []byte) (int64, drop.Reason) {

@@ -56,7 +56,7 @@ func W3CIdentifier(name string) string {
 }
 
 var (
-	startsW3C    = regexp.MustCompile(`^(#(Version|Software|Date|Start-Date|End-Date|Remark):.*[\r\n])+#Fields:|^#Fields: date time `).Match
+	startsW3C    = regexp.MustCompile(`^((#(Version|Software|Date|Start-Date|End-Date|Remark):.*[\r\n])+#Fields:|#Fields: date time )`).Match
 	isRemark     = regexp.MustCompile(`^#(Version|Software|Date|Start-Date|End-Date|Remark):`).Match
 	isIdentifier = regexp.MustCompile(`^[A-Za-z][\w().-]*$`).MatchString
 )

@@ -5,6 +5,8 @@ package logical
 import (
 	"encoding/hex"
 	"math/big"
+	"slices"
+	"strconv"
 	"time"
 )
 
@@ -13,10 +15,11 @@ import (
 func AppendTimestamp(dst []byte, n int64, unit time.Duration, utc bool) []byte {
 	perSecond := int64(time.Second / unit)
 	t := time.Unix(n/perSecond, n%perSecond*int64(unit)).UTC()
-	if utc {
-		return t.AppendFormat(dst, time.RFC3339Nano)
+	dst = t.AppendFormat(dst, time.RFC3339Nano) // the library has a quick way for this layout alone
+	if !utc {
+		dst = dst[:len(dst)-len("Z")]
 	}
-	return t.AppendFormat(dst, "2006-01-02T15:04:05.999999999")
+	return dst
 }
 
 // AppendDate appends the date so many days after 1970 began.
@@ -33,9 +36,22 @@ func AppendTimeOfDay(dst []byte, n int64, unit time.Duration) []byte {
 // AppendDecimal appends unscaled / 10^scale.
 func AppendDecimal(dst []byte, unscaled *big.Int, scale int) []byte {
 	scale = min(max(scale, 0), 100) // a schema could ask for any number of digits
-	divisor := new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(scale)), nil)
-	exact := new(big.Rat).SetFrac(unscaled, divisor)
-	return append(dst, exact.FloatString(scale)...)
+	start := len(dst)
+	if unscaled.IsInt64() {
+		dst = strconv.AppendInt(dst, unscaled.Int64(), 10)
+	} else {
+		dst = unscaled.Append(dst, 10)
+	}
+	if scale == 0 {
+		return dst
+	}
+	if unscaled.Sign() < 0 {
+		start++
+	}
+	for len(dst)-start <= scale { // so that a digit stands before the point
+		dst = slices.Insert(dst, start, '0')
+	}
+	return slices.Insert(dst, len(dst)-scale, '.')
 }
 
 // SignedBytes reads a big-endian two's-complement integer.

@@ -91,8 +91,7 @@ func (r *chunkReader) readPresent(out []parquet.Value) error {
 		return nil
 	}
 
-	var buffer [batchSize]int32
-	numbers := buffer[:len(out)]
+	numbers := r.numbers[:len(out)]
 	if err := p.numbers.read(numbers); err != nil {
 		return err
 	}
@@ -103,12 +102,12 @@ func (r *chunkReader) readPresent(out []parquet.Value) error {
 		return nil
 	}
 	entries := r.dictionary.Len()
-	for i, number := range numbers {
+	for _, number := range numbers {
 		if number < 0 || int(number) >= entries {
 			return errValues
 		}
-		out[i] = r.dictionary.Index(number)
 	}
+	r.dictionary.Lookup(numbers, out)
 	return nil
 }
 

@@ -74,6 +74,7 @@ type chunkReader struct {
 	dictionary     parquet.Dictionary
 	dictionarySize int64 // what it takes of the unpacker's room
 	page           dataPage
+	numbers        [batchSize]int32 // room for those that stand for values
 }
 
 func (r *chunkReader) start(file *io.SectionReader, u *unpacker, chunk *columnChunk) {

@@ -46,13 +46,22 @@ type columnReader struct {
 	pages  chunkReader
 	buf    [batchSize]parquet.Value
 	values []parquet.Value
+
+	isVerbatim bool // its values are their own text
+	isNumeric  bool // they fit in a word
+	// A column that is sorted, as times are, repeats its last number.
+	lastNumber uint64
+	lastLayout []byte
 }
 
 func newColumnReader(leaf *schemaNode) *columnReader {
+	storage := storageOf(leaf.element)
 	return &columnReader{
-		index: leaf.column.Index(),
-		text:  textOf(leaf),
-		pages: chunkReader{column: leaf.column, storage: storageOf(leaf.element)},
+		index:      leaf.column.Index(),
+		text:       textOf(leaf),
+		pages:      chunkReader{column: leaf.column, storage: storage},
+		isVerbatim: storage.Kind() == parquet.ByteArray && isVerbatim(leaf),
+		isNumeric:  slices.Contains([]parquet.Kind{parquet.Int32, parquet.Int64, parquet.Float, parquet.Double}, storage.Kind()),
 	}
 }
 
@@ -219,11 +228,12 @@ func (f *fileReader) appendPaths(dst []byte) ([]byte, error) {
 				return nil, f.damaged(err)
 			}
 		}
-		if f.clips {
-			clip(&c.values[0])
-		}
-		dst = c.appendValue(dst, &c.values[0])
+		v := &c.values[0]
 		c.values = c.values[1:]
+		if f.clips && !c.isNumeric {
+			clip(v)
+		}
+		dst = c.appendValue(dst, v)
 	}
 	return dst, nil
 }
@@ -274,15 +284,31 @@ func clip(v *parquet.Value) {
 	}
 }
 
+// appendValue lays out a value.
 func (c *columnReader) appendValue(dst []byte, v *parquet.Value) []byte {
-	head := len(dst)
-	dst = append(dst, make([]byte, valueHead)...)
-	if !v.IsNull() {
-		var kind decode.Kind
-		dst, kind = c.text(dst, *v)
-		dst[head] = byte(kind)
-		binary.LittleEndian.PutUint32(dst[head+1:], uint32(len(dst)-head-valueHead))
+	switch {
+	case v.IsNull():
+		return append(dst, make([]byte, valueHead)...)
+	case c.isVerbatim:
+		text := v.ByteArray()
+		n := len(text)
+		dst = append(dst, byte(decode.Text), byte(n), byte(n>>8), byte(n>>16), byte(n>>24))
+		return append(dst, text...)
+	case !c.isNumeric:
+		return c.appendConverted(dst, v)
 	}
+	if c.lastLayout == nil || v.Uint64() != c.lastNumber {
+		c.lastNumber = v.Uint64()
+		c.lastLayout = c.appendConverted(c.lastLayout[:0], v)
+	}
+	return append(dst, c.lastLayout...)
+}
+
+func (c *columnReader) appendConverted(dst []byte, v *parquet.Value) []byte {
+	head := len(dst)
+	dst, kind := c.text(append(dst, make([]byte, valueHead)...), *v)
+	dst[head] = byte(kind)
+	binary.LittleEndian.PutUint32(dst[head+1:], uint32(len(dst)-head-valueHead))
 	return dst
 }
 
@@ -301,9 +327,13 @@ func readable(text []byte) []byte {
 
 // Project takes the values at the front of a row that Next laid out.
 func (f *fileReader) Project(record []byte, out []decode.Value) drop.Reason {
+	rest := record
 	for i := range out {
-		out[i], record = cutValue(record)
-		if !utf8.Valid(out[i].Text) { // spares most values a call
+		out[i], rest = cutValue(rest)
+	}
+	// A kind and the top of a length are ASCII, so if this is UTF-8, each text between those is.
+	if !utf8.Valid(record[:len(record)-len(rest)]) {
+		for i := range out {
 			out[i].Text = readable(out[i].Text)
 		}
 	}

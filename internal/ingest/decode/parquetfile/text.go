@@ -14,6 +14,16 @@ import (
 	"github.com/noisefloor-dp/noisefloor/internal/ingest/decode/logical"
 )
 
+// isVerbatim reports whether a leaf of byte arrays is plainly text, which textOf would only copy.
+func isVerbatim(leaf *schemaNode) bool {
+	annotation := leaf.column.Type().LogicalType()
+	if annotation == nil {
+		return true
+	}
+	_, isString := annotation.Value.(*format.StringType)
+	return isString
+}
+
 // textOf returns the function that writes a leaf's values as text.
 func textOf(leaf *schemaNode) func([]byte, parquet.Value) ([]byte, decode.Kind) {
 	if leaf.isHalf() {
