@@ -5,7 +5,6 @@ import (
 
 	"github.com/noisefloor-dp/noisefloor/internal/config"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest/decode"
-	"github.com/noisefloor-dp/noisefloor/internal/ingest/drop"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest/mask"
 )
 
@@ -91,11 +90,14 @@ func (r *Router) Reroute(b *Batch) *Batch {
 
 // replayBlock adds a block's events to an empty batch.
 func (w *Worker) replayBlock(block Block, b *Batch) error {
+	const usualRow = 32 // bytes
+	w.tokeniser.begin(b, len(block.Rows)/usualRow, false)
+	defer w.tokeniser.finish(b)
 	return w.eachArchived(block, func(e Event) {
 		b.Erased = w.replay.erased
 		if w.within.Contains(e.Time) {
 			b.Events = append(b.Events, e)
-			w.offer(b, drop.Place{})
+			w.offer(b)
 		}
 	})
 }

@@ -121,6 +121,6 @@ func (w *Worker) addGroup(rt *route, b *Batch) bool {
 		}
 		key = append(key, text...)
 	}
-	b.addGroup(w.tokeniser.Group(key[len(b.keys):]), key)
+	w.tokeniser.addGroup(b, key)
 	return true
 }

@@ -9,7 +9,6 @@ import (
 
 	"github.com/noisefloor-dp/noisefloor/internal/config"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest/decode"
-	"github.com/noisefloor-dp/noisefloor/internal/ingest/drop"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest/mask"
 	"github.com/noisefloor-dp/noisefloor/internal/metric"
 	"github.com/noisefloor-dp/noisefloor/mechanism"
@@ -150,7 +149,7 @@ func benchmarkWork(b *testing.B, m *metric.Metric) {
 		allowances, _ := window.NewAllowances(m.Plan.Bounds())
 		count := func() {
 			batch.Events = append(batch.Events, Event{})
-			w.offer(batch, drop.Place{})
+			w.offer(batch)
 			s := &batch.Selections[0]
 			if len(s.Rows) == 0 {
 				return

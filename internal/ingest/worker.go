@@ -1,6 +1,8 @@
 package ingest
 
 import (
+	"slices"
+
 	"github.com/noisefloor-dp/noisefloor/internal/ingest/decode"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest/drop"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest/mask"
@@ -10,7 +12,7 @@ import (
 type Worker struct {
 	*Router
 	parser    decode.Parser
-	tokeniser mask.Tokeniser
+	tokeniser digester
 	times     *decode.TimeReader
 	masked    []maskedSlot
 	views     []*mask.View // for each audience
@@ -19,6 +21,9 @@ type Worker struct {
 	event   event   // the newest record, which is the one being routed
 	groupOf []int32 // the event's group under each grouping, or -1 until it is needed
 	scratch []byte
+
+	at         drop.Place // of the newest record
+	hasSeenAll bool       // the batch has had a value at each path
 
 	header []byte // of the blocks that it archives
 	row    []decode.Value
@@ -33,7 +38,7 @@ type maskedSlot struct {
 // NewWorker returns a worker for records that parser reads.
 func (r *Router) NewWorker(parser decode.Parser, format decode.Format, decimal decode.Decimal) *Worker {
 	w := &Worker{
-		Router: r, parser: parser, tokeniser: r.policy.Tokeniser,
+		Router: r, parser: parser, tokeniser: digester{Tokeniser: r.policy.Tokeniser},
 		times:   decode.NewTimeReader(r.dataset.Time.Zone.Location, r.dataset.Time.Format),
 		event:   event{values: make([]decode.Value, len(r.paths)), decimal: decimal},
 		groupOf: make([]int32, r.groupings),
@@ -58,61 +63,77 @@ func (r *Router) NewWorker(parser decode.Parser, format decode.Format, decimal d
 func (w *Worker) Route(source string, records []decode.Record, b *Batch) {
 	latest := w.now().Add(w.dataset.MaxFuture.Duration).Unix()
 	w.sample(records)
+	w.tokeniser.begin(b, len(records), w.unnester == nil && w.header == nil)
+	defer w.tokeniser.finish(b)
+	w.at.Source = source
+	w.hasSeenAll = false
+	b.Records += int64(len(records))
 	for i := range records {
 		record := &records[i]
-		at := drop.Place{Source: source, Line: record.Line}
-		b.Records++
+		w.at.Line = record.Line
 		if reason := w.parse(record, b); reason != drop.None {
-			b.Drops.Add(drop.Key{Reason: reason}, at)
+			b.Drops.Add(drop.Key{Reason: reason}, w.at)
 			continue
 		}
 		t, untimed := w.mask()
 		// Copies come first, since an export also gets records that have no person or time.
 		for a := range w.audiences {
-			w.copy(a, record.Data, t, b, at)
+			w.copy(a, record.Data, t, b, w.at)
 		}
-		event, refusal := w.admit(t, untimed, latest)
-		if refusal.Reason != drop.None {
-			b.Drops.Add(refusal, at)
+		slot, id := w.person()
+		if id == nil || untimed != drop.None || !w.within.Contains(t) || t > latest {
+			b.Drops.Add(w.refusal(slot, id, t, untimed), w.at)
 			continue
 		}
-		w.addEvents(event, record.Data, b, at)
+		event := Event{w.tokeniser.person(id), t}
+		if w.unnester != nil {
+			w.addElements(event, record.Data, b)
+			continue
+		}
+		if len(w.watchedSlots) > 0 {
+			w.noteArrays(b, w.at)
+		}
+		if w.dataset.EventID != "" {
+			b.Origins = append(b.Origins, Origin{ID: w.eventID()})
+		}
+		w.add(event, b)
 	}
 }
 
-// addEvents adds the newest record to a batch: as one event, or as one for each element.
-func (w *Worker) addEvents(event Event, record []byte, b *Batch, at drop.Place) {
+// addElements adds the newest record to a batch as an event for each element, or as one if it has none.
+func (w *Worker) addElements(event Event, record []byte, b *Batch) {
 	elements, reason := w.elements(record)
 	if reason != drop.None {
-		b.Drops.Add(drop.Key{Reason: reason, Field: w.unnester.array}, at)
+		b.Drops.Add(drop.Key{Reason: reason, Field: w.unnester.array}, w.at)
 		return
 	}
-	if w.unnester != nil {
-		w.unnester.keepAround(w.event.values)
-	}
+	w.unnester.keepAround(w.event.values)
 	id := w.eventID()
 	for i := range max(len(elements), 1) {
 		if i < len(elements) {
 			w.enter(elements[i], b)
 		}
 		if i == 0 {
-			w.noteArrays(b, at)
+			w.noteArrays(b, w.at)
 		} else {
 			b.elements++
 		}
-		b.Events = append(b.Events, event)
-		if w.unnester != nil || w.dataset.EventID != "" {
-			b.Origins = append(b.Origins, Origin{ID: id, Element: i})
-		}
-		if w.header != nil {
-			w.archive(b)
-		}
-		w.offer(b, at)
+		b.Origins = append(b.Origins, Origin{ID: id, Element: i})
+		w.add(event, b)
 	}
 }
 
+// add adds the newest event to a batch, and gives it to the archive and to each metric.
+func (w *Worker) add(event Event, b *Batch) {
+	b.Events = append(b.Events, event)
+	if w.header != nil {
+		w.archive(b)
+	}
+	w.offer(b)
+}
+
 // offer gives the newest event to each metric.
-func (w *Worker) offer(b *Batch, at drop.Place) {
+func (w *Worker) offer(b *Batch) {
 	w.event.read(w.event.forMetrics)
 	for g := range w.groupOf {
 		w.groupOf[g] = -1
@@ -120,7 +141,7 @@ func (w *Worker) offer(b *Batch, at drop.Place) {
 	for m := range w.routes {
 		rt := &w.routes[m]
 		if !w.take(rt, b, &b.Selections[m]) {
-			b.Drops.Add(w.event.dropKey(&rt.Selector, rt.Name()), at)
+			b.Drops.Add(w.event.dropKey(&rt.Selector, rt.Name()), w.at)
 		}
 	}
 }
@@ -134,8 +155,11 @@ func (w *Worker) parse(record *decode.Record, b *Batch) drop.Reason {
 	if reason := w.parser.Project(record.Data, values); reason != drop.None {
 		return reason
 	}
-	for i := range values {
-		b.seen[i] = b.seen[i] || values[i].Kind != decode.Missing
+	if !w.hasSeenAll {
+		for i := range values {
+			b.seen[i] = b.seen[i] || values[i].Kind != decode.Missing
+		}
+		w.hasSeenAll = !slices.Contains(b.seen, false)
 	}
 	return drop.None
 }
@@ -158,22 +182,19 @@ func (w *Worker) mask() (int64, drop.Reason) {
 	return t, untimed
 }
 
-// admit returns the newest record's person and time, or why it is dropped.
-func (w *Worker) admit(t int64, untimed drop.Reason, latest int64) (Event, drop.Key) {
-	slot, id := w.person()
+// refusal says why the newest record is no event, given its person and its time.
+func (w *Worker) refusal(slot int, id []byte, t int64, untimed drop.Reason) drop.Key {
 	switch {
 	case w.event.values[slot].Kind == decode.InArray:
-		return Event{}, drop.Key{Reason: drop.IntoArray, Field: w.paths[slot]}
+		return drop.Key{Reason: drop.IntoArray, Field: w.paths[slot]}
 	case id == nil:
-		return Event{}, drop.Key{Reason: drop.NoPerson, Field: w.paths[0]}
+		return drop.Key{Reason: drop.NoPerson, Field: w.paths[0]}
 	case untimed != drop.None:
-		return Event{}, drop.Key{Reason: untimed, Field: w.paths[1]}
+		return drop.Key{Reason: untimed, Field: w.paths[1]}
 	case !w.within.Contains(t):
-		return Event{}, drop.Key{Reason: drop.OutOfRange, Field: w.paths[1]}
-	case t > latest:
-		return Event{}, drop.Key{Reason: drop.Future, Field: w.paths[1]}
+		return drop.Key{Reason: drop.OutOfRange, Field: w.paths[1]}
 	}
-	return Event{w.tokeniser.Person(id), t}, drop.Key{}
+	return drop.Key{Reason: drop.Future, Field: w.paths[1]}
 }
 
 // person returns the first of the person's slots that holds an id, and that id.

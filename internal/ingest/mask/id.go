@@ -19,11 +19,14 @@ func CanonicalID(v decode.Value) []byte {
 	if v.Kind != decode.Text && v.Kind != decode.Number {
 		return nil
 	}
-	id := v.Text
-	if isPlain(id) {
-		return id
+	if traitsOf(v.Text).arePlain(v.Text) {
+		return v.Text
 	}
-	id = bytes.TrimSpace(id)
+	return respell(v)
+}
+
+func respell(v decode.Value) []byte {
+	id := bytes.TrimSpace(v.Text)
 	if bytes.ContainsFunc(id, func(r rune) bool { return r > unicode.MaxASCII }) {
 		isInvisible := func(r rune) bool { return unicode.IsSpace(r) || unicode.Is(unicode.Cf, r) }
 		id = norm.NFC.Bytes(bytes.TrimFunc(id, isInvisible))
@@ -45,24 +48,59 @@ func CanonicalID(v decode.Value) []byte {
 	return id
 }
 
-// isPlain is a quick test for the commonest ids that are canonical as they are:
-// digits with no leading zero, and lower-case words that cannot be numbers.
-func isPlain(id []byte) bool {
-	if len(id) == 0 {
-		return false
-	}
-	low, high := byte('0'), byte('9')
-	if id[0] >= 'a' && len(id) > 4 { // a shorter one could be null
-		low, high = '!', '~'
-	} else if id[0] == '0' {
-		return false
-	}
-	for _, b := range id {
-		if b < low || b > high || b-'A' < 26 { // the last is a capital
-			return false
+// traits is what some bytes of an id say of its spelling.
+type traits uint8
+
+const (
+	hasNonDigit traits = 1 << iota
+	hasLetter          // other than the e of an exponent
+	hasDigit
+	hasCapital
+	hasAtSign
+	hasUnusual // a space, a control character, or anything beyond ASCII
+)
+
+var byteTraits = func() (of [256]traits) {
+	for b := range of {
+		r := rune(b)
+		switch {
+		case r <= ' ' || r > '~':
+			of[b] = hasUnusual
+		case r == '@':
+			of[b] = hasAtSign
+		case unicode.IsLetter(r) && unicode.ToLower(r) != 'e':
+			of[b] = hasLetter
+		}
+		if unicode.IsUpper(r) {
+			of[b] |= hasCapital
+		}
+		if unicode.IsDigit(r) {
+			of[b] |= hasDigit
+		} else {
+			of[b] |= hasNonDigit
 		}
 	}
-	return true
+	return of
+}()
+
+func traitsOf(id []byte) (all traits) {
+	for _, b := range id {
+		all |= byteTraits[b]
+	}
+	return all
+}
+
+// arePlain is a quick test for the commonest ids that are canonical as they are: digits
+// with no leading zero, and words that cannot be numbers and have no case to lose.
+func (all traits) arePlain(id []byte) bool {
+	const longestNull = 4
+	switch {
+	case all == hasDigit:
+		return id[0] != '0'
+	case all&hasCapital != 0 && (all&hasAtSign != 0 || len(id) == uuidLength):
+		return false
+	}
+	return all&(hasLetter|hasUnusual) == hasLetter && len(id) > longestNull
 }
 
 // wholeNumber leaves alone text such as 12e34, which is likelier to be
@@ -80,7 +118,9 @@ func wholeNumber(id []byte, kind decode.Kind) ([]byte, bool) {
 
 var thousands = regexp.MustCompile(`^[1-9]\d{0,2}(,\d{3})+(\.0*)?$`)
 
+const uuidLength = 36
+
 func isUUID(id []byte) bool {
-	return len(id) == 36 && id[8] == '-' && id[13] == '-' && id[18] == '-' && id[23] == '-' &&
+	return len(id) == uuidLength && id[8] == '-' && id[13] == '-' && id[18] == '-' && id[23] == '-' &&
 		len(bytes.Trim(id, "0123456789abcdefABCDEF-")) == 0
 }

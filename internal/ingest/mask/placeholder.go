@@ -26,6 +26,12 @@ func PersonID(v decode.Value) []byte {
 
 // PersonID is [PersonID], and also knows the dataset's own placeholders.
 func (p *Policy) PersonID(v decode.Value) []byte {
+	// Most ids end here. None of the usual placeholders has a digit, apart from zeros, which are not plain.
+	if (v.Kind == decode.Text || v.Kind == decode.Number) && len(p.placeholders) == 0 {
+		if all := traitsOf(v.Text); all&hasDigit != 0 && all.arePlain(v.Text) {
+			return v.Text
+		}
+	}
 	id := PersonID(v)
 	if len(p.placeholders) > 0 && p.placeholders[string(bytes.ToLower(id))] {
 		return nil

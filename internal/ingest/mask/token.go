@@ -8,6 +8,7 @@ import (
 
 	"github.com/dchest/siphash"
 
+	"github.com/noisefloor-dp/noisefloor/internal/ingest/mask/sip"
 	"github.com/noisefloor-dp/noisefloor/internal/store/keyring"
 	"github.com/noisefloor-dp/noisefloor/window"
 )
@@ -46,6 +47,16 @@ func (k *sipKeys) Group(key []byte) uint64 { return siphash.Hash(k.group[0], k.g
 func (k *sipKeys) Value(text []byte) [2]uint64 {
 	a, b := siphash.Hash128(k.value[0], k.value[1], text)
 	return [2]uint64{a, b}
+}
+
+// Queues returns queues whose sums are what t's Person and Group return, for less
+// work. Both are nil unless t is from [NewTokeniser].
+func Queues(t Tokeniser) (people, groups *sip.Queue) {
+	k, ok := t.(*sipKeys)
+	if !ok {
+		return nil, nil
+	}
+	return sip.New128(k.person), sip.New64(k.group)
 }
 
 // Format keeps the keys out of logs.

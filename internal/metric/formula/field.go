@@ -2,6 +2,7 @@ package formula
 
 import (
 	"bytes"
+	"encoding/binary"
 	"math"
 	"unicode/utf8"
 
@@ -186,6 +187,9 @@ func Canonical(text []byte) ([]byte, bool) {
 	// Composing changes nothing below U+0300, the first mark, which starts with this byte.
 	const firstMarkByte = 0xcc
 
+	if isTrimmedASCII(text) {
+		return text, true
+	}
 	var highest byte
 	for _, b := range text {
 		if b == 0 {
@@ -198,6 +202,23 @@ func Canonical(text []byte) ([]byte, bool) {
 		text = norm.NFC.Bytes(text)
 	}
 	return text, true
+}
+
+// isTrimmedASCII is a quick test for text that is canonical as it is. It leaves aside what is shorter than a word.
+func isTrimmedASCII(text []byte) bool {
+	const ones = 0x0101010101010101  // the lowest bit of each byte
+	const highs = 0x8080808080808080 // the highest
+	if len(text) < 8 || text[0] <= ' ' || text[len(text)-1] <= ' ' {
+		return false
+	}
+	// Taking one from a NUL sets its highest bit, which a byte beyond ASCII has already.
+	w := binary.LittleEndian.Uint64(text[len(text)-8:])
+	odd := w | (w - ones)
+	for ; len(text) > 8; text = text[8:] {
+		w = binary.LittleEndian.Uint64(text)
+		odd |= w | (w - ones)
+	}
+	return odd&highs == 0
 }
 
 // reading marks a part as the one that reads a field.

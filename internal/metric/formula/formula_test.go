@@ -218,6 +218,23 @@ func TestLongTextGivesTheRightAnswerOrADrop(t *testing.T) {
 	})
 }
 
+func TestEveryByteOfALongLabelCounts(t *testing.T) {
+	const label = "abcdefghijklmnopq"
+	for i := range len(label) + 1 {
+		if _, ok := Canonical([]byte(label[:i] + "\x00" + label[i:])); ok {
+			t.Errorf("a NUL after %d bytes is let through", i)
+		}
+		if got, _ := Canonical([]byte(label[:i] + "o\u0308" + label[i:])); string(got) != label[:i]+"ö"+label[i:] {
+			t.Errorf("a mark after %d bytes gives %q", i, got)
+		}
+	}
+	for _, spaced := range []string{" " + label, label + "\t"} {
+		if got, _ := Canonical([]byte(spaced)); string(got) != label {
+			t.Errorf("%q gives %q", spaced, got)
+		}
+	}
+}
+
 func TestALabelIsCanonical(t *testing.T) {
 	r := record{"city": " Ko\u0308ln ", "caron": "J\u030c", "accent": "\u0301", "empty": "", "price": "2.50"}
 	for source, want := range map[string]string{
