@@ -8,14 +8,18 @@ import (
 	"time"
 )
 
-const (
-	duckSource = `read_json('%s', format = 'newline_delimited', columns = {user: 'VARCHAR', ts: 'TIMESTAMP', page: 'VARCHAR'})`
-	duckPlain  = `SELECT page, count(*) FROM ` + duckSource + ` GROUP BY page`
-	// Each person's first four pages, with at most two events in each.
-	duckBounded = `SELECT page, count(*), sum(least(events, 2)) FROM (
+const duckJSON = `read_json('%s', format = 'newline_delimited', columns = {user: 'VARCHAR', ts: 'TIMESTAMP', page: 'VARCHAR'})`
+
+func duckPlain(source string) string {
+	return `SELECT page, count(*) FROM ` + source + ` GROUP BY page`
+}
+
+// duckBounded counts each person's first four pages, with at most two events in each.
+func duckBounded(source string) string {
+	return `SELECT page, count(*), sum(least(events, 2)) FROM (
 		SELECT user, page, count(*) AS events, row_number() OVER (PARTITION BY user ORDER BY min(ts)) AS nth
-		FROM ` + duckSource + ` WHERE ts >= '` + dayFrom + `' AND ts < '` + dayTo + `' GROUP BY user, page) WHERE nth <= 4 GROUP BY page`
-)
+		FROM ` + source + ` WHERE ts >= '` + dayFrom + `' AND ts < '` + dayTo + `' GROUP BY user, page) WHERE nth <= 4 GROUP BY page`
+}
 
 // contender is one program's run over a file.
 type contender struct {
@@ -81,7 +85,7 @@ func (b *bench) files() error {
 		{naive, func(file string) (time.Duration, int64, error) { return timed(filepath.Join(b.bin, "plaindp"), file) }},
 	}
 	if _, err := exec.LookPath("duckdb"); err == nil {
-		contenders = append(contenders, contender{bounded, duck(duckBounded)}, contender{plain, duck(duckPlain)})
+		contenders = append(contenders, contender{bounded, duck(duckBounded(duckJSON))}, contender{plain, duck(duckPlain(duckJSON))})
 	} else {
 		fmt.Println("duckdb is not on PATH, so it is left out.")
 	}
