@@ -54,8 +54,10 @@ func (b board) run(c crowd, into scores) error {
 			return err
 		}
 		rows := map[string][]sink.Row{}
-		for _, result := range results {
-			rows[result.Metric] = append(rows[result.Metric], result.Rows()...)
+		for name, ofMetric := range results {
+			for result := range ofMetric {
+				rows[name] = append(rows[name], result.Rows()...)
+			}
 		}
 		return into.add(b.tiles, rows, c)
 	})

@@ -22,7 +22,7 @@ import (
 type bench struct {
 	bin, dir string
 	rounds   int
-	events   int // of the parts formats, learned and kinds
+	events   int // of the parts formats, learned, kinds and month
 }
 
 func main() {
@@ -37,9 +37,9 @@ func main() {
 	flag.StringVar(&b.bin, "bin", "bin", "the folder with noisefloor and plaindp")
 	flag.StringVar(&b.dir, "dir", "", "keep the generated files in this folder, and use them again")
 	flag.IntVar(&b.rounds, "rounds", 5, "how often to time each program")
-	flag.IntVar(&b.events, "events", 1e7, "how many events the parts formats, learned and kinds have; it also scales readers and erasure")
+	flag.IntVar(&b.events, "events", 1e7, "how many events the parts formats, learned, kinds and month have; it also scales readers and erasure")
 	// Linux starts a child's peak memory at its parent's, so the parts that measure that come before those that grow this process.
-	only := flag.String("only", "files,formats,learned,kinds,memory,cluster,checkpoint,cells,kafka,latency,masking,archive,readers,erasure", "the parts to run")
+	only := flag.String("only", "files,formats,learned,kinds,memory,month,cluster,checkpoint,cells,kafka,latency,masking,archive,readers,erasure", "the parts to run")
 	flag.Parse()
 	if err := b.run(strings.Split(*only, ",")); err != nil {
 		log.Fatal(err)
@@ -56,7 +56,7 @@ func (b *bench) run(parts []string) (err error) {
 		}
 		defer os.RemoveAll(b.dir)
 	}
-	known := map[string]func() error{"files": b.files, "formats": b.formats, "learned": b.learned, "kinds": b.kinds, "memory": b.memory, "checkpoint": b.checkpoint, "cells": b.cells, "kafka": b.kafka, "latency": b.latency, "masking": b.masking, "archive": b.archive, "readers": b.readers, "erasure": b.erasure, "cluster": b.cluster}
+	known := map[string]func() error{"files": b.files, "formats": b.formats, "learned": b.learned, "kinds": b.kinds, "memory": b.memory, "month": b.month, "checkpoint": b.checkpoint, "cells": b.cells, "kafka": b.kafka, "latency": b.latency, "masking": b.masking, "archive": b.archive, "readers": b.readers, "erasure": b.erasure, "cluster": b.cluster}
 	for _, part := range parts {
 		if known[part] == nil {
 			return fmt.Errorf("there is no part %q", part)

@@ -8,10 +8,12 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/noisefloor-dp/noisefloor/internal/engine"
+	"github.com/noisefloor-dp/noisefloor/internal/engine/report"
 )
 
 // mostGapsShown keeps the list of one metric's gaps within a screen or two.
@@ -34,7 +36,7 @@ func describeGaps(all []engine.Gaps) string {
 		}
 		fmt.Fprintf(&text, "%s: the input has no event in %s %s:\n", m.Name(), plural(gaps.Scopes, scope), where)
 		for _, span := range gaps.Spans[:min(len(gaps.Spans), mostGapsShown)] {
-			fmt.Fprintf(&text, "  from %s to %s\n", engine.FormatBound(m, span.Start), engine.FormatBound(m, span.End))
+			fmt.Fprintf(&text, "  from %s to %s\n", report.Bound(time.Unix(span.Start, 0), m.Windows.Zone), report.Bound(time.Unix(span.End, 0), m.Windows.Zone))
 		}
 		if more := len(gaps.Spans) - mostGapsShown; more > 0 {
 			fmt.Fprintf(&text, "  and %d more\n", more)

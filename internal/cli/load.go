@@ -57,9 +57,18 @@ func (l *loader) load(metrics []*metric.Metric) error {
 	if err := l.localOrRemote(local, remote); err != nil {
 		return err
 	}
-	var results []engine.Result
-	if err := json.Unmarshal(receipt.Stored, &results); err != nil {
+	var stored []engine.Result
+	if err := json.Unmarshal(receipt.Stored, &stored); err != nil {
 		return fmt.Errorf("the files were loaded, but the service's reply cannot be read; use the same version of noisefloor for both: %w", err)
+	}
+
+	byMetric := map[string][]engine.Result{}
+	for _, r := range stored {
+		byMetric[r.Metric] = append(byMetric[r.Metric], r)
+	}
+	results := engine.Results{}
+	for _, m := range metrics {
+		results[m.Name()] = slices.Values(byMetric[m.Name()])
 	}
 
 	notes := l.cmd.ErrOrStderr()
@@ -75,12 +84,12 @@ func (l *loader) load(metrics []*metric.Metric) error {
 		fmt.Fprintf(notes, "%s: some past windows were not released, since the range has only a part of their period or window. One run with all of its files releases them.\n", name)
 	}
 	for _, m := range metrics {
-		if len(resultsOf(m, results)) == 0 && !slices.Contains(receipt.Unreleased, m.Name()) {
+		if len(byMetric[m.Name()]) == 0 && !slices.Contains(receipt.Unreleased, m.Name()) {
 			fmt.Fprintf(notes, "%s: no window of this range has closed; it waits for more files.\n", m.Name())
 		}
 	}
 	l.printWaiting(receipt.Waiting)
-	released := slices.DeleteFunc(slices.Clone(metrics), func(m *metric.Metric) bool { return len(resultsOf(m, results)) == 0 })
+	released := slices.DeleteFunc(slices.Clone(metrics), func(m *metric.Metric) bool { return len(byMetric[m.Name()]) == 0 })
 	return printResults(l.cmd.OutOrStdout(), l.format.value, released, results)
 }
 

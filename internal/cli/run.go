@@ -4,8 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"math"
-	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -86,6 +86,8 @@ func (f *runFlags) run(cmd *cobra.Command, files []string) error {
 		if err != nil {
 			return err
 		}
+		defer run.Close()
+		run.UseDisk(string(f.config.DataDir), engine.RunRoom)
 		run.CountCuts()
 		// A run that costs nothing has every window stored already, and needs no input.
 		if run.Cost() != (budget.Cost{}) {
@@ -174,10 +176,6 @@ func (f *runFlags) span(metrics []*metric.Metric) (window.Span, error) {
 	return span, engine.CheckRange(metrics, span)
 }
 
-func resultsOf(m *metric.Metric, results []engine.Result) []engine.Result {
-	return slices.DeleteFunc(slices.Clone(results), func(r engine.Result) bool { return r.Metric != m.Name() })
-}
-
 func printCharge(w io.Writer, dataset string, cost budget.Cost, price report.Cost) {
 	if cost.Rho > 0 {
 		fmt.Fprintf(w, "Charged %s %v.\n", dataset, price)
@@ -187,10 +185,10 @@ func printCharge(w io.Writer, dataset string, cost budget.Cost, price report.Cos
 }
 
 // printNotes explains any result that could surprise.
-func printNotes(w io.Writer, metrics []*metric.Metric, results []engine.Result) {
+func printNotes(w io.Writer, metrics []*metric.Metric, results engine.Results) {
 	for _, m := range metrics {
 		var stored, early, lacking, lookingBack int64
-		for _, r := range resultsOf(m, results) {
+		for r := range results[m.Name()] {
 			switch {
 			case r.Stored:
 				stored++
@@ -217,30 +215,17 @@ func printNotes(w io.Writer, metrics []*metric.Metric, results []engine.Result) 
 			fmt.Fprintf(w, "%s: %s looked back to before --from and the metric's first release, where the files may have nothing. Such rows are marked partial.\n",
 				m.Name(), plural(lookingBack, "window"))
 		}
-		printWhyEmpty(w, m, resultsOf(m, results))
+		printWhyEmpty(w, m, results[m.Name()])
 	}
 }
 
-func printResults(w io.Writer, format string, metrics []*metric.Metric, results []engine.Result) error {
-	gather := func(metrics ...*metric.Metric) (columns rows.Columns, all []sink.Row) {
-		for _, m := range metrics {
-			// A release lacks the measures that have no bound yet, and they keep their columns.
-			columns.Add(sink.Release{Measures: metric.Outputs(m.Definition)})
-			columns.Learned = columns.Learned || m.Learns()
-			for _, r := range resultsOf(m, results) {
-				columns.Add(r.Release)
-				all = append(all, r.Rows()...)
-			}
-		}
-		return columns, all
-	}
+// printResults makes the rows of one window at a time, since a long run has too many to hold.
+func printResults(w io.Writer, format string, metrics []*metric.Metric, results engine.Results) error {
 	switch format {
 	case "jsonl":
-		_, all := gather(metrics...)
-		return rows.WriteJSONL(w, all)
+		return rows.StreamJSONL(w, rowsOf(results, metrics...))
 	case "csv":
-		columns, all := gather(metrics...)
-		return rows.WriteCSV(w, columns, all)
+		return rows.StreamCSV(w, columnsOf(results, metrics...), rowsOf(results, metrics...))
 	}
 	for i, m := range metrics {
 		if i > 0 {
@@ -251,10 +236,35 @@ func printResults(w io.Writer, format string, metrics []*metric.Metric, results 
 			size += fmt.Sprintf(", one every %v,", m.Windows.Size)
 		}
 		fmt.Fprintf(w, "%s: windows of %s in %v; each number has its 95%% interval, after ± or in brackets\n", m.Name(), size, m.Windows.Zone)
-		columns, all := gather(m)
-		if err := rows.WriteTable(w, columns, all, m.Windows.Zone); err != nil {
+		if err := rows.StreamTable(w, columnsOf(results, m), rowsOf(results, m), m.Windows.Zone); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func columnsOf(results engine.Results, metrics ...*metric.Metric) (columns rows.Columns) {
+	for _, m := range metrics {
+		// A release lacks the measures that have no bound yet, and they keep their columns.
+		columns.Add(sink.Release{Measures: metric.Outputs(m.Definition)})
+		columns.Learned = columns.Learned || m.Learns()
+		for r := range results[m.Name()] {
+			columns.Add(r.Release)
+		}
+	}
+	return columns
+}
+
+func rowsOf(results engine.Results, metrics ...*metric.Metric) iter.Seq[sink.Row] {
+	return func(yield func(sink.Row) bool) {
+		for _, m := range metrics {
+			for r := range results[m.Name()] {
+				for _, row := range r.Rows() {
+					if !yield(row) {
+						return
+					}
+				}
+			}
+		}
+	}
 }

@@ -3,6 +3,7 @@ package cli
 import (
 	"fmt"
 	"io"
+	"iter"
 	"slices"
 
 	"github.com/noisefloor-dp/noisefloor/internal/engine"
@@ -11,16 +12,20 @@ import (
 )
 
 // printWhyEmpty explains a run in which a metric, or one of its measures, has no value.
-func printWhyEmpty(w io.Writer, m *metric.Metric, results []engine.Result) {
-	shows := slices.ContainsFunc(results, func(r engine.Result) bool { return r.Status == sink.Released })
-	anyBound := slices.ContainsFunc(results, func(r engine.Result) bool { return !r.Unlearned })
-	for i, measure := range m.Measures {
-		var lacking int64
-		for _, r := range results {
+func printWhyEmpty(w io.Writer, m *metric.Metric, results iter.Seq[engine.Result]) {
+	var shows, anyBound bool
+	unbounded := make([]int64, len(m.Measures)) // the windows in which each had no bound
+	for r := range results {
+		shows = shows || r.Status == sink.Released
+		anyBound = anyBound || !r.Unlearned
+		for i := range unbounded {
 			if lacksBound(m, i, r.Release) {
-				lacking++
+				unbounded[i]++
 			}
 		}
+	}
+	for i, measure := range m.Measures {
+		lacking := unbounded[i]
 		// With no bound for the count that the threshold reads, typed measures lack values too.
 		if lacking > 0 && m.Plan.Learns(i) {
 			fmt.Fprintf(w, "%s: %s has no value in %s, because there were too few people to learn its bound from. That takes about %d in a %s. %s\n",

@@ -3,7 +3,6 @@ package engine
 import (
 	"github.com/noisefloor-dp/noisefloor/internal/ingest"
 	"github.com/noisefloor-dp/noisefloor/internal/metric"
-	"github.com/noisefloor-dp/noisefloor/sink"
 	"github.com/noisefloor-dp/noisefloor/window"
 )
 
@@ -14,11 +13,9 @@ type Coverage struct {
 }
 
 type coveredMetric struct {
-	metric  *metric.Metric
-	span    window.Span
-	stored  map[int64]sink.Release // the windows that need no input, by their start
-	touched map[int64]bool         // scopes, by their start
-	last    window.Span            // the newest event's scope, which the next one tends to share
+	metric *metric.Metric
+	stored map[int64]bool // the windows that need no input, by their start
+	scopes *touched
 }
 
 // Gaps is the scopes of one metric that no event has touched.
@@ -50,20 +47,15 @@ func (r *Run) Coverage() *Coverage {
 	return c
 }
 
-func (c *Coverage) watch(m *metric.Metric, span window.Span, stored map[int64]sink.Release) {
-	c.metrics = append(c.metrics, &coveredMetric{metric: m, span: span, stored: stored, touched: map[int64]bool{}})
+func (c *Coverage) watch(m *metric.Metric, span window.Span, stored map[int64]bool) {
+	c.metrics = append(c.metrics, &coveredMetric{metric: m, stored: stored, scopes: newTouched(m.Scopes, span)})
 }
 
 // Add is the stage that takes the input. An event that a filter leaves out
 // touches its scope too, since it shows that no file is missing there.
 func (c *Coverage) Add(b *ingest.Batch) {
 	for _, m := range c.metrics {
-		for _, event := range b.Events {
-			if !m.last.Contains(event.Time) {
-				m.last = m.metric.Scopes.At(event.Time)
-				m.touched[m.last.Start] = true
-			}
-		}
+		m.scopes.add(b)
 	}
 }
 
@@ -71,34 +63,56 @@ func (c *Coverage) Add(b *ingest.Batch) {
 func (c *Coverage) Gaps() []Gaps {
 	var all []Gaps
 	for _, m := range c.metrics {
-		if gaps := m.gaps(); gaps.Scopes > 0 {
-			all = append(all, gaps)
+		if empty, count := m.scopes.gaps(m.isStored); count > 0 {
+			all = append(all, Gaps{Metric: m.metric, Scopes: count, Spans: empty})
 		}
 	}
 	return all
 }
 
-func (m *coveredMetric) gaps() Gaps {
-	gaps := Gaps{Metric: m.metric}
-	for scope := range m.metric.Scopes.Over(m.span) {
-		if m.touched[scope.Start] || m.isStored(scope) {
-			continue
-		}
-		gaps.Scopes++
-		if last := len(gaps.Spans) - 1; last >= 0 && gaps.Spans[last].End == scope.Start {
-			gaps.Spans[last].End = scope.End
-		} else {
-			gaps.Spans = append(gaps.Spans, scope)
-		}
-	}
-	return gaps
-}
-
 func (m *coveredMetric) isStored(scope window.Span) bool {
 	for w := range m.metric.Windows.Over(scope) {
-		if _, stored := m.stored[w.Start]; !stored {
+		if !m.stored[w.Start] {
 			return false
 		}
 	}
 	return true
+}
+
+// touched notes which of a grid's spans in a range have an event.
+type touched struct {
+	grid   window.Grid
+	within window.Span
+	starts map[int64]bool
+	last   window.Span // the newest event's span, which the next one tends to share
+}
+
+func newTouched(grid window.Grid, within window.Span) *touched {
+	return &touched{grid: grid, within: within, starts: map[int64]bool{}}
+}
+
+func (t *touched) add(b *ingest.Batch) {
+	for _, event := range b.Events {
+		if !t.last.Contains(event.Time) && t.within.Contains(event.Time) {
+			t.last = t.grid.At(event.Time)
+			t.starts[t.last.Start] = true
+		}
+	}
+}
+
+// gaps returns the spans that have no event, with neighbours joined, and how many they
+// were. It leaves out those that mayBeEmpty passes, if that is not nil.
+func (t *touched) gaps(mayBeEmpty func(window.Span) bool) (empty []window.Span, count int64) {
+	for span := range t.grid.Over(t.within) {
+		if t.starts[span.Start] || mayBeEmpty != nil && mayBeEmpty(span) {
+			continue
+		}
+		count++
+		if last := len(empty) - 1; last >= 0 && empty[last].End == span.Start {
+			empty[last].End = span.End
+		} else {
+			empty = append(empty, span)
+		}
+	}
+	return empty, count
 }

@@ -65,7 +65,7 @@ func (f *FileQuery) Answer(read func(*ingest.Router, []ingest.Stage) error) (Ans
 	if err := read(f.run.Intake()); err != nil {
 		return Answer{}, err
 	}
-	if err := f.run.draw(part, f.run.span.End, part.allRead); err != nil {
+	if err := f.run.drawAll(); err != nil {
 		return Answer{}, err
 	}
 

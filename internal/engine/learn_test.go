@@ -68,10 +68,7 @@ func (r *rig) runDays(days int64, events ...string) (rows []sink.Row) {
 	for _, stage := range stages {
 		stage(batch)
 	}
-	for _, result := range Must(run.Commit()) {
-		rows = append(rows, result.Rows()...)
-	}
-	return rows
+	return committedRows(run)
 }
 
 func opened(t *testing.T, yaml string) *rig {

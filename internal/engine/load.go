@@ -147,18 +147,15 @@ func (l *loading) checkRange() error {
 	today := d.settings.FileDays().At(d.now())
 	periods := d.archive.Periods
 	whole := window.Span{Start: periods.At(l.Span.Start).Start, End: periods.At(l.Span.End - 1).End}
-	use := func(span window.Span) string {
-		return fmt.Sprintf("use --from %s --to %s", report.Bound(utc(span.Start), zone), report.Bound(utc(span.End), zone))
-	}
 	switch {
 	case l.Span.Start >= l.Span.End:
 		return &RangeError{"--from must be before --to, which is not included"}
 	case l.Span.Start >= d.now() || l.Span.End > today.End:
 		return &RangeError{"the range reaches into the future, whose windows would close for good with no events; end it by " + report.Bound(utc(today.End), zone)}
 	case l.replacesArchive && whole != l.Span:
-		return &RangeError{"these files take the place of what the archive has, a period at a time; " + use(whole)}
+		return &RangeError{"these files take the place of what the archive has, a period at a time; " + useRange(zone, whole)}
 	case l.cutsAwaited != nil:
-		return &RangeError{"later days have been released, so this one must come whole; " + use(*l.cutsAwaited)}
+		return &RangeError{"later days have been released, so this one must come whole; " + useRange(zone, *l.cutsAwaited)}
 	}
 	return nil
 }
@@ -177,22 +174,13 @@ func (l *loading) checkFiles(ctx context.Context, summary *ingest.Summary) error
 		keptFrom = d.keptFrom()
 	}
 
-	days := d.settings.FileDays()
-	var touched spans.Set
-	var day window.Span
+	days := newTouched(d.settings.FileDays(), l.Span)
 	var archived int64
 	note := func(b *ingest.Batch) {
 		if slices.ContainsFunc(b.Events, func(e ingest.Event) bool { return e.Time >= keptFrom }) {
 			archived += int64(len(b.Archived.Rows))
 		}
-		for _, event := range b.Events {
-			if !day.Contains(event.Time) && l.Span.Contains(event.Time) {
-				day = days.At(event.Time)
-				if !touched.Contains(event.Time) {
-					touched = touched.With(day)
-				}
-			}
-		}
+		days.add(b)
 	}
 	files := l.Files
 	files.Summary = summary
@@ -204,9 +192,10 @@ func (l *loading) checkFiles(ctx context.Context, summary *ingest.Summary) error
 	if most := min(mostArchived, int64(d.engine.Config().Limits.MaxState)); archived > most {
 		return &FilesError{fmt.Errorf("one load can archive %d MiB, and these files hold more; load them in parts, each with its own --from and --to", most>>20)}
 	}
-	if empty := touched.Gaps(l.ended); len(empty) > 0 && !l.AllowEmpty {
+	untouched, _ := days.gaps(nil)
+	if empty := spans.Set(untouched).Within(l.ended); len(empty) > 0 && !l.AllowEmpty {
 		return &FilesError{fmt.Errorf("the files have no event %s. Those windows would be paid for, and closed empty. "+
-			"Add the missing files, narrow the range, or pass --yes if nothing happened then", report.DescribeRanges(report.Ranges(empty), days.Zone))}
+			"Add the missing files, narrow the range, or pass --yes if nothing happened then", report.DescribeRanges(report.Ranges(empty), days.grid.Zone))}
 	}
 	return nil
 }

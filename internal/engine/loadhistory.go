@@ -45,13 +45,11 @@ func (l *loading) plan() error {
 		if m.Windows.Count(l.Span) > maxRunWindows {
 			return &RangeError{fmt.Sprintf("the range holds more than %d windows of %s; run it in parts", maxRunWindows, m.Name())}
 		}
-		paid, err := d.engine.Releases.Paid(m.Name(), m.Fingerprint, l.firstStart(m), l.Span.End)
-		if err != nil {
+		released := map[int64]bool{}
+		l.released[m.Name()] = released
+		note := func(head sink.Release) { released[head.Start.Unix()] = true }
+		if err := d.engine.Releases.EachPaid(m.Name(), m.Fingerprint, l.firstStart(m), l.Span.End, note); err != nil {
 			return err
-		}
-		l.released[m.Name()] = map[int64]bool{}
-		for start := range paid {
-			l.released[m.Name()][start] = true
 		}
 	}
 	for _, r := range l.runs {
@@ -157,24 +155,18 @@ func (l *loading) reads() window.Span {
 
 // readHistory gives the runs their events, and draws their releases. Nothing may read those before they are paid for.
 func (l *loading) readHistory(ctx context.Context) error {
-	var metrics []*metric.Metric
-	var stages []ingest.Stage
+	var runs []*Run
 	for _, r := range l.runs {
-		if len(r.bills()) == 0 {
-			continue
-		}
-		i := len(metrics)
-		metrics = append(metrics, r.metric)
-		stages = append(stages, func(b *ingest.Batch) { r.parts[0].add(b, &b.Selections[i], r.span) })
+		runs = append(runs, r.Run)
 	}
-	if len(metrics) > 0 {
+	if metrics, stages := stagesOf(runs...); len(metrics) > 0 {
 		router := ingest.NewRouter(l.policy, metrics, l.dataset.engine.Now).Within(l.reads())
 		if err := l.reread(ctx, router, stages...); err != nil {
 			return err
 		}
 	}
-	for _, r := range l.runs {
-		if err := r.draw(r.parts[0], r.span.End, r.parts[0].allRead); err != nil {
+	for _, r := range runs {
+		if err := r.drawAll(); err != nil {
 			return err
 		}
 	}

@@ -182,7 +182,7 @@ func (q *PaidQuery) Answer(ctx context.Context) (Answer, error) {
 // answer returns the releases of a query's run, which must be drawn and paid for.
 func (r *Run) answer(cost report.Cost, warning string) Answer {
 	a := Answer{Cost: cost, Warning: warning, Read: r.span}
-	for _, result := range r.parts[0].results {
+	for result := range r.parts[0].results.all {
 		a.Releases = append(a.Releases, result.Release)
 	}
 	return a

@@ -48,10 +48,7 @@ func (r *rig) runRows(settings string, from, to int, events fmt.Stringer) (rows 
 	if router, stages := run.Intake(); len(stages) > 0 {
 		Must(router.ReadFiles(r.t.Context(), ingest.Files{Names: []string{"-"}, Stdin: strings.NewReader(events.String())}, stages...))
 	}
-	for _, result := range Must(run.Commit()) {
-		rows = append(rows, result.Rows()...)
-	}
-	return rows
+	return committedRows(run)
 }
 
 // liveDays sends each half day's events, with a crash before it closes.

@@ -3,7 +3,9 @@ package engine
 import (
 	"cmp"
 	"math"
-	"slices"
+	"runtime"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/noisefloor-dp/noisefloor/budget"
 	"github.com/noisefloor-dp/noisefloor/internal/base/spans"
@@ -43,21 +45,16 @@ type runPart struct {
 	unvouched window.Span
 	alone     bool // it is a query's, and reads no release but its own
 
-	stored  map[int64]sink.Release // the windows that were released before, by their start
-	charges []budget.Charge        // one for each scope that has any other window
-	paid    []window.Span          // those scopes, as far as they are in the range
+	stored  map[int64]bool  // the windows that were released before, by their start
+	charges []budget.Charge // one for each scope that has any other window
+	paid    []window.Span   // those scopes, as far as they are in the range
 
 	learning *runLearning // if its events wait
 	cuts     *cutTally    // if an operator is to be told what its bounds cut off
+	backlog  *runBacklog  // if it may set events aside
 
-	results []Result
+	results resultList
 	drawn   int64 // where they end
-}
-
-// Result is one window of a run.
-type Result struct {
-	sink.Release
-	Stored bool // it was released before, and the input was not used for it
 }
 
 // NewRun prepares a run of some of the dataset's metrics over a range. Unless again
@@ -109,7 +106,7 @@ func (r *Run) addPart(m *metric.Metric, holder string, again bool, earliest int6
 	}
 	paidUntil := int64(math.MinInt64)
 	for w := range m.Windows.Over(r.span) {
-		_, isStored := part.stored[w.Start]
+		isStored := part.stored[w.Start]
 		switch {
 		case isStored && m.Steps == 0: // a running total needs the events of all its windows
 			part.allowances.Skip(w)
@@ -127,15 +124,13 @@ func (r *Run) addPart(m *metric.Metric, holder string, again bool, earliest int6
 // loadStored finds the windows of a range that the same definition has released.
 func (p *runPart) loadStored(log *release.Log, span window.Span) error {
 	m := p.metric
+	p.stored = map[int64]bool{}
 	// A sliding window is stored by its own start, and goes by that of its last step.
-	paid, err := log.Paid(m.Name(), m.Fingerprint, m.Dated(span).Start, span.End)
-	p.stored = map[int64]sink.Release{}
-	for _, r := range paid {
-		if w := m.Windows.At(r.End.Unix() - 1); span.Contains(w.Start) {
-			p.stored[w.Start] = r
+	return log.EachPaid(m.Name(), m.Fingerprint, m.Dated(span).Start, span.End, func(head sink.Release) {
+		if w := m.Windows.At(head.End.Unix() - 1); span.Contains(w.Start) {
+			p.stored[w.Start] = true
 		}
-	}
-	return err
+	})
 }
 
 // findUnvouched finds the time before the range that the metric looks back to, and has
@@ -147,11 +142,9 @@ func (p *runPart) findUnvouched(log *release.Log, from int64) error {
 	}
 	m := p.metric
 	p.unvouched = window.Span{Start: p.reads.Start, End: from}
-	paid, err := log.Paid(m.Name(), m.Fingerprint, m.Dated(p.unvouched).Start, from)
-	for _, r := range paid {
-		p.unvouched.End = min(p.unvouched.End, m.Windows.At(r.End.Unix()-1).Start)
-	}
-	return err
+	return log.EachPaid(m.Name(), m.Fingerprint, m.Dated(p.unvouched).Start, from, func(head sink.Release) {
+		p.unvouched.End = min(p.unvouched.End, m.Windows.At(head.End.Unix()-1).Start)
+	})
 }
 
 // reads returns the time of the events that the run reads.
@@ -181,17 +174,34 @@ func (r *Run) Cost() budget.Cost { return r.bills().Total() }
 // Intake returns the router for the run's input, and the stages that take its
 // batches. Each metric is a stage, so that they work on different cores.
 func (r *Run) Intake() (*ingest.Router, []ingest.Stage) {
-	var metrics []*metric.Metric
-	var stages []ingest.Stage
-	for _, part := range r.parts {
-		if len(part.charges) == 0 {
-			continue
-		}
-		i := len(metrics)
-		metrics = append(metrics, part.metric)
-		stages = append(stages, func(b *ingest.Batch) { part.add(b, &b.Selections[i], r.span) })
-	}
+	metrics, stages := stagesOf(r)
 	return ingest.NewRouter(r.dataset.Policy(), metrics, r.dataset.engine.Now).Within(r.reads()), stages
+}
+
+// stagesOf returns the metrics of some runs that need input, and a stage for each.
+func stagesOf(runs ...*Run) (metrics []*metric.Metric, stages []ingest.Stage) {
+	for _, r := range runs {
+		for _, part := range r.parts {
+			if len(part.charges) == 0 {
+				continue
+			}
+			i := len(metrics)
+			metrics = append(metrics, part.metric)
+			stages = append(stages, func(b *ingest.Batch) { part.add(b, &b.Selections[i], r.span) })
+		}
+	}
+	return metrics, stages
+}
+
+// drawAll makes every release of a run whose input has ended. Its parts share
+// nothing, so they work on different cores.
+func (r *Run) drawAll() error {
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for _, part := range r.parts {
+		group.Go(func() error { return r.draw(part, r.span.End, part.allRead) })
+	}
+	return group.Wait()
 }
 
 // draw makes a part's releases for the scopes that the input up to a time completes,
@@ -203,17 +213,11 @@ func (r *Run) draw(part *runPart, upTo int64, ahead readAhead) error {
 		if min(scope.End, r.span.End) > upTo {
 			break
 		}
-		made, isStored := part.stored[w.Start]
-		if !isStored {
-			bounds, err := part.boundsOf(scope, ahead, r.dataset.engine.Noise)
-			if err != nil {
-				return err
-			}
-			if made, err = r.release(part, w, bounds); err != nil {
-				return err
-			}
+		result, err := r.result(part, w, ahead)
+		if err != nil {
+			return err
 		}
-		part.results = append(part.results, Result{made, isStored})
+		part.results.add(result)
 		part.drawn = w.End
 		if w.End == scope.End {
 			for _, ended := range append(part.allowances.Expired(w.End), scope) {
@@ -223,6 +227,30 @@ func (r *Run) draw(part *runPart, upTo int64, ahead readAhead) error {
 		}
 	}
 	return nil
+}
+
+// result returns a window's stored release, or else makes one.
+func (r *Run) result(part *runPart, w window.Span, ahead readAhead) (Result, error) {
+	m := part.metric
+	e := r.dataset.engine
+	scope := m.Scopes.At(w.Start)
+	// Even a stored window's scope takes its events before it ends, since a retention looks back to them.
+	if _, err := part.allRead(scope); err != nil {
+		return Result{}, err
+	}
+	if part.stored[w.Start] {
+		stored, found, err := e.Releases.PaidAt(m.Name(), m.Fingerprint, m.Dated(w).Start)
+		if !found { // it has expired since the run began
+			stored = accumulate.Blank(m, w, sink.Lost)
+		}
+		return Result{Release: stored, Stored: true}, err
+	}
+	bounds, err := part.boundsOf(scope, ahead, e.Noise)
+	if err != nil {
+		return Result{}, err
+	}
+	made, err := r.release(part, w, bounds)
+	return Result{Release: made}, err
 }
 
 // release draws the noise of a window that has been settled.
@@ -238,9 +266,8 @@ func (r *Run) release(part *runPart, w window.Span, bounds mechanism.Learned) (m
 	made.Partial = isCut || lacksFiles || spans.Meet(m.Covers(w), part.unvouched) || w.End > r.dataset.now()
 
 	earlier := func(start int64) (sink.Release, bool) {
-		byStart := func(result Result, start int64) int { return cmp.Compare(result.Start.Unix(), start) }
-		if at, found := slices.BinarySearchFunc(part.results, start, byStart); found {
-			return part.results[at].Release, true
+		if own, found := part.results.at(start); found {
+			return own, true
 		}
 		if part.alone {
 			return sink.Release{}, false
@@ -255,26 +282,23 @@ func (r *Run) release(part *runPart, w window.Span, bounds mechanism.Learned) (m
 
 // storeReleases adds the run's new releases and surveys, which are paid for, to a batch.
 func (r *Run) storeReleases(b *store.Batch) {
+	size := 0
 	for _, part := range r.parts {
+		size += part.results.storedSize()
 		if part.learning != nil {
 			part.learning.history.Save(b)
 		}
-		for _, result := range part.results {
-			if !result.Stored {
-				r.dataset.engine.Releases.Append(b, result.Release, part.metric.Fingerprint)
-			}
-		}
+		r.dataset.engine.Releases.AppendAll(b, part.results.unstored, part.metric.Fingerprint)
 	}
+	b.Grow(size + size/8) // or it would be copied as it grows, and be held twice
 }
 
 // Commit charges for the run and stores its releases, all or nothing, and only
-// then returns them, by metric and oldest first.
-func (r *Run) Commit() (results []Result, err error) {
+// then returns them.
+func (r *Run) Commit() (Results, error) {
 	d := r.dataset
-	for _, part := range r.parts {
-		if err := r.draw(part, r.span.End, part.allRead); err != nil {
-			return nil, err
-		}
+	if err := r.drawAll(); err != nil {
+		return nil, err
 	}
 	if bills := r.bills(); len(bills) > 0 {
 		err := d.commit(func(b *store.Batch) error {
@@ -288,9 +312,10 @@ func (r *Run) Commit() (results []Result, err error) {
 			return nil, err
 		}
 	}
+	results := Results{}
 	for _, part := range r.parts {
 		d.engine.Audit.Tally(catalog.AuditRecord(part.metric, "results.read", audit.Operator))
-		results = append(results, part.results...)
+		results[part.metric.Name()] = part.results.all
 	}
 	return results, nil
 }

@@ -1,6 +1,8 @@
 package engine_test
 
 import (
+	"maps"
+	"slices"
 	"strings"
 	"testing"
 
@@ -25,11 +27,18 @@ func (r *rig) run(settings, to string, again bool, events ...string) (string, er
 	if router, stages := run.Intake(); len(stages) > 0 {
 		Must(router.ReadFiles(r.t.Context(), ingest.Files{Names: []string{"-"}, Stdin: strings.NewReader(strings.Join(events, ""))}, stages...))
 	}
-	var rows []sink.Row
-	for _, result := range Must(run.Commit()) {
-		rows = append(rows, result.Rows()...)
+	return Brief(committedRows(run)), nil
+}
+
+// committedRows commits a run, and returns its rows by the name of their metric.
+func committedRows(run *engine.Run) (rows []sink.Row) {
+	results := Must(run.Commit())
+	for _, name := range slices.Sorted(maps.Keys(results)) {
+		for result := range results[name] {
+			rows = append(rows, result.Rows()...)
+		}
 	}
-	return Brief(rows), nil
+	return rows
 }
 
 func TestARunBoundsInFileOrder(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"math/bits"
 	"slices"
 
+	"github.com/noisefloor-dp/noisefloor/internal/engine/accumulate"
 	"github.com/noisefloor-dp/noisefloor/internal/engine/bound"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest"
 	"github.com/noisefloor-dp/noisefloor/internal/metric"
@@ -29,11 +30,12 @@ func (r *Run) CountCuts() {
 			continue
 		}
 		part.cuts = &cutTally{
-			part:   part,
-			values: make([]float64, len(m.Values)),
-			valued: make([]float64, len(m.Values)),
-			added:  make([]float64, m.Width()),
-			kept:   make([]float64, len(m.Measures)),
+			part:    part,
+			windows: part.windows,
+			values:  make([]float64, len(m.Values)),
+			valued:  make([]float64, len(m.Values)),
+			added:   make([]float64, m.Width()),
+			kept:    make([]float64, len(m.Measures)),
 		}
 		part.cuts.countsPeople = slices.ContainsFunc(m.Measures, func(x metric.Measure) bool { return x.Is(mechanism.People) })
 	}
@@ -64,7 +66,7 @@ func (p *runPart) add(b *ingest.Batch, s *ingest.Selection, span window.Span) {
 	if p.cuts != nil {
 		p.cuts.offer(b, s, span)
 	}
-	p.allowances.Add(b, s, p.reads, p.receiver())
+	p.allowances.Add(b, s, p.setAside(b, s), p.receiver())
 }
 
 // receiver returns where the part's increments go.
@@ -78,7 +80,8 @@ func (p *runPart) receiver() bound.Receiver {
 // cutTally adds up what a part's events offer, and what its allowances let through.
 type cutTally struct {
 	part         *runPart
-	countsPeople bool // some measure does
+	windows      *accumulate.Windows // where the increments go
+	countsPeople bool                // some measure does
 
 	events float64
 	values []float64 // the total of each of the metric's Values; in its units, unless the plan waits
@@ -100,7 +103,17 @@ func (t *cutTally) Add(w window.Span, group []byte, increment []int64) {
 			t.added[i] += float64(units)
 		}
 	}
-	t.part.windows.Add(w, group, increment)
+	t.windows.Add(w, group, increment)
+}
+
+// join takes in the increments that another tally has noted.
+func (t *cutTally) join(other *cutTally) {
+	if t == nil {
+		return
+	}
+	for i, units := range other.added {
+		t.added[i] += units
+	}
 }
 
 // keep converts the increments so far, which were made under some bounds.
@@ -147,7 +160,7 @@ func (t *cutTally) moveTo(time int64, span window.Span) {
 	m := t.part.metric
 	t.last = m.Windows.At(time)
 	t.cell = t.last.Start
-	_, isStored := t.part.stored[t.last.Start]
+	isStored := t.part.stored[t.last.Start]
 	if m.Steps > 0 {
 		t.cell = m.Scopes.At(time).Start
 		isStored = false // a running total reads all its windows

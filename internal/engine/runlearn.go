@@ -24,9 +24,6 @@ type runLearning struct {
 // readAhead returns a table that has all the events of a scope, or nil if that cannot be had yet.
 type readAhead func(scope window.Span) (*bound.Table, error)
 
-// allRead is the readAhead of a part that has had all its input.
-func (p *runPart) allRead(window.Span) (*bound.Table, error) { return p.allowances, nil }
-
 // boundsOf returns the bounds of a paid scope, and settles it if it has not been.
 // Scopes must be asked for in order.
 func (p *runPart) boundsOf(scope window.Span, ahead readAhead, noise mechanism.Noise) (mechanism.Learned, error) {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/noisefloor-dp/noisefloor/internal/engine/report"
 	"github.com/noisefloor-dp/noisefloor/internal/metric"
 	"github.com/noisefloor-dp/noisefloor/window"
 )
@@ -36,7 +37,7 @@ func CheckRange(metrics []*metric.Metric, span window.Span) error {
 	if splitter == nil {
 		return nil
 	}
-	return &RangeError{fmt.Sprintf("%s; %s", splits(splitter), useRange(splitter, widenForAll(span, metrics)))}
+	return &RangeError{fmt.Sprintf("%s; %s", splits(splitter), useRange(splitter.Windows.Zone, widenForAll(span, metrics)))}
 }
 
 // CheckBegun refuses a range that reaches a scope which has not begun, and names
@@ -56,7 +57,7 @@ func CheckBegun(metrics []*metric.Metric, span window.Span, now time.Time) error
 		return nil
 	}
 	problem := fmt.Sprintf("the range reaches into the future: the metric %s would pay for %ss from %s on, which have not begun",
-		first.Name(), first.ScopeName(), FormatBound(first, limit))
+		first.Name(), first.ScopeName(), report.Bound(utc(limit), first.Windows.Zone))
 	if span.End <= limit {
 		splitter := slices.IndexFunc(metrics, func(m *metric.Metric) bool { return widen(span, m) != span })
 		problem = splits(metrics[splitter])
@@ -65,29 +66,20 @@ func CheckBegun(metrics []*metric.Metric, span window.Span, now time.Time) error
 	fit.End = lastCommonBound(limit, metrics)
 	switch {
 	case fit.Start < fit.End:
-		return &RangeError{fmt.Sprintf("%s; %s", problem, useRange(first, fit))}
+		return &RangeError{fmt.Sprintf("%s; %s", problem, useRange(first.Windows.Zone, fit))}
 	case span.Start < limit:
 		own := widen(window.Span{Start: span.Start, End: min(span.End, limit)}, first)
-		return &RangeError{fmt.Sprintf("%s; no range from there fits all the metrics yet, so run them apart: for --metric %s, %s", problem, first.Name(), useRange(first, own))}
+		return &RangeError{fmt.Sprintf("%s; no range from there fits all the metrics yet, so run them apart: for --metric %s, %s", problem, first.Name(), useRange(first.Windows.Zone, own))}
 	}
-	return &RangeError{fmt.Sprintf("%s; for the %s under way, %s", problem, first.ScopeName(), useRange(first, first.Scopes.At(now.Unix())))}
+	return &RangeError{fmt.Sprintf("%s; for the %s under way, %s", problem, first.ScopeName(), useRange(first.Windows.Zone, first.Scopes.At(now.Unix())))}
 }
 
 func splits(m *metric.Metric) string {
 	return fmt.Sprintf("the range splits a %s of %v, which the metric %s needs whole", m.ScopeName(), m.Scopes.Size, m.Name())
 }
 
-func useRange(m *metric.Metric, span window.Span) string {
-	return fmt.Sprintf("use --from %s --to %s", FormatBound(m, span.Start), FormatBound(m, span.End))
-}
-
-// FormatBound writes the start or the end of a range as --from and --to take it.
-func FormatBound(m *metric.Metric, t int64) string {
-	local := time.Unix(t, 0).In(m.Windows.Zone)
-	if hour, minute, second := local.Clock(); hour+minute+second == 0 {
-		return local.Format(time.DateOnly)
-	}
-	return local.Format(time.RFC3339)
+func useRange(zone *time.Location, span window.Span) string {
+	return fmt.Sprintf("use --from %s --to %s", report.Bound(utc(span.Start), zone), report.Bound(utc(span.End), zone))
 }
 
 // mostRounds bounds the search for a time at which the scopes of all the metrics

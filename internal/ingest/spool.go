@@ -53,6 +53,15 @@ func (s *Spool) Add(name string, r io.Reader) error {
 	return err
 }
 
+// put takes some bytes that have no name, and returns their reader. It overwrites data.
+func (s *Spool) put(data []byte) (*io.SectionReader, error) {
+	s.streamAt(s.size).XORKeyStream(data, data)
+	held := io.NewSectionReader(decrypted{s}, s.size, int64(len(data)))
+	s.size += int64(len(data))
+	_, err := s.file.Write(data)
+	return held, err
+}
+
 // Size returns the bytes of all the files.
 func (s *Spool) Size() int64 { return s.size }
 

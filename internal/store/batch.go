@@ -34,6 +34,13 @@ func (s *Store) NewBatchOfSize(bytes int) *Batch {
 	return &Batch{store: s, batch: s.db.NewBatchWithSize(bytes), head: map[string]json.RawMessage{}}
 }
 
+// Grow makes room for so many more bytes.
+func (b *Batch) Grow(bytes int) {
+	if held := b.batch.Repr(); cap(held)-len(held) < bytes {
+		b.Fail(b.batch.SetRepr(append(make([]byte, 0, len(held)+bytes), held...)))
+	}
+}
+
 // Size returns the bytes in the batch.
 func (b *Batch) Size() int { return b.batch.Len() }
 

@@ -10,6 +10,7 @@ import (
 	"encoding/csv"
 	"encoding/json"
 	"io"
+	"iter"
 	"regexp"
 	"slices"
 	"strconv"
@@ -208,13 +209,18 @@ func changeCells(c *sink.Comparison, measure string) []any {
 func WriteCSV(w io.Writer, c Columns, rows []sink.Row) error {
 	// Unmarked, a total would pass for a group, and be added to the others.
 	c.Totals = c.Totals || slices.ContainsFunc(rows, func(row sink.Row) bool { return row.Total })
+	return StreamCSV(w, c, slices.Values(rows))
+}
+
+// StreamCSV is [WriteCSV] for rows that are too many to hold. The columns must say whether any is a total.
+func StreamCSV(w io.Writer, c Columns, rows iter.Seq[sink.Row]) error {
 	out := csv.NewWriter(w)
 	line := c.Header()
 	for i := range line {
 		line[i] = Printable(Inert(line[i]))
 	}
 	_ = out.Write(line) // Error reports any failure
-	for _, row := range rows {
+	for row := range rows {
 		for i, cell := range c.Flat(row) {
 			switch cell := cell.(type) {
 			case string:
@@ -266,9 +272,12 @@ func Printable(text string) string {
 func acts(r rune) bool { return unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) }
 
 // WriteJSONL writes a line for each row.
-func WriteJSONL(w io.Writer, rows []sink.Row) error {
+func WriteJSONL(w io.Writer, rows []sink.Row) error { return StreamJSONL(w, slices.Values(rows)) }
+
+// StreamJSONL is [WriteJSONL] for rows that are too many to hold.
+func StreamJSONL(w io.Writer, rows iter.Seq[sink.Row]) error {
 	out := bufio.NewWriter(w)
-	for _, row := range rows {
+	for row := range rows {
 		line, err := json.Marshal(row)
 		if err != nil {
 			return err

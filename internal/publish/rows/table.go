@@ -1,24 +1,54 @@
 package rows
 
 import (
+	"bufio"
+	"bytes"
 	"cmp"
 	"fmt"
 	"io"
+	"iter"
 	"math"
 	"slices"
 	"strings"
-	"text/tabwriter"
 	"time"
+	"unicode/utf8"
 
 	"github.com/noisefloor-dp/noisefloor/sink"
 )
 
 // WriteTable writes rows for a person to read, with times in the given zone.
 func WriteTable(w io.Writer, c Columns, rows []sink.Row, zone *time.Location) error {
+	return StreamTable(w, c, slices.Values(rows), zone)
+}
+
+// StreamTable is [WriteTable] for rows that are too many to hold. It reads them three times.
+func StreamTable(w io.Writer, c Columns, rows iter.Seq[sink.Row], zone *time.Location) error {
 	layout := time.DateOnly
-	if slices.ContainsFunc(rows, func(r sink.Row) bool { return !midnight(r.Start.In(zone)) || !midnight(r.End.In(zone)) }) {
-		layout = "2006-01-02 15:04:05 MST"
+	notes := footnotes{worst: map[string]sink.Bound{}, undefined: map[string]bool{}}
+	for row := range rows {
+		if !midnight(row.Start.In(zone)) || !midnight(row.End.In(zone)) {
+			layout = "2006-01-02 15:04:05 MST"
+		}
+		notes.add(c, row)
 	}
+	lines := func(yield func([]string) bool) {
+		if !yield(c.tableHeader()) {
+			return
+		}
+		for row := range rows {
+			if !yield(c.tableLine(row, zone, layout)) {
+				return
+			}
+		}
+	}
+	if err := streamGrid(w, lines); err != nil {
+		return err
+	}
+	_, err := io.WriteString(w, notes.text(c))
+	return err
+}
+
+func (c Columns) tableHeader() []string {
 	times := []string{"start"}
 	if c.Sliding { // the next row's start does not tell where this one ends
 		times = append(times, "end")
@@ -30,37 +60,33 @@ func WriteTable(w io.Writer, c Columns, rows []sink.Row, zone *time.Location) er
 			header = append(header, "change")
 		}
 	}
-	lines := [][]string{header}
-	for _, row := range rows {
-		line := []string{row.Start.In(zone).Format(layout)}
-		if c.Sliding {
-			line = append(line, row.End.In(zone).Format(layout))
-		}
-		for _, name := range c.Groups {
-			if row.Total {
-				line = append(line, "(all)")
-			} else if row.Rest {
-				line = append(line, "(rest)")
-			} else if label, ok := row.Group[name]; ok {
-				line = append(line, cmp.Or(label, "(empty)"))
-			} else {
-				line = append(line, "-")
-			}
-		}
-		line = append(line, statusCell(row))
-		for _, name := range c.Measures {
-			line = append(line, valueCell(row, name))
-			if c.Compared {
-				line = append(line, changeCell(row.Comparison, name))
-			}
-		}
-		lines = append(lines, line)
+	return header
+}
+
+func (c Columns) tableLine(row sink.Row, zone *time.Location, layout string) []string {
+	line := []string{row.Start.In(zone).Format(layout)}
+	if c.Sliding {
+		line = append(line, row.End.In(zone).Format(layout))
 	}
-	if err := WriteGrid(w, lines); err != nil {
-		return err
+	for _, name := range c.Groups {
+		if row.Total {
+			line = append(line, "(all)")
+		} else if row.Rest {
+			line = append(line, "(rest)")
+		} else if label, ok := row.Group[name]; ok {
+			line = append(line, cmp.Or(label, "(empty)"))
+		} else {
+			line = append(line, "-")
+		}
 	}
-	_, err := io.WriteString(w, footnotes(c.Measures, rows)+undefined(c.Formulas, rows))
-	return err
+	line = append(line, statusCell(row))
+	for _, name := range c.Measures {
+		line = append(line, valueCell(row, name))
+		if c.Compared {
+			line = append(line, changeCell(row.Comparison, name))
+		}
+	}
+	return line
 }
 
 func statusCell(row sink.Row) string {
@@ -111,16 +137,29 @@ func valueCell(row sink.Row, measure string) string {
 	return withMargin(v)
 }
 
-// footnotes returns a line for each measure that runs low in any row.
-func footnotes(measures []string, rows []sink.Row) string {
-	var notes strings.Builder
-	for _, name := range measures {
-		var worst sink.Bound
-		for _, row := range rows {
-			if b := row.Bounds[name]; b.RunsLow && b.Passed >= worst.Passed {
-				worst = b
-			}
+// footnotes gathers what is said under a table.
+type footnotes struct {
+	worst     map[string]sink.Bound // of each measure that runs low in any row
+	undefined map[string]bool       // the formulas that have no value in a row that has others
+}
+
+func (f footnotes) add(c Columns, row sink.Row) {
+	for name, b := range row.Bounds {
+		if b.RunsLow && b.Passed >= f.worst[name].Passed {
+			f.worst[name] = b
 		}
+	}
+	for _, name := range c.Formulas {
+		if _, has := row.Values[name]; !has && row.Status == sink.Released {
+			f.undefined[name] = true
+		}
+	}
+}
+
+func (f footnotes) text(c Columns) string {
+	var notes strings.Builder
+	for _, name := range c.Measures {
+		worst := f.worst[name]
 		if !worst.RunsLow {
 			continue
 		}
@@ -134,18 +173,8 @@ func footnotes(measures []string, rows []sink.Row) string {
 		}
 		fmt.Fprintf(&notes, "%s %s runs low: %s passed %s, and count only up to it.\n", lowMark, Printable(name), who, bound)
 	}
-	return notes.String()
-}
-
-// undefined returns a line for each formula that has no value in a row that has others.
-func undefined(formulas []string, rows []sink.Row) string {
-	var notes strings.Builder
-	for _, name := range formulas {
-		lacksIt := func(row sink.Row) bool {
-			_, has := row.Values[name]
-			return !has && row.Status == sink.Released
-		}
-		if slices.ContainsFunc(rows, lacksIt) {
+	for _, name := range c.Formulas {
+		if f.undefined[name] {
 			fmt.Fprintf(&notes, "- %s has no value where its divisor could be 0, or where a value that it reads is missing.\n", Printable(name))
 		}
 	}
@@ -153,23 +182,29 @@ func undefined(formulas []string, rows []sink.Row) string {
 }
 
 // WriteGrid writes text in aligned columns. The first line is the header.
-func WriteGrid(w io.Writer, lines [][]string) error {
-	var text strings.Builder
-	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
-	for _, line := range lines {
-		cells := make([]string, max(len(lines[0]), len(line)))
+func WriteGrid(w io.Writer, lines [][]string) error { return streamGrid(w, slices.Values(lines)) }
+
+// streamGrid reads the lines twice: to measure the columns, and to write them.
+func streamGrid(w io.Writer, lines iter.Seq[[]string]) error {
+	const gap = 2
+	var widths []int
+	for line := range lines {
 		for i, cell := range line {
-			cells[i] = Printable(cell)
-		}
-		fmt.Fprintln(table, strings.Join(cells, "\t"))
-	}
-	err := table.Flush()
-	for line := range strings.Lines(text.String()) {
-		if err == nil {
-			_, err = io.WriteString(w, strings.TrimRight(line, " \n")+"\n")
+			if i == len(widths) {
+				widths = append(widths, 0)
+			}
+			widths[i] = max(widths[i], utf8.RuneCountInString(Printable(cell))+gap)
 		}
 	}
-	return err
+	out := bufio.NewWriter(w)
+	for line := range lines {
+		text := out.AvailableBuffer()
+		for i, cell := range line {
+			text = fmt.Appendf(text, "%-*s", widths[i], Printable(cell))
+		}
+		_, _ = out.Write(append(bytes.TrimRight(text, " "), '\n')) // Flush reports any failure
+	}
+	return out.Flush()
 }
 
 func midnight(t time.Time) bool { return t.Hour()+t.Minute()+t.Second() == 0 }

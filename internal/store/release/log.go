@@ -5,6 +5,7 @@ package release
 import (
 	"errors"
 	"fmt"
+	"iter"
 	"math"
 	"slices"
 	"strconv"
@@ -63,18 +64,31 @@ func numberKey(n uint64) string { return fmt.Sprintf("%016x", n) }
 // nothing reads it before that is on disk.
 func (l *Log) Append(b *store.Batch, r sink.Release, fingerprint string) {
 	stored, data := encode(b, r, fingerprint) // now, since other commits wait for what follows
+	b.AtCommit(func() { l.number(b, stored, data) })
+	b.AfterCommit(l.publish)
+}
+
+// AppendAll is [Log.Append] for more releases than memory should hold twice. It takes
+// them one at a time as the batch is committed, so other commits wait for that.
+func (l *Log) AppendAll(b *store.Batch, releases iter.Seq[sink.Release], fingerprint string) {
 	b.AtCommit(func() {
-		l.last++
-		key := byWindow + strings.Join([]string{r.Metric, store.TimeKey(r.Start.Unix()), store.TimeKey(r.End.Unix()), numberKey(l.last)}, "/")
-		b.Seal(key, data, nil)
-		data = nil // a long run has many, and the batch has its own copy
-		stored.key = key
-		stored.number = l.last
-		l.recent.put(key, stored)
-		b.Put(byNumber+numberKey(l.last), entry{key, l.now().Unix(), stored.Parts})
-		b.Put(lastKey, l.last)
+		for r := range releases {
+			stored, data := encode(b, r, fingerprint)
+			l.number(b, stored, data)
+		}
 	})
 	b.AfterCommit(l.publish)
+}
+
+// number gives a record the next number, and adds it to the batch that is being committed.
+func (l *Log) number(b *store.Batch, stored record, data []byte) {
+	l.last++
+	stored.number = l.last
+	stored.key = byWindow + strings.Join([]string{stored.Metric, store.TimeKey(stored.Start.Unix()), store.TimeKey(stored.End.Unix()), numberKey(l.last)}, "/")
+	b.Seal(stored.key, data, nil)
+	l.recent.put(stored.key, stored)
+	b.Put(byNumber+numberKey(l.last), entry{stored.key, l.now().Unix(), stored.Parts})
+	b.Put(lastKey, l.last)
 }
 
 // publish lets readers see what was appended.
@@ -160,11 +174,20 @@ func (l *Log) Each(metric string, from, to int64, use func(sink.Release) bool) e
 
 func paid(r sink.Release) bool { return r.Status == sink.Released || r.Status == sink.Suppressed }
 
-// Paid returns, by start, the newest release that one definition has paid for
-// of each window that starts in [from, to).
-func (l *Log) Paid(metric, fingerprint string, from, to int64) (map[int64]sink.Release, error) {
-	found := map[int64]sink.Release{}
-	return found, l.scan(metric, from, to, false, func(r record) error {
+// EachPaid calls use for the releases that one definition has paid for, of the windows
+// that start in [from, to). They may lack their cells.
+func (l *Log) EachPaid(metric, fingerprint string, from, to int64, use func(sink.Release)) error {
+	return l.scan(metric, from, to, false, func(r record) error {
+		if r.Fingerprint == fingerprint && paid(r.Release) {
+			use(r.Release)
+		}
+		return nil
+	})
+}
+
+// PaidAt returns the newest release that one definition has paid for, of the window that starts at a time.
+func (l *Log) PaidAt(metric, fingerprint string, start int64) (newest sink.Release, found bool, err error) {
+	err = l.scan(metric, start, start+1, false, func(r record) error {
 		if r.Fingerprint != fingerprint || !paid(r.Release) {
 			return nil
 		}
@@ -172,16 +195,11 @@ func (l *Log) Paid(metric, fingerprint string, from, to int64) (map[int64]sink.R
 		if errors.Is(err, errExpired) {
 			return nil
 		}
-		found[r.Start.Unix()] = whole
+		newest = whole
+		found = true
 		return err
 	})
-}
-
-// PaidAt is [Log.Paid] for the one window that starts at a time.
-func (l *Log) PaidAt(metric, fingerprint string, start int64) (r sink.Release, found bool, err error) {
-	paid, err := l.Paid(metric, fingerprint, start, start+1)
-	r, found = paid[start]
-	return r, found, err
+	return newest, found, err
 }
 
 // Has reports whether any release is stored under a metric's name.
