@@ -6,6 +6,7 @@ import (
 	"io"
 	"regexp"
 
+	"github.com/noisefloor-dp/noisefloor/internal/ingest/decode/vector"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest/drop"
 )
 
@@ -59,6 +60,9 @@ type valueCutter struct {
 	inArray bool
 	wrapper wrapper
 
+	check    jsonParser
+	isLoaded bool // check has the data that is being cut
+
 	// The value under way:
 	begun            bool
 	scanned          int // bytes of it already looked at
@@ -84,6 +88,7 @@ func (v *valueCutter) broken(what string) error {
 
 func (v *valueCutter) cut(c *Chunk, data []byte) (int, error) {
 	start := 0
+	v.isLoaded = false
 	for i := v.scanned; i < len(data); i++ {
 		b := data[i]
 		if b == v.newline {
@@ -96,6 +101,13 @@ func (v *valueCutter) cut(c *Chunk, data []byte) (int, error) {
 			start = i
 			if !v.begins(b) {
 				v.afterElement()
+				continue
+			}
+			if end := v.validObject(data, i); end != bad {
+				c.Records = append(c.Records, Record{Data: data[i:end], Line: v.line})
+				v.line += int64(bytes.Count(data[i:end], []byte{v.newline}))
+				v.begun = false
+				i = end - 1
 				continue
 			}
 		}
@@ -138,6 +150,29 @@ func (v *valueCutter) cut(c *Chunk, data []byte) (int, error) {
 	}
 	v.scanned = len(data) - start
 	return start, nil
+}
+
+// validObject returns the end of the value at i if that is an event, and all there, and
+// valid. Following it byte by byte would find the same end, and takes several times as long.
+func (v *valueCutter) validObject(data []byte, i int) int {
+	mayBeWrapper := v.wrapper.path != "" && !v.wrapper.inside
+	if data[i] != '{' || mayBeWrapper {
+		return bad
+	}
+	start := vector.None
+	v.check.records++
+	if v.check.records > 1 { // as in [jsonParser.parse]
+		start = v.check.order.outermost(v.check.records)
+		if !v.isLoaded {
+			v.check.order.Load(data)
+			v.isLoaded = true
+		}
+	}
+	end := v.check.object(data, i, 1, start, nil, nil)
+	if end-i > MaxRecord {
+		return bad
+	}
+	return end
 }
 
 // afterElement goes back to a wrapper whose array has ended.

@@ -83,7 +83,7 @@ func (m *Members) After(last Member) Member { return m.table[last].next }
 func (m *Members) Load(record []byte) (isASCII bool) {
 	size := len(record) + reach
 	if cap(m.text) < size {
-		m.text = make([]byte, 2*size)
+		m.text = make([]byte, size+size/4)
 	}
 	m.text = m.text[:size]
 	copy(m.text, record)
