@@ -31,6 +31,7 @@ const (
 	positionKey  = "position/"                     // {dataset}
 	loadsKey     = "loads/"                        // {dataset}
 	retentionKey = "retention/"                    // {dataset}
+	erasingKey   = "erasing/"                      // {dataset}, and {dataset}/people, which is sealed under a key of its own
 	receiptKey   = "receipt/"                      // {day}/{token}
 )
 
@@ -68,7 +69,8 @@ type Dataset struct {
 	files      *loads.Record  // nil if the clock closes its windows
 	paidInLoad *account.Bills // collects what live metrics pay, while a load closes their windows
 	clock      clock
-	placement  string // the cluster that holds its allowances, if any
+	placement  string        // the cluster that holds its allowances, if any
+	erasing    *shardErasure // that its shards have yet to finish, if any
 	// generation sets apart the keys of scopes that open after an erasure or a restart.
 	generation   string
 	policyRecord policyRecord

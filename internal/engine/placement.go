@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/noisefloor-dp/noisefloor/internal/engine/catalog"
+	"github.com/noisefloor-dp/noisefloor/internal/engine/sharded"
 	"github.com/noisefloor-dp/noisefloor/internal/metric"
 	"github.com/noisefloor-dp/noisefloor/internal/store"
 	"github.com/noisefloor-dp/noisefloor/internal/store/keyring"
@@ -50,8 +51,10 @@ func (d *Dataset) place(b *store.Batch) {
 		placement = fmt.Sprintf("%s/%d", c.Name, c.Shards)
 	}
 	if placement == d.placement {
+		b.Fail(d.Shards.resumeErasure())
 		return
 	}
+	d.Shards.deleteErasure(b) // the allowances that it was for are discarded whole
 	for _, l := range d.live {
 		d.engine.Log.Warn("a metric's open windows are discarded", "metric", l.Name(), "why", "its dataset has joined, left or changed its cluster")
 		l.MissedUntil(d.now())
@@ -72,6 +75,10 @@ type ScopeKeys struct {
 	// Each scope of these routes that starts before Until is closed, or has its key.
 	Routes []string
 	Until  int64
+
+	// Erasure is the id of the one under way, if any, and People is whom it is for.
+	Erasure string
+	People  sharded.People
 }
 
 // Keys makes the keys that the workers will need, and destroys those that no live
@@ -92,10 +99,11 @@ func (s Shards) Keys() (ScopeKeys, error) {
 	}
 	ended := map[string]bool{}
 	for name, secret := range ring.Secrets(d.sharedKeyPrefix()) {
-		hour, _ := strconv.ParseInt(name, 10, 64) // written just above
-		if needed[hour] {
+		hour, err := strconv.ParseInt(name, 10, 64)
+		switch {
+		case err == nil && needed[hour]:
 			keys.Hours[hour] = secret
-		} else {
+		case name != erasureKeyName(keys.Erasure):
 			ended[d.sharedKeyPrefix()+name] = true
 		}
 	}
@@ -111,6 +119,10 @@ func (s Shards) neededKeys() (keys ScopeKeys, hours map[int64]bool) {
 		now = d.clock.alive // the clock may have jumped by years
 	}
 	keys = ScopeKeys{Hours: map[int64]keyring.Secret{}, Until: now + int64((keysAhead + d.settings.MaxFuture.Duration).Seconds())}
+	if e := d.erasing; e != nil {
+		keys.Erasure = e.ID
+		keys.People = e.people
+	}
 	hours = map[int64]bool{}
 	for _, l := range d.live {
 		keys.Routes = slices.AppendSeq(keys.Routes, maps.Keys(l.Routes()))

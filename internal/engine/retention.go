@@ -19,19 +19,28 @@ type Retention struct{ d *Dataset }
 // periods are deleted and those in ended ones anonymised.
 func (r Retention) Erase(ids []config.Label, by string, dryRun bool) (report.Receipt, error) {
 	d := r.d
-	if d.isClustered() {
-		return report.Receipt{}, config.Errorf("", "workers hold the allowances of %s, so nobody can be erased from it; it has no archive, and a person's token is destroyed with the key of their last scope", d.Name)
+	if d.isClustered() && !dryRun { // see [Shards.Erase]
+		return report.Receipt{}, config.Errorf("", "workers hold the allowances of %s; start noisefloor serve and the workers, and erase again", d.Name)
 	}
-	p := &purge{dataset: d, By: by, Aged: math.MinInt64, Expired: math.MinInt64}
+	listed, err := d.listPeople(ids)
+	if err != nil {
+		return report.Receipt{}, err
+	}
+	p := &purge{dataset: d, By: by, Aged: math.MinInt64, Expired: math.MinInt64, listed: listed}
+	return p.run(dryRun)
+}
+
+// listPeople returns the tokens of some ids.
+func (d *Dataset) listPeople(ids []config.Label) (listed []archive.Listed, _ error) {
 	for i, text := range ids {
 		value := decode.Value{Kind: decode.Text, Text: []byte(text)}
 		id := d.Policy().PersonID(value)
 		if id == nil {
-			return report.Receipt{}, config.Errorf(fmt.Sprintf("persons[%d]", i), "this is empty, or a placeholder that stands for no person; give a person's id")
+			return nil, config.Errorf(fmt.Sprintf("persons[%d]", i), "this is empty, or a placeholder that stands for no person; give a person's id")
 		}
-		p.listed = append(p.listed, archive.Listed{Person: d.tokeniser.Person(id), Token: string(d.Policy().Token(value))})
+		listed = append(listed, archive.Listed{Person: d.tokeniser.Person(id), Token: string(d.Policy().Token(value))})
 	}
-	return p.run(dryRun)
+	return listed, nil
 }
 
 // Apply deletes and anonymises what has come of age.

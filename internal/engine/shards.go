@@ -28,6 +28,7 @@ type Instructions struct {
 	Tripped   bool
 	Routes    map[string]catalog.Route
 	Tables    []sharded.Table
+	Erasure   *sharded.Erasure // nil unless one is under way
 }
 
 func spansOf(routes map[string]catalog.Route) map[string]window.Span {
@@ -47,6 +48,9 @@ func (s Shards) Instructions() (Instructions, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	in := Instructions{Policy: d.Policy(), Discovery: d.engine.Config().Discovery, Tripped: d.account.Tripped(), Routes: map[string]catalog.Route{}}
+	if e := d.erasing; e != nil {
+		in.Erasure = &sharded.Erasure{ID: e.ID, Time: e.Started.Unix(), Recount: e.recount.id}
+	}
 	if in.Tripped {
 		return in, context.Cause(d.engine.failed)
 	}
@@ -106,7 +110,8 @@ func (s Shards) Announce(names []string) error {
 }
 
 // Mark has the next instructions close the windows that are due at a time. Once
-// every shard has answered those, [Dataset.CloseDue] can release them.
+// every shard has answered those, [Dataset.CloseDue] can release them. No erasure
+// may be under way, since a shard destroys a scope at its mark.
 func (s Shards) Mark(at time.Time) error {
 	return s.changeLive(func(l *liveMetric) { l.Marked = max(l.Marked, s.d.openFrom(l, at)) })
 }
@@ -131,11 +136,26 @@ func (s Shards) changeLive(change func(*liveMetric)) error {
 // any it has taken nothing; lose those, and call it again.
 func (s Shards) Combine(all []sharded.Increments, position json.RawMessage) (unfit []string) {
 	d := s.d
-	d.mu.Lock()
-	defer d.mu.Unlock()
+	if !slices.ContainsFunc(all, correctsCells) {
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		return s.combine(all, position)
+	}
+	// Undos must look through the windows, which only a change is sure to find at home.
+	// If the commit fails, the engine has failed, and takes and publishes nothing more.
+	_ = d.commit(func(b *store.Batch) error {
+		unfit = s.combine(all, position)
+		s.saveErasure(b)
+		return nil
+	})
+	return unfit
+}
+
+func (s Shards) combine(all []sharded.Increments, position json.RawMessage) (unfit []string) {
+	d := s.d
 	for _, in := range all {
 		l, _ := s.ownerOf(in.Table)
-		if l != nil && !in.IsAnswer() && !in.Each(l.Metric(), func(window.Span, []byte, []int64) {}) {
+		if l != nil && in.Step == "" && !in.IsAnswer() && !in.Each(l.Metric(), func(window.Span, []byte, []int64) {}) {
 			unfit = append(unfit, in.Table)
 		}
 	}
@@ -145,6 +165,10 @@ func (s Shards) Combine(all []sharded.Increments, position json.RawMessage) (unf
 
 	for _, in := range all {
 		l, table := s.ownerOf(in.Table)
+		if in.Step != "" {
+			s.takeErasureStep(l, in)
+			continue
+		}
 		if l == nil {
 			continue
 		}
@@ -156,9 +180,13 @@ func (s Shards) Combine(all []sharded.Increments, position json.RawMessage) (unf
 		}
 		open := spans.Overlap(table.Span, l.Open())
 		out := l.receiver()
+		heads := s.headsAfterRecount(l, in)
 		in.Each(l.Metric(), func(w window.Span, group []byte, increment []int64) {
 			if spans.Meet(w, open) {
 				out.Add(w, group, increment)
+			}
+			if heads != nil {
+				heads[s.cellName(w, group)] += increment[0]
 			}
 		})
 	}
@@ -185,6 +213,9 @@ func (s Shards) Lose(tables []string, why string) error {
 	d := s.d
 	isLost := func(t catalog.TableName) bool { return slices.Contains(tables, t.Name) }
 	return d.commit(func(b *store.Batch) error {
+		if d.erasing != nil { // a shard's answer may be among what is gone
+			d.erasing.recount = newRecount()
+		}
 		for _, l := range d.live {
 			if tables != nil && !slices.ContainsFunc(l.Tables(), isLost) {
 				continue

@@ -1,6 +1,10 @@
 package bound
 
-import "github.com/noisefloor-dp/noisefloor/window"
+import (
+	"iter"
+
+	"github.com/noisefloor-dp/noisefloor/window"
+)
 
 // Undo is the increment that takes one person back out of one cell. An allowance
 // knows a cell only by its name, so the caller must find the group that has it.
@@ -62,4 +66,27 @@ func (s *scope) erase(people []window.Person) (undos []Undo) {
 		undos[i].Left = left[undos[i].Cell]
 	}
 	return undos
+}
+
+// Heads counts the people in each cell of the open scopes, for a plan that does not wait.
+func (t *Table) Heads() map[window.Cell]int64 {
+	heads := map[window.Cell]int64{}
+	for _, s := range t.scopes {
+		for cell := range s.allowances.Cells() {
+			heads[cell]++
+		}
+	}
+	return heads
+}
+
+// StoredSteps yields the tables of a running total's steps, each with its step's
+// start. The table must be erasable. A step may be closed meanwhile.
+func (t *Table) StoredSteps() iter.Seq2[int64, Stored] {
+	return func(yield func(int64, Stored) bool) {
+		for start, s := range t.steps {
+			if !yield(start, Stored{Scope: s.scope.Span, Name: stepTable(start), Journal: &s.journal}) {
+				return
+			}
+		}
+	}
 }

@@ -14,6 +14,9 @@ import (
 type Increments struct {
 	Table string
 	Part  []byte // the scope, and for each cell: its window's start, its group, and the sum of its increments
+
+	Step  ErasureStep // if it is not empty, Part is as that says
+	Shard int32       // that sent it; only the releaser sets this
 }
 
 // encoder is a receiver that writes increments as parts, each within one scope.

@@ -38,6 +38,10 @@ type Table struct {
 // changelog. It is not safe for concurrent use.
 type Shard struct {
 	Tables []*heldTable `json:"tables"`
+
+	// These are the last erasure and the last recount, so that each is done once.
+	Erased    string `json:"erased,omitempty"`
+	Recounted string `json:"recounted,omitempty"`
 }
 
 type heldTable struct {
@@ -98,8 +102,18 @@ func (t *heldTable) places(out Output) journal.Places {
 func (t *heldTable) startOnce(m *metric.Metric) {
 	if t.allowances == nil {
 		t.metric = m
-		t.allowances = bound.New(m)
+		t.allowances = bound.NewErasable(m)
 		t.ids = map[window.Span]*scopeIDs{}
+	}
+}
+
+// startFrom is startOnce with the metric of any of the table's routes, since their bounds are the same.
+func (t *heldTable) startFrom(metrics map[string]*metric.Metric) {
+	for route := range t.Routes {
+		if m := metrics[route]; m != nil {
+			t.startOnce(m)
+			return
+		}
 	}
 }
 
@@ -152,6 +166,11 @@ func (t *heldTable) endClosedScopes(out Output) {
 		return
 	}
 	t.endClosedIDs(out)
+	for start := range t.allowances.StoredSteps() {
+		if start < t.Open.Start {
+			t.allowances.CloseWindow(start, t.places(out))
+		}
+	}
 	needed := t.Open
 	if t.metric.Plan.Waits() && needed != (window.Span{}) {
 		needed.Start = max(t.Closed, t.Settled)
@@ -166,7 +185,7 @@ func (t *heldTable) endClosedScopes(out Output) {
 func (s *Shard) send(out Output) {
 	for _, t := range s.Tables {
 		if t.allowances != nil {
-			encode(t.metric, &t.unsent, func(scope window.Span, part []byte) { out.Send(scope, Increments{t.Name, part}) })
+			encode(t.metric, &t.unsent, func(scope window.Span, part []byte) { out.Send(scope, Increments{Table: t.Name, Part: part}) })
 		}
 	}
 }
@@ -183,16 +202,24 @@ func (s *Shard) Checkpoint(out Output) (bytes int64) {
 		}
 		t.allowances.Checkpoint(t.places(out))
 		for table := range t.allowances.Stored() {
-			parts := storedParts{table.Scope.Start, int64(table.First), int64(table.Next)}
-			if table.Name == bound.AllowancesTable {
-				t.Scopes = append(t.Scopes, parts)
-			} else {
-				t.Others[table.Name] = append(t.Others[table.Name], parts)
-			}
+			t.list(table)
+		}
+		for _, table := range t.allowances.StoredSteps() {
+			t.list(table)
 		}
 		bytes += t.allowances.Bytes() + t.checkpointIDs(out)
 	}
 	return bytes
+}
+
+// list notes which of a table's parts are in the changelog.
+func (t *heldTable) list(table bound.Stored) {
+	parts := storedParts{table.Scope.Start, int64(table.First), int64(table.Next)}
+	if table.Name == bound.AllowancesTable {
+		t.Scopes = append(t.Scopes, parts)
+	} else {
+		t.Others[table.Name] = append(t.Others[table.Name], parts)
+	}
 }
 
 // Restore reads the allowances of a shard that was read from JSON, and returns
@@ -200,12 +227,7 @@ func (s *Shard) Checkpoint(out Output) (bytes int64) {
 // for a part that it cannot give.
 func (s *Shard) Restore(metrics map[string]*metric.Metric, read func(scope window.Span, name string) []byte) (lost []string) {
 	for _, t := range s.Tables {
-		for route := range t.Routes { // their bounds are the same
-			if m := metrics[route]; m != nil {
-				t.startOnce(m)
-				break
-			}
-		}
+		t.startFrom(metrics)
 		if len(t.Scopes)+len(t.Others) == 0 || t.allowances != nil && t.restore(read) {
 			continue
 		}

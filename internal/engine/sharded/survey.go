@@ -51,7 +51,7 @@ func (t *heldTable) followSteps(next Table, out Output) {
 	if asking != nil && asking.ID != t.Answered && t.allowances != nil {
 		scope := t.metric.Scopes.At(asking.Ask.Through - 1)
 		exact := t.allowances.Survey(asking.Ask, asking.Limits)
-		out.Send(scope, Increments{t.Name, encodeAnswer(asking.ID, exact)})
+		out.Send(scope, Increments{Table: t.Name, Part: encodeAnswer(asking.ID, exact)})
 	}
 	if asking != nil {
 		t.Answered = asking.ID
