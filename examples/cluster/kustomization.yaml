@@ -3,7 +3,7 @@
 #   kubectl create secret generic noisefloor \
 #     --from-literal=admin-token=$(openssl rand -hex 32) --from-literal=cluster-secret=$(openssl rand -hex 32)
 #   kubectl create secret generic noisefloor-tls \
-#     --from-file=tls.crt --from-file=tls.key --from-file=ca.crt   # a certificate for the name noisefloor
+#     --from-file=tls.crt --from-file=tls.key --from-file=ca.crt   # for the names noisefloor and noisefloor-events
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources: [releaser.yaml, workers.yaml]

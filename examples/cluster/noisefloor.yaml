@@ -13,6 +13,7 @@ cluster:
   secret: {env: NOISEFLOOR_CLUSTER_SECRET}
   releaser: https://noisefloor:8751
   tls: {ca_file: /tls/ca.crt}
+  listen: ":8752" # where workers take events over HTTP
 
 datasets:
   - name: web
@@ -21,7 +22,7 @@ datasets:
     budget: {period: 1d, epsilon: 1, delta: 1e-9, accounting: zcdp}
     fields:
       page: {class: public}
-    kafka: {brokers: ["kafka:9092"], topic: views}
+    kafka: {brokers: ["kafka:9092"], topic: views} # with no topic, its events come only over HTTP
 
 metrics:
   - name: views

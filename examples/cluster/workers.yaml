@@ -18,6 +18,11 @@ spec:
           args: [worker, -c, /config/noisefloor.yaml]
           env:
             - {name: NOISEFLOOR_CLUSTER_SECRET, valueFrom: {secretKeyRef: {name: noisefloor, key: cluster-secret}}}
+          ports:
+            - {name: events, containerPort: 8752}
+          readinessProbe:
+            httpGet: {path: /readyz, port: events, scheme: HTTPS}
+            periodSeconds: 2
           resources:
             requests: {cpu: "2", memory: 8Gi} # limits.max_state, and room for a lost worker's shards
           securityContext: {readOnlyRootFilesystem: true, allowPrivilegeEscalation: false}
@@ -26,4 +31,13 @@ spec:
             - {name: tls, mountPath: /tls}
       volumes:
         - {name: config, configMap: {name: noisefloor}}
-        - {name: tls, secret: {secretName: noisefloor-tls, items: [{key: ca.crt, path: ca.crt}]}}
+        - {name: tls, secret: {secretName: noisefloor-tls}}
+---
+# Senders post their events here.
+apiVersion: v1
+kind: Service
+metadata: {name: noisefloor-events}
+spec:
+  selector: {app: noisefloor, role: worker}
+  ports:
+    - {name: events, port: 8752}

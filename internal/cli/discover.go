@@ -201,7 +201,7 @@ func (d *discovery) readTopic(dataset *config.Dataset) error {
 			source.SchemaRegistry = &config.Registry{URL: d.registry}
 		}
 	}
-	if source == nil {
+	if !source.HasTopics() {
 		return usagef("name what to look at: files, --brokers and --topic, --schema, or a --dataset that has kafka")
 	}
 	n, err := kafka.Sample(d.cmd.Context(), &config.Dataset{Kafka: source, Time: dataset.Time}, d.limit, d.profile.Add)

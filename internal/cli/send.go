@@ -26,7 +26,7 @@ func sendCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if d.Kafka == nil {
+		if !d.Kafka.HasTopics() {
 			return usagef("the dataset %s has no topic; add kafka: {brokers: [...], topic: ...}", d.Name)
 		}
 		if len(d.Kafka.Named()) == 0 {

@@ -69,6 +69,8 @@ func printStatus(w io.Writer, status ops.Status) error {
 		fmt.Fprintf(w, "%s: %d records read since serve started.\n", d.Name, d.Records)
 		if d.Topic != "" {
 			fmt.Fprintf(w, "Topic %s: %s.\n", d.Topic, cmp.Or(d.Trouble, fmt.Sprint(d.Lag, " offsets behind")))
+		} else if d.Trouble != "" {
+			fmt.Fprintf(w, "%s.\n", d.Trouble)
 		}
 		if d.Due != nil {
 			fmt.Fprintf(w, "The next window is due at %s%s.\n", d.Due.Format(time.RFC3339), waitsFor(d.Cluster))
@@ -89,6 +91,8 @@ func waitsFor(c *ops.Cluster) string {
 		return ""
 	case c.WaitingFor == ops.Kafka:
 		return ", and waits for Kafka"
+	case c.WaitingFor == ops.Requests:
+		return ", and waits for senders over HTTP, or for a worker that takes their requests"
 	case c.WaitingFor == ops.Rekeying:
 		return ", and waits for workers to read the topic"
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/noisefloor-dp/noisefloor/internal/base/headroom"
 	"github.com/noisefloor-dp/noisefloor/internal/cluster"
 	"github.com/noisefloor-dp/noisefloor/internal/pii/logs"
+	"github.com/noisefloor-dp/noisefloor/internal/service"
 )
 
 func workerCommand() *cobra.Command {
@@ -20,12 +21,13 @@ func workerCommand() *cobra.Command {
 		Short: "Read Kafka for a cluster's releaser; run as many as needed",
 		Long: "Worker decodes and masks events, re-keys them by person, holds the allowances of its shards and sends\n" +
 			"increments to serve. Give it the same configuration, which needs a cluster block. It uses no disk.\n" +
-			"SIGTERM hands its shards to the others at once.",
+			"With cluster.listen it also takes events over HTTP. SIGTERM hands its shards to the others at once.",
 		Args: cobra.NoArgs,
 	}
 	p := projectFlag(cmd)
 	only := &choice{allowed: []string{cluster.Rekey, cluster.Shards}}
 	name := cmd.Flags().String("name", "", "its `name` in status and metrics (default: the host and the process id)")
+	listen := cmd.Flags().String("listen", "", "the `address` at which it takes events, in place of cluster.listen")
 	cmd.Flags().Var(only, "only", "do one of the two jobs, so that each can have its own machines")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if err := p.load(); err != nil {
@@ -37,12 +39,13 @@ func workerCommand() *cobra.Command {
 		ctx, stop := untilSignal(cmd.Context())
 		defer stop()
 		host, _ := os.Hostname() // the name is only for show
-		return cluster.Work(ctx, p.config, cluster.WorkerOptions{
+		options := cluster.WorkerOptions{
 			Name: cmp.Or(*name, fmt.Sprint(host, "-", os.Getpid())),
 			Only: only.value,
 			Log:  log,
 			Now:  time.Now,
-		})
+		}
+		return service.Work(ctx, p.config, service.WorkerOptions{WorkerOptions: options, Listen: *listen})
 	}
 	return cmd
 }

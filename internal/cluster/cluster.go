@@ -2,10 +2,12 @@
 // work: consumer groups assign partitions, transactions fence, and a compacted
 // topic keeps the state.
 //
-//	source -> re-key -> events -> shards -> increments -> releaser
-//	            ^         ^         |                        |
-//	            |         |       state                      |
-//	         control      +------------ tables --------------+
+//	source  -> re-key  -> events -> shards -> increments -> releaser
+//	request -> gateway ---^   ^       |                        |
+//	                          |     state                      |
+//	                          +---------- tables --------------+
+//
+// The control topic tells every part the policy and the metrics.
 //
 // The privacy rules are the engine's. This package only carries its metrics and
 // closing marks out to the shards, and brings the increments back. Its invariants:
@@ -14,6 +16,8 @@
 //   - What a worker writes commits in one transaction with the offsets that it read.
 //   - Only the releaser draws noise, and only while its claim in the control topic stands.
 //   - A window closes only once every shard has answered its closing mark.
+//   - That mark goes out only once each gateway has committed its earlier requests, or is fenced (roster.go).
+//   - No mark goes out while an erasure is under way (erase.go).
 //   - Every value in the internal topics is sealed, and no secret key passes through Kafka.
 //   - If increments may have been lost or repeated, the open windows are given up.
 //
@@ -43,6 +47,7 @@ type names struct {
 	control, events, state, increments string
 	rekeyGroup, shardGroup             string
 	releaserID                         string // transactional
+	gatewayIDs                         string // starts the transactional id of each session
 }
 
 func namesOf(c *config.Cluster, dataset string) names {
@@ -50,7 +55,7 @@ func namesOf(c *config.Cluster, dataset string) names {
 	return names{
 		control: p + "control", events: p + "events", state: p + "state", increments: p + "increments",
 		rekeyGroup: p + "rekey", shardGroup: p + "shards",
-		releaserID: p + "releaser",
+		releaserID: p + "releaser", gatewayIDs: p + "gateway.",
 	}
 }
 
@@ -88,6 +93,28 @@ func (b *brokers) producing(id string, l limits) []kgo.Opt {
 		kgo.ProducerLinger(0),
 		kgo.MetadataMinAge(retryEvery),
 	})
+}
+
+// newProducer returns a client that has fenced any earlier one with its id, and
+// has aborted what that left open. It outlives ctx, until it is stopped.
+func (b *brokers) newProducer(ctx context.Context, id string, l limits) (_ *kgo.Client, stop func(), _ error) {
+	clientCtx, cancelClient := context.WithCancel(context.WithoutCancel(ctx))
+	client, err := kgo.NewClient(append(b.producing(id, l), kgo.WithContext(clientCtx))...)
+	if err != nil {
+		cancelClient()
+		return nil, nil, err
+	}
+	stop = func() {
+		cancelClient()
+		client.Close()
+	}
+	short, cancel := b.withTimeout(ctx)
+	defer cancel()
+	if _, _, err := client.ProducerID(short); err != nil {
+		stop()
+		return nil, nil, err
+	}
+	return client, stop, nil
 }
 
 // withTimeout bounds a transaction's requests, which would wait for ever for a broker that is down.

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"fmt"
 	"math/rand/v2"
-	"net/http"
 	"slices"
 	"strings"
 	"testing"
@@ -197,9 +196,6 @@ func TestKafkaHoldsOnlySealedValuesAndForgetsAScopeThatHasEnded(t *testing.T) {
 func TestWhatNeedsEventsAtTheReleaserIsRefused(t *testing.T) {
 	r := newRig(t, Hourly)
 	r.serve()
-	Contains(t, &r.Log, "it refuses HTTP ingest and erasure")
-	Contains(t, r.Want(http.StatusUnprocessableEntity, "POST /v1/datasets/shop/events", Event("ann", At("9h"), "/")).Body, "produce them to its Kafka topic")
-	Contains(t, r.Want(http.StatusUnprocessableEntity, "POST /v1/datasets/shop/erasures", `{"persons":["ann"]}`).Body, "workers")
 	r.Edit(With(r.configuration, Roomy, Roomy+", exports: [{name: x, topic: masked}]"))
 	r.awaitLog("a dataset that workers read can have none")
 	Contains(t, r.Start(With(r.configuration, Roomy, Roomy+", archive: {keep: 1d}")), "datasets[0].archive", "remove the archive")

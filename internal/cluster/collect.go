@@ -9,6 +9,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/noisefloor-dp/noisefloor/internal/base/wait"
 	"github.com/noisefloor-dp/noisefloor/internal/engine/sharded"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest/drop"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest/kafka"
@@ -88,7 +89,7 @@ func (r *Releaser) collect(ctx context.Context) error {
 			r.moveTo(at, loss)
 			return loss
 		}
-		c := collector{Releaser: r, at: &at, keys: r.keyset.Load(), newest: map[int32]report{}}
+		c := collector{Releaser: r, at: &at, keys: r.keys.current.Load(), newest: map[int32]report{}}
 		if err := c.take(fetches.Records()); err != nil {
 			return fatal{err}
 		}
@@ -172,7 +173,14 @@ func (c *collector) take(records []*kgo.Record) (err error) {
 		if err != nil {
 			return err
 		}
-		c.note(record.Partition, l, plain)
+		if l.Kind == receiptsKind {
+			err = c.roster.keepReceipts(plain)
+		} else {
+			c.note(record.Partition, l, plain)
+		}
+		if err != nil {
+			return err
+		}
 	}
 
 	name := c.dataset.Name
@@ -217,7 +225,7 @@ func (c *collector) note(shard int32, l label, plain []byte) {
 		}
 		return
 	}
-	chained := l.Kind == incrementsKind || l.Kind == reportKind
+	chained := l.Kind == incrementsKind || l.Kind == reportKind || l.Kind == recountedKind
 	if !chained || int(shard) >= c.cluster.Shards {
 		return
 	}
@@ -229,7 +237,9 @@ func (c *collector) note(shard int32, l label, plain []byte) {
 	case l.Kind == incrementsKind && plain == nil:
 		c.lost = append(c.lost, l.Name)
 	case l.Kind == incrementsKind:
-		c.taken = append(c.taken, sharded.Increments{Table: l.Name, Part: plain})
+		c.taken = append(c.taken, sharded.Increments{Table: l.Name, Part: plain, Step: l.Step, Shard: shard})
+	case l.Kind == recountedKind && plain != nil:
+		c.taken = append(c.taken, sharded.Increments{Part: plain, Step: sharded.Recounted, Shard: shard})
 	case json.Unmarshal(plain, &r) == nil:
 		c.newest[shard] = r
 		c.lost = append(c.lost, r.Lost...)
@@ -253,11 +263,38 @@ func (c *collector) count(in intake) {
 		c.broken = c.broken || s.From < c.at.Rekeyed[s.Topic][s.Partition] // events are being counted again
 		c.at.Rekeyed[s.Topic][s.Partition] = s.To
 	}
-	c.monitor.Add(c.dataset.Name, in.Intake, in.Drops)
-	for _, f := range in.Findings {
-		c.engine.Dataset(c.dataset.Name).Drift.Remember(f)
-	}
+	c.tellOperator(in)
 	if in.Skipped > 0 {
 		c.monitor.OffsetsLost(c.dataset.Name, in.Skipped, "offsets were gone before a worker could read them; those events are lost, and reading goes on")
+	}
+}
+
+// tellOperator passes on a worker's counts, and what it has found in its events.
+func (r *Releaser) tellOperator(in intake) {
+	r.monitor.Add(r.dataset.Name, in.Intake, in.Drops)
+	for _, f := range in.Findings {
+		r.engine.Dataset(r.dataset.Name).Drift.Remember(f)
+	}
+}
+
+// awaitIncrements returns once the engine has all that the first partition of the increments topic now holds.
+func (r *Releaser) awaitIncrements(ctx context.Context) error {
+	ctx, cancel := r.withTimeout(ctx) // the topic may be cut short meanwhile
+	defer cancel()
+	end, err := kafka.End(ctx, r.adminClient, r.increments)
+	if err != nil {
+		return err
+	}
+	for {
+		r.mu.Lock()
+		read, started := r.read.Offsets[0]
+		news := r.news
+		r.mu.Unlock()
+		if started && read >= end.Offsets[0] {
+			return nil
+		}
+		if !wait.ForNews(ctx, news, time.Second) {
+			return ctx.Err()
+		}
 	}
 }

@@ -8,11 +8,13 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/noisefloor-dp/noisefloor/internal/config"
 	"github.com/noisefloor-dp/noisefloor/internal/engine/catalog"
+	"github.com/noisefloor-dp/noisefloor/internal/ingest"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest/mask"
 	"github.com/noisefloor-dp/noisefloor/internal/metric"
 	"github.com/noisefloor-dp/noisefloor/window"
@@ -74,6 +76,20 @@ type routing struct {
 	routes []route
 }
 
+// newRouter returns a router whose selections are in the order of the routes.
+func (r *routing) newRouter(now func() time.Time) *ingest.Router {
+	metrics := make([]*metric.Metric, len(r.routes))
+	for i, rt := range r.routes {
+		metrics[i] = rt.metric
+	}
+	return ingest.NewRouter(r.policy, metrics, now)
+}
+
+// made reports whether a batch came from a router of this routing's.
+func (r *routing) made(b *ingest.Batch) bool {
+	return slices.EqualFunc(r.routes, b.Selections, func(rt route, s ingest.Selection) bool { return rt.metric == s.Metric })
+}
+
 // controlReader keeps one goroutine's view of the control topic up to date.
 type controlReader struct {
 	tail    *tail
@@ -113,7 +129,7 @@ func (c *controlReader) catchUp(ctx context.Context) error {
 }
 
 func (c *controlReader) unreadable() error {
-	return fatal{fmt.Errorf("%s was not written by the releaser at %s; two clusters need two values of cluster.name", c.tail.topic, c.keys.releaser)}
+	return fatal{fmt.Errorf("%s was not written by the releaser at %s; two clusters need two values of cluster.name", c.tail.topic, c.tail.cluster.Releaser)}
 }
 
 // compile refuses for good if this worker is not set up as the releaser is.

@@ -17,7 +17,8 @@ func FetchKeys(ctx context.Context, c *config.Config) (*Keys, error) {
 	if mistake != nil {
 		return nil, mistake
 	}
-	k := &keyCache{secret: secret, client: http.DefaultClient, releaser: c.Cluster.Releaser, dataset: c.Datasets[0].Name, report: func(error) {}}
+	l := &link{secret: secret, client: http.DefaultClient, releaser: c.Cluster.Releaser, dataset: c.Datasets[0].Name}
+	k := &keyCache{ask: l.keys, report: func(error) {}}
 	return k.refresh(ctx)
 }
 

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -20,9 +21,11 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/noisefloor-dp/noisefloor/internal/base/wire"
-	"github.com/noisefloor-dp/noisefloor/internal/cli"
 	"github.com/noisefloor-dp/noisefloor/internal/cluster"
+	"github.com/noisefloor-dp/noisefloor/internal/config"
 	"github.com/noisefloor-dp/noisefloor/internal/metric"
+	"github.com/noisefloor-dp/noisefloor/internal/pii/logs"
+	"github.com/noisefloor-dp/noisefloor/internal/service"
 	"github.com/noisefloor-dp/noisefloor/internal/service/ops"
 	. "github.com/noisefloor-dp/noisefloor/internal/testkit"
 )
@@ -32,7 +35,7 @@ var long = flag.Bool("long", false, "run TestFaults at length, as make cluster d
 func TestMain(m *testing.M) {
 	RunWithRoles(m, map[string]Role{
 		"releaser": ServeRole(NoNoise),
-		"worker":   func(args []string, _ *Clock) { os.Exit(cli.Main(args)) },
+		"worker":   workerRole,
 		"broker": func(args []string, _ *Clock) {
 			stopped, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM)
 			defer stop()
@@ -41,6 +44,18 @@ func TestMain(m *testing.M) {
 			<-stopped.Done()
 		},
 	})
+}
+
+// workerRole is the command worker with a clock that the test moves. Its arguments are the file, the time, a name and an address.
+func workerRole(args []string, clock *Clock) {
+	stopped, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM)
+	defer stop()
+	clock.Set(args[1])
+	c := Must(config.Load(args[0]))
+	options := cluster.WorkerOptions{Name: args[2], Log: logs.New(os.Stderr, c).With("worker", args[2]), Now: clock.Now}
+	if err := service.Work(stopped, c, service.WorkerOptions{WorkerOptions: options, Listen: args[3], ClockLeaps: true, SkipCatchUp: true}); err != nil {
+		panic(err)
+	}
 }
 
 const (
@@ -59,7 +74,7 @@ var underFaults = []string{
 
 type process struct {
 	*Child
-	name string
+	name, url string
 }
 
 // site is a cluster of real processes.
@@ -75,12 +90,14 @@ type site struct {
 	output           Buffer
 	random           *rand.Rand
 	people, perBatch int
-	sent             int
+	sent             atomic.Int64
+	doors            atomic.Pointer[[]string] // the URLs of the workers
+	erased           int                      // events that an erasure has taken out of their window, or kept out
 	producer         *kgo.Client
 }
 
 func (s *site) start(role, name string, args ...string) *process {
-	return &process{StartChild(s.t, &s.output, role, args...), name}
+	return &process{StartChild(s.t, &s.output, role, args...), name, ""}
 }
 
 func (s *site) startBroker() {
@@ -97,13 +114,25 @@ func (s *site) startReleaser() {
 func (s *site) addWorker() {
 	s.started++
 	name := fmt.Sprint("w", s.started)
-	s.workers = append(s.workers, s.start("worker", name, "worker", "-c", s.file, "--name", name))
+	address := FreeAddress()
+	p := s.start("worker", name, s.file, s.now, name, address)
+	p.url = "http://" + address
+	s.setWorkers(append(s.workers, p))
+}
+
+func (s *site) setWorkers(workers []*process) {
+	s.workers = workers
+	var urls []string
+	for _, p := range workers {
+		urls = append(urls, p.url)
+	}
+	s.doors.Store(&urls)
 }
 
 func (s *site) takeWorker() *process {
 	i := s.random.IntN(len(s.workers))
 	p := s.workers[i]
-	s.workers = slices.Delete(s.workers, i, i+1)
+	s.setWorkers(slices.Delete(s.workers, i, i+1))
 	return p
 }
 
@@ -127,19 +156,26 @@ func (s *site) awaitWorkers() {
 func (s *site) setClock(to string) {
 	s.now = to
 	s.releaser.SetClock(to)
+	for _, p := range s.workers {
+		p.SetClock(to)
+	}
+}
+
+// event draws one from the crowd, which moves on by the hour, so that some are new and some have little left.
+func (s *site) event(random *rand.Rand, hour int) []byte {
+	person := (hour-9)*s.people/4 + random.IntN(s.people)
+	at := At(fmt.Sprint(hour, "h")).Unix() + random.Int64N(afterTheirHour)
+	return fmt.Appendf(nil, `{"user":"u%d","ts":%d,"page":"/%d","amount":%d}`+"\n", person, at, random.IntN(pages), random.IntN(60)-20)
 }
 
 // send writes a batch, with each event in a partition of its own choosing.
 func (s *site) send(hour int) {
 	records := make([]*kgo.Record, s.perBatch)
 	for i := range records {
-		// The crowd moves on by the hour, so that some are new and some have little left.
-		person := (hour-9)*s.people/4 + s.random.IntN(s.people)
-		event := fmt.Appendf(nil, `{"user":"u%d","ts":%d,"page":"/%d","amount":%d}`, person, At(fmt.Sprint(hour, "h")).Unix()+s.random.Int64N(3600), s.random.IntN(pages), s.random.IntN(60)-20)
-		records[i] = &kgo.Record{Partition: s.random.Int32N(sourcePartitions), Key: []byte("misleading"), Value: event}
+		records[i] = &kgo.Record{Partition: s.random.Int32N(sourcePartitions), Key: []byte("misleading"), Value: s.event(s.random, hour)}
 	}
 	Check(s.t, s.producer.ProduceSync(s.t.Context(), records...).FirstErr())
-	s.sent += len(records)
+	s.sent.Add(int64(len(records)))
 }
 
 // A fault strikes between two batches, and so while the first is on its way.
@@ -158,7 +194,7 @@ var faults = []fault{
 		s.awaitWorkers()
 		send()
 		Check(s.t, p.Process.Signal(syscall.SIGCONT))
-		s.workers = append(s.workers, p)
+		s.setWorkers(append(s.workers, p))
 	}},
 	{"the releaser is killed", func(s *site, send func()) {
 		Kill(s.releaser.Cmd)
@@ -192,7 +228,7 @@ func TestFaults(t *testing.T) {
 		}
 	})
 	s.kafka = &Broker{T: t, Addresses: []string{FreeAddress()}}
-	text := With(clustered(s.kafka, "shards: 8, session_timeout: 3s", underFaults...), "listen: 127.0.0.1:0", "listen: "+FreeAddress())
+	text := With(clustered(s.kafka, "shards: 8, session_timeout: 3s, listen: ':0'", underFaults...), "listen: 127.0.0.1:0", "listen: "+FreeAddress(), Roomy, Roomy+", max_future: 2h")
 	c := parse(text)
 	s.file, s.producer = WriteFile(t, t.TempDir(), "noisefloor.yaml", text), s.kafka.Client()
 	s.Client = Client{T: t, URL: "http://" + c.Listen, OpsURL: "http://" + c.OpsListen, Token: AdminToken}
@@ -210,11 +246,17 @@ func TestFaults(t *testing.T) {
 		send := func() { s.send(hour) }
 		s.setClock(fmt.Sprint(hour, "h59m")) // so the fault also meets the window before, as that closes
 		send()
+		s.sendErased(hour)
+		stopSenders := s.startSenders(hour)
+		awaitErasure := s.startErasure(hour)
 		send()
 		f.strike(s, send)
 		send()
 		s.awaitWorkers()
 		send()
+		awaitErasure()
+		stopSenders()
+		s.sendErased(hour)
 		seen[fmt.Sprint(hour-1, "h")] = Brief(rowsFrom(s.Client, "daily", fmt.Sprint(hour-1, "h"), fmt.Sprint(hour-1, "h")))
 		t.Logf("%02d:00 %s: %d workers, %v", hour, f.name, len(s.workers), time.Since(began).Round(100*time.Millisecond))
 	}
@@ -233,7 +275,7 @@ func (s *site) check(last string, keys *cluster.Keys) {
 	for _, row := range rowsFrom(s.Client, "all", "9h", last) {
 		views += row.Values["views"].Value
 	}
-	Equal(t, "events counted, of those sent", views, float64(s.sent))
+	Equal(t, "events counted, of those sent and not erased", views, float64(int(s.sent.Load())-s.erased))
 
 	// One machine gets each metric's rows as the shards did, since each has its own order.
 	for i, name := range []string{"daily", "each"} {
@@ -261,22 +303,29 @@ func (s *site) check(last string, keys *cluster.Keys) {
 	// One charge for the day, and one for each window of the other two, from 08:00 on.
 	Equal(t, "epsilon spent", s.Budget().LifetimeEpsilonSpent, float64(20+2*20*(windows+1)))
 	Contains(t, s.Want(http.StatusOK, "GET /v1/audit?action=recover", "").Body, `"records":[]`)
-	t.Logf("%d events, each counted once; epsilon spent: %v", s.sent, s.Budget().LifetimeEpsilonSpent)
+	Equal(t, "whether each erasure is audited", strings.Count(s.Audited("action=erasure"), "admin erasure done") >= windows, true)
+	t.Logf("%d events, of which %d were erased and the rest counted once; epsilon spent: %v", s.sent.Load(), s.erased, s.Budget().LifetimeEpsilonSpent)
 }
 
-// rekeyed reads a metric's rows back as events, with tokens for ids. It also
-// returns the cells that each person touched in each scope.
+// rekeyed reads a metric's rows back as events, with tokens for ids, and without
+// those that erasures must have undone or blocked. It also returns the cells that each person touched in each scope.
 func (s *site) rekeyed(name string, keys *cluster.Keys) (events []string, cells map[string]map[string]bool) {
 	plan := Must(metric.CompileAll(parse(Shop(Roomy, underFaults[0]))))[0].Plan
 	unit := plan.Units(2, 1)
 	cells, shardOf := map[string]map[string]bool{}, map[string]int32{}
+	var rows int64
 	for _, record := range ofKind(internal(s.kafka, "events"), "rows") {
 		if _, route := cluster.LabelOf(record); !strings.HasPrefix(route, name+"/") {
 			continue
 		}
 		for r := (wire.Reader{Buf: keys.Open(record)}); r.More(); {
 			person, at, page := fmt.Sprintf("p%x-%x", r.Uint64(), r.Uint64()), r.Varint(), r.Bytes(r.Varint())
-			events = append(events, fmt.Sprintf(`{"user":%q,"ts":%d,"page":%q,"amount":%d}`+"\n", person, at, page, r.Varint()/unit))
+			amount := r.Varint() / unit
+			rows++
+			if at%3600 == inTheirHour || at%3600 == afterTheirHour && name == "daily" {
+				continue
+			}
+			events = append(events, fmt.Sprintf(`{"user":%q,"ts":%d,"page":%q,"amount":%d}`+"\n", person, at, page, amount))
 			if shard, known := shardOf[person]; known && shard != record.Partition {
 				s.t.Fatal("a person is in two shards")
 			}
@@ -290,6 +339,6 @@ func (s *site) rekeyed(name string, keys *cluster.Keys) (events []string, cells 
 			cells[person][fmt.Sprint(at/3600, string(page))] = true
 		}
 	}
-	Equal(s.t, name+": events re-keyed, of those sent", len(events), s.sent)
+	Equal(s.t, name+": events re-keyed, of those sent", rows, s.sent.Load())
 	return events, cells
 }

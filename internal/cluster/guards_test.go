@@ -256,7 +256,7 @@ func TestAWorkerWithOtherRulesForTheZoneLosesWindows(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	go func() {
-		_ = cluster.Work(ctx, c, cluster.WorkerOptions{Name: "odd", Log: slog.New(slog.DiscardHandler), Now: r.Clock.Now})
+		_ = service.Work(ctx, c, service.WorkerOptions{WorkerOptions: cluster.WorkerOptions{Name: "odd", Log: slog.New(slog.DiscardHandler), Now: r.Clock.Now}})
 	}()
 	r.Clock.Set("9h1m")
 	r.broker.Produce(0, Crowd("a", 5, At("9h"), "/"))
@@ -284,4 +284,17 @@ func TestARunningWorkerOutlastsAProxyThatHasNoReleaser(t *testing.T) {
 	r.broker.Produce(0, Crowd("a", 5, At("9h"), "/"))
 	Equal(t, "the rows", r.closeThrough("new", 9), "09:00 people=5")
 	Contains(t, &r.Log, "fetching keys works again")
+}
+
+func TestRememberedIDsCountTowardsAnAnalystsMemory(t *testing.T) {
+	t.Parallel()
+	b := NewBroker(t)
+	// Over 1,500 windows are open at once, and in a cluster each may hold 12 KB of one person's ids.
+	const metric = `{"name":"fine","dataset":"shop","window":"1s","per":"window","epsilon":0.001,"max_cells":1,"measures":[{"name":"people","kind":"people"}]}`
+	register := func(configuration string) Reply {
+		limited := "limits: {max_state: 1GiB}\n" + With(configuration, Roomy, Roomy+", event_id: id, max_future: 25m")
+		return Must(Serve(t, limited).As(`{"name":"ann","role":"analyst"}`).Try("POST /v1/metrics", metric))
+	}
+	Equal(t, "the status on one machine", register(Shop(Roomy)).Status, http.StatusCreated)
+	Contains(t, register(clustered(b, "")).Body, "over the analyst's limit on memory")
 }

@@ -69,7 +69,7 @@ func (m *member) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	defer tail.client.Close()
+	defer tail.close()
 	control := &controlReader{tail: tail, keys: m.keys}
 	if err := control.catchUp(ctx); err != nil { // before joining, so that a misconfigured worker disturbs nobody
 		return err

@@ -20,8 +20,9 @@ const claimEvery = 5 * time.Second
 
 // tables is what goes to every shard. Its number grows with each.
 type tables struct {
-	Number int64           `json:"number"`
-	Tables []sharded.Table `json:"tables"`
+	Number  int64            `json:"number"`
+	Tables  []sharded.Table  `json:"tables"`
+	Erasure *sharded.Erasure `json:"erasure,omitempty"`
 }
 
 // storedClaim is the store's proof that it made the claim in the control topic. The
@@ -50,7 +51,7 @@ type publisher struct {
 	mu          sync.Mutex
 	producer    *kgo.Client // nil until it has taken over, and after any failure
 	limits      limits      // that the producer keeps to
-	stop        context.CancelFunc
+	stop        func()      // the producer
 	closed      bool
 	storedClaim storedClaim
 	published
@@ -100,9 +101,9 @@ func (p *publisher) publish(ctx context.Context, paused bool, mode publishMode) 
 		return 0, err
 	}
 	next := storedClaim{Number: p.storedClaim.Number + 1, Link: rand.Text(), Previous: p.claim.Link}
-	text := encode(wanted.Tables)
+	text := encode(tables{Tables: wanted.Tables, Erasure: wanted.Erasure})
 	if mode == tablesAnyway || !bytes.Equal(text, p.tables) {
-		value := encode(tables{next.Number, wanted.Tables})
+		value := encode(tables{next.Number, wanted.Tables, wanted.Erasure})
 		for shard := range int32(p.cluster.Shards) {
 			t.put(p.events, shard, label{Kind: tablesKind}, value)
 		}
@@ -186,17 +187,9 @@ func (p *publisher) takeOver(ctx context.Context) (err error) {
 		return err
 	}
 
-	// The producer outlives this call, and ends when the publisher disconnects.
-	clientCtx, stop := context.WithCancel(context.WithoutCancel(ctx))
-	p.stop = stop
 	p.limits = p.askLimits(ctx)
-	p.producer, err = kgo.NewClient(append(p.producing(p.releaserID, p.limits), kgo.WithContext(clientCtx))...)
+	p.producer, p.stop, err = p.newProducer(ctx, p.releaserID, p.limits)
 	if err != nil {
-		return err
-	}
-	short, cancel := p.withTimeout(ctx)
-	defer cancel()
-	if _, _, err := p.producer.ProducerID(short); err != nil { // this fences any earlier producer
 		return err
 	}
 	return p.readControl(ctx)
@@ -223,11 +216,8 @@ func (p *publisher) readControl(ctx context.Context) error {
 }
 
 func (p *publisher) disconnect() {
-	if p.stop != nil {
-		p.stop()
-	}
 	if p.producer != nil {
-		p.producer.Close()
+		p.stop()
 	}
 	p.producer = nil
 }

@@ -6,15 +6,17 @@ import (
 	"maps"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/noisefloor-dp/noisefloor/internal/base/wait"
 	"github.com/noisefloor-dp/noisefloor/internal/config"
 	"github.com/noisefloor-dp/noisefloor/internal/engine"
+	"github.com/noisefloor-dp/noisefloor/internal/ingest/arrival"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest/kafka"
+	"github.com/noisefloor-dp/noisefloor/internal/service/auth"
 	"github.com/noisefloor-dp/noisefloor/internal/service/ops"
 )
 
@@ -28,11 +30,17 @@ const (
 // Releaser feeds one dataset of the engine from its workers.
 type Releaser struct {
 	*brokers
+	// Gateway takes the requests that senders make of the releaser itself.
+	Gateway *Gateway
+
 	engine    *engine.Engine
 	monitor   *ops.Monitor
 	publisher publisher
-	keyset    atomic.Pointer[keyset] // as of the last survey
-	source    sourceSurvey           // likewise, and for the survey alone
+	roster    *roster
+	keys      *keyCache    // as of the last survey
+	source    sourceSurvey // likewise, and for the survey alone
+	// turn is held while windows are marked and closed, or an erasure is applied, so never both.
+	turn *semaphore.Weighted
 
 	// mu guards the rest, and is never held during a request to Kafka.
 	mu       sync.Mutex
@@ -45,15 +53,29 @@ type Releaser struct {
 }
 
 // NewReleaser prepares a dataset's releaser. An error's path is under the kafka block.
-func NewReleaser(d *config.Dataset, e *engine.Engine, monitor *ops.Monitor) (*Releaser, *config.Error) {
+// arrivals tracks the requests that come to this process.
+func NewReleaser(d *config.Dataset, e *engine.Engine, monitor *ops.Monitor, tokens *auth.Tokens, arrivals *arrival.Tracker) (*Releaser, *config.Error) {
 	b, mistake := connect(e.Config().Cluster, d)
 	if mistake != nil {
 		return nil, mistake
 	}
-	return &Releaser{
+	r := &Releaser{
 		brokers: b, engine: e, monitor: monitor, publisher: publisher{brokers: b, engine: e},
 		reports: make([]report, b.cluster.Shards), news: make(chan struct{}), failures: map[string]error{},
-	}, nil
+		turn: semaphore.NewWeighted(1),
+	}
+	r.keys = &keyCache{ask: func(context.Context) (*keyset, error) { return keysetOf(e, d.Name) }, report: func(error) {}}
+	r.roster = &roster{brokers: b, engine: e, catchUp: arrivals.CatchUpTime(), brief: func() briefing {
+		deadlines, tripped := e.Dataset(d.Name).Shards.Deadlines()
+		return briefing{Tokens: tokens.Copy(), Deadlines: deadlines, Paused: monitor.Shortage(d.Name) != nil, Tripped: tripped}
+	}}
+	if err := r.roster.load(); err != nil {
+		b.adminClient.Close()
+		return nil, config.Errorf("", "%v", err)
+	}
+	own := &worker{brokers: b, WorkerOptions: WorkerOptions{Log: e.Log, Now: e.Now}, keys: r.keys}
+	r.Gateway = newGateway(own, arrivals, r.receive, b.cluster.SessionTimeout.Duration)
+	return r, nil
 }
 
 // Run publishes to the workers and takes their increments until ctx ends. It returns an error only
@@ -79,6 +101,12 @@ func (r *Releaser) Run(ctx context.Context) error {
 		if err := retry(running, r.reportFor("publish"), func() error { return publish(running) }); err != nil {
 			return err
 		}
+		if _, err := r.keys.refresh(running); err != nil {
+			return err
+		}
+		group.Go(func() error { return r.Gateway.run(running, r.reportFor("gateway")) })
+		group.Go(func() error { return repeat("sweep", publishEvery, r.sweep) })
+		group.Go(func() error { return repeat("erase", surveyEvery, r.resumeErasure) })
 		group.Go(func() error { return repeat("collect", 0, r.collect) })
 		group.Go(func() error { return repeat("survey", surveyEvery, r.survey) })
 		return repeat("publish", publishEvery, publish)
@@ -117,7 +145,7 @@ func (r *Releaser) waitFor(step ops.Step, mark int64) {
 }
 
 // CloseDue releases the windows that were due at a time, once all that the topic
-// then held has come through the workers.
+// then held has come through the workers. The time must be one that [Releaser.Closing] has returned.
 func (r *Releaser) CloseDue(ctx context.Context, at time.Time) (err error) {
 	defer func() {
 		if due, ok := r.engine.Dataset(r.dataset.Name).NextDue(); err != nil && ok && !due.After(at) {
@@ -126,7 +154,21 @@ func (r *Releaser) CloseDue(ctx context.Context, at time.Time) (err error) {
 			r.waitFor("", 0)
 		}
 	}()
-	if err := r.awaitRekeying(ctx); err != nil {
+	if err := r.awaitRekeying(ctx, r.waitFor); err != nil {
+		return err
+	}
+	if !r.turn.TryAcquire(1) { // an erasure has it, and waits for the shards
+		r.waitFor(ops.Markers, 0)
+		if err := r.turn.Acquire(ctx, 1); err != nil {
+			return err
+		}
+	}
+	defer r.turn.Release(1)
+	if _, err := r.finishErasure(ctx, r.waitFor); err != nil {
+		return err
+	}
+	// A gateway that went by a longer grace would take events for a window that is about to be marked.
+	if err := r.roster.awaitBriefed(ctx, live, failed); err != nil {
 		return err
 	}
 	shards := r.engine.Dataset(r.dataset.Name).Shards
@@ -144,7 +186,7 @@ func (r *Releaser) CloseDue(ctx context.Context, at time.Time) (err error) {
 
 // closeRound closes what it can of the due windows, once every shard has followed the newest tables.
 func (r *Releaser) closeRound(ctx context.Context, at time.Time) error {
-	if err := r.awaitMarkers(ctx); err != nil {
+	if err := r.awaitMarkers(ctx, r.waitFor); err != nil {
 		return err
 	}
 	// A releaser that has been fenced must not draw. And the second claim leaves
@@ -160,7 +202,10 @@ func (r *Releaser) closeRound(ctx context.Context, at time.Time) error {
 }
 
 // awaitRekeying returns once all that the source topics now hold is in the events topic.
-func (r *Releaser) awaitRekeying(ctx context.Context) error {
+func (r *Releaser) awaitRekeying(ctx context.Context, waitFor func(ops.Step, int64)) error {
+	if !r.dataset.Kafka.HasTopics() {
+		return nil
+	}
 	topics, err := kafka.Topics(ctx, r.adminClient, r.dataset.Kafka)
 	if err != nil {
 		return err
@@ -182,7 +227,7 @@ func (r *Releaser) awaitRekeying(ctx context.Context) error {
 		if done.Lag(targets) == 0 {
 			return nil
 		}
-		r.waitFor(ops.Rekeying, 0)
+		waitFor(ops.Rekeying, 0)
 		if !wait.For(ctx, pause) {
 			return ctx.Err()
 		}
@@ -191,7 +236,7 @@ func (r *Releaser) awaitRekeying(ctx context.Context) error {
 
 // awaitMarkers sends the closing marks down each shard's own partition, behind
 // its events, and returns once the engine has all that came before the answers.
-func (r *Releaser) awaitMarkers(ctx context.Context) error {
+func (r *Releaser) awaitMarkers(ctx context.Context, waitFor func(ops.Step, int64)) error {
 	var mark int64
 	var sent time.Time
 	for ctx.Err() == nil {
@@ -204,7 +249,7 @@ func (r *Releaser) awaitMarkers(ctx context.Context) error {
 			if mark == 0 { // an answer to the first will do, and so will one to any later
 				mark = number
 			}
-			r.waitFor(ops.Markers, mark)
+			waitFor(ops.Markers, mark)
 		}
 		r.mu.Lock()
 		behind := slices.ContainsFunc(r.reports, func(s report) bool { return s.Followed < mark })

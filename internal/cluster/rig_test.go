@@ -16,6 +16,7 @@ import (
 	"github.com/noisefloor-dp/noisefloor/internal/config"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest/kafka"
 	"github.com/noisefloor-dp/noisefloor/internal/pii/logs"
+	"github.com/noisefloor-dp/noisefloor/internal/service"
 	"github.com/noisefloor-dp/noisefloor/internal/service/ops"
 	. "github.com/noisefloor-dp/noisefloor/internal/testkit"
 	"github.com/noisefloor-dp/noisefloor/sink"
@@ -40,6 +41,7 @@ type rig struct {
 	broker        *Broker
 	configuration string
 	workers       int
+	ports         chan string // the URL of each worker that listens
 }
 
 func newRig(t *testing.T, metrics ...string) *rig {
@@ -64,7 +66,9 @@ func (r *rig) serve() {
 // tryWork runs a worker until it fails or ctx ends.
 func (r *rig) tryWork(ctx context.Context, configuration, name, only string) error {
 	c := parse(configuration)
-	return cluster.Work(ctx, c, cluster.WorkerOptions{Name: name, Only: only, Log: logs.New(&r.Log, c).With("worker", name), Now: r.Clock.Now})
+	options := cluster.WorkerOptions{Name: name, Only: only, Log: logs.New(&r.Log, c).With("worker", name), Now: r.Clock.Now}
+	ready := func(url string) { r.ports <- url }
+	return service.Work(ctx, c, service.WorkerOptions{WorkerOptions: options, ClockLeaps: true, SkipCatchUp: !r.CatchUp, Ready: ready})
 }
 
 func (r *rig) work(only string) (stop func()) {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/noisefloor-dp/noisefloor/internal/engine/sharded"
 	"github.com/noisefloor-dp/noisefloor/internal/store/keyring"
 )
 
@@ -30,6 +31,8 @@ const (
 	incrementsKind kind = "increments"
 	reportKind     kind = "report"
 	intakeKind     kind = "intake"
+	recountedKind  kind = "recounted"
+	receiptsKind   kind = "receipts"
 )
 
 // personal reports whether a kind tells of people. Those are sealed under their
@@ -39,10 +42,11 @@ func (k kind) personal() bool { return k == rowsKind || k == partKind || k == in
 // label is a record's key. It is in the clear, so it names no person and no
 // group, and the value is bound to it.
 type label struct {
-	Kind  kind   `json:"kind"`
-	Name  string `json:"name,omitempty"`  // of a route, a table or a part
-	Hour  int64  `json:"hour,omitempty"`  // of the scope's key
-	Piece int    `json:"piece,omitempty"` // of a part
+	Kind  kind                `json:"kind"`
+	Name  string              `json:"name,omitempty"`  // of a route, a table or a part
+	Hour  int64               `json:"hour,omitempty"`  // of the scope's key
+	Piece int                 `json:"piece,omitempty"` // of a part
+	Step  sharded.ErasureStep `json:"step,omitempty"`  // of increments that answer an erasure
 	// What a shard sends is a chain of random links. If anything is lost, repeated
 	// or rolled back, in its state or on the way, the releaser finds a break.
 	After string `json:"after,omitempty"`
@@ -71,6 +75,10 @@ type keyset struct {
 	Hours  map[int64][]byte `json:"hours"`  // the scopes' keys, by the hour that names each
 	Routes []string         `json:"routes"` // those that the releaser had then
 	Until  int64            `json:"until"`  // a scope before this time has its key here, or has closed
+
+	// The erasure under way, if any. Its list comes with the keys, so that Kafka never holds it.
+	Erasure string         `json:"erasure,omitempty"`
+	People  sharded.People `json:"people,omitempty"`
 }
 
 // settles reports whether the keyset is recent enough to tell about a route's

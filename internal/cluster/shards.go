@@ -100,6 +100,9 @@ func (w *shardWriter) take(ctx context.Context, routing *routing, records []*kgo
 		case l.Kind == tablesKind && w.keyset.decode(r, l, &next) && next.Number > s.Followed:
 			s.Follow(next.Tables, w)
 			s.Followed = next.Number
+			if err := w.erase(ctx, next.Erasure); err != nil {
+				return err
+			}
 		}
 		s.Next = r.Offset + 1
 	}
@@ -110,6 +113,23 @@ func (w *shardWriter) take(ctx context.Context, routing *routing, records []*kgo
 	if counts := w.drops.Counts(); len(counts) > 0 {
 		w.put(w.increments, w.partition, label{Kind: intakeKind}, encode(intake{Drops: counts}))
 	}
+	return nil
+}
+
+// erase takes the steps of an erasure, if there is one, that the shard has not taken.
+func (w *shardWriter) erase(ctx context.Context, e *sharded.Erasure) (err error) {
+	if e == nil || e.Recount == w.shard.Recounted {
+		return nil
+	}
+	// The releaser gives out the list until this shard has answered.
+	if w.keyset.Erasure != e.ID {
+		w.keyset, err = w.keys.refresh(ctx)
+	}
+	if err != nil || w.keyset.Erasure != e.ID { // it ended long ago, and the topic is being read again
+		return err
+	}
+	w.shard.Erase(*e, w.keyset.People.Of(int(w.partition), w.cluster.Shards), w.metrics, w)
+	w.shard.Recount(*e, w)
 	return nil
 }
 
@@ -152,5 +172,9 @@ func (w *shardWriter) send(l label, value []byte) {
 }
 
 func (w *shardWriter) Send(scope window.Span, in sharded.Increments) {
-	w.send(label{Kind: incrementsKind, Name: in.Table, Hour: engine.KeyHour(scope)}, in.Part)
+	if in.Step == sharded.Recounted { // it belongs to no scope
+		w.send(label{Kind: recountedKind}, in.Part)
+		return
+	}
+	w.send(label{Kind: incrementsKind, Name: in.Table, Hour: engine.KeyHour(scope), Step: in.Step}, in.Part)
 }

@@ -47,6 +47,9 @@ type sourceSurvey struct {
 
 // surveySource tells the monitor how far behind the re-keying is.
 func (r *Releaser) surveySource(ctx context.Context) error {
+	if !r.dataset.Kafka.HasTopics() {
+		return nil
+	}
 	if time.Since(r.source.listed) >= listEvery {
 		topics, err := kafka.Topics(ctx, r.adminClient, r.dataset.Kafka)
 		if err != nil {
@@ -67,11 +70,9 @@ func (r *Releaser) surveySource(ctx context.Context) error {
 
 // survey tells the monitor who holds what, and how far behind they are.
 func (r *Releaser) survey(ctx context.Context) error {
-	keys, err := keysetOf(r.engine, r.dataset.Name) // this destroys spent keys, even with no worker to ask
-	if err != nil {
+	if err := r.keys.fetch(ctx); err != nil { // this destroys spent keys, even with no worker to ask
 		return err
 	}
-	r.keyset.Store(keys)
 	c := &ops.Cluster{Workers: []ops.Worker{}, Shards: make([]ops.Shard, r.cluster.Shards)}
 	r.mu.Lock()
 	read := r.read

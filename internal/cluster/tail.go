@@ -36,9 +36,23 @@ func (b *brokers) tail(ctx context.Context, topic string, partition int32) (*tai
 		return nil, err
 	}
 	t := &tail{brokers: b, topic: topic, partition: partition, newest: map[label]*kgo.Record{}, start: start, next: start.Offsets[partition]}
-	t.client, err = b.consumer(topic, kafka.Position{Offsets: map[int32]int64{partition: t.next}})
-	return t, err
+	return t, t.connect()
 }
+
+// connect starts a consumer at the next offset, in place of any earlier one.
+func (t *tail) connect() error {
+	client, err := t.consumer(t.topic, kafka.Position{Offsets: map[int32]int64{t.partition: t.next}})
+	if err != nil {
+		return err
+	}
+	if t.client != nil {
+		t.close()
+	}
+	t.client = client
+	return nil
+}
+
+func (t *tail) close() { t.client.Close() }
 
 // catchUp reads as far as the partition now reaches. A transaction that is open
 // there holds it until that has committed or aborted.
@@ -62,8 +76,16 @@ func (t *tail) catchUp(ctx context.Context) error {
 		case reach < target || end.Topic != t.start.Topic: // a client keeps the first id that it saw
 			return errChanged
 		}
+		before := t.next
 		if err := t.readTo(ctx, target); err != nil || t.next >= target {
 			return err
+		}
+		// The brokers answer, and yet nothing comes. If it is the consumer that has fallen
+		// silent, a worker would wait here for ever, and its group would go on without it.
+		if t.next == before {
+			if err := t.connect(); err != nil {
+				return err
+			}
 		}
 	}
 }
@@ -116,6 +138,6 @@ func (b *brokers) readAll(ctx context.Context, topic string, partition int32) (m
 	if err != nil {
 		return nil, err
 	}
-	defer t.client.Close()
+	defer t.close()
 	return t.newest, t.catchUp(ctx)
 }

@@ -13,6 +13,9 @@ import (
 
 	"github.com/noisefloor-dp/noisefloor/internal/base/wait"
 	"github.com/noisefloor-dp/noisefloor/internal/config"
+	"github.com/noisefloor-dp/noisefloor/internal/ingest/arrival"
+	"github.com/noisefloor-dp/noisefloor/internal/service/auth"
+	"github.com/noisefloor-dp/noisefloor/internal/store/audit"
 )
 
 // The two roles of a worker.
@@ -23,62 +26,106 @@ const (
 
 // WorkerOptions is what a worker needs besides the configuration.
 type WorkerOptions struct {
-	Name string // as the releaser's status shows it
+	Name string // as the releaser's status shows it; never empty
 	Only string // [Rekey] or [Shards], if it is not to do both
 	Log  *slog.Logger
-	Now  func() time.Time // only for max_future
+	Now  func() time.Time // for max_future, and for when a request came
 }
 
 // worker is one dataset's part of a worker process.
 type worker struct {
 	*brokers
 	WorkerOptions
-	config *config.Config
-	index  int // of the dataset
-	keys   *keyCache
+	config  *config.Config
+	index   int // of the dataset
+	keys    *keyCache
+	link    *link
+	gateway *Gateway // nil unless it takes requests
 }
 
-// Work reads every dataset that has a topic, until ctx ends. It writes nothing to disk.
-func Work(ctx context.Context, c *config.Config, o WorkerOptions) error {
+// Worker is a worker process. It writes nothing to disk.
+type Worker struct {
+	config   *config.Config
+	options  WorkerOptions
+	client   *http.Client
+	datasets []*worker
+	refusals *refusals
+}
+
+// NewWorker prepares to work on every dataset that has a kafka block. It makes no request. Close it afterwards.
+func NewWorker(c *config.Config, o WorkerOptions) (*Worker, error) {
 	if c.Cluster == nil {
-		return c.Locate(config.Errorf("", "a worker needs a cluster; add cluster: {secret: {env: NOISEFLOOR_CLUSTER_SECRET}}, here and for noisefloor serve"))
+		return nil, c.Locate(config.Errorf("", "a worker needs a cluster; add cluster: {secret: {env: NOISEFLOOR_CLUSTER_SECRET}}, here and for noisefloor serve"))
 	}
 	secret, mistake := followSecret(c.Cluster)
 	if mistake != nil {
-		return c.Locate(mistake)
+		return nil, c.Locate(mistake)
 	}
 	secure, err := c.Cluster.TLS.Follow()
 	if err != nil {
-		return c.Locate(config.Errorf("cluster.tls", "%v", err))
+		return nil, c.Locate(config.Errorf("cluster.tls", "%v", err))
 	}
-	client := &http.Client{Timeout: refreshEvery, Transport: secure.Transport(&http.Transport{})}
-	defer client.CloseIdleConnections()
+	// Each dataset's keys and visits keep a connection of their own.
+	transport := &http.Transport{MaxIdleConnsPerHost: 2 * len(c.Datasets)}
+	p := &Worker{config: c, options: o, refusals: &refusals{byKind: map[string]audit.Record{}}}
+	p.client = &http.Client{Timeout: refreshEvery, Transport: secure.Transport(transport)}
 
-	var workers []*worker
 	for i := range c.Datasets {
-		if d := &c.Datasets[i]; c.Clustered(d) {
-			b, mistake := connect(c.Cluster, d)
-			if mistake != nil {
-				return c.Locate(mistake.Under("datasets[%d].kafka", i))
-			}
-			defer b.adminClient.Close()
-			w := &worker{brokers: b, WorkerOptions: o, config: c, index: i}
-			w.Log = o.Log.With("dataset", d.Name)
-			w.keys = &keyCache{secret: secret, client: client, releaser: c.Cluster.Releaser, dataset: d.Name, report: logChanges(w.Log, "fetching keys")}
-			workers = append(workers, w)
+		d := &c.Datasets[i]
+		if !c.Clustered(d) {
+			continue
 		}
+		b, mistake := connect(c.Cluster, d)
+		if mistake != nil {
+			p.Close()
+			return nil, c.Locate(mistake.Under("datasets[%d].kafka", i))
+		}
+		w := &worker{brokers: b, WorkerOptions: o, config: c, index: i}
+		w.Log = o.Log.With("dataset", d.Name)
+		w.link = &link{secret: secret, client: p.client, releaser: c.Cluster.Releaser, dataset: d.Name}
+		w.keys = &keyCache{ask: w.link.keys, report: logChanges(w.Log, "fetching keys")}
+		p.datasets = append(p.datasets, w)
 	}
-	o.Log.Info("working", "worker", o.Name, "releaser", c.Cluster.Releaser)
+	return p, nil
+}
+
+// OpenGateways has the worker take requests, and keep tokens in step with the releaser's.
+// It returns each dataset's gateway. Call it before [Worker.Run].
+func (p *Worker) OpenGateways(tokens *auth.Tokens, arrivals map[string]*arrival.Tracker) map[string]*Gateway {
+	gateways := map[string]*Gateway{}
+	for _, w := range p.datasets {
+		w.gateway = newGateway(w, arrivals[w.dataset.Name], w.link.visit, 0)
+		w.gateway.tokens = tokens
+		w.gateway.refusals = p.refusals
+		gateways[w.dataset.Name] = w.gateway
+	}
+	return gateways
+}
+
+// Tally sends the record of a refused request to the releaser's audit log, soon.
+func (p *Worker) Tally(r audit.Record) { p.refusals.add(r) }
+
+// Run works until ctx ends, or something fails for good.
+func (p *Worker) Run(ctx context.Context) error {
+	p.options.Log.Info("working", "worker", p.options.Name, "releaser", p.config.Cluster.Releaser)
 	group, running := errgroup.WithContext(ctx)
-	group.Go(func() error { return watchCredentials(running, c, o) })
-	for _, w := range workers {
+	group.Go(func() error { return watchCredentials(running, p.config, p.options) })
+	for _, w := range p.datasets {
 		group.Go(func() error { return w.run(running, group) })
 	}
 	if err := group.Wait(); ctx.Err() == nil {
 		return err
 	}
-	o.Log.Info("stopped")
+	p.options.Log.Info("stopped")
 	return nil
+}
+
+// Close ends the worker's connections.
+func (p *Worker) Close() {
+	p.client.CloseIdleConnections()
+	for _, w := range p.datasets {
+		w.adminClient.Close()
+	}
 }
 
 // run starts the worker's processors once it has keys, and keeps those fresh.
@@ -98,7 +145,10 @@ func (w *worker) run(ctx context.Context, group *errgroup.Group) error {
 		}
 		group.Go(func() error { return retry(ctx, m.report, run) })
 	}
-	if w.Only != Shards {
+	if w.gateway != nil {
+		group.Go(func() error { return w.gateway.run(ctx, logChanges(w.Log, "taking requests")) })
+	}
+	if w.Only != Shards && w.dataset.Kafka.HasTopics() {
 		r, err := w.newRekeyer()
 		if err != nil {
 			return err

@@ -9,13 +9,14 @@ import (
 	"time"
 )
 
-// Cluster hands the datasets that have a Kafka topic to workers.
+// Cluster hands the datasets that have a kafka block to workers.
 type Cluster struct {
 	Name     string `json:"name"` // starts the names of its topics and groups
 	Shards   int    `json:"shards" empty:"no"`
 	Secret   Secret `json:"secret"`   // with which workers fetch keys
 	Releaser string `json:"releaser"` // where they fetch them: the releaser's ops_listen, as a URL
 	TLS      *TLS   `json:"tls"`
+	Listen   string `json:"listen"` // where workers take events over HTTP; empty if only the releaser does
 
 	SessionTimeout *Duration `json:"session_timeout"`
 	Retention      *Duration `json:"retention"`
@@ -69,11 +70,18 @@ func (c *Config) opsURL() string {
 
 func (c *Config) settleCluster() *Error {
 	k := c.Cluster
+	for i := range c.Datasets {
+		d := &c.Datasets[i]
+		d.clustered = c.Clustered(d)
+		if k == nil && d.Kafka != nil && !d.Kafka.HasTopics() {
+			return Errorf(fmt.Sprintf("datasets[%d].kafka.topic", i), "name the topic, or give topics or a topic_pattern")
+		}
+	}
 	if k == nil {
 		return nil
 	}
-	for i := range c.Datasets {
-		c.Datasets[i].clustered = c.Clustered(&c.Datasets[i])
+	if _, _, err := net.SplitHostPort(k.Listen); k.Listen != "" && err != nil {
+		return Errorf("cluster.listen", "must be a host and a port, such as 127.0.0.1:8752")
 	}
 	k.Name = cmp.Or(k.Name, "noisefloor")
 	k.Shards = cmp.Or(k.Shards, 16)
@@ -94,7 +102,7 @@ func (c *Config) settleCluster() *Error {
 	case k.Replicas < 0 || k.Replicas > 100:
 		return Errorf("cluster.replicas", "must be from 1 to 100, such as 3")
 	case !slices.ContainsFunc(c.Datasets, func(d Dataset) bool { return d.Kafka != nil }):
-		return Errorf("cluster", "workers read Kafka, and no dataset has a topic; add kafka: {brokers: [...], topic: ...} to one")
+		return Errorf("cluster", "workers read Kafka, and no dataset has a topic; add kafka: {brokers: [...], topic: ...} to one, or only the brokers if its events come over HTTP")
 	}
 	return cmp.Or(CheckName("cluster.name", k.Name), c.CheckClustered())
 }

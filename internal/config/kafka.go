@@ -59,6 +59,12 @@ func (k *KafkaSource) Named() []string {
 	return names
 }
 
+// HasTopics reports whether there is a source that reads any topic. In a cluster
+// a dataset may have only brokers, and take all its events over HTTP.
+func (k *KafkaSource) HasTopics() bool {
+	return k != nil && (k.Topic != "" || len(k.Topics) > 0 || k.TopicPattern != "")
+}
+
 // Reads reports whether a topic is one of the source's. Its pattern never takes one
 // that Noisefloor writes, or one that starts with an underscore, as those of the
 // brokers, the schema registry and Debezium's heartbeats do.
@@ -178,9 +184,6 @@ func (k *KafkaSource) settleTopics() *Error {
 		}
 	}
 	if k.TopicPattern == "" {
-		if len(k.Named()) == 0 {
-			return Errorf("topic", "name the topic, or give topics or a topic_pattern")
-		}
 		return nil
 	}
 	// It is compiled alone first, since the brackets would mend one such as a)|(b.

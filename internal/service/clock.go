@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/noisefloor-dp/noisefloor/internal/base/wait"
+	"github.com/noisefloor-dp/noisefloor/internal/config"
 	"github.com/noisefloor-dp/noisefloor/internal/engine"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest/arrival"
 	"github.com/noisefloor-dp/noisefloor/internal/service/auth"
@@ -21,16 +22,30 @@ const (
 
 // trackArrivals gives each dataset its tracker of requests and holds.
 func (s *service) trackArrivals(o Options) {
+	s.arrivals = newTrackers(s.config, s.engine.Now, o.SkipCatchUp)
+	if !o.ClockLeaps {
+		s.tasks = append(s.tasks, func(ctx context.Context) { beat(ctx, s.arrivals) })
+	}
+}
+
+func newTrackers(c *config.Config, now func() time.Time, skipCatchUp bool) map[string]*arrival.Tracker {
 	catchUp := arrival.CatchUp
-	if o.SkipCatchUp {
+	if skipCatchUp {
 		catchUp = 0
 	}
-	for i := range s.config.Datasets {
-		d := &s.config.Datasets[i]
-		tracker := arrival.NewTracker(s.engine.Now, d.SendersGrace(), catchUp)
-		s.arrivals[d.Name] = tracker
-		if !o.ClockLeaps {
-			s.every(lookEvery, tracker.Beat)
+	trackers := map[string]*arrival.Tracker{}
+	for i := range c.Datasets {
+		d := &c.Datasets[i]
+		trackers[d.Name] = arrival.NewTracker(now, d.SendersGrace(), catchUp)
+	}
+	return trackers
+}
+
+// beat shows the trackers that the process is running, until ctx ends.
+func beat(ctx context.Context, trackers map[string]*arrival.Tracker) {
+	for delay := time.Duration(0); wait.For(ctx, delay); delay = lookEvery {
+		for _, tracker := range trackers {
+			tracker.Beat()
 		}
 	}
 }
@@ -50,8 +65,12 @@ func (s *service) outages() map[string]time.Time {
 // once, since the clock's first tick makes the store forget when the outage began.
 func (s *service) endOutages(since map[string]time.Time) error {
 	for dataset, start := range since {
-		s.arrivals[dataset].Outage(start)
-		if s.releasers[dataset] != nil || !s.hasSenders(dataset) {
+		if releaser := s.releasers[dataset]; releaser != nil {
+			releaser.Outage(start)
+		} else {
+			s.arrivals[dataset].Outage(start)
+		}
+		if !s.hasSenders(dataset) {
 			continue
 		}
 		if err := s.engine.Dataset(dataset).MarkUnreached(arrival.Hold{Start: start, End: s.engine.Now()}); err != nil {
@@ -65,7 +84,9 @@ func (s *service) endOutages(since map[string]time.Time) error {
 func (s *service) checkRoom() {
 	s.monitor.CheckRoom()
 	for name, tracker := range s.arrivals {
-		tracker.SetPaused(s.monitor.Shortage(name) != nil)
+		if s.releasers[name] == nil { // a cluster's gateways are told by their releaser
+			tracker.SetPaused(s.monitor.Shortage(name) != nil)
+		}
 	}
 }
 
@@ -117,10 +138,11 @@ func (s *service) closeIfDue(ctx context.Context, dataset string) error {
 // awaitSenders returns the time up to which every request over HTTP is in the
 // engine, once the windows that senders could not reach are marked.
 func (s *service) awaitSenders(dataset string) (time.Time, error) {
-	dueBy, holds := s.arrivals[dataset].Closing()
-	if s.releasers[dataset] != nil { // it has no senders
-		return s.engine.Now(), nil
+	closing := s.arrivals[dataset].Closing
+	if releaser := s.releasers[dataset]; releaser != nil {
+		closing = func() (time.Time, []arrival.Hold) { return releaser.Closing(s.hasSenders(dataset)) }
 	}
+	dueBy, holds := closing()
 	if len(holds) == 0 || !s.hasSenders(dataset) {
 		return dueBy, nil
 	}
@@ -141,7 +163,7 @@ func (s *service) hasSenders(dataset string) bool {
 	if s.config.ClosesOnLoad(dataset) {
 		return false
 	}
-	if s.sources[dataset] == nil {
+	if !s.config.Dataset(dataset).Kafka.HasTopics() {
 		return true
 	}
 	return slices.ContainsFunc(s.tokens.List(), func(g auth.Grant) bool { return g.Role == auth.Ingest && g.Sees(dataset) })

@@ -26,10 +26,18 @@ type server struct {
 	cutOff   context.CancelFunc // ends the context of every request
 }
 
-// listen opens a port. Tokens and events cross it, so beyond loopback it needs
-// TLS, of its own or from a proxy.
+// listen opens one of the service's ports.
 func (s *service) listen(setting, address string, certificate *config.Certificate, handler http.Handler) (*server, error) {
-	c := s.config
+	out, err := openPort(s.config, setting, address, certificate, handler, s.engine.Log)
+	if err == nil {
+		s.closers = append(s.closers, func() { _ = out.listener.Close() }) // already closed, if it was served
+	}
+	return out, err
+}
+
+// openPort opens a port. Tokens and events cross it, so beyond loopback it needs
+// TLS, of its own or from a proxy.
+func openPort(c *config.Config, setting, address string, certificate *config.Certificate, handler http.Handler, log *slog.Logger) (*server, error) {
 	resolved, err := net.ResolveTCPAddr("tcp", address)
 	if err != nil {
 		return nil, c.Locate(config.Errorf(setting, "%v", err))
@@ -53,8 +61,7 @@ func (s *service) listen(setting, address string, certificate *config.Certificat
 	if err != nil {
 		return nil, fmt.Errorf("%w; stop what holds the port, or change %s", err, setting)
 	}
-	s.closers = append(s.closers, func() { _ = listener.Close() }) // already closed, if it was served
-	out := newServer(listener, handler, s.engine.Log)
+	out := newServer(listener, handler, log)
 	if secure != nil {
 		out.listener = tls.NewListener(listener, secure)
 		out.url = "https://" + listener.Addr().String()

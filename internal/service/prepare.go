@@ -79,7 +79,7 @@ func (s *service) prepareAPI() (*server, error) {
 		return nil, err
 	}
 	mux := http.NewServeMux()
-	api.Register(mux, api.Parts{
+	parts := api.Parts{
 		Engine:   s.engine,
 		Tokens:   s.tokens,
 		Provider: signIn,
@@ -89,7 +89,13 @@ func (s *service) prepareAPI() (*server, error) {
 		Alerts:   s.alerts,
 		Arrivals: s.arrivals,
 		CatchUp:  s.catchUp,
-	})
+		Inputs:   map[string]api.Input{},
+		Cluster:  s.releasers,
+	}
+	for name, r := range s.releasers {
+		parts.Inputs[name] = r.Gateway
+	}
+	api.Register(mux, parts)
 	dashboard.Register(mux)
 	return s.listen("listen", s.config.Listen, s.config.TLS, mux)
 }
@@ -109,9 +115,9 @@ func (s *service) prepareSignIn() (*provider.Provider, *config.Error) {
 // prepareOps opens the port for operators and workers.
 func (s *service) prepareOps() (*server, error) {
 	opsMux := http.NewServeMux()
-	opsMux.Handle("/", s.guardOps(s.monitor.Handler(s.tokens))) // the workers' route asks for a secret instead
+	opsMux.Handle("/", s.guardOps(s.monitor.Handler(s.tokens))) // the workers' routes ask for a secret instead
 	if s.config.Cluster != nil {
-		if mistake := cluster.ServeKeys(opsMux, s.engine); mistake != nil {
+		if mistake := cluster.ServeWorkers(opsMux, s.engine, s.releasers); mistake != nil {
 			return nil, s.config.Locate(mistake)
 		}
 	}
@@ -133,8 +139,7 @@ func (s *service) prepareSources() *config.Error {
 func (s *service) prepareKafka(d *config.Dataset) (err *config.Error) {
 	switch {
 	case s.config.Clustered(d):
-		s.engine.Log.Info("workers read this dataset, so it refuses HTTP ingest and erasure", "dataset", d.Name)
-		s.releasers[d.Name], err = cluster.NewReleaser(d, s.engine, s.monitor)
+		s.releasers[d.Name], err = cluster.NewReleaser(d, s.engine, s.monitor, s.tokens, s.arrivals[d.Name])
 		s.tasks = append(s.tasks, func(ctx context.Context) { s.halt(s.releasers[d.Name].Run(ctx)) })
 	case d.Kafka != nil:
 		return s.prepareTopic(d)

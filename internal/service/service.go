@@ -70,8 +70,8 @@ type service struct {
 	tokens    *auth.Tokens
 	arrivals  map[string]*arrival.Tracker
 	sources   map[string]ingest.LiveSource
-	releasers map[string]*cluster.Releaser // of the datasets that workers read
-	exports   map[string]func()            // what stops each, by its name as a sink
+	releasers cluster.Releasers // of the datasets that workers read
+	exports   map[string]func() // what stops each, by its name as a sink
 
 	halt    context.CancelCauseFunc // stops the service, once it runs
 	tasks   []func(context.Context) // run until their context ends
@@ -89,9 +89,8 @@ func Run(ctx context.Context, c *config.Config, o Options) (err error) {
 	s := &service{
 		expireEvery: cmp.Or(o.ExpireEvery, time.Hour),
 		config:      c,
-		arrivals:    map[string]*arrival.Tracker{},
 		sources:     map[string]ingest.LiveSource{},
-		releasers:   map[string]*cluster.Releaser{},
+		releasers:   cluster.Releasers{},
 		exports:     map[string]func(){},
 	}
 	o.Engine.Log = logs.New(cmp.Or(o.Log, io.Discard), c, o.AdminToken)

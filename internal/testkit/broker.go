@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -188,3 +190,20 @@ func (b *Broker) ForbidLargerMessages() {
 
 // Compact leaves only the newest message of each key in kfake's compacted topics.
 func (b *Broker) Compact() { b.fake.Compact() }
+
+// StallCommit has kfake hold up the next commit whose transactional id contains some
+// text. stalled is closed once that has come, and resume lets it go on.
+func (b *Broker) StallCommit(id string) (stalled <-chan struct{}, resume func()) {
+	came, resumed := make(chan struct{}), make(chan struct{})
+	var isTaken atomic.Bool
+	b.fake.ControlKey(int16(kmsg.EndTxn), func(r kmsg.Request) (kmsg.Response, error, bool) {
+		if strings.Contains(r.(*kmsg.EndTxnRequest).TransactionalID, id) && !isTaken.Swap(true) {
+			close(came)
+			b.fake.SleepControl(func() { <-resumed })
+		}
+		return nil, nil, false
+	})
+	resume = sync.OnceFunc(func() { close(resumed) })
+	b.T.Cleanup(resume)
+	return came, resume
+}

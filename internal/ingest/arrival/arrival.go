@@ -53,6 +53,20 @@ func (t *Tracker) Outage(since time.Time) {
 	t.hold(since, t.now())
 }
 
+// HeldElsewhere lets senders catch up after a hold that another process has seen,
+// and reports. It may be told of the same one again.
+func (t *Tracker) HeldElsewhere(h Hold) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	isSame := func(known Hold) bool { return known.Start.Equal(h.Start) && known.End.Equal(h.End) }
+	if !slices.ContainsFunc(t.recent, isSame) {
+		t.recent = append(t.recent, h)
+	}
+}
+
+// CatchUpTime returns how long windows wait after a hold.
+func (t *Tracker) CatchUpTime() time.Duration { return t.catchUp }
+
 // Beat notes that the process is running. Once it has been called, a long gap
 // between calls is an outage, as when the machine was suspended.
 func (t *Tracker) Beat() {

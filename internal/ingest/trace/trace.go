@@ -79,7 +79,7 @@ func (t Trace) Run(ctx context.Context) (Report, error) {
 		followsRange: map[int32]bool{},
 		expected:     map[Partition]map[int64]expectation{},
 	}
-	if t.Policy.Dataset.Kafka != nil {
+	if t.Policy.Dataset.Kafka.HasTopics() {
 		if err := c.readSource(ctx); err != nil {
 			return Report{}, fmt.Errorf("reading the source: %w", err)
 		}

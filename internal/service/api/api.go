@@ -78,7 +78,7 @@ type Parts struct {
 	Arrivals map[string]*arrival.Tracker // for each dataset
 	// Inputs takes the requests of the datasets that workers hold. The engine takes the rest.
 	Inputs  map[string]Input
-	Cluster Cluster // nil if there is none
+	Cluster Cluster
 	// CatchUp returns once a dataset's topic has been read as far as it reaches.
 	CatchUp func(ctx context.Context, dataset string) error
 }

@@ -57,7 +57,7 @@ func (s *server) input(ctx context.Context, name string) (Input, error) {
 	case input != nil:
 		return input, nil
 	case s.config().Dataset(name) != nil:
-		return nil, huma.NewError(http.StatusMisdirectedRequest, "this is a worker, and workers hold only the datasets that have kafka.brokers; "+sendToReleaser(s.config()))
+		return nil, huma.NewError(http.StatusMisdirectedRequest, "this is a worker, and workers hold only the datasets that have kafka.brokers; "+sendToReleaser)
 	}
 	return nil, fmt.Errorf("dataset %q: %w", name, engine.ErrNotFound)
 }

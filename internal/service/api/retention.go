@@ -27,7 +27,7 @@ func (s *server) retentionRoutes() {
 	},
 	) (*reply[report.Receipt], error) {
 		return s.receiptOf(ctx, in.Name, func(r engine.Retention, by string) (report.Receipt, error) {
-			if s.cluster != nil && s.config().Dataset(in.Name).IsClustered() && !in.Body.DryRun {
+			if s.config().Dataset(in.Name).IsClustered() && !in.Body.DryRun {
 				return s.cluster.Erase(ctx, in.Name, in.Body.Persons, by)
 			}
 			return r.Erase(in.Body.Persons, by, in.Body.DryRun)

@@ -30,7 +30,7 @@ var toldToWorkers = []string{"issue-token", "revoke-token", "end-sessions", "res
 
 // awaitWorkers holds back an operation's answer until its effect holds in the whole cluster.
 func (s *server) awaitWorkers(ctx context.Context, operation string) error {
-	if s.cluster == nil || !slices.Contains(toldToWorkers, operation) {
+	if !slices.Contains(toldToWorkers, operation) {
 		return nil
 	}
 	return s.cluster.AwaitWorkers(ctx)
@@ -63,7 +63,7 @@ func RegisterWorker(mux *http.ServeMux, p WorkerParts) {
 	s.eventRoutes()
 	s.trackerRoutes(mux)
 	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
-		problem := huma.Error404NotFound("this is a worker, which has only the routes that take events; " + sendToReleaser(p.Config))
+		problem := huma.Error404NotFound("this is a worker, which has only the routes that take events; " + sendToReleaser)
 		s.refuse(humago.NewContext(&huma.Operation{}, r, w), problem)
 	})
 }
@@ -85,9 +85,8 @@ func (s *server) workerReady(context.Context, *struct{}) (*reply[health], error)
 	return &reply[health]{health{"partly paused"}}, nil
 }
 
-func sendToReleaser(c *config.Config) string {
-	return "send this to the releaser, which listens at " + c.Listen
-}
+// sendToReleaser names no address, since strangers can reach a worker.
+const sendToReleaser = "send this to the releaser, which is noisefloor serve, at the address that listen gives"
 
 // staleTokens is the answer of a worker that cannot tell a good token from a bad one. SDKs would drop their events on a 401.
 func staleTokens(ctx huma.Context) error {

@@ -153,7 +153,7 @@ func (e emitter) input(dataset string, in *input) {
 func (e emitter) cluster(dataset string, c *Cluster) {
 	e.gauge("cluster_workers", "Workers in either of the dataset's consumer groups.", float64(len(c.Workers)), "dataset", dataset)
 	e.gauge("cluster_increments_lag_offsets", "Offsets of increments that the releaser has yet to read.", float64(c.IncrementsLag), "dataset", dataset)
-	for _, step := range []Step{Kafka, Rekeying, Markers} {
+	for _, step := range []Step{Kafka, Requests, Rekeying, Markers} {
 		e.gauge("cluster_waiting", "1 for what a window that is due waits for.", flag(c.WaitingFor == step), "dataset", dataset, "for", string(step))
 	}
 	for i, s := range c.Shards {

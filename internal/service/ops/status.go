@@ -42,6 +42,7 @@ type Step string
 // The steps, in their order.
 const (
 	Kafka    Step = "kafka"
+	Requests Step = "requests"
 	Rekeying Step = "rekeying"
 	Markers  Step = "markers"
 )

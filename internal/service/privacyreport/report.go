@@ -123,7 +123,7 @@ func (f facts) concerns() (concerns []string) {
 			about("anyone can send events with a public key, so the people who bring a group to its smallest size may be invented. The guarantee still holds.")
 		}
 		if d.Clustered {
-			about("nobody can be erased on request, because a cluster reads it.")
+			about("an erased person's codes stay in a cluster's topics, encrypted, until the keys of their time are destroyed.")
 		}
 		var unexplained []string
 		for _, m := range d.Metrics {
