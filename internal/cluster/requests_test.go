@@ -135,8 +135,9 @@ func TestTriesOfOneKeyCountOnceAcrossWorkersAndARestart(t *testing.T) {
 	}
 	tries.Wait()
 	r.serve()
+	awaitReady(one, http.StatusOK)
+	awaitReady(two, http.StatusOK)
 	one.Want(http.StatusOK, postEvents, Event("key0", At("9h"), "/"), "Idempotency-Key", "key0")
-	// Every session of the first run is fenced, which is a hold, before the clock leaps.
 	two.Want(http.StatusOK, postEvents, Event("key1", At("9h"), "/"), "Idempotency-Key", "key1")
 	Equal(t, "the rows", r.closeThrough("hourly", 9), "09:00 people=10 views=10")
 }
@@ -181,15 +182,18 @@ func TestAWorkerThatIsCutOffCannotAcknowledgeAndItsWindowIsPartial(t *testing.T)
 	go func() { replies <- Must(cutOff.Try(postEvents, Crowd("b", 5, At("9h"), "/"), "Idempotency-Key", "b")) }()
 	<-stalled
 	Equal(t, "the rows", r.closeThrough("hourly", 9), "09:00 people=10 views=10 partial")
-	// Its tokens may be out of date, and an SDK would drop its events on a 401.
-	cutOff.Want(http.StatusServiceUnavailable, "POST /v1/datasets/shop/segment/v1/track", Event("ann", At("10h"), "/"))
-	cutOff.Want(http.StatusServiceUnavailable, postEvents, Event("ann", At("10h"), "/"))
 
 	resume()
 	Equal(t, "the status of the request that was held up", (<-replies).Status, http.StatusServiceUnavailable)
 	awaitReady(cutOff, http.StatusOK)
 	again := cutOff.Want(http.StatusOK, postEvents, Crowd("b", 5, At("9h"), "/"), "Idempotency-Key", "b")
 	Equal(t, "its late events, when it is sent again", Decode[api.Receipt](again).Late, 5)
+
+	r.Stop()
+	awaitReady(cutOff, http.StatusServiceUnavailable)
+	// Its tokens may be out of date, and an SDK would drop its events on a 401.
+	cutOff.Want(http.StatusServiceUnavailable, "POST /v1/datasets/shop/segment/v1/track", Event("ann", At("10h"), "/"))
+	cutOff.Want(http.StatusServiceUnavailable, postEvents, Event("ann", At("10h"), "/"))
 }
 
 func TestSendersCatchUpOnceAWorkerListensAgain(t *testing.T) {
