@@ -17,16 +17,17 @@ type digester struct {
 	queuedGroups               []int32 // their places in the batch
 }
 
-// fewestQueued is how many records repay the memory of the queues.
+// fewestQueued is how many records repay the memory of the queues, and the lanes that are left empty at the end.
 const fewestQueued = 64
 
 // begin starts on some records. People are queued only if each will be just one
 // event of the batch, and nothing reads its token before finish.
 func (d *digester) begin(b *Batch, records int, peopleMayWait bool) {
-	if d.groups == nil && records >= fewestQueued {
+	isMany := records >= fewestQueued
+	if isMany && d.groups == nil {
 		d.people, d.groups = mask.Queues(d.Tokeniser)
 	}
-	d.queuesGroups = d.groups != nil
+	d.queuesGroups = isMany && d.groups != nil
 	d.queuesPeople = d.queuesGroups && peopleMayWait
 	d.firstEvent = len(b.Events)
 }

@@ -27,7 +27,12 @@ type rowCutter struct {
 // cut adds the whole rows in data to c, and returns the bytes that it has used.
 func (r *rowCutter) cut(c *Chunk, data []byte) (int, error) {
 	hasQuotes := bytes.IndexByte(data, '"') >= 0
+	isBare := !hasQuotes && bytes.IndexByte(data, '\\') < 0
 	used := r.cutLines(c, data, func(line, from []byte, size int) int {
+		if isBare && len(line) <= MaxRecord && r.headers.showsTime(line) {
+			c.Add(line, r.line, drop.None)
+			return size
+		}
 		if hasQuotes && bytes.IndexByte(line, '"') >= 0 {
 			return r.cutQuoted(c, line, from, size)
 		}
@@ -69,11 +74,11 @@ func (r *rowCutter) add(c *Chunk, row []byte) {
 		return
 	case dataRow:
 	}
-	record := Record{Data: row, Line: r.line}
 	if longer(row, MaxRecord) {
-		record = Record{Line: r.line, Fault: drop.TooLarge}
+		c.Add(nil, r.line, drop.TooLarge)
+		return
 	}
-	c.Records = append(c.Records, record)
+	c.Add(row, r.line, drop.None)
 }
 
 // cutQuoted takes the row that starts with a line that has a quote. It returns

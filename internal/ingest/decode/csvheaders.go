@@ -62,6 +62,23 @@ func countDigits(text []byte, most int) (n int) {
 	return n
 }
 
+// showsTime is a quick test that a line with no quote or backslash is a dataRow: the
+// cell in the time's column starts with digits, as a year or a Unix time does.
+func (h *headerCheck) showsTime(line []byte) bool {
+	delimiter := h.rows.splitter.delimiter
+	if h.time < 0 || len(delimiter) != 1 || isDigit(delimiter[0]) || isDigit(byteAt(h.timeName, 0)) {
+		return false
+	}
+	for range h.time {
+		end := bytes.IndexByte(line, delimiter[0])
+		if end < 0 {
+			return false
+		}
+		line = line[end+1:]
+	}
+	return len(line) >= timeDigits && countDigits(line[:timeDigits], timeDigits) == timeDigits
+}
+
 func (h *headerCheck) classify(row []byte) rowKind {
 	if countDigits(row, h.digits) == h.digits && (h.time < 0 || !bytes.Contains(row, h.timeName)) {
 		return dataRow

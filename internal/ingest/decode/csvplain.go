@@ -12,7 +12,7 @@ import (
 type plainRow struct {
 	delimiter []byte
 	cells     []extent // one for each of the header's, without their quotes
-	isASCII   bool
+	isASCII   bool     // the row is known to be
 	marks     vector.Marks
 }
 

@@ -97,6 +97,16 @@ type Chunk struct {
 	Buf     []byte // for the stream alone, which writes over it each time that it fills the chunk
 }
 
+// Add appends a record. It sets the fields in place: a literal would be built on the
+// stack and copied, which stalls the processor for longer than it takes to cut a line.
+func (c *Chunk) Add(data []byte, line int64, fault drop.Reason) {
+	c.Records = append(c.Records, Record{})
+	r := &c.Records[len(c.Records)-1]
+	r.Data = data
+	r.Line = line
+	r.Fault = fault
+}
+
 // ChunkSize lets a chunk stay in a core's cache from reading to parsing.
 const ChunkSize = 512 << 10
 

@@ -104,7 +104,7 @@ func (v *valueCutter) cut(c *Chunk, data []byte) (int, error) {
 				continue
 			}
 			if end := v.validObject(data, i); end != bad {
-				c.Records = append(c.Records, Record{Data: data[i:end], Line: v.line})
+				c.Add(data[i:end], v.line, drop.None)
 				v.line += int64(bytes.Count(data[i:end], []byte{v.newline}))
 				v.begun = false
 				i = end - 1

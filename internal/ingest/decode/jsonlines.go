@@ -33,7 +33,7 @@ func (l *lineCutter) cut(c *Chunk, data []byte) (int, error) {
 		line, used, hasLooseBrace := l.nextLine(data, pos)
 		// Nearly every line is plainly one object, and this is the path that it takes.
 		if used > 0 && !hasLooseBrace && data[pos] == '{' && used <= MaxRecord && !l.midLine {
-			c.Records = append(c.Records, Record{Data: line, Line: l.line})
+			c.Add(line, l.line, drop.None)
 			pos += used
 			l.line++
 			continue
@@ -86,10 +86,10 @@ func (l *lineCutter) nextLine(data []byte, pos int) (line []byte, used int, hasL
 
 func (l *lineCutter) add(c *Chunk, data []byte) {
 	if longer(data, MaxRecord) {
-		c.Records = append(c.Records, Record{Line: l.line, Fault: drop.TooLarge})
+		c.Add(nil, l.line, drop.TooLarge)
 		return
 	}
-	c.Records = append(c.Records, Record{Data: data, Line: l.line})
+	c.Add(data, l.line, drop.None)
 }
 
 // cutJoined adds the objects in all or part of a line, and returns the bytes that it has used.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"math/rand/v2"
 	"reflect"
+	"strings"
 	"testing"
 	"time"
 
@@ -68,6 +69,25 @@ func TestAPlainRowIsSplitAsAnyOtherIs(t *testing.T) {
 	})
 	if plain == 0 {
 		t.Error("no row was plain")
+	}
+}
+
+func TestARowThatShowsATimeIsNoHeader(t *testing.T) {
+	const header = "id,ts,page"
+	rows := &table{delimiter: ",", newline: '\n', names: strings.Split(header, ","), named: 3, columns: []int{0, 1}}
+	check := newHeaderCheck(rows.parser(), []byte(header), Options{TimeParts: 1})
+	shown := 0
+	eachDamaged([]string{header, "ts,id,page", "id,2026,ts", "ts,1772452800,id", "id,202,ts"}, ",, 09t", func(line []byte) {
+		if !check.showsTime(line) {
+			return
+		}
+		shown++
+		if check.classify(line) != dataRow {
+			t.Fatalf("%q shows a time, and is a header", line)
+		}
+	})
+	if shown == 0 {
+		t.Error("no row showed a time")
 	}
 }
 

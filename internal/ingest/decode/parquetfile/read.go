@@ -192,7 +192,7 @@ func (f *fileReader) Next(c *decode.Chunk) (err error) {
 		}
 		f.endRow()
 		// If Buf has moved, earlier records still point into the old memory.
-		c.Records = append(c.Records, decode.Record{Data: c.Buf[start:], Line: f.row, Fault: fault})
+		c.Add(c.Buf[start:], f.row, fault)
 	}
 	if err := spend(&f.room, len(c.Buf)); err != nil {
 		return err

@@ -16,16 +16,22 @@ type Marks struct {
 	word  uint64   // the marks in it that Next has not yet given
 }
 
-// Find marks each byte of text that is a, b or c, and reports whether all of text is ASCII.
+// Find marks each byte of text that is a, b or c. If it returns true, all of text is ASCII.
+//
+// To spare a copy it may read up to a block of the slice's spare capacity, so nothing
+// may be writing there. What it reads there can only make it return false.
 func (m *Marks) Find(text []byte, a, b, c byte) (isASCII bool) {
 	whole := len(text) / block
 	m.words = slices.Grow(m.words[:0], whole+1)[:whole+1]
-	isASCII = whole == 0 || mark(text[:whole*block], a, b, c, m.words)
-
-	var last [block]byte
-	length := copy(last[:], text[whole*block:])
-	isASCII = mark(last[:], a, b, c, m.words[whole:]) && isASCII
-	m.words[whole] &= 1<<length - 1 // the padding is no part of the text
+	if size := (whole + 1) * block; size <= cap(text) {
+		isASCII = mark(text[:size], a, b, c, m.words)
+	} else {
+		var last [block]byte
+		copy(last[:], text[whole*block:])
+		isASCII = whole == 0 || mark(text[:whole*block], a, b, c, m.words)
+		isASCII = mark(last[:], a, b, c, m.words[whole:]) && isASCII
+	}
+	m.words[whole] &= 1<<(uint(len(text))%block) - 1 // the rest is no part of the text
 
 	m.index = 0
 	m.word = m.words[0]

@@ -89,12 +89,21 @@ func (m *Members) Load(record []byte) (isASCII bool) {
 	copy(m.text, record)
 	*(*[reach]byte)(m.text[len(record):]) = [reach]byte{}
 
-	var all uint64
-	for text, at := m.text, 0; at < len(record); at += reach {
-		part := (*[reach]byte)(text[at : at+reach])
-		all |= wordAt(part, 0) | wordAt(part, 8) | wordAt(part, 16) | wordAt(part, 24)
+	// The record is read in place of its copy, which the processor is still writing.
+	if len(record) < reach {
+		record = m.text[:reach]
+	}
+	all := bitsOf(record[len(record)-reach:])
+	for ; len(record) > reach; record = record[reach:] {
+		all |= bitsOf(record)
 	}
 	return all&highs == 0
+}
+
+// bitsOf ORs the words in the first reach bytes of a text.
+func bitsOf(text []byte) uint64 {
+	part := (*[reach]byte)(text)
+	return wordAt(part, 0) | wordAt(part, 8) | wordAt(part, 16) | wordAt(part, 24)
 }
 
 func wordAt(part *[reach]byte, i int) uint64 { return binary.LittleEndian.Uint64(part[i:]) }

@@ -22,11 +22,14 @@ func checkMarks(t *testing.T, text []byte, a, b, c byte) {
 		}
 	}
 	var marks Marks
-	isASCII := marks.Find(text, a, b, c)
+	// What lies beyond a text must leave no mark.
+	marks.Find(append(slices.Clip(text), bytes.Repeat([]byte{a}, block)...)[:len(text)], a, b, c)
+	withRoom := slices.Clone(marks.words)
+	isASCII := marks.Find(slices.Clip(text), a, b, c)
 	for i := marks.Next(); i >= 0; i = marks.Next() {
 		got = append(got, i)
 	}
-	if !slices.Equal(got, want) || isASCII != isAllASCII(text) {
+	if !slices.Equal(got, want) || !slices.Equal(withRoom, marks.words) || isASCII != isAllASCII(text) {
 		t.Fatalf("%q has %q at %v, and not at %v; ASCII is given as %v", text, []byte{a, b, c}, want, got, isASCII)
 	}
 
