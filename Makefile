@@ -41,7 +41,16 @@ lint:
 	GOLANGCI_LINT_CACHE="$(CURDIR)/bin/lint-cache" golangci-lint run
 	tsc -p internal/service/dashboard/jsconfig.json
 
-bench: build
+# The first release, which the benchmark compares with.
+RELEASED := 21d9f47e8dc1f271e1fed009e23033b01da57a51
+
+bin/noisefloor-released:
+	mkdir -p bin/released
+	git archive $(RELEASED) | tar -x -C bin/released
+	cd bin/released && go build -buildvcs=false -o ../noisefloor-released ./cmd/noisefloor
+	rm -r bin/released
+
+bench: build bin/noisefloor-released
 	go build -o bin/ ./experiments/bench ./experiments/plaindp
 	bin/bench $(BENCHFLAGS)
 

@@ -15,6 +15,9 @@ func NewAdditions(b Bounds) *Additions {
 	return &Additions{newTable(1+len(b.Sensitivities()), b.MaxCells)}
 }
 
+// Pack is as [Allowances.Pack].
+func (a *Additions) Pack(r *Roster) { a.people.usePacking(r) }
+
 // Add notes an increment that allowances have let through.
 func (a *Additions) Add(p Person, c Cell, increment []int64) {
 	ref := a.people.findOrAdd(p)
@@ -47,6 +50,11 @@ func (a *Additions) Checkpoint(emit func(part []byte)) (passEnded bool) {
 
 // Restore is as [Allowances.Restore].
 func (a *Additions) Restore(part []byte) error { return a.people.restore(part) }
+
+// Adopt is as [Allowances.Adopt].
+func (a *Additions) Adopt(part []byte, wanted func(Person) bool) error {
+	return a.people.adopt(part, wanted)
+}
 
 // Bytes returns the memory that the table holds.
 func (a *Additions) Bytes() int64 { return a.people.bytes() }

@@ -41,6 +41,11 @@ func NewAllowances(b Bounds) (*Allowances, error) {
 	return &Allowances{b, measures, capped, newTable(width, b.MaxCells)}, nil
 }
 
+// Pack makes an empty table keep its people in about a quarter of the memory, at some
+// cost in time. Their tokens are in a roster, which the tables of one scope should share.
+// It changes nothing of what they may add, or of a checkpoint.
+func (a *Allowances) Pack(r *Roster) { a.people.usePacking(r) }
+
 // Add takes one event, with one value for each measure but a Count or a Capped. It
 // writes what the event may add to its cell into increment, which is as long as
 // [Bounds.Sensitivities], and reports whether the event counted. If it did not,
@@ -114,11 +119,8 @@ func (a *Allowances) Remove(p Person) iter.Seq2[Cell, []int64] {
 // Cells yields each cell once for each person who is in it.
 func (a *Allowances) Cells() iter.Seq[Cell] {
 	return func(yield func(Cell) bool) {
-		for _, s := range a.people.index {
-			if s == 0 {
-				continue
-			}
-			for entry := range slices.Chunk(a.people.entries(s.ref()), a.people.width) {
+		for at := range a.people.all() {
+			for entry := range slices.Chunk(a.people.entries(at), a.people.width) {
 				if !yield(Cell(entry[0])) {
 					return
 				}
@@ -127,5 +129,5 @@ func (a *Allowances) Cells() iter.Seq[Cell] {
 	}
 }
 
-// Bytes returns the memory that the table holds.
+// Bytes returns the memory that the table holds, apart from any roster.
 func (a *Allowances) Bytes() int64 { return a.people.bytes() }

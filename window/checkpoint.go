@@ -2,16 +2,21 @@ package window
 
 import (
 	"encoding/binary"
+	"math"
 	"slices"
 
 	"github.com/noisefloor-dp/noisefloor/internal/base/wire"
 )
 
-// sweep is the progress of one pass over the records that existed when it began.
+// sweep is the progress of one pass over the people who were there when it began.
+// It visits those who are packed, and then the records.
 type sweep struct {
-	at   ref
-	left int // records still to visit
+	number, numbers int // the next packed person, and the end of those
+	at              ref
+	left            int // records still to visit
 }
+
+func (s *sweep) hasEnded() bool { return s.number >= s.numbers && s.left == 0 }
 
 // entryCodec stores the entries of a table in which they mean nothing on their own.
 type entryCodec interface {
@@ -49,33 +54,65 @@ func (a *Allowances) Checkpoint(emit func(part []byte)) (passEnded bool) {
 }
 
 func (t *table) checkpoint(emit func(part []byte)) (passEnded bool) {
-	w := wire.Writer{Emit: emit}
+	people := t.people
 	quota := len(t.changed) // how many people the pass moves on by
-	if !t.tracking {
-		// Nothing is stored yet, so the first checkpoint is one whole pass.
-		t.tracking = true
-		quota = t.people
+	if t.packed != nil {
+		people += t.packed.people
+		quota += t.packed.changedPeople
 	}
+	// With nothing stored yet, or with half of it changed, one whole pass is the least to write.
+	if people > 0 && (!t.tracking || 2*quota >= people) {
+		t.startOver()
+		quota = math.MaxInt
+	}
+	t.tracking = true
+
+	w := wire.Writer{Emit: emit}
 	for _, at := range t.changed {
 		t.record(at)[headerWord] &^= flagChanged
-		t.write(&w, at)
+		if !t.record(at).moved() {
+			t.write(&w, at)
+		}
 	}
 	t.changed = t.changed[:0]
-
-	if quota > 0 && t.sweep.left == 0 {
-		t.sweep = sweep{left: t.records}
-	}
-	for quota > 0 && t.sweep.left > 0 {
-		if !t.record(t.sweep.at).moved() {
-			quota--
+	for number := range t.packed.takeChanged {
+		if t.unpack(number) {
+			t.write(&w, t.packed.bench)
 		}
-		t.write(&w, t.sweep.at)
-		t.sweep.at = t.next(t.sweep.at)
-		t.sweep.left--
-		passEnded = t.sweep.left == 0
+	}
+	if quota > 0 {
+		passEnded = t.sweepOn(&w, quota)
 	}
 	w.Flush()
 	return passEnded
+}
+
+// sweepOn writes so many more people of the pass, and reports whether that has ended.
+func (t *table) sweepOn(w *wire.Writer, quota int) (passEnded bool) {
+	s := &t.sweep
+	if s.hasEnded() {
+		*s = sweep{left: t.records}
+		if t.packed != nil {
+			s.numbers = len(t.packed.roster.tokens)
+		}
+	}
+	for quota > 0 && s.number < s.numbers {
+		s.number = t.packed.next(s.number)
+		if s.number < s.numbers {
+			t.unpack(s.number)
+			t.write(w, t.packed.bench)
+			s.number++
+			quota--
+		}
+	}
+	for ; quota > 0 && s.left > 0; s.left-- {
+		if !t.record(s.at).moved() {
+			t.write(w, s.at)
+			quota--
+		}
+		s.at = t.next(s.at)
+	}
+	return s.hasEnded()
 }
 
 // startOver makes the next checkpoint a whole one, which needs no earlier part.
@@ -84,6 +121,7 @@ func (t *table) startOver() {
 		t.record(at)[headerWord] &^= flagChanged
 	}
 	t.changed = t.changed[:0]
+	t.packed.takeChanged(func(int) bool { return true })
 	t.tracking = false
 	t.sweep = sweep{}
 }
@@ -92,9 +130,6 @@ func (t *table) startOver() {
 // that is restored is right whichever earlier parts have been dropped.
 func (t *table) write(w *wire.Writer, at ref) {
 	r := t.record(at)
-	if r.moved() {
-		return
-	}
 	cells := int64(r.cells())
 	if r.blocked() {
 		cells = blockedCells
@@ -118,35 +153,75 @@ func (t *table) write(w *wire.Writer, at ref) {
 // error the table must not be used.
 func (a *Allowances) Restore(part []byte) error { return a.people.restore(part) }
 
+// Adopt is [Allowances.Restore] for some of the people in another table's checkpoint, so
+// that a scope can be shared out anew. The table's own first checkpoint then holds them all.
+func (a *Allowances) Adopt(part []byte, wanted func(Person) bool) error {
+	return a.people.adopt(part, wanted)
+}
+
 func (t *table) restore(part []byte) error {
-	r := wire.Reader{Buf: part}
 	t.tracking = true
+	return t.adopt(part, func(Person) bool { return true })
+}
+
+func (t *table) adopt(part []byte, wanted func(Person) bool) error {
+	r := wire.Reader{Buf: part}
 	for r.More() {
-		at := t.findOrAdd(Person{Hi: r.Uint64(), Lo: r.Uint64()})
-		// This copy replaces any earlier one.
-		if t.codec != nil {
-			for entry := range slices.Chunk(t.entries(at), t.width) {
-				t.codec.forget(entry)
-			}
-		}
-		t.keepEntries(at, 0)
+		p := Person{Hi: r.Uint64(), Lo: r.Uint64()}
 		cells := r.Varint()
-		if cells < blockedCells || cells > int64(t.maxCells) {
+		switch {
+		case cells < blockedCells || cells > int64(t.maxCells):
 			return wire.ErrDamaged
-		}
-		if cells == blockedCells {
-			t.record(at).block()
-		}
-		readWords(&r, t.head(at))
-		for range cells {
-			var entry []int64
-			at, entry = t.addEntry(at, Cell(r.Uint64()))
-			if t.codec != nil {
-				t.codec.read(&r, entry)
-			} else {
-				readWords(&r, entry[1:])
-			}
+		case wanted(p):
+			t.read(&r, p, cells)
+		default:
+			t.skip(&r, cells)
 		}
 	}
 	return r.Err
+}
+
+// read reads the rest of a person's record. It replaces any earlier copy.
+func (t *table) read(r *wire.Reader, p Person, cells int64) {
+	at := t.findOrAdd(p)
+	if t.codec != nil {
+		for entry := range slices.Chunk(t.entries(at), t.width) {
+			t.codec.forget(entry)
+		}
+	}
+	t.keepEntries(at, 0)
+	if cells == blockedCells {
+		t.record(at).block()
+	}
+	readWords(r, t.head(at))
+	for range cells {
+		var entry []int64
+		at, entry = t.addEntry(at, Cell(r.Uint64()))
+		t.readEntry(r, entry)
+	}
+	if t.isBench(at) {
+		t.pack()
+	}
+}
+
+// skip passes over the rest of a person's record.
+func (t *table) skip(r *wire.Reader, cells int64) {
+	readWords(r, make([]int64, t.headWidth))
+	entry := make([]int64, t.width)
+	for range cells {
+		clear(entry)
+		entry[0] = int64(r.Uint64())
+		t.readEntry(r, entry)
+		if t.codec != nil {
+			t.codec.forget(entry)
+		}
+	}
+}
+
+func (t *table) readEntry(r *wire.Reader, entry []int64) {
+	if t.codec != nil {
+		t.codec.read(r, entry)
+	} else {
+		readWords(r, entry[1:])
+	}
 }

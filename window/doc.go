@@ -39,8 +39,13 @@
 // What they add is that a person's earlier events bear on a later window, and the
 // caller must charge the periods of those too.
 //
-// The caller must keep one table for the whole of a scope. A second table for
-// the same scope would give everyone a second allowance.
+// # Many tables for one scope
+//
+// Tables may be packed, and share a [Roster] of their people's tokens. That changes
+// how a person's entries are held, and nothing of what they are.
+//
+// The caller must keep a person in one table for the whole of a metric's scope. A
+// second table would give them a second allowance.
 //
 // Times are Unix seconds. The package does no I/O and reads no clock.
 package window

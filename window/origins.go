@@ -85,6 +85,11 @@ func (o *Origins) Checkpoint(emit func(part []byte)) (passEnded bool) {
 // Restore is as [Allowances.Restore].
 func (o *Origins) Restore(part []byte) error { return o.people.restore(part) }
 
+// Adopt is as [Allowances.Adopt].
+func (o *Origins) Adopt(part []byte, wanted func(Person) bool) error {
+	return o.people.adopt(part, wanted)
+}
+
 // Bytes returns the memory that the table holds.
 func (o *Origins) Bytes() int64 { return o.people.bytes() }
 

@@ -57,12 +57,10 @@ func (w *Waiting) listDue(c Closing) {
 		return
 	}
 	w.due = map[int64][]Person{}
-	for page := range w.people.pages {
-		for at := range w.people.inPage(page) {
-			for entry := range slices.Chunk(w.people.entries(at), w.entryWidth) {
-				if entry[cellWord]&isGroup == 0 {
-					w.list(w.people.record(at).person(), w.open.startOf(entry))
-				}
+	for at := range w.people.all() {
+		for entry := range slices.Chunk(w.people.entries(at), w.entryWidth) {
+			if entry[cellWord]&isGroup == 0 {
+				w.list(w.people.record(at).person(), w.open.startOf(entry))
 			}
 		}
 	}

@@ -152,10 +152,10 @@ func (l Layout) addUp(a Ask, visitors []*visitor) [][]int64 {
 func once(visit func(*visitor, ref)) func(*visitor, ref) {
 	return func(v *visitor, at ref) {
 		if v.met == nil {
-			v.met = map[ref]bool{}
+			v.met = map[Person]bool{}
 		}
-		if !v.met[at] {
-			v.met[at] = true
+		if p := v.people.record(at).person(); !v.met[p] {
+			v.met[p] = true
 			visit(v, at)
 		}
 	}

@@ -15,6 +15,9 @@ import (
 //
 // Records are never freed. One that runs out of room is copied to a larger one
 // and marked as moved, so a ref to a person is good only until the next addEntry.
+//
+// A table may keep most of its people packed instead (packed.go). Their refs are good
+// only until the next person is looked up, and a change lasts only once it is marked.
 type table struct {
 	width     int // words in an entry; the first is the cell's name
 	maxCells  int
@@ -24,11 +27,13 @@ type table struct {
 	// codec stores an entry's words after its name. If it is nil, they are stored as they are.
 	codec entryCodec
 
-	index   []slot // open addressing; the length is a power of two
-	people  int
+	index   index
+	people  int       // who have a record
 	records int       // people, and the records that they moved out of
 	pages   [][]int64 // records, oldest first
 	words   int64     // capacity of all pages
+
+	packed *packed // nil if everyone has a record
 
 	tracking bool // whether changed is kept; not before the first checkpoint
 	changed  []ref
@@ -40,13 +45,8 @@ type table struct {
 // A ref locates a record: its page, then its offset in the page.
 type ref uint64
 
-// A slot is empty, or holds ref+1 under the top bits of the person's token.
-type slot uint64
-
 const (
 	offsetBits = 20
-	refBits    = 36
-	refMask    = 1<<refBits - 1
 	firstPage  = 64 // words; pages double from here, so small scopes stay small
 )
 
@@ -73,7 +73,7 @@ func (r record) forget()        { r[headerWord] &^= countMask }
 func (r record) block()         { r[headerWord] = r[headerWord]&^countMask | flagBlocked }
 
 func newTable(width, maxCells int) table {
-	return table{width: width, maxCells: maxCells, firstRoom: min(4, maxCells), index: make([]slot, 8)}
+	return table{width: width, maxCells: maxCells, firstRoom: min(4, maxCells), index: newIndex()}
 }
 
 func (t *table) record(at ref) record {
@@ -110,6 +110,20 @@ func (t *table) inPage(page int) iter.Seq[ref] {
 	}
 }
 
+// all yields everyone. None may be added meanwhile.
+func (t *table) all() iter.Seq[ref] {
+	return func(yield func(ref) bool) {
+		for page := range t.pages {
+			for at := range t.inPage(page) {
+				if !yield(at) {
+					return
+				}
+			}
+		}
+		t.allPacked(yield)
+	}
+}
+
 // entry returns the person's entry for c, or nil. The newest is the likeliest.
 func (t *table) entry(at ref, c Cell) []int64 {
 	entries := t.entries(at)
@@ -129,10 +143,12 @@ func (t *table) addEntry(at ref, c Cell) (ref, []int64) {
 	if old := t.record(at); old.cells() == old.room() {
 		p := old.person()
 		contents := old[headStart:t.size(old.cells())]
-		at = t.allocate(p, min(2*old.room(), t.maxCells))
+		if t.isBench(at) {
+			t.packed.leave()
+		}
+		at = t.addRecord(t.probe(p), p, min(2*old.room(), t.maxCells))
 		t.record(at)[headerWord] |= int64(old.cells())
 		copy(t.record(at)[headStart:], contents)
-		*t.probe(p) = newSlot(p, at)
 		clear(contents) // or a removal would leave this copy behind
 		clear(t.finder(old))
 		old[headerWord] |= flagMoved
@@ -169,6 +185,7 @@ func (t *table) remove(p Person, undo func(entry []int64) []int64) iter.Seq2[Cel
 
 // drop takes a person out as if they had never come, token and all. Their slot stays,
 // so that others can still be found, and leads to a record that is nobody's.
+// It is not for a packed table, and nor is find.
 func (t *table) drop(p Person) {
 	if at, found := t.find(p); found {
 		r := t.record(at)
@@ -184,100 +201,35 @@ func (t *table) find(p Person) (at ref, found bool) {
 }
 
 func (t *table) findOrAdd(p Person) ref {
+	if t.packed != nil && t.unpack(t.packed.roster.number(p)) {
+		return t.packed.bench
+	}
 	s := t.probe(p)
 	if *s != 0 {
 		return s.ref()
 	}
-	at := t.allocate(p, t.firstRoom)
+	return t.addRecord(s, p, t.firstRoom)
+}
+
+// addRecord gives a person a new, empty record, and puts it in their slot.
+func (t *table) addRecord(s *slot, p Person, room int) ref {
+	isNew := *s == 0
+	at := t.allocate(p, room)
 	*s = newSlot(p, at)
-	t.people++
-	// The index stays at most five eighths full, so a probe always ends.
-	if t.people > len(t.index)/8*5 {
-		t.growIndex()
+	if isNew {
+		t.people++
+		t.index.makeRoom(t.people)
 	}
 	return at
 }
 
-func newSlot(p Person, at ref) slot { return slot(p.Hi&^refMask | uint64(at+1)) }
-func (s slot) ref() ref             { return ref(s&refMask) - 1 }
-
-// home is where the search for a token starts. It uses the bits that a slot
-// keeps, so the index can grow without reading any record.
-func (t *table) home(token uint64) int {
-	return int((token >> refBits) * uint64(len(t.index)) >> (64 - refBits))
-}
-
 // probe returns the person's slot, or the empty one where they belong.
 func (t *table) probe(p Person) *slot {
-	for i := t.home(p.Hi); ; i = (i + 1) & (len(t.index) - 1) {
+	for i := t.index.home(p.Hi); ; i = t.index.after(i) {
 		s := &t.index[i]
-		if *s == 0 || (uint64(*s)^p.Hi)>>refBits == 0 && t.record(s.ref()).person() == p {
+		if *s == 0 || s.mayBe(p) && t.record(s.ref()).person() == p {
 			return s
 		}
-	}
-}
-
-// lookahead loads people's records into the processor's cache.
-type lookahead struct {
-	records []record
-	asked   []int // of each of those, its place among the people
-	sum     int64
-}
-
-// load reads each person's slot, and then both ends of their record. The
-// loops that wait for memory have no branch, so their loads overlap. Go has no
-// instruction for this, so it adds up what it reads to keep the loads alive.
-func (l *lookahead) load(t *table, people []Person) {
-	var sum int64
-	for _, p := range people {
-		sum += int64(t.index[t.home(p.Hi)])
-	}
-	l.records = l.records[:0]
-	l.asked = l.asked[:0]
-	for n, p := range people {
-		for i := t.home(p.Hi); t.index[i] != 0; i = (i + 1) & (len(t.index) - 1) {
-			if s := t.index[i]; (uint64(s)^p.Hi)>>refBits == 0 {
-				l.records = append(l.records, t.record(s.ref()))
-				l.asked = append(l.asked, n)
-				break
-			}
-		}
-	}
-	last := t.size(t.firstRoom) - 1
-	for _, r := range l.records {
-		sum += r[0] + r[last]
-	}
-	l.sum = sum
-}
-
-// loadCells follows load, with a cell for each of its people. It reads the end of each
-// one's entries, where a new one would go, and the slot of their finder that would lead to an old one.
-func (l *lookahead) loadCells(t *table, cells []Cell) {
-	sum := l.sum
-	for i, r := range l.records {
-		sum += r[t.size(min(r.cells()+1, r.room()))-1]
-		if f := t.finder(r); len(f) > 0 {
-			slot, _ := f.search(cells[l.asked[i]])
-			sum += int64(f.at(slot))
-		}
-	}
-	l.sum = sum
-}
-
-func (t *table) prefetch(people []Person) { t.ahead.load(t, people) }
-
-func (t *table) growIndex() {
-	old := t.index
-	t.index = bigslice.Make[slot](2*len(old), 2*len(old))
-	for _, s := range old {
-		if s == 0 {
-			continue
-		}
-		i := t.home(uint64(s))
-		for t.index[i] != 0 {
-			i = (i + 1) & (len(t.index) - 1)
-		}
-		t.index[i] = s
 	}
 }
 
@@ -313,6 +265,13 @@ func (t *table) next(at ref) ref {
 
 // markChanged queues a record for the next checkpoint, once.
 func (t *table) markChanged(at ref) {
+	if t.isBench(at) {
+		t.pack()
+		if t.tracking {
+			t.packed.markChanged()
+		}
+		return
+	}
 	if t.flagChanged(at) {
 		t.changed = append(t.changed, at)
 	}
@@ -330,5 +289,9 @@ func (t *table) flagChanged(at ref) bool {
 }
 
 func (t *table) bytes() int64 {
-	return 8 * (t.words + int64(len(t.index)) + int64(cap(t.changed)))
+	total := 8 * (t.words + int64(len(t.index)) + int64(cap(t.changed)))
+	if t.packed != nil {
+		total += t.packed.bytes()
+	}
+	return total
 }

@@ -19,7 +19,7 @@ type visitor struct {
 	spent   []int64    // the headers of funnels that it has settled, whose spills have yet to be freed
 
 	lookahead    lookahead
-	met          map[ref]bool // see once
+	met          map[Person]bool // see once
 	knownOrigins map[originOf]Origin
 
 	// These are room for merging a person's part in a sliding window.
@@ -38,6 +38,13 @@ const loadedAtOnce = 256
 
 // visitAll visits everyone once, on all cores if there are many people. It returns the visitors.
 func (w *Waiting) visitAll(visit func(*visitor, ref)) []*visitor {
+	if w.people.packed != nil {
+		return w.inParallel(0, func(v *visitor, _, _ int) {
+			for at := range w.people.all() {
+				visit(v, at)
+			}
+		})
+	}
 	return w.visitPages(func(v *visitor, page int) {
 		for at := range w.people.inPage(page) {
 			visit(v, at)
@@ -71,9 +78,9 @@ func (w *Waiting) visitListed(c Closing, visit func(*visitor, ref)) []*visitor {
 			mine = slices.DeleteFunc(append(mine[:0], some...), func(p Person) bool {
 				return (p.Hi>>refBits)%uint64(turns) != uint64(turn)
 			})
-			v.lookahead.load(&w.people, mine)
+			v.lookahead.prefetch(&w.people, mine)
 			for _, p := range mine {
-				visit(v, w.people.probe(p).ref()) // whoever is listed has a record
+				visit(v, w.people.findOrAdd(p)) // whoever is listed is there, so none is added
 			}
 		}
 	})
@@ -81,7 +88,11 @@ func (w *Waiting) visitListed(c Closing, visit func(*visitor, ref)) []*visitor {
 
 // inParallel runs as many visitors as so many people are worth, and waits for them.
 func (w *Waiting) inParallel(people int, work func(v *visitor, turn, turns int)) []*visitor {
-	visitors := make([]*visitor, min(1+people/peoplePerVisitor, runtime.GOMAXPROCS(0)))
+	turns := min(1+people/peoplePerVisitor, runtime.GOMAXPROCS(0))
+	if w.people.packed != nil { // it has one bench
+		turns = 1
+	}
+	visitors := make([]*visitor, turns)
 	for turn := range visitors {
 		visitors[turn] = &visitor{Waiting: w, totals: newCellTotals(w.layout.Width()), knownOrigins: map[originOf]Origin{}}
 	}
@@ -102,7 +113,9 @@ func (w *Waiting) inParallel(people int, work func(v *visitor, turn, turns int))
 }
 
 func (v *visitor) markChanged(at ref) {
-	if v.people.flagChanged(at) {
+	if v.people.isBench(at) {
+		v.people.markChanged(at)
+	} else if v.people.flagChanged(at) {
 		v.changed = append(v.changed, at)
 	}
 }

@@ -65,6 +65,13 @@ func NewWaiting(l Layout) (*Waiting, error) {
 	return w, nil
 }
 
+// Pack is as [Allowances.Pack]. It does nothing to the block of a sliding window.
+func (w *Waiting) Pack(r *Roster) {
+	if w.layout.Slides == 0 {
+		w.people.usePacking(r)
+	}
+}
+
 // Add takes one event of the window that begins at start, which must not have been
 // settled. If the layout slides, start is the number of the event's step.
 //
@@ -194,8 +201,8 @@ func (w *Waiting) Remove(p Person) (cells int) {
 	return cells
 }
 
-// Drop is [Waiting.Remove] for a table that takes no more events. It keeps not even
-// the person's token. Earlier checkpoints still have them; see [Waiting.StartOver].
+// Drop is [Waiting.Remove] for a table that takes no more events, and is not packed.
+// It keeps not even the person's token. Earlier checkpoints still have them; see [Waiting.StartOver].
 func (w *Waiting) Drop(p Person) (cells int) {
 	cells = w.Remove(p)
 	w.people.drop(p)
@@ -227,6 +234,12 @@ func (w *Waiting) Checkpoint(emit func(part []byte)) (passEnded bool) {
 func (w *Waiting) Restore(part []byte) error {
 	w.due = nil
 	return w.people.restore(part)
+}
+
+// Adopt is as [Allowances.Adopt].
+func (w *Waiting) Adopt(part []byte, wanted func(Person) bool) error {
+	w.due = nil
+	return w.people.adopt(part, wanted)
 }
 
 // Bytes returns roughly the memory that the table holds.

@@ -126,7 +126,7 @@ func (b *bench) fillCells(configuration string, events, pages int, draw mechanis
 	for part := range earlierWindows {
 		for _, batch := range batches[part*len(batches)/earlierWindows : (part+1)*len(batches)/earlierWindows] {
 			d.Add(batch)
-			if err := d.Sync(); err != nil {
+			if err := l.Checkpoint(); err != nil {
 				return 0, err
 			}
 		}

@@ -84,7 +84,7 @@ func runEngine(args []string) error {
 	add := func(b *ingest.Batch) {
 		l.Dataset("web").Add(b)
 		if mode == "live" && time.Since(synced) > time.Second {
-			_ = l.Dataset("web").Sync() // a failure comes back from the next one
+			_ = l.Dataset("web").TrimLog() // a failure comes back from the next one
 			synced = time.Now()
 		}
 	}
@@ -112,7 +112,7 @@ func (b *bench) checkpoint() error {
 		var times []float64
 		for round := range 22 {
 			start := time.Now()
-			if err := l.Dataset("web").Sync(); err != nil {
+			if err := l.Checkpoint(); err != nil {
 				return err
 			}
 			times = append(times, time.Since(start).Seconds()*1000)

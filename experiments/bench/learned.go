@@ -102,7 +102,7 @@ func runDay(args []string) error {
 		}
 		d.Add(b)
 		if time.Since(synced) > time.Second {
-			_ = d.Sync()
+			_ = d.TrimLog()
 			synced = time.Now()
 		}
 	}

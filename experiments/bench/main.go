@@ -39,7 +39,7 @@ func main() {
 	flag.IntVar(&b.rounds, "rounds", 5, "how often to time each program")
 	flag.IntVar(&b.events, "events", 1e7, "how many events the parts formats, learned, kinds and month have; it also scales readers and erasure")
 	// Linux starts a child's peak memory at its parent's, so the parts that measure that come before those that grow this process.
-	only := flag.String("only", "files,formats,learned,kinds,memory,month,cluster,checkpoint,cells,kafka,latency,masking,archive,readers,erasure", "the parts to run")
+	only := flag.String("only", "files,formats,dashboard,learned,kinds,memory,month,cluster,checkpoint,cells,requests,kafka,latency,masking,archive,readers,erasure", "the parts to run")
 	flag.Parse()
 	if err := b.run(strings.Split(*only, ",")); err != nil {
 		log.Fatal(err)
@@ -47,7 +47,7 @@ func main() {
 }
 
 // roles are what the benchmark runs as a process of its own.
-var roles = map[string]func(args []string) error{"engine": runEngine, "day": runDay, "broker": runBroker}
+var roles = map[string]func(args []string) error{"engine": runEngine, "day": runDay, "broker": runBroker, "synced": runSynced}
 
 func (b *bench) run(parts []string) (err error) {
 	if b.dir == "" {
@@ -56,7 +56,7 @@ func (b *bench) run(parts []string) (err error) {
 		}
 		defer os.RemoveAll(b.dir)
 	}
-	known := map[string]func() error{"files": b.files, "formats": b.formats, "learned": b.learned, "kinds": b.kinds, "memory": b.memory, "month": b.month, "checkpoint": b.checkpoint, "cells": b.cells, "kafka": b.kafka, "latency": b.latency, "masking": b.masking, "archive": b.archive, "readers": b.readers, "erasure": b.erasure, "cluster": b.cluster}
+	known := map[string]func() error{"files": b.files, "formats": b.formats, "dashboard": b.dashboard, "requests": b.requests, "learned": b.learned, "kinds": b.kinds, "memory": b.memory, "month": b.month, "checkpoint": b.checkpoint, "cells": b.cells, "kafka": b.kafka, "latency": b.latency, "masking": b.masking, "archive": b.archive, "readers": b.readers, "erasure": b.erasure, "cluster": b.cluster}
 	for _, part := range parts {
 		if known[part] == nil {
 			return fmt.Errorf("there is no part %q", part)

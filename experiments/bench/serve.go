@@ -13,8 +13,11 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 )
 
 const token = "bench"
@@ -36,13 +39,18 @@ func freeAddress() string {
 }
 
 func (b *bench) serve(top, dataset, window string) (*served, error) {
+	return b.serveWith("noisefloor", func(listen string) string { return configuration(listen+top, dataset, window, 1) })
+}
+
+// serveWith starts one of the programs in the bin folder, with a configuration that holds the given lines.
+func (b *bench) serveWith(program string, configuration func(listen string) string) (*served, error) {
 	s := &served{api: freeAddress(), ops: freeAddress()}
-	file, err := b.fresh(configuration(fmt.Sprintf("listen: %s\nops_listen: %s\n%s", s.api, s.ops, top), dataset, window, 1))
+	file, err := b.fresh(configuration(fmt.Sprintf("listen: %s\nops_listen: %s\n", s.api, s.ops)))
 	if err != nil {
 		return nil, err
 	}
 	s.file = file
-	s.cmd = exec.Command(filepath.Join(b.bin, "noisefloor"), "serve", "-c", file)
+	s.cmd = exec.Command(filepath.Join(b.bin, program), "serve", "-c", file)
 	s.cmd.Env = append(os.Environ(), "NOISEFLOOR_ADMIN_TOKEN="+token)
 	if err := s.cmd.Start(); err != nil {
 		return nil, err
@@ -91,13 +99,51 @@ func (s *served) call(method, path string, body []byte) ([]byte, error) {
 }
 
 // eventsRead returns how many records the service has read, or 0 if it cannot say.
-func (s *served) eventsRead() float64 {
+func (s *served) eventsRead() float64 { return s.gauge(`noisefloor_events_total{dataset="web"}`) }
+
+// gauge returns one of the service's own metrics, or 0 if it cannot say.
+func (s *served) gauge(name string) float64 {
 	text, _ := s.call(http.MethodGet, "/metrics", nil)
 	for lines := bufio.NewScanner(bytes.NewReader(text)); lines.Scan(); {
-		if value, ok := strings.CutPrefix(lines.Text(), `noisefloor_events_total{dataset="web"} `); ok {
+		if value, ok := strings.CutPrefix(lines.Text(), name+" "); ok {
 			n, _ := strconv.ParseFloat(value, 64)
 			return n
 		}
 	}
 	return 0
+}
+
+// send posts each body as a request of events, from so many senders at once. It fails
+// unless the service has then read so many events.
+func (s *served) send(bodies [][]byte, senders, events int) error {
+	var next atomic.Int64
+	var group errgroup.Group
+	for range senders {
+		group.Go(func() error {
+			for i := next.Add(1) - 1; i < int64(len(bodies)); i = next.Add(1) - 1 {
+				if _, err := s.call(http.MethodPost, "/v1/datasets/web/events", bodies[i]); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	if read := s.eventsRead(); read != float64(events) {
+		return fmt.Errorf("the service read %.0f of %d events", read, events)
+	}
+	return nil
+}
+
+// processorTime returns what a program that has ended took of all cores, in seconds.
+func processorTime(cmd *exec.Cmd) float64 {
+	return (cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Seconds()
+}
+
+// bytesWritten returns what a program that has ended wrote to the disk. Linux counts it in blocks.
+func bytesWritten(cmd *exec.Cmd) float64 {
+	const block = 512
+	return block * float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Oublock)
 }

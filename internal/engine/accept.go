@@ -8,13 +8,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/noisefloor-dp/noisefloor/internal/base/spans"
 	"github.com/noisefloor-dp/noisefloor/internal/config"
 	"github.com/noisefloor-dp/noisefloor/internal/engine/catalog"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest/drop"
-	"github.com/noisefloor-dp/noisefloor/internal/metric"
-	"github.com/noisefloor-dp/noisefloor/window"
 )
 
 // Why a request of events is not taken.
@@ -30,12 +27,15 @@ func (d *Dataset) Router() *ingest.Router { return d.router.Load() }
 // it together with its position. Events that come too late are added to the
 // batch's drops.
 func (d *Dataset) Add(b *ingest.Batch) {
-	d.gate.RLock()
-	defer d.gate.RUnlock()
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	d.add(b, time.Time{})
-	d.moveTo(b.Position)
+	_ = d.take(b, time.Time{}, func() (isTaken bool, err error) { // only a failed commit is an error, and that stops the engine
+		d.moveTo(b.Position)
+		if d.account.Tripped() {
+			d.added++
+			b.Drops.AddMany(drop.Key{Reason: drop.Stopped}, int64(len(b.Events)))
+			return false, nil
+		}
+		return true, nil
+	})
 }
 
 func (d *Dataset) moveTo(position json.RawMessage) {
@@ -77,49 +77,59 @@ func (d *Dataset) Accept(r Request) (Accepted, error) {
 	if d.settings.ClosesOnLoad() {
 		return Accepted{}, config.Errorf("", "the windows of %s wait for their files, so it takes no single events; load them with noisefloor run", d.Name)
 	}
-	accepted, err := d.addRequest(r)
+	var accepted Accepted
+	err := d.take(r.Batch, r.Arrived, func() (isTaken bool, err error) {
+		if d.account.Tripped() {
+			return false, ErrTripped
+		}
+		accepted = Accepted{LateBefore: d.lateBefore(r.Arrived)}
+		if r.Key != "" {
+			accepted, err = d.checkReceipt(r, accepted)
+		}
+		return err == nil && !accepted.Repeated, err
+	})
 	if err != nil {
 		return Accepted{}, err
 	}
 	return accepted, d.Sync()
 }
 
-func (d *Dataset) addRequest(r Request) (Accepted, error) {
+// take gives a batch to the archive, the exports and the live metrics, unless admit
+// turns it away. Unless arrived is zero, the windows that were due by then take none of it.
+//
+// Only admit, and what else must be at one cut with the log, runs under the dataset's lock.
+func (d *Dataset) take(b *ingest.Batch, arrived time.Time, admit func() (isTaken bool, err error)) error {
+	size := b.SelectedBytes()
+	if err := d.makeRoomInLog(size); err != nil {
+		return err
+	}
 	d.gate.RLock()
 	defer d.gate.RUnlock()
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if d.account.Tripped() {
-		return Accepted{}, ErrTripped
-	}
-	accepted := Accepted{LateBefore: d.lateBefore(r.Arrived)}
-	if r.Key != "" {
-		var err error
-		accepted, err = d.checkReceipt(r, accepted)
-		if err != nil || accepted.Repeated {
-			return accepted, err
-		}
-	}
-	d.add(r.Batch, r.Arrived)
-	return accepted, nil
-}
+	d.bounders <- struct{}{}
+	defer func() { <-d.bounders }()
+	d.bounding.RLock()
+	defer d.bounding.RUnlock()
 
-// add gives a batch to the archive, the exports and the live metrics. Unless
-// arrived is zero, the windows that were due by then take none of it.
-func (d *Dataset) add(b *ingest.Batch, arrived time.Time) {
-	d.added++
-	if d.account.Tripped() {
-		b.Drops.AddMany(drop.Key{Reason: drop.Stopped}, int64(len(b.Events)))
-		return
+	d.mu.Lock()
+	isTaken, err := admit()
+	if !isTaken {
+		d.mu.Unlock()
+		return err
 	}
 	if d.settings.EventID != "" {
 		d.repeats.leaveOut(b, d.countsFrom())
 	}
-	d.count(b, arrived)
+	d.keep(b)
+	entry := d.logEntry(size)
+	d.mu.Unlock()
+
+	d.count(b, arrived, entry)
+	return nil
 }
 
-// count is add for a batch that has no repeats.
-func (d *Dataset) count(b *ingest.Batch, arrived time.Time) {
+// keep gives a batch that has no repeats to the archive and the exports. It needs the dataset's lock.
+func (d *Dataset) keep(b *ingest.Batch) {
+	d.added++
 	if d.settings.Archive != nil {
 		d.archive.Add(b, d.keptFrom())
 	}
@@ -129,53 +139,6 @@ func (d *Dataset) count(b *ingest.Batch, arrived time.Time) {
 			d.copies = append(d.copies, c)
 		}
 	}
-	err := b.EachSelected(func(selected *ingest.Batch) {
-		d.archive.LeaveOutBarred(selected)
-		for _, l := range d.live {
-			open := spans.Overlap(l.Open(), spans.From(d.openFrom(l, arrived)))
-			if !d.addSelections(l, selected, open) {
-				d.addMissed(l, selected, open)
-			}
-		}
-	})
-	if err != nil { // it was read once without one, and half a request must never be stored
-		d.engine.fail(err)
-	}
-}
-
-// addSelections bounds what a batch has for a metric, of the events that are dated
-// within open. It reports whether the batch was routed for that metric at all.
-func (d *Dataset) addSelections(l *liveMetric, b *ingest.Batch, open window.Span) (routed bool) {
-	for i := range b.Selections {
-		s := &b.Selections[i]
-		masking := slices.IndexFunc(l.Maskings, func(m catalog.Masking) bool { return m.Metric == s.Metric })
-		if masking < 0 {
-			continue
-		}
-		routed = true
-		if len(s.Rows) == 0 {
-			continue
-		}
-		outside := l.allowances.Add(b, s, spans.Overlap(open, l.MaskedSpan(masking)), l.receiver())
-
-		// Around a takeover, each version or masking leaves the other's events to it, and those are not late.
-		isAlone := !l.Succeeded() && l.From <= d.now() && len(l.Maskings) == 1
-		if isAlone {
-			b.Drops.AddMany(drop.Key{Reason: drop.Late, Metric: l.Name()}, outside)
-		}
-	}
-	return routed
-}
-
-// addMissed gives a new version the events of a batch that was routed just before
-// it was registered. It can do so only from their archived form.
-func (d *Dataset) addMissed(l *liveMetric, b *ingest.Batch, open window.Span) {
-	if len(b.RowEnds) == 0 || l.Suspended() {
-		return
-	}
-	again := ingest.NewRouter(d.Policy(), []*metric.Metric{l.Newest()}, d.engine.Now).Reroute(b)
-	d.archive.LeaveOutBarred(again)
-	d.addSelections(l, again, open)
 }
 
 // openFrom returns the start of a metric's first window that was not yet due at a time.

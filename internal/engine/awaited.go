@@ -84,7 +84,7 @@ func (d *Dataset) nextLoaded(l *liveMetric) (loads.Step, bool) {
 
 // passOver marks scopes that no file has touched, at no charge.
 func (d *Dataset) passOver(b *store.Batch, l *liveMetric, step loads.Step) {
-	l.destroy(b, step.Span)
+	d.destroy(b, l, step.Span)
 	// One row for many windows would still stand beside their releases, once those came.
 	if step.Status == sink.Lost || l.Metric().Windows.Count(step.Span) <= mostLostRows {
 		d.mark(l, step.Span, step.Status)

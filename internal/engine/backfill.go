@@ -9,6 +9,7 @@ import (
 	"github.com/noisefloor-dp/noisefloor/internal/base/spans"
 	"github.com/noisefloor-dp/noisefloor/internal/config"
 	"github.com/noisefloor-dp/noisefloor/internal/engine/account"
+	"github.com/noisefloor-dp/noisefloor/internal/engine/bound"
 	"github.com/noisefloor-dp/noisefloor/internal/engine/catalog"
 	"github.com/noisefloor-dp/noisefloor/internal/store"
 	"github.com/noisefloor-dp/noisefloor/window"
@@ -71,7 +72,7 @@ func (d *Dataset) planBackfill(p catalog.Proposal) (*backfill, error) {
 		next.From = min(max(m.ReadsFrom(next.Closed), d.followsFrom(), d.archived(m).Start), now)
 		next.WholeFrom = next.From
 	}
-	live := newLiveMetric(next, e.Noise)
+	live := newLiveMetric(next, e.Noise, bound.NewLanes(e.Lanes)) // the dataset's are busy with live events
 	live.allowances.LookBackOnlyBefore(next.Closed)
 	return &backfill{dataset: d, proposal: p, history: history, next: live, blocksRead: map[int64]uint64{}}, nil
 }
@@ -223,6 +224,7 @@ func (f *backfill) goLive(ctx context.Context) error {
 			return err
 		}
 		f.next.changed = true
+		f.next.allowances.Join(d.lanes)
 		f.next.HasClosed = len(f.history.bills()) > 0
 		f.history.storeReleases(b)
 		if learning := f.history.parts[0].learning; learning != nil {

@@ -138,6 +138,9 @@ func (d *Dataset) closeSome(b *store.Batch, at time.Time) (more bool) {
 	until := at
 	for range windowsPerBatch {
 		l := d.dueBy(until, held)
+		if l != nil && !l.changed && d.owedByChanged() >= rowsInACommit { // its checkpoint goes in another commit
+			break
+		}
 		if l == nil {
 			d.saveProgress(b, advanced)
 			return len(d.surveys) > 0
@@ -150,7 +153,7 @@ func (d *Dataset) closeSome(b *store.Batch, at time.Time) (more bool) {
 			continue
 		}
 		l.Close(span)
-		l.endExpired(b)
+		d.endExpired(b, l)
 
 		if l.Ended() { // its successor has taken over
 			d.engine.end(b, l.Version)
@@ -217,7 +220,7 @@ func (d *Dataset) closeWindow(b *store.Batch, l *liveMetric, span window.Span) (
 	if l.PaidUntil != scope.End {
 		if d.account.PayForScope(b, l.Version, scope) != nil {
 			l.Exhaust(scope, d.reached())
-			l.endScope(b, scope)
+			d.endScope(b, l, scope)
 			w.status = sink.Exhausted
 			return w, true
 		}
@@ -241,13 +244,11 @@ func (d *Dataset) closeWindow(b *store.Batch, l *liveMetric, span window.Span) (
 	w.past = metric.Past{WholeFrom: max(l.From, l.WholeFrom), Unreached: l.Unreached}
 	w.renoise = l.Definition.Renoise
 	l.allowances.CloseWindow(span.Start, l.places(b))
-	// A running total's release draws from its period's totals, which stay open. So
-	// this commit must borrow them, and store those draws.
-	if w.metric.Steps > 0 {
-		l.changed = true
-	}
+	// Replaying the log must not open the window again. And a running total's release draws
+	// from its period's totals, which stay open, so this commit must borrow them and store those draws.
+	l.changed = true
 	if span.End == scope.End {
-		l.endScope(b, scope)
+		d.endScope(b, l, scope)
 	}
 	return w, true
 }

@@ -14,7 +14,8 @@ type change func(*store.Batch) error
 
 func noChange(*store.Batch) error { return nil }
 
-// commit makes a change, takes a checkpoint at the same cut, and syncs it all as one batch.
+// commit makes a change, checkpoints the metrics that it has touched, logs the events of
+// the others up to the same cut, and syncs it all as one batch.
 func (d *Dataset) commit(c change) error {
 	d.committing.Lock()
 	defer d.committing.Unlock()
@@ -37,48 +38,36 @@ func (e *Engine) commitAll(c change) error {
 	return e.commitLocked(e.datasets, e.lockAll, c)
 }
 
-// Sync returns once every event that was added before the call is on disk.
-// Callers that wait together share one commit.
-func (d *Dataset) Sync() error {
+// lock has the dataset to itself: it waits until no events are being bounded.
+func (d *Dataset) lock() (unlock func()) {
+	d.bounding.Lock()
 	d.mu.Lock()
-	wanted := d.added
-	d.mu.Unlock()
-
-	d.committing.Lock()
-	defer d.committing.Unlock()
-	if d.synced >= wanted {
-		return context.Cause(d.engine.failed)
-	}
-	return d.engine.commitLocked([]*Dataset{d}, d.lock, noChange)
+	return d.unlock
 }
 
-func (d *Dataset) lock() (unlock func()) {
-	d.mu.Lock()
-	return d.mu.Unlock
+func (d *Dataset) unlock() {
+	d.mu.Unlock()
+	d.bounding.Unlock()
 }
 
 func (e *Engine) lockAll() (unlock func()) {
 	e.across.Lock()
 	for _, d := range e.datasets {
-		d.mu.Lock()
+		d.lock()
 	}
 	return func() {
 		for _, d := range e.datasets {
-			d.mu.Unlock()
+			d.unlock()
 		}
 		e.across.Unlock()
 	}
 }
 
-// commitLocked is the one commit. The caller holds each dataset's committing.
+// commitLocked is every commit but that of [Dataset.Sync]. The caller holds each dataset's committing.
 func (e *Engine) commitLocked(datasets []*Dataset, lock func() (unlock func()), c change) error {
-	size := 0
-	for _, d := range datasets {
-		size += d.lastSize
-	}
-	b := e.Store.NewBatchOfSize(size + size/4)
+	b := e.Store.NewBatch()
 
-	// Under the lock: all that must be at one cut, none of which is slow.
+	// Under the lock: all that must be at one cut.
 	unlock := lock()
 	err := context.Cause(e.failed)
 	if err == nil {
@@ -97,7 +86,6 @@ func (e *Engine) commitLocked(datasets []*Dataset, lock func() (unlock func()), 
 	// Outside it: noise, compression and the disk. Events are taken meanwhile.
 	for _, cut := range cuts {
 		cut.draw(b)
-		cut.dataset.lastSize = b.Size() / len(cuts)
 	}
 	err = e.Store.Commit(b) // this is what lets readers see the releases
 	for _, cut := range cuts {
@@ -124,12 +112,24 @@ type cut struct {
 }
 
 // cut adds to a batch all that has changed and needs no noise, and takes what
-// does out of the dataset's hands. It needs the dataset's lock.
+// does out of the dataset's hands. It needs the dataset to itself.
 func (d *Dataset) cut(b *store.Batch) *cut {
-	c := &cut{dataset: d, added: d.added, keys: map[string]bool{}, closed: d.closed, surveys: d.surveys}
+	c := d.cutEvents(b)
+	c.closed = d.closed
+	c.surveys = d.surveys
 	d.closed = nil
 	d.surveys = nil
 
+	d.log.Append(b, d.takeUnlogged())
+	for _, id := range d.destroyed {
+		d.log.Forgive(id)
+	}
+	d.destroyed = nil
+	if d.retiresLog {
+		d.log.Retire()
+		d.retiresLog = false
+	}
+	d.chooseOverdue()
 	for _, l := range d.live {
 		// A key must outlive this commit even if its scope is unchanged, or the
 		// scope's stored parts could not be read after a restart.
@@ -142,8 +142,18 @@ func (d *Dataset) cut(b *store.Batch) *cut {
 			l.allowances.Checkpoint(l.places(b))
 			l.lendWindows()
 			c.lent = append(c.lent, l)
+			d.log.Forgive(l.id)
 		}
 	}
+	d.log.Trim(b)
+	d.log.Keys(c.keys)
+	d.lanes.KeepOnly(d.allowances())
+	return c
+}
+
+// cutEvents is the part of a cut that reads no metric's state.
+func (d *Dataset) cutEvents(b *store.Batch) *cut {
+	c := &cut{dataset: d, added: d.added, keys: map[string]bool{}}
 	d.repeats.checkpoint(b, c.keys)
 	c.writeArchive = d.archive.Checkpoint(b)
 
@@ -211,9 +221,12 @@ func (c *cut) release(b *store.Batch) {
 
 // stored follows a commit that is on disk.
 func (c *cut) stored() error {
-	d := c.dataset
-	d.synced = c.added
-	d.forgetReceipts(c.added)
+	c.synced()
 	// This is what erases the allowances of scopes that have ended.
-	return d.engine.keys.keepOnly(d.Name, c.keys)
+	return c.dataset.engine.keys.keepOnly(c.dataset.Name, c.keys)
+}
+
+func (c *cut) synced() {
+	c.dataset.synced = c.added
+	c.dataset.forgetReceipts(c.added)
 }

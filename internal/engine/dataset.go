@@ -9,7 +9,9 @@ import (
 
 	"github.com/noisefloor-dp/noisefloor/internal/config"
 	"github.com/noisefloor-dp/noisefloor/internal/engine/account"
+	"github.com/noisefloor-dp/noisefloor/internal/engine/bound"
 	"github.com/noisefloor-dp/noisefloor/internal/engine/loads"
+	"github.com/noisefloor-dp/noisefloor/internal/engine/wal"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest/envelope"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest/mask"
@@ -25,6 +27,7 @@ const (
 	placementKey = store.HeadPrefix + "placement/" // {dataset}
 	stateKey     = "state/"                        // {name}/{version}/{scope}/{table}/{part}
 	repeatsKey   = stateKey + "+ids/"              // {dataset}/{period}/{expiry}/{part}; a plus sign is in no metric's name
+	logKey       = stateKey + "+log/"              // {dataset}/marks, and {dataset}/records/{number}
 	aliveKey     = "alive/"                        // {dataset}
 	gapKey       = "gap/"                          // {dataset}
 	outageKey    = "outage/"                       // {dataset}
@@ -60,9 +63,17 @@ type Dataset struct {
 
 	committing sync.Mutex
 	synced     uint64 // what added was at the last commit
-	lastSize   int    // of the last batch
+	log        *wal.Log
 
-	mu         sync.Mutex
+	bounding sync.RWMutex
+	lanes    *bound.Lanes
+	// bounders has a place for each batch that may be bounded at once. More would
+	// only wait for the lanes, and hold memory meanwhile.
+	bounders      chan struct{}
+	unloggedBytes atomic.Int64 // of the batches in unlogged
+
+	mu         timedMutex
+	nextSync   *syncGroup // nil if nobody waits for the next commit
 	account    *account.Account
 	live       []*liveMetric
 	repeats    *repeats
@@ -78,6 +89,9 @@ type Dataset struct {
 	added        uint64          // counts the batches of events taken
 
 	// What the next commit must store.
+	unlogged      []*wal.Entry
+	retiresLog    bool     // it holds events that must not outlast this commit's change
+	destroyed     []string // the versions whose logged events count no more
 	policyChange  *audit.Record
 	positionMoved bool
 	copies        []ingest.Copies    // for exports
@@ -99,7 +113,10 @@ func loadDataset(e *Engine, index int, r store.Records) (*Dataset, error) {
 		tokeniser:  e.Tokeniser(e.Store.TokenKey(), name),
 		generation: newGeneration(),
 		receipts:   map[string]receipt{},
+		lanes:      bound.NewLanes(e.Lanes),
+		bounders:   make(chan struct{}, e.Lanes+1),
 	}
+	d.log = d.newLog()
 	d.Budget = Budget{d}
 	d.Queries = Queries{d}
 	d.Retention = Retention{d}

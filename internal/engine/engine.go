@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -30,20 +31,26 @@ import (
 var ErrNotFound = errors.New("not found")
 
 // Options is what the engine is handed. Only tests and experiments set the
-// clocks, the noise or the tokeniser.
+// clocks, the noise, the tokeniser or the lanes.
 type Options struct {
 	Log       *slog.Logger
 	Now       func() time.Time
 	Noise     mechanism.Noise
 	Tokeniser func(secret keyring.Secret, dataset string) mask.Tokeniser
+	// Lanes is how many cores can bound one dataset's events at once.
+	Lanes int
 
 	// Uptime and Sleep pace scans. Unlike Now, they never jump.
 	Uptime func() time.Duration
 	Sleep  func(ctx context.Context, d time.Duration)
 }
 
+// Each lane looks through all of a batch for its own rows, so more would gain little.
+const mostLanes = 16
+
 func (o Options) withDefaults() Options {
 	o.Log = cmp.Or(o.Log, slog.New(slog.DiscardHandler))
+	o.Lanes = cmp.Or(o.Lanes, min(runtime.GOMAXPROCS(0), mostLanes))
 	if o.Now == nil {
 		o.Now = time.Now
 	}
@@ -161,7 +168,7 @@ func (e *Engine) revive(v *catalog.Version) {
 		e.keys.keepAll(true)
 		return
 	}
-	d.live = append(d.live, newLiveMetric(v, e.Noise))
+	d.live = append(d.live, newLiveMetric(v, e.Noise, d.lanes))
 }
 
 // restore reads back every dataset's open scopes.
@@ -204,10 +211,20 @@ func (e *Engine) Keys() rotation.Keeper {
 // then be ahead of the disk, so the engine takes and publishes nothing more.
 func (e *Engine) Failed() context.Context { return e.failed }
 
-// Checkpoint stores all that has changed in every dataset, the policy included.
+// Flush stores all that has changed in every dataset, the policy included.
+func (e *Engine) Flush() error {
+	for _, d := range e.datasets {
+		if err := cmp.Or(d.commit(noChange), d.dropRetired()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Checkpoint is [Engine.Flush], and leaves no event in any dataset's log.
 func (e *Engine) Checkpoint() error {
 	for _, d := range e.datasets {
-		if err := d.commit(noChange); err != nil {
+		if err := d.emptyLog(); err != nil {
 			return err
 		}
 	}

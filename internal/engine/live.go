@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/noisefloor-dp/noisefloor/internal/base/spans"
 	"github.com/noisefloor-dp/noisefloor/internal/base/wire"
@@ -21,13 +22,16 @@ import (
 )
 
 // liveMetric is a version that runs: its allowances, and the windows that they feed.
-// Its dataset's lock guards it.
+// Whoever has its dataset to itself may use all of it. Events reach it through the dataset's lanes.
 type liveMetric struct {
 	*catalog.Version
+	id         string // the version's
 	noise      mechanism.Noise
-	allowances *bound.Table
+	allowances *bound.Split
 	windows    *accumulate.Windows
-	changed    bool // since the last checkpoint
+	// changed means that it is no longer its checkpoint with its logged events on top, so
+	// the next commit must checkpoint it. The dataset's lock guards this.
+	changed bool
 
 	// These are for a plan that waits; see learn.go. Only a commit uses learned.
 	learned      *learn.Live
@@ -40,51 +44,84 @@ type liveMetric struct {
 	// While a commit draws the windows' noise, outside the lock, they are that commit's
 	// alone. Increments wait meanwhile, and are added when it gives them back. So a
 	// change, which runs at the start of a commit, always finds none waiting.
+	cellsMu   sync.Mutex // guards these and windows, while events are being bounded
 	lent      bool
 	lentBytes int64
 	waiting   bound.Combined
 }
 
-func newLiveMetric(v *catalog.Version, noise mechanism.Noise) *liveMetric {
-	l := &liveMetric{Version: v, noise: noise}
+func newLiveMetric(v *catalog.Version, noise mechanism.Noise, lanes *bound.Lanes) *liveMetric {
+	l := &liveMetric{Version: v, id: v.ID(), noise: noise}
 	if v.Metric().Plan.Waits() {
 		l.learned = learn.NewLive(v.Metric(), v.ID())
 	}
-	l.startEmpty()
+	l.startEmpty(lanes)
 	return l
 }
 
-func (l *liveMetric) startEmpty() {
-	l.allowances = bound.NewErasable(l.Metric())
+func (l *liveMetric) startEmpty(lanes *bound.Lanes) {
+	l.allowances = bound.NewSplit(l.Metric(), lanes)
 	l.windows = accumulate.New(l.Metric(), l.noise)
 	l.keys = map[window.Span]*keyring.Key{}
 	l.asked = nil
 }
 
-// receiver returns what takes the metric's increments now.
+// receiver returns what takes increments that the log does not account for. It needs the dataset's lock.
 func (l *liveMetric) receiver() bound.Receiver {
 	l.changed = true
-	if l.lent {
-		return &l.waiting
+	return cells{l}
+}
+
+// cells is where a metric's increments go. It is safe for concurrent use.
+type cells struct{ *liveMetric }
+
+func (c cells) Add(w window.Span, group []byte, increment []int64) {
+	c.cellsMu.Lock()
+	defer c.cellsMu.Unlock()
+	c.current().Add(w, group, increment)
+}
+
+func (c cells) AddAll(in *bound.Increments) {
+	c.cellsMu.Lock()
+	defer c.cellsMu.Unlock()
+	in.MoveTo(c.current())
+}
+
+func (c cells) current() bound.Receiver {
+	if c.lent {
+		return &c.waiting
 	}
-	return l.windows
+	return c.windows
 }
 
 func (l *liveMetric) lendWindows() {
+	l.cellsMu.Lock()
+	defer l.cellsMu.Unlock()
 	l.lent = true
 	l.lentBytes = l.windows.Bytes()
 }
 
 func (l *liveMetric) takeBackWindows() {
+	l.cellsMu.Lock()
+	defer l.cellsMu.Unlock()
 	l.lent = false
 	l.waiting.MoveTo(l.windows)
 }
 
-func (l *liveMetric) bytes() int64 {
+func (l *liveMetric) windowBytes() int64 {
+	l.cellsMu.Lock()
+	defer l.cellsMu.Unlock()
 	if l.lent {
-		return l.allowances.Bytes() + l.lentBytes + l.waiting.Bytes()
+		return l.lentBytes + l.waiting.Bytes()
 	}
-	return l.allowances.Bytes() + l.windows.Bytes()
+	return l.windows.Bytes()
+}
+
+func (d *Dataset) allowances() (all []*bound.Split) {
+	for _, l := range d.live {
+		all = append(all, l.allowances)
+	}
+	return all
 }
 
 // scopes returns the open scopes, and the lives of the tables that are kept for later
@@ -101,27 +138,40 @@ func (l *liveMetric) scopes() map[window.Span]bool {
 }
 
 // endScope destroys a scope's allowances, with any window that they still bound.
-func (l *liveMetric) endScope(b *store.Batch, scope window.Span) {
+func (d *Dataset) endScope(b *store.Batch, l *liveMetric, scope window.Span) {
+	open := l.scopes()
 	l.allowances.EndScope(scope, l.places(b))
 	l.windows.EndScope(scope, l.places(b))
 	delete(l.keys, scope)
 	if l.asked != nil && scope.Contains(l.asked.Ask.Through-1) {
 		l.asked = nil
 	}
+	if !open[scope] {
+		return
+	}
+	l.changed = true
+	// The log may have the scope's events, so its key must not outlast the scope's. That
+	// lasts for as long as another scope shares it.
+	for other := range open {
+		if other != scope && l.keyName(other) == l.keyName(scope) {
+			return
+		}
+	}
+	d.retiresLog = true
 }
 
 // endExpired destroys the kept tables that no open window reads.
-func (l *liveMetric) endExpired(b *store.Batch) {
+func (d *Dataset) endExpired(b *store.Batch, l *liveMetric) {
 	for _, life := range l.allowances.Expired(l.Closed) {
-		l.endScope(b, life)
+		d.endScope(b, l, life)
 	}
 }
 
 // destroy ends the scopes that start within a span.
-func (l *liveMetric) destroy(b *store.Batch, span window.Span) {
+func (d *Dataset) destroy(b *store.Batch, l *liveMetric, span window.Span) {
 	for scope := range l.scopes() {
 		if span.Contains(scope.Start) {
-			l.endScope(b, scope)
+			d.endScope(b, l, scope)
 		}
 	}
 }
@@ -145,6 +195,9 @@ func (e *Engine) apply(b *store.Batch, v *catalog.Version, c catalog.Change) {
 		return
 	}
 
+	if destroyed == spans.Always {
+		d.dropFromLog(v)
+	}
 	l := d.liveOf(v)
 	switch {
 	case l == nil:
@@ -152,9 +205,9 @@ func (e *Engine) apply(b *store.Batch, v *catalog.Version, c catalog.Change) {
 		d.giveUp(l, l.Awaited)
 		d.live = slices.DeleteFunc(d.live, func(other *liveMetric) bool { return other == l })
 	case destroyed == spans.Always:
-		l.startEmpty()
+		l.startEmpty(d.lanes)
 	default:
-		l.destroy(b, destroyed)
+		d.destroy(b, l, destroyed)
 	}
 	if v.Ended() {
 		d.account.Shrink(b, v)
@@ -217,6 +270,9 @@ func (d *Dataset) restore() error {
 	}
 	if lost := d.archive.Unreadable(); len(lost) > 0 {
 		return &store.NeedsRecovery{Why: fmt.Sprintf("the keys of %d archived periods of %s are lost", len(lost), d.Name)}
+	}
+	if err := d.replayLog(); err != nil {
+		return err
 	}
 	return d.repeats.restore()
 }

@@ -195,10 +195,13 @@ func (l *loading) feed(ctx context.Context, before loads.Record) error {
 			b.LeaveOut(func(e ingest.Event) bool { return before.Loaded.Contains(e.Time) })
 		}
 		b.Deselect(func(e ingest.Event) bool { return settled.Contains(e.Time) })
+		d.bounding.RLock()
+		defer d.bounding.RUnlock()
 		d.mu.Lock()
-		defer d.mu.Unlock()
-		d.added++
-		d.count(b, time.Time{})
+		d.keep(b)
+		d.markAllChanged() // the load's one commit is a checkpoint, so it logs nothing
+		d.mu.Unlock()
+		d.count(b, time.Time{}, nil)
 	})
 }
 

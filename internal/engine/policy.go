@@ -120,7 +120,7 @@ func (d *Dataset) followPolicy(b *store.Batch) {
 			d.engine.Log.Warn("a metric has ended, because the policy no longer allows it", "metric", l.Name(), "why", mistake)
 			d.engine.endByConfiguration(b, l.Version)
 		case l.NeedsRemask(m):
-			l.destroy(b, l.Remask(m, d.reached()))
+			d.destroy(b, l, l.Remask(m, d.reached()))
 			l.Save(b)
 		}
 	}

@@ -122,6 +122,10 @@ func (p *purge) commitAndSettle(first change) error {
 	if len(p.listed) == 0 {
 		return d.commit(first)
 	}
+	// Settling checkpoints every metric at once. Input need not wait for what they have logged so far.
+	if err := d.emptyLog(); err != nil {
+		return err
+	}
 	// The first commit puts all the exports' records in the outbox, where the second
 	// finds them. So no event may come between the two, and no window may close.
 	d.gate.Lock()
@@ -148,6 +152,7 @@ func (p *purge) settle(b *store.Batch) error {
 		}
 	}
 	d.repeats.erase(people)
+	d.retiresLog = true
 	// The keys that have sealed their tokens go to no scope that opens from now on.
 	d.generation = newGeneration()
 	b.AtCommit(func() { // the outbox is every dataset's, so it changes only as a batch is written

@@ -81,6 +81,7 @@ func (e *Engine) mend(b *store.Batch, damage store.Damage, stale *Engine) (done 
 	b.DeleteRange(store.Prefix(stateKey))
 	for _, d := range e.datasets {
 		d.repeats = newRepeats(d)
+		d.log = d.newLog()
 	}
 	e.keys.keepAll(false) // no scope is left
 	for _, v := range e.catalog.All() {

@@ -112,7 +112,7 @@ func (d *Dataset) register(b *store.Batch, p catalog.Proposal) (isNew bool, err 
 			e.end(b, s.Running)
 		}
 	}
-	next := newLiveMetric(s.Next, e.Noise)
+	next := newLiveMetric(s.Next, e.Noise, d.lanes)
 	b.Fail(next.loadLearned(e.Store, nil))
 	d.install(b, next, p.By)
 	e.keepSuspended(b, s.Next, suspension)

@@ -31,11 +31,14 @@ func (e *Engine) liveBytes() (byDataset map[string]int64, total int64) {
 }
 
 func (d *Dataset) bytes() (total int64) {
+	d.bounding.RLock()
+	defer d.bounding.RUnlock()
+	total = d.lanes.Bytes(d.allowances())
+	for _, l := range d.live {
+		total += l.windowBytes()
+	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	for _, l := range d.live {
-		total += l.bytes()
-	}
 	return total + d.repeats.bytes()
 }
 

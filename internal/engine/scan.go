@@ -122,10 +122,16 @@ func (s *scan) paced(read func() error) error {
 // target is what a scan feeds: a metric's tables, with the events dated within span.
 type target struct {
 	metric     *metric.Metric
-	allowances *bound.Table
+	allowances allowances
 	windows    *accumulate.Windows
 	span       window.Span
 	beside     int64 // the bytes of other tables that the scan holds meanwhile
+}
+
+// allowances is a run's one table, or a live metric's in all its lanes.
+type allowances interface {
+	Add(b *ingest.Batch, s *ingest.Selection, open window.Span, out bound.Receiver) (outside int64)
+	Bytes() int64
 }
 
 // read reads a run's range a period at a time, and frees each scope as it ends.
@@ -171,13 +177,14 @@ func (s *scan) readAhead(ctx context.Context, snapshot archive.Snapshot, part *r
 	if m.Scopes.Count(periods.At(scope.Start)) > 2 || m.LooksBack() {
 		return nil, nil
 	}
-	to := target{metric: m, allowances: bound.New(m), windows: accumulate.New(m, nil), span: scope, beside: part.allowances.Bytes()}
+	table := bound.New(m)
+	to := target{metric: m, allowances: table, windows: accumulate.New(m, nil), span: scope, beside: part.allowances.Bytes()}
 	for period := range periods.Over(scope) {
 		if err := s.replay(ctx, snapshot, period, 0, to); err != nil {
 			return nil, err
 		}
 	}
-	return to.allowances, nil
+	return table, nil
 }
 
 // replay feeds a target a period's blocks, from the one with the given number on.

@@ -80,19 +80,23 @@ func (d *Dataset) scopeKey(name string) (*keyring.Key, error) {
 	return d.engine.Store.Ring().Key(purpose)
 }
 
+func (l *liveMetric) keyName(scope window.Span) string {
+	name := fmt.Sprint(KeyHour(scope))
+	// An erasure gives a kept table a new key. No ordinary scope may keep the old one alive.
+	if scope != l.Metric().Scopes.At(scope.Start) {
+		name += "-kept"
+	}
+	return name
+}
+
 // keyScopes gives each new scope of a metric its key, and adds the purposes of all its keys to inUse.
 func (d *Dataset) keyScopes(l *liveMetric, inUse map[string]bool) error {
-	if l.changed { // no scope opens otherwise
+	if l.changed { // no scope is stored otherwise
 		for scope := range l.scopes() {
 			if l.keys[scope] != nil {
 				continue
 			}
-			name := fmt.Sprint(KeyHour(scope))
-			// An erasure gives a kept table a new key. No ordinary scope may keep the old one alive.
-			if scope != l.Metric().Scopes.At(scope.Start) {
-				name += "-kept"
-			}
-			key, err := d.scopeKey(name)
+			key, err := d.scopeKey(l.keyName(scope))
 			if err != nil {
 				return err
 			}

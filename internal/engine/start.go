@@ -117,6 +117,9 @@ func (s *start) retire(b *store.Batch) {
 		if d != nil && !dropped && !s.inFile(name) && (newest.Unfit != nil || newest.Terms.K != *d.settings.K || d.mustMove(newest)) {
 			s.renewals = append(s.renewals, newest)
 		}
+		if d == nil { // all its metrics end
+			b.DeleteRange(store.Prefix(logPrefix(newest.Dataset())))
+		}
 		for _, v := range current {
 			if v.Unfit != nil {
 				s.Log.Warn("a metric's open windows are discarded", "metric", name, "why", v.Unfit)

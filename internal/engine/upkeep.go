@@ -64,7 +64,7 @@ func (e *Engine) Copy(by string) (*store.Copy, error) {
 		d.reading.RLock()
 		defer d.reading.RUnlock()
 	}
-	if err := e.Checkpoint(); err != nil {
+	if err := e.Flush(); err != nil {
 		return nil, err
 	}
 	if err := e.Audit.Write(audit.Record{Principal: by, Action: "backup", Masked: true}); err != nil {

@@ -35,6 +35,7 @@ type Batch struct {
 	seen   []bool           // for each path, whether any record had it
 
 	reselect func(use Stage) error // set if the selections were too large to keep
+	unkept   int                   // the bytes that those took
 }
 
 // Event is what every metric knows of an event.
@@ -175,6 +176,7 @@ func (b *Batch) Reset() {
 	b.Erased = false
 	b.Position = nil
 	b.reselect = nil
+	b.unkept = 0
 	b.Drops.Reset()
 	b.InArrays.Reset()
 	for i := range b.Copies {
@@ -196,9 +198,9 @@ func (b *Batch) resetSelections() {
 	}
 }
 
-// selectedBytes returns roughly the memory of the selections.
-func (b *Batch) selectedBytes() int {
-	total := len(b.keys) + 24*len(b.groups) + 48*len(b.long)
+// SelectedBytes returns roughly the memory of the selections, whether or not the batch has kept them.
+func (b *Batch) SelectedBytes() int {
+	total := b.unkept + len(b.keys) + 24*len(b.groups) + 48*len(b.long)
 	for _, s := range b.Selections {
 		total += 8 * (len(s.Rows) + len(s.Values))
 	}

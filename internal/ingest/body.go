@@ -61,7 +61,8 @@ func (r *Router) collectBody(body Body) (*Batch, error) {
 	}
 	batch := fixed.NewBatch()
 	err := fixed.readBody(body, batch, func() {
-		if batch.reselect != nil || batch.selectedBytes() > body.MostSelected {
+		if batch.reselect != nil || batch.SelectedBytes() > body.MostSelected {
+			batch.unkept = batch.SelectedBytes()
 			batch.resetSelections()
 			batch.reselect = reselect
 		}

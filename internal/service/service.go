@@ -188,7 +188,7 @@ func (s *service) run(ctx context.Context, apiServer, opsServer *server, ready f
 	stop(nil)
 	tasks.Wait()
 	s.monitor.LogDrops()
-	if err := errors.Join(failure, s.engine.Checkpoint()); err != nil {
+	if err := errors.Join(failure, s.engine.Flush()); err != nil {
 		return err
 	}
 

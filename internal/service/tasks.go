@@ -52,7 +52,7 @@ func (s *service) every(interval time.Duration, do func()) {
 func (s *service) scheduleMaintenance() {
 	// A failed commit shows in s.engine.Failed, so these need not report it.
 	for _, name := range s.config.DatasetNames() { // each apart, so that a slow commit holds up no other
-		s.every(checkpointEvery, func() { _ = s.engine.Dataset(name).Sync() })
+		s.every(checkpointEvery, func() { _ = s.engine.Dataset(name).TrimLog() })
 	}
 	s.every(checkpointEvery/4, s.checkRoom)
 	s.every(logDropsEvery, s.monitor.LogDrops)

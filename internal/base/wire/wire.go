@@ -43,8 +43,8 @@ type Reader struct {
 	Err error
 }
 
-// fail also drops the rest of the part, so that every later read fails too.
-func (r *Reader) fail() {
+// Fail marks the part as damaged. It also drops the rest of the part, so that every later read fails too.
+func (r *Reader) Fail() {
 	r.Err = ErrDamaged
 	r.Buf = nil
 }
@@ -56,7 +56,7 @@ func (r *Reader) More() bool { return r.Err == nil && len(r.Buf) > 0 }
 func (r *Reader) Varint() int64 {
 	v, n := binary.Varint(r.Buf)
 	if n <= 0 {
-		r.fail()
+		r.Fail()
 		return 0
 	}
 	r.Buf = r.Buf[n:]
@@ -74,7 +74,7 @@ func (r *Reader) Uint64() uint64 {
 // Bytes reads n bytes without copying them.
 func (r *Reader) Bytes(n int64) []byte {
 	if n < 0 || n > int64(len(r.Buf)) {
-		r.fail()
+		r.Fail()
 		return nil
 	}
 	b := r.Buf[:n]

@@ -7,6 +7,9 @@
 // A sliding window and a retention read earlier events too, from tables that are kept
 // for that (kept.go). A metric's total has a whole table of its own (total.go).
 //
+// A live metric has a table in each of its dataset's lanes (lanes.go, split.go), so that
+// several cores can bound different people at once.
+//
 // It knows nothing of noise or of the ledger. All that it holds is exact, so it is
 // secret, and is destroyed when its scope ends.
 package bound
@@ -30,6 +33,7 @@ type Receiver interface {
 type Table struct {
 	metric   *metric.Metric
 	erasable bool
+	lane     *lane            // whose rosters its people are packed with; nil if they are not
 	scopes   map[int64]*scope // by start
 	steps    map[int64]*step  // of a running total, by start
 	skipped  map[int64]bool   // windows, by start
@@ -53,6 +57,7 @@ type scope struct {
 	allowances *window.Allowances // unless the plan waits
 	waiting    *window.Waiting    // if it does
 	people                        // whichever of those it has
+	roster     *window.Roster     // nil unless they are packed
 	journal    journal.Journal
 }
 
@@ -60,7 +65,7 @@ type scope struct {
 type people interface {
 	Prefetch([]window.Person)
 	Checkpoint(emit func(part []byte)) (passEnded bool)
-	Restore(part []byte) error
+	restorer
 	Bytes() int64
 }
 
@@ -210,19 +215,25 @@ func (t *Table) scopeAt(time int64) *scope {
 
 func (t *Table) newScope(span window.Span) *scope {
 	s := &scope{Span: span}
-	plan := t.metric.Plan
-	if plan.Waits() {
+	var pack func(*window.Roster)
+	if plan := t.metric.Plan; plan.Waits() {
 		s.waiting = newWaiting(plan.Layout())
 		s.waiting.LookBack(t.originOf)
 		s.people = s.waiting
-		return s
+		pack = s.waiting.Pack
+	} else {
+		allowances, err := window.NewAllowances(plan.Bounds())
+		if err != nil {
+			panic(err) // a plan's bounds are valid
+		}
+		s.allowances = allowances
+		s.people = allowances
+		pack = allowances.Pack
 	}
-	allowances, err := window.NewAllowances(plan.Bounds())
-	if err != nil {
-		panic(err) // a plan's bounds are valid
+	if t.lane != nil {
+		s.roster = t.lane.roster(span)
+		pack(s.roster)
 	}
-	s.allowances = allowances
-	s.people = allowances
 	return s
 }
 
@@ -274,7 +285,7 @@ func (t *Table) endScope(span window.Span, places journal.Places) {
 	delete(t.scopes, span.Start)
 }
 
-// Bytes returns roughly the memory that the table holds.
+// Bytes returns roughly the memory that the table holds, apart from any rosters.
 func (t *Table) Bytes() int64 {
 	const overhead = 400 // of a scope or a step with nothing in it
 	total := overhead * int64(len(t.scopes)+len(t.steps)+len(t.kept))

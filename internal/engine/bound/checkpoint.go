@@ -70,6 +70,7 @@ func (t *Table) Owns(table string) bool {
 
 // ScopeOf returns the scope of a stored table, from its name and a time in its first window.
 func ScopeOf(m *metric.Metric, table string, time int64) window.Span {
+	table, _, _ = strings.Cut(table, laneMark)
 	if strings.TrimPrefix(table, journal.TotalPrefix) == keptTable {
 		return m.KeptAt(time).Life
 	}
@@ -78,29 +79,40 @@ func ScopeOf(m *metric.Metric, table string, time int64) window.Span {
 
 // Restore reads back one part of a table that it [Table.Owns]. After an error it must not be used.
 func (t *Table) Restore(scope window.Span, table string, number uint64, part []byte) error {
-	if name, ofTotal := strings.CutPrefix(table, journal.TotalPrefix); ofTotal {
-		return t.total.Restore(scope, name, number, part)
-	}
-	var j *journal.Journal
-	var restore func(part []byte) error
-	switch table {
-	case AllowancesTable:
-		s := t.scopeAt(scope.Start)
-		j, restore = &s.journal, s.Restore
-	case keptTable:
-		k := t.keptAt(scope.Start)
-		j, restore = &k.journal, k.Restore
-	default:
-		start, err := store.ParseTimeKey(table)
-		w := t.metric.Windows.At(start)
-		if err != nil || w.Start != start { // as when the zone's rules have changed
-			return wire.ErrDamaged
-		}
-		s := t.stepAt(w)
-		j, restore = &s.journal, s.additions.Restore
+	j, into, err := t.toRestore(scope, table)
+	if err != nil {
+		return err
 	}
 	if err := j.Restored(number); err != nil {
 		return err
 	}
-	return restore(part)
+	return into.Restore(part)
+}
+
+// restorer is a table of people that can read stored parts: its own, or another's.
+type restorer interface {
+	Restore(part []byte) error
+	Adopt(part []byte, wanted func(window.Person) bool) error
+}
+
+// toRestore returns the journal of a stored table, and what reads its parts.
+func (t *Table) toRestore(scope window.Span, table string) (*journal.Journal, restorer, error) {
+	if name, ofTotal := strings.CutPrefix(table, journal.TotalPrefix); ofTotal {
+		return t.total.toRestore(scope, name)
+	}
+	switch table {
+	case AllowancesTable:
+		s := t.scopeAt(scope.Start)
+		return &s.journal, s.people, nil
+	case keptTable:
+		k := t.keptAt(scope.Start)
+		return &k.journal, k.people, nil
+	}
+	start, err := store.ParseTimeKey(table)
+	w := t.metric.Windows.At(start)
+	if err != nil || w.Start != start { // as when the zone's rules have changed
+		return nil, nil, wire.ErrDamaged
+	}
+	s := t.stepAt(w)
+	return &s.journal, s.additions, nil
 }

@@ -29,7 +29,14 @@ func (t *Table) Open(time int64) {
 
 // Erase takes people out of every open scope, and blocks them until it ends, so
 // that their allowances are never refilled. The table must be erasable.
-func (t *Table) Erase(people []window.Person) (undos []Undo) {
+func (t *Table) Erase(people []window.Person) []Undo {
+	undos := t.remove(people)
+	countLeft(undos, t)
+	return undos
+}
+
+// remove is Erase, without counting who is left.
+func (t *Table) remove(people []window.Person) (undos []Undo) {
 	for _, s := range t.scopes {
 		fromScope := s.erase(people)
 		if t.metric.Steps == 0 {
@@ -47,25 +54,35 @@ func (t *Table) Erase(people []window.Person) (undos []Undo) {
 }
 
 func (s *scope) erase(people []window.Person) (undos []Undo) {
-	left := map[window.Cell]int{}
 	for _, p := range people {
 		for cell, increment := range s.allowances.Remove(p) {
 			undos = append(undos, Undo{Cell: cell, Increment: increment})
-			left[cell] = 0
 		}
 	}
-	if len(undos) == 0 {
-		return nil
+	return undos
+}
+
+// countLeft tells each undo how many people its cell still has, in all of a metric's tables.
+func countLeft(undos []Undo, tables ...*Table) {
+	if len(undos) == 0 || tables[0].metric.Steps > 0 {
+		return
 	}
-	for cell := range s.allowances.Cells() {
-		if _, wanted := left[cell]; wanted {
-			left[cell]++
+	left := map[window.Cell]int{}
+	for _, u := range undos {
+		left[u.Cell] = 0
+	}
+	for _, t := range tables {
+		for _, s := range t.scopes {
+			for cell := range s.allowances.Cells() {
+				if _, wanted := left[cell]; wanted {
+					left[cell]++
+				}
+			}
 		}
 	}
 	for i := range undos {
 		undos[i].Left = left[undos[i].Cell]
 	}
-	return undos
 }
 
 // Heads counts the people in each cell of the open scopes, for a plan that does not wait.

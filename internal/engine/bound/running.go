@@ -24,6 +24,9 @@ func (t *Table) stepAt(w window.Span) *step {
 		if t.erasable {
 			s.additions = window.NewAdditions(t.metric.Plan.Bounds())
 		}
+		if t.erasable && s.scope.roster != nil {
+			s.additions.Pack(s.scope.roster)
+		}
 		t.steps[w.Start] = s
 	}
 	return s

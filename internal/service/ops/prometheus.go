@@ -60,6 +60,7 @@ func (c collector) Collect(ch chan<- prometheus.Metric) {
 			e.gauge("files_overdue", "1 while the files of a day have not come, and its grace has passed.", flag(loads.IsOverdue(c.engine.Now())), "dataset", name)
 		}
 		e.findings(name, d.Drift.Findings(d.Policy()))
+		e.counter("dataset_lock_seconds_total", "Time for which the dataset's lock was held. At a rate near 1, more cores would not help.", d.LockTime().Seconds(), "dataset", name)
 		e.gauge("policy_version", "The version of the policy in force.", float64(d.Policy().Version), "dataset", name)
 	}
 	for _, name := range c.engine.Metrics.Names() {

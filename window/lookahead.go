@@ -1,0 +1,88 @@
+package window
+
+// lookahead loads people's records into the processor's cache.
+type lookahead struct {
+	records []record
+	asked   []int // of each of those, its place among the people
+	numbers []int // of packed people
+	sum     int64
+}
+
+// load reads each person's slot, and then both ends of their record. The
+// loops that wait for memory have no branch, so their loads overlap. Go has no
+// instruction for this, so it adds up what it reads to keep the loads alive.
+func (l *lookahead) load(t *table, people []Person) {
+	var sum int64
+	for _, p := range people {
+		sum += int64(t.index[t.index.home(p.Hi)])
+	}
+	l.records = l.records[:0]
+	l.asked = l.asked[:0]
+	for n, p := range people {
+		for i := t.index.home(p.Hi); t.index[i] != 0; i = t.index.after(i) {
+			if s := t.index[i]; s.mayBe(p) {
+				l.records = append(l.records, t.record(s.ref()))
+				l.asked = append(l.asked, n)
+				break
+			}
+		}
+	}
+	last := t.size(t.firstRoom) - 1
+	for _, r := range l.records {
+		sum += r[0] + r[last]
+	}
+	l.sum = sum
+}
+
+// loadCells follows load, with a cell for each of its people. It reads the end of each
+// one's entries, where a new one would go, and the slot of their finder that would lead to an old one.
+func (l *lookahead) loadCells(t *table, cells []Cell) {
+	sum := l.sum
+	for i, r := range l.records {
+		sum += r[t.size(min(r.cells()+1, r.room()))-1]
+		if f := t.finder(r); len(f) > 0 {
+			slot, _ := f.search(cells[l.asked[i]])
+			sum += int64(f.at(slot))
+		}
+	}
+	l.sum = sum
+}
+
+// loadPacked is load for those people who are packed.
+func (l *lookahead) loadPacked(k *packed, people []Person) {
+	var sum int64
+	x := k.roster.index
+	for _, p := range people {
+		sum += int64(x[x.home(p.Hi)])
+	}
+	l.numbers = l.numbers[:0]
+	for _, p := range people {
+		for i := x.home(p.Hi); x[i] != 0; i = x.after(i) {
+			if x[i].mayBe(p) {
+				l.numbers = append(l.numbers, int(x[i].ref()))
+				break
+			}
+		}
+	}
+	for _, number := range l.numbers {
+		sum += int64(k.roster.tokens[number].Lo)
+		if b := k.find(number); b != nil {
+			sum += int64(b.changed)
+		}
+	}
+	for _, number := range l.numbers {
+		if b := k.find(number); b != nil && len(b.data) > 0 {
+			sum += int64(b.data[min(b.start(number%inABlock), len(b.data)-1)])
+		}
+	}
+	l.sum = sum
+}
+
+func (l *lookahead) prefetch(t *table, people []Person) {
+	l.load(t, people)
+	if t.packed != nil {
+		l.loadPacked(t.packed, people)
+	}
+}
+
+func (t *table) prefetch(people []Person) { t.ahead.prefetch(t, people) }
