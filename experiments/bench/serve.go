@@ -52,10 +52,26 @@ func (b *bench) serveWith(program string, configuration func(listen string) stri
 	s.file = file
 	s.cmd = exec.Command(filepath.Join(b.bin, program), "serve", "-c", file)
 	s.cmd.Env = append(os.Environ(), "NOISEFLOOR_ADMIN_TOKEN="+token)
+	log, err := s.cmd.StderrPipe()
+	if err != nil {
+		return nil, err
+	}
 	if err := s.cmd.Start(); err != nil {
 		return nil, err
 	}
-	if err := until(func() bool { _, err := s.call(http.MethodGet, "/readyz", nil); return err == nil }); err != nil {
+	ended := make(chan []byte, 1)
+	go func() {
+		text, _ := io.ReadAll(log) // which ends with the program
+		ended <- text
+	}()
+	err = until(func() bool {
+		_, err := s.call(http.MethodGet, "/readyz", nil)
+		return err == nil || len(ended) > 0
+	})
+	if len(ended) > 0 {
+		err = fmt.Errorf("%s did not start: %s", program, <-ended)
+	}
+	if err != nil {
 		stop(s.cmd)
 		return nil, err
 	}

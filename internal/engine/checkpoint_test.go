@@ -19,10 +19,11 @@ import (
 // storedCell reads the one cell in a window's newest part: its group, its
 // capped people count and its accumulators.
 func (r *rig) storedCell() (group string, numbers []int64) {
+	Check(r.t, r.Checkpoint())
 	newest := ""
 	records := r.records("state/")
 	for key := range records {
-		if !strings.Contains(key, "/allowances/") {
+		if !strings.Contains(key, "/allowances") {
 			newest = max(newest, key)
 		}
 	}
@@ -60,6 +61,7 @@ func TestNoiseIsDrawnOnceForEachAccumulator(t *testing.T) {
 	for i := range 3 {
 		r.restart()
 		r.send(Event(fmt.Sprint(i), At("9h"), "/"))
+		Check(t, r.Checkpoint())
 	}
 	r.advance("10h1m")
 	r.restart()
@@ -69,11 +71,15 @@ func TestNoiseIsDrawnOnceForEachAccumulator(t *testing.T) {
 }
 
 func TestAllowancesAndTheirKeyAreDestroyedWhenTheScopeEnds(t *testing.T) {
-	r := started(t, Shop(Roomy, Hourly))
+	r := newRig(t, Shop(Roomy, Hourly))
+	r.lanes = 1
+	r.restart()
+	r.send(Crowd("a", 10, At("9h"), "/"))
+	Check(t, r.Checkpoint())
 	r.send(Crowd("a", 10, At("9h"), "/"))
 	stolen := r.records("state/")
 	r.advance("10h1m")
-	if left := r.records("state/"); len(left) != 1 || len(stolen) != 2 {
+	if left := r.records("state/"); len(left) != 1 || len(stolen) != 3 {
 		t.Fatalf("%d parts of %d are left after the window; only its allowances should be", len(left), len(stolen))
 	}
 
@@ -143,9 +149,12 @@ func TestAnIdempotencyKeyOutlivesAPowerCut(t *testing.T) {
 }
 
 func TestOldPartsDoNotPileUp(t *testing.T) {
-	r := started(t, Shop(Roomy, With(Hourly, "max_events: 3", "max_events: 1000")))
+	r := newRig(t, Shop(Roomy, With(Hourly, "max_events: 3", "max_events: 1000")))
+	r.lanes = 1
+	r.restart()
 	for range 200 {
 		r.send(Crowd("a", 5, At("9h"), "/"))
+		Check(t, r.Checkpoint())
 	}
 	if parts := len(r.records("state/")); parts > 4 {
 		t.Errorf("%d parts hold five people and one cell", parts)

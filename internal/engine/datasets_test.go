@@ -111,7 +111,7 @@ func TestStalledNoiseHoldsUpNoInputAndNoOtherDataset(t *testing.T) {
 func TestEventsTakenDuringACommitAreNoPartOfItsCut(t *testing.T) {
 	r := startTwoDatasets(t, Hourly)
 	r.shop().Add(r.batchAt("1", Crowd("a", 3, At("9h"), "/")))
-	finish := r.stall(r.shop().Sync)
+	finish := r.stall(r.Checkpoint)
 	r.shop().Add(r.batchAt("2", Crowd("a", 5, At("9h"), "/")))
 	finish()
 
@@ -125,7 +125,7 @@ func TestEventsTakenDuringACommitAreNoPartOfItsCut(t *testing.T) {
 func TestChangingAMetricThatIsNotThereWaitsForNoCommit(t *testing.T) {
 	r := startTwoDatasets(t, Hourly)
 	r.shop().Add(r.batchAt("1", Crowd("a", 3, At("9h"), "/")))
-	r.stall(r.shop().Sync)
+	r.stall(r.Checkpoint)
 
 	// If it waited for the shop, it would hold up the blog's commits meanwhile.
 	err := r.unhindered("the refusal", func() error { return r.Metrics.Delete("unknown", admin) })

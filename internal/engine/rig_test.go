@@ -1,6 +1,7 @@
 package engine_test
 
 import (
+	"cmp"
 	"math"
 	"strings"
 	"testing"
@@ -36,6 +37,9 @@ type rig struct {
 	store  *store.Store
 	config *config.Config
 
+	// Unless lanes is set, each start has another number of them, as on another machine.
+	lanes, starts int
+
 	stopwatch Stopwatch
 	tokeniser func(keyring.Secret, string) mask.Tokeniser // nil for the real one
 	sealer    keyring.Sealer                              // likewise
@@ -66,8 +70,9 @@ func (r *rig) powerOff() {
 
 func (r *rig) options() (store.Options, engine.Options) {
 	r.config = Must(config.Parse("/noisefloor.yaml", []byte(r.yaml)))
+	r.starts++
 	return store.Options{Dir: "/data", KeysDir: "/keys", FS: r.wrap(r.disk), Sealer: r.sealer}, engine.Options{
-		Now: r.clock.Now, Noise: r.noise, Tokeniser: r.tokeniser,
+		Now: r.clock.Now, Noise: r.noise, Tokeniser: r.tokeniser, Lanes: cmp.Or(r.lanes, []int{2, 3, 3, 1}[r.starts%4]),
 		Uptime: r.stopwatch.Uptime, Sleep: r.stopwatch.Sleep,
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/noisefloor-dp/noisefloor/internal/ingest/decode"
@@ -89,11 +90,15 @@ func (r *Router) readBody(body Body, into *Batch, afterChunk func()) error {
 	return r.eachChunk(body.Name, stream, into, afterChunk)
 }
 
+// chunks spares each request half a megabyte. A batch keeps nothing that points into one.
+var chunks = sync.Pool{New: func() any { return new(decode.Chunk) }}
+
 func (r *Router) eachChunk(source string, stream *decode.Stream, into *Batch, afterChunk func()) error {
 	worker := r.NewWorker(stream.NewParser(), stream.Format, stream.Decimal)
-	var chunk decode.Chunk
+	chunk := chunks.Get().(*decode.Chunk)
+	defer chunks.Put(chunk)
 	for {
-		err := stream.Next(&chunk)
+		err := stream.Next(chunk)
 		if errors.Is(err, io.EOF) {
 			return nil
 		}
@@ -102,6 +107,7 @@ func (r *Router) eachChunk(source string, stream *decode.Stream, into *Batch, af
 		}
 		// A chunk can hold tens of thousands of short records.
 		for records := range slices.Chunk(chunk.Records, recordsAtOnce) {
+			into.reserve(len(records))
 			worker.Route(source, records, into)
 			afterChunk()
 		}

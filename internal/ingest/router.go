@@ -165,7 +165,7 @@ func (r *Router) needed() int { return cmp.Or(r.firstKept, len(r.paths)) }
 
 // NewBatch returns an empty batch for this router's workers.
 func (r *Router) NewBatch() *Batch {
-	b := &Batch{Selections: make([]Selection, len(r.routes)), seen: make([]bool, len(r.paths))}
+	b := &Batch{Selections: make([]Selection, len(r.routes)), seen: make([]bool, len(r.paths)), groupings: r.groupings}
 	for i, rt := range r.routes {
 		b.Selections[i].Metric = rt.Metric
 	}

@@ -164,23 +164,27 @@ func (l *Log) Forgive(metric string) {
 
 // Trim follows the calls of [Log.Forgive] in a commit. It stores those, and deletes the records that no metric needs.
 func (l *Log) Trim(b *store.Batch) {
+	if l.next == 0 {
+		return
+	}
+	if len(l.debts) == 0 {
+		b.DeleteRange(store.Prefix(l.prefix))
+		*l = *New(l.store, l.prefix, l.newKey)
+		return
+	}
 	first := l.next
 	for _, d := range l.debts {
 		first = min(first, d.first)
 	}
-	if first == l.marks.First && len(l.marks.From) == 0 {
-		return
-	}
 	if first > l.marks.First {
 		b.DeleteRange(store.Range{From: l.recordName(l.marks.First), To: l.recordName(first)})
-	}
-	if first == l.next { // nothing is left, so the key can go now
-		l.Retire()
 	}
 	l.marks.First = first
 	maps.DeleteFunc(l.marks.From, func(_ string, from uint64) bool { return from <= first })
 	l.keys = slices.DeleteFunc(l.keys, func(k recordsKey) bool { return k.last < first })
-	b.Put(l.marksName(), l.marks)
+	if first > 0 || len(l.marks.From) > 0 {
+		b.Put(l.marksName(), l.marks)
+	}
 }
 
 // Keys adds the purposes of the keys that the log needs to inUse.

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
@@ -33,10 +34,32 @@ var unsupported = map[string]string{
 	"Obj\x01":          "this is an Avro file, and Avro is read only from Kafka; convert it to Parquet or JSON Lines",
 }
 
+// readers has buffers of peekSize. A request of one event would otherwise spend most of its time on making them.
+var readers = sync.Pool{New: func() any { return bufio.NewReaderSize(nil, peekSize) }}
+
+// buffers is the readers that one input has borrowed.
+type buffers []*bufio.Reader
+
+func (b *buffers) over(r io.Reader) *bufio.Reader {
+	in := readers.Get().(*bufio.Reader)
+	in.Reset(r)
+	*b = append(*b, in)
+	return in
+}
+
+func (b *buffers) giveBack() {
+	for _, in := range *b {
+		in.Reset(nil)
+		readers.Put(in)
+	}
+	*b = nil
+}
+
 // Open reads CSV, JSON or a log, perhaps compressed, as far as the first record.
 // The name, which may be empty, is only a hint at the format.
 func Open(r io.Reader, name string, o Options) (*Stream, error) {
-	in := bufio.NewReaderSize(r, peekSize)
+	var borrowed buffers
+	in := borrowed.over(r)
 	magic, _ := in.Peek(4) // a failed read comes back with the next one
 	if o.Format == Parquet || string(magic) == ParquetMagic {
 		return nil, errors.New("this is Parquet, which only files may be; send JSON Lines, a JSON array or CSV")
@@ -50,7 +73,7 @@ func Open(r io.Reader, name string, o Options) (*Stream, error) {
 	if err != nil {
 		return nil, err
 	}
-	s, err := openText(text, name, o)
+	s, err := openText(text, name, o, &borrowed)
 	if errors.Is(err, zstd.ErrWindowSizeExceeded) || errors.Is(err, zstd.ErrDecoderSizeExceeded) {
 		err = errors.New("this zstd needs a window of more than 128 MiB; unpack it, or compress it without --long")
 	}
@@ -58,7 +81,10 @@ func Open(r io.Reader, name string, o Options) (*Stream, error) {
 		closeText()
 		return nil, err
 	}
-	s.close = closeText
+	s.close = func() {
+		closeText() // first, since a decompressor may be reading ahead
+		borrowed.giveBack()
+	}
 	return s, nil
 }
 
@@ -96,7 +122,7 @@ func decompress(in io.Reader, magic []byte) (io.Reader, func(), error) {
 	return in, func() {}, nil
 }
 
-func openText(r io.Reader, name string, o Options) (*Stream, error) {
+func openText(r io.Reader, name string, o Options, borrowed *buffers) (*Stream, error) {
 	if o.MaxBytes > 0 {
 		r = &limited{r, o.MaxBytes}
 	}
@@ -107,12 +133,12 @@ func openText(r io.Reader, name string, o Options) (*Stream, error) {
 	if err != nil {
 		return nil, err
 	}
-	in := bufio.NewReaderSize(r, peekSize)
+	in := borrowed.over(r)
 	// Plain UTF-8 with no byte-order mark skips the transformer and its copying.
 	first, _ := in.Peek(2)
 	bom := slices.Contains([]string{"\xef\xbb", "\xff\xfe", "\xfe\xff"}, string(first))
 	if enc != encoding.Nop || bom {
-		in = bufio.NewReaderSize(transform.NewReader(in, unicode.BOMOverride(enc.NewDecoder())), peekSize)
+		in = borrowed.over(transform.NewReader(in, unicode.BOMOverride(enc.NewDecoder())))
 	}
 	head, err := in.Peek(peekSize)
 	if err != nil && !errors.Is(err, io.EOF) {

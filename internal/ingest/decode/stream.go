@@ -47,5 +47,5 @@ func (s *Stream) NewParser() Parser { return s.newParser() }
 // for Options.Paths. One that leads into a Parquet map would not.
 func (s *Stream) CanProject(path string) bool { return s.canProject == nil || s.canProject(path) }
 
-// Close frees the decompressor. It does not close the reader.
+// Close frees the decompressor and the buffers, after which nothing more may be read. It does not close the reader.
 func (s *Stream) Close() { s.close() }
