@@ -32,7 +32,7 @@ var (
 		{"kind: count", ", max_events: 2"},
 		{"kind: variance, field: ms", ", min: 0, max: 1000, max_events: 3"},
 		{"kind: sum, field: ms", ", min_total: 0, max_total: 2000"},
-		{"kind: quantile, field: ms, quantiles: [0.5, 0.95]", ", min: 0, max: 1000, max_events: 3"},
+		{"kind: quantile, field: ms, q: 0.95", ", min: 0, max: 1000, max_events: 3"},
 	}
 )
 

@@ -37,9 +37,13 @@ var everyKind = map[string]string{
 func startEveryKind(t *testing.T, lanes int) *rig {
 	var metrics []string
 	for name, settings := range everyKind {
-		metrics = append(metrics, fmt.Sprintf("name: %s, epsilon: 80, group_by: [page], renoise: 0, %s", name, settings))
+		epsilon := 8
+		if name == "learned" { // which finds no bound in so few people otherwise
+			epsilon = 100
+		}
+		metrics = append(metrics, fmt.Sprintf("name: %s, epsilon: %d, group_by: [page], renoise: 0, %s", name, epsilon, settings))
 	}
-	r := newRig(t, Shop(With(Roomy, "epsilon: 1000", "epsilon: 10000"), metrics...))
+	r := newRig(t, Shop(With(Roomy, "epsilon: 1000", "epsilon: 2000"), metrics...))
 	r.lanes = lanes
 	// Samples and ties follow from people's tokens, so two stores need the same ones.
 	r.tokeniser = func(_ keyring.Secret, dataset string) mask.Tokeniser {
@@ -60,7 +64,7 @@ func TestTheLogAndTheLanesChangeNoRelease(t *testing.T) {
 			var events []string
 			for range random.IntN(120) {
 				at := At(now).Add(time.Duration(random.IntN(400)-200) * time.Second)
-				events = append(events, Event(fmt.Sprint("p", random.IntN(1+random.IntN(150))), at, fmt.Sprint("/", random.IntN(1+random.IntN(25)))))
+				events = append(events, Event(fmt.Sprint("p", random.IntN(1+random.IntN(300))), at, fmt.Sprint("/", random.IntN(1+random.IntN(25)))))
 			}
 			gone := config.Label(fmt.Sprint("p", random.IntN(30)))
 			erases := random.IntN(12) == 0
