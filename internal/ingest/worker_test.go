@@ -180,8 +180,8 @@ func TestABodyWhoseSelectionsAreTooLargeIsSelectedAgainInChunks(t *testing.T) {
 			return decode.Open(strings.NewReader(text.String()), "", o)
 		}
 		whole, err := r.collectBody(Body{Open: open, MostSelected: most})
-		if err != nil || len(whole.Events) != 5000 || whole.selectedBytes() > most {
-			t.Fatalf("got %d events, %d bytes of selections and %v", len(whole.Events), whole.selectedBytes(), err)
+		if err != nil || len(whole.Events) != 5000 || whole.SelectedBytes() > most {
+			t.Fatalf("got %d events, %d bytes of selections and %v", len(whole.Events), whole.SelectedBytes(), err)
 		}
 		err = whole.EachSelected(func(b *Batch) {
 			chunks++
