@@ -145,3 +145,22 @@ func TestCellsComeBackAsTheyWereAndPartOfThemIsRefused(t *testing.T) {
 		t.Error(err)
 	}
 }
+
+// A release is indexed while its dataset's input waits for the commit, and an analyst chooses its formulas.
+func TestIndexingWorksOutEachFormulaOnce(t *testing.T) {
+	allocations := func(formulas int) float64 {
+		r := shop(300)
+		for i := range formulas {
+			r.Measures = append(r.Measures, sink.Measure{Name: fmt.Sprint("rate", i), Formula: r.Measures[3].Formula})
+			for j, cell := range r.Cells {
+				if paged.Shows(cell) {
+					r.Cells[j].Estimates = append(cell.Estimates, sink.Estimate{})
+				}
+			}
+		}
+		return testing.AllocsPerRun(1, func() { paged.Write(r, func(string, []byte) {}) })
+	}
+	if few, many := allocations(6), allocations(60); many > 20*few {
+		t.Errorf("6 more formulas take %v allocations, and ten times as many take %v", few, many)
+	}
+}

@@ -48,8 +48,8 @@ func Write(r sink.Release, put func(part string, data []byte)) Layout {
 	for i, bucket := range labels.buckets {
 		put(labelsPart+strconv.Itoa(i), bucket)
 	}
-	for i, by := range layout.Rankings {
-		put(rankingPart+strconv.Itoa(i), storedRanking(r, by))
+	for i, ranking := range storedRankings(r, layout.Rankings) {
+		put(rankingPart+strconv.Itoa(i), ranking)
 	}
 	return layout
 }

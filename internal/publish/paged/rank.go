@@ -20,8 +20,9 @@ type Ranking []int
 
 // RankingBy returns the ranking by a value, or by a histogram's bins. It is empty if the name is neither's.
 func RankingBy(measures []sink.Measure, name string) (by Ranking) {
+	ofBin := name + "["
 	for i, m := range measures {
-		if !m.Hidden && (m.Name == name || strings.HasPrefix(m.Name, name+"[")) {
+		if !m.Hidden && (m.Name == name || strings.HasPrefix(m.Name, ofBin)) {
 			by = append(by, i)
 		}
 	}
@@ -65,7 +66,10 @@ func (r Release) largest(n int, by Ranking) ([]int, error) {
 	stored := by.indexIn(r.layout.Rankings)
 	if stored < 0 || n > storedRanks || r.places != nil {
 		l := leaders{most: n}
-		err := r.eachSlice(func(first int, some sink.Release) { l.add(first, by.sizes(some)) })
+		err := r.eachSlice(func(first int, cells sink.Release) {
+			some := sizer{Release: cells}
+			l.add(first, some.sizes(by))
+		})
 		return l.positions(), err
 	}
 	data, err := r.get(rankingPart + strconv.Itoa(stored))
@@ -83,23 +87,37 @@ func (r Release) largest(n int, by Ranking) ([]int, error) {
 	return positions, nil
 }
 
-// storedRanking returns the part that [Release.largest] reads.
-func storedRanking(r sink.Release, by Ranking) []byte {
-	l := leaders{most: storedRanks}
+// storedRankings returns, for each ranking, the part that [Release.largest] reads.
+func storedRankings(r sink.Release, rankings []Ranking) (parts [][]byte) {
+	leading := slices.Repeat([]leaders{{most: storedRanks}}, len(rankings))
 	all := r.Cells
 	for first := 0; first < len(all); first += sliceCells {
 		r.Cells = all[first:min(first+sliceCells, len(all))]
-		l.add(first, by.sizes(r))
+		some := sizer{Release: r}
+		for i, by := range rankings {
+			leading[i].add(first, some.sizes(by))
+		}
 	}
-	return appendInts(nil, l.positions()...)
+	for i := range leading {
+		parts = append(parts, appendInts(nil, leading[i].positions()...))
+	}
+	return parts
+}
+
+// sizer measures some cells of a release, for any number of rankings.
+type sizer struct {
+	sink.Release
+	// Only a row has a formula's value. It works out every formula, so the rankings share it.
+	rows []sink.Row
 }
 
 // sizes returns what each cell is ranked by. One that lacks the value comes
 // after those that have it, and before those that are suppressed.
-func (by Ranking) sizes(r sink.Release) []float64 {
-	var rows []sink.Row
-	if len(by) > 0 && r.Measures[by[0]].Formula != nil { // only a row has a formula's value
-		rows = unlabelled(r).Rows()
+func (s *sizer) sizes(by Ranking) []float64 {
+	r := s.Release
+	isFormula := len(by) > 0 && r.Measures[by[0]].Formula != nil
+	if isFormula && s.rows == nil {
+		s.rows = unlabelled(r).Rows()
 	}
 	sizes := make([]float64, len(r.Cells))
 	for i, cell := range r.Cells {
@@ -107,8 +125,8 @@ func (by Ranking) sizes(r sink.Release) []float64 {
 		switch {
 		case !Shows(cell):
 			sizes[i] = math.Inf(-1)
-		case rows != nil:
-			if v, has := rows[i].Values[r.Measures[by[0]].Name]; has {
+		case isFormula:
+			if v, has := s.rows[i].Values[r.Measures[by[0]].Name]; has {
 				sizes[i] = v.Value
 			}
 		case len(by) > 0 && !cell.Estimates[by[0]].Absent:
