@@ -7,6 +7,7 @@ import (
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
+	"github.com/noisefloor-dp/noisefloor/internal/config"
 	"github.com/noisefloor-dp/noisefloor/internal/store/audit"
 	"github.com/noisefloor-dp/noisefloor/internal/store/keyring"
 	. "github.com/noisefloor-dp/noisefloor/internal/testkit"
@@ -41,6 +42,7 @@ func interruptedRig(t *testing.T, yaml string, meanwhile func(*rig)) *rig {
 
 func TestEventsAreTakenAndWindowsCloseDuringAnErasure(t *testing.T) {
 	crashed := newRig(t, withTokens)
+	var log map[string][]byte
 	r := interruptedRig(t, withTokens, func(r *rig) {
 		for _, at := range []string{"-30h", "-6h", "9h"} { // of which the first is being copied
 			r.send(Event("newcomer", At(at), "/"), Event("annabel", At(at), "/"))
@@ -51,6 +53,8 @@ func TestEventsAreTakenAndWindowsCloseDuringAnErasure(t *testing.T) {
 		r.advance("24h30m") // past the end of her block
 		Check(t, r.Sweep())
 		r.send(Event("newcomer", At("24h10m"), "/"), Event("annabel", At("24h10m"), "/"))
+		log = r.records(logRecords)
+		Equal(t, "whether the log has what she sent meanwhile", r.opens(log, r.tokensOf("annabel")[1]), true)
 		crashed.disk = r.disk.CrashClone(vfs.CrashCloneCfg{})
 	})
 	for _, at := range []string{"-30h", "-6h", "9h"} {
@@ -58,6 +62,7 @@ func TestEventsAreTakenAndWindowsCloseDuringAnErasure(t *testing.T) {
 	}
 	got := r.erase("annabel")
 	Equal(t, "the receipt", []any{got.EventsDeleted, got.EventsAnonymised, got.CellsCorrected, got.ExportsWithheld}, []any{int64(1), int64(2), 2, int64(7)})
+	Equal(t, "whether a copy of that log still has her", r.opens(log, r.tokensOf("annabel")[1]), false)
 
 	crashed.clock.Set("24h30m")
 	for _, r := range []*rig{r, crashed} {
@@ -83,4 +88,19 @@ func TestEventsAreTakenWhileRetentionAnonymises(t *testing.T) {
 	Equal(t, "the events anonymised", Must(r.shop().Retention.Apply("admin", false)).EventsAnonymised, int64(1))
 	Equal(t, "the old day", r.ask(daily, "-48h", "-24h"), "00:00 people=1 views=1")
 	Equal(t, "today", r.ask(daily, "0h", "24h"), "00:00 people=1 views=1 partial")
+}
+
+func TestAnErasureIsRefusedIfItCannotReachAMetric(t *testing.T) {
+	r := started(t, Shop(Roomy, With(Hourly, "hourly", "other")))
+	Check(t, r.register(Hourly+`, where: 'page == "/"'`, admin))
+	r.send(Crowd("a", 7, At("9h"), "/"), Event("annabel", At("9h"), "/"))
+
+	// A command that opens the store ends no metric, so this one keeps her in the log.
+	r.yaml = With(r.yaml, "page: public", "page: sensitive")
+	Check(t, r.open())
+	_, err := r.shop().Retention.Erase([]config.Label{"annabel"}, "admin", false)
+	Contains(t, err, "hourly", "start noisefloor serve")
+
+	r.restart()
+	Equal(t, "the cells corrected", r.erase("annabel").CellsCorrected, 1)
 }

@@ -22,12 +22,29 @@ func (r Retention) Erase(ids []config.Label, by string, dryRun bool) (report.Rec
 	if d.isClustered() && !dryRun { // see [Shards.Erase]
 		return report.Receipt{}, config.Errorf("", "workers hold the allowances of %s; start noisefloor serve and the workers, and erase again", d.Name)
 	}
+	if err := d.checkReachable(); err != nil && !dryRun {
+		return report.Receipt{}, err
+	}
 	listed, err := d.listPeople(ids)
 	if err != nil {
 		return report.Receipt{}, err
 	}
 	p := &purge{dataset: d, By: by, Aged: math.MinInt64, Expired: math.MinInt64, listed: listed}
 	return p.run(dryRun)
+}
+
+// checkReachable refuses an erasure while the configuration cannot run one of the dataset's
+// metrics. Its allowances and its events in the log would keep the erased people.
+func (d *Dataset) checkReachable() error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for _, v := range d.engine.catalog.All() {
+		if v.Dataset() == d.Name && v.Unfit != nil {
+			return config.Errorf("", "nobody can be erased from the open windows of %s, which this configuration cannot run: %v; "+
+				"put the configuration back, or start noisefloor serve, which discards those windows, and erase again", v.Name(), v.Unfit)
+		}
+	}
+	return nil
 }
 
 // listPeople returns the tokens of some ids.
