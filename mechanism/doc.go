@@ -35,6 +35,9 @@
 // With K = 0 and declared groups every cell is always a candidate, so there is
 // no threshold, and with Laplace noise delta is 0.
 //
+// All of this leaves out that the sampler cuts a draw off at 128 times its scale.
+// That costs each draw a delta of about exp(epsilon-128).
+//
 // # Why learning a bound costs no more than its share
 //
 // In a plan that waits, increments are not in the measure's own terms but in units,
