@@ -29,7 +29,6 @@ var (
 
 // Why a session hands a request back, with nothing of it committed.
 var (
-	errRerouted   = errors.New("the metrics or the policy have changed since the request was parsed")
 	errKeyBusy    = errors.New("another request with its key is under way")
 	errNotWritten = errors.New("the session has failed")
 )
@@ -51,6 +50,8 @@ type Gateway struct {
 	router   atomic.Pointer[ingest.Router] // set before the first lease
 	requests chan *request                 // has no buffer, so a session answers each that is sent
 
+	inTouch time.Time // when a visit last succeeded, by the requests' clock; for the sessions alone
+
 	// Until opening ends, a request waits for the first lease and is not refused.
 	opening context.Context
 	opened  context.CancelFunc
@@ -65,6 +66,7 @@ type Gateway struct {
 // request is one try of a request.
 type request struct {
 	engine.Request
+	reroute  func() (*ingest.Batch, error) // makes its batch again, with the gateway's router
 	done     chan error
 	accepted engine.Accepted // once done has given nil
 	late     drop.Tally      // likewise
@@ -127,17 +129,13 @@ func (g *Gateway) takeCounts() intake {
 func (g *Gateway) Accept(ctx context.Context, r engine.Request, reroute func() (*ingest.Batch, error)) (engine.Accepted, error) {
 	drops := &r.Batch.Drops
 	for writes := 0; writes < mostWrites; {
-		try := &request{Request: r, done: make(chan error, 1)}
+		try := &request{Request: r, reroute: reroute, done: make(chan error, 1)}
 		err := g.submit(ctx, try)
+		r.Batch = try.Batch // the session may have made it again
 		switch {
 		case err == nil:
 			drops.Merge(&try.late)
 			return try.accepted, nil
-		case errors.Is(err, errRerouted):
-			r.Batch, err = reroute()
-			if err != nil {
-				return engine.Accepted{}, err
-			}
 		case errors.Is(err, errKeyBusy):
 			wait.For(ctx, lookEvery)
 		case errors.Is(err, errNotWritten):

@@ -50,6 +50,8 @@ type Releaser struct {
 	waiting  ops.Step
 	mark     int64            // the number of the tables that a window waits for
 	failures map[string]error // of each loop
+	// publishedAsOf is when the newest try to publish, of those that have ended, began.
+	publishedAsOf time.Time
 }
 
 // NewReleaser prepares a dataset's releaser. An error's path is under the kafka block.
@@ -67,7 +69,7 @@ func NewReleaser(d *config.Dataset, e *engine.Engine, monitor *ops.Monitor, toke
 	r.keys = &keyCache{ask: func(context.Context) (*keyset, error) { return keysetOf(e, d.Name) }, report: func(error) {}}
 	r.roster = &roster{brokers: b, engine: e, catchUp: arrivals.CatchUpTime(), brief: func() briefing {
 		deadlines, tripped := e.Dataset(d.Name).Shards.Deadlines()
-		return briefing{Tokens: tokens.Copy(), Deadlines: deadlines, Paused: monitor.Shortage(d.Name) != nil, Tripped: tripped}
+		return briefing{Tokens: tokens.Copy(e.Config().SignIn), Deadlines: deadlines, Paused: monitor.Shortage(d.Name) != nil, Tripped: tripped}
 	}}
 	if err := r.roster.load(); err != nil {
 		b.adminClient.Close()
@@ -92,13 +94,9 @@ func (r *Releaser) Run(ctx context.Context) error {
 			wait.For(running, every)
 		}
 	}
-	publish := func(ctx context.Context) error {
-		_, err := r.publisher.publish(ctx, r.paused(), ifChanged)
-		return err
-	}
 	group.Go(func() error {
 		// Increments are for the releaser whose claim stands.
-		if err := retry(running, r.reportFor("publish"), func() error { return publish(running) }); err != nil {
+		if err := retry(running, r.reportFor("publish"), func() error { return r.publishChanges(running) }); err != nil {
 			return err
 		}
 		if _, err := r.keys.refresh(running); err != nil {
@@ -109,12 +107,22 @@ func (r *Releaser) Run(ctx context.Context) error {
 		group.Go(func() error { return repeat("erase", surveyEvery, r.resumeErasure) })
 		group.Go(func() error { return repeat("collect", 0, r.collect) })
 		group.Go(func() error { return repeat("survey", surveyEvery, r.survey) })
-		return repeat("publish", publishEvery, publish)
+		return repeat("publish", publishEvery, r.publishChanges)
 	})
 	if err := group.Wait(); ctx.Err() == nil {
 		return err
 	}
 	return nil
+}
+
+// publishChanges tells the workers of whatever has changed in the engine.
+func (r *Releaser) publishChanges(ctx context.Context) error {
+	began := time.Now()
+	_, err := r.publisher.publish(ctx, r.paused(), ifChanged)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.publishedAsOf = began
+	return err
 }
 
 // reportFor returns what notes how one loop is doing.

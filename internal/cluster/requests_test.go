@@ -1,12 +1,17 @@
 package cluster_test
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"log/slog"
 	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -14,8 +19,13 @@ import (
 
 	"github.com/noisefloor-dp/noisefloor/internal/cluster"
 	"github.com/noisefloor-dp/noisefloor/internal/config"
+	"github.com/noisefloor-dp/noisefloor/internal/engine"
+	"github.com/noisefloor-dp/noisefloor/internal/ingest"
+	"github.com/noisefloor-dp/noisefloor/internal/ingest/arrival"
+	"github.com/noisefloor-dp/noisefloor/internal/ingest/decode"
 	"github.com/noisefloor-dp/noisefloor/internal/service"
 	"github.com/noisefloor-dp/noisefloor/internal/service/api"
+	"github.com/noisefloor-dp/noisefloor/internal/service/auth"
 	. "github.com/noisefloor-dp/noisefloor/internal/testkit"
 )
 
@@ -46,6 +56,7 @@ func awaitReady(c Client, status int) {
 func TestEveryProcessTakesRequestsAsOneMachineDoes(t *testing.T) {
 	const dataset = Roomy + ", origins: ['https://shop.example']"
 	r := newHTTPRig(t, "6s", dataset, Hourly)
+	r.configuration = With(r.configuration, "metrics:\n", "  - {name: local, person: user, time: {field: ts}, "+Roomy+"}\nmetrics:\n")
 	r.serve()
 	one, _ := r.listen()
 	two, _ := r.listen()
@@ -90,6 +101,8 @@ func TestEveryProcessTakesRequestsAsOneMachineDoes(t *testing.T) {
 		ask(c, "nobody", http.StatusUnauthorized, postEvents, keyed)
 	}
 	Contains(t, one.Want(http.StatusNotFound, "GET /v1/metrics", "").Body, "send this to the releaser")
+	Contains(t, one.Want(http.StatusMisdirectedRequest, "POST /v1/datasets/local/events", keyed).Body, "send this to the releaser")
+	r.Want(http.StatusOK, "POST /v1/datasets/local/events", keyed)
 
 	// A repeat is told what the first was told, and a new request that it is late.
 	setClocks("10h1m")
@@ -169,10 +182,29 @@ func TestAWindowWaitsForARequestThatCameInTime(t *testing.T) {
 	Equal(t, "the rows", Brief(rowsFrom(r.Client, "hourly", "9h", "9h")), "09:00 people=10 views=10")
 }
 
-func TestAWorkerThatIsCutOffCannotAcknowledgeAndItsWindowIsPartial(t *testing.T) {
+// listenBehindProxy is listen for a worker whose way to the releaser can be cut.
+func (r *rig) listenBehindProxy() (_ Client, isCut *atomic.Bool) {
+	isCut = new(atomic.Bool)
+	forward := httputil.NewSingleHostReverseProxy(Must(url.Parse(r.OpsURL)))
+	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+		if isCut.Load() {
+			w.WriteHeader(http.StatusBadGateway)
+			return
+		}
+		forward.ServeHTTP(w, request)
+	}))
+	r.t.Cleanup(proxy.Close)
+	direct := r.configuration
+	r.configuration = With(direct, "shards: 4", "shards: 4, releaser: '"+proxy.URL+"'")
+	c, _ := r.listen()
+	r.configuration = direct
+	return c, isCut
+}
+
+func TestAWorkerThatIsCutOffCannotAcknowledgeAndItsWindowsArePartial(t *testing.T) {
 	r := newHTTPRig(t, "3s", Roomy, Hourly)
 	r.serve()
-	cutOff, _ := r.listen()
+	cutOff, isCut := r.listenBehindProxy()
 	other, _ := r.listen()
 	r.Clock.Set("9h59m")
 	other.Send(Crowd("a", 10, At("9h"), "/"))
@@ -181,19 +213,71 @@ func TestAWorkerThatIsCutOffCannotAcknowledgeAndItsWindowIsPartial(t *testing.T)
 	replies := make(chan Reply)
 	go func() { replies <- Must(cutOff.Try(postEvents, Crowd("b", 5, At("9h"), "/"), "Idempotency-Key", "b")) }()
 	<-stalled
+	isCut.Store(true)
 	Equal(t, "the rows", r.closeThrough("hourly", 9), "09:00 people=10 views=10 partial")
-
 	resume()
 	Equal(t, "the status of the request that was held up", (<-replies).Status, http.StatusServiceUnavailable)
+
+	// Its tokens may be out of date, and an SDK would drop its events on a 401.
+	cutOff.Want(http.StatusServiceUnavailable, "GET /readyz", "")
+	cutOff.Want(http.StatusServiceUnavailable, "POST /v1/datasets/shop/segment/v1/track", Event("ann", At("10h"), "/"))
+	cutOff.Want(http.StatusServiceUnavailable, postEvents, Event("ann", At("10h"), "/"))
+
+	// It refuses its senders for half of the next hour, long after it was fenced.
+	r.Clock.Set("10h30m")
+	isCut.Store(false)
 	awaitReady(cutOff, http.StatusOK)
 	again := cutOff.Want(http.StatusOK, postEvents, Crowd("b", 5, At("9h"), "/"), "Idempotency-Key", "b")
 	Equal(t, "its late events, when it is sent again", Decode[api.Receipt](again).Late, 5)
+	Equal(t, "the rows", r.closeThrough("hourly", 10), "09:00 people=10 views=10 partial; 10:00 people=0 views=0 partial")
+}
 
-	r.Stop()
-	awaitReady(cutOff, http.StatusServiceUnavailable)
-	// Its tokens may be out of date, and an SDK would drop its events on a 401.
-	cutOff.Want(http.StatusServiceUnavailable, "POST /v1/datasets/shop/segment/v1/track", Event("ann", At("10h"), "/"))
-	cutOff.Want(http.StatusServiceUnavailable, postEvents, Event("ann", At("10h"), "/"))
+const countOfPeople = `{"name":%q,"dataset":"shop","window":"1h","epsilon":100,"max_cells":2,"renoise":0,"measures":[{"name":"people","kind":"people"}]}`
+
+func TestAMetricCountsWhatIsSentAsSoonAsItIsRegistered(t *testing.T) {
+	r := newHTTPRig(t, "6s", Roomy, Hourly)
+	r.serve()
+	worker, _ := r.listen()
+	r.Clock.Set("9h1m")
+	names := []string{"first", "second", "third"}
+	for _, name := range names {
+		r.Want(http.StatusCreated, "POST /v1/metrics", fmt.Sprintf(countOfPeople, name))
+		worker.Send(Event(name, At("9h1m"), "/"))
+	}
+	for i, name := range names {
+		Equal(t, name, r.closeThrough(name, 9), fmt.Sprintf("09:00 people=%d partial", len(names)-i))
+	}
+}
+
+func TestChangingTheMetricsAgainAndAgainKeepsNoRequestOut(t *testing.T) {
+	r := newHTTPRig(t, "6s", Roomy, Hourly)
+	r.serve()
+	r.Clock.Set("9h1m")
+	worker := Must(cluster.NewWorker(parse(r.configuration), cluster.WorkerOptions{Name: "w", Log: slog.New(slog.DiscardHandler), Now: r.Clock.Now}))
+	arrivals := map[string]*arrival.Tracker{"shop": arrival.NewTracker(r.Clock.Now, time.Minute, 0)}
+	gateway := worker.OpenGateways(auth.NewFollower(r.Clock.Now), arrivals)["shop"]
+	var running sync.WaitGroup
+	running.Go(func() { Check(t, worker.Run(t.Context())) })
+	t.Cleanup(worker.Close)
+	t.Cleanup(running.Wait)
+	Eventually(t, "the gateway to open", func() bool { return gateway.Refusal() == nil })
+
+	parses := 0
+	parseWhileAMetricComes := func() (*ingest.Batch, error) {
+		parses++
+		if parses > 3 {
+			return nil, errors.New("the request is parsed again and again")
+		}
+		router := gateway.Router()
+		stream := Must(decode.Open(strings.NewReader(Crowd("a", 4, At("9h"), "/")), "", router.Options()))
+		defer stream.Close()
+		r.Want(http.StatusCreated, "POST /v1/metrics", fmt.Sprintf(countOfPeople, fmt.Sprint("m", parses)))
+		return router.Collect("request", stream)
+	}
+	request := engine.Request{Batch: Must(parseWhileAMetricComes()), Arrived: r.Clock.Now()}
+	_, err := gateway.Accept(t.Context(), request, parseWhileAMetricComes)
+	Check(t, err)
+	Equal(t, "the rows", r.closeThrough("m1", 9), "09:00 people=4 partial")
 }
 
 func TestSendersCatchUpOnceAWorkerListensAgain(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/noisefloor-dp/noisefloor/internal/base/wait"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest/arrival"
 	"github.com/noisefloor-dp/noisefloor/internal/service/ops"
 )
@@ -23,6 +24,27 @@ func (all Releasers) AwaitWorkers(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// AwaitMetrics returns once the metrics, as they were at the call, are in the control topics, which a
+// gateway reads before each write. It gives up, with no error, if Kafka fails or takes longer than the
+// session timeout. A metric that workers hear of late has its windows until then marked partial.
+func (all Releasers) AwaitMetrics(ctx context.Context) error {
+	called := time.Now()
+	for _, r := range all {
+		for !r.hasPublishedSince(called) && time.Since(called) < r.cluster.SessionTimeout.Duration {
+			if !wait.For(ctx, lookEvery) {
+				return ctx.Err()
+			}
+		}
+	}
+	return nil
+}
+
+func (r *Releaser) hasPublishedSince(t time.Time) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.publishedAsOf.After(t)
 }
 
 // receive takes a gateway's visit.

@@ -29,8 +29,8 @@ var errSessionEnded = errors.New("the releaser has ended this gateway's session"
 
 // session is a gateway's work under one transactional id. Any failure ends it.
 //
-// One goroutine visits the releaser and commits, in turn. So each request is judged
-// by the last answer, and has been committed or handed back before the next visit.
+// One goroutine visits the releaser (visiting.go) and commits, in turn. So each request is
+// judged by the last answer, and has been committed or handed back before the next visit.
 type session struct {
 	*Gateway
 	id       string
@@ -152,16 +152,13 @@ func (s *session) admit(ctx context.Context, group []*request) (rest []*request,
 
 	var keys []requestKey
 	for _, r := range group {
-		switch {
-		case s.briefing.Tripped:
-			r.done <- engine.ErrTripped
-		case !routing.made(r.Batch):
-			r.done <- errRerouted
-		case r.Key != "":
+		if err := s.prepare(r); err != nil {
+			r.done <- err
+			continue
+		}
+		rest = append(rest, r)
+		if r.Key != "" {
 			keys = append(keys, s.keyOf(r))
-			fallthrough
-		default:
-			rest = append(rest, r)
 		}
 	}
 	// A new route needs its deadline.
@@ -173,6 +170,19 @@ func (s *session) admit(ctx context.Context, group []*request) (rest []*request,
 		return rest, err
 	}
 	return answerKnown(rest, verdicts), nil
+}
+
+// prepare fits a request to the session's routing, or returns why it is refused.
+func (s *session) prepare(r *request) (err error) {
+	if s.briefing.Tripped {
+		return engine.ErrTripped
+	}
+	// It is parsed again here, where the routing stands still. If it were handed
+	// back, an analyst who kept changing a metric could keep it out for ever.
+	if !s.routing.made(r.Batch) {
+		r.Batch, err = r.reroute()
+	}
+	return err
 }
 
 // answerKnown answers the requests whose keys have been seen, and returns the rest.
@@ -233,7 +243,8 @@ func (s *session) write(ctx context.Context, group []*request) error {
 		}
 	}
 	rows.flush()
-	if receipts != nil {
+	// An empty transaction never reaches Kafka, so a session that has been fenced could acknowledge it.
+	if receipts != nil || len(rows.records) == 0 {
 		rows.put(s.increments, 0, label{Kind: receiptsKind}, encode(receipts))
 	}
 	return produce(ctx, s.producer, s.limits, rows.records)
@@ -260,76 +271,6 @@ func (s *session) openTo(r *request) (openFrom map[string]int64, lateBefore int6
 		}
 	}
 	return openFrom, lateBefore
-}
-
-// visitReleaser reports, asks about some keys, and puts the answer in force.
-func (s *session) visitReleaser(ctx context.Context, keys []requestKey) ([]verdict, error) {
-	began := time.Now()
-	a, err := s.tell(ctx, visit{Joins: !s.hasJoined, Replaces: s.replaces, Keys: keys})
-	if err != nil {
-		return nil, err
-	}
-	leaseEnd := began.Add(a.Lease)
-	// An answer that has outlived its lease may hold older tokens than another dataset's has brought.
-	if a.Ended || time.Now().After(leaseEnd) {
-		return nil, errSessionEnded
-	}
-	s.hasJoined = true
-	s.replaces = nil
-	s.visited = began
-	s.dueBy = a.DueBy
-	for _, h := range a.Holds {
-		s.arrivals.HeldElsewhere(h)
-	}
-	if a.Briefing != nil {
-		s.follow(a.Briefed, *a.Briefing)
-	}
-
-	if s.tokens != nil {
-		s.tokens.TrustUntil(leaseEnd)
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.leaseEnd = leaseEnd
-	s.paused = s.briefing.Paused
-	s.opened()
-	return a.Verdicts, nil
-}
-
-func (s *session) follow(number int64, b briefing) {
-	s.briefed = number
-	s.briefing = b
-	s.arrivals.SetPaused(b.Paused)
-	if s.tokens != nil {
-		s.tokens.Follow(b.Tokens)
-	}
-	s.visited = time.Time{} // the releaser may be waiting to hear of this
-}
-
-// tell adds to a visit what every one reports, and makes it.
-func (s *session) tell(ctx context.Context, v visit) (answer, error) {
-	v.Session = s.id
-	v.Worker = s.Name
-	v.Briefed = s.briefed
-	v.DueBy, v.Holds = s.arrivals.Closing()
-	v.Intake = s.takeCounts()
-	v.Intake.Findings = s.drift.Findings(s.routing.policy)
-	v.Refusals = s.refusals.take()
-	a, err := s.visit(ctx, v)
-	if err != nil { // they go with the next
-		s.addCounts(v.Intake)
-		for _, r := range v.Refusals {
-			s.refusals.add(r)
-		}
-	}
-	return a, err
-}
-
-// leave spares the windows from waiting for this session to lapse, as they do if it fails.
-func (s *session) leave(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, leaveWithin)
-	defer cancel()
-	_, _ = s.tell(ctx, visit{Leaves: true})
 }
 
 func later(a, b time.Time) time.Time {

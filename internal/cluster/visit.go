@@ -47,7 +47,7 @@ type answer struct {
 
 // briefing is what decides whether a request is taken, and which of its events are late.
 type briefing struct {
-	Tokens    auth.Copy                  `json:"tokens"`
+	Tokens    *auth.Copy                 `json:"tokens"`
 	Deadlines map[string]engine.Deadline `json:"deadlines"` // by route
 	Paused    bool                       `json:"paused,omitempty"`
 	Tripped   bool                       `json:"tripped,omitempty"`

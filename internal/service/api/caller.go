@@ -30,16 +30,17 @@ func (s *server) identify(ctx huma.Context) (auth.Grant, error) {
 	token = strings.TrimSpace(token)
 	isBearer := strings.EqualFold(scheme, "Bearer")
 
+	grant, known, stale := s.tokens.Verify(token)
 	// Anyone may have a public key, so here it is no token at all. If it were one, a
 	// stranger could use up its rate, or put names of their choice in the audit log.
-	if grant, known := s.tokens.Check(token); known && !grant.Public {
+	if known && !grant.Public {
 		recordOf(ctx.Context()).Principal = grant.Name
 		if isBearer {
 			return grant, nil
 		}
 	}
 	switch {
-	case s.tokens.AreStale():
+	case stale:
 		return auth.Grant{}, staleTokens(ctx)
 	case s.signIn == nil:
 	case isBearer && strings.Count(token, ".") == 2: // the form of a JWT

@@ -33,8 +33,8 @@ func (s *server) isSecret(key string) bool {
 
 // checkKey does for a tracker's request what guard does for others, and finds its dataset.
 func (s *server) checkKey(t *trackerRequest, key string, inHeader bool) error {
-	grant, known := s.tokens.Check(key)
-	if !known && s.tokens.AreStale() {
+	grant, known, stale := s.tokens.Verify(key)
+	if stale {
 		return staleTokens(t.ctx)
 	}
 	if !known {

@@ -23,13 +23,23 @@ type Cluster interface {
 	Erase(ctx context.Context, dataset string, ids []config.Label, by string) (report.Receipt, error)
 	// AwaitWorkers returns once no worker can take a request under tokens, or a breaker, from before the call.
 	AwaitWorkers(ctx context.Context) error
+	// AwaitMetrics returns once the metrics that ran at the call count every later request.
+	AwaitMetrics(ctx context.Context) error
 }
 
 // toldToWorkers is the operations that change which requests a worker takes.
 var toldToWorkers = []string{"issue-token", "revoke-token", "end-sessions", "resume-user", "trip-breaker", "reset-breaker"}
 
+// startsMetrics is the operations after which a metric may count events that it did not before.
+var startsMetrics = []string{"register-metric", "resume-metric", "reset-breaker", "raise-budget"}
+
 // awaitWorkers holds back an operation's answer until its effect holds in the whole cluster.
 func (s *server) awaitWorkers(ctx context.Context, operation string) error {
+	if slices.Contains(startsMetrics, operation) {
+		if err := s.cluster.AwaitMetrics(ctx); err != nil {
+			return err
+		}
+	}
 	if !slices.Contains(toldToWorkers, operation) {
 		return nil
 	}

@@ -42,8 +42,8 @@ type Tokens struct {
 	now   func() time.Time
 
 	mu              sync.RWMutex
-	environmentHash string     // of the admin's token from the environment, or empty
-	trustedUntil    *time.Time // nil unless it is a copy of another process's; see copy.go
+	environmentHash string // of the admin's token from the environment, or empty
+	lease           *lease // nil unless it is a copy of another process's; see copy.go
 	byHash          map[string]record
 }
 
@@ -85,17 +85,23 @@ func (t *Tokens) live(r record) bool {
 // Check returns who a token stands for, unless it is unknown, expired or revoked.
 // A suspended token is still returned, so the caller must look at Suspended.
 func (t *Tokens) Check(token string) (Grant, bool) {
+	grant, known, _ := t.Verify(token)
+	return grant, known
+}
+
+// Verify is [Tokens.Check], and also reports whether a follower was too stale to tell. It then knows no token.
+func (t *Tokens) Verify(token string) (_ Grant, known, stale bool) {
 	h := hash(token)
 	t.mu.RLock()
 	defer t.mu.RUnlock()
 	if t.areStale() {
-		return Grant{}, false
+		return Grant{}, false, true
 	}
 	if h == t.environmentHash {
-		return Grant{ID: "environment", Name: "admin", Role: Admin}, true
+		return Grant{ID: "environment", Name: "admin", Role: Admin}, true, false
 	}
 	r := t.byHash[h]
-	return r.Grant, t.live(r)
+	return r.Grant, t.live(r), false
 }
 
 // Issue makes a token, which cannot be had again. The grant must have an expiry.
