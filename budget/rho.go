@@ -3,6 +3,7 @@ package budget
 import (
 	"math"
 	"strconv"
+	"sync/atomic"
 )
 
 // Rho is privacy loss under zero-concentrated DP. It counts in steps of 1e-12.
@@ -54,6 +55,26 @@ func (r Rho) Epsilon(delta Delta) Epsilon {
 
 // Rho returns the most rho that [Rho.Epsilon] converts to no more than e.
 func (e Epsilon) Rho(delta Delta) Rho {
+	slot := &conversions[(uint64(e)*0x9e3779b97f4a7c15^uint64(delta)*0xc2b2ae3d27d4eb4f)>>58]
+	known := slot.Load()
+	if known == nil || known.epsilon != e || known.delta != delta {
+		known = &conversion{e, delta, e.searchRho(delta)}
+		slot.Store(known)
+	}
+	return known.rho
+}
+
+// conversions remembers some results of [Epsilon.Rho]. A search takes thousands of
+// logarithms, and each report of each metric asks about the same few budgets.
+var conversions [64]atomic.Pointer[conversion]
+
+type conversion struct {
+	epsilon Epsilon
+	delta   Delta
+	rho     Rho
+}
+
+func (e Epsilon) searchRho(delta Delta) Rho {
 	var fits Rho
 	tooMuch := Rho(math.MaxInt64)
 	for tooMuch-fits > 1 {

@@ -64,7 +64,9 @@ func (a *Aggregate) Add(group []byte, increment []int64) {
 		totals[0] += increment[0]
 	}
 	for j := 1; j < len(totals); j++ {
-		totals[j] += increment[j]
+		if increment[j] != 0 { // most of a histogram's are 0, and their totals need not be loaded
+			totals[j] += increment[j]
+		}
 	}
 	if !c.changed {
 		c.changed = true

@@ -5,8 +5,17 @@ type lookahead struct {
 	records []record
 	asked   []int // of each of those, its place among the people
 	numbers []int // of packed people
+	blocks  []placeInBlock
+	tails   []*byte
 	sum     int64
 }
+
+type placeInBlock struct {
+	block *block
+	place int
+}
+
+const cacheLine = 64
 
 // load reads each person's slot, and then both ends of their record. The
 // loops that wait for memory have no branch, so their loads overlap. Go has no
@@ -64,16 +73,26 @@ func (l *lookahead) loadPacked(k *packed, people []Person) {
 			}
 		}
 	}
+	l.blocks = l.blocks[:0]
 	for _, number := range l.numbers {
 		sum += int64(k.roster.tokens[number].Lo)
 		if b := k.find(number); b != nil {
-			sum += int64(b.changed)
+			l.blocks = append(l.blocks, placeInBlock{b, number % inABlock})
 		}
 	}
-	for _, number := range l.numbers {
-		if b := k.find(number); b != nil && len(b.data) > 0 {
-			sum += int64(b.data[min(b.start(number%inABlock), len(b.data)-1)])
+	for _, at := range l.blocks {
+		sum += int64(at.block.changed)
+	}
+	// A record that grows moves all those after it.
+	l.tails = l.tails[:0]
+	for _, at := range l.blocks {
+		data := at.block.data
+		for i := at.block.start(at.place); i < len(data)+cacheLine-1 && len(data) > 0; i += cacheLine {
+			l.tails = append(l.tails, &data[min(i, len(data)-1)])
 		}
+	}
+	for _, line := range l.tails {
+		sum += int64(*line)
 	}
 	l.sum = sum
 }

@@ -37,7 +37,7 @@ func NewOrigins(l Layout) *Origins {
 }
 
 // Add takes an event as [Waiting.Add] does.
-func (o *Origins) Add(p Person, g Group, start int64, values []int64) {
+func (o *Origins) Add(p Person, g Group, start int64, values []int64) (isUsed bool) {
 	var tracks int64
 	for i, value := range o.values {
 		if values[value]&IsOrigin != 0 {
@@ -45,21 +45,23 @@ func (o *Origins) Add(p Person, g Group, start int64, values []int64) {
 		}
 	}
 	if tracks == 0 {
-		return
+		return false
 	}
 	at := o.people.findOrAdd(p)
 	name := cellName(g.Digest, start)
 	entry := o.people.entry(at, name)
 	if entry == nil {
 		if r := o.people.record(at); r.blocked() || r.cells() == o.people.maxCells {
-			return
+			return false
 		}
 		at, entry = o.people.addEntry(at, name)
 	}
-	if entry[1]|tracks != entry[1] {
-		entry[1] |= tracks
-		o.people.markChanged(at)
+	if entry[1]|tracks == entry[1] {
+		return false
 	}
+	entry[1] |= tracks
+	o.people.markChanged(at)
+	return true
 }
 
 // Remove forgets a person, and blocks them.

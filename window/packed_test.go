@@ -84,7 +84,7 @@ func TestPackingChangesNothingOfWhatWaits(t *testing.T) {
 }
 
 func TestCellsPastThoseWithShortNamesAreKeptApart(t *testing.T) {
-	const people = 20_000
+	const people = 3000
 	b := bounds(1, count(2))
 	a := packedAllowances(t, b, window.NewRoster())
 	for round, want := range [][]int64{{1, 1}, {0, 1}, {0, 0}} {

@@ -63,7 +63,7 @@ type shortNames struct {
 	slots []uint16
 }
 
-const mostShortNames = 1<<14 - 1 // which is the most that a varint of two bytes holds
+const mostShortNames = 1<<10 - 1 // more would no longer stay in the processor's cache
 
 // append appends a name's number, or 0 and the name itself.
 func (s *shortNames) append(out []byte, name int64) []byte {

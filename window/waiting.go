@@ -77,17 +77,17 @@ func (w *Waiting) Pack(r *Roster) {
 //
 // It has one value for each track that [Track.Reads]: a Histogram's bin, a Funnel's
 // [FunnelEvent], a Returning track's flags, or else what [Real] returns. In a Filtered
-// track it may be [Skipped].
-func (w *Waiting) Add(p Person, g Group, start int64, values []int64) {
+// track it may be [Skipped]. If it returns false, the event has changed nothing.
+func (w *Waiting) Add(p Person, g Group, start int64, values []int64) (isUsed bool) {
 	at := w.people.findOrAdd(p)
 	if w.people.record(at).blocked() {
-		return
+		return false
 	}
 	e := event{person: p, step: 1}
 	if w.layout.Slides > 0 {
 		at = w.enterStep(at, &e, g, start)
 		if e.entry == nil {
-			return
+			return false
 		}
 		e.head = w.spareHead
 	} else {
@@ -114,6 +114,7 @@ func (w *Waiting) Add(p Person, g Group, start int64, values []int64) {
 		}
 	}
 	w.people.markChanged(at)
+	return true
 }
 
 // addTo adds an event to one track, and notes whether anything cut it short.

@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 	"math/rand/v2"
-	"os"
 	"strings"
 	"time"
 )
@@ -69,13 +68,13 @@ metrics:
 }
 
 // dashboardBodies returns requests of events that are dated now. Each person sends as many as any other, and keeps to one country.
-func dashboardBodies() (bodies [][]byte) {
+func dashboardBodies(events int) (bodies [][]byte) {
 	random := rand.New(rand.NewPCG(1, 2))
 	page := rand.NewZipf(random, 1.1, 10, 999)
 	countries := strings.Fields("US GB DE FR IN BR JP CA AU ES IT NL SE PL MX KR TR ZA NG AR")
 	devices := strings.Fields("tv pc ios web")
-	order := random.Perm(dashboardEvents)
-	for batch := range dashboardEvents / eventsInABatch {
+	order := random.Perm(events)
+	for batch := range events / eventsInABatch {
 		var body []byte
 		for _, n := range order[batch*eventsInABatch:][:eventsInABatch] {
 			person := n % dashboardPeople
@@ -91,25 +90,37 @@ func dashboardBodies() (bodies [][]byte) {
 type cost struct {
 	microseconds, written float64 // for each event
 	state, peak           float64 // bytes for each person
-	locked                float64 // the share of the processor time for which the dataset's lock was held
+	locked                float64 // the time for which the dataset's lock was held, in per cent of the processor time
 }
 
-func (b *bench) dashboardCost(program string, metrics int, learns bool) (cost, error) {
-	s, err := b.serveWith(program, func(listen string) string { return dashboard(listen, metrics, learns) })
+// dashboardLoad is a dashboard, and the events that it is sent.
+type dashboardLoad struct {
+	name, program   string
+	metrics, events int
+	learns          bool
+}
+
+func (b *bench) dashboardCost(l dashboardLoad) (cost, error) {
+	s, err := b.serveWith(l.program, func(listen string) string { return dashboard(listen, l.metrics, l.learns) })
 	if err != nil {
 		return cost{}, err
 	}
-	err = s.send(dashboardBodies(), 2, dashboardEvents)
+	err = s.send(dashboardBodies(l.events), 2, l.events)
 	state := s.gauge("noisefloor_state_bytes")
 	locked := s.gauge(lockSeconds)
 	stop(s.cmd)
-	return cost{
-		microseconds: 1e6 * processorTime(s.cmd) / dashboardEvents,
-		written:      bytesWritten(s.cmd) / dashboardEvents,
+	if err != nil {
+		return cost{}, err
+	}
+	c := cost{
+		microseconds: 1e6 * processorTime(s.cmd) / float64(l.events),
+		written:      bytesWritten(s.cmd) / float64(l.events),
 		state:        state / dashboardPeople,
 		peak:         float64(peakOf(s.cmd)) / dashboardPeople,
-		locked:       locked / processorTime(s.cmd),
-	}, err
+		locked:       100 * locked / processorTime(s.cmd),
+	}
+	fmt.Printf("  %-24s %8.1f %10.0f %10.0f %10.0f %8.1f\n", l.name, c.microseconds, c.written, c.state, c.peak, c.locked)
+	return c, nil
 }
 
 const lockSeconds = `noisefloor_dataset_lock_seconds_total{dataset="web"}`
@@ -117,38 +128,30 @@ const lockSeconds = `noisefloor_dataset_lock_seconds_total{dataset="web"}`
 // dashboard sends the same events to many live metrics, in this program and in the released one.
 func (b *bench) dashboard() error {
 	fmt.Printf("Unlike live metrics, over %d events of %d people in batches of %d\n", dashboardEvents, dashboardPeople, eventsInABatch)
-	show := func(what, program string, metrics int, learns bool) (cost, error) {
-		c, err := b.dashboardCost(program, metrics, learns)
-		if err == nil {
-			fmt.Printf("  %-20s an event: %5.1f µs, %5.0f bytes written; a person: %5.0f bytes of state, %5.0f at the process's peak\n",
-				what, c.microseconds, c.written, c.state, c.peak)
+	fmt.Printf("  %-24s %19s %21s\n", "", "for an event", "bytes for a person")
+	fmt.Printf("  %-24s %8s %10s %10s %10s %8s\n", "metrics", "µs", "written", "state", "peak", "% locked")
+	loads := []dashboardLoad{
+		{name: "50", program: "noisefloor", metrics: 50, events: dashboardEvents},
+		{name: "200", program: "noisefloor", metrics: 200, events: dashboardEvents},
+		// The first two never fill the log, so they take no checkpoint. This one takes several.
+		{name: "50, ten times the events", program: "noisefloor", metrics: 50, events: 10 * dashboardEvents},
+		{name: "50 that learn", program: "noisefloor", metrics: 50, events: dashboardEvents, learns: true},
+		{name: "50, as released", program: releasedProgram, metrics: 50, events: dashboardEvents},
+	}
+	var costs []cost
+	for _, l := range loads {
+		c, err := b.dashboardCost(l)
+		if err != nil {
+			return err
 		}
-		return c, err
+		costs = append(costs, c)
 	}
-	fifty, err := show("50", "noisefloor", 50, false)
-	if err != nil {
-		return err
-	}
-	more, err := show("200", "noisefloor", 200, false)
-	if err != nil {
-		return err
-	}
-	if _, err := show("50 that learn", "noisefloor", 50, true); err != nil {
-		return err
-	}
+	fifty, more, longer, released := costs[0], costs[1], costs[2], costs[4]
+	verdict("processor time with 50, beside the released commit's", fifty.microseconds/released.microseconds, "x", "<=", 0.33)
 	verdict("state for a person, with 50", fifty.state/1000, " KB", "<=", 2.5)
 	verdict("written for an event, with 50", fifty.written/1000, " KB", "<=", 1)
+	verdict("the same over ten times the events", longer.written/1000, " KB", "<=", 1)
 	verdict("written for an event with 200, beside 50", more.written/fifty.written, "x", "<=", 4)
-	verdict("time under the dataset's lock, of all processor time", 100*fifty.locked, "%", "<=", 100.0/16)
-
-	if _, err := os.Stat(b.bin + "/" + releasedProgram); err != nil {
-		fmt.Printf("  %s is not in %s, so the comparison with it is left out.\n", releasedProgram, b.bin)
-		return nil
-	}
-	released, err := show("50, as released", releasedProgram, 50, false)
-	if err != nil {
-		return err
-	}
-	verdict("processor time with 50, beside the released commit's", fifty.microseconds/released.microseconds, "x", "<=", 0.33)
+	verdict("time under the dataset's lock, over ten times the events", longer.locked, "%", "<=", 100.0/16)
 	return nil
 }

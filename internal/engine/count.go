@@ -44,7 +44,6 @@ type counting struct {
 	// These have one element for each of those selections.
 	metrics []*liveMetric
 	work    []bound.Work
-	logged  []ingest.Logged
 }
 
 func (d *Dataset) newCounting(b *ingest.Batch, metrics int) *counting {
@@ -53,7 +52,6 @@ func (d *Dataset) newCounting(b *ingest.Batch, metrics int) *counting {
 		batch:   b,
 		metrics: make([]*liveMetric, 0, metrics),
 		work:    make([]bound.Work, 0, metrics),
-		logged:  make([]ingest.Logged, 0, metrics),
 	}
 }
 
@@ -69,7 +67,6 @@ func (c *counting) match(l *liveMetric, open window.Span) (routed bool) {
 		takes := spans.Overlap(open, l.MaskedSpan(masking))
 		c.metrics = append(c.metrics, l)
 		c.work = append(c.work, bound.Work{Allowances: l.allowances, Selection: s, Open: takes, Cells: cells{l}})
-		c.logged = append(c.logged, ingest.Logged{Name: l.id, Selection: s, Open: takes})
 	}
 	return routed
 }
@@ -87,15 +84,19 @@ func (c *counting) selectionOf(m *metric.Metric) *ingest.Selection {
 	return &all[c.next-1]
 }
 
-// run logs and bounds what has been matched, and counts the events that came too late.
+// run bounds and logs what has been matched, and counts the events that came too late.
 func (c *counting) run(entry *wal.Entry) {
 	if len(c.work) == 0 {
 		return
 	}
-	if entry != nil {
-		entry.Add(c.batch, c.logged)
-	}
 	c.dataset.lanes.Add(c.batch, c.work)
+	if entry != nil {
+		logged := make([]ingest.Logged, len(c.work))
+		for i, l := range c.metrics {
+			logged[i] = ingest.Logged{Name: l.id, Selection: c.work[i].Selection, Used: c.work[i].Used}
+		}
+		entry.Add(c.batch, logged)
+	}
 	for i, l := range c.metrics {
 		late := c.work[i].Outside()
 		// Around a takeover, each version or masking leaves the other's events to it, and those are not late.

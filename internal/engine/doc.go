@@ -2,6 +2,7 @@
 // paid for and released.
 //
 //	bound       a metric's allowances: events in, increments out
+//	wal         the events that have changed metrics since their checkpoints
 //	accumulate  a metric's open windows: increments in, a release out
 //	learn       when a metric surveys its people, and the bounds that it has learned
 //	catalog     definitions, versions and their states
@@ -9,7 +10,7 @@
 //	loads       which days have had their files, where windows wait for those
 //	report      what readers are told of those
 //
-// A live metric (live.go) is one version, one bound.Table and one accumulate.Windows.
+// A live metric (live.go) is one version, a bound.Table in each lane, and one accumulate.Windows.
 // A run, a query and a backfill (run.go) join the same two over a fixed range. In a
 // cluster, many workers' tables (package sharded) feed one releaser's windows.
 //
@@ -17,14 +18,17 @@
 //
 //  1. A source reads it through the dataset's router, in package ingest. What is left
 //     is a person's token, a time, and each metric's group and values.
-//  2. [Dataset.Accept] or [Dataset.Add] (accept.go) gives its batch to each live metric.
+//  2. [Dataset.Accept] or [Dataset.Add] (accept.go) gives its batch a place in the next
+//     commit. Outside the dataset's lock, count.go gives it to each live metric, in the
+//     lane of its person.
 //  3. bound.Table.Add looks up what that person has already added in this scope, and
 //     lets through only what their allowance still has room for. This is the one
 //     place where a person is bounded.
 //  4. That increment is added to its cell, in accumulate.Windows.
-//  5. The next commit stores the allowance, the cell and the source's position at
-//     one cut. A cell takes its noise just before it is first stored. Only then is
-//     a sender told that the event is safe.
+//  5. The next commit (sync.go) appends the event to the dataset's log, and stores the
+//     source's position at the same cut. Only then is a sender told that the event is safe.
+//  6. Some time later (log.go) a commit checkpoints the metric: it stores the allowance
+//     and the cell, which takes its noise just before. The log then needs the event no more.
 //
 // # The path of one release
 //
@@ -37,7 +41,7 @@
 //     Events are taken meanwhile. Their increments are set aside (live.go) until the
 //     commit has finished with the open windows, so none of them is in its cut.
 //  4. One synced batch stores the release, the charge, the closed mark and a
-//     checkpoint, and deletes the window's accumulators.
+//     checkpoint of the metric, and deletes the window's accumulators.
 //  5. Only when store.Commit has synced that can anyone read the release. Readers and
 //     sinks get the stored one, in package publish, and never reach this package's state.
 //
@@ -73,10 +77,13 @@
 //   - Nothing is read before it is paid for, and nothing is refunded.
 //   - A charge pays for one table of allowances. Whatever destroys the table clears
 //     the version's PaidUntil, so later windows pay again.
-//   - Allowances, accumulators and source positions are stored at one cut, so after
-//     a restart no event is counted twice and no allowance is refilled.
+//   - Each metric's checkpoint with its logged events, and the source positions, are at
+//     one cut. So after a restart no event is counted twice and no allowance is refilled.
+//   - Whatever changes a metric, other than a logged event, sets its changed, so that the
+//     same commit checkpoints it. Nothing is read from a state that only a replay could give back.
 //   - No stored accumulator holds a true total. Allowances are exact, so they are
-//     sealed under a key that is destroyed when their scope ends.
+//     sealed under a key that is destroyed when their scope ends. The log is exact too, and
+//     whatever lets go of a scope's key retires the log's.
 //   - Only the clock or an operator's range closes a window, and what has closed stays closed.
 //   - After a commit fails, memory may be ahead of the disk, so the engine takes and
 //     publishes nothing more.
@@ -91,10 +98,13 @@
 //     step of a backfill and an erasure's two commits hold it, to pause the dataset.
 //  3. Dataset.committing: held from the start of a commit to its end. Noise is drawn
 //     under this lock, so it delays only the next commit of the same dataset.
-//  4. Engine.across: held by whoever takes every dataset's mu, as a registration must
+//  4. Engine.across: held by whoever takes every dataset's locks, as a registration must
 //     to check names and an analyst's limits.
-//  5. Dataset.mu: the dataset's state, its account and its versions. It is never held
-//     while noise is drawn or a batch is synced.
+//  5. Dataset.bounding: shared while events are bounded, so no version changes under
+//     them. A change and its checkpoints hold it. The commit of [Dataset.Sync] does not.
+//  6. Dataset.mu: the dataset's account, its versions and what the next commit must store.
+//     It is never held while events are bounded, noise is drawn or a batch is synced.
+//  7. A lane's, and then one metric's cellsMu. A lane's is never held with mu.
 //
 // The catalog, the archive, the scopes' keys and the store have locks of their own,
 // and call nothing here. Datasets share only the store, which writes one batch at a

@@ -159,15 +159,25 @@ func TestLoggedEventsGoWithTheFirstScopeThatEnds(t *testing.T) {
 	}
 }
 
-func TestAnEventThatNoMetricTakesIsNotLogged(t *testing.T) {
+func TestAnEventThatChangesNoMetricIsNotLogged(t *testing.T) {
 	r := started(t, Shop(Roomy, Hourly+`, group_by: [page], where: 'page != "/clinic"'`))
 	r.advance("10h1m")
 	r.send(Event("ann", At("10h"), "/clinic"), Event("bob", At("9h"), "/late"), Event("cy", At("10h"), "/shop"))
+	r.send(Event("cy", At("10h"), "/second"), Event("cy", At("10h"), "/third"))
 	log := r.records(logRecords)
-	for _, text := range [][]byte{r.tokensOf("ann")[1], r.tokensOf("bob")[1], []byte("/clinic"), []byte("/late")} {
+	for _, text := range [][]byte{r.tokensOf("ann")[1], r.tokensOf("bob")[1], []byte("/clinic"), []byte("/late"), []byte("/third")} {
 		Equal(t, fmt.Sprintf("whether the log has %q", text), r.opens(log, text), false)
 	}
 	Equal(t, "whether it has the one that counts", r.opens(log, []byte("/shop")), true)
+}
+
+func TestWhatAnErasedPersonSendsLaterIsNotLogged(t *testing.T) {
+	r := startEveryKind(t, 0)
+	r.send(Event("ann", At("9h"), "/"))
+	r.erase("ann")
+	r.send(Event("ann", At("9h"), "/"), Event("bob", At("9h"), "/"))
+	log := r.records(logRecords)
+	Equal(t, "whom the log has", []bool{r.opens(log, r.tokensOf("ann")[1]), r.opens(log, r.tokensOf("bob")[1])}, []bool{false, true})
 }
 
 func TestALogThatCannotBeReadWholeNeedsRecovery(t *testing.T) {
@@ -209,10 +219,11 @@ func TestAMetricThatACommandCannotRunKeepsItsLoggedEvents(t *testing.T) {
 
 func TestALongLogIsTrimmedAFewMetricsAtATime(t *testing.T) {
 	t.Parallel()
-	r := started(t, Shop(Roomy, Hourly, With(Hourly, "hourly", "other")))
-	const people = 1 << 13
+	roomy := With(Hourly, "max_events: 3", "max_events: 1000")
+	r := started(t, Shop(Roomy, roomy, With(roomy, "hourly", "other")))
+	const people, each = 1 << 13, 1 << 7
 	b := r.batch(Crowd("a", people, At("9h"), "/"))
-	for range 1 << 7 {
+	for range each {
 		Check(t, r.shop().TrimLog())
 		_, err := r.shop().Accept(engine.Request{Batch: b})
 		Check(t, err)
@@ -229,6 +240,6 @@ func TestALongLogIsTrimmedAFewMetricsAtATime(t *testing.T) {
 	r.restart()
 	r.advance("10h1m")
 	for _, name := range []string{"hourly", "other"} {
-		Equal(t, "the rows of "+name, Brief(r.rows(name)), fmt.Sprintf("09:00 people=%d views=%d partial", people, 3*people))
+		Equal(t, "the rows of "+name, Brief(r.rows(name)), fmt.Sprintf("09:00 people=%d views=%g partial", people, float64(each*people)))
 	}
 }

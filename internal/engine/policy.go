@@ -165,4 +165,5 @@ func (d *Dataset) reroute() {
 		}
 	}
 	d.router.Store(router)
+	d.lanes.Expect(len(metrics))
 }

@@ -8,11 +8,11 @@ import (
 	"github.com/noisefloor-dp/noisefloor/internal/metric"
 )
 
-// WatchingArrays returns a router that also fills each batch's InArrays.
+// watchArrays makes a router that is still being made fill each batch's InArrays.
 //
 // It watches every field that a metric could read, whether or not one does, so
 // a sender can be shown the result and learn nothing of the metrics.
-func (r Router) WatchingArrays() *Router {
+func (r *Router) watchArrays() {
 	var watched metric.Selector
 	for _, field := range metric.UsableFields(r.dataset) {
 		_, expected := r.dataset.ArrayIn(field.Name) // such a field is listed for masks, and no metric may read it
@@ -21,7 +21,6 @@ func (r Router) WatchingArrays() *Router {
 		}
 	}
 	r.watchedSlots = r.slotsFor(&watched)
-	return &r
 }
 
 // noteArrays counts the watched fields of the newest event that lead into arrays.

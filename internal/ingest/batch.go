@@ -29,12 +29,12 @@ type Batch struct {
 	elements int64 // events that are not their record's first
 	repeats  int64 // records that have been left out
 
-	groupings int // the most groups that one event is likely to add
-	groups    []group
-	keys      []byte
-	long      map[uint64]group // those with a long key, by digest
-	seen      []bool           // for each path, whether any record had it
+	groups []group
+	keys   []byte
+	long   map[uint64]group // those with a long key, by digest
+	seen   []bool           // for each path, whether any record had it
 
+	spares   *spares               // where it goes when it is released; may be nil
 	reselect func(use Stage) error // set if the selections were too large to keep
 	unkept   int                   // the bytes that those took
 }
@@ -164,31 +164,6 @@ func (b *Batch) Unused() int64 {
 	}
 	return min(lostBy[""]+everywhere, b.Records)
 }
-
-// reserve gives a new batch room for so many events. It takes all its selections' rows
-// from one allocation, and their values from another.
-func (b *Batch) reserve(events int) {
-	if cap(b.Events) > 0 {
-		return
-	}
-	width := 0
-	for _, s := range b.Selections {
-		width += len(s.Metric.Values)
-	}
-	rows := make([]Row, events*len(b.Selections))
-	values := make([]int64, events*width)
-	for i := range b.Selections {
-		s := &b.Selections[i]
-		own := events * len(s.Metric.Values)
-		s.Rows, rows = rows[:0:events], rows[events:]
-		s.Values, values = values[:0:own], values[own:]
-	}
-	b.Events = make([]Event, 0, events)
-	b.groups = make([]group, 0, events*b.groupings)
-	b.keys = make([]byte, 0, likelyKey*cap(b.groups))
-}
-
-const likelyKey = 12 // bytes
 
 // Reset empties the batch and keeps its memory.
 func (b *Batch) Reset() {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/noisefloor-dp/noisefloor/internal/ingest/decode"
@@ -24,7 +23,7 @@ type Body struct {
 }
 
 // Feed gives the stages the whole body as one batch, or nothing if it fails. A
-// stage may keep that batch, and must read its selections with [Batch.EachSelected].
+// stage may keep that batch until [Batch.Release], and must read its selections with [Batch.EachSelected].
 // The body is in memory already, so there is no wait for ctx to cut short.
 func (body Body) Feed(_ context.Context, to Pipeline) error {
 	batch, err := to.Router().collectBody(body)
@@ -60,7 +59,7 @@ func (r *Router) collectBody(body Body) (*Batch, error) {
 			chunk.Reset()
 		})
 	}
-	batch := fixed.NewBatch()
+	batch := fixed.borrowBatch()
 	err := fixed.readBody(body, batch, func() {
 		if batch.reselect != nil || batch.SelectedBytes() > body.MostSelected {
 			batch.unkept = batch.SelectedBytes()
@@ -90,11 +89,9 @@ func (r *Router) readBody(body Body, into *Batch, afterChunk func()) error {
 	return r.eachChunk(body.Name, stream, into, afterChunk)
 }
 
-// chunks spares each request half a megabyte. A batch keeps nothing that points into one.
-var chunks = sync.Pool{New: func() any { return new(decode.Chunk) }}
-
 func (r *Router) eachChunk(source string, stream *decode.Stream, into *Batch, afterChunk func()) error {
-	worker := r.NewWorker(stream.NewParser(), stream.Format, stream.Decimal)
+	worker := r.borrowWorker(stream)
+	defer r.giveBack(worker, stream)
 	chunk := chunks.Get().(*decode.Chunk)
 	defer chunks.Put(chunk)
 	for {
@@ -107,7 +104,6 @@ func (r *Router) eachChunk(source string, stream *decode.Stream, into *Batch, af
 		}
 		// A chunk can hold tens of thousands of short records.
 		for records := range slices.Chunk(chunk.Records, recordsAtOnce) {
-			into.reserve(len(records))
 			worker.Route(source, records, into)
 			afterChunk()
 		}

@@ -19,16 +19,16 @@ import (
 //
 // A token is two words, little-endian, and every other number is a signed varint.
 
-// Logged is one selection, of which only the events within Open are logged.
+// Logged is one selection, of which only the rows that are used are logged.
 type Logged struct {
 	Name      string
 	Selection *Selection
-	Open      window.Span
+	Used      []bool
 
 	Rows int // how many those were, once it has been appended
 }
 
-// AppendLogged appends some of a batch's selections. It leaves out any event or group that none of them takes.
+// AppendLogged appends some of a batch's selections. It leaves out any event or group that none of them uses.
 func (b *Batch) AppendLogged(out []byte, selections []Logged) []byte {
 	// These hold 1 for what is taken, and then its place among those.
 	places := make([]int32, len(b.Events)+len(b.groups))
@@ -37,8 +37,8 @@ func (b *Batch) AppendLogged(out []byte, selections []Logged) []byte {
 	for i := range selections {
 		s := &selections[i]
 		s.Rows = 0
-		for _, row := range s.Selection.Rows {
-			if s.Open.Contains(b.Events[row.Event].Time) {
+		for n, row := range s.Selection.Rows {
+			if s.Used[n] {
 				events[row.Event] = 1
 				groups[row.Group] = 1
 				s.Rows++
@@ -51,7 +51,7 @@ func (b *Batch) AppendLogged(out []byte, selections []Logged) []byte {
 	out = appendNumber(out, withRows)
 	for i := range selections {
 		if selections[i].Rows > 0 {
-			out = b.appendSelection(out, &selections[i], events, groups)
+			out = selections[i].appendRows(out, events, groups)
 		}
 	}
 	return out
@@ -102,34 +102,31 @@ func (b *Batch) appendGroups(out []byte, taken []int32) []byte {
 	return out
 }
 
-func (b *Batch) appendSelection(out []byte, s *Logged, events, groups []int32) []byte {
+func (s *Logged) appendRows(out []byte, events, groups []int32) []byte {
 	rows := s.Selection.Rows
-	values := s.Selection.Values
 	width := len(s.Selection.Metric.Values)
-	if s.Rows < len(rows) { // as is rare
-		rows, values = nil, nil
-		for i, row := range s.Selection.Rows {
-			if s.Open.Contains(b.Events[row.Event].Time) {
-				rows = append(rows, row)
-				values = append(values, s.Selection.Values[i*width:(i+1)*width]...)
-			}
-		}
-	}
-
 	out = append(appendNumber(out, len(s.Name)), s.Name...)
-	out = appendNumber(out, len(rows))
+	out = appendNumber(out, s.Rows)
 	out = appendNumber(out, width)
 	var last Row
-	for _, row := range rows {
-		out = appendNumber(out, events[row.Event]-last.Event)
-		last.Event = events[row.Event]
+	for n, row := range rows {
+		if s.Used[n] {
+			out = appendNumber(out, events[row.Event]-last.Event)
+			last.Event = events[row.Event]
+		}
 	}
-	for _, row := range rows {
-		out = appendNumber(out, groups[row.Group]-last.Group)
-		last.Group = groups[row.Group]
+	for n, row := range rows {
+		if s.Used[n] {
+			out = appendNumber(out, groups[row.Group]-last.Group)
+			last.Group = groups[row.Group]
+		}
 	}
-	for _, value := range values {
-		out = appendNumber(out, value)
+	for n := 0; width > 0 && n < len(rows); n++ {
+		if s.Used[n] {
+			for _, value := range s.Selection.Values[n*width:][:width] {
+				out = appendNumber(out, value)
+			}
+		}
 	}
 	return out
 }

@@ -40,7 +40,8 @@ type Router struct {
 	columnSlots []int
 	firstKept   int // the first slot that was added for them
 
-	watchedSlots []int // of the fields that are watched for arrays
+	watchedSlots []int   // of the fields that are watched for arrays
+	spares       *spares // nil unless it is for requests
 }
 
 // route is one metric's way through a record.
@@ -165,7 +166,7 @@ func (r *Router) needed() int { return cmp.Or(r.firstKept, len(r.paths)) }
 
 // NewBatch returns an empty batch for this router's workers.
 func (r *Router) NewBatch() *Batch {
-	b := &Batch{Selections: make([]Selection, len(r.routes)), seen: make([]bool, len(r.paths)), groupings: r.groupings}
+	b := &Batch{Selections: make([]Selection, len(r.routes)), seen: make([]bool, len(r.paths))}
 	for i, rt := range r.routes {
 		b.Selections[i].Metric = rt.Metric
 	}

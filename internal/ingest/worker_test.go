@@ -180,7 +180,7 @@ func TestABodyWhoseSelectionsAreTooLargeIsSelectedAgainInChunks(t *testing.T) {
 			return decode.Open(strings.NewReader(text.String()), "", o)
 		}
 		whole, err := r.collectBody(Body{Open: open, MostSelected: most})
-		if err != nil || len(whole.Events) != 5000 || whole.SelectedBytes() > most {
+		if err != nil || len(whole.Events) != 5000 || whole.SelectedBytes()-whole.unkept > most {
 			t.Fatalf("got %d events, %d bytes of selections and %v", len(whole.Events), whole.SelectedBytes(), err)
 		}
 		err = whole.EachSelected(func(b *Batch) {

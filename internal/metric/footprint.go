@@ -10,7 +10,7 @@ import (
 // What the engine's structures take, in bytes, rounded up.
 const (
 	bytesPerWord   = 8
-	bytesPerScope  = 2048 // an empty table of allowances, and its first pages
+	bytesPerScope  = 4096 // an empty table of allowances, and its first pages, packed or not
 	bytesPerWindow = 1024 // an empty aggregate
 	bytesPerCell   = 256  // a cell or a running total's group, and its place in the index
 

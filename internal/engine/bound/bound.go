@@ -33,7 +33,7 @@ type Receiver interface {
 type Table struct {
 	metric   *metric.Metric
 	erasable bool
-	lane     *lane            // whose rosters its people are packed with; nil if they are not
+	lane     *lane            // nil unless it is part of a [Split]
 	scopes   map[int64]*scope // by start
 	steps    map[int64]*step  // of a running total, by start
 	skipped  map[int64]bool   // windows, by start
@@ -138,22 +138,22 @@ func (t *Table) Add(b *ingest.Batch, s *ingest.Selection, open window.Span, out 
 		}
 
 		values := s.Values[i*width : (i+1)*width]
-		if waits {
-			if group, counts := t.groupOf(b, row); counts {
-				at.addWaiting(event.Person, group, values)
+		var isUsed bool
+		switch {
+		case waits:
+			group, counts := t.groupOf(b, row)
+			isUsed = counts && at.addWaiting(event.Person, group, values)
+		case at.scope == nil:
+		case at.step != nil:
+			isUsed = t.addRunning(at.step, b, row, values, out)
+		default:
+			isUsed = at.scope.allowances.Add(event.Person, b.Cell(row, at.Start), values, t.increment)
+			if isUsed {
+				out.Add(at.Span, b.Key(row), t.increment)
 			}
-			continue
 		}
-		if at.scope == nil {
-			continue
-		}
-		if at.step != nil {
-			t.addRunning(at.step, b, row, values, out)
-			continue
-		}
-		counted := at.scope.allowances.Add(event.Person, b.Cell(row, at.Start), values, t.increment)
-		if counted {
-			out.Add(at.Span, b.Key(row), t.increment)
+		if isUsed && t.lane != nil {
+			t.lane.used[t.lane.places[i]] = true
 		}
 	}
 	return outside
@@ -230,7 +230,7 @@ func (t *Table) newScope(span window.Span) *scope {
 		s.people = allowances
 		pack = allowances.Pack
 	}
-	if t.lane != nil {
+	if t.lane != nil && t.lane.packs {
 		s.roster = t.lane.roster(span)
 		pack(s.roster)
 	}

@@ -23,10 +23,13 @@ type Lanes struct {
 // lane guards its table of each metric, while events are added.
 type lane struct {
 	mu      sync.Mutex
+	packs   bool
 	rosters map[window.Span]*window.Roster // one for all the scopes that have a span
 
 	// These are room for one metric's part of a batch.
 	own        ingest.Selection
+	places     []int32 // of own's rows, in the whole selection
+	used       []bool  // the work's
 	increments Increments
 }
 
@@ -37,6 +40,17 @@ func NewLanes(n int) *Lanes {
 		ls.all = append(ls.all, &lane{rosters: map[window.Span]*window.Roster{}})
 	}
 	return ls
+}
+
+// fewestPacked is the number of metrics from which their tables are packed. That makes
+// each take twice as long, and a fifth of the memory, which is no gain for one or two.
+const fewestPacked = 3
+
+// Expect says how many metrics there are, for the scopes that open from now on. No events may be added meanwhile.
+func (ls *Lanes) Expect(metrics int) {
+	for _, l := range ls.all {
+		l.packs = metrics >= fewestPacked
+	}
 }
 
 // of returns a person's lane. It leaves alone the token's top bits, by which a table finds them.
@@ -59,6 +73,9 @@ type Work struct {
 	// Cells takes increments. It may be called from several goroutines at once.
 	Cells interface{ AddAll(*Increments) }
 
+	// Used says of each row, once it is added, whether it has changed anything. One
+	// that its person's allowance had no room for has not, and need not be stored.
+	Used    []bool
 	outside int64
 }
 
@@ -81,6 +98,11 @@ func (ls *Lanes) Add(b *ingest.Batch, work []Work) {
 	for i := range work {
 		rows += len(work[i].Selection.Rows)
 	}
+	used := make([]bool, rows)
+	for i := range work {
+		n := len(work[i].Selection.Rows)
+		work[i].Used, used = used[:n], used[n:]
+	}
 	if rows >= rowsWorthCores {
 		inParallel(len(ls.all), func(number int) { ls.all[number].add(number, b, laneOf, work) })
 		return
@@ -98,6 +120,7 @@ func (l *lane) add(number int, b *ingest.Batch, laneOf []uint8, work []Work) {
 	defer l.mu.Unlock()
 	for i := range work {
 		w := &work[i]
+		l.used = w.Used
 		// A piece at a time, so that a large request leaves no large buffers behind.
 		for from := 0; from < len(w.Selection.Rows); from += rowsWorthCores {
 			l.pick(uint8(number), laneOf, w.Selection, from)
@@ -118,11 +141,13 @@ func (l *lane) pick(number uint8, laneOf []uint8, s *ingest.Selection, from int)
 	piece := s.Rows[from:min(from+rowsWorthCores, len(s.Rows))]
 	rows := slices.Grow(l.own.Rows[:0], len(piece))[:len(piece)]
 	values := slices.Grow(l.own.Values[:0], len(piece)*width)[:len(piece)*width]
+	l.places = slices.Grow(l.places[:0], len(piece))[:len(piece)]
 	// Each row is copied, and the next overwrites it unless it is the lane's. A branch
 	// on that would be mispredicted half of the time.
 	n := 0
 	for i, row := range piece {
 		rows[n] = row
+		l.places[n] = int32(from + i)
 		for v := range width {
 			values[n*width+v] = s.Values[(from+i)*width+v]
 		}
@@ -177,7 +202,9 @@ func (ls *Lanes) KeepOnly(metrics []*Split) {
 func (t *Table) noteRosters(in map[*window.Roster]bool) {
 	for part := range t.parts() {
 		for _, s := range part.scopes {
-			in[s.roster] = true
+			if s.roster != nil {
+				in[s.roster] = true
+			}
 		}
 	}
 }

@@ -32,8 +32,8 @@ func (t *Table) stepAt(w window.Span) *step {
 	return s
 }
 
-// addRunning bounds an event of a running total, where a cell is a group.
-func (t *Table) addRunning(s *step, b *ingest.Batch, row ingest.Row, values []int64, out Receiver) {
+// addRunning bounds an event of a running total, where a cell is a group. It reports whether that changed anything.
+func (t *Table) addRunning(s *step, b *ingest.Batch, row ingest.Row, values []int64, out Receiver) bool {
 	person := b.Events[row.Event].Person
 	cell := b.Cell(row, 0)
 	addTo := func(s *step) {
@@ -59,4 +59,5 @@ func (t *Table) addRunning(s *step, b *ingest.Batch, row ingest.Row, values []in
 		t.increment[0] = 1
 		addTo(s)
 	}
+	return counted || moved
 }

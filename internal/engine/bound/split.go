@@ -10,7 +10,7 @@ import (
 	"github.com/noisefloor-dp/noisefloor/window"
 )
 
-// Split is a live metric's allowances: an erasable, packed [Table] in each lane. Events
+// Split is a live metric's allowances: an erasable [Table] in each lane. Events
 // come through [Lanes.Add]. Each method here is as the table's of that name, and
 // needs the lanes to itself.
 type Split struct {

@@ -13,16 +13,15 @@ func newWaiting(l window.Layout) *window.Waiting {
 	return w
 }
 
-func (at *place) addWaiting(p window.Person, g window.Group, values []int64) {
-	if at.scope != nil {
-		at.scope.waiting.Add(p, g, at.Start, values)
-	}
+func (at *place) addWaiting(p window.Person, g window.Group, values []int64) (isUsed bool) {
+	isUsed = at.scope != nil && at.scope.waiting.Add(p, g, at.Start, values)
 	switch {
 	case at.kept == nil:
+		return isUsed
 	case at.kept.block != nil:
-		at.kept.block.Add(p, g, at.number, values)
+		return at.kept.block.Add(p, g, at.number, values) || isUsed
 	default:
-		at.kept.origins.Add(p, g, at.Start, values)
+		return at.kept.origins.Add(p, g, at.Start, values) || isUsed
 	}
 }
 

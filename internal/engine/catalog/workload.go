@@ -14,9 +14,8 @@ const (
 	// One person can fill at most 1/stateParts of max_state through one analyst's metrics and queries.
 	stateParts = 100
 
-	// A new cell takes a draw of noise for each accumulator, and a draw takes about
-	// 15 µs. These keep one person's cells from holding a request up for as long as
-	// a second, which would mark windows as partial.
+	// A new cell takes a draw of noise for each accumulator, and a draw takes well under
+	// a microsecond. These keep what one person's cells add to a commit to a few milliseconds.
 	maxEventDraws = 4000
 	maxScopeDraws = 20_000
 )

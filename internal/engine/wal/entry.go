@@ -1,6 +1,7 @@
 package wal
 
 import (
+	"slices"
 	"sync"
 
 	"github.com/noisefloor-dp/noisefloor/internal/ingest"
@@ -10,7 +11,7 @@ import (
 // first, and is filled afterwards, outside any lock.
 type Entry struct {
 	done   sync.WaitGroup
-	events int
+	events int // the most that one metric has
 	pieces []piece
 }
 
@@ -25,6 +26,9 @@ type share struct {
 	rows   int
 }
 
+// scratches has room in which to encode a piece, whose size is not known beforehand.
+var scratches = sync.Pool{New: func() any { return new([]byte) }}
+
 // NewEntry returns an empty entry. A commit that has it waits until it is done.
 func NewEntry() *Entry {
 	e := &Entry{}
@@ -34,17 +38,20 @@ func NewEntry() *Entry {
 
 // Add logs some selections of a batch, each under its metric's name.
 func (e *Entry) Add(b *ingest.Batch, selections []ingest.Logged) {
-	const perEvent, perSelection = 20, 24
-	likely := perEvent*len(b.Events) + perSelection*len(selections) + b.SelectedBytes()/2
-	p := piece{data: b.AppendLogged(make([]byte, 0, likely), selections), shares: make([]share, 0, len(selections))}
+	scratch := scratches.Get().(*[]byte)
+	defer scratches.Put(scratch)
+	*scratch = b.AppendLogged((*scratch)[:0], selections)
+	p := piece{data: slices.Clone(*scratch), shares: make([]share, 0, len(selections))}
+	most := 0
 	for _, s := range selections {
+		most = max(most, s.Rows)
 		if s.Rows > 0 {
 			p.shares = append(p.shares, share{s.Name, s.Rows})
 		}
 	}
 	if len(p.shares) > 0 {
 		e.pieces = append(e.pieces, p)
-		e.events += len(b.Events)
+		e.events += most
 	}
 }
 

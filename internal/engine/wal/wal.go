@@ -1,5 +1,5 @@
-// Package wal is a dataset's write-ahead log: the events that its live metrics have
-// taken since their checkpoints.
+// Package wal is a dataset's write-ahead log: the events that have changed its live
+// metrics since their checkpoints.
 //
 // Storing a changed allowance in each of many metrics costs far more than storing the event
 // that changed them. So most commits only append to the log, and a metric's state on disk

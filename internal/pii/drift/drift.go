@@ -56,8 +56,9 @@ type sighting struct {
 
 // Watch samples one dataset. It is safe for concurrent use.
 type Watch struct {
-	now     func() time.Time
-	limiter *rate.Limiter
+	now      func() time.Time
+	limiter  *rate.Limiter // of records
+	requests *rate.Limiter // of those that get one look when it has run out
 
 	mu      sync.Mutex
 	policy  *mask.Policy
@@ -68,14 +69,21 @@ type Watch struct {
 
 // New returns a watch that has seen nothing.
 func New(now func() time.Time) *Watch {
-	return &Watch{now: now, limiter: rate.NewLimiter(perSecond, perSecond), found: map[Finding]sighting{}, numbers: map[string]int{}}
+	return &Watch{
+		now: now, limiter: rate.NewLimiter(perSecond, perSecond), requests: rate.NewLimiter(perSecond, perSecond),
+		found: map[Finding]sighting{}, numbers: map[string]int{},
+	}
 }
 
-// Wanted returns how many of so many records to look at now. It is always at least one.
+// Wanted returns how many of so many records to look at now. So that a busy sender
+// cannot crowd out a quiet one, that is at least one, unless requests themselves come too fast.
 func (w *Watch) Wanted(records int) int {
 	now := w.now()
 	n := min(records, int(w.limiter.TokensAt(now)))
 	w.limiter.AllowN(now, n)
+	if n < 1 && !w.requests.AllowN(now, 1) {
+		return 0
+	}
 	return min(records, max(n, 1))
 }
 

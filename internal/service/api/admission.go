@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"runtime"
+	"sync"
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -83,7 +84,13 @@ func (a *admission) upload(ctx huma.Context, dataset string, arrived *arrival.Re
 		return nil, nil, decode.ErrTooLarge
 	}
 	in := http.MaxBytesReader(w, r.Body, maxRequest)
-	var buffer bytes.Buffer
+	buffer := bodies.Get().(*bytes.Buffer)
+	giveBack := func() {
+		if buffer.Cap() <= 2*smallRequest {
+			buffer.Reset()
+			bodies.Put(buffer)
+		}
+	}
 	read := func(from io.Reader) {
 		_ = ctx.SetReadDeadline(time.Now().Add(uploadTime)) // a server that cannot has its own
 		arrived.Upload(func() { _, err = buffer.ReadFrom(from) })
@@ -95,23 +102,29 @@ func (a *admission) upload(ctx huma.Context, dataset string, arrived *arrival.Re
 		buffer.Grow(int(max(size, 0)) + bytes.MinRead)
 		read(io.LimitReader(in, tinyRequest+1))
 		if err != nil || buffer.Len() <= tinyRequest {
-			return buffer.Bytes(), func() {}, err
+			return buffer.Bytes(), giveBack, err
 		}
 		size = maxRequest
 	}
 
-	release, err = a.sent[dataset].take(r.Context(), size)
+	releaseRoom, err := a.sent[dataset].take(r.Context(), size)
 	if err != nil {
 		return nil, nil, err
 	}
 	buffer.Grow(int(max(r.ContentLength, 0)) + bytes.MinRead)
 	read(impatientReader{in, ctx, time.Now().Add(uploadTime)})
 	if err != nil {
-		release()
+		releaseRoom()
 		return nil, nil, err
 	}
-	return buffer.Bytes(), release, nil
+	return buffer.Bytes(), func() {
+		giveBack()
+		releaseRoom()
+	}, nil
 }
+
+// bodies has the buffers of small requests that have been answered.
+var bodies = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 
 // impatientReader reads a body whose sender may not fall silent.
 type impatientReader struct {
@@ -130,20 +143,26 @@ func (r impatientReader) Read(p []byte) (int, error) {
 //
 // What a compressed body unpacks to is known only by unpacking it. So it is tried
 // as if it were plain, then as if it were small, and only then as the largest.
-func (a *admission) unpack(ctx context.Context, sent int64, parse func(limit int64) (*ingest.Batch, error)) (batch *ingest.Batch, release func(), err error) {
+func (a *admission) unpack(ctx context.Context, sent int64, parse func(limit int64) (*ingest.Batch, error)) (*ingest.Batch, func(), error) {
+	var err error
 	tried := int64(0)
 	for _, limit := range []int64{max(sent, tinyRequest), smallRequest, maxRequest} {
 		if limit <= tried {
 			continue
 		}
 		tried = limit
+		var release func()
 		release, err = a.unpacked.take(ctx, limit)
 		if err != nil {
 			return nil, nil, err
 		}
+		var batch *ingest.Batch
 		batch, err = a.parse(ctx, limit, parse)
 		if err == nil {
-			return batch, release, nil
+			return batch, func() {
+				batch.Release()
+				release()
+			}, nil
 		}
 		release()
 		if !errors.Is(err, decode.ErrTooLarge) {

@@ -62,6 +62,7 @@ type server struct {
 	queries *query.Runner
 	alerts  *alert.Watcher
 	catchUp func(ctx context.Context, dataset string) error
+	routers sync.Map // from a dataset's name to its requestRouter
 	loading sync.Map // from a dataset's name to its *loadProgress
 	unmasks unmaskLimiter
 }

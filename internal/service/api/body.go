@@ -66,13 +66,13 @@ func readEvents(r *http.Request, body []byte, router *ingest.Router, limit int64
 	return routeEvents(r, open, router, limit)
 }
 
-// routeEvents makes one batch of a request's events, which take at most limit bytes.
+// routeEvents makes one batch of a request's events, which take at most limit bytes. The router is one from [server.routerOf].
 func routeEvents(r *http.Request, open func(decode.Options) (*decode.Stream, error), router *ingest.Router, limit int64) (*ingest.Batch, error) {
 	source := ingest.Body{Name: "request", Open: open, MostSelected: int(max(8*limit, 4<<20))}
 	// The batch is kept for later, since the sender may yet be refused for what is in it.
 	var batch *ingest.Batch
 	keep := func(b *ingest.Batch) { batch = b }
-	err := source.Feed(r.Context(), router.WatchingArrays().Into(keep))
+	err := source.Feed(r.Context(), router.Into(keep))
 	return batch, err
 }
 

@@ -76,7 +76,7 @@ func (s *server) takeEvents(ctx huma.Context) (*Receipt, error) {
 	defer releaseBody()
 
 	parse := func(limit int64) (*ingest.Batch, error) {
-		router := input.Router() // the policy is taken only now, since a body can be slow to come
+		router := s.routerOf(name, input) // the policy is taken only now, since a body can be slow to come
 		return readEvents(r, body, router, limit)
 	}
 	batch, releaseBatch, err := s.admission.unpack(ctx.Context(), int64(len(body)), parse)

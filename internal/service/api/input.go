@@ -62,6 +62,20 @@ func (s *server) input(ctx context.Context, name string) (Input, error) {
 	return nil, fmt.Errorf("dataset %q: %w", name, engine.ErrNotFound)
 }
 
+// requestRouter is the router for requests that was made from one of a dataset's.
+type requestRouter struct{ from, made *ingest.Router }
+
+// routerOf returns the router in force for a dataset's requests.
+func (s *server) routerOf(dataset string, input Input) *ingest.Router {
+	from := input.Router()
+	if kept, found := s.routers.Load(dataset); found && kept.(requestRouter).from == from {
+		return kept.(requestRouter).made
+	}
+	made := from.ForRequests()
+	s.routers.Store(dataset, requestRouter{from, made})
+	return made
+}
+
 // checkOpen refuses a request that its dataset cannot take now.
 func checkOpen(ctx huma.Context, input Input) error {
 	if err := input.Refusal(); err != nil {

@@ -64,7 +64,7 @@ func (s *server) commitTracked(t *trackerRequest, arrived *arrival.Request, size
 			return nil, err
 		}
 		sampler := t.input.Drift().From(drift.Sender{IsStandard: standardFields[t.protocol], IsStranger: t.grant.Public})
-		return routeEvents(t.r, events.Open, t.input.Router().Sampling(sampler), limit)
+		return routeEvents(t.r, events.Open, s.routerOf(t.dataset, t.input).Sampling(sampler), limit)
 	}
 	batch, release, err := s.admission.unpack(t.r.Context(), size, parse)
 	if err != nil {
