@@ -13,10 +13,10 @@ import (
 // which all the rest of the package can work on. Someone who outgrows the bench gets
 // a record of their own for good, so the cost of an event stays bounded.
 type packed struct {
-	roster *Roster
-	pages  []*blockPage // nil where nobody is packed
-	people int
-	held   int64 // the bytes of the pages, and of their blocks' data
+	roster  *Roster
+	shelves []*shelf // nil where nobody is packed
+	people  int
+	held    int64 // the bytes of the shelves, of their pages, and of those blocks' data
 
 	bench   ref // flagged as moved, so that no walk over the records meets it
 	benched int // the number of whoever was last put on it
@@ -31,6 +31,8 @@ const (
 	inABlock     = 16 // people
 	blocksInPage = 16
 	inAPage      = inABlock * blocksInPage
+	pagesOnShelf = 128
+	onAShelf     = inAPage * pagesOnShelf
 
 	// The bench has at most this many words. Each takes at most 11 bytes, so a block's ends fit 16 bits.
 	mostPackedWords = 128
@@ -49,7 +51,14 @@ type block struct {
 
 type blockPage [blocksInPage]block
 
-const bytesInAPage = 64 * blocksInPage
+// shelf has the pages that anybody is in. With one list of all pages, a person who came
+// late to a long roster would make each table that they alone are in pay for all of it.
+type shelf [pagesOnShelf]*blockPage
+
+const (
+	bytesInAPage  = 64 * blocksInPage
+	bytesInAShelf = 8 * pagesOnShelf
+)
 
 func (b *block) start(place int) int {
 	if place == 0 {
@@ -162,29 +171,37 @@ func (k *packed) replace(record []byte) {
 
 // find returns the block of a number, or nil.
 func (k *packed) find(number int) *block {
-	page := number / inAPage
-	if page >= len(k.pages) || k.pages[page] == nil {
+	n := uint(number) // which divides by a shift
+	if n/onAShelf >= uint(len(k.shelves)) || k.shelves[n/onAShelf] == nil {
 		return nil
 	}
-	return &k.pages[page][number/inABlock%blocksInPage]
+	page := k.shelves[n/onAShelf][n/inAPage%pagesOnShelf]
+	if page == nil {
+		return nil
+	}
+	return &page[n/inABlock%blocksInPage]
 }
 
 func (k *packed) findOrAdd(number int) *block {
 	if b := k.find(number); b != nil {
 		return b
 	}
-	page := number / inAPage
-	if page >= len(k.pages) {
-		k.pages = append(k.pages, make([]*blockPage, page+1-len(k.pages))...)
+	at := number / onAShelf
+	if at >= len(k.shelves) {
+		k.shelves = append(k.shelves, make([]*shelf, at+1-len(k.shelves))...)
 	}
-	k.pages[page] = new(blockPage)
+	if k.shelves[at] == nil {
+		k.shelves[at] = new(shelf)
+		k.held += bytesInAShelf
+	}
+	k.shelves[at][number/inAPage%pagesOnShelf] = new(blockPage)
 	k.held += bytesInAPage
 	return k.find(number)
 }
 
 // next returns the first packed person's number from one on, or the greatest int.
 func (k *packed) next(number int) int {
-	for number < len(k.pages)*inAPage {
+	for number < len(k.shelves)*onAShelf {
 		switch b := k.find(number); {
 		case b == nil:
 			number += inAPage - number%inAPage
@@ -239,5 +256,5 @@ func (k *packed) takeChanged(yield func(number int) bool) {
 }
 
 func (k *packed) bytes() int64 {
-	return k.held + int64(8*cap(k.pages)+8*cap(k.changedBlocks)+cap(k.scratch)) + k.names.bytes()
+	return k.held + int64(8*cap(k.shelves)+8*cap(k.changedBlocks)+cap(k.scratch)) + k.names.bytes()
 }

@@ -141,3 +141,24 @@ func TestTwoTablesShareOutWhatOneHasStored(t *testing.T) {
 		}
 	}
 }
+
+// One person can open a table in each of many windows, after any number of others have come.
+func TestALonePersonsTableStaysSmallBesideALongRoster(t *testing.T) {
+	const others = 200_000
+	roster := window.NewRoster()
+	crowded := packedAllowances(t, bounds(1), roster)
+	increment := make([]int64, 1)
+	for i := range others {
+		crowded.Add(person(i), 1, nil, increment)
+	}
+	lone := packedAllowances(t, bounds(1), roster)
+	lone.Add(person(others), 1, nil, increment)
+	if got := lone.Bytes(); got > 3000 {
+		t.Errorf("it holds %d bytes", got)
+	}
+	for table, want := range map[*window.Allowances]int{crowded: others, lone: 1} {
+		if got := len(slices.Collect(table.Cells())); got != want {
+			t.Errorf("a table of %d people yields %d", want, got)
+		}
+	}
+}
