@@ -90,6 +90,7 @@ func (b *Batch) appendEvents(out []byte, taken []int32) []byte {
 }
 
 func (b *Batch) appendGroups(out []byte, taken []int32) []byte {
+	firsts, repeats := b.mergeLongKeys(taken)
 	out = appendNumber(out, countTaken(taken))
 	var place int32
 	for i, g := range b.groups {
@@ -99,7 +100,31 @@ func (b *Batch) appendGroups(out []byte, taken []int32) []byte {
 			place++
 		}
 	}
+	for _, i := range repeats {
+		taken[i] = taken[firsts[b.groups[i].start]]
+	}
 	return out
+}
+
+// mergeLongKeys leaves taken only the first group that has each long key, so that the log holds
+// one copy of it, as the batch does. It returns those groups by their keys' starts, and the others.
+func (b *Batch) mergeLongKeys(taken []int32) (firsts map[int]int, repeats []int) {
+	if len(b.long) == 0 {
+		return nil, nil
+	}
+	firsts = map[int]int{}
+	for i, g := range b.groups {
+		if taken[i] == 0 || g.end-g.start <= longKey {
+			continue
+		}
+		if _, known := firsts[g.start]; known {
+			taken[i] = 0
+			repeats = append(repeats, i)
+		} else {
+			firsts[g.start] = i
+		}
+	}
+	return firsts, repeats
 }
 
 func (s *Logged) appendRows(out []byte, events, groups []int32) []byte {
