@@ -153,7 +153,7 @@ func (d *Dataset) closeSome(b *store.Batch, at time.Time) (more bool) {
 			continue
 		}
 		l.Close(span)
-		d.endExpired(b, l)
+		l.endExpired(b)
 
 		if l.Ended() { // its successor has taken over
 			d.engine.end(b, l.Version)
@@ -220,7 +220,7 @@ func (d *Dataset) closeWindow(b *store.Batch, l *liveMetric, span window.Span) (
 	if l.PaidUntil != scope.End {
 		if d.account.PayForScope(b, l.Version, scope) != nil {
 			l.Exhaust(scope, d.reached())
-			d.endScope(b, l, scope)
+			d.closeScope(b, l, scope)
 			w.status = sink.Exhausted
 			return w, true
 		}
@@ -248,7 +248,7 @@ func (d *Dataset) closeWindow(b *store.Batch, l *liveMetric, span window.Span) (
 	// from its period's totals, which stay open, so this commit must borrow them and store those draws.
 	l.changed = true
 	if span.End == scope.End {
-		d.endScope(b, l, scope)
+		d.closeScope(b, l, scope)
 	}
 	return w, true
 }

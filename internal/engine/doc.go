@@ -82,8 +82,9 @@
 //   - Whatever changes a metric, other than a logged event, sets its changed, so that the
 //     same commit checkpoints it. Nothing is read from a state that only a replay could give back.
 //   - No stored accumulator holds a true total. Allowances are exact, so they are
-//     sealed under a key that is destroyed when their scope ends. The log is exact too, and
-//     whatever lets go of a scope's key retires the log's.
+//     sealed under a key that is destroyed when their scope ends. Those of one hour share a key.
+//     The log is exact too, so it is retired with a metric's last scope of each hour, and by
+//     any change that destroys scopes. Whether a scope had events has no say in that.
 //   - Only the clock or an operator's range closes a window, and what has closed stays closed.
 //   - After a commit fails, memory may be ahead of the disk, so the engine takes and
 //     publishes nothing more.
@@ -101,7 +102,8 @@
 //  4. Engine.across: held by whoever takes every dataset's locks, as a registration must
 //     to check names and an analyst's limits.
 //  5. Dataset.bounding: shared while events are bounded, so no version changes under
-//     them. A change and its checkpoints hold it. The commit of [Dataset.Sync] does not.
+//     them. A change and its checkpoints hold it. The commit of [Dataset.Sync] does not,
+//     but waits for the batches in its cut. A batch takes a place in Dataset.bounders first.
 //  6. Dataset.mu: the dataset's account, its versions and what the next commit must store.
 //     It is never held while events are bounded, noise is drawn or a batch is synced.
 //  7. A lane's, and then one metric's cellsMu. A lane's is never held with mu.

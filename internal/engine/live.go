@@ -138,40 +138,41 @@ func (l *liveMetric) scopes() map[window.Span]bool {
 }
 
 // endScope destroys a scope's allowances, with any window that they still bound.
-func (d *Dataset) endScope(b *store.Batch, l *liveMetric, scope window.Span) {
-	open := l.scopes()
+func (l *liveMetric) endScope(b *store.Batch, scope window.Span) {
+	l.changed = true // or a replay would open it again
 	l.allowances.EndScope(scope, l.places(b))
 	l.windows.EndScope(scope, l.places(b))
 	delete(l.keys, scope)
 	if l.asked != nil && scope.Contains(l.asked.Ask.Through-1) {
 		l.asked = nil
 	}
-	if !open[scope] {
-		return
-	}
-	l.changed = true
-	// The log may have the scope's events, so its key must not outlast the scope's. That
-	// lasts for as long as another scope shares it.
-	for other := range open {
-		if other != scope && l.keyName(other) == l.keyName(scope) {
-			return
-		}
-	}
-	d.retiresLog = true
 }
 
-// endExpired destroys the kept tables that no open window reads.
-func (d *Dataset) endExpired(b *store.Batch, l *liveMetric) {
+// closeScope ends a scope that the clock has reached, and retires the log if it is the
+// last to have its hour's key. Retiring checkpoints every metric, which an analyst can
+// time. So it must never depend on whether the scope had an event.
+func (d *Dataset) closeScope(b *store.Batch, l *liveMetric, scope window.Span) {
+	l.endScope(b, scope)
+	if next := l.Metric().Scopes.At(scope.End); KeyHour(next) != KeyHour(scope) {
+		d.retiresLog = true
+	}
+}
+
+// endExpired destroys the kept tables that no open window reads. Each life ends with a scope, which sees to the log.
+func (l *liveMetric) endExpired(b *store.Batch) {
 	for _, life := range l.allowances.Expired(l.Closed) {
-		d.endScope(b, l, life)
+		l.endScope(b, life)
 	}
 }
 
-// destroy ends the scopes that start within a span.
+// destroy ends the scopes that start within a span. It retires the log whether or not there are any.
 func (d *Dataset) destroy(b *store.Batch, l *liveMetric, span window.Span) {
+	if span.Start < span.End {
+		d.retiresLog = true
+	}
 	for scope := range l.scopes() {
 		if span.Contains(scope.Start) {
-			d.endScope(b, l, scope)
+			l.endScope(b, scope)
 		}
 	}
 }

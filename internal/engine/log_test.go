@@ -14,6 +14,7 @@ import (
 
 	"github.com/noisefloor-dp/noisefloor/internal/config"
 	"github.com/noisefloor-dp/noisefloor/internal/engine"
+	"github.com/noisefloor-dp/noisefloor/internal/engine/account"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest/mask"
 	"github.com/noisefloor-dp/noisefloor/internal/store/keyring"
 	. "github.com/noisefloor-dp/noisefloor/internal/testkit"
@@ -242,4 +243,36 @@ func TestALongLogIsTrimmedAFewMetricsAtATime(t *testing.T) {
 	for _, name := range []string{"hourly", "other"} {
 		Equal(t, "the rows of "+name, Brief(r.rows(name)), fmt.Sprintf("09:00 people=%d views=%g partial", people, float64(each*people)))
 	}
+}
+
+// Retiring the log checkpoints every metric, and an analyst can tell how long that takes.
+func TestNobodysEventDecidesWhenTheLogIsRetired(t *testing.T) {
+	for _, page := range []string{"/", "/clinic"} {
+		r := started(t, Shop(Roomy, With(Hourly, "name: hourly, window: 1h", "name: daily, window: 1d")))
+		Check(t, r.register(`name: probe, window: 10m, per: window, epsilon: 1, where: 'page == "/clinic"', measures: [{name: p, kind: people}]`, admin))
+		r.send(Event("ann", At("9h"), page))
+		r.advance("9h51m")
+		Equal(t, page+": whether there is a log within the hour", len(r.records(logRecords)) > 0, true)
+		r.advance("10h1m")
+		Equal(t, page+": whether there is one after it", len(r.records(logRecords)) > 0, false)
+	}
+}
+
+func TestACrashAfterAnExhaustedWindowKeepsWhatLaterOnesRead(t *testing.T) {
+	rows := func(crashes bool) string {
+		r := started(t, Shop("k: 0, budget: {epsilon: 100, delta: 0.01}", "name: hourly, window: 20m, every: 10m, epsilon: 10, renoise: 0, measures: [{name: p, kind: people}]"))
+		Check(t, r.shop().Budget.Change("admin", account.Raise{Epsilon: new(1.0)}))
+		r.send(Crowd("a", 70, At("9h"), "/"))
+		r.advance("9h11m")
+		Check(t, r.shop().Budget.Change("admin", account.Raise{Epsilon: new(100.0)}))
+		if crashes {
+			Check(t, r.open())
+		}
+		r.advance("9h21m")
+		return Brief(r.rows("hourly"))
+	}
+	want := rows(false)
+	Contains(t, want, "exhausted")
+	Contains(t, want, "p=70")
+	Equal(t, "the rows after a crash", rows(true), want)
 }
