@@ -57,7 +57,11 @@ func (r *Router) borrowBatch() *Batch {
 // Release lets a later request use the memory of a body's batch. Nothing of it may be read afterwards.
 func (b *Batch) Release() {
 	const perEvent = 64
-	if b.spares != nil && b.SelectedBytes()+perEvent*len(b.Events)+len(b.Archived.Rows) <= mostSpare {
+	size := b.SelectedBytes() + perEvent*len(b.Events) + len(b.Archived.Rows)
+	for _, c := range b.Copies {
+		size += len(c.Data)
+	}
+	if b.spares != nil && size <= mostSpare {
 		b.Reset()
 		b.spares.batches.Put(b)
 	}

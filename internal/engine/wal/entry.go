@@ -39,9 +39,11 @@ func NewEntry() *Entry {
 // Add logs some selections of a batch, each under its metric's name.
 func (e *Entry) Add(b *ingest.Batch, selections []ingest.Logged) {
 	scratch := scratches.Get().(*[]byte)
-	defer scratches.Put(scratch)
 	*scratch = b.AppendLogged((*scratch)[:0], selections)
 	p := piece{data: slices.Clone(*scratch), shares: make([]share, 0, len(selections))}
+	if cap(*scratch) <= mostKept {
+		scratches.Put(scratch)
+	}
 	most := 0
 	for _, s := range selections {
 		most = max(most, s.Rows)

@@ -37,6 +37,8 @@ const (
 	mostBytes  = 512 << 20
 
 	recordSize = 1 << 20 // about, before it is compressed
+	// A larger buffer is not kept for the next record, or one request would hold that memory for good.
+	mostKept = 4 * recordSize
 )
 
 // Log is one dataset's log. It is not safe for concurrent use.
@@ -133,6 +135,9 @@ func (l *Log) write(b *store.Batch, record []byte) {
 	b.Seal(l.recordName(l.next), l.compressed, key.Key)
 	l.bytes += len(l.compressed)
 	l.next++
+	if cap(l.compressed) > mostKept {
+		l.compressed = nil
+	}
 }
 
 // IsLong reports whether it is time to retire the records.
