@@ -1,14 +1,24 @@
 package window
 
+import "sync"
+
 // lookahead loads people's records into the processor's cache.
 type lookahead struct {
 	records []record
 	asked   []int // of each of those, its place among the people
-	numbers []int // of packed people
+	sum     int64
+}
+
+// packedLookahead is that for packed people. It can take many times the memory of a
+// small table, and one person can open many of those, so tables only borrow it.
+type packedLookahead struct {
+	numbers []int
 	blocks  []placeInBlock
 	tails   []*byte
 	sum     int64
 }
+
+var packedLookaheads = sync.Pool{New: func() any { return new(packedLookahead) }}
 
 type placeInBlock struct {
 	block *block
@@ -57,8 +67,8 @@ func (l *lookahead) loadCells(t *table, cells []Cell) {
 	l.sum = sum
 }
 
-// loadPacked is load for those people who are packed.
-func (l *lookahead) loadPacked(k *packed, people []Person) {
+// load reads each person's slot in the roster, then their block, and then its bytes.
+func (l *packedLookahead) load(k *packed, people []Person) {
 	var sum int64
 	x := k.roster.index
 	for _, p := range people {
@@ -100,7 +110,9 @@ func (l *lookahead) loadPacked(k *packed, people []Person) {
 func (l *lookahead) prefetch(t *table, people []Person) {
 	l.load(t, people)
 	if t.packed != nil {
-		l.loadPacked(t.packed, people)
+		borrowed := packedLookaheads.Get().(*packedLookahead)
+		borrowed.load(t.packed, people)
+		packedLookaheads.Put(borrowed)
 	}
 }
 

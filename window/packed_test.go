@@ -4,6 +4,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"reflect"
+	"runtime"
 	"slices"
 	"testing"
 
@@ -161,4 +162,29 @@ func TestALonePersonsTableStaysSmallBesideALongRoster(t *testing.T) {
 			t.Errorf("a table of %d people yields %d", want, got)
 		}
 	}
+}
+
+// Bytes does not count the room for looking ahead, so a table must not keep that.
+func TestOnePersonsManyEventsLeaveNoRoomBehindInAPackedTable(t *testing.T) {
+	heap := func() int64 {
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.GC() // which empties the pools
+		runtime.ReadMemStats(&stats)
+		return int64(stats.HeapAlloc)
+	}
+	same := slices.Repeat([]window.Person{person(1)}, 256)
+	tables := make([]*window.Allowances, 1000)
+	for i := range tables {
+		tables[i] = packedAllowances(t, bounds(1), window.NewRoster())
+		tables[i].Add(same[0], 1, nil, make([]int64, 1))
+	}
+	before := heap()
+	for _, a := range tables {
+		a.Prefetch(same)
+	}
+	if each := (heap() - before) / int64(len(tables)); each > 1000 {
+		t.Errorf("each table has grown by %d bytes", each)
+	}
+	runtime.KeepAlive(tables)
 }
