@@ -29,7 +29,7 @@ type packed struct {
 
 const (
 	inABlock     = 16 // people
-	blocksInPage = 16
+	blocksInPage = 8  // Go puts a header before a larger page, which would push each block across two cache lines
 	inAPage      = inABlock * blocksInPage
 	pagesOnShelf = 128
 	onAShelf     = inAPage * pagesOnShelf

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"math"
 	"slices"
 	"time"
@@ -72,7 +73,7 @@ func (d *Dataset) Accept(r Request) (Accepted, error) {
 		return Accepted{}, err
 	}
 	if d.isClustered() {
-		return Accepted{}, config.Errorf("", "workers hold the allowances of %s, so it takes no events over HTTP; produce them to its Kafka topic", d.Name)
+		return Accepted{}, fmt.Errorf("workers hold the allowances of %s, so its requests must go through a gateway", d.Name)
 	}
 	if d.settings.ClosesOnLoad() {
 		return Accepted{}, config.Errorf("", "the windows of %s wait for their files, so it takes no single events; load them with noisefloor run", d.Name)

@@ -48,9 +48,13 @@ var startsLines = regexp.MustCompile(`^\[[^{"\r\n]*\][ \t]*[\r\n]\s*\{`).Match
 // startsPrinted reports whether text opens with a lone brace, or with a wrapper
 // around an array. No first line with a value in it will do, or what one person
 // has typed could decide how everyone's events are cut.
-//
-// It has one anchor for both: with one for each, the library would try every place in the text.
-var startsPrinted = regexp.MustCompile(`^\{([ \t]*[\r\n]\s*([^{\s]|$)|\s*"\w+"\s*:\s*\[[ \t]*[\r\n]\s*\{([^\r\n]*,)?[ \t]*[\r\n])`).Match
+func startsPrinted(text []byte) bool {
+	end := bytes.IndexAny(text, "}\r\n")
+	return end >= 0 && text[end] != '}' && matchesPrinted(text) // most inputs close a brace in their first line
+}
+
+// matchesPrinted has one anchor for both: with one for each, the library would try every place in the text.
+var matchesPrinted = regexp.MustCompile(`^\{([ \t]*[\r\n]\s*([^{\s]|$)|\s*"\w+"\s*:\s*\[[ \t]*[\r\n]\s*\{([^\r\n]*,)?[ \t]*[\r\n])`).Match
 
 // valueCutter cuts out the elements of JSON arrays, wrapped or not, and objects that are
 // printed over several lines. Such input has no safe place to resume after a broken
