@@ -14,7 +14,7 @@ import (
 // object without following the one before it, so a broken one is dropped alone.
 type lineCutter struct {
 	*scanner
-	check   jsonParser
+	check   *jsonParser  // nil until a line holds several objects
 	marks   vector.Marks // the line breaks and opening braces of the data that is being cut
 	midLine bool         // the line under way has been cut in part
 	joined  bool         // it is being cut into objects
@@ -124,6 +124,9 @@ func (l *lineCutter) addPiece(c *Chunk, piece []byte) {
 	if len(piece) > MaxRecord+lookAround { // as it would be had a chunk ended in it
 		l.add(c, piece)
 		return
+	}
+	if l.check == nil {
+		l.check = &jsonParser{}
 	}
 	for pos := skipSpace(piece, 0); pos < len(piece); {
 		end := bad

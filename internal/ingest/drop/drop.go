@@ -162,6 +162,9 @@ func (t *Tally) Reset() { clear(t.counts) }
 
 // Counts returns the counts in a fixed order.
 func (t *Tally) Counts() []*Count {
+	if len(t.counts) == 0 { // as for most requests, each of which asks several times
+		return nil
+	}
 	return slices.SortedFunc(maps.Values(t.counts), func(a, b *Count) int {
 		return cmp.Or(cmp.Compare(a.Metric, b.Metric), cmp.Compare(a.Reason, b.Reason), cmp.Compare(a.Field, b.Field))
 	})
