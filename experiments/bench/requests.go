@@ -1,20 +1,13 @@
 package main
 
 import (
-	"bufio"
 	"bytes"
 	"fmt"
-	"io"
 	"net"
-	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"sync"
-	"sync/atomic"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 )
 
 const (
@@ -82,43 +75,53 @@ func (b *bench) batches() error {
 	return nil
 }
 
-// singleEvents compares the service with a handler that only syncs what it is sent.
+// singleEvents compares the service with a handler that only syncs what it is sent. The client
+// shares the cores with the server, so a dearer one narrows the difference between two servers.
 func (b *bench) singleEvents() error {
-	fmt.Printf("Requests of one event, over %d connections\n", connections)
-	var ours, bare, allocated []float64
-	for range b.rounds {
-		s, err := b.serve(noRateLimit, "", daily)
-		if err != nil {
-			return err
-		}
-		const allocatedBytes = "go_memstats_alloc_bytes_total"
-		before := s.gauge(allocatedBytes)
-		requests, err := hammer(s.api)
-		allocated = append(allocated, (s.gauge(allocatedBytes)-before)/requests/1000)
-		read := s.eventsRead()
-		stop(s.cmd)
-		if err != nil {
-			return err
-		}
-		if read != requests {
-			return fmt.Errorf("the service read %.0f of %.0f events", read, requests)
-		}
-		ours = append(ours, requests/hammerTime.Seconds())
+	for _, client := range []struct {
+		name string
+		dial dialer
+	}{{"Go's own client", dialWithLibrary}, {"a client that does the least it can", dialByHand}} {
+		fmt.Printf("Requests of one event, over %d connections, from %s\n", connections, client.name)
+		var ours, bare, allocated []float64
+		for range b.rounds {
+			requests, bytes, err := b.hammerService(client.dial)
+			if err != nil {
+				return err
+			}
+			ours = append(ours, requests/hammerTime.Seconds())
+			allocated = append(allocated, bytes/requests/1000)
 
-		requests, err = b.hammerBare()
-		if err != nil {
-			return err
+			requests, err = b.hammerBare(client.dial)
+			if err != nil {
+				return err
+			}
+			bare = append(bare, requests/hammerTime.Seconds())
 		}
-		bare = append(bare, requests/hammerTime.Seconds())
+		note("a bare handler that syncs in groups", quantile(bare, 0.5), " a second")
+		note("serve", quantile(ours, 0.5), " a second")
+		note("allocated for each", quantile(allocated, 0.5), " KB")
+		verdict("serve, beside the bare handler", quantile(ours, 0.5)/quantile(bare, 0.5), "x", ">=", 0.6)
 	}
-	note("a bare handler that syncs in groups", quantile(bare, 0.5), " a second")
-	note("serve", quantile(ours, 0.5), " a second")
-	note("allocated for each", quantile(allocated, 0.5), " KB")
-	verdict("serve, beside the bare handler", quantile(ours, 0.5)/quantile(bare, 0.5), "x", ">=", 0.6)
 	return nil
 }
 
-func (b *bench) hammerBare() (requests float64, err error) {
+func (b *bench) hammerService(dial dialer) (requests, allocated float64, err error) {
+	s, err := b.serve(noRateLimit, "", daily)
+	if err != nil {
+		return 0, 0, err
+	}
+	defer stop(s.cmd)
+	const allocatedBytes = "go_memstats_alloc_bytes_total"
+	before := s.gauge(allocatedBytes)
+	requests, err = hammer(s.api, dial)
+	if read := s.eventsRead(); err == nil && read != requests {
+		err = fmt.Errorf("the service read %.0f of %.0f events", read, requests)
+	}
+	return requests, s.gauge(allocatedBytes) - before, err
+}
+
+func (b *bench) hammerBare(dial dialer) (requests float64, err error) {
 	address := freeAddress()
 	server := exec.Command(os.Args[0], "synced", address, b.path("bare.log"))
 	if err := server.Start(); err != nil {
@@ -133,87 +136,5 @@ func (b *bench) hammerBare() (requests float64, err error) {
 	if err != nil {
 		return 0, err
 	}
-	return hammer(address)
-}
-
-// hammer sends one event after another on each connection, and returns how many were taken.
-// It shares the cores with the server, so it writes its requests by hand. A dearer client would hide the difference between two servers.
-func hammer(address string) (requests float64, err error) {
-	var taken atomic.Int64
-	var group errgroup.Group
-	deadline := time.Now().Add(hammerTime)
-	for connection := range uint64(connections) {
-		group.Go(func() error {
-			c, err := net.Dial("tcp", address)
-			if err != nil {
-				return err
-			}
-			defer c.Close()
-			replies := bufio.NewReader(c)
-			for n := connection; time.Now().Before(deadline); n += connections {
-				event := appendEvent(nil, n%100_000, n%997, time.Now(), 100)
-				fmt.Fprintf(c, "POST /v1/datasets/web/events HTTP/1.1\r\nHost: %s\r\nAuthorization: Bearer %s\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n%s",
-					address, token, len(event), event)
-				reply, err := http.ReadResponse(replies, nil)
-				if err != nil {
-					return err
-				}
-				if _, err := io.Copy(io.Discard, reply.Body); err != nil || reply.StatusCode != http.StatusOK {
-					return fmt.Errorf("a request got %s: %w", reply.Status, err)
-				}
-				if err := reply.Body.Close(); err != nil {
-					return err
-				}
-				taken.Add(1)
-			}
-			return nil
-		})
-	}
-	err = group.Wait()
-	return float64(taken.Load()), err
-}
-
-// runSynced serves the least that a durable endpoint can do: it appends each body
-// to a file, and answers once that is synced. Requests that wait together share a sync.
-func runSynced(args []string) error {
-	file, err := os.Create(args[1])
-	if err != nil {
-		return err
-	}
-	type group struct {
-		bodies []byte
-		synced chan struct{}
-		err    error
-	}
-	var mu sync.Mutex
-	open := &group{synced: make(chan struct{})}
-	wake := make(chan struct{}, 1)
-	go func() {
-		for range wake {
-			mu.Lock()
-			g := open
-			open = &group{synced: make(chan struct{})}
-			mu.Unlock()
-			if _, g.err = file.Write(g.bodies); g.err == nil {
-				g.err = file.Sync()
-			}
-			close(g.synced)
-		}
-	}()
-	handle := func(w http.ResponseWriter, r *http.Request) {
-		body, err := io.ReadAll(r.Body)
-		mu.Lock()
-		g := open
-		g.bodies = append(g.bodies, body...)
-		mu.Unlock()
-		select {
-		case wake <- struct{}{}:
-		default:
-		}
-		if <-g.synced; err != nil || g.err != nil {
-			w.WriteHeader(http.StatusInternalServerError)
-		}
-	}
-	server := &http.Server{Addr: args[0], Handler: http.HandlerFunc(handle), ReadHeaderTimeout: time.Minute}
-	return server.ListenAndServe()
+	return hammer(address, dial)
 }

@@ -137,7 +137,7 @@ func (s *served) send(bodies [][]byte, senders, events int) error {
 	for range senders {
 		group.Go(func() error {
 			for i := next.Add(1) - 1; i < int64(len(bodies)); i = next.Add(1) - 1 {
-				if _, err := s.call(http.MethodPost, "/v1/datasets/web/events", bodies[i]); err != nil {
+				if _, err := s.call(http.MethodPost, eventsPath, bodies[i]); err != nil {
 					return err
 				}
 			}
