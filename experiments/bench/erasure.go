@@ -12,8 +12,6 @@ import (
 	"github.com/noisefloor-dp/noisefloor/internal/engine/report"
 )
 
-const eventsPath = "/v1/datasets/web/events"
-
 // erasure measures how long a sender waits while the archive is rewritten, at two sizes of archive.
 func (b *bench) erasure() error {
 	for _, events := range []int{b.events / 5, b.events * 2} {

@@ -45,8 +45,6 @@ func dialByHand(address string) (post func([]byte) (*http.Response, error), hang
 	}, func() { _ = c.Close() }, nil
 }
 
-const eventsPath = "/v1/datasets/web/events"
-
 // hammer sends one event after another on each connection, and returns how many were taken.
 func hammer(address string, dial dialer) (requests float64, err error) {
 	var taken atomic.Int64

@@ -20,7 +20,10 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-const token = "bench"
+const (
+	token      = "bench"
+	eventsPath = "/v1/datasets/web/events"
+)
 
 // served is a running noisefloor serve.
 type served struct {

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"github.com/noisefloor-dp/noisefloor/internal/engine/accumulate"
+	"github.com/noisefloor-dp/noisefloor/internal/engine/bound"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest"
 	"github.com/noisefloor-dp/noisefloor/window"
 )
@@ -16,10 +17,15 @@ func (d *Dataset) erase(l *liveMetric, people []window.Person, now int64) (undon
 	if l.learned != nil {
 		return l.allowances.EraseWaiting(people, l.Closed)
 	}
-	undos := l.allowances.Erase(people)
+	return d.undo(l, l.allowances.Erase(people))
+}
+
+// undo takes increments back out of a metric's unreleased cells, and returns how many it undid.
+func (d *Dataset) undo(l *liveMetric, undos []bound.Undo) (undone int) {
 	if len(undos) == 0 {
 		return 0
 	}
+	l.changed = true
 
 	// An allowance knows a cell only by its name, and the windows know it only by its group.
 	wanted := map[window.Cell]bool{}
@@ -28,7 +34,7 @@ func (d *Dataset) erase(l *liveMetric, people []window.Person, now int64) (undon
 	}
 	cells := map[window.Cell]accumulate.Cell{}
 	for cell := range l.windows.Cells() {
-		name := ingest.CellOf(d.tokeniser.Group([]byte(cell.Group)), cell.Window.Start)
+		name := d.cellName(cell.Window, []byte(cell.Group))
 		if wanted[name] {
 			cells[name] = cell
 		}
@@ -47,4 +53,9 @@ func (d *Dataset) erase(l *liveMetric, people []window.Person, now int64) (undon
 		undone++
 	}
 	return undone
+}
+
+// cellName is how allowances know a cell.
+func (d *Dataset) cellName(w window.Span, group []byte) window.Cell {
+	return ingest.CellOf(d.tokeniser.Group(group), w.Start)
 }

@@ -8,10 +8,8 @@ import (
 	"strings"
 
 	"github.com/noisefloor-dp/noisefloor/internal/config"
-	"github.com/noisefloor-dp/noisefloor/internal/engine/accumulate"
 	"github.com/noisefloor-dp/noisefloor/internal/engine/report"
 	"github.com/noisefloor-dp/noisefloor/internal/engine/sharded"
-	"github.com/noisefloor-dp/noisefloor/internal/ingest"
 	"github.com/noisefloor-dp/noisefloor/internal/store"
 	"github.com/noisefloor-dp/noisefloor/internal/store/audit"
 	"github.com/noisefloor-dp/noisefloor/internal/store/keyring"
@@ -144,37 +142,10 @@ func (s Shards) takeErasureStep(l *liveMetric, in sharded.Increments) {
 	case in.Step == sharded.Dropped:
 		e.CellsCorrected += in.CellsDropped()
 	case in.Step == sharded.Undos:
-		e.CellsCorrected += s.undo(l, in)
+		e.CellsCorrected += s.d.undo(l, in.ReadUndos()) // which leave their cells with nobody, until the recount
 	case in.Step == sharded.Heads:
 		in.AddHeads(e.recount.id, e.recount.headsOf(in.Table))
 	}
-}
-
-// cellName is how allowances know a cell.
-func (s Shards) cellName(w window.Span, group []byte) window.Cell {
-	return ingest.CellOf(s.d.tokeniser.Group(group), w.Start)
-}
-
-// undo takes people's increments out of a metric's unreleased cells, and returns how many it undid.
-func (s Shards) undo(l *liveMetric, in sharded.Increments) (undone int) {
-	cells := map[window.Cell]accumulate.Cell{}
-	for cell := range l.windows.Cells() {
-		cells[s.cellName(cell.Window, []byte(cell.Group))] = cell
-	}
-	l.changed = true
-	for _, u := range in.ReadUndos() {
-		cell, isOpen := cells[u.Cell]
-		switch {
-		case !isOpen: // it has been released
-			continue
-		case l.Metric().Steps > 0:
-			l.windows.Add(u.Step, []byte(cell.Group), u.Increment)
-		default:
-			l.windows.Remove(cell, u.Increment, 0) // until the recount, it counts as having nobody
-		}
-		undone++
-	}
-	return undone
 }
 
 // headsAfterRecount returns the counts to which some increments must add their people, or nil.
@@ -228,7 +199,7 @@ func (s Shards) setHeads(l *liveMetric, r *recount) {
 	for _, cell := range slices.Collect(l.windows.Cells()) {
 		var heads int64
 		for _, t := range l.Tables() {
-			heads += r.heads[t.Name][s.cellName(cell.Window, []byte(cell.Group))]
+			heads += r.heads[t.Name][s.d.cellName(cell.Window, []byte(cell.Group))]
 		}
 		l.windows.Remove(cell, nothing, int(heads))
 	}

@@ -186,7 +186,7 @@ func (s Shards) combine(all []sharded.Increments, position json.RawMessage) (unf
 				out.Add(w, group, increment)
 			}
 			if heads != nil {
-				heads[s.cellName(w, group)] += increment[0]
+				heads[s.d.cellName(w, group)] += increment[0]
 			}
 		})
 	}

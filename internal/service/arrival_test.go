@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/noisefloor-dp/noisefloor/internal/config"
@@ -89,25 +90,22 @@ func TestSendersThatSlowWorkHeldUpLoseNothing(t *testing.T) {
 	s := NewService(t)
 	s.CatchUp = true
 	var stall sync.RWMutex
-	drawing := make(chan struct{}, 100)
+	var drawing atomic.Bool
 	s.Noise = func(mechanism.Draw) int64 {
-		drawing <- struct{}{}
+		drawing.Store(true)
 		stall.RLock()
 		defer stall.RUnlock()
 		return 0
 	}
 	Check(t, s.Start(Shop(Roomy, Hourly)))
-	s.Clock.Set("9h59m")
-	s.AwaitRows("hourly", 1)
-	for len(drawing) > 0 {
-		<-drawing
-	}
 
-	// The request's new cell takes its noise, which lasts until long after the window is due.
+	// The request's commit waits for an earlier window's noise, which lasts until long after its own is due.
 	stall.Lock()
+	s.Clock.Set("9h59m")
+	Eventually(t, "a draw of noise", drawing.Load)
 	var sender sync.WaitGroup
 	sender.Go(func() { s.Send(Crowd("a", 10, At("9h59m"), "/")) })
-	<-drawing
+	Eventually(t, "the request's events", func() bool { return !strings.Contains(s.Metrics(), "noisefloor_state_bytes 0\n") })
 	s.Clock.Set("10h1m")
 	stall.Unlock()
 	sender.Wait()

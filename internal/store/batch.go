@@ -26,15 +26,11 @@ type Batch struct {
 }
 
 // NewBatch returns an empty batch.
-func (s *Store) NewBatch() *Batch { return s.NewBatchOfSize(0) }
-
-// NewBatchOfSize returns an empty batch with room for so many bytes. One that
-// has to grow leaves as much garbage again.
-func (s *Store) NewBatchOfSize(bytes int) *Batch {
-	return &Batch{store: s, batch: s.db.NewBatchWithSize(bytes), head: map[string]json.RawMessage{}}
+func (s *Store) NewBatch() *Batch {
+	return &Batch{store: s, batch: s.db.NewBatch(), head: map[string]json.RawMessage{}}
 }
 
-// Grow makes room for so many more bytes.
+// Grow makes room for so many more bytes. A batch that has to grow by itself leaves as much garbage again.
 func (b *Batch) Grow(bytes int) {
 	if held := b.batch.Repr(); cap(held)-len(held) < bytes {
 		b.Fail(b.batch.SetRepr(append(make([]byte, 0, len(held)+bytes), held...)))
