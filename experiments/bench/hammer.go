@@ -3,7 +3,6 @@ package main
 import (
 	"bufio"
 	"bytes"
-	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -17,32 +16,51 @@ import (
 )
 
 // A dialer opens one connection, and returns how to post an event over it and how to close it.
-type dialer func(address string) (post func(event []byte) (*http.Response, error), hangUp func(), err error)
+type dialer func(address string) (post func(event []byte) error, hangUp func(), err error)
 
-func dialWithLibrary(address string) (post func([]byte) (*http.Response, error), hangUp func(), err error) {
+func dialWithLibrary(address string) (post func([]byte) error, hangUp func(), err error) {
 	client := &http.Client{Transport: &http.Transport{}}
-	return func(event []byte) (*http.Response, error) {
+	return func(event []byte) error {
 		request, err := http.NewRequest(http.MethodPost, "http://"+address+eventsPath, bytes.NewReader(event))
 		if err != nil {
-			return nil, err
+			return err
 		}
 		request.Header.Set("Authorization", "Bearer "+token)
 		request.Header.Set("Content-Type", "application/json")
-		return client.Do(request)
+		reply, err := client.Do(request)
+		if err != nil {
+			return err
+		}
+		defer reply.Body.Close()
+		return readOK(reply)
 	}, client.CloseIdleConnections, nil
 }
 
-func dialByHand(address string) (post func([]byte) (*http.Response, error), hangUp func(), err error) {
+func dialByHand(address string) (post func([]byte) error, hangUp func(), err error) {
 	c, err := net.Dial("tcp", address)
 	if err != nil {
 		return nil, nil, err
 	}
 	replies := bufio.NewReader(c)
-	return func(event []byte) (*http.Response, error) {
+	return func(event []byte) error {
 		const layout = "POST %s HTTP/1.1\r\nHost: %s\r\nAuthorization: Bearer %s\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n%s"
 		fmt.Fprintf(c, layout, eventsPath, address, token, len(event), event) // if it fails, no reply comes
-		return http.ReadResponse(replies, nil)
+		reply, err := http.ReadResponse(replies, nil)
+		if err != nil {
+			return err
+		}
+		defer reply.Body.Close()
+		return readOK(reply)
 	}, func() { _ = c.Close() }, nil
+}
+
+// readOK reads a reply to its end, so that its connection can be used again.
+func readOK(reply *http.Response) error {
+	if reply.StatusCode != http.StatusOK {
+		return fmt.Errorf("a request got %s", reply.Status)
+	}
+	_, err := io.Copy(io.Discard, reply.Body)
+	return err
 }
 
 // hammer sends one event after another on each connection, and returns how many were taken.
@@ -58,16 +76,8 @@ func hammer(address string, dial dialer) (requests float64, err error) {
 			}
 			defer hangUp()
 			for n := connection; time.Now().Before(deadline); n += connections {
-				reply, err := post(appendEvent(nil, n%100_000, n%997, time.Now(), 100))
-				if err != nil {
+				if err := post(appendEvent(nil, n%100_000, n%997, time.Now(), 100)); err != nil {
 					return err
-				}
-				_, err = io.Copy(io.Discard, reply.Body)
-				if err := errors.Join(err, reply.Body.Close()); err != nil {
-					return err
-				}
-				if reply.StatusCode != http.StatusOK {
-					return fmt.Errorf("a request got %s", reply.Status)
 				}
 				taken.Add(1)
 			}

@@ -39,7 +39,7 @@ func (b *bench) month() error {
 	files := map[int]string{}
 	for _, days := range []int{3, 30} {
 		files[days] = b.path(fmt.Sprintf("days-%d.jsonl", days))
-		defer os.Remove(files[days])
+		defer os.RemoveAll(files[days])
 		if err := writeDays(files[days], days, daily); err != nil {
 			return err
 		}

@@ -75,7 +75,7 @@ func (b *bench) timeReads(cells int) ([]readTimes, error) {
 }
 
 func (b *bench) timeRead(s *served, query string) (readTimes, error) {
-	var firsts, agains []float64
+	var firsts, laters []float64
 	for range max(b.rounds, 3) {
 		if err := b.start(s); err != nil {
 			return readTimes{}, err
@@ -94,12 +94,12 @@ func (b *bench) timeRead(s *served, query string) (readTimes, error) {
 			case i == 0:
 				firsts = append(firsts, took)
 			default:
-				agains = append(agains, took)
+				laters = append(laters, took)
 			}
 		}
 		stop(s.cmd)
 	}
-	return readTimes{quantile(firsts, 0.5), quantile(agains, 0.5)}, nil
+	return readTimes{quantile(firsts, 0.5), quantile(laters, 0.5)}, nil
 }
 
 // trailing reads every page of 31 days of minutes, as they are and as trailing sums.

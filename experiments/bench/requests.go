@@ -40,7 +40,7 @@ func (b *bench) batches() error {
 	if err := os.WriteFile(file, bytes.Join(bodies, nil), 0o600); err != nil {
 		return err
 	}
-	defer os.Remove(file)
+	defer os.RemoveAll(file)
 
 	var inFile, inRequests, locked []float64
 	for range b.rounds {
@@ -127,7 +127,7 @@ func (b *bench) hammerBare(dial dialer) (requests float64, err error) {
 	if err := server.Start(); err != nil {
 		return 0, err
 	}
-	defer os.Remove(b.path("bare.log"))
+	defer os.RemoveAll(b.path("bare.log"))
 	defer stop(server)
 	err = until(func() bool {
 		c, err := net.Dial("tcp", address)

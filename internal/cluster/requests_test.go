@@ -167,7 +167,7 @@ func TestAWindowWaitsForARequestThatCameInTime(t *testing.T) {
 	replies := make(chan string)
 	go func() {
 		client := http.Client{Transport: &http.Transport{ExpectContinueTimeout: time.Minute, DisableKeepAlives: true}}
-		response := Must(client.Do(request))
+		response := Must(client.Do(request)) //nolint:bodyclose // it is closed below, but Must hides that
 		defer response.Body.Close()
 		replies <- string(Must(io.ReadAll(response.Body)))
 	}()

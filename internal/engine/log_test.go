@@ -10,8 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/klauspost/compress/s2"
-
+	"github.com/noisefloor-dp/noisefloor/internal/base/squeeze"
 	"github.com/noisefloor-dp/noisefloor/internal/config"
 	"github.com/noisefloor-dp/noisefloor/internal/engine"
 	"github.com/noisefloor-dp/noisefloor/internal/engine/account"
@@ -132,7 +131,7 @@ func TestARequestIsLoggedOnceWhateverTheMetrics(t *testing.T) {
 func (r *rig) opens(records map[string][]byte, text []byte) bool {
 	for name, sealed := range records {
 		compressed, err := r.store.Unseal(name, sealed)
-		if !errors.Is(err, keyring.ErrLost) && bytes.Contains(Must(s2.Decode(nil, compressed)), text) {
+		if !errors.Is(err, keyring.ErrLost) && bytes.Contains(Must(squeeze.Expand(nil, compressed)), text) {
 			return true
 		}
 	}

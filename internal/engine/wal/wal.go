@@ -21,8 +21,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/klauspost/compress/s2"
-
+	"github.com/noisefloor-dp/noisefloor/internal/base/squeeze"
 	"github.com/noisefloor-dp/noisefloor/internal/base/wire"
 	"github.com/noisefloor-dp/noisefloor/internal/engine/journal"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest"
@@ -131,7 +130,7 @@ func (l *Log) write(b *store.Batch, record []byte) {
 	}
 	key := &l.keys[len(l.keys)-1]
 	key.last = l.next
-	l.compressed = s2.Encode(l.compressed[:cap(l.compressed)], record)
+	l.compressed = squeeze.Compress(l.compressed[:0], record)
 	b.Seal(l.recordName(l.next), l.compressed, key.Key)
 	l.bytes += len(l.compressed)
 	l.next++
@@ -249,7 +248,7 @@ func (l *Log) open(name string, sealed []byte) ([]byte, error) {
 	if n := len(l.keys); n > 1 && l.keys[n-2].Key == l.keys[n-1].Key {
 		l.keys = slices.Delete(l.keys, n-2, n-1)
 	}
-	record, err := s2.Decode(nil, compressed)
+	record, err := squeeze.Expand(nil, compressed)
 	if err != nil {
 		return nil, wire.ErrDamaged
 	}

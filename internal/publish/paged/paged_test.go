@@ -154,7 +154,7 @@ func TestIndexingWorksOutEachFormulaOnce(t *testing.T) {
 			r.Measures = append(r.Measures, sink.Measure{Name: fmt.Sprint("rate", i), Formula: r.Measures[3].Formula})
 			for j, cell := range r.Cells {
 				if paged.Shows(cell) {
-					r.Cells[j].Estimates = append(cell.Estimates, sink.Estimate{})
+					r.Cells[j].Estimates = append(r.Cells[j].Estimates, sink.Estimate{})
 				}
 			}
 		}

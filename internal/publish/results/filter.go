@@ -40,7 +40,7 @@ func (f *filtered) Browse(metric string, from, to int64, use paged.Visit) error 
 			if misfit != nil {
 				f.misfit = misfit
 				f.notes.add("Some windows are left out, because they are of a version that is not grouped by the fields in " + misfit.Parameter + ".")
-				return true, nil
+				return true, nil //nolint:nilerr // a misfit is an error only if no release fits
 			}
 		}
 		f.anyFits = true

@@ -45,7 +45,7 @@ func TestAFollowerTrustsACopyOnlyForItsOwnLease(t *testing.T) {
 	before := sent(t, tokens.Copy(nil))
 	Must(tokens.Revoke("admin", func(auth.Grant) bool { return true }))
 	after := sent(t, tokens.Copy(nil))
-	ago := func(minutes time.Duration) time.Time { return time.Now().Add(-minutes * time.Minute) }
+	ago := func(minutes int) time.Time { return time.Now().Add(-time.Duration(minutes) * time.Minute) }
 
 	Equal(t, "with no copy", standing(follower, token), "stale")
 	follower.Follow(before, ago(9), time.Minute)

@@ -15,8 +15,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/klauspost/compress/zstd"
-
+	"github.com/noisefloor-dp/noisefloor/internal/base/squeeze"
 	"github.com/noisefloor-dp/noisefloor/internal/config"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest/drop"
@@ -229,23 +228,11 @@ func (a *Archive) Checkpoint(b *store.Batch) (write func()) {
 	}
 }
 
-// These fail only on a wrong option.
-var (
-	compressor = sync.OnceValue(func() *zstd.Encoder {
-		e, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderCRC(false), zstd.WithWindowSize(blockSize))
-		return e
-	})
-	decompressor = sync.OnceValue(func() *zstd.Decoder {
-		d, _ := zstd.NewReader(nil, zstd.WithDecoderConcurrency(0))
-		return d
-	})
-)
-
 func (a *Archive) write(b *store.Batch, start int64, generation int, number uint64, block ingest.Block) {
 	key, err := a.store.Ring().Key(a.purpose(start, generation))
 	if b.Fail(err); err == nil {
 		plain := slices.Concat(binary.AppendVarint(nil, int64(len(block.Header))), block.Header, block.Rows)
-		b.Seal(a.blockName(start, generation, number), compressor().EncodeAll(plain, nil), key)
+		b.Seal(a.blockName(start, generation, number), squeeze.Compress(nil, plain), key)
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/noisefloor-dp/noisefloor/internal/base/squeeze"
 	"github.com/noisefloor-dp/noisefloor/internal/base/wire"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest"
 )
@@ -53,7 +54,7 @@ func (s Snapshot) Block(start int64, number uint64, buf *[]byte) (ingest.Block, 
 		data, err = s.archive.store.Unseal(key, data)
 	}
 	if err == nil {
-		*buf, err = decompressor().DecodeAll(data, (*buf)[:0])
+		*buf, err = squeeze.Expand((*buf)[:0], data)
 	}
 	if err != nil {
 		return ingest.Block{}, fmt.Errorf("the archive cannot be read: %w", err)
