@@ -255,7 +255,8 @@ func TestChangingTheMetricsAgainAndAgainKeepsNoRequestOut(t *testing.T) {
 	r.Clock.Set("9h1m")
 	worker := Must(cluster.NewWorker(parse(r.configuration), cluster.WorkerOptions{Name: "w", Log: slog.New(slog.DiscardHandler), Now: r.Clock.Now}))
 	arrivals := map[string]*arrival.Tracker{"shop": arrival.NewTracker(r.Clock.Now, time.Minute, 0)}
-	gateway := worker.OpenGateways(auth.NewFollower(r.Clock.Now), arrivals)["shop"]
+	tokens := auth.NewFollower(r.Clock.Now)
+	gateway := worker.OpenGateways(tokens, arrivals)["shop"]
 	var running sync.WaitGroup
 	running.Go(func() { Check(t, worker.Run(t.Context())) })
 	t.Cleanup(worker.Close)
@@ -272,6 +273,11 @@ func TestChangingTheMetricsAgainAndAgainKeepsNoRequestOut(t *testing.T) {
 		stream := Must(decode.Open(strings.NewReader(Crowd("a", 4, At("9h"), "/")), "", router.Options()))
 		defer stream.Close()
 		r.Want(http.StatusCreated, "POST /v1/metrics", fmt.Sprintf(countOfPeople, fmt.Sprint("m", parses)))
+
+		// However long this takes, the gateway goes on visiting the releaser, and so hears of new tokens.
+		issued := r.As(fmt.Sprintf(`{"name":"server%d","role":"ingest"}`, parses)).Token
+		_, isKnown, isStale := tokens.Verify(issued)
+		Equal(t, "whether the gateway is in touch", isKnown && !isStale, true)
 		return router.Collect("request", stream)
 	}
 	request := engine.Request{Batch: Must(parseWhileAMetricComes()), Arrived: r.Clock.Now()}

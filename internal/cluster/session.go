@@ -29,8 +29,8 @@ var errSessionEnded = errors.New("the releaser has ended this gateway's session"
 
 // session is a gateway's work under one transactional id. Any failure ends it.
 //
-// One goroutine visits the releaser (visiting.go) and commits, in turn. So each request is
-// judged by the last answer, and has been committed or handed back before the next visit.
+// One goroutine visits the releaser (visiting.go) and commits, in turn. So each request is judged
+// by the last answer, and once judged it has been committed or handed back before the next visit.
 type session struct {
 	*Gateway
 	id       string
@@ -105,6 +105,11 @@ func (s *session) gather(ctx context.Context) (group []*request) {
 
 // step answers every request of a group, and commits in one transaction those that are to count.
 func (s *session) step(ctx context.Context, group []*request) error {
+	group, err := s.fit(ctx, group)
+	if err != nil {
+		answerAll(group, errNotWritten)
+		return err
+	}
 	ctx, cancel := s.withTimeout(ctx)
 	defer cancel()
 	taken, err := s.admit(ctx, group)
@@ -138,51 +143,24 @@ func answerAll(group []*request, outcome error) {
 
 // admit answers the requests that are not to be written, and returns the rest, even if it fails.
 func (s *session) admit(ctx context.Context, group []*request) (rest []*request, _ error) {
-	// Whatever the releaser published before these requests came applies to them. With no
-	// request this still shows that Kafka answers, so a mark of partial never depends on one.
-	if err := s.control.catchUp(ctx); err != nil {
-		return group, err
+	if s.briefing.Tripped {
+		answerAll(group, engine.ErrTripped)
+		group = nil
 	}
-	routing := s.control.routing
-	isNew := routing != s.routing
-	if isNew {
-		s.routing = routing
-		s.router.Store(routing.newRouter(s.Now).Sampling(s.drift))
-	}
-
 	var keys []requestKey
 	for _, r := range group {
-		if err := s.prepare(r); err != nil {
-			r.done <- err
-			continue
-		}
-		rest = append(rest, r)
 		if r.Key != "" {
 			keys = append(keys, s.keyOf(r))
 		}
 	}
-	// A new route needs its deadline.
-	if !isNew && keys == nil && time.Since(s.visited) < visitEvery {
-		return rest, nil
+	if keys == nil && time.Since(s.visited) < visitEvery {
+		return group, nil
 	}
 	verdicts, err := s.visitReleaser(ctx, keys)
 	if err != nil {
-		return rest, err
+		return group, err
 	}
-	return answerKnown(rest, verdicts), nil
-}
-
-// prepare fits a request to the session's routing, or returns why it is refused.
-func (s *session) prepare(r *request) (err error) {
-	if s.briefing.Tripped {
-		return engine.ErrTripped
-	}
-	// It is parsed again here, where the routing stands still. If it were handed
-	// back, an analyst who kept changing a metric could keep it out for ever.
-	if !s.routing.made(r.Batch) {
-		r.Batch, err = r.reroute()
-	}
-	return err
+	return answerKnown(group, verdicts), nil
 }
 
 // answerKnown answers the requests whose keys have been seen, and returns the rest.

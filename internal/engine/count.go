@@ -14,11 +14,8 @@ import (
 )
 
 // count bounds a batch for each live metric, and fills its entry in the log, if it has one.
-// The caller shares bounding, so no version changes meanwhile. It does not hold the dataset's lock.
+// The caller shares bounding, so no version changes and no commit cuts meanwhile. It does not hold the dataset's lock.
 func (d *Dataset) count(b *ingest.Batch, arrived time.Time, entry *wal.Entry) {
-	if entry != nil {
-		defer entry.Done()
-	}
 	err := b.EachSelected(func(selected *ingest.Batch) {
 		d.archive.LeaveOutBarred(selected)
 		c := d.newCounting(selected, len(d.live))

@@ -102,8 +102,8 @@
 //  4. Engine.across: held by whoever takes every dataset's locks, as a registration must
 //     to check names and an analyst's limits.
 //  5. Dataset.bounding: shared while events are bounded, so no version changes under
-//     them. A change and its checkpoints hold it. The commit of [Dataset.Sync] does not,
-//     but waits for the batches in its cut. A batch takes a place in Dataset.bounders first.
+//     them. A commit holds it while it makes its change and its cut, so a batch is wholly
+//     before a cut or wholly after it. A batch takes a place in Dataset.bounders first.
 //  6. Dataset.mu: the dataset's account, its versions and what the next commit must store.
 //     It is never held while events are bounded, noise is drawn or a batch is synced.
 //  7. A lane's, and then one metric's cellsMu. A lane's is never held with mu.

@@ -47,7 +47,7 @@ func (d *Dataset) logEntry(size int) *wal.Entry {
 		return nil
 	}
 	d.unloggedBytes.Add(int64(size))
-	entry := wal.NewEntry()
+	entry := &wal.Entry{}
 	d.unlogged = append(d.unlogged, entry)
 	return entry
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/noisefloor-dp/noisefloor/internal/config"
+	"github.com/noisefloor-dp/noisefloor/internal/engine/catalog"
 	"github.com/noisefloor-dp/noisefloor/internal/engine/report"
 	"github.com/noisefloor-dp/noisefloor/internal/metric"
 	"github.com/noisefloor-dp/noisefloor/internal/store"
@@ -151,6 +152,7 @@ func (p *purge) settle(b *store.Batch) error {
 			delete(l.keys, life) // this commit makes it a new one, and destroys the old
 		}
 	}
+	p.interruptUnfit(b)
 	d.repeats.erase(people)
 	d.retiresLog = true
 	// The keys that have sealed their tokens go to no scope that opens from now on.
@@ -160,6 +162,18 @@ func (p *purge) settle(b *store.Batch) error {
 		b.Put(p.key(), p)
 	})
 	return nil
+}
+
+// interruptUnfit discards the open windows of each version that cannot run, and so cannot be
+// erased from. There is one only if the configuration has changed since a crash cut this erasure short.
+func (p *purge) interruptUnfit(b *store.Batch) {
+	d := p.dataset
+	for _, v := range d.engine.catalog.All() {
+		if v.Dataset() == d.Name && v.Unfit != nil {
+			v.MissedUntil(d.reached())
+			d.engine.apply(b, v, catalog.Change{Event: catalog.Interrupt})
+		}
+	}
 }
 
 // rewriteArchive changes each period in one commit, which has the purge's counts.

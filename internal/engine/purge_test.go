@@ -3,6 +3,9 @@ package engine_test
 import (
 	"bytes"
 	"crypto/cipher"
+	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
@@ -103,4 +106,62 @@ func TestAnErasureIsRefusedIfItCannotReachAMetric(t *testing.T) {
 
 	r.restart()
 	Equal(t, "the cells corrected", r.erase("annabel").CellsCorrected, 1)
+}
+
+func TestAnErasureIsRefusedIfItCannotDestroyTheLogsKey(t *testing.T) {
+	const blog = "  - {name: blog, person: user, time: {field: ts}, " + Roomy + "}\n"
+	posts := "  - {dataset: blog, " + With(Hourly, "hourly", "posts") + "}\n"
+	shopAlone := Shop(Roomy, Hourly)
+	r := started(t, With(shopAlone, "metrics:\n", blog+"metrics:\n"+posts))
+	r.send(Event("annabel", At("9h"), "/"))
+	log := r.records(logRecords)
+
+	// A configuration that leaves a dataset out must keep every key that its scopes may need.
+	r.yaml = shopAlone
+	Check(t, r.open())
+	_, err := r.shop().Retention.Erase([]config.Label{"annabel"}, "admin", false)
+	Contains(t, err, "posts", "no longer configured")
+
+	r.restart()
+	r.erase("annabel")
+	Equal(t, "whether a copy of the log still has her", r.opens(log, r.tokensOf("annabel")[1]), false)
+}
+
+func TestAnErasureThatIsResumedLeavesNobodyInAMetricThatCannotRun(t *testing.T) {
+	r := newRig(t, Shop(Roomy, With(Hourly, "hourly", "other")))
+	var crashes []*vfs.MemFS
+	var isErasing atomic.Bool
+	var mu sync.Mutex
+	r.wrap = func(fs vfs.FS) vfs.FS {
+		return vfs.WithLogging(fs, func(format string, _ ...any) {
+			mu.Lock()
+			defer mu.Unlock()
+			if isErasing.Load() && strings.HasPrefix(format, "sync") {
+				crashes = append(crashes, r.disk.CrashClone(vfs.CrashCloneCfg{}))
+			}
+		})
+	}
+	r.restart()
+	Check(t, r.register(Hourly+`, where: 'page == "/"'`, admin))
+	r.send(Crowd("a", 7, At("9h"), "/"), Event("annabel", At("9h"), "/"))
+	isErasing.Store(true)
+	r.erase("annabel")
+	isErasing.Store(false)
+
+	erased := 0
+	for _, disk := range crashes {
+		crashed := newRig(t, With(r.yaml, "page: public", "page: sensitive"))
+		crashed.disk = disk
+		Check(t, crashed.open())
+		crashed.yaml = r.yaml
+		crashed.restart()
+		crashed.advance("10h1m")
+		if strings.Contains(Brief(crashed.rows("other")), "people=7") {
+			erased++
+			Equal(t, "whether she is still counted", strings.Contains(Brief(crashed.rows("hourly")), "people=8"), false)
+		}
+	}
+	if erased == 0 {
+		t.Error("no crash came after the erasure was stored")
+	}
 }

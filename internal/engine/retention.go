@@ -33,15 +33,15 @@ func (r Retention) Erase(ids []config.Label, by string, dryRun bool) (report.Rec
 	return p.run(dryRun)
 }
 
-// checkReachable refuses an erasure while the configuration cannot run one of the dataset's
-// metrics. Its allowances and its events in the log would keep the erased people.
+// checkReachable refuses an erasure while the configuration cannot run some metric. If that is
+// this dataset's, its state would keep the erased people. If it is another's, no scope's key can
+// be destroyed, since nothing says which keys it needs. So the old log would stay readable.
 func (d *Dataset) checkReachable() error {
-	d.mu.Lock()
-	defer d.mu.Unlock()
+	defer d.engine.lockAll()()
 	for _, v := range d.engine.catalog.All() {
-		if v.Dataset() == d.Name && v.Unfit != nil {
-			return config.Errorf("", "nobody can be erased from the open windows of %s, which this configuration cannot run: %v; "+
-				"put the configuration back, or start noisefloor serve, which discards those windows, and erase again", v.Name(), v.Unfit)
+		if v.Unfit != nil {
+			return config.Errorf("", "nobody can be erased while the store has open windows of %s, which this configuration cannot run: %v; "+
+				"use the service's configuration as it was, or start noisefloor serve, which discards those windows, and erase again", v.Name(), v.Unfit)
 		}
 	}
 	return nil

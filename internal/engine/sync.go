@@ -31,32 +31,32 @@ func (d *Dataset) Sync() error {
 	return group.err
 }
 
-// commitEvents is the commit that most events get. It logs them, and checkpoints no
-// metric. So it needs only the dataset's lock, briefly, while other events are still being bounded.
+// commitEvents is the commit that most events get. It logs them, and checkpoints no metric.
+//
+// Like any commit, it cuts only where no batch is being bounded. A later batch could otherwise
+// use up an allowance first, and a row of this cut would be refused for one that a crash then lost.
 func (d *Dataset) commitEvents() error {
 	e := d.engine
 	d.committing.Lock()
 	defer d.committing.Unlock()
 
-	d.mu.Lock()
+	unlock := d.lock()
 	d.nextSync = nil // whoever comes from now on may have missed the cut
 	switch {
 	case d.synced == d.added || e.failed.Err() != nil:
-		d.mu.Unlock()
+		unlock()
 		return context.Cause(e.failed)
 	case slices.ContainsFunc(d.live, func(l *liveMetric) bool { return l.changed }): // by what is not in the log
-		d.mu.Unlock()
+		unlock()
 		return e.commitLocked([]*Dataset{d}, d.lock, noChange)
 	}
 	b := e.Store.NewBatch()
 	c := d.cutEvents(b)
 	entries := d.takeUnlogged()
-	d.mu.Unlock()
+	unlock()
 
 	d.log.Append(b, entries)
 	c.writeArchive()
-	// A batch that could not be read to its end has stopped the engine, and has only half of its entry.
-	b.Fail(context.Cause(e.failed))
 	if err := e.Store.Commit(b); err != nil {
 		e.fail(err)
 		return err

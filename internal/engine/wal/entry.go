@@ -7,10 +7,8 @@ import (
 	"github.com/noisefloor-dp/noisefloor/internal/ingest"
 )
 
-// Entry is one batch on its way into the log. It takes its place in a commit's cut
-// first, and is filled afterwards, outside any lock.
+// Entry is one batch on its way into the log. Its zero value is empty.
 type Entry struct {
-	done   sync.WaitGroup
 	events int // the most that one metric has
 	pieces []piece
 }
@@ -28,13 +26,6 @@ type share struct {
 
 // scratches has room in which to encode a piece, whose size is not known beforehand.
 var scratches = sync.Pool{New: func() any { return new([]byte) }}
-
-// NewEntry returns an empty entry. A commit that has it waits until it is done.
-func NewEntry() *Entry {
-	e := &Entry{}
-	e.done.Add(1)
-	return e
-}
 
 // Add logs some selections of a batch, each under its metric's name.
 func (e *Entry) Add(b *ingest.Batch, selections []ingest.Logged) {
@@ -56,6 +47,3 @@ func (e *Entry) Add(b *ingest.Batch, selections []ingest.Logged) {
 		e.events += most
 	}
 }
-
-// Done says that the entry has all its batch.
-func (e *Entry) Done() { e.done.Done() }

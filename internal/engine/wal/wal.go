@@ -84,11 +84,10 @@ func (l *Log) marksName() string          { return l.prefix + "marks" }
 func (l *Log) recordsPrefix() string      { return l.prefix + "records/" }
 func (l *Log) recordName(n uint64) string { return journal.Name(l.recordsPrefix(), n) }
 
-// Append adds entries to a commit, once they are done.
+// Append adds entries to a commit.
 func (l *Log) Append(b *store.Batch, entries []*Entry) {
 	var record []byte
 	for _, e := range entries {
-		e.done.Wait()
 		l.events += e.events
 		for _, piece := range e.pieces {
 			for _, share := range piece.shares {
