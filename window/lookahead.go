@@ -27,7 +27,7 @@ type placeInBlock struct {
 
 const cacheLine = 64
 
-// load reads each person's slot, and then both ends of their record. The
+// load reads each person's slot, and then the ends and the middle of their record, which can lie in three cache lines. The
 // loops that wait for memory have no branch, so their loads overlap. Go has no
 // instruction for this, so it adds up what it reads to keep the loads alive.
 func (l *lookahead) load(t *table, people []Person) {
@@ -48,7 +48,7 @@ func (l *lookahead) load(t *table, people []Person) {
 	}
 	last := t.size(t.firstRoom) - 1
 	for _, r := range l.records {
-		sum += r[0] + r[last]
+		sum += r[0] + r[last/2] + r[last]
 	}
 	l.sum = sum
 }

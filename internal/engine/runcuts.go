@@ -130,6 +130,7 @@ func (t *cutTally) keep(learned mechanism.Learned) {
 func (t *cutTally) offer(b *ingest.Batch, s *ingest.Selection, span window.Span) {
 	m := t.part.metric
 	width := len(m.Values)
+	events := 0
 	for i, row := range s.Rows {
 		event := &b.Events[row.Event]
 		if !t.last.Contains(event.Time) {
@@ -138,7 +139,7 @@ func (t *cutTally) offer(b *ingest.Batch, s *ingest.Selection, span window.Span)
 		if t.skipped || m.Total != nil && string(b.Key(row)) == metric.TotalKey {
 			continue
 		}
-		t.events++
+		events++
 		if t.countsPeople {
 			t.visits.add(event.Person.Lo, uint64(b.Cell(row, t.cell)))
 		}
@@ -154,6 +155,7 @@ func (t *cutTally) offer(b *ingest.Batch, s *ingest.Selection, span window.Span)
 			}
 		}
 	}
+	t.events += float64(events)
 }
 
 func (t *cutTally) moveTo(time int64, span window.Span) {

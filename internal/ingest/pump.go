@@ -5,26 +5,36 @@ import (
 	"errors"
 	"io"
 	"runtime"
+	"slices"
 	"sync"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/noisefloor-dp/noisefloor/internal/ingest/decode"
 )
 
-// pump reads an input on every core, and keeps its order. Each goroutine claims
-// a piece of the input, parses it, and carries the batch through the stages
-// itself, while that is still in its core's cache.
+// pump reads an input on every core, and keeps its order. Its goroutines take whatever work
+// is ready, so none waits for its turn: waking a goroutine costs a core a tenth of a piece's time.
+// As a rule the one that has parsed a piece also takes it through the stages, while it is in that core's cache.
 type pump struct {
-	stages []Stage
+	router     *Router
+	stages     []Stage
+	mostPieces int
 
-	claiming sync.Mutex    // guards the two below, and is never held with a gate
-	entered  chan struct{} // closed when the newest piece has entered the stages
-	err      error         // why no more can be claimed, which is io.EOF if all is well
+	mu         sync.Mutex
+	changed    sync.Cond // there may be work, or it has all been done
+	pieces     []*piece  // those under way, in the order of the input
+	spare      []*Batch
+	isClaiming bool
+	err        error // why no more can be claimed, which is io.EOF if all is well
+}
 
-	// There is a gate for each stage. A goroutine locks the next gate before it
-	// unlocks its own, so none overtakes another, yet different stages work at once.
-	gates []sync.Mutex
+// piecesAhead is how many pieces may wait for a stage that is slow for a moment, as when a table grows.
+const piecesAhead = 14
+
+// piece is a part of the input, on its way through the stages.
+type piece struct {
+	batch  *Batch
+	passed int  // stages
+	isBusy bool // it is being routed, or is in its next stage
 }
 
 // A pieceReader is one goroutine's way of reading the input.
@@ -34,12 +44,6 @@ type pieceReader interface {
 	claim() error
 	// route fills an empty batch from the piece that was claimed last.
 	route(into *Batch) error
-}
-
-// turn is a piece's place in the queue for the first stage.
-type turn struct {
-	previous <-chan struct{} // closed when the piece before it has entered
-	entered  chan<- struct{} // for it to close when it has
 }
 
 // Pump routes all of a stream through the stages, of which there is at least
@@ -67,68 +71,103 @@ func (r *chunkReader) route(into *Batch) error {
 }
 
 func (r *Router) pump(ctx context.Context, stages []Stage, newReader func() pieceReader) error {
-	p := &pump{stages: stages, entered: make(chan struct{}), gates: make([]sync.Mutex, len(stages))}
-	close(p.entered) // the first piece waits for no other
+	cores := min(runtime.GOMAXPROCS(0), 16)
+	p := &pump{router: r, stages: stages, mostPieces: cores + piecesAhead}
+	p.changed.L = &p.mu
 
-	group, ctx := errgroup.WithContext(ctx)
-	// One more than the cores, so that a core has work while a goroutine waits its turn.
-	for range min(runtime.GOMAXPROCS(0), 16) + 1 {
-		group.Go(func() error { return p.work(ctx, newReader(), r.NewBatch()) })
+	var group sync.WaitGroup
+	for range cores {
+		group.Go(func() { p.work(ctx, newReader()) })
 	}
-	if err := group.Wait(); err != nil {
-		return err
-	}
+	group.Wait()
 	if errors.Is(p.err, io.EOF) {
 		return nil
 	}
 	return p.err
 }
 
-// work is one goroutine's loop.
-func (p *pump) work(ctx context.Context, reader pieceReader, batch *Batch) error {
-	for {
-		t, ok := p.claim(ctx, reader)
-		if !ok {
-			return nil
+// work is one goroutine's loop. It and the methods below hold mu, except within [pump.unlocked].
+func (p *pump) work(ctx context.Context, reader pieceReader) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for p.err == nil || len(p.pieces) > 0 {
+		switch ready := p.ready(); {
+		case ready != nil:
+			p.advance(ready)
+		case p.err == nil && !p.isClaiming && len(p.pieces) < p.mostPieces:
+			p.read(ctx, reader)
+		default:
+			p.changed.Wait()
 		}
-		err := reader.route(batch)
-		// A piece that has failed still takes its turn, or those behind it would wait for ever.
-		p.carry(batch, t)
-		if err != nil {
-			return err
+	}
+	p.changed.Broadcast()
+}
+
+// unlocked does some slow work, and lets others take whatever is ready meanwhile.
+func (p *pump) unlocked(do func()) {
+	p.changed.Broadcast()
+	p.mu.Unlock()
+	defer p.mu.Lock()
+	do()
+}
+
+// ready returns the oldest piece that can enter its next stage, or nil. That is one whose
+// predecessor has left that stage, so each stage gets one batch at a time, and in order.
+func (p *pump) ready() *piece {
+	for i, candidate := range p.pieces {
+		if !candidate.isBusy && (i == 0 || p.pieces[i-1].passed > candidate.passed) {
+			return candidate
 		}
-		batch.Reset()
+	}
+	return nil
+}
+
+// advance takes a piece through one stage.
+func (p *pump) advance(ready *piece) {
+	ready.isBusy = true
+	p.unlocked(func() { p.stages[ready.passed](ready.batch) })
+	ready.isBusy = false
+	ready.passed++
+	if ready.passed == len(p.stages) { // which only the oldest can have done
+		p.pieces = slices.Delete(p.pieces, 0, 1)
+		p.spare = append(p.spare, ready.batch)
 	}
 }
 
-// claim gives the reader the next piece. If there is none, p.err says why.
-func (p *pump) claim(ctx context.Context, reader pieceReader) (turn, bool) {
-	p.claiming.Lock()
-	defer p.claiming.Unlock()
-	if p.err == nil {
-		p.err = ctx.Err()
+// read claims the next piece and routes it, or notes why there is none.
+func (p *pump) read(ctx context.Context, reader pieceReader) {
+	err := ctx.Err()
+	if err == nil {
+		p.isClaiming = true
+		p.unlocked(func() { err = reader.claim() })
+		p.isClaiming = false
 	}
-	if p.err == nil {
-		p.err = reader.claim()
+	if p.err != nil { // an earlier piece has failed meanwhile
+		return
 	}
-	if p.err != nil {
-		return turn{}, false
+	if err != nil {
+		p.err = err
+		return
 	}
-	previous := p.entered
-	p.entered = make(chan struct{})
-	return turn{previous: previous, entered: p.entered}, true
+
+	claimed := &piece{batch: p.takeBatch(), isBusy: true}
+	p.pieces = append(p.pieces, claimed)
+	p.unlocked(func() {
+		claimed.batch.Reset()
+		err = reader.route(claimed.batch)
+	})
+	claimed.isBusy = false
+	if err != nil && (p.err == nil || errors.Is(p.err, io.EOF)) {
+		p.err = err
+	}
 }
 
-// carry takes a batch through every stage, behind the batch before it.
-func (p *pump) carry(b *Batch, t turn) {
-	<-t.previous
-	p.gates[0].Lock()
-	close(t.entered)
-	for i, stage := range p.stages {
-		stage(b)
-		if i+1 < len(p.gates) {
-			p.gates[i+1].Lock()
-		}
-		p.gates[i].Unlock()
+// takeBatch returns the batch that was used last, which is likeliest to be in the cache.
+func (p *pump) takeBatch() *Batch {
+	if len(p.spare) == 0 {
+		return p.router.NewBatch()
 	}
+	b := p.spare[len(p.spare)-1]
+	p.spare = p.spare[:len(p.spare)-1]
+	return b
 }

@@ -13,7 +13,7 @@ type spares struct {
 	batches sync.Pool
 }
 
-// chunks spares each request half a megabyte. A batch keeps nothing that points into one.
+// chunks spares each request the memory of one. A batch keeps nothing that points into one.
 var chunks = sync.Pool{New: func() any { return new(decode.Chunk) }}
 
 // mostSpare is the size past which a batch is not worth the memory that it would hold.

@@ -107,8 +107,8 @@ func (c *Chunk) Add(data []byte, line int64, fault drop.Reason) {
 	r.Fault = fault
 }
 
-// ChunkSize lets a chunk stay in a core's cache from reading to parsing.
-const ChunkSize = 512 << 10
+// ChunkSize lets a chunk and its batch stay in a core's cache, and leaves room there for the busiest people and cells.
+const ChunkSize = 128 << 10
 
 // Format names a kind of input.
 type Format string

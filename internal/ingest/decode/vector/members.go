@@ -6,7 +6,7 @@ import (
 	"math/bits"
 )
 
-// reach is the most bytes that are read at once, and so the longest lead that can match.
+// reach is how many bytes are compared at once, and so the longest lead that can match.
 const reach = 32
 
 // Members knows which member of a JSON object is expected after which, and passes
@@ -15,7 +15,7 @@ const reach = 32
 // A member is known by its lead: all the text between the value before it and its
 // own, such as `,"page":`. What a lead means is for the caller to know.
 type Members struct {
-	// text ends in reach zeros. No lead or value holds a zero, so nothing
+	// text ends in a block of zeros. No lead or value holds a zero, so nothing
 	// matches past the record's end, and no read goes past the padding.
 	text  []byte
 	table []expected
@@ -81,13 +81,13 @@ func (m *Members) After(last Member) Member { return m.table[last].next }
 
 // Load takes a copy of a record of under 2 GiB, and reports whether it is all ASCII.
 func (m *Members) Load(record []byte) (isASCII bool) {
-	size := len(record) + reach
+	size := len(record) + block
 	if cap(m.text) < size {
 		m.text = make([]byte, size+size/4)
 	}
 	m.text = m.text[:size]
 	copy(m.text, record)
-	*(*[reach]byte)(m.text[len(record):]) = [reach]byte{}
+	*(*[block]byte)(m.text[len(record):]) = [block]byte{}
 
 	// The record is read in place of its copy, which the processor is still writing.
 	if len(record) < reach {
@@ -116,7 +116,7 @@ func wordAt(part *[reach]byte, i int) uint64 { return binary.LittleEndian.Uint64
 // It may stop sooner. Whether the bytes of a string are UTF-8 is not checked.
 func (m *Members) Skip(at int, last Member) (int, Member, []Found) {
 	// The assembly does not check.
-	_ = m.text[at:][reach-1]
+	_ = m.text[at:][block-1]
 	_ = m.table[last]
 	at, last, count := skip(m, at, last)
 	return at, last, m.found[:count]

@@ -60,6 +60,19 @@ GLOBL sought<>(SB), RODATA|NOPTR, $20
 #define ENTRY   R13 // its place in the table
 #define START   BX  // of its value
 #define PAST    CX  // how far that has been read
+#define LIMIT   R14 // the end of a block of the text, which is a multiple of 64
+#define STOPS   R15 // a bit for each byte in that block that stops a string
+
+// STOPS32 sets a bit of stops for each quote, backslash and control character in 32 bytes of text.
+#define STOPS32(text, stops) \
+	VMOVDQU   text, Y5   \
+	VPCMPEQB  Y5, Y0, Y6 \
+	VPCMPEQB  Y5, Y1, Y7 \
+	VPMINUB   Y5, Y2, Y8 \
+	VPCMPEQB  Y5, Y8, Y8 \
+	VPOR      Y6, Y7, Y6 \
+	VPOR      Y6, Y8, Y6 \
+	VPMOVMSKB Y6, stops
 
 // DIGITS moves PAST over the digits there. It takes a name for its label.
 #define DIGITS(again) \
@@ -74,7 +87,10 @@ again:                                \
 	JCS       again
 
 // func skipAVX2(m *Members, at int, last Member) (end int, newest Member, count int)
-// It follows skipPlain. Where TZCNTL finds no bit, it gives 32 and sets the carry.
+// It follows skipPlain. Where TZCNT finds no bit, it gives the word's width and sets the carry.
+//
+// Strings' ends are found a block at a time. Where a block starts does not depend on
+// where the last value ended, so the processor need not wait for the one to load the other.
 TEXT ·skipAVX2(SB), NOSPLIT, $0-48
 	MOVQ         m+0(FP), AX
 	MOVQ         Members_text(AX), TEXT_AT
@@ -90,6 +106,8 @@ TEXT ·skipAVX2(SB), NOSPLIT, $0-48
 	VPBROADCASTD sought<>+8(SB), Y2
 	VPBROADCASTD sought<>+12(SB), Y3
 	VPBROADCASTD sought<>+16(SB), Y4
+	MOVQ         AT, LIMIT
+	ANDQ         $-const_block, LIMIT // so that the first string loads a block
 
 member:
 	MOVL    expected_next(ENTRY), NEXT
@@ -107,20 +125,15 @@ member:
 	LEAQ    1(START), PAST
 
 string:
-	VMOVDQU   (TEXT_AT)(PAST*1), Y5
-	VPCMPEQB  Y5, Y0, Y6
-	VPCMPEQB  Y5, Y1, Y7
-	VPMINUB   Y5, Y2, Y8
-	VPCMPEQB  Y5, Y8, Y8
-	VPOR      Y6, Y7, Y6
-	VPOR      Y6, Y8, Y6
-	VPMOVMSKB Y6, AX
-	TZCNTL    AX, AX
-	LEAQ      (PAST)(AX*1), PAST
-	JCS       string
-	CMPB      (TEXT_AT)(PAST*1), $'"'
-	JNE       stop
-	INCQ      PAST
+	CMPQ   PAST, LIMIT
+	JGE    block
+	SHRXQ  PAST, STOPS, AX // by its place in the block
+	TZCNTQ AX, AX
+	JCS    unended
+	ADDQ   AX, PAST
+	CMPB   (TEXT_AT)(PAST*1), $'"'
+	JNE    stop
+	INCQ   PAST
 
 matched:
 	MOVQ PAST, AT
@@ -141,6 +154,17 @@ stop:
 	MOVQ COUNT, count+40(FP)
 	VZEROUPPER
 	RET
+
+unended:
+	MOVQ LIMIT, PAST
+
+block:
+	STOPS32((TEXT_AT)(LIMIT*1), STOPS)
+	STOPS32(32(TEXT_AT)(LIMIT*1), AX)
+	SHLQ $32, AX
+	ORQ  AX, STOPS
+	ADDQ $const_block, LIMIT
+	JMP  string
 
 word:
 	MOVL (TEXT_AT)(START*1), AX
