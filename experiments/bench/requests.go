@@ -42,7 +42,10 @@ func (b *bench) batches() error {
 	}
 	defer os.RemoveAll(file)
 
-	var inFile, inRequests, locked []float64
+	// The more senders there are, the more requests share each sync.
+	crowds := []int{2, 8}
+	var inFile, locked []float64
+	inRequests := map[int][]float64{}
 	for range b.rounds {
 		c, err := b.fresh(configuration("", "", daily, 1))
 		if err != nil {
@@ -55,22 +58,27 @@ func (b *bench) batches() error {
 		}
 		inFile = append(inFile, 1e6*processorTime(run)/batchedEvents)
 
-		s, err := b.serve(noRateLimit, "", daily)
-		if err != nil {
-			return err
+		for _, senders := range crowds {
+			s, err := b.serve(noRateLimit, "", daily)
+			if err != nil {
+				return err
+			}
+			err = s.send(bodies, senders, batchedEvents)
+			seconds := s.gauge(lockSeconds)
+			stop(s.cmd)
+			if err != nil {
+				return err
+			}
+			inRequests[senders] = append(inRequests[senders], 1e6*processorTime(s.cmd)/batchedEvents)
+			locked = append(locked, 100*seconds/processorTime(s.cmd))
 		}
-		err = s.send(bodies, 2, batchedEvents)
-		seconds := s.gauge(lockSeconds)
-		stop(s.cmd)
-		if err != nil {
-			return err
-		}
-		inRequests = append(inRequests, 1e6*processorTime(s.cmd)/batchedEvents)
-		locked = append(locked, 100*seconds/processorTime(s.cmd))
 	}
 	note("run", quantile(inFile, 0.5), " µs")
-	note(fmt.Sprintf("serve, in batches of %d from two senders", eventsInABatch), quantile(inRequests, 0.5), " µs")
-	verdict("batches, beside run", quantile(inRequests, 0.5)/quantile(inFile, 0.5), "x", "<=", 2.5)
+	for _, senders := range crowds {
+		took := quantile(inRequests[senders], 0.5)
+		what := fmt.Sprintf("batches of %d from %d senders (%.2f µs), beside run", eventsInABatch, senders, took)
+		verdict(what, took/quantile(inFile, 0.5), "x", "<=", 2.5)
+	}
 	verdict("time under the dataset's lock, of all processor time", quantile(locked, 0.5), "%", "<=", 100.0/16)
 	return nil
 }

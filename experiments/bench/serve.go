@@ -25,6 +25,9 @@ const (
 	eventsPath = "/v1/datasets/web/events"
 )
 
+// client keeps a connection for each sender. The default one keeps two, and the service would spend its time accepting more.
+var client = &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: connections}}
+
 // served is a running noisefloor serve.
 type served struct {
 	cmd      *exec.Cmd
@@ -105,7 +108,7 @@ func (s *served) call(method, path string, body []byte) ([]byte, error) {
 		return nil, err
 	}
 	request.Header.Set("Authorization", "Bearer "+token)
-	response, err := http.DefaultClient.Do(request)
+	response, err := client.Do(request)
 	if err != nil {
 		return nil, err
 	}
