@@ -27,9 +27,10 @@ type placeInBlock struct {
 
 const cacheLine = 64
 
-// load reads each person's slot, and then the ends and the middle of their record, which can lie in three cache lines. The
-// loops that wait for memory have no branch, so their loads overlap. Go has no
-// instruction for this, so it adds up what it reads to keep the loads alive.
+// load reads each person's slot, and then the ends and the middle of their record,
+// which can lie in three cache lines. The loops that wait for memory have no branch,
+// so their loads overlap. Go has no prefetch, and one in assembly is no faster,
+// so it reads the values, and adds them up to keep the loads alive.
 func (l *lookahead) load(t *table, people []Person) {
 	var sum int64
 	for _, p := range people {
