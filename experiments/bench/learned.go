@@ -10,6 +10,7 @@ import (
 
 	"github.com/noisefloor-dp/noisefloor/internal/base/headroom"
 	"github.com/noisefloor-dp/noisefloor/internal/ingest"
+	"github.com/noisefloor-dp/noisefloor/internal/pii/drift"
 )
 
 // bounding is one way to bound the same count by page.
@@ -106,7 +107,10 @@ func runDay(args []string) error {
 			synced = time.Now()
 		}
 	}
-	err = ingest.Files{Names: []string{args[1]}}.Feed(context.Background(), l.router.Into(add))
+	// The watch for drift samples so many events a second. By this clock that would be
+	// nearly all of them, and would hide the work that is compared.
+	router := l.router.Sampling(drift.New(time.Now))
+	err = ingest.Files{Names: []string{args[1]}}.Feed(context.Background(), router.Into(add))
 	l.now.Store(dayEnd.Add(time.Minute).Unix())
 	return errors.Join(err, l.Shortages()["web"], d.CloseDue(l.clock()), l.store.Close())
 }
