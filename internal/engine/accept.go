@@ -125,6 +125,9 @@ func (d *Dataset) take(b *ingest.Batch, arrived time.Time, admit func() (isTaken
 	d.mu.Unlock()
 
 	d.count(b, arrived, entry)
+	if entry != nil {
+		d.loggedEvents.Add(int64(entry.Events()))
+	}
 	return nil
 }
 

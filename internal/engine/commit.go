@@ -126,7 +126,7 @@ func (d *Dataset) cut(b *store.Batch) *cut {
 	}
 	d.destroyed = nil
 	if d.retiresLog {
-		d.log.Retire()
+		d.retireLog()
 		d.retiresLog = false
 	}
 	d.chooseOverdue()

@@ -71,6 +71,7 @@ type Dataset struct {
 	// only wait for the lanes, and hold memory meanwhile.
 	bounders      chan struct{}
 	unloggedBytes atomic.Int64 // of the batches in unlogged
+	loggedEvents  atomic.Int64 // since the log was retired, whether or not a commit has stored them
 
 	mu         timedMutex
 	nextSync   *syncGroup // nil if nobody waits for the next commit

@@ -20,6 +20,10 @@ const (
 	// Its metrics are checkpointed instead, which stores only what allowances let in.
 	mostUnlogged = 256 << 20
 
+	// mostLogged is how far input may outrun [Dataset.TrimLog] before it must do that itself.
+	// The next checkpoint is held in memory whole, and grows with the events that it covers.
+	mostLogged = wal.MostEvents * 3 / 2
+
 	// rowsInACommit is about the most logged rows whose metrics one commit chooses to
 	// checkpoint. It keeps the commit's size, and the wait of input, in bounds.
 	rowsInACommit = 1 << 20
@@ -34,6 +38,8 @@ func (d *Dataset) makeRoomInLog(size int) error {
 	switch {
 	case size > mostUnlogged: // every metric will be checkpointed at once, so none may have much else to store
 		return d.emptyLog()
+	case d.loggedEvents.Load() >= mostLogged:
+		return d.TrimLog()
 	case d.unloggedBytes.Load()+int64(size) > mostUnlogged:
 		return d.Sync()
 	}
@@ -97,10 +103,16 @@ func (d *Dataset) TrimLog() error {
 	}
 	d.committing.Lock()
 	if d.log.IsLong() {
-		d.log.Retire()
+		d.retireLog()
 	}
 	d.committing.Unlock()
 	return d.dropRetired()
+}
+
+// retireLog needs committing.
+func (d *Dataset) retireLog() {
+	d.log.Retire()
+	d.loggedEvents.Store(0)
 }
 
 // emptyLog checkpoints every metric that has logged rows, a few to a commit.

@@ -244,6 +244,22 @@ func TestALongLogIsTrimmedAFewMetricsAtATime(t *testing.T) {
 	}
 }
 
+func TestInputThatOutrunsTheTrimmingOfTheLogDoesThatItself(t *testing.T) {
+	t.Parallel()
+	r := started(t, Shop(Roomy, With(Hourly, "max_events: 3", "max_events: 1000")))
+	const people, each = 1 << 13, 200 // which is 1.6 million events
+	b := r.batch(Crowd("a", people, At("9h"), "/"))
+	for range each {
+		_, err := r.shop().Accept(engine.Request{Batch: b})
+		Check(t, err)
+	}
+	Equal(t, "the requests left in the log", len(r.records(logRecords)), 8)
+
+	r.restart()
+	r.advance("10h1m")
+	r.shows(fmt.Sprintf("09:00 people=%d views=%g partial", people, float64(each*people)))
+}
+
 // Retiring the log checkpoints every metric, and an analyst can tell how long that takes.
 func TestNobodysEventDecidesWhenTheLogIsRetired(t *testing.T) {
 	for _, page := range []string{"/", "/clinic"} {

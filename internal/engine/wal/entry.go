@@ -24,6 +24,9 @@ type share struct {
 	rows   int
 }
 
+// Events returns how many events it adds to the log's length.
+func (e *Entry) Events() int { return e.events }
+
 // scratches has room in which to encode a piece, whose size is not known beforehand.
 var scratches = sync.Pool{New: func() any { return new([]byte) }}
 

@@ -30,10 +30,10 @@ import (
 )
 
 const (
-	// A log that has this many events or bytes is long. That bounds what a start replays,
+	// MostEvents is how many events make a log long. That bounds what a start replays,
 	// and how many of a metric's people can have changed by its next checkpoint.
-	mostEvents = 1 << 20
-	mostBytes  = 512 << 20
+	MostEvents = 1 << 20
+	mostBytes  = 512 << 20 // these do too
 
 	recordSize = 1 << 20 // about, before it is compressed
 	// A larger buffer is not kept for the next record, or one request would hold that memory for good.
@@ -54,7 +54,8 @@ type Log struct {
 	debts map[string]*debt // by metric
 
 	events, bytes int // since it was last retired
-	compressed    []byte
+
+	record, compressed []byte // room that is used again; both are empty between calls
 }
 
 // marks is which records count. It is stored with every checkpoint.
@@ -86,26 +87,20 @@ func (l *Log) recordName(n uint64) string { return journal.Name(l.recordsPrefix(
 
 // Append adds entries to a commit.
 func (l *Log) Append(b *store.Batch, entries []*Entry) {
-	var record []byte
 	for _, e := range entries {
 		l.events += e.events
 		for _, piece := range e.pieces {
 			for _, share := range piece.shares {
 				l.owe(share.metric, l.next, share.rows)
 			}
-			if record == nil {
-				record = piece.data
-			} else {
-				record = append(record, piece.data...)
-			}
-			if len(record) >= recordSize {
-				l.write(b, record)
-				record = nil
+			l.record = append(l.record, piece.data...)
+			if len(l.record) >= recordSize {
+				l.write(b)
 			}
 		}
 	}
-	if record != nil {
-		l.write(b, record)
+	if len(l.record) > 0 {
+		l.write(b)
 	}
 }
 
@@ -118,7 +113,10 @@ func (l *Log) owe(metric string, record uint64, rows int) {
 	d.rows += rows
 }
 
-func (l *Log) write(b *store.Batch, record []byte) {
+// write adds the record under way to a commit, and starts another.
+func (l *Log) write(b *store.Batch) {
+	record := l.record
+	l.record = emptied(record)
 	if l.next == l.retired {
 		key, err := l.newKey(fmt.Sprint("log", l.next))
 		if err != nil {
@@ -129,17 +127,23 @@ func (l *Log) write(b *store.Batch, record []byte) {
 	}
 	key := &l.keys[len(l.keys)-1]
 	key.last = l.next
-	l.compressed = squeeze.Compress(l.compressed[:0], record)
-	b.Seal(l.recordName(l.next), l.compressed, key.Key)
-	l.bytes += len(l.compressed)
+	compressed := squeeze.Compress(l.compressed, record)
+	l.compressed = emptied(compressed)
+	b.Seal(l.recordName(l.next), compressed, key.Key)
+	l.bytes += len(compressed)
 	l.next++
-	if cap(l.compressed) > mostKept {
-		l.compressed = nil
+}
+
+// emptied returns a buffer for the next record.
+func emptied(buffer []byte) []byte {
+	if cap(buffer) > mostKept {
+		return nil
 	}
+	return buffer[:0]
 }
 
 // IsLong reports whether it is time to retire the records.
-func (l *Log) IsLong() bool { return l.events >= mostEvents || l.bytes >= mostBytes }
+func (l *Log) IsLong() bool { return l.events >= MostEvents || l.bytes >= mostBytes }
 
 // Retire dooms every record so far, and the keys that seal them.
 func (l *Log) Retire() {
