@@ -63,7 +63,7 @@ func (b *bench) readTopic(broker string, holders int) (s *site, err error) {
 		return nil, err
 	}
 	work := func(role string) *exec.Cmd {
-		cmd := exec.Command(filepath.Join(b.bin, "noisefloor"), "worker", "-c", s.file, "--only", role)
+		cmd := measured(filepath.Join(b.bin, "noisefloor"), "worker", "-c", s.file, "--only", role)
 		cmd.Stderr = s
 		if err == nil {
 			err = cmd.Start()

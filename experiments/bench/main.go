@@ -12,6 +12,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"syscall"
@@ -38,7 +39,6 @@ func main() {
 	flag.StringVar(&b.dir, "dir", "", "keep the generated files in this folder, and use them again")
 	flag.IntVar(&b.rounds, "rounds", 5, "how often to time each program")
 	flag.IntVar(&b.events, "events", 1e7, "how many events the parts formats, learned, kinds and month have; it also scales readers and erasure")
-	// Linux starts a child's peak memory at its parent's, so the parts that measure that come before those that grow this process.
 	only := flag.String("only", "files,formats,dashboard,learned,kinds,memory,month,cluster,checkpoint,cells,requests,kafka,latency,masking,archive,readers,erasure", "the parts to run")
 	flag.Parse()
 	if err := b.run(strings.Split(*only, ",")); err != nil {
@@ -80,7 +80,7 @@ func (b *bench) fresh(configuration string) (string, error) {
 // timed runs a program to its end, and returns its wall time and peak memory.
 func timed(name string, args ...string) (time.Duration, int64, error) {
 	var stderr strings.Builder
-	cmd := exec.Command(name, args...)
+	cmd := measured(name, args...)
 	cmd.Stderr = &stderr
 	start := time.Now()
 	if err := cmd.Run(); err != nil {
@@ -89,7 +89,20 @@ func timed(name string, args ...string) (time.Duration, int64, error) {
 	return time.Since(start), peakOf(cmd), nil
 }
 
-// peakOf returns the most memory that a program held, once it has ended.
+// measured returns a command whose peak memory can be asked for. Linux starts a child's
+// peak at its parent's, so this process first gives back its garbage and forgets its own.
+func measured(name string, args ...string) *exec.Cmd {
+	if runtime.GOOS == "linux" {
+		debug.FreeOSMemory()
+		const resetPeak = "5" // see proc(5)
+		if err := os.WriteFile("/proc/self/clear_refs", []byte(resetPeak), 0o600); err != nil {
+			log.Fatal(err)
+		}
+	}
+	return exec.Command(name, args...)
+}
+
+// peakOf returns the most memory that a [measured] program held, once it has ended.
 func peakOf(cmd *exec.Cmd) int64 {
 	peak := cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss
 	if runtime.GOOS == "linux" {

@@ -56,7 +56,7 @@ func (b *bench) serveWith(program string, configuration func(listen string) stri
 		return nil, err
 	}
 	s.file = file
-	s.cmd = exec.Command(filepath.Join(b.bin, program), "serve", "-c", file)
+	s.cmd = measured(filepath.Join(b.bin, program), "serve", "-c", file)
 	s.cmd.Env = append(os.Environ(), "NOISEFLOOR_ADMIN_TOKEN="+token)
 	log, err := s.cmd.StderrPipe()
 	if err != nil {
