@@ -126,7 +126,7 @@ func (d *Dataset) cut(b *store.Batch) *cut {
 	}
 	d.destroyed = nil
 	if d.retiresLog {
-		d.retireLog()
+		d.log.Retire()
 		d.retiresLog = false
 	}
 	d.chooseOverdue()
@@ -146,6 +146,7 @@ func (d *Dataset) cut(b *store.Batch) *cut {
 		}
 	}
 	d.log.Trim(b)
+	d.loggedEvents.Store(int64(d.log.Events())) // which is 0 if no metric needs the log any more
 	d.log.Keys(c.keys)
 	d.lanes.KeepOnly(d.allowances())
 	return c

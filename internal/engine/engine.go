@@ -101,12 +101,19 @@ func Open(s *store.Store, c *config.Config, o Options) (*Engine, error) {
 	if err := e.restore(); err != nil {
 		return nil, err
 	}
-	for _, d := range e.datasets {
-		if err := d.Retention.resume(); err != nil {
-			return nil, err
-		}
+	if err := e.resumePurges(); err != nil {
+		return nil, err
 	}
 	return e, nil
+}
+
+func (e *Engine) resumePurges() error {
+	for _, d := range e.datasets {
+		if err := d.Retention.resume(); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // StoreOptions returns where a configuration keeps its store and its keys.

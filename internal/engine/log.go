@@ -101,18 +101,17 @@ func (d *Dataset) TrimLog() error {
 	if err := d.Sync(); err != nil {
 		return err
 	}
+	// Another caller's round ends first, or the first metrics would have their turn again before the last.
+	if err := d.dropRetired(); err != nil {
+		return err
+	}
 	d.committing.Lock()
 	if d.log.IsLong() {
-		d.retireLog()
+		d.log.Retire()
+		d.loggedEvents.Store(0)
 	}
 	d.committing.Unlock()
 	return d.dropRetired()
-}
-
-// retireLog needs committing.
-func (d *Dataset) retireLog() {
-	d.log.Retire()
-	d.loggedEvents.Store(0)
 }
 
 // emptyLog checkpoints every metric that has logged rows, a few to a commit.

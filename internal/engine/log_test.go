@@ -260,6 +260,20 @@ func TestInputThatOutrunsTheTrimmingOfTheLogDoesThatItself(t *testing.T) {
 	r.shows(fmt.Sprintf("09:00 people=%d views=%g partial", people, float64(each*people)))
 }
 
+func TestEventsThatAClosingHasTakenOutOfTheLogDoNotHoldUpInput(t *testing.T) {
+	t.Parallel()
+	r := started(t, Shop(Roomy, With(With(Hourly, "max_events: 3", "max_events: 1000"), "window: 1h", "window: 5m, per: period")))
+	const people, each = 1 << 13, 100 // under a long log in each window, and over one in both
+	for _, window := range [][2]string{{"9h2m", "9h6m"}, {"9h7m", "9h11m"}} {
+		b := r.batch(Crowd("a", people, At(window[0]), "/"))
+		for range each {
+			r.shop().Add(b)
+		}
+		Equal(t, "the records that input has had to commit", len(r.records(logRecords)), 0)
+		r.advance(window[1])
+	}
+}
+
 // Retiring the log checkpoints every metric, and an analyst can tell how long that takes.
 func TestNobodysEventDecidesWhenTheLogIsRetired(t *testing.T) {
 	for _, page := range []string{"/", "/clinic"} {

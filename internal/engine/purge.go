@@ -40,6 +40,14 @@ func (p *purge) run(dryRun bool) (report.Receipt, error) {
 	d := p.dataset
 	d.reading.Lock()
 	defer d.reading.Unlock()
+	// A dataset has one stored purge, and this one must not take the place of one that waits.
+	isWaiting, err := d.engine.Store.Read(p.key(), &purge{})
+	if err != nil {
+		return report.Receipt{}, err
+	}
+	if isWaiting {
+		return report.Receipt{}, config.Errorf("", "an erasure from %s was cut short, and this configuration cannot finish it; start noisefloor serve, which does, and try again", d.Name)
+	}
 	now := d.engine.Now()
 	p.Receipt = report.Receipt{ID: strings.ToLower(rand.Text()[:12]), Dataset: d.Name, DryRun: dryRun, Persons: len(p.listed), Started: now.UTC()}
 	p.Ended = d.archive.Periods.At(now.Add(-d.grace()).Unix()).Start
@@ -49,7 +57,7 @@ func (p *purge) run(dryRun bool) (report.Receipt, error) {
 	}
 
 	begin := func() error { return p.commitAndSettle(p.begin) }
-	err := p.finish(begin, p.rewriteArchive, p.settleLatecomers)
+	err = p.finish(begin, p.rewriteArchive, p.settleLatecomers)
 	return p.Receipt, err
 }
 
@@ -88,6 +96,9 @@ func (p *purge) finish(steps ...func() error) error {
 			}
 			return err
 		}
+	}
+	if p.Persons > 0 && !p.DryRun && e.keys.keepsAll() {
+		return nil // the old log and checkpoints can still be read, so the receipt waits for [Engine.Start]
 	}
 	p.Finished = e.Now().UTC()
 	action := "retention"

@@ -127,6 +127,39 @@ func TestAnErasureIsRefusedIfItCannotDestroyTheLogsKey(t *testing.T) {
 	Equal(t, "whether a copy of the log still has her", r.opens(log, r.tokensOf("annabel")[1]), false)
 }
 
+func TestAnErasureHasNoReceiptWhileTheOldLogCanBeRead(t *testing.T) {
+	const blog = "  - {name: blog, person: user, time: {field: ts}, " + Roomy + "}\n"
+	posts := "  - {dataset: blog, " + With(Hourly, "hourly", "posts") + "}\n"
+	whole := With(withTokens, "metrics:\n", blog+"metrics:\n"+posts)
+	crashed := newRig(t, withTokens) // which leaves out the blog, as a run's configuration may
+	var log map[string][]byte
+	r := interruptedRig(t, whole, func(r *rig) {
+		r.advance("24h30m") // past the end of her block
+		Check(t, r.Sweep())
+		r.send(Event("annabel", At("24h10m"), "/"))
+		log = r.records(logRecords)
+		crashed.disk = r.disk.CrashClone(vfs.CrashCloneCfg{})
+	})
+	for _, at := range []string{"-30h", "-6h", "9h"} {
+		r.send(Crowd("a", 10, At(at), "/"), Event("annabel", At(at), "/"))
+	}
+	r.erase("annabel")
+	receipts := func() int {
+		return len(Must(crashed.Audit.List(audit.Filter{Action: "erasure"}, func(string) bool { return true })))
+	}
+
+	crashed.clock.Set("24h30m")
+	Check(t, crashed.open())
+	Equal(t, "whether the old log has her", crashed.opens(log, crashed.tokensOf("annabel")[1]), true)
+	Equal(t, "the receipts", receipts(), 0)
+	_, err := crashed.shop().Retention.Apply("operator", false)
+	Equal(t, "whether retention waits", err != nil && strings.Contains(err.Error(), "was cut short"), true)
+
+	crashed.restart()
+	Equal(t, "whether the old log has her after a start", crashed.opens(log, crashed.tokensOf("annabel")[1]), false)
+	Equal(t, "the receipts after a start", receipts(), 1)
+}
+
 func TestAnErasureThatIsResumedLeavesNobodyInAMetricThatCannotRun(t *testing.T) {
 	r := newRig(t, Shop(Roomy, With(Hourly, "hourly", "other")))
 	var crashes []*vfs.MemFS

@@ -40,6 +40,13 @@ func (k *scopeKeys) keepAll(keep bool) {
 	k.keepAny = keep
 }
 
+// keepsAll reports whether no key can be destroyed for now.
+func (k *scopeKeys) keepsAll() bool {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	return k.keepAny
+}
+
 // hold notes that a dataset needs a key, until its next keepOnly.
 func (k *scopeKeys) hold(dataset, purpose string) {
 	k.mu.Lock()

@@ -36,6 +36,9 @@ func (e *Engine) start(datasets []*Dataset, isWhole bool, configured []*metric.M
 		s.proposals = append(s.proposals, e.propose(m, theFile))
 	}
 	err := e.commitAll(s.change)
+	if err == nil && isWhole {
+		err = e.resumePurges() // an erasure may have waited until keys could be destroyed
+	}
 	for i := 0; err == nil && i < len(s.withHistory); i++ {
 		err = s.backfill(s.withHistory[i])
 	}

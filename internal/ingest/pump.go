@@ -1,6 +1,7 @@
 package ingest
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -24,7 +25,8 @@ type pump struct {
 	pieces     []*piece  // those under way, in the order of the input
 	spare      []*Batch
 	isClaiming bool
-	err        error // why no more can be claimed, which is io.EOF if all is well
+	isOver     bool  // no more is claimed, since the input has ended or failed
+	err        error // the first failure
 }
 
 // piecesAhead is how many pieces may wait for a stage that is slow for a moment, as when a table grows.
@@ -80,9 +82,6 @@ func (r *Router) pump(ctx context.Context, stages []Stage, newReader func() piec
 		group.Go(func() { p.work(ctx, newReader()) })
 	}
 	group.Wait()
-	if errors.Is(p.err, io.EOF) {
-		return nil
-	}
 	return p.err
 }
 
@@ -90,11 +89,11 @@ func (r *Router) pump(ctx context.Context, stages []Stage, newReader func() piec
 func (p *pump) work(ctx context.Context, reader pieceReader) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	for p.err == nil || len(p.pieces) > 0 {
+	for !p.isOver || len(p.pieces) > 0 {
 		switch ready := p.ready(); {
 		case ready != nil:
 			p.advance(ready)
-		case p.err == nil && !p.isClaiming && len(p.pieces) < p.mostPieces:
+		case !p.isOver && !p.isClaiming && len(p.pieces) < p.mostPieces:
 			p.read(ctx, reader)
 		default:
 			p.changed.Wait()
@@ -142,11 +141,14 @@ func (p *pump) read(ctx context.Context, reader pieceReader) {
 		p.unlocked(func() { err = reader.claim() })
 		p.isClaiming = false
 	}
-	if p.err != nil { // an earlier piece has failed meanwhile
+	switch {
+	case p.isOver: // an earlier piece has failed meanwhile
 		return
-	}
-	if err != nil {
-		p.err = err
+	case errors.Is(err, io.EOF):
+		p.isOver = true
+		return
+	case err != nil:
+		p.fail(err)
 		return
 	}
 
@@ -157,9 +159,14 @@ func (p *pump) read(ctx context.Context, reader pieceReader) {
 		err = reader.route(claimed.batch)
 	})
 	claimed.isBusy = false
-	if err != nil && (p.err == nil || errors.Is(p.err, io.EOF)) {
-		p.err = err
+	if err != nil {
+		p.fail(err)
 	}
+}
+
+func (p *pump) fail(err error) {
+	p.isOver = true
+	p.err = cmp.Or(p.err, err)
 }
 
 // takeBatch returns the batch that was used last, which is likeliest to be in the cache.

@@ -142,6 +142,9 @@ func emptied(buffer []byte) []byte {
 	return buffer[:0]
 }
 
+// Events returns how many it has taken since it was last retired or emptied.
+func (l *Log) Events() int { return l.events }
+
 // IsLong reports whether it is time to retire the records.
 func (l *Log) IsLong() bool { return l.events >= MostEvents || l.bytes >= mostBytes }
 
