@@ -30,14 +30,16 @@ const mark = 1_000_000
 // marked is noise that leaves the true total in a value's last six digits, and
 // shows in the others if it was drawn again.
 //
-// Only the metric takings has Gaussian noise. Its surveys get the real thing, which
-// it can learn through and which differs at each draw, and its cells get none.
+// Only the metric takings has Gaussian noise. Its cells get none. Its surveys get half
+// of the real thing, which differs at each draw. With all of it, about one histogram in
+// 50,000 has an empty bin that passes for people, and these tests draw tens of thousands.
+// With half that takes 11 deviations, so they fail by luck with a chance below 1e-18.
 func marked(d mechanism.Draw) int64 {
 	switch {
 	case d.Law != mechanism.Gaussian:
 		return mark * (1 + rand.Int64N(1e9))
 	case d.Running:
-		return mechanism.Secure(d)
+		return mechanism.Secure(d) / 2
 	}
 	return 0
 }
