@@ -108,7 +108,7 @@ func runDay(args []string) error {
 		}
 	}
 	// The watch for drift samples so many events a second. By this clock that would be
-	// nearly all of them, and would hide the work that is compared.
+	// a third of them, and would hide the work that is compared.
 	router := l.router.Sampling(drift.New(time.Now))
 	err = ingest.Files{Names: []string{args[1]}}.Feed(context.Background(), router.Into(add))
 	l.now.Store(dayEnd.Add(time.Minute).Unix())

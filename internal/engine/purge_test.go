@@ -70,7 +70,7 @@ func TestEventsAreTakenAndWindowsCloseDuringAnErasure(t *testing.T) {
 	crashed.clock.Set("24h30m")
 	for _, r := range []*rig{r, crashed} {
 		r.restart()
-		Equal(t, "the receipts", len(Must(r.Audit.List(audit.Filter{Action: "erasure"}, func(string) bool { return true }))), 1)
+		Equal(t, "the receipts", len(r.erasures()), 1)
 		r.advance("25h1m")
 		rows := r.rows("hourly")
 		Equal(t, "the people of the new day's first hour", rows[len(rows)-1].Values["people"].Value, 1.0)
@@ -108,11 +108,21 @@ func TestAnErasureIsRefusedIfItCannotReachAMetric(t *testing.T) {
 	Equal(t, "the cells corrected", r.erase("annabel").CellsCorrected, 1)
 }
 
-func TestAnErasureIsRefusedIfItCannotDestroyTheLogsKey(t *testing.T) {
+// withBlog adds a second dataset to a configuration, with the metric posts.
+func withBlog(yaml string) string {
 	const blog = "  - {name: blog, person: user, time: {field: ts}, " + Roomy + "}\n"
 	posts := "  - {dataset: blog, " + With(Hourly, "hourly", "posts") + "}\n"
+	return With(yaml, "metrics:\n", blog+"metrics:\n"+posts)
+}
+
+// erasures returns the audit log's receipts of those.
+func (r *rig) erasures() []audit.Record {
+	return Must(r.Audit.List(audit.Filter{Action: "erasure"}, func(string) bool { return true }))
+}
+
+func TestAnErasureIsRefusedIfItCannotDestroyTheLogsKey(t *testing.T) {
 	shopAlone := Shop(Roomy, Hourly)
-	r := started(t, With(shopAlone, "metrics:\n", blog+"metrics:\n"+posts))
+	r := started(t, withBlog(shopAlone))
 	r.send(Event("annabel", At("9h"), "/"))
 	log := r.records(logRecords)
 
@@ -128,12 +138,9 @@ func TestAnErasureIsRefusedIfItCannotDestroyTheLogsKey(t *testing.T) {
 }
 
 func TestAnErasureHasNoReceiptWhileTheOldLogCanBeRead(t *testing.T) {
-	const blog = "  - {name: blog, person: user, time: {field: ts}, " + Roomy + "}\n"
-	posts := "  - {dataset: blog, " + With(Hourly, "hourly", "posts") + "}\n"
-	whole := With(withTokens, "metrics:\n", blog+"metrics:\n"+posts)
 	crashed := newRig(t, withTokens) // which leaves out the blog, as a run's configuration may
 	var log map[string][]byte
-	r := interruptedRig(t, whole, func(r *rig) {
+	r := interruptedRig(t, withBlog(withTokens), func(r *rig) {
 		r.advance("24h30m") // past the end of her block
 		Check(t, r.Sweep())
 		r.send(Event("annabel", At("24h10m"), "/"))
@@ -144,20 +151,17 @@ func TestAnErasureHasNoReceiptWhileTheOldLogCanBeRead(t *testing.T) {
 		r.send(Crowd("a", 10, At(at), "/"), Event("annabel", At(at), "/"))
 	}
 	r.erase("annabel")
-	receipts := func() int {
-		return len(Must(crashed.Audit.List(audit.Filter{Action: "erasure"}, func(string) bool { return true })))
-	}
 
 	crashed.clock.Set("24h30m")
 	Check(t, crashed.open())
 	Equal(t, "whether the old log has her", crashed.opens(log, crashed.tokensOf("annabel")[1]), true)
-	Equal(t, "the receipts", receipts(), 0)
+	Equal(t, "the receipts", len(crashed.erasures()), 0)
 	_, err := crashed.shop().Retention.Apply("operator", false)
-	Equal(t, "whether retention waits", err != nil && strings.Contains(err.Error(), "was cut short"), true)
+	Contains(t, err, "was cut short")
 
 	crashed.restart()
 	Equal(t, "whether the old log has her after a start", crashed.opens(log, crashed.tokensOf("annabel")[1]), false)
-	Equal(t, "the receipts after a start", receipts(), 1)
+	Equal(t, "the receipts after a start", len(crashed.erasures()), 1)
 }
 
 func TestAnErasureThatIsResumedLeavesNobodyInAMetricThatCannotRun(t *testing.T) {

@@ -137,10 +137,10 @@ func TestACrashAtAnyWriteOfAnErasureEndsInTheSameState(t *testing.T) {
 		after := newRig(t, withTokens)
 		after.disk = files
 		after.restart()
-		receipts := Must(after.Audit.List(audit.Filter{Action: "erasure"}, func(string) bool { return true }))
+		receipts := after.erasures()
 		if resumed += len(receipts); len(receipts) == 0 { // it was never acknowledged, and is asked for again
 			after.erase("annabel")
-			receipts = Must(after.Audit.List(audit.Filter{Action: "erasure"}, func(string) bool { return true }))
+			receipts = after.erasures()
 		}
 		Contains(t, receipts[0].Detail, `"events_deleted":2,"events_anonymized":4,"periods_rewritten":4,"periods_deleted":0,"cells_corrected":1`)
 		after.advance("10h1m")
